@@ -1,0 +1,74 @@
+// Compiles the native library. The same recipe serves first use, releases and the tests' special builds.
+import { execFile } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { dirname, join } from "node:path";
+import { packageRoot } from "./package.ts";
+
+export interface BuildOptions {
+  /** The compiler and its leading arguments. Default: `$CXX`, else `c++`. */
+  readonly compiler?: readonly string[];
+  readonly arch?: string;
+  readonly flags?: readonly string[];
+  /** A file with `main`, to link a program in place of a shared library. */
+  readonly program?: string;
+}
+
+const COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-fopenmp-simd", "-fno-math-errno", "-pthread"];
+const KERNEL_FLAGS: Record<string, string[][]> = {
+  x64: [["-DSK_AVX2", "-mavx2", "-mfma", "-mbmi2"], []],
+  arm64: [["-DSK_NEON"], []],
+};
+
+function run([command, ...values]: readonly string[]): Promise<void> {
+  return new Promise((resolve, reject) => {
+    execFile(command, values, (error, _stdout, stderr) => {
+      if (!error) return resolve();
+      const firstError = stderr.split("\n").find((line) => /error/i.test(line));
+      reject(
+        new Error(
+          error.code === "ENOENT" ? `there is no C++ compiler named ${command}` : (firstError ?? error.message),
+        ),
+      );
+    });
+  });
+}
+
+/** `output` appears whole or not at all, so two builds at once are safe. */
+export async function buildNative(output: string, options: BuildOptions = {}): Promise<void> {
+  const compiler = options.compiler ?? (process.env.CXX || "c++").trim().split(/\s+/);
+  const sources = join(packageRoot, "native", "cpu");
+  const names = readdirSync(sources).filter((name) => name.endsWith(".cpp") && name !== "kernels.cpp");
+  const units = [
+    ...(KERNEL_FLAGS[options.arch ?? process.arch] ?? [[]]).map((flags) => [
+      join(sources, "kernels.cpp"),
+      "-O3",
+      ...flags,
+    ]),
+    ...names.map((name) => [
+      join(sources, name),
+      name === "frame_reducer.cpp" || name === "codecs.cpp" ? "-O3" : "-O2",
+    ]),
+    ...(options.program ? [[options.program, "-O1"]] : []),
+  ];
+  mkdirSync(dirname(output), { recursive: true });
+  const scratch = mkdtempSync(join(dirname(output), ".build-"));
+  try {
+    const objects = units.map((_, index) => join(scratch, `${index}.o`));
+    const flags = [...COMMON_FLAGS, "-Wno-psabi", ...(options.flags ?? [])];
+    let next = 0;
+    const compileRest = async (): Promise<void> => {
+      for (let index = next++; index < units.length; index = next++) {
+        await run([...compiler, "-c", ...units[index], ...flags, "-o", objects[index]]);
+      }
+    };
+    for (const outcome of await Promise.allSettled(Array.from({ length: availableParallelism() }, compileRest))) {
+      if (outcome.status === "rejected") throw outcome.reason;
+    }
+    const linked = join(scratch, "linked");
+    await run([...compiler, ...objects, ...flags, ...(options.program ? [] : ["-shared"]), "-ldl", "-o", linked]);
+    renameSync(linked, output);
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,151 @@
+// Finds libhdf5 (1.10 to 2.x) and declares the functions that we call. Identifiers are i64.
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { packageRoot } from "./package.ts";
+import { type Functions, Library, readBytes, type Signature } from "./runtime.ts";
+
+// Functions that end in a digit, and H5Dread_chunk, exist only in some versions: ask `has` first.
+// biome-ignore format: one function a line
+const SYMBOLS = {
+  H5open: [[], "i32"],
+  H5get_libversion: [["bytes", "bytes", "bytes"], "i32"],
+  H5free_memory: [["handle"], "i32"],
+  H5Eset_auto2: [["i64", "handle", "handle"], "i32"],
+  H5Idec_ref: [["i64"], "i32"],
+  H5Iget_type: [["i64"], "i32"],
+  H5Fopen: [["text", "u32", "i64"], "i64"],
+  H5Fcreate: [["text", "u32", "i64", "i64"], "i64"],
+  H5Fclose: [["i64"], "i32"],
+  H5Oopen: [["i64", "text", "i64"], "i64"],
+  H5Oget_info2: [["i64", "bytes", "u32"], "i32"],
+  H5Oget_info3: [["i64", "bytes", "u32"], "i32"],
+  H5Gget_info: [["i64", "bytes"], "i32"],
+  H5Gcreate2: [["i64", "text", "i64", "i64", "i64"], "i64"],
+  H5Lget_name_by_idx: [["i64", "text", "i32", "i32", "u64", "bytes", "u64", "i64"], "i64"],
+  H5Lget_info: [["i64", "text", "bytes", "i64"], "i32"],
+  H5Lget_info2: [["i64", "text", "bytes", "i64"], "i32"],
+  H5Lget_val: [["i64", "text", "bytes", "u64", "i64"], "i32"],
+  H5Lcreate_external: [["text", "text", "i64", "text", "i64", "i64"], "i32"],
+  H5Aopen_by_name: [["i64", "text", "text", "i64", "i64"], "i64"],
+  H5Aget_type: [["i64"], "i64"],
+  H5Aget_space: [["i64"], "i64"],
+  H5Aread: [["i64", "i64", "bytes"], "i32"],
+  H5Acreate_by_name: [["i64", "text", "text", "i64", "i64", "i64", "i64", "i64"], "i64"],
+  H5Awrite: [["i64", "i64", "bytes"], "i32"],
+  H5Dopen2: [["i64", "text", "i64"], "i64"],
+  H5Dcreate2: [["i64", "text", "i64", "i64", "i64", "i64", "i64"], "i64"],
+  H5Dget_type: [["i64"], "i64"],
+  H5Dget_space: [["i64"], "i64"],
+  H5Dget_create_plist: [["i64"], "i64"],
+  H5Dget_chunk_storage_size: [["i64", "bytes", "bytes"], "i32"],
+  H5Dread: [["i64", "i64", "i64", "i64", "i64", "bytes"], "i32"],
+  H5Dread_chunk: [["i64", "i64", "bytes", "bytes", "bytes"], "i32"],
+  H5Dread_chunk2: [["i64", "i64", "bytes", "bytes", "bytes", "bytes"], "i32"],
+  H5Dwrite: [["i64", "i64", "i64", "i64", "i64", "bytes"], "i32"],
+  H5Dwrite_chunk: [["i64", "i64", "u32", "bytes", "u64", "bytes"], "i32"],
+  H5Screate_simple: [["i32", "bytes", "bytes"], "i64"],
+  H5Sget_simple_extent_dims: [["i64", "bytes", "bytes"], "i32"],
+  H5Sget_simple_extent_npoints: [["i64"], "i64"],
+  H5Sget_select_type: [["i64"], "i32"],
+  H5Sget_select_npoints: [["i64"], "i64"],
+  H5Sget_select_bounds: [["i64", "bytes", "bytes"], "i32"],
+  H5Sselect_hyperslab: [["i64", "i32", "bytes", "bytes", "bytes", "bytes"], "i32"],
+  H5Tcopy: [["i64"], "i64"],
+  H5Tequal: [["i64", "i64"], "i32"],
+  H5Tget_class: [["i64"], "i32"],
+  H5Tget_size: [["i64"], "u64"],
+  H5Tget_sign: [["i64"], "i32"],
+  H5Tget_order: [["i64"], "i32"],
+  H5Tis_variable_str: [["i64"], "i32"],
+  H5Tset_size: [["i64", "u64"], "i32"],
+  H5Tset_cset: [["i64", "i32"], "i32"],
+  H5Pcreate: [["i64"], "i64"],
+  H5Pset_file_locking: [["i64", "u32", "u32"], "i32"],
+  H5Pset_create_intermediate_group: [["i64", "u32"], "i32"],
+  H5Pset_chunk: [["i64", "i32", "bytes"], "i32"],
+  H5Pset_filter: [["i64", "i32", "u32", "u64", "bytes"], "i32"],
+  H5Pset_fill_time: [["i64", "i32"], "i32"],
+  H5Pget_layout: [["i64"], "i32"],
+  H5Pget_chunk: [["i64", "i32", "bytes"], "i32"],
+  H5Pget_nfilters: [["i64"], "i32"],
+  H5Pget_filter2: [["i64", "u32", "bytes", "bytes", "bytes", "u64", "bytes", "bytes"], "i32"],
+  H5Pget_virtual_count: [["i64", "bytes"], "i32"],
+  H5Pget_virtual_filename: [["i64", "u64", "bytes", "u64"], "i64"],
+  H5Pget_virtual_dsetname: [["i64", "u64", "bytes", "u64"], "i64"],
+  H5Pget_virtual_vspace: [["i64", "u64"], "i64"],
+  H5Pget_virtual_srcspace: [["i64", "u64"], "i64"],
+} as const satisfies Record<string, Signature>;
+
+export interface LibHdf5 {
+  readonly call: Functions<typeof SYMBOLS>;
+  readonly path: string;
+  readonly version: string;
+  has(name: keyof typeof SYMBOLS): boolean;
+  /** The value of a global such as `H5T_IEEE_F64LE_g`. */
+  constant(name: string): bigint;
+}
+
+function librariesIn(folder: string): string[] {
+  try {
+    const names = readdirSync(folder).filter((name) => /^libhdf5(_serial)?(\.so(\.\d+)?|(\.\d+)?\.dylib)$/.test(name));
+    return names
+      .sort()
+      .reverse()
+      .map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+function* candidates(): Generator<string> {
+  const multiarch = `/usr/lib/${process.arch === "arm64" ? "aarch64" : "x86_64"}-linux-gnu`;
+  const searched = (process.env.LD_LIBRARY_PATH ?? "").split(":").filter(Boolean);
+  const prefixes = [process.env.CONDA_PREFIX, join(packageRoot, ".tools", "hdf5"), process.env.HOMEBREW_PREFIX];
+  const elsewhere = [...prefixes, "/opt/homebrew", "/home/linuxbrew/.linuxbrew", "/opt/local"].flatMap((prefix) =>
+    prefix ? [join(prefix, "lib")] : [],
+  );
+  for (const folder of [...searched, multiarch, "/usr/lib64", "/usr/lib", "/usr/local/lib", ...elsewhere]) {
+    yield* librariesIn(folder);
+  }
+}
+
+function load(path: string): LibHdf5 {
+  const library = new Library(path);
+  const call = library.bind(SYMBOLS);
+  const [major, minor, release] = [0, 1, 2].map(() => new Uint32Array(1));
+  call.H5get_libversion(major, minor, release);
+  const version = `${major[0]}.${minor[0]}.${release[0]}`;
+  // Raw chunks came to the core library in 1.10.3.
+  if (major[0] * 1e6 + minor[0] * 1e3 + release[0] < 1_010_003)
+    throw new Error(`${path} is version ${version}, older than 1.10.3`);
+  call.H5open();
+  call.H5Eset_auto2(0, 0n, 0n);
+  const constants = new Map<string, bigint>();
+  const constant = (name: string): bigint => {
+    const value = constants.get(name) ?? new BigInt64Array(readBytes(library.address(name), 8).buffer)[0];
+    constants.set(name, value);
+    return value;
+  };
+  return { call, path, version, constant, has: (name) => library.address(name) !== 0n };
+}
+
+/**
+ * `STEMKIT_HDF5` names the library or its folder, and then it is an error if that does not load;
+ * "none" turns the search off.
+ */
+export function findLibHdf5(): LibHdf5 | undefined {
+  const named = process.env.STEMKIT_HDF5;
+  if (named === "none") return undefined;
+  if (named) {
+    if (!statSync(named, { throwIfNoEntry: false })?.isDirectory()) return load(named);
+    return load([...librariesIn(named), ...librariesIn(join(named, "lib")), join(named, "libhdf5.so")][0]);
+  }
+  for (const path of candidates()) {
+    try {
+      return load(path);
+    } catch {
+      // Too old, or built for another processor: try the next.
+    }
+  }
+  return undefined;
+}

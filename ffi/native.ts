@@ -1,0 +1,83 @@
+// Finds or builds our native library, and declares its functions. native/stemkit.h documents them.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { crc32 } from "node:zlib";
+import { packageRoot } from "./package.ts";
+import { type Functions, Library, type Signature } from "./runtime.ts";
+
+// biome-ignore format: one function a line, in the header's order
+const SYMBOLS = {
+  sk_last_status: [[], "i32"],
+  sk_last_error: [[], "text"],
+  sk_device_open: [["u32", "text"], "handle"],
+  sk_device_kernels: [["handle"], "text"],
+  sk_device_decodes: [["handle", "i32", "u32"], "i32"],
+  sk_device_free: [["handle"], "void"],
+  sk_buffer_create: [["handle", "u64"], "handle"],
+  sk_buffer_read: [["handle", "u64", "u64", "bytes"], "i32"],
+  sk_buffer_write: [["handle", "u64", "u64", "bytes"], "i32"],
+  sk_buffer_free: [["handle"], "void"],
+  sk_job_wait: [["handle", "u32"], "i32"],
+  sk_job_failed_chunk: [["handle"], "i32"],
+  sk_job_free: [["handle"], "void"],
+  sk_pass_create: [["handle", "i32", "u32", "u32", "u32"], "handle"],
+  sk_pass_set_bad_pixels: [["handle", "bytes", "i32"], "i32"],
+  sk_pass_set_window: [["handle", "u32", "u32", "u32", "u32", "u32"], "i32"],
+  sk_pass_set_count_limit: [["handle", "u64"], "i32"],
+  sk_pass_want_mask: [["handle", "bytes", "handle"], "i32"],
+  sk_pass_want_weights: [["handle", "bytes", "handle"], "i32"],
+  sk_pass_want_moments: [["handle", "handle", "handle"], "i32"],
+  sk_pass_want_pattern: [["handle", "handle"], "i32"],
+  sk_pass_want_extremes: [["handle", "handle"], "i32"],
+  sk_pass_want_frames: [["handle", "i32", "i32", "handle"], "i32"],
+  sk_pass_want_planes: [["handle", "bytes", "u32", "i32", "handle"], "i32"],
+  sk_pass_submit: [["handle", "text", "bytes", "u64", "bytes", "u32", "i32", "u32", "u32", "bytes", "bytes", "bytes", "bytes"], "handle"],
+  sk_pass_finish: [["handle", "bytes"], "i32"],
+  sk_pass_free: [["handle"], "void"],
+  sk_planes_bytes: [["handle", "u32", "u32", "i32"], "u64"],
+  sk_planes_read: [["handle", "u32", "u32", "i32", "u32", "bytes"], "i32"],
+} as const satisfies Record<string, Signature>;
+
+export type Native = Functions<typeof SYMBOLS>;
+
+function checksumOf(folder: string, start: number): number {
+  const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  return entries.reduce((sum, entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? checksumOf(path, sum) : crc32(readFileSync(path), sum);
+  }, start);
+}
+
+/** The name holds a checksum of the sources, so a library built from other sources is never loaded. */
+export function libraryName(): string {
+  const checksum = checksumOf(join(packageRoot, "native"), 0).toString(16).padStart(8, "0");
+  return `libstemkit-${process.platform}-${process.arch}-${checksum}.${process.platform === "darwin" ? "dylib" : "so"}`;
+}
+
+export function cacheFolder(): string {
+  return process.env.STEMKIT_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "stemkit");
+}
+
+async function findLibrary(): Promise<Library> {
+  if (process.env.STEMKIT_NATIVE) return new Library(process.env.STEMKIT_NATIVE);
+  const name = libraryName();
+  const cached = join(cacheFolder(), name);
+  for (const path of [join(packageRoot, "prebuilt", name), cached].filter((path) => existsSync(path))) {
+    try {
+      return new Library(path);
+    } catch {
+      // Built against a newer system than this one; compiling here will work.
+    }
+  }
+  process.stderr.write(`stemkit: compiling the native library into ${cacheFolder()} (once, under a minute)\n`);
+  await (await import("./build.ts")).buildNative(cached);
+  return new Library(cached);
+}
+
+let loading: Promise<{ native: Native; path: string }> | undefined;
+
+export function loadNative(): Promise<{ native: Native; path: string }> {
+  loading ??= findLibrary().then((library) => ({ native: library.bind(SYMBOLS), path: library.path }));
+  return loading;
+}

@@ -1,0 +1,83 @@
+// The chunks of one submitted block, and reading them from a file or from memory.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <memory>
+
+#include "decoder.h"
+
+namespace sk {
+
+class ChunkList {
+ public:
+  ChunkList(const char *path, const uint8_t *bytes, size_t byteCount) : byteCount(byteCount) {
+    if (!*path) {
+      memory.reset(new uint8_t[byteCount + kSlack]);
+      if (byteCount) memcpy(memory.get(), bytes, byteCount);
+      memset(memory.get() + byteCount, 0, kSlack);
+    } else if ((file = open(path, O_RDONLY | O_CLOEXEC)) < 0) {
+      fail(SK_UNREADABLE, strerror(errno));
+    }
+  }
+  ChunkList(const ChunkList &) = delete;
+  ~ChunkList() {
+    if (file >= 0) close(file);
+  }
+
+  // Points `chunks` at the bytes of chunks `first` to `end`. Neighbours in the file share one read.
+  void fetch(size_t first, size_t end, Scratch &scratch, ByteRange *chunks) const {
+    if (file < 0) {
+      for (size_t i = first; i < end; i++) {
+        require(offsets[i] <= byteCount && sizes[i] <= byteCount - offsets[i], "a chunk lies outside its block");
+        chunks[i - first] = {memory.get() + offsets[i], sizes[i]};
+      }
+      return;
+    }
+    size_t capacity = 0;
+    for (size_t i = first; i < end; i++) capacity += sizes[i] + kLargestGap;
+    uint8_t *out = scratch.reserve(capacity);
+    for (size_t start = first, stop; start < end; start = stop) {
+      for (stop = start + 1; stop < end && offsets[stop] - endOf(stop - 1) <= kLargestGap;) stop++;
+      const size_t length = endOf(stop - 1) - offsets[start], got = read(offsets[start], length, out, start);
+      for (size_t i = start; i < stop; i++) {
+        if (endOf(i) - offsets[start] > got) throw Failure{SK_UNREADABLE, "the file ends before it", int32_t(i)};
+        chunks[i - first] = {out + (offsets[i] - offsets[start]), sizes[i]};
+      }
+      out += length;
+    }
+  }
+
+  std::vector<Filter> filters;
+  bool bigEndian = false;
+  size_t framesPerChunk = 1;
+  std::vector<uint64_t> offsets;
+  std::vector<uint32_t> sizes, skipped;
+  std::vector<int32_t> targets;
+
+ private:
+  // A frame's header or a few unwanted rows: cheaper to read than to step over.
+  static constexpr size_t kLargestGap = 1024;
+
+  uint64_t endOf(size_t chunk) const { return offsets[chunk] + sizes[chunk]; }
+
+  size_t read(uint64_t offset, size_t length, uint8_t *out, size_t chunk) const {
+    size_t got = 0;
+    while (got < length) {
+      const ssize_t step = pread(file, out + got, std::min<size_t>(length - got, 1 << 30), off_t(offset + got));
+      if (step == 0) break;
+      if (step > 0) got += size_t(step);
+      else if (errno != EINTR) throw Failure{SK_UNREADABLE, strerror(errno), int32_t(chunk)};
+    }
+    return got;
+  }
+
+  int file = -1;
+  std::unique_ptr<uint8_t[]> memory;
+  size_t byteCount;
+};
+
+}  // namespace sk

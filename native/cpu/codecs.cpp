@@ -1,0 +1,125 @@
+// LZF, BloscLZ, byte shuffle and Fletcher-32, and the system's zlib and zstd. Those two are loaded
+// when first needed, so that the library builds and runs without them.
+#include <dlfcn.h>
+
+#include <cstring>
+#include <initializer_list>
+
+#include "decoder.h"
+
+namespace sk {
+namespace {
+
+template <class Function>
+Function *findFunction(const char *name, std::initializer_list<const char *> libraries) {
+  for (const char *library : libraries)
+    if (void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL))
+      if (void *address = dlsym(handle, name)) return reinterpret_cast<Function *>(address);
+  return nullptr;
+}
+
+// LZF and BloscLZ share their framing and differ in how a match is spelled.
+template <class ReadMatch>
+void decodeRuns(ByteRange in, uint8_t *out, size_t size, unsigned firstControlMask, ReadMatch readMatch) {
+  ByteReader reader(in);
+  size_t at = 0;
+  for (unsigned mask = firstControlMask; reader.remaining() > 0; mask = 255) {
+    const size_t control = reader.bigEndian(1) & mask;
+    if (control < 32) {
+      expectSound(control + 1 <= size - at, "it decodes to too many bytes");
+      memcpy(out + at, reader.take(control + 1).data, control + 1);
+      at += control + 1;
+      continue;
+    }
+    size_t length = (control >> 5) + 2, distance = (control & 31) << 8;
+    readMatch(reader, length, distance);
+    expectSound(distance <= at && length <= size - at, "a match lies outside it");
+    for (const size_t end = at + length; at < end; at++) out[at] = out[at - distance];
+  }
+  expectSound(at == size, "it decodes to too few bytes");
+}
+
+template <size_t elementSize>
+void interleave(const uint8_t *__restrict in, uint8_t *__restrict out, size_t elements) {
+  for (size_t i = 0; i < elements; i++)
+    for (size_t byte = 0; byte < elementSize; byte++) out[i * elementSize + byte] = in[byte * elements + i];
+}
+
+}  // namespace
+
+void decodeLzf(ByteRange in, uint8_t *out, size_t size) {
+  decodeRuns(in, out, size, 255, [](ByteReader &reader, size_t &length, size_t &distance) {
+    if (length == 9) length += reader.bigEndian(1);
+    distance += reader.bigEndian(1) + 1;
+  });
+}
+
+void decodeBloscLz(ByteRange in, uint8_t *out, size_t size) {
+  decodeRuns(in, out, size, 31, [](ByteReader &reader, size_t &length, size_t &distance) {
+    if (length == 9)
+      for (size_t more = 255; more == 255; length += more) more = reader.bigEndian(1);
+    distance += reader.bigEndian(1) + 1;
+    if (distance == 8192) distance += reader.bigEndian(2);
+  });
+}
+
+void decodeZlib(ByteRange in, uint8_t *out, size_t size) {
+  using Uncompress = int(uint8_t *, unsigned long *, const uint8_t *, unsigned long);
+  static auto *const uncompress = findFunction<Uncompress>("uncompress", {"libz.so.1", "libz.1.dylib"});
+  if (!uncompress) fail(SK_UNSUPPORTED, "zlib is not installed");
+  unsigned long written = size;
+  expectSound(uncompress(out, &written, in.data, in.size) == 0 && written == size, "its gzip stream is damaged");
+}
+
+void decodeZstd(ByteRange in, uint8_t *out, size_t size) {
+  static const std::initializer_list<const char *> names = {"libzstd.so.1", "libzstd.1.dylib", "/opt/homebrew/lib/libzstd.1.dylib",
+                                                            "/usr/local/lib/libzstd.1.dylib"};
+  static auto *const create = findFunction<void *()>("ZSTD_createDCtx", names);
+  static auto *const destroy = findFunction<size_t(void *)>("ZSTD_freeDCtx", names);
+  static auto *const decompress = findFunction<size_t(void *, void *, size_t, const void *, size_t)>("ZSTD_decompressDCtx", names);
+  if (!create || !destroy || !decompress) fail(SK_UNSUPPORTED, "libzstd is not installed");
+  // A context costs more to make than a bitshuffle block does to decode.
+  thread_local struct Context {
+    void *handle = create();
+    ~Context() { destroy(handle); }
+  } context;
+  if (!context.handle) throw std::bad_alloc();
+  expectSound(decompress(context.handle, out, size, in.data, in.size) == size, "its zstd stream is damaged");
+}
+
+void unshuffleBytes(const uint8_t *in, size_t elementSize, uint8_t *out, size_t size) {
+  const size_t elements = size / elementSize, whole = elements * elementSize;
+  if (elementSize == 2) interleave<2>(in, out, elements);
+  else if (elementSize == 4) interleave<4>(in, out, elements);
+  else for (size_t i = 0; i < whole; i++) out[i] = in[i % elementSize * elements + i / elementSize];
+  memcpy(out + whole, in + whole, size - whole);
+}
+
+ByteRange checkFletcher32(ByteRange in) {
+  expectSound(in.size >= 4, "it ends early");
+  ByteReader reader(in);
+  const ByteRange body = reader.take(in.size - 4);
+  uint64_t low = 0, high = 0;
+  for (size_t at = 0; at < body.size; at += 2) {
+    low += body.data[at] << 8 | (at + 1 < body.size ? body.data[at + 1] : 0);
+    high += low;
+    if (at % 65536 == 0) low %= 65535, high %= 65535;
+  }
+  const uint32_t stored = reader.littleEndian32();
+  expectSound(low % 65535 == (stored & 65535) % 65535 && high % 65535 == (stored >> 16) % 65535, "its checksum is wrong");
+  return body;
+}
+
+}  // namespace sk
+
+int32_t sk_device_decodes(sk_device *, int32_t filter, uint32_t parameter) {
+  enum { kBloscSnappy = 3, kBloscZlib, kBloscZstd };
+  const auto installed = [](auto decode) {
+    uint8_t byte = 0;
+    return sk::attempt([&] { decode({&byte, 1}, &byte, 1); }).status != SK_UNSUPPORTED;
+  };
+  const bool blosc = filter == SK_BLOSC;
+  if (filter == SK_DEFLATE || (blosc && parameter == kBloscZlib)) return installed(sk::decodeZlib);
+  if (filter == SK_ZSTD || filter == SK_BITSHUFFLE_ZSTD || (blosc && parameter == kBloscZstd)) return installed(sk::decodeZstd);
+  return !(blosc && parameter == kBloscSnappy);
+}

@@ -1,0 +1,144 @@
+#include "decoder.h"
+
+#include <cstring>
+
+#include "dtype.h"
+
+namespace sk {
+
+uint8_t *ChunkDecoder::decode(ByteRange chunk, const std::vector<Filter> &filters, uint32_t skipped, size_t elementSize,
+                              size_t rawSize) {
+  const auto applied = [&](size_t i) { return !(skipped >> i & 1); };
+  uint8_t *out = nullptr;
+  unsigned stage = 0;
+  for (size_t i = filters.size(); i-- > 0;) {
+    if (!applied(i)) continue;
+    if (filters[i].kind == SK_FLETCHER32) {
+      chunk = checkFletcher32(chunk);
+      continue;
+    }
+    size_t size = rawSize;
+    for (size_t earlier = 0; earlier < i; earlier++)
+      if (applied(earlier) && filters[earlier].kind == SK_FLETCHER32) size += 4;
+    out = stages[stage++ % 2].reserve(size);
+    undo(filters[i], chunk, elementSize, out, size);
+    chunk = {out, size};
+  }
+  expectSound(chunk.size == rawSize, "it has the wrong size");
+  if (!out) memcpy(out = stages[0].reserve(rawSize), chunk.data, rawSize);
+  return out;
+}
+
+void ChunkDecoder::undo(Filter filter, ByteRange in, size_t elementSize, uint8_t *out, size_t size) {
+  switch (filter.kind) {
+    case SK_BITSHUFFLE_LZ4:
+    case SK_BITSHUFFLE_ZSTD:
+    case SK_BITSHUFFLE: return bitshuffle(filter, in, elementSize, out, size);
+    case SK_DEFLATE: return decodeZlib(in, out, size);
+    case SK_ZSTD: return decodeZstd(in, out, size);
+    case SK_LZF: return decodeLzf(in, out, size);
+    case SK_BLOSC: return blosc(in, out, size);
+    case SK_SHUFFLE:
+      expectSound(in.size == size, "it has the wrong size");
+      return unshuffleBytes(in.data, filter.parameter ? filter.parameter : elementSize, out, size);
+    case SK_LZ4: {
+      ByteReader reader(in);
+      expectSound(reader.bigEndian(8) == size, "its header gives the wrong size");
+      const size_t blockSize = reader.bigEndian(4);
+      expectSound(blockSize > 0, "its header gives an impossible block size");
+      for (size_t at = 0; at < size; at += blockSize) {
+        const size_t length = std::min(blockSize, size - at);
+        const ByteRange stored = reader.prefixedBlock();
+        if (stored.size == length) memcpy(out + at, stored.data, length);
+        else lz4(stored, out + at, length);
+      }
+      return reader.expectEnd();
+    }
+    default: fail(SK_BAD_ARGUMENT, "unknown filter");
+  }
+}
+
+void ChunkDecoder::lz4(ByteRange in, uint8_t *out, size_t size) {
+  expectSound(kernels.lz4(in.data, in.size, out, size), "an LZ4 block is damaged");
+}
+
+void ChunkDecoder::bitshuffle(Filter filter, ByteRange in, size_t elementSize, uint8_t *out, size_t size) {
+  ByteReader reader(in);
+  const size_t elements = size / elementSize;
+  const unsigned bits = unsigned(8 * elementSize);
+  size_t blockElements = filter.parameter ? filter.parameter : defaultBlockElements(elementSize);
+  if (filter.kind != SK_BITSHUFFLE) blockElements = readBitshuffleHeader(reader, size, elementSize);
+  expectSound(blockElements % 8 == 0, "its header gives an impossible block size");
+
+  size_t first = 0;
+  for (size_t count; (count = blockElementsAt(first, elements, blockElements)) > 0; first += count) {
+    uint8_t *const scratch = block.reserve(count * elementSize);
+    BitPlanes planes{scratch, count / 8, bits};
+    if (filter.kind == SK_BITSHUFFLE) {
+      planes.data = reader.take(count * elementSize).data;
+    } else if (filter.kind == SK_BITSHUFFLE_ZSTD) {
+      decodeZstd(reader.prefixedBlock(), scratch, count * elementSize);
+    } else {
+      const ByteRange stored = reader.prefixedBlock();
+      planes.distinct = kernels.lz4Planes(stored.data, stored.size, scratch, planes.planeBytes, bits);
+      expectSound(planes.distinct > 0, "an LZ4 block is damaged");
+    }
+    const uint8_t *const top = planeOf(planes, bits - 1);
+    const bool topEmpty = top[0] == 0 && memcmp(top, top + 1, planes.planeBytes - 1) == 0;
+    kernels.unshuffleBits(planes, topEmpty ? planes.distinct - 1 : bits, elementSize, out + first * elementSize);
+  }
+  const ByteRange tail = reader.take(size - first * elementSize);
+  memcpy(out + first * elementSize, tail.data, tail.size);
+  reader.expectEnd();
+}
+
+void ChunkDecoder::bloscStream(unsigned codec, ByteRange in, uint8_t *out, size_t size) {
+  if (in.size == size) return void(memcpy(out, in.data, size));
+  switch (codec) {
+    case 0: return decodeBloscLz(in, out, size);
+    case 1: return lz4(in, out, size);
+    case 3: return decodeZlib(in, out, size);
+    case 4: return decodeZstd(in, out, size);
+    default: fail(SK_UNSUPPORTED, "it uses a Blosc codec that has no native decoder");
+  }
+}
+
+void ChunkDecoder::blosc(ByteRange in, uint8_t *out, size_t size) {
+  enum { kByteShuffled = 1, kStoredRaw = 2, kBitShuffled = 4, kNotSplit = 16 };
+  ByteReader header(in);
+  const uint8_t *const start = header.take(4).data;
+  const unsigned flags = start[2];
+  const size_t elementSize = start[3];
+  expectSound(header.littleEndian32() == size, "its header gives the wrong size");
+  const size_t blockSize = header.littleEndian32();
+  expectSound(header.littleEndian32() <= in.size, "it ends early");
+  if (flags & kStoredRaw) return void(memcpy(out, header.take(size).data, size));
+  expectSound(blockSize > 0 && elementSize > 0, "its header gives an impossible block size");
+
+  for (size_t at = 0; at < size; at += blockSize) {
+    const size_t length = std::min(blockSize, size - at), elements = length / elementSize;
+    const bool split = !(flags & kNotSplit) && length == blockSize && elementSize <= 16 && elements >= 128;
+    const size_t streams = split ? elementSize : 1;
+    expectSound(length % streams == 0, "its header gives an impossible block size");
+    ByteReader reader(in);
+    reader.take(header.littleEndian32());
+    uint8_t *const shuffled = block.reserve(length);
+    for (size_t stream = 0; stream < streams; stream++)
+      bloscStream(flags >> 5, reader.take(reader.littleEndian32()), shuffled + stream * (length / streams), length / streams);
+
+    if ((flags & kByteShuffled) && elementSize > 1) {
+      unshuffleBytes(shuffled, elementSize, out + at, length);
+      continue;
+    }
+    size_t done = 0;
+    if ((flags & kBitShuffled) && elements > 0 && elements % 8 == 0) {
+      if (elementSize > 8 || (elementSize & (elementSize - 1))) fail(SK_UNSUPPORTED, "its Blosc element size has no native decoder");
+      const unsigned bits = unsigned(8 * elementSize);
+      kernels.unshuffleBits({shuffled, elements / 8, bits}, bits, elementSize, out + at);
+      done = elements * elementSize;
+    }
+    memcpy(out + at + done, shuffled + done, length - done);
+  }
+}
+
+}  // namespace sk

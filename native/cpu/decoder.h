@@ -1,0 +1,42 @@
+// Undoes a chunk's filters. Every length in a chunk is checked before it is used.
+#pragma once
+
+#include <vector>
+
+#include "bitshuffle.h"
+#include "device.h"
+
+namespace sk {
+
+struct Filter {
+  uint32_t kind, parameter;
+};
+
+// One for each thread. Input must be followed by kSlack readable bytes.
+class ChunkDecoder {
+ public:
+  explicit ChunkDecoder(const Kernels &kernels) : kernels(kernels) {}
+
+  // Returns `rawSize` aligned bytes that the caller may change, valid until the next call.
+  uint8_t *decode(ByteRange chunk, const std::vector<Filter> &filters, uint32_t skipped, size_t elementSize, size_t rawSize);
+
+ private:
+  void undo(Filter filter, ByteRange in, size_t elementSize, uint8_t *out, size_t size);
+  void bitshuffle(Filter filter, ByteRange in, size_t elementSize, uint8_t *out, size_t size);
+  void blosc(ByteRange in, uint8_t *out, size_t size);
+  void bloscStream(unsigned codec, ByteRange in, uint8_t *out, size_t size);
+  void lz4(ByteRange in, uint8_t *out, size_t size);
+
+  const Kernels &kernels;
+  Scratch stages[2], block;
+};
+
+// The simpler codecs. Each fills exactly `size` bytes or fails.
+void decodeLzf(ByteRange in, uint8_t *out, size_t size);
+void decodeBloscLz(ByteRange in, uint8_t *out, size_t size);
+void decodeZlib(ByteRange in, uint8_t *out, size_t size);
+void decodeZstd(ByteRange in, uint8_t *out, size_t size);
+void unshuffleBytes(const uint8_t *in, size_t elementSize, uint8_t *out, size_t size);
+ByteRange checkFletcher32(ByteRange in);
+
+}  // namespace sk

@@ -1,0 +1,146 @@
+#include "frame_reducer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+namespace sk {
+namespace {
+
+template <class T>
+bool isFinite(T value) {
+  if constexpr (std::is_floating_point_v<T>) return std::isfinite(value);
+  else return true;
+}
+
+template <class T>
+T medianOfNeighbours(const Plan &plan, const T *frame, size_t pixel) {
+  const size_t row = pixel / plan.cols, col = pixel % plan.cols;
+  T sorted[9];
+  size_t count = 0;
+  for (size_t r = row ? row - 1 : 0; r <= row + 1 && r < plan.rows; r++) {
+    for (size_t c = col ? col - 1 : 0; c <= col + 1 && c < plan.cols; c++) {
+      const T value = frame[r * plan.cols + c];
+      if (plan.isBad[r * plan.cols + c] || !isFinite(value)) continue;
+      size_t at = count++;
+      for (; at > 0 && sorted[at - 1] > value; at--) sorted[at] = sorted[at - 1];
+      sorted[at] = value;
+    }
+  }
+  if (count == 0) return 0;
+  const T low = sorted[(count - 1) / 2], high = sorted[count / 2];
+  if constexpr (std::is_floating_point_v<T>) return T(double(low) / 2 + double(high) / 2);
+  else return T((low >> 1) + (high >> 1) + (low & high & 1));
+}
+
+template <class T, class Out>
+void convertFrame(const T *__restrict frame, size_t pixels, bool add, Out *__restrict out) {
+  if (add) for (size_t i = 0; i < pixels; i++) out[i] += Out(frame[i]);
+  else for (size_t i = 0; i < pixels; i++) out[i] = Out(frame[i]);
+}
+
+}  // namespace
+
+FrameReducer::FrameReducer(const Plan &plan, const Kernels &kernels, PositionLocks &locks)
+    : plan(plan), kernels(kernels), locks(locks) {}
+
+template <class T>
+void FrameReducer::replaceBadPixels(T *frame) {
+  const std::vector<uint32_t> *bad = &plan.replaced;
+  if (std::is_floating_point_v<T> && !kernels.allFinite(plan.dtype, frame, plan.storedPixels())) {
+    badInFrame = plan.replaced;
+    for (uint32_t pixel = 0; pixel < plan.storedPixels(); pixel++) {
+      if (plan.isBad[pixel] || isFinite(frame[pixel])) continue;
+      nonFinite++;
+      if (plan.policy != SK_BAD_KEEP) badInFrame.push_back(pixel);
+    }
+    bad = &badInFrame;
+  }
+  if (plan.policy != SK_BAD_MEDIAN) {
+    for (uint32_t pixel : *bad) frame[pixel] = 0;
+    return;
+  }
+  // No replacement may see another, so all are found before any is written.
+  T *values = medians.reserve<T>(bad->size());
+  for (size_t i = 0; i < bad->size(); i++) values[i] = medianOfNeighbours(plan, frame, (*bad)[i]);
+  for (size_t i = 0; i < bad->size(); i++) frame[(*bad)[i]] = values[i];
+}
+
+template <class T>
+void FrameReducer::checkCounts(const T *frame) const {
+  if constexpr (std::is_integral_v<T>) {
+    const auto [least, greatest] = std::minmax_element(frame, frame + plan.storedPixels());
+    const bool tooLow = std::is_signed_v<T> && int64_t(*least) < -int64_t(plan.countLimit);
+    if (tooLow || (*greatest > 0 && uint64_t(*greatest) > plan.countLimit)) fail(SK_TOO_LARGE, "a count is too large to sum exactly");
+  }
+}
+
+const void *FrameReducer::cropAndBin(uint8_t *frame) {
+  const Window &window = plan.window;
+  if (window.bin > 1) {
+    void *out = binned.reserve<int64_t>(plan.preparedPixels());
+    kernels.binFrame(plan.dtype, frame, plan.cols, window, rowSums.reserve<int64_t>(window.cols), out);
+    return out;
+  }
+  const size_t size = sizeOf(plan.dtype);
+  if (plan.cropped())
+    for (size_t row = 0; row < window.rows; row++)
+      memmove(frame + row * window.cols * size, frame + ((window.row + row) * plan.cols + window.col) * size, window.cols * size);
+  return frame;
+}
+
+void FrameReducer::storeFrame(const void *frame, size_t position) {
+  const size_t pixels = plan.preparedPixels(), bytes = pixels * sizeOf(plan.framesDtype);
+  uint8_t *const out = plan.frames + position * bytes;
+  if (!plan.addFrames && plan.framesDtype == plan.preparedDtype()) return void(memcpy(out, frame, bytes));
+  std::unique_lock guard(locks[position % locks.size()], std::defer_lock);
+  if (plan.addFrames) guard.lock();
+  withType(plan.preparedDtype(), [&](auto zero) {
+    using T = decltype(zero);
+    const T *values = static_cast<const T *>(frame);
+    if constexpr (std::is_floating_point_v<T>) convertFrame(values, pixels, plan.addFrames, reinterpret_cast<double *>(out));
+    else if (sizeOf(plan.framesDtype) == 4) convertFrame(values, pixels, plan.addFrames, reinterpret_cast<uint32_t *>(out));
+    else convertFrame(values, pixels, plan.addFrames, reinterpret_cast<uint64_t *>(out));
+  });
+}
+
+void FrameReducer::reduce(uint8_t *stored, size_t position) {
+  withType(plan.dtype, [&](auto zero) {
+    auto *values = reinterpret_cast<decltype(zero) *>(stored);
+    replaceBadPixels(values);
+    if (plan.limitsCounts()) checkCounts(values);
+  });
+  const void *const frame = cropAndBin(stored);
+  const int32_t dtype = plan.preparedDtype();
+  const size_t pixels = plan.preparedPixels();
+
+  for (const MaskSum &mask : plan.masks) kernels.spanSum(dtype, frame, mask.spans.data(), mask.spans.size(), mask.out + position);
+  for (const WeightedSum &sum : plan.weights)
+    sum.out[position] = kernels.weightedSum(dtype, frame, sum.spans.data(), sum.spans.size(), sum.weights.data());
+  if (plan.moments) {
+    double moments[2];
+    kernels.frameMoments(dtype, frame, plan.preparedRows(), plan.preparedCols(), plan.totals + position, moments);
+    plan.moments[position] = moments[0];
+    plan.moments[plan.positions + position] = moments[1];
+  }
+  if (plan.pattern && isFloat(dtype)) {
+    floatPattern.resize(pixels);
+    kernels.addFrame(dtype, frame, pixels, floatPattern.data());
+  } else if (plan.pattern) {
+    pattern.resize(pixels);
+    kernels.addFrame(dtype, frame, pixels, pattern.data());
+  }
+  if (plan.extremes) {
+    if (extremes.empty()) {
+      extremes.assign(pixels, INFINITY);
+      extremes.resize(2 * pixels, -INFINITY);
+    }
+    kernels.widenExtremes(dtype, frame, pixels, extremes.data(), extremes.data() + pixels);
+  }
+  if (plan.frames) storeFrame(frame, position);
+  if (const Gather &gather = plan.gather; gather.out)
+    overflowed |= !kernels.gather(dtype, frame, gather.pixels.data(), gather.adjacent.data(), gather.adjacent.size(), position,
+                                  gather.dtype, gather.out);
+}
+
+}  // namespace sk

@@ -1,0 +1,46 @@
+// One instruction set's table of kernels: define SK_AVX2, SK_NEON or neither.
+#include "kernels.h"
+
+#include "kernels/frame_sums.h"
+#include "kernels/lz4.h"
+#include "kernels/plane_sums.h"
+#include "kernels/unshuffle.h"
+
+namespace sk {
+namespace {
+
+constexpr Kernels makeTable(const char *name) {
+  Kernels table{};
+  table.name = name;
+  table.lz4 = lz4;
+  table.lz4Planes = lz4Planes;
+  table.unshuffleBits = unshuffleBits;
+#if SK_VECTORS
+  table.vectorBytes = kVector;
+  table.usedPlanes = usedPlanes;
+  table.maskedCount = maskedCount;
+  table.planeMoments = planeMoments;
+  table.countPlanes = countPlanes;
+#endif
+  table.spanSum = spanSum;
+  table.weightedSum = weightedSum;
+  table.frameMoments = frameMoments;
+  table.binFrame = binFrame;
+  table.addFrame = addFrame;
+  table.widenExtremes = widenExtremes;
+  table.allFinite = allFinite;
+  table.gather = gather;
+  return table;
+}
+
+}  // namespace
+
+#if defined(SK_AVX2)
+const Kernels avx2Kernels = makeTable("avx2");
+#elif defined(SK_NEON)
+const Kernels neonKernels = makeTable("neon");
+#else
+const Kernels portableKernels = makeTable("portable");
+#endif
+
+}  // namespace sk

@@ -1,0 +1,85 @@
+// The inner loops, as a table of functions. kernels.cpp is compiled once for each instruction set.
+// Only plain data crosses this table: a standard container instantiated in the AVX2 build could be
+// the copy that the linker keeps, and would then run on processors without AVX2.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace sk {
+
+// Kernels may read this far past a chunk or a plane, and write this far past an LZ4 output.
+constexpr size_t kSlack = 128;
+// Frames whose bit planes are added to the pattern in one step.
+constexpr size_t kBatch = 16;
+// Bits in a pixel's bit-sliced counter: 64, and room for a last run of carries.
+constexpr size_t kCounterBits = 74;
+// Planes are stored, and transformed, in groups of this many: one to a vector lane.
+constexpr size_t kLanes = 8;
+// Planes lie as [position / kPlaneTile][group][position % kPlaneTile][lane], so that writing a frame
+// and reading a group both touch memory in long pieces.
+constexpr size_t kPlaneTile = 64;
+
+static inline size_t planeOffset(size_t position, size_t group, size_t groups) {
+  return ((position / kPlaneTile * groups + group) * kPlaneTile + position % kPlaneTile) * kLanes;
+}
+
+// A run of pixels in a frame.
+struct Span {
+  uint32_t start, length;
+};
+
+// A block's bit planes, lowest first. Planes from `distinct` on equal the one before and are not stored.
+struct BitPlanes {
+  const uint8_t *data;
+  size_t planeBytes;
+  unsigned distinct;
+};
+
+static inline const uint8_t *planeOf(const BitPlanes &planes, unsigned bit) {
+  return planes.data + (bit < planes.distinct ? bit : planes.distinct - 1) * planes.planeBytes;
+}
+
+struct Window {
+  uint32_t row, col, rows, cols, bin;
+};
+
+struct Kernels {
+  const char *name;
+
+  // False unless the block is well formed and yields exactly `size` bytes.
+  bool (*lz4)(const uint8_t *source, size_t sourceSize, uint8_t *out, size_t size);
+  // The same for a block of `bits` planes. Returns BitPlanes::distinct, or 0 if it is damaged.
+  unsigned (*lz4Planes)(const uint8_t *source, size_t sourceSize, uint8_t *out, size_t planeBytes, unsigned bits);
+  // Writes planeBytes * 8 elements. Planes from `used` on are taken as zero.
+  void (*unshuffleBits)(const BitPlanes &planes, unsigned used, size_t elementSize, uint8_t *out);
+
+  // Sums on bit planes; vectorBytes is 0 where the instruction set has none. Bit masks are padded
+  // with zeros to whole vectors. Coordinates give each byte's first pixel, and within each vector
+  // list the even bytes, then the odd ones.
+  size_t vectorBytes;
+  // How many low planes have a bit inside `mask`.
+  unsigned (*usedPlanes)(const BitPlanes &planes, unsigned bits, const uint8_t *mask);
+  uint64_t (*maskedCount)(const BitPlanes &planes, unsigned used, const uint8_t *mask, size_t begin, size_t end);
+  // Adds to sums: I, row * I, column * I.
+  void (*planeMoments)(const BitPlanes &planes, unsigned used, const uint8_t *mask, const uint16_t *rows,
+                       const uint16_t *cols, uint64_t *sums);
+  // Adds kBatch planes of weight 2^bit to counters laid out as [vector][kCounterBits].
+  void (*countPlanes)(const uint8_t *const *planes, size_t planeBytes, unsigned bit, uint8_t *counters);
+
+  // Sums on whole frames. `sum`, `total`, `binned` and `pattern` are of type SumOf<dtype>.
+  void (*spanSum)(int32_t dtype, const void *frame, const Span *spans, size_t count, void *sum);
+  double (*weightedSum)(int32_t dtype, const void *frame, const Span *spans, size_t count, const double *weights);
+  void (*frameMoments)(int32_t dtype, const void *frame, size_t rows, size_t cols, void *total, double *moments);
+  void (*binFrame)(int32_t dtype, const void *frame, size_t cols, const Window &window, void *rowScratch, void *binned);
+  void (*addFrame)(int32_t dtype, const void *frame, size_t pixels, void *pattern);
+  void (*widenExtremes)(int32_t dtype, const void *frame, size_t pixels, double *least, double *greatest);
+  bool (*allFinite)(int32_t dtype, const void *frame, size_t pixels);
+  // `pixels` is padded to whole groups; `adjacent` marks those that are one run. False if a value does not fit.
+  bool (*gather)(int32_t dtype, const void *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups,
+                 size_t position, int32_t planeDtype, void *planes);
+};
+
+extern const Kernels portableKernels, avx2Kernels, neonKernels;
+
+}  // namespace sk

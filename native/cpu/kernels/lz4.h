@@ -1,0 +1,142 @@
+// A bounds-checked LZ4 block decoder, tuned for the bit planes of sparse counts: many short
+// matches at short distances, then one long match that repeats an empty plane to the end.
+#pragma once
+
+#include "../kernels.h"
+#include "bytes.h"
+
+namespace sk {
+namespace {
+
+#if SK_VECTORS
+// For a distance d up to 16: byte i of the match is source byte i % d.
+struct Repeats {
+  alignas(32) uint8_t index[17][32];
+  // The longest whole number of periods within 32 bytes.
+  uint8_t stride[17];
+  constexpr Repeats() : index(), stride() {
+    for (int distance = 1; distance <= 16; distance++) {
+      for (int i = 0; i < 32; i++) index[distance][i] = uint8_t(i % distance);
+      stride[distance] = uint8_t(32 - 32 % distance);
+    }
+  }
+};
+constexpr Repeats kRepeats;
+#endif
+
+// Copies a match of up to 16 bytes, with no branch on its distance.
+SK_INLINE void copyShortMatch(uint8_t *out, size_t distance) {
+#if SK_VECTORS
+  store(out, pick(load<Bytes16>(out - distance), load<Bytes16>(kRepeats.index[distance < 16 ? distance : 16])));
+#else
+  if (distance >= 16) return store(out, load<Bytes16>(out - distance));
+  for (size_t i = 0; i < 16; i++) out[i] = *(out + i - distance);
+#endif
+}
+
+SK_INLINE void copyLongMatch(uint8_t *out, size_t distance, size_t length) {
+  const uint8_t *const end = out + length;
+  if (distance >= 16) {
+    do {
+      store(out, load<Bytes16>(out - distance));
+      store(out + 16, load<Bytes16>(out + 16 - distance));
+      store(out + 32, load<Bytes16>(out + 32 - distance));
+      store(out + 48, load<Bytes16>(out + 48 - distance));
+    } while ((out += 64) < end);
+    return;
+  }
+#if SK_VECTORS
+  const Bytes16 period = load<Bytes16>(out - distance);
+  const Bytes16 first = pick(period, load<Bytes16>(kRepeats.index[distance]));
+  const Bytes16 second = pick(period, load<Bytes16>(kRepeats.index[distance] + 16));
+  const size_t stride = kRepeats.stride[distance];
+  do {
+    store(out, first);
+    store(out + 16, second);
+    store(out + stride, first);
+    store(out + stride + 16, second);
+  } while ((out += 2 * stride) < end);
+#else
+  // Each copy doubles the stretch that already repeats.
+  for (size_t known = distance; out < end; known *= 2) {
+    const size_t step = known < size_t(end - out) ? known : size_t(end - out);
+    memcpy(out, out - known, step);
+    out += step;
+  }
+#endif
+}
+
+// Adds the bytes that continue a length. False if the block ends among them.
+SK_INLINE bool extendLength(const uint8_t *&in, const uint8_t *end, size_t &length) {
+  for (;;) {
+    if (SK_RARELY(in >= end)) return false;
+    const uint8_t more = *in++;
+    length += more;
+    if (more != 255) return true;
+  }
+}
+
+// If the block's last match and literals only repeat one plane, writes up to the end of that plane
+// and returns the number of planes written; otherwise returns 0.
+inline unsigned finishRepeatedPlanes(const uint8_t *in, const uint8_t *inEnd, uint8_t *start, size_t at, size_t size,
+                                     size_t distance, size_t length, size_t planeBytes) {
+  const size_t literals = size - at - length;
+  if (literals >= 15 || size_t(inEnd - in) != literals + 1 || in[0] >> 4 != literals) return 0;
+  if (uint32_t(planeBytes) % uint32_t(distance) != 0) return 0;
+  const unsigned planes = uint32_t(at - distance + planeBytes - 1) / uint32_t(planeBytes) + 1;
+  const size_t stop = planes * planeBytes;
+  if (stop > at + length || literals > planeBytes) return 0;
+  if (stop > at) copyLongMatch(start + at, distance, stop - at);
+  for (size_t i = 0; i < literals; i++)
+    if (in[1 + i] != start[stop - literals + i]) return 0;
+  return planes;
+}
+
+// Returns 0 for a damaged block, else `planes` or, if `skipRepeats`, how many of them it wrote.
+template <bool skipRepeats>
+SK_INLINE unsigned decodeLz4(const uint8_t *in, size_t inSize, uint8_t *const start, size_t planeBytes, unsigned planes) {
+  const uint8_t *const inEnd = in + inSize;
+  const size_t size = planeBytes * planes;
+  size_t at = 0;
+  // Short copies are made before they are checked; kSlack covers them.
+  for (;;) {
+    const size_t token = *in++;
+    size_t literals = token >> 4;
+    if (SK_RARELY(literals == 15)) {
+      if (!extendLength(in, inEnd, literals) || literals > size_t(inEnd - in) || at + literals > size) return 0;
+      for (size_t i = 0; i < literals; i += 64) memcpy(start + at + i, in + i, 64);
+    } else {
+      store(start + at, load<Bytes16>(in));
+    }
+    in += literals;
+    at += literals;
+    if (SK_RARELY(in + 2 >= inEnd)) return in == inEnd && at == size ? planes : 0;
+
+    const size_t distance = load<uint16_t>(in);
+    in += 2;
+    size_t length = (token & 15) + 4;
+    if (SK_RARELY(distance - 1 >= at)) return 0;
+    if (SK_RARELY(length > 16)) {
+      if (length == 19 && !extendLength(in, inEnd, length)) return 0;
+      if (at + length > size) return 0;
+      if (skipRepeats && length > planeBytes)
+        if (unsigned written = finishRepeatedPlanes(in, inEnd, start, at, size, distance, length, planeBytes)) return written;
+      copyLongMatch(start + at, distance, length);
+    } else {
+      copyShortMatch(start + at, distance);
+    }
+    at += length;
+    if (SK_RARELY(at > size)) return 0;
+  }
+}
+
+bool lz4(const uint8_t *source, size_t sourceSize, uint8_t *out, size_t size) {
+  return decodeLz4<false>(source, sourceSize, out, size, 1) != 0;
+}
+
+unsigned lz4Planes(const uint8_t *source, size_t sourceSize, uint8_t *out, size_t planeBytes, unsigned bits) {
+  return decodeLz4<true>(source, sourceSize, out, planeBytes, bits);
+}
+
+}  // namespace
+}  // namespace sk

@@ -1,0 +1,150 @@
+// Sums taken directly on bit planes. Counts are small, so only a few planes hold anything, and a
+// sum over pixels is a weighted count of bits. The frame itself is never rebuilt.
+#pragma once
+
+#include "../kernels.h"
+#include "bytes.h"
+
+#if SK_VECTORS
+namespace sk {
+namespace {
+
+// Eight pixels of five bits sum to at most 248, so five planes share one vector of byte counts.
+constexpr unsigned kPack = 5;
+
+// For each nibble: how many bits are set, and the sum of their places in the low or high half of a byte.
+constexpr Bytes16 kBitCount = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+constexpr Bytes16 kLowPlaces = {0, 0, 1, 1, 2, 2, 3, 3, 3, 3, 4, 4, 5, 5, 6, 6};
+constexpr Bytes16 kHighPlaces = {0, 4, 5, 9, 6, 10, 11, 15, 7, 11, 12, 16, 13, 17, 18, 22};
+
+struct Nibbles {
+  Bytes low, high;
+};
+
+SK_INLINE Nibbles split(Bytes v) { return {v & 15, (Bytes)((Words)v >> 4) & 15}; }
+
+SK_INLINE Nibbles masked(const uint8_t *plane, Nibbles mask) {
+  const Bytes v = load<Bytes>(plane);
+  return {v & mask.low, (Bytes)((Words)v >> 4) & mask.high};
+}
+
+SK_INLINE Bytes weigh(Nibbles v, Bytes16 low, Bytes16 high, unsigned bit) {
+  return lookUp(low * uint8_t(1 << bit), v.low) + lookUp(high * uint8_t(1 << bit), v.high);
+}
+
+template <unsigned count>
+struct Pack {
+  static constexpr unsigned size = count;
+  const uint8_t *plane[count];
+  SK_INLINE Pack(const BitPlanes &planes, unsigned first) {
+    for (unsigned bit = 0; bit < count; bit++) plane[bit] = planeOf(planes, first + bit);
+  }
+};
+
+template <class Visit>
+SK_INLINE void forEachPack(const BitPlanes &planes, unsigned used, Visit &&visit) {
+  for (unsigned first = 0; first < used; first += kPack) {
+    switch (used - first) {
+      case 1: visit(Pack<1>(planes, first), first); break;
+      case 2: visit(Pack<2>(planes, first), first); break;
+      case 3: visit(Pack<3>(planes, first), first); break;
+      case 4: visit(Pack<4>(planes, first), first); break;
+      default: visit(Pack<kPack>(planes, first), first);
+    }
+  }
+}
+
+unsigned usedPlanes(const BitPlanes &planes, unsigned bits, const uint8_t *mask) {
+  for (unsigned used = planes.distinct; used > 0; used--) {
+    const uint8_t *const plane = planeOf(planes, used - 1);
+    Bytes seen{};
+    for (size_t at = 0; at < planes.planeBytes; at += kVector) seen |= load<Bytes>(plane + at) & load<Bytes>(mask + at);
+    if (any(seen)) return used == planes.distinct ? bits : used;
+  }
+  return 0;
+}
+
+uint64_t maskedCount(const BitPlanes &planes, unsigned used, const uint8_t *mask, size_t begin, size_t end) {
+  uint64_t sum = 0;
+  forEachPack(planes, used, [&](auto pack, unsigned first) {
+    Totals total{};
+    for (size_t at = begin; at < end; at += kVector) {
+      const Nibbles inside = split(load<Bytes>(mask + at));
+      Bytes counts{};
+#pragma GCC unroll 8
+      for (unsigned bit = 0; bit < pack.size; bit++) counts += weigh(masked(pack.plane[bit] + at, inside), kBitCount, kBitCount, bit);
+      total = addBytes(total, counts);
+    }
+    sum += sumLanes(total) << first;
+  });
+  return sum;
+}
+
+void planeMoments(const BitPlanes &planes, unsigned used, const uint8_t *mask, const uint16_t *rows, const uint16_t *cols,
+                  uint64_t *sums) {
+  forEachPack(planes, used, [&](auto pack, unsigned first) {
+    Totals total{}, rowSum{}, colSum{};
+    for (size_t at = 0; at < planes.planeBytes; at += kVector) {
+      const Nibbles good = split(load<Bytes>(mask + at));
+      // A byte's places sum to 28, so they overflow after three planes.
+      Bytes counts{}, places[2] = {};
+#pragma GCC unroll 8
+      for (unsigned bit = 0; bit < pack.size; bit++) {
+        const Nibbles v = masked(pack.plane[bit] + at, good);
+        counts += weigh(v, kBitCount, kBitCount, bit);
+        places[bit / 3] += weigh(v, kLowPlaces, kHighPlaces, bit % 3);
+      }
+      const Words even = (Words)counts & 255, odd = (Words)counts >> 8;
+      total = addBytes(total, counts);
+      rowSum = addProducts(addProducts(rowSum, even, load<Words>(rows + at)), odd, load<Words>(rows + at + kVector / 2));
+      colSum = addProducts(addProducts(colSum, even, load<Words>(cols + at)), odd, load<Words>(cols + at + kVector / 2));
+      colSum = addBytes(colSum, places[0]);
+      if (pack.size > 3) colSum += addBytes(Totals{}, places[1]) << 3;
+    }
+    sums[0] += sumLanes(total) << first;
+    sums[1] += sumLanes(rowSum) << first;
+    sums[2] += sumLanes(colSum) << first;
+  });
+}
+
+// A full adder on every bit: `sum` takes the low bit of sum + a + b, and the carry is returned.
+SK_INLINE Bytes addBits(Bytes &sum, Bytes a, Bytes b) {
+  const Bytes differ = a ^ b, carry = (a & b) | (sum & differ);
+  sum ^= differ;
+  return carry;
+}
+
+// Adds 2^depth planes into the counter's lowest `depth` bits and returns the carry out of them.
+template <unsigned depth>
+SK_INLINE Bytes addPlanes(Bytes *counter, const uint8_t *const *planes, size_t at) {
+  if constexpr (depth == 0) {
+    return load<Bytes>(planes[0] + at);
+  } else {
+    const Bytes a = addPlanes<depth - 1>(counter, planes, at);
+    return addBits(counter[depth - 1], a, addPlanes<depth - 1>(counter, planes + (1 << (depth - 1)), at));
+  }
+}
+
+void countPlanes(const uint8_t *const *planes, size_t planeBytes, unsigned bit, uint8_t *counters) {
+  static_assert(kBatch == 16);
+  for (size_t at = 0; at < planeBytes; at += kVector) {
+    Bytes *const counter = reinterpret_cast<Bytes *>(counters + at * kCounterBits);
+    Bytes low[4] = {counter[bit], counter[bit + 1], counter[bit + 2], counter[bit + 3]};
+    Bytes carry = addPlanes<4>(low, planes, at);
+    for (unsigned i = 0; i < 4; i++) counter[bit + i] = low[i];
+    // Testing the carry only every tenth bit keeps the branch predictable.
+    for (unsigned level = bit + 4; level + 10 <= kCounterBits; level += 10) {
+#pragma GCC unroll 10
+      for (unsigned i = 0; i < 10; i++) {
+        const Bytes before = counter[level + i];
+        counter[level + i] = before ^ carry;
+        carry &= before;
+      }
+      if (!any(carry)) break;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sk
+#endif

@@ -1,0 +1,139 @@
+#include "pass.h"
+
+#include <cmath>
+
+using namespace sk;
+
+namespace {
+
+// Decoded bytes in one piece of work: short enough to cancel at once and to share out evenly.
+constexpr size_t kItemBytes = 4 << 20;
+// Stored bytes fetched at a time, so that they are still in cache when they are decoded.
+constexpr size_t kFetchBytes = 384 << 10;
+
+template <class T>
+void swapBytes(uint8_t *bytes, size_t size, T swap(T)) {
+  T *values = reinterpret_cast<T *>(bytes);
+  for (size_t i = 0; i < size / sizeof(T); i++) values[i] = swap(values[i]);
+}
+
+void toLittleEndian(uint8_t *bytes, size_t size, size_t elementSize) {
+  if (elementSize == 2) swapBytes<uint16_t>(bytes, size, [](uint16_t v) -> uint16_t { return __builtin_bswap16(v); });
+  if (elementSize == 4) swapBytes<uint32_t>(bytes, size, [](uint32_t v) -> uint32_t { return __builtin_bswap32(v); });
+  if (elementSize == 8) swapBytes<uint64_t>(bytes, size, [](uint64_t v) -> uint64_t { return __builtin_bswap64(v); });
+}
+
+}  // namespace
+
+struct sk_pass::Worker {
+  Worker(const Plan &plan, const Kernels &kernels, PositionLocks &locks) : decoder(kernels), frames(plan, kernels, locks) {}
+
+  Scratch stored;
+  ChunkDecoder decoder;
+  FrameReducer frames;
+  std::unique_ptr<PlaneReducer> planes;
+};
+
+sk_pass::sk_pass(sk_device &device, Plan plan) : device(device), plan(std::move(plan)), workers(device.threads) {}
+sk_pass::~sk_pass() = default;
+
+Plan &sk_pass::planToChange() {
+  require(itemsQueued == 0, "a pass cannot change once it has started");
+  return plan;
+}
+
+sk_job *sk_pass::submit(std::shared_ptr<const ChunkList> list) {
+  for (int32_t target : list->targets) require(target >= -1 && target < int64_t(plan.positions), "a frame's position is out of range");
+  const size_t chunks = list->offsets.size(), chunkBytes = list->framesPerChunk * plan.storedPixels() * sizeOf(plan.dtype);
+  size_t perItem = std::clamp<size_t>(kItemBytes / chunkBytes, 1, 256);
+  if (list->framesPerChunk == 1) perItem = roundUp(perItem, kBatch);
+  const size_t items = ceilDiv(chunks, perItem), firstTurn = itemsQueued;
+  itemsQueued += items;
+  return device.start(items, [this, list, chunks, perItem, firstTurn](size_t item, unsigned thread) {
+    std::unique_ptr<Worker> &worker = workers[thread];
+    if (!worker) worker = std::make_unique<Worker>(plan, device.kernels, positionLocks);
+    reduceChunks(*list, item * perItem, std::min(chunks, (item + 1) * perItem), *worker);
+    if (plan.pattern && isFloat(plan.dtype)) addFloatPattern(firstTurn + item, std::move(worker->frames.floatPattern));
+  });
+}
+
+bool sk_pass::takeAsPlanes(const ChunkList &list, size_t chunk, ByteReader &reader) {
+  const bool detectorFormat = list.filters.size() == 1 && list.filters[0].kind == SK_BITSHUFFLE_LZ4 && !list.bigEndian;
+  if (!detectorFormat || list.framesPerChunk != 1 || list.skipped[chunk] & 1 || list.targets[chunk] < 0) return false;
+  const size_t elementSize = sizeOf(plan.dtype);
+  const size_t blockElements = readBitshuffleHeader(reader, plan.storedPixels() * elementSize, elementSize);
+  std::call_once(tablesMade, [&] {
+    if (PlaneTables::serves(plan, device.kernels, blockElements))
+      tables = std::make_unique<PlaneTables>(plan, device.kernels.vectorBytes, blockElements);
+  });
+  return tables && tables->blockElements == blockElements;
+}
+
+void sk_pass::reduceFrames(const ChunkList &list, size_t chunk, ByteRange stored, Worker &worker) {
+  const size_t elementSize = sizeOf(plan.dtype), frameBytes = plan.storedPixels() * elementSize;
+  uint8_t *frame = worker.decoder.decode(stored, list.filters, list.skipped[chunk], elementSize, list.framesPerChunk * frameBytes);
+  for (size_t i = 0; i < list.framesPerChunk; i++, frame += frameBytes) {
+    const int32_t position = list.targets[chunk * list.framesPerChunk + i];
+    if (position < 0) continue;
+    if (list.bigEndian) toLittleEndian(frame, frameBytes, elementSize);
+    worker.frames.reduce(frame, size_t(position));
+  }
+}
+
+void sk_pass::reduceChunks(const ChunkList &list, size_t first, size_t end, Worker &worker) {
+  // Bit planes are summed a full batch at a time, whatever the chunks weigh.
+  const bool batched = list.framesPerChunk == 1 && list.filters.size() == 1 && list.filters[0].kind == SK_BITSHUFFLE_LZ4;
+  for (size_t stop; first < end; first = stop) {
+    size_t bytes = 0;
+    for (stop = first; stop < end && stop < first + kBatch && (batched || bytes < kFetchBytes);) bytes += list.sizes[stop++];
+    ByteRange stored[kBatch];
+    list.fetch(first, stop, worker.stored, stored);
+
+    PlaneReducer::Frame batch[kBatch];
+    size_t count = 0;
+    for (size_t chunk = first; chunk < stop; chunk++) {
+      try {
+        ByteReader reader(stored[chunk - first]);
+        if (takeAsPlanes(list, chunk, reader)) batch[count++] = {reader, size_t(list.targets[chunk]), int32_t(chunk)};
+        else reduceFrames(list, chunk, stored[chunk - first], worker);
+      } catch (Failure &failure) {
+        failure.chunk = int32_t(chunk);
+        throw;
+      }
+    }
+    if (count == 0) continue;
+    if (!worker.planes) worker.planes = std::make_unique<PlaneReducer>(plan, *tables, device.kernels);
+    worker.planes->reduce(batch, count);
+  }
+}
+
+// Float sums depend on their order, so shares are added in the order of the work, not of the threads.
+void sk_pass::addFloatPattern(size_t turn, std::vector<double> share) {
+  std::lock_guard guard(floatLock);
+  floatShares.emplace(turn, std::move(share));
+  double *const pattern = reinterpret_cast<double *>(plan.pattern);
+  for (auto next = floatShares.begin(); next != floatShares.end() && next->first == floatTurn; floatTurn++) {
+    for (size_t i = 0; i < next->second.size(); i++) pattern[i] += next->second[i];
+    next = floatShares.erase(next);
+  }
+}
+
+void sk_pass::finish(double *notes) {
+  const size_t pixels = plan.preparedPixels();
+  notes[0] = notes[1] = 0;
+  if (plan.extremes) {
+    std::fill_n(plan.extremes, pixels, INFINITY);
+    std::fill_n(plan.extremes + pixels, pixels, -INFINITY);
+  }
+  for (std::unique_ptr<Worker> &worker : workers) {
+    if (!worker) continue;
+    const FrameReducer &frames = worker->frames;
+    for (size_t i = 0; i < frames.pattern.size(); i++) plan.pattern[i] += uint64_t(frames.pattern[i]);
+    for (size_t i = 0; i < frames.extremes.size(); i++)
+      plan.extremes[i] = i < pixels ? std::min(plan.extremes[i], frames.extremes[i]) : std::max(plan.extremes[i], frames.extremes[i]);
+    if (plan.pattern && worker->planes) worker->planes->addPatternTo(plan.pattern);
+    notes[0] += double(frames.nonFinite);
+    if (frames.overflowed || (worker->planes && worker->planes->overflowed)) notes[1] = 1;
+    worker.reset();
+  }
+}

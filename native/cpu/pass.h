@@ -1,0 +1,39 @@
+// One pass over frames: shares chunks out to the threads, and merges what they found.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "chunk_list.h"
+#include "frame_reducer.h"
+#include "plane_reducer.h"
+
+struct sk_pass {
+  sk_pass(sk_device &device, sk::Plan plan);
+  ~sk_pass();
+
+  sk::Plan &planToChange();
+  sk_job *submit(std::shared_ptr<const sk::ChunkList> list);
+  void finish(double *notes);
+
+ private:
+  struct Worker;
+
+  void reduceChunks(const sk::ChunkList &list, size_t first, size_t end, Worker &worker);
+  bool takeAsPlanes(const sk::ChunkList &list, size_t chunk, sk::ByteReader &reader);
+  void reduceFrames(const sk::ChunkList &list, size_t chunk, sk::ByteRange stored, Worker &worker);
+  void addFloatPattern(size_t turn, std::vector<double> share);
+
+  sk_device &device;
+  sk::Plan plan;
+  size_t itemsQueued = 0;
+  std::vector<std::unique_ptr<Worker>> workers;
+  sk::PositionLocks positionLocks;
+
+  std::once_flag tablesMade;
+  std::unique_ptr<sk::PlaneTables> tables;
+
+  std::mutex floatLock;
+  std::map<size_t, std::vector<double>> floatShares;
+  size_t floatTurn = 0;
+};

@@ -1,0 +1,131 @@
+/* The C interface of a native back end. It is private to stemkit and changes with it.
+ *
+ * Failure    A call that returns int32_t returns an sk_status; one that returns a handle returns
+ *            NULL. sk_last_status and sk_last_error then describe the calling thread's failure.
+ * Ownership  Each handle is freed by its own _free, after everything that was made from it or that
+ *            uses it. Any other pointer is read or written during the call alone.
+ * Work       A call that returns an sk_job has only queued the work. Jobs start in order but
+ *            overlap, so wait for one before using what it writes. Results never depend on the
+ *            number of threads.
+ * Layout     Pairs are (row, column), arrays are in C order, ranges are half-open. */
+#ifndef STEMKIT_H
+#define STEMKIT_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct sk_device sk_device;
+typedef struct sk_buffer sk_buffer;
+typedef struct sk_job sk_job;
+typedef struct sk_pass sk_pass;
+
+enum sk_status {
+  SK_OK,
+  SK_PENDING,
+  SK_BAD_ARGUMENT,
+  SK_NO_MEMORY,
+  SK_UNREADABLE,  /* a file could not be opened, or ends early */
+  SK_CORRUPT,     /* a chunk does not decode */
+  SK_UNSUPPORTED, /* a valid chunk needs a library that this machine lacks */
+  SK_TOO_LARGE    /* a count is beyond the limit of exact sums */
+};
+
+enum sk_dtype { SK_U8, SK_U16, SK_U32, SK_U64, SK_I8, SK_I16, SK_I32, SK_I64, SK_F32, SK_F64 };
+
+/* Each comes with one parameter: the element size for SK_SHUFFLE, the block size in elements (or 0)
+ * for SK_BITSHUFFLE, Blosc's compressor code for SK_BLOSC, and otherwise 0. */
+enum sk_filter {
+  SK_BITSHUFFLE_LZ4,
+  SK_BITSHUFFLE_ZSTD,
+  SK_BITSHUFFLE,
+  SK_LZ4,
+  SK_DEFLATE,
+  SK_SHUFFLE,
+  SK_FLETCHER32,
+  SK_LZF,
+  SK_BLOSC,
+  SK_ZSTD
+};
+
+enum sk_policy { SK_BAD_ZERO, SK_BAD_MEDIAN, SK_BAD_KEEP };
+
+int32_t sk_last_status(void);
+const char *sk_last_error(void);
+
+/* ---- Devices, buffers and jobs ---- */
+
+/* `kernels` names an instruction set ("avx2", "neon", "portable"), or is "" for the best one. */
+sk_device *sk_device_open(uint32_t threads, const char *kernels);
+const char *sk_device_kernels(sk_device *device);
+/* 0 if a filter needs a library that this machine lacks. */
+int32_t sk_device_decodes(sk_device *device, int32_t filter, uint32_t parameter);
+void sk_device_free(sk_device *device);
+
+/* A new buffer holds zeros. */
+sk_buffer *sk_buffer_create(sk_device *device, uint64_t bytes);
+int32_t sk_buffer_read(sk_buffer *buffer, uint64_t offset, uint64_t bytes, void *destination);
+int32_t sk_buffer_write(sk_buffer *buffer, uint64_t offset, uint64_t bytes, const void *source);
+void sk_buffer_free(sk_buffer *buffer);
+
+/* SK_PENDING if the job has not ended within the time. */
+int32_t sk_job_wait(sk_job *job, uint32_t milliseconds);
+/* The first chunk that failed, or -1. */
+int32_t sk_job_failed_chunk(sk_job *job);
+/* Cancels what has not started, and waits for what has. */
+void sk_job_free(sk_job *job);
+
+/* ---- One pass over frames ----
+ * Each frame is decoded, its bad pixels are replaced, it is cropped and binned, and every wanted
+ * output is taken from that prepared frame. Set everything before the first submit. Outputs go to
+ * new buffers that the caller gives. "Sum" is int64 for integer frames and double for float ones. */
+
+sk_pass *sk_pass_create(sk_device *device, int32_t dtype, uint32_t rows, uint32_t cols, uint32_t positions);
+/* `bad` has a byte for each stored pixel. Non-finite values count as bad too. */
+int32_t sk_pass_set_bad_pixels(sk_pass *pass, const uint8_t *bad, int32_t policy);
+/* Comes before any sk_pass_want_. Partial bins at the far edges are kept. */
+int32_t sk_pass_set_window(sk_pass *pass, uint32_t row, uint32_t col, uint32_t rows, uint32_t cols, uint32_t bin);
+/* An integer count of greater magnitude fails its job with SK_TOO_LARGE. */
+int32_t sk_pass_set_count_limit(sk_pass *pass, uint64_t limit);
+
+/* Sum[positions] over the nonzero pixels of `mask`. May be called many times. */
+int32_t sk_pass_want_mask(sk_pass *pass, const uint8_t *mask, sk_buffer *out);
+/* double[positions]; pixels of weight 0 are not read. May be called many times. */
+int32_t sk_pass_want_weights(sk_pass *pass, const double *weights, sk_buffer *out);
+/* Sum[positions] of I, and double[2][positions] of row * I and column * I. */
+int32_t sk_pass_want_moments(sk_pass *pass, sk_buffer *totals, sk_buffer *moments);
+/* Sum[pixels] over all frames. Written by sk_pass_finish, as are the extremes. */
+int32_t sk_pass_want_pattern(sk_pass *pass, sk_buffer *out);
+/* double[2][pixels]: each pixel's least and greatest value. NaN is passed over. */
+int32_t sk_pass_want_extremes(sk_pass *pass, sk_buffer *out);
+/* dtype[positions][pixels]. With `add`, frames that share a position are summed. */
+int32_t sk_pass_want_frames(sk_pass *pass, int32_t dtype, int32_t add, sk_buffer *out);
+/* The listed pixels as planes over the scan, in the device's own layout. `out` may be reused. */
+int32_t sk_pass_want_planes(sk_pass *pass, const uint32_t *pixels, uint32_t count, int32_t dtype, sk_buffer *out);
+
+/* Queues `chunks` chunks of `frames_per_chunk` frames each. They lie in the file `path` or, if that
+ * is "", in `bytes`. `filters` holds (sk_filter, parameter) pairs in the order of writing; bit i of
+ * a chunk's entry in `skipped` says that filter i was left out. `targets` gives each frame's
+ * position, or -1 to drop it. */
+sk_job *sk_pass_submit(sk_pass *pass, const char *path, const uint8_t *bytes, uint64_t byte_count,
+                       const uint32_t *filters, uint32_t filter_count, int32_t big_endian,
+                       uint32_t frames_per_chunk, uint32_t chunks, const double *offsets,
+                       const uint32_t *sizes, const uint32_t *skipped, const int32_t *targets);
+/* Call once every job has ended. notes[0]: non-finite values met. notes[1]: 1 if a value did not
+ * fit the planes' dtype. */
+int32_t sk_pass_finish(sk_pass *pass, double *notes);
+void sk_pass_free(sk_pass *pass);
+
+uint64_t sk_planes_bytes(sk_device *device, uint32_t positions, uint32_t count, int32_t dtype);
+/* Copies one plane out as double[positions]. */
+int32_t sk_planes_read(sk_buffer *planes, uint32_t positions, uint32_t count, int32_t dtype, uint32_t plane,
+                       double *destination);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,34 @@
+// The `cpu` back end: our native library on a pool of threads.
+import { loadNative } from "../../../ffi/native.ts";
+import { messageOf, StemkitError } from "../../base/errors.ts";
+import type { Backend } from "../backend.ts";
+import { Device } from "./device.ts";
+import { reduceNatively } from "./reduce.ts";
+
+/** Pools sleep when idle and last as long as the process. */
+const devices = new Map<string, Device>();
+
+/** `kernels` forces an instruction set; "" takes the best that the processor has. */
+export async function cpuDevice(threads: number, kernels: string = process.env.STEMKIT_KERNELS ?? ""): Promise<Device> {
+  const { native } = await loadNative().catch((cause) => {
+    const nextStep = "Install a C++17 compiler (or name one in CXX), or use --backend reference, which is slow";
+    throw new StemkitError("backend-unavailable", `the cpu back end cannot be built or loaded: ${messageOf(cause)}`, {
+      nextStep,
+      cause,
+    });
+  });
+  const key = `${threads} ${kernels}`;
+  const device = devices.get(key) ?? new Device(native, threads, kernels);
+  devices.set(key, device);
+  return device;
+}
+
+export async function openCpu(threads: number, kernels?: string): Promise<Backend> {
+  const device = await cpuDevice(threads, kernels);
+  return {
+    name: "cpu",
+    device: `${process.arch}, ${device.native.sk_device_kernels(device.handle)} kernels`,
+    threads,
+    reduce: (frames, reduction, control) => reduceNatively(device, frames, reduction, control),
+  };
+}

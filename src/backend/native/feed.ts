@@ -1,0 +1,103 @@
+// Feeds blocks to a native pass, a few ahead, so that finding chunks overlaps with reducing them.
+import type { Address } from "../../../ffi/runtime.ts";
+import {
+  countTooLarge,
+  damagedFrame,
+  FILTER_KINDS,
+  type Filter,
+  type FrameBlock,
+  rawBlock,
+} from "../../base/blocks.ts";
+import type { Control } from "../../base/control.ts";
+import { StemkitError } from "../../base/errors.ts";
+import { area } from "../../base/geometry.ts";
+import { decodeBlock } from "../../codec/block.ts";
+import { countLimit, type FrameStream } from "../backend.ts";
+import { type Device, Status } from "./device.ts";
+
+/** Each queued block holds a file open or a copy of its bytes. */
+const MOST_QUEUED = 32;
+const MOST_QUEUED_BYTES = 48 * 2 ** 20;
+
+interface Queued {
+  readonly job: Address;
+  readonly file: string;
+  readonly frames: Int32Array;
+  readonly bytes: number;
+  readonly targets: number;
+}
+
+function submit(device: Device, pass: Address, block: FrameBlock): Queued {
+  const { file, bytes, encoding, offsets, sizes, skipped, frames, targets } = block;
+  const filters = Uint32Array.from(
+    encoding.filters.flatMap(({ kind, parameter }) => [FILTER_KINDS.indexOf(kind), parameter]),
+  );
+  const job = device.native.sk_pass_submit(
+    pass,
+    bytes ? "" : file,
+    bytes ?? null,
+    bytes?.length ?? 0,
+    filters,
+    encoding.filters.length,
+    Number(encoding.bigEndian),
+    encoding.framesPerChunk,
+    offsets.length,
+    offsets,
+    sizes,
+    skipped,
+    targets,
+  );
+  if (job === 0n && device.native.sk_last_status() === Status.unreadable) {
+    throw new StemkitError("unreadable", device.native.sk_last_error(), {
+      file,
+      nextStep: "Check that it has not been moved",
+    });
+  }
+  return { job: device.made(job), file, frames, bytes: bytes?.length ?? 0, targets: targets.length };
+}
+
+/** Blocks that the device can decode: without a library for some filter, TypeScript decodes for it. */
+function* decodable(device: Device, block: FrameBlock, pixels: number): Generator<FrameBlock> {
+  const native = ({ kind, parameter }: Filter): number =>
+    device.native.sk_device_decodes(device.handle, FILTER_KINDS.indexOf(kind), parameter);
+  if (block.encoding.filters.every(native)) return yield block;
+  for (const { bytes, frame, target } of decodeBlock(block, pixels)) {
+    yield rawBlock(block.file, block.encoding.dtype, bytes, Int32Array.of(frame), Int32Array.of(target));
+  }
+}
+
+export async function feed(device: Device, pass: Address, stream: FrameStream, control: Control): Promise<void> {
+  const { native } = device;
+  const queue: Queued[] = [];
+  let done = 0;
+
+  async function finishOldest(): Promise<void> {
+    const { job, file, frames, targets } = queue[0];
+    const status = await device.waitFor(job, control);
+    const chunk = native.sk_job_failed_chunk(job);
+    if (status === Status.tooLarge) throw countTooLarge(file, frames[chunk], Math.floor(countLimit(stream)));
+    if (status >= Status.unreadable) throw damagedFrame(file, frames[chunk], native.sk_last_error());
+    device.check(status);
+    native.sk_job_free(job);
+    queue.shift();
+    done += targets;
+    control.advance?.(Math.min(1, done / stream.frameCount));
+  }
+
+  try {
+    for await (const stored of stream.blocks()) {
+      for (const block of decodable(device, stored, area(stream.detectorShape))) {
+        queue.push(submit(device, pass, block));
+        while (
+          queue.length >= MOST_QUEUED ||
+          (queue.length > 2 && queue.reduce((sum, { bytes }) => sum + bytes, 0) > MOST_QUEUED_BYTES)
+        ) {
+          await finishOldest();
+        }
+      }
+    }
+    while (queue.length > 0) await finishOldest();
+  } finally {
+    for (const { job } of queue.reverse()) native.sk_job_free(job);
+  }
+}

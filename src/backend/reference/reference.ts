@@ -1,0 +1,5 @@
+// The `reference` back end: plain float64 TypeScript, short enough to check by eye. It judges the others.
+import type { Backend } from "../backend.ts";
+import { reduce } from "./reduce.ts";
+
+export const reference: Backend = { name: "reference", device: "TypeScript, float64", threads: 1, reduce };

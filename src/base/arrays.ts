@@ -1,0 +1,159 @@
+// Dtypes, and arrays with a shape.
+
+/** The order is that of `sk_dtype` in native/stemkit.h. */
+const ARRAY_TYPES = {
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  uint64: BigUint64Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  float32: Float32Array,
+  float64: Float64Array,
+} as const;
+
+interface Arrays {
+  uint8: Uint8Array;
+  uint16: Uint16Array;
+  uint32: Uint32Array;
+  uint64: BigUint64Array;
+  int8: Int8Array;
+  int16: Int16Array;
+  int32: Int32Array;
+  int64: BigInt64Array;
+  float32: Float32Array;
+  float64: Float64Array;
+  /** Real and imaginary parts alternate. */
+  complex64: Float32Array;
+}
+
+export type Dtype = keyof typeof ARRAY_TYPES;
+export type ArrayDtype = keyof Arrays;
+export type TypedArray<Type extends ArrayDtype = Dtype> = Arrays[Type];
+/** Integer counts sum exactly in 64 bits; float data sums in float64. */
+export type SumDtype = "uint64" | "int64" | "float64";
+
+/** Values in C order. Checking `dtype` narrows the type of `data`. */
+export type NdArray<Type extends ArrayDtype = Dtype> = {
+  [Each in Type]: { readonly dtype: Each; readonly shape: readonly number[]; readonly data: Arrays[Each] };
+}[Type];
+
+export const DTYPES = Object.keys(ARRAY_TYPES) as Dtype[];
+
+export function sizeOf(dtype: ArrayDtype): number {
+  return dtype === "complex64" ? 8 : ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
+}
+
+export function isFloat(dtype: Dtype): boolean {
+  return dtype === "float32" || dtype === "float64";
+}
+
+export function isSigned(dtype: Dtype): boolean {
+  return !dtype.startsWith("u");
+}
+
+/** The least and greatest value of an integer dtype, rounded for 64 bits. */
+export function rangeOf(dtype: Dtype): [number, number] {
+  const bits = 8 * sizeOf(dtype);
+  return isSigned(dtype) ? [-(2 ** (bits - 1)), 2 ** (bits - 1) - 1] : [0, 2 ** bits - 1];
+}
+
+export function sumDtypeOf(dtype: Dtype): SumDtype {
+  return isFloat(dtype) ? "float64" : isSigned(dtype) ? "int64" : "uint64";
+}
+
+/** The dtype that holds any sum of `terms` values. */
+export function widen(dtype: Dtype, terms: number): Dtype {
+  if (terms === 1) return dtype;
+  if (isFloat(dtype) || terms * 2 ** (8 * sizeOf(dtype)) > 2 ** 32) return sumDtypeOf(dtype);
+  return isSigned(dtype) ? "int32" : "uint32";
+}
+
+export function dtypeOf(data: unknown): Dtype | undefined {
+  return DTYPES.find((dtype) => data instanceof ARRAY_TYPES[dtype]);
+}
+
+export function product(values: readonly number[]): number {
+  return values.reduce((total, value) => total * value, 1);
+}
+
+export function bytesOf(data: ArrayBufferView): Uint8Array {
+  return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+}
+
+/** Shares memory with `bytes` unless they are misaligned. */
+export function viewAs<Type extends ArrayDtype>(dtype: Type, bytes: Uint8Array): TypedArray<Type> {
+  const type = ARRAY_TYPES[dtype === "complex64" ? "float32" : (dtype as Dtype)];
+  const aligned = bytes.byteOffset % type.BYTES_PER_ELEMENT === 0 ? bytes : new Uint8Array(bytes);
+  const length = aligned.length / type.BYTES_PER_ELEMENT;
+  return new type(aligned.buffer as ArrayBuffer, aligned.byteOffset, length) as TypedArray<Type>;
+}
+
+export function zeros<Type extends ArrayDtype>(dtype: Type, count: number): TypedArray<Type> {
+  return viewAs(dtype, new Uint8Array(count * sizeOf(dtype)));
+}
+
+export function ndArray<Type extends ArrayDtype>(
+  dtype: Type,
+  shape: readonly number[],
+  data: TypedArray<Type>,
+): NdArray<Type> {
+  return { dtype, shape, data } as NdArray<Type>;
+}
+
+/** Exact up to 2^53. Returns `data` itself if it is float64 already. */
+export function toFloat64(data: TypedArray): Float64Array {
+  if (data instanceof Float64Array) return data;
+  if (!(data instanceof BigInt64Array || data instanceof BigUint64Array)) return new Float64Array(data);
+  // By halves: making a BigInt of each value is many times slower.
+  const low = viewAs("uint32", bytesOf(data));
+  const high = data instanceof BigInt64Array ? viewAs("int32", bytesOf(data)) : low;
+  const values = new Float64Array(data.length);
+  for (let i = 0; i < values.length; i++) values[i] = high[2 * i + 1] * 2 ** 32 + low[2 * i];
+  return values;
+}
+
+/** Whole values, for an integer dtype, must fit it. */
+export function fromFloat64<Type extends Dtype>(dtype: Type, values: Float64Array): TypedArray<Type> {
+  const out = zeros(dtype as Dtype, values.length);
+  if (out instanceof BigInt64Array || out instanceof BigUint64Array) {
+    const halves = viewAs("uint32", bytesOf(out));
+    for (let i = 0; i < values.length; i++) {
+      halves[2 * i] = values[i];
+      halves[2 * i + 1] = Math.floor(values[i] / 2 ** 32);
+    }
+  } else {
+    out.set(values);
+  }
+  return out as TypedArray<Type>;
+}
+
+/** `total += sign * values`, exact for 64-bit integers. Both have the same dtype. */
+export function addInto(total: TypedArray<SumDtype>, values: TypedArray<SumDtype>, sign: 1 | -1): void {
+  if (total instanceof Float64Array) {
+    for (let i = 0; i < total.length; i++) total[i] += sign * (values[i] as number);
+    return;
+  }
+  const sums = viewAs("uint32", bytesOf(total));
+  const terms = viewAs("uint32", bytesOf(values));
+  for (let i = 0; i < sums.length; i += 2) {
+    const low = sums[i] + sign * terms[i];
+    sums[i] = low;
+    sums[i + 1] += sign * terms[i + 1] + (low < 0 ? -1 : low > 0xffffffff ? 1 : 0);
+  }
+}
+
+export function swapBytes(bytes: Uint8Array, elementSize: number): void {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  if (elementSize === 2) buffer.swap16();
+  if (elementSize === 4) buffer.swap32();
+  if (elementSize === 8) buffer.swap64();
+}
+
+export function indices(count: number, first = 0): Int32Array {
+  const values = new Int32Array(count);
+  for (let i = 0; i < count; i++) values[i] = first + i;
+  return values;
+}

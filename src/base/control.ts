@@ -1,0 +1,58 @@
+// Progress, cancellation and stage timing for long work.
+
+export interface Progress {
+  readonly stage: string;
+  /** From 0 to 1 within the stage. */
+  readonly fraction: number;
+}
+
+/** What one stage of work is given. */
+export interface Control {
+  readonly signal?: AbortSignal;
+  readonly advance?: (fraction: number) => void;
+}
+
+/** The control of part `index` of `count` equal parts. */
+export function partOf(control: Control, index: number, count: number): Control {
+  return { signal: control.signal, advance: (fraction) => control.advance?.((index + fraction) / count) };
+}
+
+let lastPause = 0;
+
+/** Lets timers and signals run, at most every few milliseconds, and throws if the work was cancelled. */
+export async function pause(control: Control): Promise<void> {
+  if (performance.now() - lastPause > 4) {
+    await new Promise((resolve) => setImmediate(resolve));
+    lastPause = performance.now();
+  }
+  control.signal?.throwIfAborted();
+}
+
+export interface Timing {
+  readonly wallMs: number;
+  readonly stages: Readonly<Record<string, number>>;
+}
+
+/** Times the stages of one operation and reports their progress. */
+export class Stages {
+  readonly #began = performance.now();
+  readonly #spent: Record<string, number> = {};
+  readonly #options: { signal?: AbortSignal; onProgress?: (progress: Progress) => void };
+
+  constructor(options: { signal?: AbortSignal; onProgress?: (progress: Progress) => void }) {
+    this.#options = options;
+  }
+
+  async run<Value>(stage: string, work: (control: Control) => Value | Promise<Value>): Promise<Value> {
+    const { signal, onProgress } = this.#options;
+    signal?.throwIfAborted();
+    const began = performance.now();
+    const value = await work({ signal, advance: (fraction) => onProgress?.({ stage, fraction }) });
+    this.#spent[stage] = (this.#spent[stage] ?? 0) + performance.now() - began;
+    return value;
+  }
+
+  timing(): Timing {
+    return { wallMs: performance.now() - this.#began, stages: { ...this.#spent } };
+  }
+}

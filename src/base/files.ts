@@ -1,0 +1,67 @@
+// Reading files, with our errors.
+import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { readFailure, StemkitError } from "./errors.ts";
+
+/** Enough to tell that a file has changed without reading it. Times are in nanoseconds. */
+export interface FileIdentity {
+  readonly path: string;
+  readonly bytes: number;
+  readonly modifiedNs: string;
+  readonly changedNs: string;
+}
+
+export function identify(path: string): FileIdentity {
+  try {
+    const { size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
+    return { path: resolve(path), bytes: Number(size), modifiedNs: String(mtimeNs), changedNs: String(ctimeNs) };
+  } catch (error) {
+    throw readFailure(path, error);
+  }
+}
+
+export class InputFile {
+  readonly path: string;
+  readonly size: number;
+  readonly #descriptor: number;
+
+  constructor(path: string) {
+    this.path = path;
+    try {
+      // Opening a pipe would wait for ever.
+      if (!statSync(path).isFile()) {
+        throw new StemkitError("unreadable", "this is not a file", {
+          file: path,
+          nextStep: "Give the acquisition's own file",
+        });
+      }
+      this.#descriptor = openSync(path, "r");
+      this.size = fstatSync(this.#descriptor).size;
+    } catch (error) {
+      throw error instanceof StemkitError ? error : readFailure(path, error);
+    }
+  }
+
+  /** Fills as much of `out` as the file has from `offset` on, and returns that part. */
+  readInto(out: Uint8Array, offset: number): Uint8Array {
+    let got = 0;
+    try {
+      for (let step = 1; step > 0 && got < out.length && offset + got < this.size; got += step) {
+        step = readSync(this.#descriptor, out, got, Math.min(out.length - got, 2 ** 30), offset + got);
+      }
+    } catch (error) {
+      throw readFailure(this.path, error);
+    }
+    return out.subarray(0, got);
+  }
+
+  /** Shorter than `length` where the file ends. */
+  read(offset: number, length: number): Buffer {
+    const out = Buffer.alloc(Math.max(0, Math.min(length, this.size - offset)));
+    return out.subarray(0, this.readInto(out, offset).length);
+  }
+
+  [Symbol.dispose](): void {
+    closeSync(this.#descriptor);
+  }
+}

@@ -1,0 +1,120 @@
+// Small statistics and linear algebra, in float64.
+
+export function sum(values: ArrayLike<number>): number {
+  let total = 0;
+  for (let i = 0; i < values.length; i++) total += values[i];
+  return total;
+}
+
+export function mean(values: ArrayLike<number>): number {
+  return sum(values) / values.length;
+}
+
+export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
+  let total = 0;
+  for (let i = 0; i < a.length; i++) total += a[i] * b[i];
+  return total;
+}
+
+export function clamp(value: number, least: number, most: number): number {
+  return Math.min(most, Math.max(least, value));
+}
+
+/** The value that sorting would put at `rank`. Reorders `values`, smaller ones before that place. */
+export function select(values: Float32Array | Float64Array, rank: number): number {
+  let low = 0;
+  let high = values.length - 1;
+  while (low < high) {
+    const pivot = values[rank];
+    let left = low;
+    let right = high;
+    while (left <= right) {
+      while (values[left] < pivot) left++;
+      while (values[right] > pivot) right--;
+      if (left > right) break;
+      const held = values[left];
+      values[left++] = values[right];
+      values[right--] = held;
+    }
+    if (right < rank) low = left;
+    if (rank < left) high = right;
+  }
+  return values[rank];
+}
+
+/** The upper of the middle two for an even count; 0 for no values. */
+export function median(values: ArrayLike<number>): number {
+  return values.length === 0 ? 0 : select(new Float64Array(values), values.length >> 1);
+}
+
+/** Pearson's coefficient; 0 if either side is constant. */
+export function correlation(a: ArrayLike<number>, b: ArrayLike<number>): number {
+  const meanA = mean(a);
+  const meanB = mean(b);
+  let cross = 0;
+  let squaresA = 0;
+  let squaresB = 0;
+  for (let i = 0; i < a.length; i++) {
+    cross += (a[i] - meanA) * (b[i] - meanB);
+    squaresA += (a[i] - meanA) * (a[i] - meanA);
+    squaresB += (b[i] - meanB) * (b[i] - meanB);
+  }
+  return squaresA > 0 && squaresB > 0 ? cross / Math.sqrt(squaresA * squaresB) : 0;
+}
+
+/** 0 for constant values. */
+export function skewness(values: ArrayLike<number>): number {
+  const centre = mean(values);
+  let squares = 0;
+  let cubes = 0;
+  for (let i = 0; i < values.length; i++) {
+    const offset = values[i] - centre;
+    squares += offset * offset;
+    cubes += offset * offset * offset;
+  }
+  return squares > 0 ? (cubes * Math.sqrt(values.length)) / squares ** 1.5 : 0;
+}
+
+/** Solves a symmetric positive-definite system by Cholesky's method; undefined if it is not one. */
+export function solvePositive(matrix: readonly ArrayLike<number>[], right: ArrayLike<number>): number[] | undefined {
+  const size = right.length;
+  const factor = matrix.map(() => new Float64Array(size));
+  for (let row = 0; row < size; row++) {
+    for (let col = 0; col <= row; col++) {
+      const rest = matrix[row][col] - dot(factor[row].subarray(0, col), factor[col]);
+      if (row === col && !(rest > 1e-12 * Math.abs(matrix[row][row]))) return undefined;
+      factor[row][col] = row === col ? Math.sqrt(rest) : rest / factor[col][col];
+    }
+  }
+  const solution = Array.from(right);
+  for (let row = 0; row < size; row++)
+    solution[row] = (solution[row] - dot(factor[row].subarray(0, row), solution)) / factor[row][row];
+  for (let row = size - 1; row >= 0; row--) {
+    for (let later = row + 1; later < size; later++) solution[row] -= factor[later][row] * solution[later];
+    solution[row] /= factor[row][row];
+  }
+  return solution;
+}
+
+/** Linear least squares, gathered one equation at a time. */
+export class LeastSquares {
+  readonly #normal: Float64Array[];
+  readonly #right: Float64Array;
+
+  constructor(unknowns: number) {
+    this.#normal = Array.from({ length: unknowns }, () => new Float64Array(unknowns));
+    this.#right = new Float64Array(unknowns);
+  }
+
+  add(coefficients: readonly number[], value: number, weight = 1): void {
+    for (let row = 0; row < coefficients.length; row++) {
+      this.#right[row] += weight * coefficients[row] * value;
+      for (let col = 0; col <= row; col++) this.#normal[row][col] += weight * coefficients[row] * coefficients[col];
+    }
+  }
+
+  /** Undefined if the equations do not fix every unknown. */
+  solve(): number[] | undefined {
+    return solvePositive(this.#normal, this.#right);
+  }
+}

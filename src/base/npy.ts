@@ -1,0 +1,93 @@
+// The header of NumPy's .npy format, and whole small files.
+import {
+  type ArrayDtype,
+  bytesOf,
+  DTYPES,
+  type Dtype,
+  type NdArray,
+  ndArray,
+  product,
+  sizeOf,
+  swapBytes,
+  viewAs,
+} from "./arrays.ts";
+import { StemkitError } from "./errors.ts";
+
+export const NPY_MAGIC: Buffer = Buffer.from("\x93NUMPY", "latin1");
+
+export interface NpyHeader {
+  readonly dtype: ArrayDtype;
+  readonly bigEndian: boolean;
+  readonly fortranOrder: boolean;
+  readonly shape: number[];
+  readonly dataOffset: number;
+}
+
+function codeOf(dtype: ArrayDtype): string {
+  return `${dtype[0]}${sizeOf(dtype)}`;
+}
+
+export function npyHeader(dtype: ArrayDtype, shape: readonly number[]): Uint8Array {
+  const order = sizeOf(dtype) === 1 ? "|" : "<";
+  const lengths = shape.length === 1 ? `${shape[0]},` : shape.join(", ");
+  const text = `{'descr': '${order}${codeOf(dtype)}', 'fortran_order': False, 'shape': (${lengths}), }`;
+  const header = Buffer.alloc(Math.ceil((text.length + 11) / 64) * 64, " ");
+  header.set([...NPY_MAGIC, 1, 0]);
+  header.writeUInt16LE(header.length - 10, 8);
+  header.write(text, 10, "latin1");
+  header[header.length - 1] = 10;
+  return header;
+}
+
+export function parseNpyHeader(start: Buffer, file: string): NpyHeader {
+  const damaged = (): StemkitError =>
+    new StemkitError("corrupt", "its .npy header is damaged", {
+      file,
+      nextStep: "Save the array again with numpy.save",
+    });
+  if (start.length < 12 || !start.subarray(0, 6).equals(NPY_MAGIC) || start[6] < 1 || start[6] > 3) throw damaged();
+  const textOffset = start[6] === 1 ? 10 : 12;
+  const dataOffset = textOffset + start.readUIntLE(8, textOffset - 8);
+  const text = start.toString("latin1", textOffset, Math.min(dataOffset, start.length));
+  const type = /['"]descr['"]\s*:\s*(?:['"]([<>|=]?)([^'"]*)['"]|\[)/.exec(text);
+  const order = /['"]fortran_order['"]\s*:\s*(True|False)/.exec(text);
+  const lengths = /['"]shape['"]\s*:\s*\(([\d,L ]*)\)/.exec(text);
+  if (dataOffset > start.length || !type || !order || !lengths) throw damaged();
+  const dtype = type[2] === "b1" ? "uint8" : [...DTYPES, "complex64" as const].find((each) => codeOf(each) === type[2]);
+  if (!dtype) {
+    const nextStep = "Save it as integers, float32 or float64";
+    throw new StemkitError("unsupported", `its dtype (${type[2] ?? "structured"}) is not supported`, {
+      file,
+      nextStep,
+    });
+  }
+  const shape = (lengths[1].match(/\d+/g) ?? []).map(Number);
+  return { dtype, bigEndian: type[1] === ">", fortranOrder: order[1] === "True", shape, dataOffset };
+}
+
+export function encodeNpy({ dtype, shape, data }: NdArray<ArrayDtype>): Uint8Array {
+  return Buffer.concat([npyHeader(dtype, shape), bytesOf(data)]);
+}
+
+/** Fortran order is taken for up to two axes. The result shares memory with `bytes`. */
+export function decodeNpy(bytes: Buffer, file: string): NdArray<ArrayDtype> {
+  const { dtype, bigEndian, fortranOrder, shape, dataOffset } = parseNpyHeader(bytes, file);
+  const size = sizeOf(dtype);
+  let body: Uint8Array = bytes.subarray(dataOffset);
+  if (body.length !== product(shape) * size || (fortranOrder && shape.length > 2)) {
+    throw new StemkitError("corrupt", "its size or order does not match its .npy header", {
+      file,
+      nextStep: "Save it again",
+    });
+  }
+  if (bigEndian) swapBytes(body, dtype === "complex64" ? 4 : sizeOf(dtype as Dtype));
+  if (fortranOrder && shape.length === 2) {
+    const [rows, cols] = shape;
+    const stored = body;
+    body = new Uint8Array(stored.length).map((_, at) => {
+      const element = Math.floor(at / size);
+      return stored[((element % cols) * rows + Math.floor(element / cols)) * size + (at % size)];
+    });
+  }
+  return ndArray(dtype, shape, viewAs(dtype, body));
+}

@@ -1,0 +1,32 @@
+// Numbers and names as people read them.
+
+export function formatCount(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function plural(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatNumber(value: number, digits = 3): string {
+  const size = Math.abs(value);
+  if (size >= 10 ** digits && size < 1e9) return formatCount(Math.round(value));
+  const rounded = Number(value.toPrecision(digits));
+  return size >= 1e9 || (size > 0 && size < 1e-4) ? rounded.toExponential() : String(rounded);
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${formatNumber(bytes / 1024 ** power)} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+export function formatLength(angstrom: number): string {
+  const size = Math.abs(angstrom);
+  if (size >= 1e4) return `${formatNumber(angstrom / 1e4)} µm`;
+  return size >= 10 ? `${formatNumber(angstrom / 10)} nm` : `${formatNumber(angstrom)} Å`;
+}
+
+/** Text from a file must not steer the terminal that it is printed on. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n]/gu, "\ufffd");
+}

@@ -1,0 +1,58 @@
+// Puts a finished bundle in its place without losing anything that was there.
+import { cpSync, existsSync, lstatSync, readdirSync, realpathSync, renameSync, statSync } from "node:fs";
+import { join, relative, resolve, sep } from "node:path";
+import { StemkitError, systemCodeOf, writeFailure } from "../base/errors.ts";
+import { BUNDLE_FORMAT, BUNDLE_VERSION, readJson } from "./format.ts";
+
+const OWN_FILES = ["manifest.json", "metrics.json", "timing.json", "environment.json", "report.html"];
+
+/** Returns the real path. Throws unless the place is free, an empty folder or a bundle that we may replace. */
+export function checkDestination(folder: string): string {
+  const refuse = (reason: string): StemkitError =>
+    new StemkitError("output", reason, { file: folder, nextStep: "Choose another folder with --out" });
+  try {
+    if (!existsSync(folder)) return resolve(folder);
+    const path = realpathSync(folder);
+    if (!statSync(path).isDirectory()) throw refuse("this is a file, and will not be overwritten");
+    const manifest = readJson(path, "manifest.json");
+    // environment.json vouches for a bundle whose manifest is damaged.
+    const ours = (manifest ?? readJson(path, "environment.json"))?.format === BUNDLE_FORMAT;
+    if (!ours && readdirSync(path).length > 0)
+      throw refuse("this folder is not a stemkit bundle, and will not be overwritten");
+    if (Number(manifest?.version) > BUNDLE_VERSION)
+      throw refuse("this bundle is from a newer stemkit, and will not be overwritten");
+    if (`${process.cwd()}${sep}`.startsWith(`${path}${sep}`))
+      throw refuse("a bundle cannot replace the current folder");
+    return path;
+  } catch (error) {
+    throw writeFailure(folder, error);
+  }
+}
+
+/** Files that a user has put into a bundle are not ours to delete. */
+function carryOver(old: string, fresh: string): void {
+  const files = readJson(old, "manifest.json")?.files;
+  const own = new Set([...OWN_FILES, ...Object.keys(files ?? {})].map((name) => join(name)));
+  const filter = (from: string, to: string): boolean =>
+    lstatSync(from).isDirectory() || !(own.has(relative(old, from)) || existsSync(to));
+  cpSync(old, fresh, { recursive: true, preserveTimestamps: true, verbatimSymlinks: true, filter });
+}
+
+/** The old bundle is moved to `aside`, so that the destination is at every moment whole or absent. */
+export function install(fresh: string, destination: string, aside: string): void {
+  for (let attempt = 0; ; attempt++) {
+    const old = `${aside}-${attempt}`;
+    try {
+      if (existsSync(checkDestination(destination))) {
+        carryOver(destination, fresh);
+        renameSync(destination, old);
+      }
+      renameSync(fresh, destination);
+      return;
+    } catch (error) {
+      if (existsSync(old) && !existsSync(destination)) renameSync(old, destination);
+      // Another process is installing the same bundle.
+      if (attempt >= 20 || !["ENOENT", "ENOTEMPTY", "EEXIST"].includes(systemCodeOf(error) ?? "")) throw error;
+    }
+  }
+}

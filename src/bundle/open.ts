@@ -1,0 +1,94 @@
+// Reopens a bundle, checking every byte that it hands back.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { packageVersion } from "../../ffi/package.ts";
+import { StemkitError } from "../base/errors.ts";
+import { InputFile } from "../base/files.ts";
+import { sameShape } from "../base/geometry.ts";
+import { decodeNpy } from "../base/npy.ts";
+import { type Result, sha256 } from "../dataset/provenance.ts";
+import type { AnyResult } from "../report/present.ts";
+import { BUNDLE_FORMAT, BUNDLE_VERSION, readJson } from "./format.ts";
+
+const COMPUTE_AGAIN = "Compute it again from its source";
+
+function readChecked(folder: string, name: string, hash: string): Buffer {
+  const path = join(folder, name);
+  if (!existsSync(path))
+    throw new StemkitError("corrupt", "this part of the bundle is missing", { file: path, nextStep: COMPUTE_AGAIN });
+  using file = new InputFile(path);
+  const bytes = file.read(0, file.size);
+  if (sha256(bytes) === hash) return bytes;
+  throw new StemkitError("corrupt", "it has changed since the bundle was written", {
+    file: path,
+    nextStep: COMPUTE_AGAIN,
+  });
+}
+
+/** Gives back what `saveBundle` was given. It needs no source file. */
+export async function openBundle(folder: string): Promise<AnyResult> {
+  const [found, metrics, timing] = ["manifest", "metrics", "timing"].map((name) => readJson(folder, `${name}.json`));
+  if (found?.format !== BUNDLE_FORMAT) {
+    const code = existsSync(join(folder, "manifest.json")) ? "corrupt" : "not-found";
+    throw new StemkitError(code, "there is no readable stemkit manifest here", {
+      file: folder,
+      nextStep: "Give the bundle's own folder",
+    });
+  }
+  if (found.version !== BUNDLE_VERSION) {
+    throw new StemkitError("unsupported", `this bundle has format version ${found.version}`, {
+      file: folder,
+      nextStep: "Update stemkit",
+    });
+  }
+  const records = (await import("./schema.ts")).checkRecords({ manifest: found, metrics, timing });
+  if (typeof records === "string")
+    throw new StemkitError("corrupt", `the bundle is damaged at ${records}`, { file: folder, nextStep: COMPUTE_AGAIN });
+
+  const { operation, source, parameters, backend, results, warnings } = records.manifest;
+  const arrays = Object.entries(records.manifest.arrays).map(([name, { dtype, shape, sha256: hash }]) => {
+    const file = `arrays/${name}.npy`;
+    const array = decodeNpy(readChecked(folder, file, hash), join(folder, file));
+    if (array.dtype === dtype && sameShape(array.shape, shape)) return [name, array];
+    throw new StemkitError("corrupt", `the manifest does not describe ${file}`, {
+      file: folder,
+      nextStep: COMPUTE_AGAIN,
+    });
+  });
+  return {
+    operation,
+    source,
+    parameters,
+    backend,
+    results,
+    arrays: Object.fromEntries(arrays),
+    warnings,
+    metrics,
+    timing,
+  } as unknown as AnyResult;
+}
+
+export interface Request extends Pick<Result, "operation" | "source" | "parameters"> {
+  readonly backendName: string;
+  readonly tiff: boolean;
+}
+
+/** The bundle's result, if it is whole and this version made it from the same files with the same parameters. */
+export async function reopenIfCurrent(folder: string, request: Request): Promise<AnyResult | undefined> {
+  const manifest = readJson(folder, "manifest.json");
+  const { operation, source, parameters } = request;
+  const wanted = JSON.parse(JSON.stringify({ operation, source, parameters, stemkit: packageVersion }));
+  const same = Object.entries(wanted).every(([name, value]) => isDeepStrictEqual(manifest?.[name], value));
+  if (!same || source.files.length === 0) return undefined;
+  try {
+    const result = await openBundle(folder);
+    const files = Object.entries(manifest?.files as Record<string, { sha256: string }>);
+    for (const [name, file] of files) if (!name.startsWith("arrays/")) readChecked(folder, name, file.sha256);
+    const hasTiff = files.some(([name]) => name.endsWith(".tif"));
+    return result.backend.name === request.backendName && (hasTiff || !request.tiff) ? result : undefined;
+  } catch (error) {
+    if (error instanceof StemkitError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,38 @@
+// The `stemkit` command. Each command loads its code only when it runs, to keep start-up short.
+import { Command, CommanderError } from "commander";
+import { packageVersion } from "../../ffi/package.ts";
+import { StemkitError } from "../base/errors.ts";
+import { addScreen } from "./screen.ts";
+import { Interrupted, print, printError } from "./terminal.ts";
+
+const [UNUSABLE_INPUT, WRONG_USAGE] = [1, 2];
+
+function program(): Command {
+  const stemkit = new Command("stemkit")
+    .description("Fast, exact 4D-STEM analysis")
+    .version(packageVersion)
+    .exitOverride()
+    .configureOutput({ writeOut: (text) => print(text.trimEnd()), writeErr: (text) => printError(text.trimEnd()) });
+  addScreen(stemkit);
+  stemkit
+    .command("doctor")
+    .description("what this machine can run, and how to get the rest")
+    .option("--json", "print JSON and nothing else")
+    .action(async (flags) => (await import("./doctor.ts")).doctor(flags));
+  return stemkit;
+}
+
+async function exitCodeOf(words: string[]): Promise<number> {
+  try {
+    await program().parseAsync(words, { from: "user" });
+    return Number(process.exitCode ?? 0);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
+    if (error instanceof Interrupted) return error.exitCode;
+    if (!(error instanceof StemkitError)) throw error;
+    printError(`stemkit: ${error.message}`);
+    return error.code === "invalid-option" ? WRONG_USAGE : UNUSABLE_INPUT;
+  }
+}
+
+process.exit(await exitCodeOf(process.argv.slice(2)));

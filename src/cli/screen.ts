@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import { type AnalysisFlags, addAnalysisFlags } from "./flags.ts";
+
+export function addScreen(program: Command): void {
+  const command = program
+    .command("screen")
+    .description("mean pattern, virtual images, centre of mass, rotation and iDPC")
+    .argument("<FILE>")
+    .option("--descan", "take a fitted plane off the centre of mass");
+  addAnalysisFlags(command).action(async (file: string, flags: AnalysisFlags & { descan?: boolean }) => {
+    const [{ runAnalysis }, { screen, screenParameters }] = await Promise.all([
+      import("./analysis.ts"),
+      import("../screening/screen.ts"),
+    ]);
+    await runAnalysis(file, flags, {
+      operation: "screen",
+      options: { descan: flags.descan },
+      parameters: screenParameters,
+      run: screen,
+    });
+  });
+}

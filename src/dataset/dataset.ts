@@ -1,0 +1,71 @@
+// The handle that scripts hold.
+import { basename, resolve } from "node:path";
+import type { Dtype } from "../base/arrays.ts";
+import { invalidOption } from "../base/errors.ts";
+import type { Pair } from "../base/geometry.ts";
+import { openSource } from "../io/open-source.ts";
+import type { Calibration, FrameStore, Source } from "../io/source.ts";
+import { type LayoutOptions, resolveLayout } from "./scan-layout.ts";
+import { type Acquisition, type Selection, View } from "./view.ts";
+
+export interface OpenOptions extends LayoutOptions, Selection {
+  /** The data's path inside an HDF5 file that holds several candidates. */
+  readonly dataset?: string;
+}
+
+/** An acquisition, or a selection from one. Shapes, dtype and calibration are those after the selection. */
+export interface Dataset extends Disposable {
+  readonly name: string;
+  readonly scanShape: Pair;
+  readonly detectorShape: Pair;
+  readonly dtype: Dtype;
+  readonly calibration: Calibration;
+  readonly warnings: readonly string[];
+  /** The scan position of each frame, if scattered positions were selected. */
+  readonly positions?: readonly Pair[];
+  /** The same acquisition with some of the selection replaced. Nothing is read. */
+  select(selection: Selection): Dataset;
+  close(): void;
+}
+
+const views = new WeakMap<Dataset, View>();
+
+export function viewOf(dataset: Dataset): View {
+  const view = views.get(dataset);
+  if (!view) throw invalidOption("the dataset is closed, or did not come from open()");
+  return view;
+}
+
+export function datasetOf(acquisition: Acquisition, selection: Selection): Dataset {
+  const view = new View(acquisition, selection);
+  const close = (): void => void views.delete(dataset);
+  const dataset: Dataset = {
+    name: acquisition.name,
+    scanShape: view.scanShape,
+    detectorShape: view.detectorShape,
+    dtype: view.dtype,
+    calibration: view.calibration(),
+    warnings: view.warnings,
+    positions: view.positions,
+    select: (changes) => datasetOf(viewOf(dataset).acquisition, { ...selection, ...changes }),
+    close,
+    [Symbol.dispose]: close,
+  };
+  views.set(dataset, view);
+  return dataset;
+}
+
+/** A file's name without `_master.h5` or its extension. */
+export function acquisitionName(path: string): string {
+  return basename(path).replace(/(?<=.)(_master)?\.[^.]*$/i, "");
+}
+
+export function acquisitionOf(path: string, source: Source, options: LayoutOptions): Acquisition {
+  const layout = resolveLayout(path, source, options);
+  return { name: acquisitionName(path), path: resolve(path), source, store: source.store as FrameStore, layout };
+}
+
+/** Reads headers only. Files are opened read-only and without locks, and none stays open. */
+export async function open(path: string, options: OpenOptions = {}): Promise<Dataset> {
+  return datasetOf(acquisitionOf(path, await openSource(path, options), options), options);
+}

@@ -1,0 +1,102 @@
+// What every result records of where it came from.
+import { createHash } from "node:crypto";
+import { totalmem } from "node:os";
+import type { Backend, BadPixelPolicy } from "../backend/backend.ts";
+import type { RunOptions } from "../backend/choose.ts";
+import { type ArrayDtype, bytesOf, type Dtype, type NdArray } from "../base/arrays.ts";
+import { checkPositive } from "../base/checks.ts";
+import type { Timing } from "../base/control.ts";
+import type { FileIdentity } from "../base/files.ts";
+import type { Pair, Region } from "../base/geometry.ts";
+import { sum } from "../base/maths.ts";
+import type { Calibration } from "../io/source.ts";
+import type { View } from "./view.ts";
+
+export interface SourceRecord {
+  readonly name: string;
+  readonly path?: string;
+  readonly format: string;
+  readonly dataset?: string;
+  /** These three are after the selection. */
+  readonly scanShape: Pair;
+  readonly detectorShape: Pair;
+  readonly dtype: Dtype;
+  readonly stored: {
+    readonly scanShape: Pair;
+    readonly scanShapeOrigin: string;
+    readonly detectorShape: Pair;
+    readonly dtype: Dtype;
+    readonly serpentine: boolean;
+    readonly flyback: number;
+  };
+  readonly region: Region;
+  readonly detectorRegion: Region;
+  readonly bin: number;
+  readonly scanBin: number;
+  readonly positions?: readonly Pair[];
+  readonly badPixels: { readonly policy: BadPixelPolicy; readonly count: number; readonly sha256: string };
+  readonly files: readonly FileIdentity[];
+}
+
+/** What an operation returns and a bundle stores. */
+export interface Result<
+  Operation extends string = string,
+  Results extends object = object,
+  Arrays extends object = Readonly<Record<string, NdArray<ArrayDtype> | undefined>>,
+> {
+  readonly operation: Operation;
+  readonly source: SourceRecord;
+  /** What was asked for. */
+  readonly parameters: { readonly calibration: Calibration; readonly [name: string]: unknown };
+  readonly backend: { readonly name: string; readonly device: string; readonly threads: number };
+  /** What was found. */
+  readonly results: Results;
+  readonly arrays: Arrays;
+  readonly warnings: readonly string[];
+  readonly metrics: Readonly<Record<string, number>>;
+  readonly timing: Timing;
+}
+
+export function sha256(data: ArrayBufferView): string {
+  return createHash("sha256").update(bytesOf(data)).digest("hex");
+}
+
+export function recordSource(view: View): SourceRecord {
+  const { name, path, source, store, layout } = view.acquisition;
+  const { scanShape, detectorShape, dtype, region, bin, scanBin, positions } = view;
+  return {
+    name,
+    path,
+    format: source.format,
+    dataset: source.dataset,
+    scanShape,
+    detectorShape,
+    dtype,
+    stored: {
+      scanShape: layout.shape,
+      scanShapeOrigin: layout.origin,
+      detectorShape: store.detectorShape,
+      dtype: store.dtype,
+      serpentine: layout.serpentine,
+      flyback: layout.flyback,
+    },
+    region,
+    detectorRegion: view.window,
+    bin,
+    scanBin,
+    positions,
+    badPixels: { policy: view.policy, count: sum(view.bad), sha256: sha256(view.bad) },
+    files: source.files,
+  };
+}
+
+export function recordBackend({ name, device, threads }: Backend): Result["backend"] {
+  return { name, device, threads };
+}
+
+export function memoryBudget({ memoryBytes }: RunOptions): number {
+  return checkPositive(
+    "the memory budget",
+    memoryBytes ?? Math.min(totalmem(), process.constrainedMemory?.() || Infinity) / 2,
+  );
+}

@@ -1,0 +1,163 @@
+// A source seen through a selection: which frames, which pixels, and what that makes of shapes and dtype.
+import { BAD_PIXEL_POLICIES, type BadPixelPolicy } from "../backend/backend.ts";
+import { type Dtype, type NdArray, toFloat64, widen } from "../base/arrays.ts";
+import { checkChoice, checkWhole } from "../base/checks.ts";
+import { invalidOption } from "../base/errors.ts";
+import {
+  area,
+  binnedShape,
+  checkRegion,
+  formatShape,
+  type Pair,
+  type Region,
+  sameShape,
+  shapeOfRegion,
+} from "../base/geometry.ts";
+import { LIMITS } from "../base/limits.ts";
+import { Random } from "../base/random.ts";
+import type { Calibration, FrameStore, Source } from "../io/source.ts";
+import { binCalibration, type CalibrationOptions, overrideCalibration } from "./calibration.ts";
+import { type ScanLayout, storedFrame } from "./scan-layout.ts";
+
+/** Coordinates are those of the file: before any region or bin. */
+export interface Selection extends CalibrationOptions {
+  readonly region?: Region;
+  readonly detectorRegion?: Region;
+  /** Sums detector pixels. Partial bins at the far edges stay, and the dtype widens. */
+  readonly bin?: number;
+  /** Sums scan positions in the same way. */
+  readonly scanBin?: number;
+  /** Default: `zero`. */
+  readonly badPixels?: BadPixelPolicy;
+  /** Nonzero where a pixel is bad, on top of the file's mask. */
+  readonly mask?: Uint8Array | NdArray;
+  /** Scattered positions in place of a raster: a list, or a seeded draw from the region. They form one row. */
+  readonly positions?: readonly Pair[] | { readonly random: number; readonly seed: number };
+}
+
+export interface Acquisition {
+  readonly name: string;
+  /** Absent for an array in memory. */
+  readonly path?: string;
+  readonly source: Source;
+  readonly store: FrameStore;
+  readonly layout: ScanLayout;
+}
+
+function choosePositions(wanted: NonNullable<Selection["positions"]>, region: Region): Pair[] {
+  const [rows, cols] = shapeOfRegion(region);
+  if ("random" in wanted) {
+    const count = checkWhole("the number of random positions", wanted.random, 1, rows * cols);
+    const drawn = new Random(checkWhole("the seed", wanted.seed, 0)).sample(rows * cols, count);
+    return Array.from(drawn, (place) => [region.rows[0] + Math.floor(place / cols), region.cols[0] + (place % cols)]);
+  }
+  checkWhole("the number of positions", wanted.length, 1, LIMITS.frames);
+  return wanted.map(([row, col]) => [
+    checkWhole("a position's row", row, region.rows[0], region.rows[1] - 1),
+    checkWhole("a position's column", col, region.cols[0], region.cols[1] - 1),
+  ]);
+}
+
+/** The values of an array that must cover a detector. */
+export function detectorValues(name: string, array: ArrayLike<number> | NdArray, shape: Pair): ArrayLike<number> {
+  const fits =
+    "shape" in array
+      ? sameShape(array.shape, shape) && array.data.length === area(shape)
+      : array.length === area(shape);
+  const size = "shape" in array ? formatShape(array.shape) : `${array.length} values long`;
+  if (!fits) throw invalidOption(`${name} is ${size}, but the detector is ${formatShape(shape)}`);
+  return "shape" in array ? toFloat64(array.data) : array;
+}
+
+export class View {
+  readonly acquisition: Acquisition;
+  readonly selection: Selection;
+  readonly region: Region;
+  readonly window: Region;
+  readonly bin: number;
+  readonly scanBin: number;
+  readonly policy: BadPixelPolicy;
+  /** 1 for each bad stored pixel. */
+  readonly bad: Uint8Array;
+  readonly positions: readonly Pair[] | undefined;
+  readonly scanShape: Pair;
+  readonly detectorShape: Pair;
+  readonly dtype: Dtype;
+
+  constructor(acquisition: Acquisition, selection: Selection) {
+    const { store, layout, source } = acquisition;
+    this.acquisition = acquisition;
+    this.selection = selection;
+    this.region = checkRegion(selection.region, layout.shape, "scan");
+    this.window = checkRegion(selection.detectorRegion, store.detectorShape, "detector");
+    this.bin = checkWhole("the bin", selection.bin ?? 1, 1, Math.max(...shapeOfRegion(this.window)));
+    this.scanBin = checkWhole("the scan bin", selection.scanBin ?? 1, 1, Math.max(...shapeOfRegion(this.region)));
+    this.policy = checkChoice("the bad-pixel policy", selection.badPixels ?? "zero", BAD_PIXEL_POLICIES);
+    this.positions = selection.positions && choosePositions(selection.positions, this.region);
+    if (this.positions && this.scanBin > 1) throw invalidOption("scattered positions cannot be binned");
+
+    this.bad = source.pixelMask?.slice() ?? new Uint8Array(area(store.detectorShape));
+    const mask = selection.mask ? detectorValues("the mask", selection.mask, store.detectorShape) : [];
+    for (let pixel = 0; pixel < mask.length; pixel++) if (mask[pixel] !== 0) this.bad[pixel] = 1;
+
+    this.scanShape = this.positions
+      ? [1, this.positions.length]
+      : binnedShape(shapeOfRegion(this.region), this.scanBin);
+    this.detectorShape = binnedShape(shapeOfRegion(this.window), this.bin);
+    this.dtype = widen(store.dtype, (this.bin * this.scanBin) ** 2);
+  }
+
+  get warnings(): string[] {
+    return [...this.acquisition.source.warnings, ...this.acquisition.layout.warnings];
+  }
+
+  /** In this view's pixels. `options` override what the dataset was opened with. */
+  calibration(options: CalibrationOptions = {}): Calibration {
+    const recorded = overrideCalibration(
+      overrideCalibration(this.acquisition.source.calibration, this.selection),
+      options,
+    );
+    return binCalibration(recorded, this.bin, this.positions ? undefined : this.scanBin);
+  }
+
+  /** 1 for each pixel of the view that is bad, or whose bin is at least half bad. */
+  badInView(): Uint8Array {
+    const { window, bin, bad } = this;
+    const stride = this.acquisition.store.detectorShape[1];
+    const balance = new Int32Array(area(this.detectorShape));
+    for (let row = window.rows[0]; row < window.rows[1]; row++) {
+      const first = Math.floor((row - window.rows[0]) / bin) * this.detectorShape[1];
+      for (let col = window.cols[0]; col < window.cols[1]; col++) {
+        balance[first + Math.floor((col - window.cols[0]) / bin)] += bad[row * stride + col] ? 1 : -1;
+      }
+    }
+    const marked = new Uint8Array(balance.length);
+    for (let pixel = 0; pixel < marked.length; pixel++) if (balance[pixel] >= 0) marked[pixel] = 1;
+    return marked;
+  }
+
+  /** The stored frames behind some places in the view's scan, each with the index of its place. */
+  framesAt(places: Int32Array): { frames: Int32Array; targets: Int32Array } {
+    const { region, scanBin, positions } = this;
+    const { layout } = this.acquisition;
+    const cols = this.scanShape[1];
+    const capacity =
+      places.length *
+      Math.min(scanBin, region.rows[1] - region.rows[0]) *
+      Math.min(scanBin, region.cols[1] - region.cols[0]);
+    const [frames, targets] = [new Int32Array(capacity), new Int32Array(capacity)];
+    let count = 0;
+    for (let target = 0; target < places.length; target++) {
+      const place = places[target];
+      const top = positions ? positions[place][0] : region.rows[0] + Math.floor(place / cols) * scanBin;
+      const left = positions ? positions[place][1] : region.cols[0] + (place % cols) * scanBin;
+      for (let row = top; row < top + scanBin && row < region.rows[1]; row++) {
+        for (let col = left; col < left + scanBin && col < region.cols[1]; col++) {
+          frames[count] = storedFrame(layout, row, col);
+          targets[count++] = target;
+        }
+      }
+    }
+    return { frames: frames.subarray(0, count), targets: targets.subarray(0, count) };
+  }
+}

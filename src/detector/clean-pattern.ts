@@ -1,0 +1,49 @@
+// Rids a mean pattern of pixels that would mislead the disk finder.
+import type { Pair } from "../base/geometry.ts";
+import { median } from "../base/maths.ts";
+
+function neighbours(pattern: Float64Array, [rows, cols]: Pair, pixel: number, skip: Uint8Array): number[] {
+  const [row, col] = [Math.floor(pixel / cols), pixel % cols];
+  const values: number[] = [];
+  for (let r = Math.max(0, row - 1); r <= Math.min(rows - 1, row + 1); r++) {
+    for (let c = Math.max(0, col - 1); c <= Math.min(cols - 1, col + 1); c++) {
+      const other = r * cols + c;
+      if (other !== pixel && !skip[other] && Number.isFinite(pattern[other])) values.push(pattern[other]);
+    }
+  }
+  return values;
+}
+
+/** Marked and non-finite pixels take the median of their sound neighbours. */
+export function fillPixels(pattern: Float64Array, shape: Pair, marked: Uint8Array): Float64Array {
+  const filled = pattern.slice();
+  for (let pixel = 0; pixel < pattern.length; pixel++) {
+    if (marked[pixel] || !Number.isFinite(pattern[pixel]))
+      filled[pixel] = median(neighbours(pattern, shape, pixel, marked));
+  }
+  return filled;
+}
+
+/**
+ * Pixels more than three times as bright as all but three of their neighbours, and brighter than those by
+ * `floor`. That catches clusters up to 2 × 2, and spares the rim of any disk more than 3 pixels across.
+ */
+export function findSpikes(pattern: Float64Array, shape: Pair, floor: number): number[] {
+  const [rows, cols] = shape;
+  const none = new Uint8Array(pattern.length);
+  const spikes: number[] = [];
+  for (let pixel = 0; pixel < pattern.length; pixel++) {
+    const limit = (pattern[pixel] - floor) / 3;
+    if (limit <= 0) continue;
+    // Nearly every pixel is cleared by its four nearest neighbours.
+    const inside = pixel >= cols && pixel < (rows - 1) * cols;
+    if (
+      inside &&
+      Math.min(pattern[pixel - 1], pattern[pixel + 1], pattern[pixel - cols], pattern[pixel + cols]) >= limit
+    )
+      continue;
+    const around = neighbours(pattern, shape, pixel, none).sort((a, b) => b - a);
+    if (around.length >= 3 && around[Math.min(3, around.length >> 1)] < limit) spikes.push(pixel);
+  }
+  return spikes;
+}

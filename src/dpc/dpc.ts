@@ -1,0 +1,59 @@
+// From the centre of mass to the scan's orientation and the integrated phase.
+import { checkFinite } from "../base/checks.ts";
+import { type Pair, wrapDegrees } from "../base/geometry.ts";
+import type { VectorField } from "./center-of-mass.ts";
+import { integrateGradient } from "./integrate.ts";
+import { judgePolarity, type Polarity } from "./polarity.ts";
+import { minimiseCurl, type Orientation, toScanFrame } from "./rotation.ts";
+
+/** What is left out is found from the data, but a rotation given alone means "not transposed". */
+export type OrientationOptions = Partial<Orientation>;
+
+export interface Dpc extends Orientation {
+  readonly gradient: VectorField;
+  readonly phase: Float64Array;
+  /** Present if the rotation was found from the data. */
+  readonly evidence?: Polarity & {
+    /** The curl that is left, over that at the worst angle: near 0 for a clear answer, near 1 for none. */
+    readonly curlRatio: number;
+  };
+}
+
+export function checkOrientation({ rotationDeg, transposed }: OrientationOptions): OrientationOptions {
+  if (rotationDeg === undefined) return { transposed };
+  return { rotationDeg: checkFinite("the rotation", rotationDeg), transposed: transposed ?? false };
+}
+
+function negate(values: Float64Array): void {
+  for (let i = 0; i < values.length; i++) values[i] = -values[i];
+}
+
+/** The scan must be at least 3 × 3. `aspect` is the column step over the row step. */
+export function analyseDpc(
+  com: VectorField,
+  darkField: Float64Array,
+  shape: Pair,
+  options: OrientationOptions,
+  aspect: number,
+): Dpc {
+  const { rotationDeg, transposed } = checkOrientation(options);
+  const fit = rotationDeg === undefined ? minimiseCurl(com, shape, transposed, aspect)[0] : undefined;
+  const orientation = {
+    rotationDeg: rotationDeg ?? fit?.rotationDeg ?? 0,
+    transposed: transposed ?? fit?.transposed ?? false,
+  };
+  const gradient = toScanFrame(com, orientation);
+  const phase = integrateGradient(gradient, shape, aspect);
+  if (!fit) return { ...orientation, gradient, phase };
+
+  const { flip, ...polarity } = judgePolarity(phase, darkField, shape);
+  if (flip) for (const values of [gradient.row, gradient.col, phase]) negate(values);
+  const evidence = { ...polarity, curlRatio: fit.greatest > 0 ? fit.least / fit.greatest : 1 };
+  return {
+    rotationDeg: wrapDegrees(fit.rotationDeg + (flip ? 180 : 0)),
+    transposed: fit.transposed,
+    gradient,
+    phase,
+    evidence,
+  };
+}

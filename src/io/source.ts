@@ -1,0 +1,83 @@
+// The one interface behind which every format sits.
+import type { Dtype } from "../base/arrays.ts";
+import type { FrameBlock } from "../base/blocks.ts";
+import type { StemkitError } from "../base/errors.ts";
+import type { FileIdentity } from "../base/files.ts";
+import type { Pair, Region } from "../base/geometry.ts";
+
+/** A value, and where it came from. */
+export interface Sourced<Value> {
+  readonly value: Value;
+  readonly origin: string;
+}
+
+/** What is known of the microscope. Nothing here is ever a guess. */
+export interface Calibration {
+  readonly voltageKv?: Sourced<number>;
+  readonly semiangleMrad?: Sourced<number>;
+  readonly stepAngstrom?: Sourced<Pair>;
+  /** The size of a detector pixel, as a spatial frequency or as an angle. */
+  readonly pixelPerAngstrom?: Sourced<number>;
+  readonly pixelMrad?: Sourced<number>;
+}
+
+export interface FrameRequest {
+  /** Stored frame numbers, ascending; one may repeat. */
+  readonly frames: Int32Array;
+  /** Each one's place in the output. */
+  readonly targets: Int32Array;
+  /** The part of the detector that matters. Pixels outside it may hold anything. */
+  readonly window: Region;
+}
+
+/** Numbered frames. A store keeps no file open except while its blocks are being taken. */
+export interface FrameStore {
+  readonly frameCount: number;
+  readonly detectorShape: Pair;
+  readonly dtype: Dtype;
+  blocks(request: FrameRequest): Iterable<FrameBlock>;
+}
+
+/** What a format finds in headers alone. */
+export interface Source {
+  readonly format: string;
+  /** The path of the data inside an HDF5 file. */
+  readonly dataset?: string;
+  /** The frames that are there, from the first up to any gap. Absent if there are none. */
+  readonly store?: FrameStore;
+  readonly framesExpected?: number;
+  /** Why the store ends early, if the format can tell. */
+  readonly problem?: StemkitError;
+  readonly scanShape?: Sourced<Pair>;
+  readonly serpentine?: boolean;
+  /** Nonzero where a pixel is bad. */
+  readonly pixelMask?: Uint8Array;
+  readonly calibration: Calibration;
+  readonly files: readonly FileIdentity[];
+  readonly warnings: readonly string[];
+}
+
+/** Files write 0 for "unknown", and damaged ones write anything. */
+export function known(value: number | undefined, origin: string, scale = 1): Sourced<number> | undefined {
+  return value !== undefined && Number.isFinite(value * scale) && value * scale > 0
+    ? { value: value * scale, origin }
+    : undefined;
+}
+
+export function knownPair(
+  rows: number | undefined,
+  cols: number | undefined,
+  origin: string,
+  scale = 1,
+): Sourced<Pair> | undefined {
+  const [row, col] = [known(rows, origin, scale), known(cols, origin, scale)];
+  return row && col && { value: [row.value, col.value], origin };
+}
+
+export function knownShape(
+  rows: number | undefined,
+  cols: number | undefined,
+  origin: string,
+): Sourced<Pair> | undefined {
+  return Number.isInteger(rows) && Number.isInteger(cols) ? knownPair(rows, cols, origin) : undefined;
+}

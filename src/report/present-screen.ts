@@ -1,0 +1,53 @@
+import { formatNumber } from "../base/text.ts";
+import type { ScreenResult } from "../screening/screen.ts";
+import {
+  diskFact,
+  type Fact,
+  type Panel,
+  type Presentation,
+  patternPanel,
+  rotationFact,
+  scanScale,
+  shapeFacts,
+} from "./presentation.ts";
+
+export function presentScreen(result: ScreenResult): Presentation {
+  const { arrays, results, parameters } = result;
+  const { disk, diskOrigin, rotationDeg, transposed, rotationEvidence, idpcToRadians, meanCountsPerFrame } = results;
+  const scale = scanScale(result);
+  const panel = (name: keyof typeof arrays, style: Partial<Panel> = {}): Panel[] => {
+    const array = arrays[name];
+    return array ? [{ name, array, scale, unit: "counts", ...style }] : [];
+  };
+  const deflection = { palette: "diverging", unit: "px" } as const;
+  const step = parameters.calibration.stepAngstrom?.value;
+  const dose: Fact = {
+    label: "Counts a frame",
+    value: formatNumber(meanCountsPerFrame ?? Number.NaN),
+    note: step && `${formatNumber(meanCountsPerFrame / (step[0] * step[1]))} per Å²`,
+  };
+  const rotation = rotationDeg === null ? [] : [rotationFact(rotationDeg, transposed, rotationEvidence?.confidence)];
+  return {
+    title: "Screening",
+    facts: [...shapeFacts(result), dose, diskFact(disk, diskOrigin), ...rotation],
+    panels: [
+      { ...patternPanel(result, arrays.mean_dp, disk, diskOrigin !== "stand-in"), large: true },
+      ...panel("adf", { title: "Annular dark field", note: "R to 2R", large: true }),
+      ...panel("idpc", {
+        title: "Integrated DPC",
+        note: "atoms bright",
+        large: true,
+        unit: idpcToRadians ? "rad" : "px²",
+        factor: idpcToRadians,
+      }),
+      ...panel("bf", { title: "Bright field", note: "0 to R" }),
+      ...panel("abf", { title: "Annular bright field", note: "R/2 to R" }),
+      ...panel("df", { title: "Dark field", note: "beyond R" }),
+      ...panel("total", { title: "Total", note: "whole detector" }),
+      ...panel("dpc_row", { ...deflection, title: "DPC, down" }),
+      ...panel("dpc_col", { ...deflection, title: "DPC, across" }),
+      ...panel("com_row", deflection),
+      ...panel("com_col", deflection),
+    ],
+  };
+}

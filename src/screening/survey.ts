@@ -1,0 +1,155 @@
+// The one pass of screening: mean pattern, disk, moments, and the sums inside R/2, R and 2R.
+//
+// The sums need the disk, and the disk needs the whole scan. So a sample of frames gives a first disk,
+// and the pass also keeps the few pixels that lie near its three circles. Once the true disk is known,
+// the pixels that change sides are added or taken off, exactly. If one was not kept, we read again.
+import { type Backend, exactPlaneDtype, type FrameStream, type Reduced } from "../backend/backend.ts";
+import {
+  addInto,
+  fromFloat64,
+  isFloat,
+  type SumDtype,
+  sizeOf,
+  sumDtypeOf,
+  type TypedArray,
+  toFloat64,
+} from "../base/arrays.ts";
+import { checkFinite, checkPositive } from "../base/checks.ts";
+import type { Control, Stages } from "../base/control.ts";
+import { area } from "../base/geometry.ts";
+import { Random } from "../base/random.ts";
+import { streamOf } from "../dataset/stream.ts";
+import type { View } from "../dataset/view.ts";
+import { bandMask, type Disk, squaredDistances } from "../detector/bands.ts";
+import { type DiskSearch, findDisk } from "../detector/find-disk.ts";
+
+const CIRCLES = [0.5, 1, 2];
+const SAMPLE_FRAMES = 512;
+/** How far the disk may move after the sample without a second pass, and the memory that may cost. */
+const MARGIN_PX = 0.05;
+const KEPT_BYTES = 96 * 2 ** 20;
+
+export interface Survey {
+  readonly meanPattern: Float64Array;
+  /** The disk that the sums belong to: given, found, or failing both a stand-in. */
+  readonly disk: Disk;
+  readonly search: DiskSearch;
+  readonly moments: NonNullable<Reduced["moments"]>;
+  /** Within R/2, R and 2R. */
+  readonly within: TypedArray<SumDtype>[];
+  readonly nonFinite: number;
+  readonly passes: number;
+}
+
+export function checkDisk(disk: Disk | undefined): Disk | undefined {
+  if (!disk) return undefined;
+  const { row, col, radiusPx } = disk;
+  return {
+    row: checkFinite("the disk's row", row),
+    col: checkFinite("the disk's column", col),
+    radiusPx: checkPositive("the disk's radius", radiusPx),
+  };
+}
+
+function standIn({ detectorShape: [rows, cols] }: View): Disk {
+  return { row: (rows - 1) / 2, col: (cols - 1) / 2, radiusPx: Math.min(rows, cols) / 4 };
+}
+
+function masksOf(view: View, disk: Disk): Uint8Array[] {
+  const squares = squaredDistances(view.detectorShape, disk);
+  return CIRCLES.map((factor) => bandMask(squares, 0, factor * disk.radiusPx));
+}
+
+function pixelsNearCircles(view: View, disk: Disk, most: number): Uint32Array {
+  const squares = squaredDistances(view.detectorShape, disk);
+  const near = new Map<number, number>();
+  for (const factor of CIRCLES) {
+    const [radius, reach] = [factor * disk.radiusPx, (MARGIN_PX * (1 + factor)) / 2];
+    const [above, below] = [Math.max(0, radius - reach) ** 2, (radius + reach) ** 2];
+    for (let pixel = 0; pixel < squares.length; pixel++) {
+      if (squares[pixel] >= above && squares[pixel] <= below)
+        near.set(pixel, Math.abs(Math.sqrt(squares[pixel]) - radius) / reach);
+    }
+  }
+  const nearest = [...near].sort((a, b) => a[1] - b[1]).slice(0, most);
+  return Uint32Array.from(nearest, ([pixel]) => pixel).sort();
+}
+
+function meanOf(reduced: Reduced, frames: number): Float64Array {
+  const mean = toFloat64(reduced.pattern as TypedArray<SumDtype>);
+  for (let pixel = 0; pixel < mean.length; pixel++) mean[pixel] /= frames;
+  return mean;
+}
+
+/** Moves the sums from one set of masks to another. False, with nothing changed, if a pixel was not kept. */
+async function correctSums(
+  stream: FrameStream,
+  reduced: Reduced,
+  kept: Uint32Array,
+  from: Uint8Array[],
+  to: Uint8Array[],
+): Promise<boolean> {
+  const moves: { circle: number; plane: number; sign: 1 | -1 }[] = [];
+  for (const [circle, mask] of to.entries()) {
+    const before = from[circle];
+    for (let pixel = 0; pixel < mask.length; pixel++) {
+      if (mask[pixel] !== before[pixel]) moves.push({ circle, plane: kept.indexOf(pixel), sign: mask[pixel] ? 1 : -1 });
+    }
+  }
+  if (moves.some(({ plane }) => plane < 0)) return false;
+  for (const { circle, plane, sign } of moves) {
+    const values = (await reduced.planes?.read(plane)) as Float64Array;
+    addInto(reduced.sums[circle], fromFloat64(sumDtypeOf(stream.dtype), values), sign);
+  }
+  return true;
+}
+
+export async function survey(view: View, backend: Backend, given: Disk | undefined, stages: Stages): Promise<Survey> {
+  const positions = area(view.scanShape);
+  const bad = view.badInView();
+  const searchIn = (mean: Float64Array, frames: number): DiskSearch =>
+    findDisk(mean, view.detectorShape, bad, isFloat(view.dtype) ? 0 : 1 / frames);
+
+  async function diskFromSample(control: Control): Promise<Disk> {
+    // Short runs of neighbours, because a chunk may hold many frames.
+    const run = 16;
+    const starts = new Random(1)
+      .sample(Math.ceil(positions / run), Math.min(Math.ceil(positions / run), SAMPLE_FRAMES / run))
+      .sort();
+    const places = Int32Array.from(
+      { length: starts.length * run },
+      (_, i) => starts[Math.floor(i / run)] * run + (i % run),
+    ).filter((place) => place < positions);
+    const sample = await backend.reduce(streamOf(view, backend, places), { pattern: true }, { signal: control.signal });
+    return searchIn(meanOf(sample, places.length), places.length).disk ?? standIn(view);
+  }
+
+  const first = given ?? (await stages.run("sample", diskFromSample));
+  const stream = streamOf(view, backend);
+  const dtype = exactPlaneDtype(stream);
+  // Taking a float back off a sum would round differently from never adding it, so floats are read again.
+  const kept =
+    given || isFloat(view.dtype)
+      ? new Uint32Array()
+      : pixelsNearCircles(view, first, KEPT_BYTES / (positions * sizeOf(dtype)));
+  const firstMasks = masksOf(view, first);
+  const reduction = {
+    masks: firstMasks,
+    moments: true,
+    pattern: true,
+    planes: kept.length > 0 ? { pixels: kept, dtype } : undefined,
+  };
+  const reduced = await stages.run("read", (control) => backend.reduce(stream, reduction, control));
+  using _planes = reduced.planes;
+
+  const meanPattern = meanOf(reduced, positions);
+  const search = await stages.run("disk", () => searchIn(meanPattern, positions));
+  const disk = given ?? search.disk ?? standIn(view);
+  const masks = masksOf(view, disk);
+  const corrected = await stages.run("disk", () => correctSums(stream, reduced, kept, firstMasks, masks));
+  const { sums } = corrected
+    ? reduced
+    : await stages.run("read again", (control) => backend.reduce(stream, { masks }, control));
+  const moments = reduced.moments as Survey["moments"];
+  return { meanPattern, disk, search, moments, within: sums, nonFinite: reduced.nonFinite, passes: corrected ? 1 : 2 };
+}
