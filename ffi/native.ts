@@ -7,7 +7,7 @@ import { packageRoot } from "./package.ts";
 import { type Functions, Library, type Signature } from "./runtime.ts";
 
 // biome-ignore format: one function a line, in the header's order
-const SYMBOLS = {
+export const SYMBOLS = {
   sk_last_status: [[], "i32"],
   sk_last_error: [[], "text"],
   sk_device_open: [["u32", "text"], "handle"],

@@ -15,7 +15,15 @@ namespace {
 thread_local Failure lastFailure;
 constexpr size_t kHugePage = 2 << 20;
 
-uint8_t *mapZeros(size_t bytes) {
+// Large buffers are mapped, so that they cost nothing until written and go back to the system when freed.
+bool isMapped(size_t bytes) { return bytes >= kHugePage / 2; }
+
+uint8_t *allocateZeros(size_t bytes) {
+  if (!isMapped(bytes)) {
+    void *memory = nullptr;
+    if (posix_memalign(&memory, 64, std::max<size_t>(bytes, 1))) throw std::bad_alloc();
+    return static_cast<uint8_t *>(memset(memory, 0, bytes));
+  }
   void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
@@ -70,8 +78,11 @@ void Scratch::grow(size_t bytes) {
 
 using namespace sk;
 
-sk_buffer::sk_buffer(size_t bytes) : data(mapZeros(std::max<size_t>(bytes, 1))), size(bytes) {}
-sk_buffer::~sk_buffer() { munmap(data, std::max<size_t>(size, 1)); }
+sk_buffer::sk_buffer(size_t bytes) : data(allocateZeros(bytes)), size(bytes) {}
+sk_buffer::~sk_buffer() {
+  if (isMapped(size)) munmap(data, size);
+  else free(data);
+}
 
 sk_device::sk_device(unsigned threads, const Kernels &kernels) : threads(threads), kernels(kernels) {
   try {

@@ -4,7 +4,7 @@ import { type Pair, wrapDegrees } from "../base/geometry.ts";
 import type { VectorField } from "./center-of-mass.ts";
 import { integrateGradient } from "./integrate.ts";
 import { judgePolarity, type Polarity } from "./polarity.ts";
-import { minimiseCurl, type Orientation, toScanFrame } from "./rotation.ts";
+import { type CurlFit, minimiseCurl, type Orientation, toScanFrame } from "./rotation.ts";
 
 /** What is left out is found from the data, but a rotation given alone means "not transposed". */
 export type OrientationOptions = Partial<Orientation>;
@@ -13,10 +13,7 @@ export interface Dpc extends Orientation {
   readonly gradient: VectorField;
   readonly phase: Float64Array;
   /** Present if the rotation was found from the data. */
-  readonly evidence?: Polarity & {
-    /** The curl that is left, over that at the worst angle: near 0 for a clear answer, near 1 for none. */
-    readonly curlRatio: number;
-  };
+  readonly evidence?: Polarity & Omit<CurlFit, keyof Orientation>;
 }
 
 export function checkOrientation({ rotationDeg, transposed }: OrientationOptions): OrientationOptions {
@@ -37,7 +34,7 @@ export function analyseDpc(
   aspect: number,
 ): Dpc {
   const { rotationDeg, transposed } = checkOrientation(options);
-  const fit = rotationDeg === undefined ? minimiseCurl(com, shape, transposed, aspect)[0] : undefined;
+  const fit = rotationDeg === undefined ? minimiseCurl(com, shape, transposed, aspect) : undefined;
   const orientation = {
     rotationDeg: rotationDeg ?? fit?.rotationDeg ?? 0,
     transposed: transposed ?? fit?.transposed ?? false,
@@ -48,7 +45,12 @@ export function analyseDpc(
 
   const { flip, ...polarity } = judgePolarity(phase, darkField, shape);
   if (flip) for (const values of [gradient.row, gradient.col, phase]) negate(values);
-  const evidence = { ...polarity, curlRatio: fit.greatest > 0 ? fit.least / fit.greatest : 1 };
+  const evidence = {
+    ...polarity,
+    curlRatio: fit.curlRatio,
+    uncertaintyDeg: fit.uncertaintyDeg,
+    smoothingPx: fit.smoothingPx,
+  };
   return {
     rotationDeg: wrapDegrees(fit.rotationDeg + (flip ? 180 : 0)),
     transposed: fit.transposed,

@@ -41,7 +41,7 @@ export function presentScreen(result: ScreenResult): Presentation {
         factor: idpcToRadians,
       }),
       ...panel("bf", { title: "Bright field", note: "0 to R" }),
-      ...panel("abf", { title: "Annular bright field", note: "R/2 to R" }),
+      ...panel("abf", { title: "Annular BF", note: "R/2 to R" }),
       ...panel("df", { title: "Dark field", note: "beyond R" }),
       ...panel("total", { title: "Total", note: "whole detector" }),
       ...panel("dpc_row", { ...deflection, title: "DPC, down" }),

@@ -20,7 +20,7 @@ figcaption span{color:var(--faint);font-weight:400}
 .image{position:relative;margin:auto;min-height:28px;overflow:hidden;border-radius:3px}
 .image img,.image svg{position:absolute;inset:0;width:100%;height:100%}
 .image img.coarse{image-rendering:pixelated}
-.image circle{fill:none;stroke:#5fe3ff;stroke-width:1.5px;stroke-dasharray:5 4;vector-effect:non-scaling-stroke}
+.image circle{fill:none;stroke:#00b4e6;stroke-width:2.5px;stroke-dasharray:5 4;vector-effect:non-scaling-stroke}
 .bar{position:absolute;left:4%;bottom:8px;border-bottom:4px solid #fff;color:#fff;font-size:12px;font-weight:600;line-height:1.3;white-space:nowrap;filter:drop-shadow(0 0 1px #000) drop-shadow(0 0 2px #000)}
 .range{display:flex;align-items:center;gap:6px;margin:6px 2px 0;color:var(--faint);font-size:11.5px;white-space:nowrap}
 .range i{flex:1;height:7px;border-radius:2px;outline:1px solid var(--line)}

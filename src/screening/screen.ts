@@ -70,8 +70,10 @@ export function difference(a: TypedArray<SumDtype>, b: TypedArray<SumDtype>): Ty
 function dpcWarnings(dpc: Dpc | undefined): string[] {
   if (!dpc) return ["The scan is under 3 positions wide, so there is no DPC."];
   if (!dpc.evidence) return [];
-  if (dpc.evidence.curlRatio > 0.8)
-    return ["The centre of mass shows too little structure to fix the scan rotation. Give --rotation if you know it."];
+  if (dpc.evidence.uncertaintyDeg > 2)
+    return [
+      "The centre of mass shows too little structure to fix the scan rotation within 3°. Give --rotation if you know it.",
+    ];
   if (dpc.evidence.confidence === "high") return [];
   return [
     "The data barely tells this rotation from the one 180° away, which would invert iDPC. Give --rotation if you know it.",

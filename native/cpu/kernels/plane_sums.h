@@ -29,7 +29,8 @@ SK_INLINE Nibbles masked(const uint8_t *plane, Nibbles mask) {
 }
 
 SK_INLINE Bytes weigh(Nibbles v, Bytes16 low, Bytes16 high, unsigned bit) {
-  return lookUp(low * uint8_t(1 << bit), v.low) + lookUp(high * uint8_t(1 << bit), v.high);
+  const uint8_t weight = uint8_t(1 << bit);
+  return lookUp(low * weight, v.low) + lookUp(high * weight, v.high);
 }
 
 template <unsigned count>

@@ -24,7 +24,10 @@ export async function cpuDevice(threads: number, kernels: string = process.env.S
 }
 
 export async function openCpu(threads: number, kernels?: string): Promise<Backend> {
-  const device = await cpuDevice(threads, kernels);
+  return cpuBackend(await cpuDevice(threads, kernels), threads);
+}
+
+export function cpuBackend(device: Device, threads: number): Backend {
   return {
     name: "cpu",
     device: `${process.arch}, ${device.native.sk_device_kernels(device.handle)} kernels`,

@@ -1,0 +1,24 @@
+# Tools that the machine lacks go into .tools/. `env` makes the shell, not make, search PATH.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+BUN := env bun
+
+.PHONY: demo test check setup pack clean
+
+demo: setup
+	@$(BUN) run screen fixtures/demo_master.h5 --semiangle 25
+
+test: setup
+	@sh scripts/setup-tests.sh
+	$(BUN) test --timeout 300000
+
+check: setup
+	$(BUN) run check
+
+setup:
+	@sh scripts/setup.sh
+
+pack: setup
+	$(BUN) pm pack
+
+clean:
+	rm -rf .tools dist node_modules prebuilt demo_screen

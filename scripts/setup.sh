@@ -1,0 +1,34 @@
+#!/bin/sh
+# Installs what is missing (Bun, packages, libhdf5) and builds the native library.
+set -eu
+cd "$(dirname "$0")/.."
+. scripts/system-packages.sh
+PATH="$PWD/.tools/bin:$PATH"
+
+if ! bun -e 'process.exit(Bun.semver.order(Bun.version, "1.4.0") < 0 ? 1 : 0)' 2>/dev/null; then
+  command -v npm >/dev/null || { echo "Install Bun 1.4 or later, or Node with npm, first." >&2; exit 1; }
+  echo "Installing Bun into .tools/"
+  mkdir -p .tools/bin .tools/bun
+  # The program itself comes in a package for this platform, so no install script is needed.
+  npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/bun bun@1
+  for program in "$PWD"/.tools/bun/node_modules/@oven/*/bin/bun; do
+    if "$program" --version >/dev/null 2>&1; then ln -sf "$program" .tools/bin/bun; fi
+  done
+  hash -r
+fi
+
+bun install --frozen-lockfile --silent
+
+has_libhdf5() { bun -e 'process.exit((await import("./ffi/hdf5.ts")).findLibHdf5() ? 0 : 1)'; }
+conda_install() {
+  for conda in micromamba mamba conda; do
+    command -v "$conda" >/dev/null && "$conda" create -q -y -p "$PWD/.tools/hdf5" -c conda-forge hdf5 && return
+  done
+  return 1
+}
+if [ "${STEMKIT_HDF5:-}" != none ] && ! has_libhdf5; then
+  debian_install libhdf5-dev || { command -v brew >/dev/null && brew install hdf5; } || conda_install ||
+    echo "libhdf5 could not be installed, so h5wasm will read HDF5 (bun run stemkit doctor says more)." >&2
+fi
+
+bun -e 'await (await import("./ffi/native.ts")).loadNative()'

@@ -1,0 +1,238 @@
+// Decoding, bad pixels, bins and sums: every back end against the reference, on seeded cases.
+import { describe, expect, test } from "bun:test";
+import * as fc from "fast-check";
+import { exactPlaneDtype, preparedShape } from "../src/backend/backend.ts";
+import { openCpu } from "../src/backend/native/cpu.ts";
+import { reference } from "../src/backend/reference/reference.ts";
+import { bytesOf, DTYPES, isFloat, widen } from "../src/base/arrays.ts";
+import { Random } from "../src/base/random.ts";
+import { BACKENDS } from "./support/backends.ts";
+import { damage } from "./support/encoders.ts";
+import { makeStream, makeValues, TEXTURES } from "./support/streams.ts";
+import { failureOf } from "./support/tools.ts";
+
+const side = (most) => fc.integer({ min: 1, max: most });
+const detectorCase = fc.record({
+  dtype: fc.constantFrom("uint8", "uint16", "uint32"),
+  shape: fc.tuple(side(50), side(70)),
+  frames: side(20),
+  texture: fc.constantFrom(...TEXTURES),
+  kinds: fc.constant(["bitshuffle-lz4"]),
+  blockElements: fc.constantFrom(8, 64, 264, 1024, 2048, 4096, 32768),
+  policy: fc.constantFrom("zero", "zero", "keep"),
+  seed: fc.nat(),
+});
+const anyCase = fc.record({
+  dtype: fc.constantFrom(...DTYPES),
+  shape: fc.tuple(side(23), side(41)),
+  frames: side(7),
+  texture: fc.constantFrom(...TEXTURES),
+  kinds: fc.constantFrom([], ["bitshuffle-lz4"], ["bitshuffle-zstd"], ["lz4"], ["shuffle", "gzip"]),
+  blockElements: fc.constantFrom(8, 264, 4096),
+  framesPerChunk: side(3),
+  bigEndian: fc.boolean(),
+  policy: fc.constantFrom("zero", "median", "keep"),
+  bin: side(5),
+  crop: fc.boolean(),
+  seed: fc.nat(),
+});
+
+function streamOf({ frames, texture, seed, crop, ...spec }, extra = {}) {
+  const random = new Random(seed);
+  const [rows, cols] = spec.shape;
+  const values = makeValues(spec.dtype, frames * rows * cols, texture, random);
+  if (isFloat(spec.dtype)) values[random.below(values.length)] = [Number.NaN, Infinity, -Infinity, 1][random.below(4)];
+  const share = [0, 0.002, 0.3][random.below(3)];
+  const bad = Uint8Array.from({ length: rows * cols }, () => random.uniform() < share);
+  const range = (length, start = random.below(length)) => [start, start + 1 + random.below(length - start)];
+  return makeStream({
+    ...spec,
+    ...(crop && { window: { rows: range(rows), cols: range(cols) } }),
+    values,
+    bad,
+    random,
+    ...extra,
+  });
+}
+
+function sumsOf(stream, seed) {
+  const random = new Random(seed, 1);
+  const pixels = preparedShape(stream).reduce((a, b) => a * b);
+  const masks = [0, 0.02, 0.5, 1].map((share) => Uint8Array.from({ length: pixels }, () => random.uniform() < share));
+  const planes = {
+    pixels: Uint32Array.from(random.sample(pixels, Math.min(pixels, 5))),
+    dtype: exactPlaneDtype(stream),
+  };
+  return { masks, moments: true, pattern: true, planes };
+}
+
+function expectClose(actual, expected) {
+  expect(actual.constructor).toBe(expected.constructor);
+  const scale = expected.reduce(
+    (largest, value) => (Number.isFinite(value) ? Math.max(largest, Math.abs(value)) : largest),
+    2 ** 40,
+  );
+  const wrong = expected.findIndex((value, i) =>
+    Number.isFinite(value) ? !(Math.abs(actual[i] - value) <= 1e-12 * scale) : Number.isFinite(actual[i]),
+  );
+  expect(wrong).toBe(-1);
+}
+
+/** Integers must be the same to the byte. */
+function expectSame(actual, expected) {
+  if (expected instanceof Float64Array || expected instanceof Float32Array) expectClose(actual, expected);
+  else expect(Buffer.from(bytesOf(actual)).equals(bytesOf(expected))).toBe(true);
+}
+
+async function expectAgreement(backend, stream, reduction) {
+  const outcomeOn = (each) => each.reduce(stream, reduction, {}).catch((error) => error);
+  const [expected, actual] = [await outcomeOn(reference), await outcomeOn(backend)];
+  if (expected instanceof Error || actual instanceof Error) {
+    expect(expected.code).toBeString();
+    expect([actual.code, actual.file, /frame \d+/.exec(actual.message)?.[0]]).toEqual([
+      expected.code,
+      expected.file,
+      /frame \d+/.exec(expected.message)[0],
+    ]);
+    return false;
+  }
+  const arraysOf = ({ sums, moments = {}, pattern, extremes = {}, frames }) =>
+    [...sums, ...Object.values(moments), pattern, ...Object.values(extremes), frames].filter(Boolean);
+  expect(arraysOf(actual).length).toBe(arraysOf(expected).length);
+  for (const [i, array] of arraysOf(expected).entries()) expectSame(arraysOf(actual)[i], array);
+  using planes = actual.planes;
+  expect(planes?.count).toBe(expected.planes?.count);
+  for (let plane = 0; plane < (planes?.count ?? 0); plane++)
+    expect([...(await planes.read(plane))]).toEqual([...(await expected.planes.read(plane))]);
+  expect(actual.nonFinite).toBe(expected.nonFinite);
+  return true;
+}
+
+test("the reference gives back the values that were encoded", async () => {
+  await fc.assert(
+    fc.asyncProperty(anyCase, async ({ dtype, shape, texture, kinds, blockElements, bigEndian, seed }) => {
+      const random = new Random(seed);
+      const values = makeValues(dtype, shape[0] * shape[1], texture, random);
+      const stream = makeStream({ dtype, shape, values, random, kinds, blockElements, bigEndian });
+      const { frames } = await reference.reduce(stream, { frames: dtype }, {});
+      expect(Array.from(frames, Number)).toEqual(Array.from(values, dtype === "float32" ? Math.fround : Number));
+    }),
+  );
+});
+
+test("the reference on a frame worked by hand", async () => {
+  const values = Float64Array.of(1, 2, 3, 4, 99, 7, 8, 9, 11);
+  const made = {
+    dtype: "uint16",
+    shape: [3, 3],
+    values,
+    random: new Random(1),
+    bad: Uint8Array.of(0, 0, 0, 0, 1, 0, 0, 0, 0),
+  };
+  const framesOf = async (changes, dtype) =>
+    Array.from((await reference.reduce(makeStream({ ...made, ...changes }), { frames: dtype }, {})).frames);
+  expect((await framesOf({ policy: "median" }, "uint16"))[4]).toBe(5);
+  expect((await framesOf({ policy: "keep" }, "uint16"))[4]).toBe(65535);
+  expect(await framesOf({ bin: 2 }, "uint32")).toEqual([7, 10, 17, 11]);
+  const { moments } = await reference.reduce(makeStream(made), { moments: true }, {});
+  expect([moments.total[0], moments.row[0], moments.col[0]]).toEqual([45n, 67, 53]);
+});
+
+test("float patterns do not depend on the number of threads", async () => {
+  const random = new Random(3);
+  const values = Float64Array.from({ length: 3000 * 35 }, () => random.normal() * 10 ** random.below(9));
+  const stream = makeStream({ dtype: "float64", shape: [5, 7], values, random });
+  const patterns = [];
+  for (const threads of [1, 2, 7])
+    patterns.push((await (await openCpu(threads)).reduce(stream, { pattern: true }, {})).pattern);
+  expect(patterns.slice(1)).toEqual([patterns[0], patterns[0]]);
+});
+
+describe.each(BACKENDS)("$name", ({ test, open }) => {
+  test("sums on the detector's own format", async () => {
+    const backend = await open();
+    const check = async (spec) => {
+      const stream = streamOf(spec);
+      expect(await expectAgreement(backend, stream, sumsOf(stream, spec.seed))).toBe(true);
+    };
+    await fc.assert(fc.asyncProperty(detectorCase, check), { numRuns: 120 });
+  });
+
+  test("every output, for every dtype, encoding, policy, window and bin", async () => {
+    const backend = await open();
+    const check = async (spec) => {
+      const stream = streamOf(spec);
+      const { masks, ...rest } = sumsOf(stream, spec.seed);
+      const weights = Float64Array.from(masks[2], (inside, i) => inside * Math.sin(i));
+      const reduction = {
+        ...rest,
+        masks: [...masks, weights],
+        extremes: true,
+        frames: widen(spec.dtype, spec.bin ** 2),
+      };
+      expect(await expectAgreement(backend, stream, reduction)).toBe(true);
+    };
+    await fc.assert(fc.asyncProperty(anyCase, check), { numRuns: 250 });
+  });
+
+  test("a damaged chunk is refused by name, or read exactly as the reference reads it", async () => {
+    const backend = await open();
+    const outcomes = new Set();
+    const check = async (spec, wholeFrames) => {
+      const random = new Random(spec.seed, 2);
+      const stream = streamOf(
+        { ...spec, frames: 2, framesPerChunk: 1 },
+        { spoil: (chunk, i) => (i === 1 ? damage(chunk, random) : chunk) },
+      );
+      outcomes.add(
+        await expectAgreement(backend, stream, wholeFrames ? { frames: spec.dtype } : sumsOf(stream, spec.seed)),
+      );
+    };
+    const plainLz4 = detectorCase.map((spec) => ({ ...spec, kinds: ["lz4"] }));
+    await fc.assert(fc.asyncProperty(fc.oneof(detectorCase, detectorCase, plainLz4), fc.boolean(), check), {
+      numRuns: 700,
+    });
+    expect(outcomes.size).toBe(2);
+  });
+
+  test("uint32 at its maximum sums exactly, through long runs of carries", async () => {
+    const [frames, most] = [20_000, 2n ** 32n - 1n];
+    const one = makeStream({
+      dtype: "uint32",
+      shape: [3, 11],
+      values: new Float64Array(33).fill(Number(most)),
+      random: new Random(1),
+      kinds: ["bitshuffle-lz4"],
+    });
+    const [block] = one.blocks();
+    const repeated = Object.fromEntries(
+      ["offsets", "sizes", "skipped", "frames"].map((name) => [
+        name,
+        new block[name].constructor(frames).fill(block[name][0]),
+      ]),
+    );
+    const blocks = () => [{ ...block, ...repeated, targets: Int32Array.from({ length: frames }, (_, i) => i) }];
+    const { pattern, moments } = await (await open()).reduce(
+      { ...one, positions: frames, frameCount: frames, blocks },
+      { pattern: true, moments: true },
+      {},
+    );
+    expect([...new Set(pattern), ...new Set(moments.total)]).toEqual([most * BigInt(frames), most * 33n]);
+  });
+
+  test("planes that cannot hold a count are withheld, and a count too large to sum is refused", async () => {
+    const backend = await open();
+    const frame = (dtype, value) =>
+      makeStream({ dtype, shape: [1, 2], values: Float64Array.of(3, value), random: new Random(1) });
+    const planes = { pixels: Uint32Array.of(0, 1), dtype: "uint8" };
+    for (const [value, fits] of [
+      [255, true],
+      [256, false],
+      [-1, false],
+    ]) {
+      using found = (await backend.reduce(frame("int16", value), { planes }, {})).planes;
+      expect(found !== undefined).toBe(fits);
+    }
+    expect((await failureOf(backend.reduce(frame("int64", -(2 ** 60)), { pattern: true }, {}))).code).toBe("limit");
+  });
+});

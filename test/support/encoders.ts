@@ -1,0 +1,98 @@
+// Writes chunks independently of the product. The LZ4 encoder takes random liberties, so that it
+// reaches corners that a real one seldom does.
+import { deflateSync, zstdCompressSync } from "node:zlib";
+
+function lengthBytes(length) {
+  return length < 15 ? [] : [...Array(Math.floor((length - 15) / 255)).fill(255), (length - 15) % 255];
+}
+
+export function lz4(bytes, random, planeBytes = 64) {
+  const out = [];
+  const emit = (from, to, distance, length) => {
+    out.push((Math.min(15, to - from) << 4) | (distance ? Math.min(15, length - 4) : 0), ...lengthBytes(to - from));
+    for (let at = from; at < to; at++) out.push(bytes[at]);
+    if (distance) out.push(distance & 255, distance >> 8, ...lengthBytes(length - 4));
+  };
+  const end = bytes.length - [5, 5, 5, 0, 17][random.below(5)];
+  let anchor = 0;
+  for (let at = 1; at < end; ) {
+    const distance = [1, 2, 1 + random.below(20), planeBytes, 1 + random.below(Math.min(at, 65535))][random.below(5)];
+    const most = random.uniform() < 0.2 ? 4 + random.below(40) : bytes.length;
+    let length = 0;
+    while (distance <= at && at + length < end && length < most && bytes[at + length] === bytes[at + length - distance])
+      length++;
+    if (length >= 4) {
+      emit(anchor, at, distance, length);
+      anchor = at + length;
+    }
+    at += length >= 4 ? length : 1;
+  }
+  emit(anchor, bytes.length);
+  return Buffer.from(out);
+}
+
+function bitPlanes(bytes, size) {
+  const elements = bytes.length / size;
+  const planes = Buffer.alloc(bytes.length);
+  for (let at = 0; at < bytes.length; at++) {
+    for (let bit = 0; bytes[at] >> bit; bit++) {
+      const place = ((at % size) * 8 + bit) * elements + Math.floor(at / size);
+      planes[place >> 3] |= ((bytes[at] >> bit) & 1) << (place & 7);
+    }
+  }
+  return planes;
+}
+
+function bigEndian(value, length) {
+  return Buffer.from(value.toString(16).padStart(2 * length, "0"), "hex");
+}
+
+function blocked(bytes, blockBytes, whole, encode) {
+  const parts = [bigEndian(bytes.length, 8), bigEndian(blockBytes, 4)];
+  for (let at = 0; at < whole; at += blockBytes) {
+    const block = encode(bytes.subarray(at, Math.min(whole, at + blockBytes)));
+    parts.push(bigEndian(block.length, 4), block);
+  }
+  return Buffer.concat([...parts, bytes.subarray(whole)]);
+}
+
+export function encodeFilter(kind, bytes, size, blockElements, random) {
+  const shuffled = bytes.length - (bytes.length % (8 * size));
+  const planes = (compress) =>
+    blocked(bytes, blockElements * size, shuffled, (block) => compress(bitPlanes(block, size)));
+  switch (kind) {
+    case "bitshuffle-lz4":
+      return planes((block) => lz4(block, random, block.length / size / 8));
+    case "bitshuffle-zstd":
+      return planes(zstdCompressSync);
+    case "lz4":
+      return blocked(bytes, blockElements, bytes.length, (block) => {
+        const compressed = lz4(block, random);
+        return compressed.length < block.length ? compressed : block;
+      });
+    case "gzip":
+      return deflateSync(bytes);
+    case "shuffle": {
+      const elements = bytes.length / size;
+      return Buffer.from(bytes).map((_, at) => bytes[(at % elements) * size + Math.floor(at / elements)]);
+    }
+  }
+}
+
+/** One of the ways in which files really get damaged. */
+export function damage(bytes, random) {
+  const copy = Buffer.from(bytes);
+  const at = random.below(random.uniform() < 0.3 ? Math.min(copy.length, 40) : copy.length);
+  switch (random.below(6)) {
+    case 0:
+      return copy.subarray(0, at);
+    case 1:
+      return copy.fill([0, 255][random.below(2)], at, Math.min(copy.length, at + 1 + random.below(30)));
+    case 2:
+      return Buffer.concat([copy.subarray(0, at), Buffer.of(random.below(256)), copy.subarray(at)]);
+    case 3:
+      return copy.fill(random.below(256), at, at + 1);
+    default:
+      return copy.fill(copy[at] ^ (1 << random.below(8)), at, at + 1);
+  }
+}
