@@ -7,6 +7,7 @@ import { type Functions, Library, readBytes, type Signature } from "./runtime.ts
 // Functions that end in a digit, and H5Dread_chunk, exist only in some versions: ask `has` first.
 // biome-ignore format: one function a line
 const SYMBOLS = {
+  H5dont_atexit: [[], "i32"],
   H5open: [[], "i32"],
   H5get_libversion: [["bytes", "bytes", "bytes"], "i32"],
   H5free_memory: [["handle"], "i32"],
@@ -15,6 +16,7 @@ const SYMBOLS = {
   H5Iget_type: [["i64"], "i32"],
   H5Fopen: [["text", "u32", "i64"], "i64"],
   H5Fcreate: [["text", "u32", "i64", "i64"], "i64"],
+  H5Fflush: [["i64", "i32"], "i32"],
   H5Fclose: [["i64"], "i32"],
   H5Oopen: [["i64", "text", "i64"], "i64"],
   H5Oget_info2: [["i64", "bytes", "u32"], "i32"],
@@ -67,6 +69,8 @@ const SYMBOLS = {
   H5Pset_fill_time: [["i64", "i32"], "i32"],
   H5Pget_layout: [["i64"], "i32"],
   H5Pget_chunk: [["i64", "i32", "bytes"], "i32"],
+  H5Pget_external_count: [["i64"], "i32"],
+  H5Zfilter_avail: [["i32"], "i32"],
   H5Pget_nfilters: [["i64"], "i32"],
   H5Pget_filter2: [["i64", "u32", "bytes", "bytes", "bytes", "u64", "bytes", "bytes"], "i32"],
   H5Pget_virtual_count: [["i64", "bytes"], "i32"],
@@ -112,6 +116,8 @@ function* candidates(): Generator<string> {
 function load(path: string): LibHdf5 {
   const library = new Library(path);
   const call = library.bind(SYMBOLS);
+  // After a failed write, such as on a full disk, the library's own clean-up at exit can crash.
+  call.H5dont_atexit();
   const [major, minor, release] = [0, 1, 2].map(() => new Uint32Array(1));
   call.H5get_libversion(major, minor, release);
   const version = `${major[0]}.${minor[0]}.${release[0]}`;

@@ -37,6 +37,17 @@ export const SYMBOLS = {
   sk_pass_free: [["handle"], "void"],
   sk_planes_bytes: [["handle", "u32", "u32", "i32"], "u64"],
   sk_planes_read: [["handle", "u32", "u32", "i32", "u32", "bytes"], "i32"],
+  sk_spectra_create: [["handle", "u32", "u32", "bytes", "u32", "u32"], "handle"],
+  sk_spectra_transform: [["handle", "handle", "u32", "i32", "u32", "u32", "bytes", "bytes"], "handle"],
+  sk_spectra_read: [["handle", "u32", "bytes"], "i32"],
+  sk_spectra_power: [["handle", "handle"], "handle"],
+  sk_spectra_shifted_sum: [["handle", "bytes", "bytes", "bytes", "u32", "handle"], "handle"],
+  sk_spectra_overlap: [["handle", "bytes", "bytes", "bytes", "u32", "bytes", "u32", "i32", "handle"], "handle"],
+  sk_spectra_phase_moments: [["handle", "bytes", "bytes", "bytes", "bytes", "u32", "bytes", "bytes", "u32", "u32", "handle"], "handle"],
+  sk_spectra_free: [["handle"], "void"],
+  sk_encode_bound: [["u64"], "u64"],
+  sk_encode: [["handle", "handle", "u32", "u64", "u32", "handle", "handle"], "handle"],
+  sk_poisson: [["handle", "handle", "u32", "bytes", "u32", "u64", "u64", "i32", "handle"], "handle"],
 } as const satisfies Record<string, Signature>;
 
 export type Native = Functions<typeof SYMBOLS>;

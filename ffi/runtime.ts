@@ -84,6 +84,8 @@ const SYSTEM = {
   dlerror: [[], "text"],
   memcpy: [["bytes", "handle", "u64"], "handle"],
   strlen: [["handle"], "u64"],
+  strdup: [["text"], "handle"],
+  free: [["handle"], "void"],
 } as const satisfies Record<string, Signature>;
 
 let loadedSystem: Functions<typeof SYSTEM> | undefined;
@@ -109,6 +111,16 @@ export function readBytes(address: Address, length: number): Uint8Array {
 
 export function readText(address: Address): string {
   return address === 0n ? "" : new TextDecoder().decode(readBytes(address, Number(system().strlen(address))));
+}
+
+/** For calls that want a string's address inside an array. */
+export function withCString<Value>(text: string, use: (address: Address) => Value): Value {
+  const address = system().strdup(text);
+  try {
+    return use(address);
+  } finally {
+    system().free(address);
+  }
 }
 
 function functionAt(address: Address, signature: Signature): RawFunction {

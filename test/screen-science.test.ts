@@ -1,13 +1,11 @@
 // The disk, the one-pass correction, the rotation and iDPC, on patterns whose answers are known by construction.
 import { describe, expect, test } from "bun:test";
-import { screen } from "../mod.ts";
+import { screen, wrap } from "../mod.ts";
 import { Random } from "../src/base/random.ts";
-import { datasetOf } from "../src/dataset/dataset.ts";
 import { bandMask, squaredDistances } from "../src/detector/bands.ts";
 import { findDisk } from "../src/detector/find-disk.ts";
 import { analyseDpc } from "../src/dpc/dpc.ts";
 import { integrateGradient } from "../src/dpc/integrate.ts";
-import { memoryStore } from "../src/io/stores.ts";
 import { degreesApart, largestDifference } from "./support/tools.ts";
 
 const grid = ([rows, cols], value) =>
@@ -15,14 +13,7 @@ const grid = ([rows, cols], value) =>
 const softDisk = (centre, radius) => (row, col) =>
   Math.min(1, Math.max(0, radius + 0.5 - Math.hypot(row - centre[0], col - centre[1])));
 
-function wrap(data, shape, detectorShape) {
-  const store = memoryStore("made up", data, "uint16", detectorShape);
-  const source = { format: "memory", calibration: {}, files: [], warnings: [] };
-  return datasetOf(
-    { name: "made up", source, store, layout: { shape, origin: "given", flyback: 0, warnings: [] } },
-    {},
-  );
-}
+const wrapped = (data, shape, detectorShape) => wrap({ data, shape: [...shape, ...detectorShape] });
 
 describe("the disk", () => {
   const shape = [83, 101];
@@ -105,7 +96,7 @@ test.each([
       frame * 45 * 47,
     );
   }
-  const scan = wrap(data, scanShape, detectorShape);
+  const scan = wrapped(data, scanShape, detectorShape);
   const found = await screen(scan);
   const given = await screen(scan, { disk: found.results.disk });
   expect(found.metrics.passes).toBe(passes);
@@ -165,7 +156,7 @@ test.each([
   ["a line scan", [1, 20], (at) => at % 5, "no DPC"],
 ])("%s: finite results and a warning", async (_name, scanShape, value, warning) => {
   const result = await screen(
-    wrap(
+    wrapped(
       Uint16Array.from({ length: 20 * 63 }, (_, at) => value(at)),
       scanShape,
       [7, 9],

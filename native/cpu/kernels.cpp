@@ -3,7 +3,9 @@
 
 #include "kernels/frame_sums.h"
 #include "kernels/lz4.h"
+#include "kernels/overlap.h"
 #include "kernels/plane_sums.h"
+#include "kernels/spectra.h"
 #include "kernels/unshuffle.h"
 
 namespace sk {
@@ -30,6 +32,11 @@ constexpr Kernels makeTable(const char *name) {
   table.widenExtremes = widenExtremes;
   table.allFinite = allFinite;
   table.gather = gather;
+  table.transformGroup = transformGroup;
+  table.powerTile = powerTile;
+  table.shiftedSumTile = shiftedSumTile;
+  table.overlapTile = overlapTile;
+  table.phaseGroup = phaseGroup;
   return table;
 }
 

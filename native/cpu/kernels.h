@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "spectral_work.h"
+
 namespace sk {
 
 // Kernels may read this far past a chunk or a plane, and write this far past an LZ4 output.
@@ -14,8 +16,6 @@ constexpr size_t kSlack = 128;
 constexpr size_t kBatch = 16;
 // Bits in a pixel's bit-sliced counter: 64, and room for a last run of carries.
 constexpr size_t kCounterBits = 74;
-// Planes are stored, and transformed, in groups of this many: one to a vector lane.
-constexpr size_t kLanes = 8;
 // Planes lie as [position / kPlaneTile][group][position % kPlaneTile][lane], so that writing a frame
 // and reading a group both touch memory in long pieces.
 constexpr size_t kPlaneTile = 64;
@@ -78,6 +78,13 @@ struct Kernels {
   // `pixels` is padded to whole groups; `adjacent` marks those that are one run. False if a value does not fit.
   bool (*gather)(int32_t dtype, const void *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups,
                  size_t position, int32_t planeDtype, void *planes);
+
+  // Work on spectra; spectral_work.h describes each piece.
+  void (*transformGroup)(const TransformWork &work, size_t group, Lanes *scratch);
+  void (*powerTile)(const SpectraView &spectra, size_t tile, double *out);
+  void (*shiftedSumTile)(const OverlapWork &work, size_t tile, double *out);
+  void (*overlapTile)(const OverlapWork &work, const float *probe, size_t tile, double *out);
+  double (*phaseGroup)(const PhaseWork &work, size_t group, Lanes *scratch, int64_t *sums);
 };
 
 extern const Kernels portableKernels, avx2Kernels, neonKernels;

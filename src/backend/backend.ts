@@ -5,6 +5,7 @@ import { type Dtype, isFloat, type SumDtype, type TypedArray } from "../base/arr
 import type { FrameBlock } from "../base/blocks.ts";
 import type { Control } from "../base/control.ts";
 import { area, binnedShape, type Pair, type Region, shapeOfRegion } from "../base/geometry.ts";
+import type { Spectra } from "./spectral.ts";
 
 /** The order is that of `sk_policy` in native/stemkit.h. */
 export const BAD_PIXEL_POLICIES = ["zero", "median", "keep"] as const;
@@ -83,4 +84,6 @@ export interface Backend {
   readonly threads: number;
   /** One pass over the frames. A damaged chunk is an error that names its file and frame. */
   reduce(frames: FrameStream, reduction: Reduction, control: Control): Promise<Reduced>;
+  /** Room for the spectra of `capacity` planes of uint8, uint16 or float32, over a scan of this shape. */
+  spectra(shape: Pair, frequencies: Uint32Array, capacity: number): Spectra;
 }

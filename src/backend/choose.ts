@@ -25,6 +25,10 @@ export function defaultThreads(): number {
   return Number.isInteger(allocated) && allocated > 0 ? allocated : availableParallelism();
 }
 
+export function threadsOf({ threads }: RunOptions): number {
+  return checkWhole("the number of threads", threads ?? defaultThreads(), 1, 1024);
+}
+
 export function resolveBackendName(name: BackendName = "auto"): Exclude<BackendName, "auto"> {
   const chosen = checkChoice("the back end", name, BACKEND_NAMES);
   return chosen === "auto" ? "cpu" : chosen;
@@ -33,7 +37,7 @@ export function resolveBackendName(name: BackendName = "auto"): Exclude<BackendN
 /** A back end that cannot run is an error: nothing falls back. */
 export async function chooseBackend(options: RunOptions): Promise<Backend> {
   const name = resolveBackendName(options.backend);
-  const threads = checkWhole("the number of threads", options.threads ?? defaultThreads(), 1, 1024);
+  const threads = threadsOf(options);
   if (name === "cpu") return openCpu(threads);
   if (name === "reference") return (await import("./reference/reference.ts")).reference;
   throw new StemkitError("backend-unavailable", `this version of stemkit has no ${name} back end`, {

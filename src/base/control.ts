@@ -33,21 +33,24 @@ export interface Timing {
   readonly stages: Readonly<Record<string, number>>;
 }
 
+interface Watching {
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
 /** Times the stages of one operation and reports their progress. */
 export class Stages {
   readonly #began = performance.now();
   readonly #spent: Record<string, number> = {};
-  readonly #options: { signal?: AbortSignal; onProgress?: (progress: Progress) => void };
+  readonly #options: Watching;
 
-  constructor(options: { signal?: AbortSignal; onProgress?: (progress: Progress) => void }) {
+  constructor(options: Watching) {
     this.#options = options;
   }
 
   async run<Value>(stage: string, work: (control: Control) => Value | Promise<Value>): Promise<Value> {
-    const { signal, onProgress } = this.#options;
-    signal?.throwIfAborted();
     const began = performance.now();
-    const value = await work({ signal, advance: (fraction) => onProgress?.({ stage, fraction }) });
+    const value = await work(controlOf(this.#options, stage));
     this.#spent[stage] = (this.#spent[stage] ?? 0) + performance.now() - began;
     return value;
   }
@@ -55,4 +58,9 @@ export class Stages {
   timing(): Timing {
     return { wallMs: performance.now() - this.#began, stages: { ...this.#spent } };
   }
+}
+
+export function controlOf({ signal, onProgress }: Watching, stage: string): Control {
+  signal?.throwIfAborted();
+  return { signal, advance: (fraction) => onProgress?.({ stage, fraction }) };
 }

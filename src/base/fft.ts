@@ -47,7 +47,7 @@ function powerOfTwoTransform(length: number): Transform {
   };
 }
 
-function multiply(out: Float64Array, a: Float64Array, b: Float64Array): void {
+export function multiply(out: Float64Array, a: Float64Array, b: Float64Array): void {
   for (let i = 0; i < b.length; i += 2) {
     const re = a[i] * b[i] - a[i + 1] * b[i + 1];
     out[i + 1] = a[i] * b[i + 1] + a[i + 1] * b[i];
@@ -84,11 +84,44 @@ function chirpTransform(length: number): Transform {
   };
 }
 
+/** One step of Cooley and Tukey: `radix` interleaved transforms, then their combination. */
+function splitTransform(length: number, radix: number): Transform {
+  const rest = length / radix;
+  const transform = transformOf(rest);
+  const roots = unitCircle(length, (i) => (-2 * Math.PI * i) / length);
+  const parts = Array.from({ length: radix }, () => new Float64Array(2 * rest));
+  return (line) => {
+    for (let first = 0; first < radix; first++) {
+      const part = parts[first];
+      for (let i = 0; i < rest; i++) {
+        part[2 * i] = line[2 * (first + i * radix)];
+        part[2 * i + 1] = line[2 * (first + i * radix) + 1];
+      }
+      transform(part);
+    }
+    for (let at = 0; at < length; at += rest) line.set(parts[0], 2 * at);
+    for (let first = 1; first < radix; first++) {
+      const part = parts[first];
+      for (let k = 0, i = 0, angle = 0; k < length; k++) {
+        line[2 * k] += part[2 * i] * roots[2 * angle] - part[2 * i + 1] * roots[2 * angle + 1];
+        line[2 * k + 1] += part[2 * i] * roots[2 * angle + 1] + part[2 * i + 1] * roots[2 * angle];
+        if (++i === rest) i = 0;
+        angle += angle + first < length ? first : first - length;
+      }
+    }
+  };
+}
+
+function planTransform(length: number): Transform {
+  if ((length & (length - 1)) === 0) return powerOfTwoTransform(length);
+  const radix = [3, 5, 7].find((factor) => length % factor === 0);
+  return radix ? splitTransform(length, radix) : chirpTransform(length);
+}
+
 const transforms = new Map<number, Transform>();
 
 function transformOf(length: number): Transform {
-  const transform =
-    transforms.get(length) ?? ((length & (length - 1)) === 0 ? powerOfTwoTransform : chirpTransform)(length);
+  const transform = transforms.get(length) ?? planTransform(length);
   transforms.set(length, transform);
   return transform;
 }

@@ -2,6 +2,7 @@
 import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { readFailure, StemkitError } from "./errors.ts";
+import { checkLimit } from "./limits.ts";
 
 /** Enough to tell that a file has changed without reading it. Times are in nanoseconds. */
 export interface FileIdentity {
@@ -64,4 +65,15 @@ export class InputFile {
   [Symbol.dispose](): void {
     closeSync(this.#descriptor);
   }
+}
+
+/** Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark. */
+export function readText(path: string, mostBytes: number): string {
+  using file = new InputFile(path);
+  checkLimit("its size in bytes", file.size, mostBytes, path);
+  const bytes = file.read(0, file.size);
+  const mark = bytes.length % 2 === 0 ? bytes.toString("hex", 0, 2) : "";
+  const text =
+    mark === "feff" ? bytes.swap16().toString("utf16le") : bytes.toString(mark === "fffe" ? "utf16le" : "utf8");
+  return text.replace(/^\uFEFF/, "");
 }

@@ -20,10 +20,10 @@ export function formatBytes(bytes: number): string {
   return `${formatNumber(bytes / 1024 ** power)} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-export function formatLength(angstrom: number): string {
+export function formatLength(angstrom: number, smallestUnit: "Å" | "nm" = "Å"): string {
   const size = Math.abs(angstrom);
   if (size >= 1e4) return `${formatNumber(angstrom / 1e4)} µm`;
-  return size >= 10 ? `${formatNumber(angstrom / 10)} nm` : `${formatNumber(angstrom)} Å`;
+  return size >= 10 || smallestUnit === "nm" ? `${formatNumber(angstrom / 10)} nm` : `${formatNumber(angstrom)} Å`;
 }
 
 /** Text from a file must not steer the terminal that it is printed on. */

@@ -9,10 +9,26 @@ const disk = z.object({ row: z.number(), col: z.number(), radiusPx: z.number() }
 const sourced = <Value extends z.ZodMiniType>(value: Value): z.ZodMiniType =>
   z.optional(z.object({ value, origin: z.string() }));
 
+const probe = {
+  disk,
+  aberrations: z.record(z.string(), z.number()),
+  rotationDeg: z.number(),
+  transposed: z.boolean(),
+  upsample: z.number(),
+};
+
 const RESULTS = {
   screen: {
     results: z.looseObject({ disk, rotationDeg: z.nullable(z.number()), transposed: z.boolean() }),
     arrays: ["mean_dp", "total", "bf", "abf", "adf", "df", "com_row", "com_col"],
+  },
+  ssb: {
+    results: z.looseObject({ ...probe, depthNm: z.number(), tiltMrad: pair }),
+    arrays: ["wave", "phase", "mean_dp"],
+  },
+  parallax: {
+    results: z.looseObject({ ...probe, residualAngstrom: z.number() }),
+    arrays: ["image", "shifts", "mean_dp"],
   },
 };
 

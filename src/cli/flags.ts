@@ -73,7 +73,7 @@ export function addSourceFlags(command: Command): Command {
     .option("--scan-bin <N>", "sum N × N scan positions", parse.number)
     .option("--positions <LIST>", 'scattered positions, as "ROW,COL;ROW,COL"', parse.positions)
     .addOption(new Option("--random <N>", "N positions drawn at random").argParser(parse.number).conflicts("positions"))
-    .option("--seed <N>", "the seed of --random (default: 0)", parse.number)
+    .option("--seed <N>", "for what is drawn at random", parse.number)
     .addOption(new Option("--bad-pixels <POLICY>", "what replaces them (default: zero)").choices(BAD_PIXEL_POLICIES))
     .option("--mask <FILE.npy>", "more bad pixels: nonzero is bad");
   return addCalibrationFlags(command).option(

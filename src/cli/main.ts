@@ -2,7 +2,11 @@
 import { Command, CommanderError } from "commander";
 import { packageVersion } from "../../ffi/package.ts";
 import { StemkitError } from "../base/errors.ts";
+import { addConvert } from "./convert.ts";
+import { addInspect } from "./inspect.ts";
+import { addParallax, addSsb } from "./phase.ts";
 import { addScreen } from "./screen.ts";
+import { addSimulate } from "./simulate.ts";
 import { Interrupted, print, printError } from "./terminal.ts";
 
 const [UNUSABLE_INPUT, WRONG_USAGE] = [1, 2];
@@ -13,7 +17,7 @@ function program(): Command {
     .version(packageVersion)
     .exitOverride()
     .configureOutput({ writeOut: (text) => print(text.trimEnd()), writeErr: (text) => printError(text.trimEnd()) });
-  addScreen(stemkit);
+  for (const add of [addScreen, addSsb, addParallax, addInspect, addConvert, addSimulate]) add(stemkit);
   stemkit
     .command("doctor")
     .description("what this machine can run, and how to get the rest")

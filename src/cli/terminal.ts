@@ -49,6 +49,7 @@ export class ProgressBar {
 
   [Symbol.dispose](): void {
     if (this.#drawn) write(2, "\r\x1b[K");
+    this.#drawn = false;
   }
 }
 

@@ -2,16 +2,15 @@
 import { basename, resolve } from "node:path";
 import type { Dtype } from "../base/arrays.ts";
 import { invalidOption } from "../base/errors.ts";
+import type { FileIdentity } from "../base/files.ts";
 import type { Pair } from "../base/geometry.ts";
+import type { SourceOptions } from "../io/access.ts";
 import { openSource } from "../io/open-source.ts";
-import type { Calibration, FrameStore, Source } from "../io/source.ts";
+import type { Calibration, FrameStore, Narrowing, Source } from "../io/source.ts";
 import { type LayoutOptions, resolveLayout } from "./scan-layout.ts";
 import { type Acquisition, type Selection, View } from "./view.ts";
 
-export interface OpenOptions extends LayoutOptions, Selection {
-  /** The data's path inside an HDF5 file that holds several candidates. */
-  readonly dataset?: string;
-}
+export interface OpenOptions extends SourceOptions, LayoutOptions, Selection {}
 
 /** An acquisition, or a selection from one. Shapes, dtype and calibration are those after the selection. */
 export interface Dataset extends Disposable {
@@ -21,6 +20,8 @@ export interface Dataset extends Disposable {
   readonly dtype: Dtype;
   readonly calibration: Calibration;
   readonly warnings: readonly string[];
+  /** Present if the frames were narrowed from a wider dtype. */
+  readonly narrowing?: Narrowing;
   /** The scan position of each frame, if scattered positions were selected. */
   readonly positions?: readonly Pair[];
   /** The same acquisition with some of the selection replaced. Nothing is read. */
@@ -46,6 +47,7 @@ export function datasetOf(acquisition: Acquisition, selection: Selection): Datas
     dtype: view.dtype,
     calibration: view.calibration(),
     warnings: view.warnings,
+    narrowing: acquisition.source.narrowing,
     positions: view.positions,
     select: (changes) => datasetOf(viewOf(dataset).acquisition, { ...selection, ...changes }),
     close,
@@ -60,12 +62,18 @@ export function acquisitionName(path: string): string {
   return basename(path).replace(/(?<=.)(_master)?\.[^.]*$/i, "");
 }
 
-export function acquisitionOf(path: string, source: Source, options: LayoutOptions): Acquisition {
+export function acquisitionOf(
+  path: string,
+  source: Source,
+  files: readonly FileIdentity[],
+  options: LayoutOptions,
+): Acquisition {
   const layout = resolveLayout(path, source, options);
-  return { name: acquisitionName(path), path: resolve(path), source, store: source.store as FrameStore, layout };
+  return { name: acquisitionName(path), path: resolve(path), files, source, store: source.store as FrameStore, layout };
 }
 
 /** Reads headers only. Files are opened read-only and without locks, and none stays open. */
 export async function open(path: string, options: OpenOptions = {}): Promise<Dataset> {
-  return datasetOf(acquisitionOf(path, await openSource(path, options), options), options);
+  const { source, files } = await openSource(path, options);
+  return datasetOf(acquisitionOf(path, source, files, options), options);
 }

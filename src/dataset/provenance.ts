@@ -9,7 +9,7 @@ import type { Timing } from "../base/control.ts";
 import type { FileIdentity } from "../base/files.ts";
 import type { Pair, Region } from "../base/geometry.ts";
 import { sum } from "../base/maths.ts";
-import type { Calibration } from "../io/source.ts";
+import type { Calibration, Narrowing } from "../io/source.ts";
 import type { View } from "./view.ts";
 
 export interface SourceRecord {
@@ -35,6 +35,9 @@ export interface SourceRecord {
   readonly scanBin: number;
   readonly positions?: readonly Pair[];
   readonly badPixels: { readonly policy: BadPixelPolicy; readonly count: number; readonly sha256: string };
+  readonly narrowing?: Narrowing;
+  /** The record of the dataset that these frames were made from. */
+  readonly derivedFrom?: object;
   readonly files: readonly FileIdentity[];
 }
 
@@ -62,7 +65,7 @@ export function sha256(data: ArrayBufferView): string {
 }
 
 export function recordSource(view: View): SourceRecord {
-  const { name, path, source, store, layout } = view.acquisition;
+  const { name, path, source, store, layout, files, derivedFrom } = view.acquisition;
   const { scanShape, detectorShape, dtype, region, bin, scanBin, positions } = view;
   return {
     name,
@@ -86,7 +89,9 @@ export function recordSource(view: View): SourceRecord {
     scanBin,
     positions,
     badPixels: { policy: view.policy, count: sum(view.bad), sha256: sha256(view.bad) },
-    files: source.files,
+    narrowing: source.narrowing,
+    derivedFrom,
+    files,
   };
 }
 

@@ -93,8 +93,13 @@ export function intendedShape(source: Source, options: LayoutOptions): Sourced<P
       origin: GIVEN,
     };
   }
-  if (source.scanShape) return source.scanShape;
   const found = source.store?.frameCount ?? 0;
+  if (source.scanShape) {
+    // A shape that accounts for every frame has counted the flyback frames as columns.
+    const [[rows, cols], flyback] = [source.scanShape.value, options.flyback ?? 0];
+    const counted = rows * cols === Math.max(found, source.framesExpected ?? 0) && flyback < cols;
+    return { ...source.scanShape, value: [rows, counted ? cols - flyback : cols] };
+  }
   // With frames lost and no count of them, a square number of the rest is chance.
   const frames = Math.max(source.framesExpected ?? 0, source.problem ? 0 : found);
   const square = squareOf(frames, options.flyback ?? 0);

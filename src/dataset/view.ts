@@ -1,8 +1,10 @@
 // A source seen through a selection: which frames, which pixels, and what that makes of shapes and dtype.
 import { BAD_PIXEL_POLICIES, type BadPixelPolicy } from "../backend/backend.ts";
 import { type Dtype, type NdArray, toFloat64, widen } from "../base/arrays.ts";
+import type { FrameBlock } from "../base/blocks.ts";
 import { checkChoice, checkWhole } from "../base/checks.ts";
 import { invalidOption } from "../base/errors.ts";
+import type { FileIdentity } from "../base/files.ts";
 import {
   area,
   binnedShape,
@@ -15,7 +17,7 @@ import {
 } from "../base/geometry.ts";
 import { LIMITS } from "../base/limits.ts";
 import { Random } from "../base/random.ts";
-import type { Calibration, FrameStore, Source } from "../io/source.ts";
+import type { Calibration, FrameRequest, FrameStore, Source } from "../io/source.ts";
 import { binCalibration, type CalibrationOptions, overrideCalibration } from "./calibration.ts";
 import { type ScanLayout, storedFrame } from "./scan-layout.ts";
 
@@ -39,8 +41,14 @@ export interface Acquisition {
   readonly name: string;
   /** Absent for an array in memory. */
   readonly path?: string;
+  readonly files: readonly FileIdentity[];
+  /** The provenance of the dataset whose selection these frames were made from, if they were. */
+  readonly derivedFrom?: object;
   readonly source: Source;
-  readonly store: FrameStore;
+  /** Frames that are computed, and not stored, arrive asynchronously. */
+  readonly store: Omit<FrameStore, "blocks"> & {
+    blocks(request: FrameRequest): Iterable<FrameBlock> | AsyncIterable<FrameBlock>;
+  };
   readonly layout: ScanLayout;
 }
 

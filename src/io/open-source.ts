@@ -1,20 +1,42 @@
-// Recognises a file by its content and hands it to its format.
-import { StemkitError } from "../base/errors.ts";
-import { InputFile } from "../base/files.ts";
-import { isArina, readArina } from "./formats/arina.ts";
-import { hdf5Engine } from "./hdf5/engine.ts";
-import { Hdf5Files } from "./hdf5/tree.ts";
+// Recognises a file, by its content where that has a mark, and hands it to its format.
+import { invalidOption, StemkitError } from "../base/errors.ts";
+import { type FileIdentity, InputFile } from "../base/files.ts";
+import { NPY_MAGIC } from "../base/npy.ts";
+import { Access, NotAnAcquisition, type SourceOptions } from "./access.ts";
+import { readHdf5 } from "./formats/hdf5.ts";
+import { MERLIN_MAGIC, readMerlin } from "./formats/merlin.ts";
+import { readNpy } from "./formats/npy.ts";
+import { findSuperblock } from "./hdf5/layout.ts";
 import type { Source } from "./source.ts";
 
-export async function openSource(path: string, _options: { dataset?: string }): Promise<Source> {
-  using _file = new InputFile(path);
-  using files = new Hdf5Files(await hdf5Engine());
-  const root = files.root(path);
-  if (!isArina(root))
-    throw new StemkitError("unsupported", "this is not an ARINA master", {
+export const HDF5_SUFFIX: RegExp = /\.(h5|hdf5?|he5|emd|hspy|nxs?|nexus)$/i;
+
+async function readSource(path: string, access: Access, dataset: string | undefined): Promise<Source> {
+  using file = new InputFile(access.touch(path));
+  if (file.size === 0)
+    throw new StemkitError("incomplete", "the file is empty", {
       file: path,
-      nextStep: "Give NAME_master.h5",
+      nextStep: "Wait until it has been written",
     });
-  const source = readArina(root);
-  return { ...source, warnings: [...source.warnings, ...files.engine.warnings] };
+  const start = file.read(0, 8);
+  const isNpy = start.subarray(0, 6).equals(NPY_MAGIC);
+  const isMerlin = start.toString("latin1").startsWith(MERLIN_MAGIC);
+  if (!isNpy && !isMerlin && (HDF5_SUFFIX.test(path) || findSuperblock(file)))
+    return await readHdf5(path, access, dataset);
+  if (dataset !== undefined) throw invalidOption(`${path} is not HDF5, so it has no dataset to choose`);
+  if (isNpy || /\.npy$/i.test(path)) return readNpy(file, access);
+  if (isMerlin || /\.mib$/i.test(path) || (/\.hdr$/i.test(path) && start.includes("HDR")))
+    return readMerlin(path, access);
+  if (/\.(xml|raw)$/i.test(path)) return (await import("./formats/empad.ts")).readEmpad(path, access);
+  const nextStep = "Give an ARINA master, other HDF5 (EMD, HyperSpy, NeXus), Merlin .mib, EMPAD .xml or .npy";
+  throw new NotAnAcquisition(path, "this is not a format that stemkit reads", nextStep);
+}
+
+/** `access` lets a caller see which files were touched even if opening fails. */
+export async function openSource(
+  path: string,
+  options: SourceOptions,
+  access: Access = new Access(options.confineTo),
+): Promise<{ source: Source; files: readonly FileIdentity[] }> {
+  return { source: await readSource(path, access, options.dataset), files: access.identities };
 }

@@ -2,7 +2,6 @@
 import type { Dtype } from "../base/arrays.ts";
 import type { FrameBlock } from "../base/blocks.ts";
 import type { StemkitError } from "../base/errors.ts";
-import type { FileIdentity } from "../base/files.ts";
 import type { Pair, Region } from "../base/geometry.ts";
 
 /** A value, and where it came from. */
@@ -20,6 +19,21 @@ export interface Calibration {
   readonly pixelPerAngstrom?: Sourced<number>;
   readonly pixelMrad?: Sourced<number>;
 }
+
+/** How frames came to be in a narrower dtype than `from`. */
+export type Narrowing = { readonly from: Dtype } & (
+  | { readonly kind: "lossless" }
+  /** `changed` values were clipped or rounded. */
+  | { readonly kind: "browse-only"; readonly changed: number }
+  /** A true value is `min + scale * stored`. */
+  | {
+      readonly kind: "scaled";
+      readonly min: number;
+      readonly scale: number;
+      readonly rmsError: number;
+      readonly maxError: number;
+    }
+);
 
 export interface FrameRequest {
   /** Stored frame numbers, ascending; one may repeat. */
@@ -53,7 +67,7 @@ export interface Source {
   /** Nonzero where a pixel is bad. */
   readonly pixelMask?: Uint8Array;
   readonly calibration: Calibration;
-  readonly files: readonly FileIdentity[];
+  readonly narrowing?: Narrowing;
   readonly warnings: readonly string[];
 }
 

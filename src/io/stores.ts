@@ -22,6 +22,13 @@ export function checkFrameLimits(file: string, frameCount: number, detectorShape
   checkLimit("the size of a frame in bytes", area(detectorShape) * sizeOf(dtype), LIMITS.chunkBytes, file);
 }
 
+export function cutShort(file: string): StemkitError {
+  return new StemkitError("incomplete", "the file is cut short", {
+    file,
+    nextStep: "Wait until it has been written, or copy it again",
+  });
+}
+
 /** Puts frames and their targets in the order of storage. */
 export function inStoredOrder(frames: Int32Array, targets: Int32Array, window: Region): FrameRequest {
   let sorted = true;

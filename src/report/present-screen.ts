@@ -26,7 +26,16 @@ export function presentScreen(result: ScreenResult): Presentation {
     value: formatNumber(meanCountsPerFrame ?? Number.NaN),
     note: step && `${formatNumber(meanCountsPerFrame / (step[0] * step[1]))} per Å²`,
   };
-  const rotation = rotationDeg === null ? [] : [rotationFact(rotationDeg, transposed, rotationEvidence?.confidence)];
+  const rotation =
+    rotationDeg === null
+      ? []
+      : [
+          rotationFact(
+            rotationDeg,
+            transposed,
+            rotationEvidence ? `180° choice: ${rotationEvidence.confidence} confidence` : "given",
+          ),
+        ];
   return {
     title: "Screening",
     facts: [...shapeFacts(result), dose, diskFact(disk, diskOrigin), ...rotation],

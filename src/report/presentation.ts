@@ -112,11 +112,8 @@ export function diskFact({ row, col, radiusPx }: Disk, origin = "found"): Fact {
   return { label: "Disk radius", value: `${radiusPx.toFixed(2)} px`, note };
 }
 
-export function rotationFact(rotationDeg: number, transposed: boolean, confidence: string | undefined): Fact {
-  const notes = [
-    transposed ? "transposed" : "not transposed",
-    confidence ? `180° choice: ${confidence} confidence` : "given",
-  ];
+export function rotationFact(rotationDeg: number, transposed: boolean, origin: string): Fact {
+  const notes = [transposed ? "transposed" : "not transposed", origin];
   return {
     label: "Rotation",
     value: `${formatNumber(Math.round(10 * rotationDeg) / 10 + 0, 4)}°`,

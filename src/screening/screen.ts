@@ -67,7 +67,7 @@ export function difference(a: TypedArray<SumDtype>, b: TypedArray<SumDtype>): Ty
   return result;
 }
 
-function dpcWarnings(dpc: Dpc | undefined): string[] {
+export function dpcWarnings(dpc: Dpc | undefined): string[] {
   if (!dpc) return ["The scan is under 3 positions wide, so there is no DPC."];
   if (!dpc.evidence) return [];
   if (dpc.evidence.uncertaintyDeg > 2)

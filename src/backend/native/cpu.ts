@@ -4,6 +4,7 @@ import { messageOf, StemkitError } from "../../base/errors.ts";
 import type { Backend } from "../backend.ts";
 import { Device } from "./device.ts";
 import { reduceNatively } from "./reduce.ts";
+import { NativeSpectra } from "./spectra.ts";
 
 /** Pools sleep when idle and last as long as the process. */
 const devices = new Map<string, Device>();
@@ -33,5 +34,6 @@ export function cpuBackend(device: Device, threads: number): Backend {
     device: `${process.arch}, ${device.native.sk_device_kernels(device.handle)} kernels`,
     threads,
     reduce: (frames, reduction, control) => reduceNatively(device, frames, reduction, control),
+    spectra: (shape, frequencies, capacity) => new NativeSpectra(device, shape, frequencies, capacity),
   };
 }

@@ -54,6 +54,12 @@ export class Device {
     return new DeviceBuffer(this, bytes);
   }
 
+  upload(values: ArrayBufferView): DeviceBuffer {
+    const buffer = this.allocate(values.byteLength);
+    buffer.write(values, 0);
+    return buffer;
+  }
+
   /** Returns the job's final status. The caller frees the job. */
   async waitFor(job: Address, control: Control): Promise<number> {
     for (;;) {
@@ -88,6 +94,10 @@ export class DeviceBuffer {
   get handle(): Address {
     if (this.#handle === 0n) throw new Error("a device buffer was used after it was freed");
     return this.#handle;
+  }
+
+  write(values: ArrayBufferView, byteOffset: number): void {
+    this.#device.check(this.#device.native.sk_buffer_write(this.handle, byteOffset, values.byteLength, values));
   }
 
   read<Type extends ArrayDtype>(dtype: Type, count: number, first = 0): TypedArray<Type> {

@@ -1,5 +1,12 @@
 // The `reference` back end: plain float64 TypeScript, short enough to check by eye. It judges the others.
 import type { Backend } from "../backend.ts";
 import { reduce } from "./reduce.ts";
+import { ReferenceSpectra } from "./spectra.ts";
 
-export const reference: Backend = { name: "reference", device: "TypeScript, float64", threads: 1, reduce };
+export const reference: Backend = {
+  name: "reference",
+  device: "TypeScript, float64",
+  threads: 1,
+  reduce,
+  spectra: (shape, frequencies) => new ReferenceSpectra(shape, frequencies),
+};

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { StemkitError } from "../../base/errors.ts";
-import type { Hdf5Files, Hdf5Node } from "../hdf5/tree.ts";
+import type { Hdf5Node } from "../hdf5/tree.ts";
 import { type Calibration, known, knownPair, knownShape, type Source } from "../source.ts";
 
 export type SidecarFacts = Calibration & Pick<Source, "scanShape" | "serpentine">;
@@ -33,13 +33,13 @@ function microscopeMetadata(root: Hdf5Node, origin: string): SidecarFacts {
 }
 
 /** `stem` is the master's path without `_master.h5`. Where both sidecars know a value, the fuller one wins. */
-export function readSidecars(files: Hdf5Files, stem: string, warnings: Set<string>): SidecarFacts {
+export function readSidecars(master: Hdf5Node, stem: string, warnings: Set<string>): SidecarFacts {
   const facts: Record<string, unknown> = {};
   for (const suffix of SIDECAR_SUFFIXES) {
     const path = `${stem}${suffix}`;
-    if (!existsSync(path)) continue;
+    if (path === master.filePath || !existsSync(path)) continue;
     try {
-      const found = (suffix === ".h5" ? stemMetadata : microscopeMetadata)(files.root(path), basename(path));
+      const found = (suffix === ".h5" ? stemMetadata : microscopeMetadata)(master.files.root(path), basename(path));
       for (const [name, value] of Object.entries(found)) facts[name] ??= value;
     } catch (error) {
       if (!(error instanceof StemkitError)) throw error;

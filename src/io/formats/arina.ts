@@ -18,6 +18,16 @@ export const SHARD_SUFFIX: RegExp = /_data_\d{6,}\.(h5|hdf5)$/i;
 export const DETECTOR_SETTING = "the detector's photon_energy setting";
 const SHARD_LINK = /^data_\d{6,}$/;
 
+/** Where the master of a shard is, or belongs. Undefined for a file that is not named as a shard. */
+export function masterOfShard(path: string): string | undefined {
+  if (!SHARD_SUFFIX.test(path)) return undefined;
+  const [usual, plain] = ["_master.$1", ".$1"].map((ending) => path.replace(SHARD_SUFFIX, ending));
+  // `save` takes any name for a master, and marks such a one by giving it the fuller sidecar alone.
+  return !existsSync(usual) && existsSync(plain) && existsSync(path.replace(SHARD_SUFFIX, "_em_metadata.h5"))
+    ? plain
+    : usual;
+}
+
 export function isArina(root: Hdf5Node): boolean {
   const data = root.get("entry/data");
   if (data?.link("data_000001")) return true;
@@ -130,7 +140,7 @@ export function readArina(root: Hdf5Node): Source {
   const setting = (name: string): number | undefined =>
     detector?.number(`detectorSpecific/${name}`) ?? detector?.number(name);
   const pixelMask = store && readMask(detector, store.detectorShape, warnings);
-  const { scanShape, serpentine, ...calibration }: SidecarFacts = named ? readSidecars(root.files, stem, warnings) : {};
+  const { scanShape, serpentine, ...calibration }: SidecarFacts = readSidecars(root, stem, warnings);
   const expected = (setting("ntrigger") ?? 1) * (setting("nimages") ?? 1);
   const counted = setting("ntrigger") !== undefined && Number.isInteger(expected) && expected > 0;
   return {
@@ -145,7 +155,6 @@ export function readArina(root: Hdf5Node): Source {
       ...calibration,
       voltageKv: calibration.voltageKv ?? known(setting("photon_energy"), DETECTOR_SETTING, 1e-3),
     },
-    files: root.files.identities,
     warnings: [...warnings],
   };
 }

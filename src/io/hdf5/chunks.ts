@@ -5,6 +5,7 @@ import { StemkitError } from "../../base/errors.ts";
 import { InputFile } from "../../base/files.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
 import type { StoredChunk } from "../../codec/block.ts";
+import { withoutPadding } from "../axes.ts";
 import type { DataReader, DatasetHeader, Hdf5Engine } from "./engine.ts";
 import { type ChunkIndex, chunkGrid, findPlacement, type Placement, readChunkIndex } from "./layout.ts";
 import { type Hdf5Node, openHdf5 } from "./tree.ts";
@@ -56,6 +57,9 @@ export class StoredDataset {
   readonly file: string;
   readonly path: string;
   readonly header: DatasetHeader;
+  /** These two are without trailing axes of length 1. */
+  readonly shape: readonly number[];
+  readonly chunkShape: readonly number[];
   readonly dtype: Dtype;
   readonly filters: Filter[] | undefined;
   readonly placement: Placement | undefined;
@@ -83,11 +87,13 @@ export class StoredDataset {
     this.file = file;
     this.path = path;
     this.header = header;
+    this.shape = withoutPadding(header.shape);
+    this.chunkShape = (header.chunkShape ?? header.shape).slice(0, this.shape.length);
     this.dtype = header.dtype;
     this.filters = knownFilters(header, header.dtype);
     this.#engine = node.files.engine;
     using input = new InputFile(file);
-    this.placement = findPlacement(input, node.object.address);
+    this.placement = header.externalStorage ? undefined : findPlacement(input, node.object.address);
   }
 
   get index(): ChunkIndex | undefined {
@@ -114,7 +120,9 @@ export class StoredDataset {
       reader.chunk?.(coordinatesOf(place, grid).map((coordinate, axis) => coordinate * chunkShape[axis]));
     const held = resources.move();
     const chunk = byAddress ?? (reader.chunk && this.header.chunkShape ? byLibrary : undefined);
-    return { slab: reader.slab, chunk, [Symbol.dispose]: () => held.dispose() };
+    const slab: DataReader["slab"] = ({ start, count }) =>
+      reader.slab({ start: shape.map((_, axis) => start[axis] ?? 0), count: shape.map((_, axis) => count[axis] ?? 1) });
+    return { slab, chunk, [Symbol.dispose]: () => held.dispose() };
   }
 
   neverWritten(frame: number): StemkitError {

@@ -33,6 +33,8 @@ export interface DatasetHeader {
   readonly chunkShape?: readonly number[];
   readonly filters: readonly { readonly id: number; readonly values: readonly number[] }[];
   readonly virtual?: readonly VirtualMapping[];
+  /** The values lie in other files, which only the library can name. */
+  readonly externalStorage?: boolean;
 }
 
 export interface DataReader extends Disposable {

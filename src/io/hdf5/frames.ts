@@ -58,7 +58,7 @@ class DatasetFrames {
   readonly #frameBytes: number;
 
   constructor(data: StoredDataset, detectorShape: Pair) {
-    const { shape, chunkShape = shape } = data.header;
+    const { shape, chunkShape } = data;
     this.#data = data;
     this.#grid = new FrameGrid(shape, chunkShape);
     this.#detectorShape = detectorShape;
@@ -184,7 +184,7 @@ class DatasetFrames {
 
   *#decodedByLibrary(reader: ChunkReader, { frames, targets }: FrameRequest): Generator<FrameBlock> {
     const { file, dtype, header, filters } = this.#data;
-    const scan = header.shape.slice(0, -2);
+    const scan = this.#data.shape.slice(0, -2);
     const most = framesPerBlock(this.#frameBytes);
     for (let first = 0, count = 1; first < frames.length; first += count) {
       const start = coordinatesOf(frames[first], scan);
@@ -220,9 +220,9 @@ export interface DatasetStore extends FrameStore {
 /** Every axis but the last two counts frames, in C order. */
 export function datasetStore(node: Hdf5Node): DatasetStore {
   const data = new StoredDataset(node);
-  const { file, dtype, header, placement } = data;
-  const detectorShape: Pair = [header.shape.at(-2) ?? 0, header.shape.at(-1) ?? 0];
-  const frameCount = product(header.shape.slice(0, -2));
+  const { file, dtype, header, shape, placement } = data;
+  const detectorShape: Pair = [shape.at(-2) ?? 0, shape.at(-1) ?? 0];
+  const frameCount = product(shape.slice(0, -2));
   checkFrameLimits(file, frameCount, detectorShape, dtype);
   const frames = new DatasetFrames(data, detectorShape);
   const countWritten = (): number => frames.countWritten(frameCount);

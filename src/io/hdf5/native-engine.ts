@@ -231,6 +231,7 @@ class NativeFile implements Hdf5File {
           ? Array.from(chunk.subarray(0, call.H5Pget_chunk(creation, MOST_AXES, chunk)), Number)
           : undefined,
       filters: filtersOf(hdf5, creation),
+      externalStorage: call.H5Pget_external_count(creation) > 0,
       virtual: layout === VIRTUAL ? mappingsOf(hdf5, creation) : undefined,
     };
   }

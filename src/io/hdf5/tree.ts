@@ -3,9 +3,10 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { StemkitError } from "../../base/errors.ts";
-import { type FileIdentity, InputFile, identify } from "../../base/files.ts";
+import { InputFile } from "../../base/files.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
 import { formatCount } from "../../base/text.ts";
+import { type Access, leadsOutside } from "../access.ts";
 import type { DatasetHeader, Hdf5Engine, Hdf5File, Link, Values } from "./engine.ts";
 import { findSuperblock } from "./layout.ts";
 
@@ -51,20 +52,16 @@ export function locateLinked(from: string, name: string): string {
 export class Hdf5Files {
   readonly engine: Hdf5Engine;
   readonly #open = new Map<string, Hdf5File>();
-  readonly #touched = new Map<string, FileIdentity>();
+  readonly access: Access;
 
-  constructor(engine: Hdf5Engine) {
+  constructor(engine: Hdf5Engine, access: Access) {
     this.engine = engine;
-  }
-
-  get identities(): FileIdentity[] {
-    return [...this.#touched.values()];
+    this.access = access;
   }
 
   /** Valid until the next call. */
   file(path: string): Hdf5File {
-    if (!this.#touched.has(path)) this.#touched.set(path, identify(path));
-    const file = this.#open.get(path) ?? openHdf5(this.engine, path);
+    const file = this.#open.get(path) ?? openHdf5(this.engine, this.access.touch(path));
     this.#open.delete(path);
     this.#open.set(path, file);
     for (const [oldest, stale] of this.#open) {
@@ -129,6 +126,7 @@ export class Hdf5Node {
 
   get header(): DatasetHeader {
     this.#header ??= this.#file.header(this.path);
+    if (this.#header?.externalStorage && this.files.access.confineTo) throw leadsOutside(this.filePath);
     return this.#header ?? this.#damaged();
   }
 
@@ -170,7 +168,8 @@ export class Hdf5Node {
 
   #values(path: string): Values | undefined {
     const node = this.get(path);
-    return node ? node.#file.values(node.path) : undefined;
+    // The library would follow a virtual dataset to any file.
+    return node?.isDataset && !node.header.virtual ? node.#file.values(node.path) : undefined;
   }
 
   number(path: string): number | undefined {

@@ -5,6 +5,7 @@ import type { FrameBlock } from "../../base/blocks.ts";
 import { StemkitError } from "../../base/errors.ts";
 import { sameShape } from "../../base/geometry.ts";
 import { checkLimit, LIMITS } from "../../base/limits.ts";
+import { scanAxesOf } from "../axes.ts";
 import type { FrameRequest, FrameStore } from "../source.ts";
 import { checkSameFrames, inStoredOrder, sliceStore } from "../stores.ts";
 import { coordinatesOf } from "./chunks.ts";
@@ -103,7 +104,7 @@ export function readableFrames(node: Hdf5Node, depth = 0): Readable {
   if (node.header.virtual) return virtualFrames(node, node.header.virtual, depth);
   const store = datasetStore(node);
   const written = store.countWritten();
-  if (written === product(node.header.shape.slice(0, -2))) return { store };
+  if (written === product(scanAxesOf(node.header.shape))) return { store };
   const details = { file: node.filePath, nextStep: "Wait for the acquisition to finish" };
   return {
     store: sliceStore(store, written),

@@ -1,0 +1,98 @@
+// The `ssb` and `parallax` commands.
+import { type Command, Option } from "commander";
+import { invalidOption } from "../base/errors.ts";
+import type { Pair } from "../base/geometry.ts";
+import type { FitOptions } from "../ssb/fit-plan.ts";
+import type { ReconstructOptions } from "../ssb/ssb.ts";
+import { type AnalysisFlags, addAnalysisFlags } from "./flags.ts";
+import * as parse from "./values.ts";
+
+interface SsbFlags extends AnalysisFlags {
+  aberrations?: Record<string, number>;
+  depth?: number;
+  tilt?: Pair;
+  upsample?: number;
+  loss?: boolean;
+  fit?: boolean;
+  objective?: FitOptions["objective"];
+  fitOrder?: number;
+  fitDepth?: boolean;
+  fitTilt?: boolean;
+  bounds?: Record<string, [number, number]>;
+  trials?: number;
+}
+
+const UPSAMPLE = ["--upsample <N>", "a grid 2, 3, 4 or 8 times finer", parse.number] as const;
+
+function ssbOptions(flags: SsbFlags): ReconstructOptions {
+  const { aberrations, upsample, loss, objective, bounds, trials, seed } = flags;
+  const fit: FitOptions = {
+    objective,
+    order: flags.fitOrder,
+    depth: flags.fitDepth,
+    tilt: flags.fitTilt,
+    bounds,
+    trials,
+  };
+  const fitting = flags.fit || Object.values(fit).some((value) => value !== undefined);
+  if (!fitting && !aberrations)
+    throw invalidOption("give --fit, or --aberrations such as C10=-4,C12=1.5,phi12=0.5 (C10=0 for a perfect probe)");
+  return { aberrations, depthNm: flags.depth, tiltMrad: flags.tilt, upsample, loss, fit: fitting && { ...fit, seed } };
+}
+
+export function addSsb(program: Command): void {
+  const command = program
+    .command("ssb")
+    .description("single-sideband ptychography, with given or fitted aberrations")
+    .argument("<FILE>")
+    .option(
+      "--aberrations <LIST>",
+      "C in nm and phi in radians, such as C10=-4,C12=1.5,phi12=0.5",
+      parse.named(parse.number),
+    )
+    .option("--depth <NM>", "the specimen's thickness", parse.number)
+    .option("--tilt <ROW,COL>", "the lean of its columns, in mrad", parse.pair)
+    .option(...UPSAMPLE)
+    .option("--loss", "also compute the variance loss")
+    .optionsGroup("Fitting (whatever is given stays fixed; each flag implies --fit):")
+    .option("--fit", "find C10, C12, phi12 and the orientation")
+    .option("--fit-order <N>", "and every aberration up to this order, at most 5", parse.number)
+    .option("--fit-depth", "and the depth")
+    .option("--fit-tilt", "and the tilt, with the depth")
+    .option("--bounds <LIST>", "such as C10=-20:0,rotation=10:40", parse.named(parse.range))
+    .addOption(new Option("--objective <NAME>", "default: agreement").choices(["agreement", "variance"]))
+    .option("--trials <N>", "of the variance search (default: 200, with --seed 42)", parse.number)
+    .optionsGroup("Geometry:");
+  addAnalysisFlags(command).action(async (file: string, flags: SsbFlags) => {
+    const [{ runAnalysis }, { ssb, ssbParameters }] = await Promise.all([
+      import("./analysis.ts"),
+      import("../ssb/ssb.ts"),
+    ]);
+    await runAnalysis(file, flags, {
+      operation: "ssb",
+      options: ssbOptions(flags),
+      parameters: ssbParameters,
+      run: ssb,
+    });
+  });
+}
+
+export function addParallax(program: Command): void {
+  const command = program
+    .command("parallax")
+    .description("the aligned bright-field image, and the aberrations that it implies")
+    .argument("<FILE>")
+    .option(...UPSAMPLE);
+  addAnalysisFlags(command).action(async (file: string, flags: AnalysisFlags & { upsample?: number }) => {
+    const [{ runAnalysis }, { parallax, parallaxParameters }] = await Promise.all([
+      import("./analysis.ts"),
+      import("../parallax/parallax.ts"),
+    ]);
+    await runAnalysis(file, flags, {
+      operation: "parallax",
+      options: { upsample: flags.upsample },
+      parameters: parallaxParameters,
+      run: parallax,
+    });
+  });
+}

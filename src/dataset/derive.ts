@@ -1,0 +1,26 @@
+// A dataset whose frames are made from another's selection.
+import type { Source } from "../io/source.ts";
+import { type Dataset, datasetOf } from "./dataset.ts";
+import { recordSource } from "./provenance.ts";
+import type { Acquisition, View } from "./view.ts";
+
+/** The bad pixels that stay bad in a copy of a view's frames. Binned or filled in, they hold real counts. */
+export function lastingMask(view: View): Uint8Array | undefined {
+  return view.bin === 1 && view.policy !== "median" ? view.badInView() : undefined;
+}
+
+/** `store` holds one frame for each place in the view's scan. */
+export function deriveDataset(view: View, store: Acquisition["store"], changes: Partial<Source> = {}): Dataset {
+  const { name, path, files, source } = view.acquisition;
+  const derived: Source = {
+    format: source.format,
+    pixelMask: lastingMask(view),
+    calibration: view.calibration(),
+    narrowing: source.narrowing,
+    ...changes,
+    warnings: [...view.warnings, ...(changes.warnings ?? [])],
+  };
+  const layout = { shape: view.scanShape, origin: "the selection", serpentine: false, flyback: 0, warnings: [] };
+  const acquisition = { name, path, files, derivedFrom: recordSource(view), source: derived, store, layout };
+  return datasetOf(acquisition, { badPixels: view.policy === "keep" ? "keep" : "zero" });
+}

@@ -1,0 +1,85 @@
+// What a file holds and whether it is complete, from headers alone.
+import { resolve } from "node:path";
+import type { Dtype } from "../base/arrays.ts";
+import { type ErrorCode, StemkitError } from "../base/errors.ts";
+import type { FileIdentity } from "../base/files.ts";
+import type { Pair } from "../base/geometry.ts";
+import { Access, NotAnAcquisition } from "../io/access.ts";
+import { openSource } from "../io/open-source.ts";
+import type { Calibration, Source } from "../io/source.ts";
+import { acquisitionName, acquisitionOf, type OpenOptions } from "./dataset.ts";
+import { intendedShape } from "./scan-layout.ts";
+import { View } from "./view.ts";
+
+/** What could not be found out is absent. Shapes and dtype are as stored, unless the acquisition is ready and a selection was given. */
+export interface Inspection {
+  readonly name: string;
+  readonly path: string;
+  /** Whether `open` would succeed with the same options. If not, `problem` says why and what to do. */
+  readonly ready: boolean;
+  readonly problem?: {
+    readonly code: ErrorCode;
+    readonly file?: string;
+    readonly reason: string;
+    readonly nextStep?: string;
+  };
+  readonly format?: string;
+  readonly dataset?: string;
+  readonly scanShape?: Pair;
+  readonly scanShapeOrigin?: string;
+  readonly detectorShape?: Pair;
+  readonly dtype?: Dtype;
+  readonly framesFound?: number;
+  readonly framesExpected?: number;
+  readonly calibration: Calibration;
+  readonly files: readonly FileIdentity[];
+  readonly warnings: readonly string[];
+}
+
+function factsOf(source: Source, options: OpenOptions): Partial<Inspection> {
+  const { format, dataset, store, calibration, warnings } = source;
+  const shape = intendedShape(source, options);
+  return {
+    format,
+    dataset,
+    scanShape: shape?.value,
+    scanShapeOrigin: shape?.origin,
+    detectorShape: store?.detectorShape,
+    dtype: store?.dtype,
+    framesFound: store?.frameCount ?? 0,
+    framesExpected: shape ? shape.value[0] * (shape.value[1] + (options.flyback ?? 0)) : source.framesExpected,
+    calibration,
+    warnings,
+  };
+}
+
+export function notReady(path: string, { code, file, reason, nextStep }: StemkitError): Inspection {
+  const problem = { code, file, reason, nextStep };
+  return {
+    name: acquisitionName(path),
+    path: resolve(path),
+    ready: false,
+    problem,
+    calibration: {},
+    files: [],
+    warnings: [],
+  };
+}
+
+/** Throws only if the file is not there, is not an acquisition, or an option is wrong. */
+export async function inspect(path: string, options: OpenOptions = {}): Promise<Inspection> {
+  const access = new Access(options.confineTo);
+  let facts: Partial<Inspection> = {};
+  try {
+    const { source, files } = await openSource(path, options, access);
+    facts = factsOf(source, options);
+    const view = new View(acquisitionOf(path, source, files, options), options);
+    const { scanShape, detectorShape, dtype, warnings } = view;
+    const seen = { scanShape, detectorShape, dtype, calibration: view.calibration(), files, warnings };
+    return { name: view.acquisition.name, path: resolve(path), ready: true, ...facts, ...seen };
+  } catch (error) {
+    if (!(error instanceof StemkitError) || error instanceof NotAnAcquisition) throw error;
+    if (error.code === "invalid-option" || access.identities.length === 0) throw error;
+    return { ...notReady(path, error), ...facts, files: access.identities };
+  }
+}

@@ -1,0 +1,42 @@
+// Arrays in memory as datasets.
+import { dtypeOf, type NdArray, product } from "../base/arrays.ts";
+import { invalidOption } from "../base/errors.ts";
+import { formatShape, type Pair } from "../base/geometry.ts";
+import { knownShape, type Source } from "../io/source.ts";
+import { joinStores, memoryStore } from "../io/stores.ts";
+import { type Dataset, datasetOf } from "./dataset.ts";
+import { type LayoutOptions, resolveLayout } from "./scan-layout.ts";
+import type { Selection } from "./view.ts";
+
+export interface WrapOptions extends LayoutOptions, Selection {
+  readonly name?: string;
+}
+
+type Values = NdArray["data"];
+
+/** Values in C order: in one array, or in `parts` of whole frames, as `read` gives them. */
+export type Wrappable = { readonly shape: readonly number[] } & (
+  | { readonly data: Values }
+  | { readonly parts: readonly Values[] }
+);
+
+/** The shape is (rows, columns, height, width), or (frames, height, width). The values are not copied. */
+export function wrap(array: Wrappable, options: WrapOptions = {}): Dataset {
+  const { shape } = array;
+  const name = options.name ?? "array";
+  const parts = "parts" in array ? array.parts : [array.data];
+  const dtype = dtypeOf(parts[0]);
+  if (!dtype || parts.some((part) => dtypeOf(part) !== dtype) || ("dtype" in array && array.dtype !== dtype))
+    throw invalidOption("the data must be a typed array of integers or floats, of the dtype that it states");
+  if (![3, 4].includes(shape?.length) || !shape.every((length) => Number.isInteger(length) && length > 0))
+    throw invalidOption(`the shape must be 3 or 4 whole numbers above 0, not ${shape}`);
+  const detectorShape: Pair = [shape[shape.length - 2], shape[shape.length - 1]];
+  const length = parts.reduce((total, part) => total + part.length, 0);
+  if (length !== product(shape) || parts.some((part) => part.length % product(detectorShape) !== 0))
+    throw invalidOption(`${length} values do not make the whole frames of a ${formatShape(shape)} array`);
+
+  const store = joinStores(parts.map((part) => memoryStore(name, part, dtype, detectorShape)));
+  const scanShape = shape.length === 4 ? knownShape(shape[0], shape[1], "the array's shape") : undefined;
+  const source: Source = { format: "memory", store, scanShape, calibration: {}, warnings: [] };
+  return datasetOf({ name, files: [], source, store, layout: resolveLayout(name, source, options) }, options);
+}

@@ -1,0 +1,61 @@
+// Which files an acquisition may touch, and the error for a file that is not an acquisition at all.
+import { realpathSync } from "node:fs";
+import { sep } from "node:path";
+import { readFailure, StemkitError } from "../base/errors.ts";
+import { type FileIdentity, identify } from "../base/files.ts";
+
+export interface SourceOptions {
+  /** The data's path inside an HDF5 file that holds several candidates. */
+  readonly dataset?: string;
+  /** A folder that no symbolic link, HDF5 link or sidecar may lead out of. */
+  readonly confineTo?: string;
+}
+
+/** Sound, but not 4D-STEM data: searches of a folder pass over it. */
+export class NotAnAcquisition extends StemkitError {
+  constructor(file: string, reason: string, nextStep: string) {
+    super("unsupported", reason, { file, nextStep });
+  }
+}
+
+function realPath(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch (error) {
+    throw readFailure(path, error);
+  }
+}
+
+export function leadsOutside(file: string): StemkitError {
+  return new StemkitError("unreadable", "it leads outside the folder that may be read", {
+    file,
+    nextStep: "Move its data into that folder",
+  });
+}
+
+export function isWithin(folder: string | undefined, path: string): boolean {
+  if (folder === undefined) return true;
+  const root = realPath(folder);
+  return `${realPath(path)}${sep}`.startsWith(root.endsWith(sep) ? root : `${root}${sep}`);
+}
+
+/** Every file that a format reads passes through here first, and so enters the provenance. */
+export class Access {
+  readonly confineTo: string | undefined;
+  readonly #touched = new Map<string, FileIdentity>();
+
+  constructor(confineTo?: string) {
+    this.confineTo = confineTo;
+  }
+
+  get identities(): FileIdentity[] {
+    return [...this.#touched.values()];
+  }
+
+  touch(path: string): string {
+    if (this.#touched.has(path)) return path;
+    if (!isWithin(this.confineTo, path)) throw leadsOutside(this.identities[0]?.path ?? path);
+    this.#touched.set(path, identify(path));
+    return path;
+  }
+}

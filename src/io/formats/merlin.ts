@@ -1,0 +1,105 @@
+// Quantum Detectors' Merlin: big-endian frames, each behind an ASCII header, and a .hdr for the acquisition.
+// Rows stay in the order in which they are stored.
+import { existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { type Dtype, sizeOf } from "../../base/arrays.ts";
+import { StemkitError } from "../../base/errors.ts";
+import { InputFile, readText } from "../../base/files.ts";
+import { checkLimit, LIMITS } from "../../base/limits.ts";
+import type { Access } from "../access.ts";
+import { type FrameStore, knownShape, type Source } from "../source.ts";
+import { checkFrameLimits, checkSameFrames, cutShort, joinStores, rawStore } from "../stores.ts";
+
+export const MERLIN_MAGIC = "MQ1,";
+const DTYPES: Record<string, Dtype> = { U01: "uint8", U08: "uint8", U16: "uint16", U32: "uint32", U64: "uint64" };
+
+function readMib(file: string): { store: FrameStore; problem?: StemkitError; firstNumber: number } {
+  using input = new InputFile(file);
+  const damaged = (reason: string): StemkitError =>
+    new StemkitError("corrupt", reason, { file, nextStep: "Copy the file again from the microscope" });
+  const start = input.read(0, 128).toString("latin1");
+  const header = /^MQ1,(\d+),(\d+),\d+,(\d+),(\d+),([UR]\d\d),/.exec(start);
+  if (!header) throw input.size < 128 ? cutShort(file) : damaged("its first Merlin frame header is damaged");
+  const [firstNumber, offset, cols, rows] = header.slice(1, 5).map(Number);
+  if (header[5] === "R64") {
+    const nextStep = "Record with RAW mode off, or convert the file with Merlin's own software";
+    throw new StemkitError("unsupported", "its frames are in Merlin's RAW packing", { file, nextStep });
+  }
+  const dtype = DTYPES[header[5]];
+  if (!dtype || offset < header[0].length) throw damaged("its first Merlin frame header is damaged");
+  checkFrameLimits(file, 0, [rows, cols], dtype);
+  const stride = offset + rows * cols * sizeOf(dtype);
+  const frameCount = Math.floor(input.size / stride);
+  // Bytes lost or added anywhere would move the last header.
+  if (frameCount > 0 && input.read((frameCount - 1) * stride, 4).toString("latin1") !== MERLIN_MAGIC)
+    throw damaged(`frame ${frameCount - 1} does not start where the first frame's header says`);
+  return {
+    store: rawStore({ file, frameCount, detectorShape: [rows, cols], dtype, bigEndian: true, offset, stride }),
+    problem: input.size % stride === 0 ? undefined : cutShort(file),
+    firstNumber,
+  };
+}
+
+/** The .hdr of a .mib: its own, or that of the numbered series that it belongs to. */
+export function headerOfMib(path: string): string | undefined {
+  const stem = path.replace(/\.[^./]*$/, "");
+  const ofSeries = `${stem.replace(/\d+$/, "")}.hdr`;
+  if (existsSync(`${stem}.hdr`)) return `${stem}.hdr`;
+  return existsSync(ofSeries) && !existsSync(ofSeries.replace(/hdr$/, "mib")) ? ofSeries : undefined;
+}
+
+function filesOf(header: string): string[] {
+  const stem = header.replace(/\.[^./]*$/, "");
+  if (existsSync(`${stem}.mib`)) return [`${stem}.mib`];
+  const numberOf = (path: string): number => Number(path.slice(join(stem).length, -4));
+  const series = readdirSync(dirname(header))
+    .map((name) => join(dirname(header), name))
+    .filter((path) => path.startsWith(join(stem)) && /\d\.mib$/.test(path) && headerOfMib(path) === join(header));
+  checkLimit("the number of its .mib files", series.length, LIMITS.shards, header);
+  if (series.length > 0) return series.sort((a, b) => numberOf(a) - numberOf(b));
+  throw new StemkitError("incomplete", `this file is missing, and ${basename(header)} describes it`, {
+    file: `${stem}.mib`,
+    nextStep: `Put it beside ${basename(header)}`,
+  });
+}
+
+function readSeries(files: readonly string[], access: Access): Pick<Source, "store" | "problem"> {
+  const stores: FrameStore[] = [];
+  let expectedNumber: number | undefined;
+  for (const file of files) {
+    const { store, problem, firstNumber } = readMib(access.touch(file));
+    if (firstNumber !== (expectedNumber ?? firstNumber)) {
+      const details = { file, nextStep: "Find the file that comes before it" };
+      const gap = new StemkitError("incomplete", `it starts at frame ${firstNumber}, not ${expectedNumber}`, details);
+      return { store: joinStores(stores), problem: gap };
+    }
+    checkSameFrames(stores[0] ?? store, store, file);
+    stores.push(store);
+    expectedNumber = firstNumber + store.frameCount;
+    if (problem) return { store: joinStores(stores), problem };
+  }
+  return { store: joinStores(stores) };
+}
+
+export function readMerlin(path: string, access: Access): Source {
+  const header = /\.hdr$/i.test(path) ? path : headerOfMib(path);
+  const text = header ? readText(access.touch(header), LIMITS.headerBytes) : "";
+  const field = (name: string): number | undefined =>
+    Number(new RegExp(`^${name}[^:\\n]*:\\s*(\\d+)`, "m").exec(text)?.[1]) || undefined;
+  const [frames, perTrigger] = [field("Frames in Acquisition"), field("Frames per Trigger")];
+  const byTriggers = frames && perTrigger && perTrigger > 1 && perTrigger < frames;
+  const scanShape =
+    knownShape(field("ScanY"), field("ScanX"), basename(header ?? "")) ??
+    (byTriggers ? knownShape(frames / perTrigger, perTrigger, "one trigger a row") : undefined);
+  const oneSpare = scanShape && scanShape.value[1] === scanShape.value[0] + 1;
+  return {
+    format: "merlin",
+    ...readSeries(header ? filesOf(header) : [path], access),
+    framesExpected: frames,
+    scanShape,
+    calibration: {},
+    warnings: oneSpare
+      ? ["Each row has one frame more than there are rows. If that is flyback, --flyback 1 drops it."]
+      : [],
+  };
+}

@@ -1,0 +1,78 @@
+// The JSON note that `save` leaves with the frames, for what the formats themselves have no place for.
+// docs/formats.md describes it.
+import { area, type Pair } from "../base/geometry.ts";
+import { type Calibration, known, knownPair, knownShape, type Narrowing, type Source } from "./source.ts";
+
+export const NOTE_NAME = "stemkit";
+const [FORMAT, VERSION] = ["stemkit-acquisition", 1];
+const ORIGIN = "the note saved with the frames";
+
+export interface Note {
+  readonly scanShape: Pair;
+  readonly detectorShape: Pair;
+  readonly calibration: Calibration;
+  /** Indices into a frame. */
+  readonly badPixels: readonly number[];
+  readonly narrowing?: Narrowing;
+  /** For people: where the frames came from. */
+  readonly origin?: object;
+}
+
+export function noteText({ calibration, ...rest }: Note): string {
+  const values = Object.entries(calibration).map(([name, sourced]) => [name, sourced?.value]);
+  return `${JSON.stringify({ format: FORMAT, version: VERSION, ...Object.fromEntries(values), ...rest })}\n`;
+}
+
+export function narrowingWarnings(narrowing: Narrowing | undefined): string[] {
+  if (narrowing?.kind === "browse-only")
+    return [`These frames are for browsing only: ${narrowing.changed} values were clipped or rounded.`];
+  if (narrowing?.kind !== "scaled") return [];
+  return [`These frames are scaled: each true value is ${narrowing.min} + ${narrowing.scale} × the stored one.`];
+}
+
+function parsed(text: string): Record<string, unknown> | undefined {
+  try {
+    return JSON.parse(text.replace(/^\uFEFF/, "")) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function calibrationIn(note: Record<string, unknown>, pair: (name: string) => [number?, number?]): Calibration {
+  const number = (name: string): Calibration["voltageKv"] =>
+    known(typeof note[name] === "number" ? note[name] : undefined, ORIGIN);
+  const [down, across] = pair("stepAngstrom");
+  const calibration = {
+    voltageKv: number("voltageKv"),
+    semiangleMrad: number("semiangleMrad"),
+    stepAngstrom: knownPair(down, across, ORIGIN),
+    pixelPerAngstrom: number("pixelPerAngstrom"),
+    pixelMrad: number("pixelMrad"),
+  };
+  return Object.fromEntries(Object.entries(calibration).filter(([, value]) => value));
+}
+
+/** A note that does not describe these frames is left out, with a warning. */
+export function withNote(source: Source, text: string | undefined): Source {
+  if (text === undefined || !source.store) return source;
+  const note = parsed(text) ?? {};
+  const numbers = (name: string): number[] => (Array.isArray(note[name]) ? note[name].filter(Number.isFinite) : []);
+  const pair = (name: string): [number?, number?] => [numbers(name)[0], numbers(name)[1]];
+  const { detectorShape } = source.store;
+  if (note.format !== FORMAT || note.version !== VERSION || `${pair("detectorShape")}` !== `${detectorShape}`) {
+    const warning = "The stemkit note beside the frames is damaged, newer, or for other frames, so it was not used.";
+    return { ...source, warnings: [...source.warnings, warning] };
+  }
+  const pixelMask = source.pixelMask ?? new Uint8Array(area(detectorShape));
+  for (const pixel of numbers("badPixels")) pixelMask[pixel] = 1;
+  const [rows, cols] = pair("scanShape");
+  const narrowing = typeof note.narrowing === "object" ? ((note.narrowing as Narrowing) ?? undefined) : undefined;
+  return {
+    ...source,
+    scanShape: source.scanShape ?? knownShape(rows, cols, ORIGIN),
+    calibration: { ...source.calibration, ...calibrationIn(note, pair) },
+    pixelMask,
+    narrowing,
+    warnings: [...source.warnings, ...narrowingWarnings(narrowing)],
+  };
+}

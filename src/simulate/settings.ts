@@ -1,0 +1,108 @@
+// What a simulation is asked for: a preset, and changes to it.
+import { checkChoice, checkFinite, checkPositive, checkWhole } from "../base/checks.ts";
+import { invalidOption } from "../base/errors.ts";
+import { area, type Pair } from "../base/geometry.ts";
+import { LIMITS } from "../base/limits.ts";
+import { type Aberrations, checkAberrations } from "../optics/aberrations.ts";
+
+/** The known answer: everything that a simulated acquisition was made from. */
+export interface Simulation {
+  readonly scanShape: Pair;
+  readonly detectorShape: Pair;
+  /** The bright-field disk's radius, and its centre's offset from pixel (rows / 2, columns / 2), rounded down. */
+  readonly radiusPx: number;
+  readonly offsetPx: Pair;
+  readonly electronsPerFrame: number;
+  /** Scan steps in one period of the specimen. */
+  readonly cellSteps: number;
+  readonly voltageKv: number;
+  readonly semiangleMrad: number;
+  readonly stepAngstrom: number;
+  readonly aberrations: Aberrations;
+  readonly rotationDeg: number;
+  readonly depthNm: number;
+  readonly tiltMrad: Pair;
+  readonly peakPhaseRad: number;
+  /** The share of the electrons that is spread evenly. */
+  readonly background: number;
+  readonly deadPixels: number;
+  readonly dtype: "uint8" | "uint16" | "uint32";
+  readonly framesPerShard: number;
+  readonly seed: number;
+}
+
+const LARGE = { detectorShape: [192, 192], radiusPx: 53.3, electronsPerFrame: 8e4, cellSteps: 32 } as const;
+const PRESETS = {
+  small: {
+    scanShape: [64, 64],
+    detectorShape: [64, 64],
+    radiusPx: 14,
+    electronsPerFrame: 2e4,
+    cellSteps: 64,
+    framesPerShard: 1500,
+  },
+  ptycho: { scanShape: [128, 128], detectorShape: [96, 96], radiusPx: 26.7, electronsPerFrame: 5e4, cellSteps: 64 },
+  bench: { scanShape: [256, 256], ...LARGE },
+  full: { scanShape: [512, 512], ...LARGE },
+} as const;
+
+export type Preset = keyof typeof PRESETS;
+export const PRESET_NAMES = Object.keys(PRESETS) as Preset[];
+
+const DEFAULTS = {
+  offsetPx: [0, 0],
+  voltageKv: 300,
+  semiangleMrad: 25,
+  stepAngstrom: 0.18,
+  aberrations: {},
+  rotationDeg: 0,
+  depthNm: 0,
+  tiltMrad: [0, 0],
+  peakPhaseRad: 0.4,
+  background: 0.08,
+  deadPixels: 4,
+  dtype: "uint16",
+  framesPerShard: 10_000,
+  seed: 1,
+} as const;
+
+function checkBetween(name: string, value: number, least: number, most: number): void {
+  if (!(value >= least && value <= most)) throw invalidOption(`${name} must be from ${least} to ${most}, not ${value}`);
+}
+
+export function simulationOf(options: Partial<Simulation> & { preset?: Preset }): Simulation {
+  const base: Simulation = {
+    ...DEFAULTS,
+    ...PRESETS[checkChoice("the preset", options.preset ?? "small", PRESET_NAMES)],
+  };
+  const chosen = Object.fromEntries(
+    Object.entries(base).map(([name, value]) => [name, options[name as keyof Simulation] ?? value]),
+  ) as unknown as Simulation;
+  for (const axis of [0, 1]) {
+    checkWhole("the scan's side", chosen.scanShape[axis], 1);
+    checkWhole("the detector's side", chosen.detectorShape[axis], 2, 2048);
+    checkFinite("the offset", chosen.offsetPx[axis]);
+    checkFinite("the tilt", chosen.tiltMrad[axis]);
+  }
+  checkWhole("the number of scan positions", area(chosen.scanShape), 1, LIMITS.frames);
+  checkPositive("the disk's radius", chosen.radiusPx);
+  checkPositive("the voltage", chosen.voltageKv);
+  checkPositive("the semiangle", chosen.semiangleMrad);
+  checkPositive("the scan step", chosen.stepAngstrom);
+  checkBetween(
+    "the specimen's period in angstrom",
+    checkWhole("the cell", chosen.cellSteps, 1) * chosen.stepAngstrom,
+    0,
+    500,
+  );
+  checkBetween("the dose", chosen.electronsPerFrame, 0, 1e15);
+  checkBetween("the depth", chosen.depthNm, 0, 1000);
+  checkBetween("the background", chosen.background, 0, 1);
+  checkFinite("the rotation", chosen.rotationDeg);
+  checkFinite("the peak phase", chosen.peakPhaseRad);
+  checkWhole("the number of dead pixels", chosen.deadPixels, 0, area(chosen.detectorShape));
+  checkWhole("the number of frames a shard", chosen.framesPerShard, 1);
+  checkWhole("the seed", chosen.seed, 0);
+  checkChoice("the dtype", chosen.dtype, ["uint8", "uint16", "uint32"]);
+  return { ...chosen, aberrations: checkAberrations(chosen.aberrations) };
+}

@@ -1,0 +1,62 @@
+// A periodic phase object: atoms at random places in a square cell, each a broad and a narrow Gaussian.
+import { ifft2, realPart } from "../base/fft.ts";
+import { frequencyIndex } from "../base/geometry.ts";
+import type { Random } from "../base/random.ts";
+
+/** A power of two, so that wrapping is a mask. */
+const SAMPLES = 512;
+const AREA_PER_ATOM = 5;
+
+function addAtom(spectrum: Float64Array, row: number, col: number, weight: number): void {
+  const angles = (place: number): Float64Array =>
+    Float64Array.from({ length: SAMPLES }, (_, at) => -2 * Math.PI * frequencyIndex(at, SAMPLES) * place);
+  const [down, across] = [angles(row), angles(col)];
+  const [cosines, sines] = [across.map(Math.cos), across.map(Math.sin)];
+  for (let r = 0, at = 0; r < SAMPLES; r++) {
+    const cos = weight * Math.cos(down[r]);
+    const sin = weight * Math.sin(down[r]);
+    for (let c = 0; c < SAMPLES; c++) {
+      spectrum[at++] += cos * cosines[c] - sin * sines[c];
+      spectrum[at++] += cos * sines[c] + sin * cosines[c];
+    }
+  }
+}
+
+export class Specimen {
+  readonly #grid: Float64Array;
+  readonly #samplesPerAngstrom: number;
+
+  constructor(periodAngstrom: number, peakPhaseRad: number, random: Random) {
+    const spectrum = new Float64Array(2 * SAMPLES * SAMPLES);
+    const atoms = Math.max(4, Math.floor(periodAngstrom ** 2 / AREA_PER_ATOM));
+    for (let atom = 0; atom < atoms; atom++)
+      addAtom(spectrum, random.uniform(), random.uniform(), 0.4 + random.uniform());
+    for (let at = 0; at < SAMPLES * SAMPLES; at++) {
+      const squared =
+        frequencyIndex(Math.floor(at / SAMPLES), SAMPLES) ** 2 + frequencyIndex(at % SAMPLES, SAMPLES) ** 2;
+      const decay = (-2 * Math.PI ** 2 * squared) / periodAngstrom ** 2;
+      const form = Math.exp(decay * 0.3 ** 2) + 0.15 * Math.exp(decay * 0.1 ** 2);
+      spectrum[2 * at] *= form;
+      spectrum[2 * at + 1] *= form;
+    }
+    const phase = realPart(ifft2(spectrum, [SAMPLES, SAMPLES]));
+    const scale = peakPhaseRad / phase.reduce((a, b) => Math.max(a, b));
+    this.#grid = phase.map((value) => value * scale);
+    this.#samplesPerAngstrom = SAMPLES / periodAngstrom;
+  }
+
+  /** The projected phase at a place in angstrom, interpolated linearly. */
+  phaseAt(rowAngstrom: number, colAngstrom: number): number {
+    const grid = this.#grid;
+    const row = rowAngstrom * this.#samplesPerAngstrom;
+    const col = colAngstrom * this.#samplesPerAngstrom;
+    const top = (Math.floor(row) & (SAMPLES - 1)) * SAMPLES;
+    const bottom = (top + SAMPLES) & (SAMPLES * SAMPLES - 1);
+    const left = Math.floor(col) & (SAMPLES - 1);
+    const right = (left + 1) & (SAMPLES - 1);
+    const across = col - Math.floor(col);
+    const upper = grid[top + left] + across * (grid[top + right] - grid[top + left]);
+    const lower = grid[bottom + left] + across * (grid[bottom + right] - grid[bottom + left]);
+    return upper + (row - Math.floor(row)) * (lower - upper);
+  }
+}

@@ -1,0 +1,235 @@
+// Single-sideband ptychography: once, or again and again on prepared data.
+import type { RunOptions } from "../backend/choose.ts";
+import { type NdArray, ndArray } from "../base/arrays.ts";
+import { checkChoice } from "../base/checks.ts";
+import { Stages } from "../base/control.ts";
+import { invalidOption } from "../base/errors.ts";
+import {
+  type BrightField,
+  type BrightFieldOptions,
+  findBrightField,
+  requireCalibration,
+  samplingWarnings,
+  UPSAMPLINGS,
+} from "../brightfield/bright-field.ts";
+import { planMemory } from "../brightfield/memory-plan.ts";
+import { type Dataset, viewOf } from "../dataset/dataset.ts";
+import { type Result, recordBackend, recordSource, type SourceRecord } from "../dataset/provenance.ts";
+import type { View } from "../dataset/view.ts";
+import type { Disk } from "../detector/bands.ts";
+import { centerOfMassField } from "../dpc/center-of-mass.ts";
+import { analyseDpc, checkOrientation, type Dpc } from "../dpc/dpc.ts";
+import { dpcWarnings } from "../screening/screen.ts";
+import { checkDisk } from "../screening/survey.ts";
+import { type Fit, type FitRecord, fitAndReconstruct } from "./fit.ts";
+import { type FitOptions, type FitPlan, planFit } from "./fit-plan.ts";
+import { complexOf, phaseOf, Reconstructor } from "./reconstructor.ts";
+import { describeSetting, givenValues, type ProbeOptions, type Setting } from "./setting.ts";
+
+export interface ReconstructOptions extends ProbeOptions, Pick<RunOptions, "signal" | "onProgress"> {
+  /** Finds the aberrations and the orientation. Without it, a rotation that is not given comes from DPC. */
+  readonly fit?: boolean | FitOptions;
+  /** 1, 2, 3, 4 or 8 times as many pixels across the same field. */
+  readonly upsample?: number;
+  /** Also computes the variance loss, which takes an inverse FFT for each bright-field pixel. */
+  readonly loss?: boolean;
+}
+
+export interface SsbOptions extends BrightFieldOptions, ReconstructOptions {}
+
+type SsbFindings = ReturnType<typeof describeSetting> & {
+  readonly disk: Disk;
+  readonly upsample: number;
+  readonly varianceLoss?: number;
+  readonly fit?: FitRecord;
+};
+
+interface SsbArrays {
+  readonly wave: NdArray<"complex64">;
+  /** In radians, weighted by the method's transfer function. */
+  readonly phase: NdArray<"float32">;
+  readonly mean_dp: NdArray<"float64">;
+  readonly trials?: NdArray<"float64">;
+}
+
+export type SsbResult = Result<"ssb", SsbFindings, Pick<SsbArrays, keyof SsbArrays>>;
+
+interface Request {
+  readonly given: Record<string, number>;
+  readonly transposed?: boolean;
+  readonly fit?: FitPlan;
+  readonly upsample: number;
+  readonly loss: boolean;
+}
+
+function checkRequest(options: ReconstructOptions): Request {
+  const fit = options.fit ? planFit(options, options.fit === true ? {} : options.fit) : undefined;
+  const given = givenValues(options);
+  if ((given.tiltRow || given.tiltCol) && !given.depth && !fit?.free.includes("depth"))
+    throw invalidOption("a tilt has no effect without a depth");
+  const upsample = checkChoice("the upsampling", options.upsample ?? 1, UPSAMPLINGS);
+  return {
+    given,
+    transposed: checkOrientation(options).transposed,
+    fit,
+    upsample,
+    loss: options.loss ?? fit?.objective === "variance",
+  };
+}
+
+export function ssbParameters(view: View, options: SsbOptions): Result["parameters"] {
+  return { ...checkRequest(options), calibration: requireCalibration(view, options), disk: checkDisk(options.disk) };
+}
+
+/** An acquisition made ready for ptychography. Calls on one session run one after another. */
+export interface SsbSession extends Disposable {
+  readonly disk: Disk;
+  /** The share of the bright-field spectra that stays in memory; the rest is made again for each call. */
+  readonly cachedShare: number;
+  reconstruct(options?: ReconstructOptions): Promise<SsbResult>;
+  close(): void;
+}
+
+class Session implements SsbSession {
+  readonly disk: Disk;
+  readonly cachedShare: number;
+  readonly #reconstructor: Reconstructor;
+  readonly #field: BrightField;
+  readonly #source: SourceRecord;
+  readonly #givenDisk: Disk | undefined;
+  readonly #dpc = new Map<boolean | undefined, Dpc>();
+  readonly #closing = new AbortController();
+  #queue: Promise<unknown> = Promise.resolve();
+  #running = 0;
+
+  constructor(reconstructor: Reconstructor, givenDisk: Disk | undefined) {
+    this.#reconstructor = reconstructor;
+    this.#field = reconstructor.field;
+    this.#source = recordSource(this.#field.view);
+    this.#givenDisk = checkDisk(givenDisk);
+    this.disk = this.#field.survey.disk;
+    this.cachedShare = reconstructor.spectra.cachedPixels / this.#field.pixels.length;
+  }
+
+  #givenSetting({ given, transposed }: Request): { setting: Setting; warnings: string[] } {
+    if ("rotation" in given) return { setting: { values: given, transposed: transposed ?? false }, warnings: [] };
+    const { view, survey, darkField, step } = this.#field;
+    if (Math.min(...view.scanShape) < 3)
+      throw invalidOption("the rotation cannot be found on a scan under 3 positions wide: give it");
+    const dpc =
+      this.#dpc.get(transposed) ??
+      analyseDpc(
+        centerOfMassField(survey.moments, view.scanShape, false),
+        darkField,
+        view.scanShape,
+        { transposed },
+        step[1] / step[0],
+      );
+    this.#dpc.set(transposed, dpc);
+    return {
+      setting: { values: { ...given, rotation: dpc.rotationDeg }, transposed: dpc.transposed },
+      warnings: dpcWarnings(dpc),
+    };
+  }
+
+  async #solve(request: Request, stages: Stages): Promise<Pick<Fit, "setting" | "wave" | "warnings"> & Partial<Fit>> {
+    if (request.fit) return fitAndReconstruct(this.#reconstructor, request.fit, request.upsample, stages);
+    const { setting, warnings } = this.#givenSetting(request);
+    return {
+      setting,
+      warnings,
+      wave: await stages.run("reconstruct", (control) => this.#reconstructor.wave(setting, request.upsample, control)),
+    };
+  }
+
+  async run(request: Request, stages: Stages): Promise<SsbResult> {
+    const field = this.#field;
+    const { upsample } = request;
+    // Refuses a grid that the budget could not hold even with nothing cached.
+    planMemory(field, { cachedFrequencies: 0, bandFrequencies: 0, upsample, loss: request.loss });
+    const { setting, wave, warnings, record, trials } = await this.#solve(request, stages);
+    const varianceLoss = request.loss
+      ? await stages.run("loss", (control) => this.#reconstructor.loss(setting, upsample, control))
+      : undefined;
+    return {
+      operation: "ssb",
+      source: this.#source,
+      parameters: { ...request, calibration: field.calibration, disk: this.#givenDisk },
+      backend: recordBackend(field.backend),
+      results: { disk: this.disk, ...describeSetting(setting), upsample, varianceLoss, fit: record },
+      arrays: {
+        wave: ndArray("complex64", wave.shape, complexOf(wave)),
+        phase: ndArray("float32", wave.shape, phaseOf(wave)),
+        mean_dp: ndArray("float64", field.view.detectorShape, field.survey.meanPattern.slice()),
+        ...(trials && { trials }),
+      },
+      warnings: [...field.warnings, ...warnings, ...samplingWarnings(field, upsample)],
+      metrics: {
+        brightFieldPixels: field.pixels.length,
+        termsEvaluated: wave.termsEvaluated,
+        termsSkipped: wave.termsSkipped,
+        cachedShare: this.cachedShare,
+        passes: field.survey.passes + this.#reconstructor.planes.passes,
+      },
+      timing: stages.timing(),
+    };
+  }
+
+  async reconstruct(options: ReconstructOptions = {}): Promise<SsbResult> {
+    const request = checkRequest(options);
+    const signal = options.signal ? AbortSignal.any([options.signal, this.#closing.signal]) : this.#closing.signal;
+    const result = this.#queue.then(() => this.run(request, new Stages({ signal, onProgress: options.onProgress })));
+    this.#queue = result.catch(() => undefined);
+    this.#running++;
+    try {
+      return await result;
+    } finally {
+      if (--this.#running === 0 && this.#closing.signal.aborted) this.close();
+    }
+  }
+
+  /** Work in flight is stopped first: native threads may still be using the spectra. */
+  close(): void {
+    this.#closing.abort(invalidOption("the session is closed"));
+    if (this.#running === 0) this.#reconstructor[Symbol.dispose]();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}
+
+function prepareField(dataset: Dataset, options: BrightFieldOptions, stages: Stages): Promise<BrightField> {
+  return stages.run("prepare", () => findBrightField(viewOf(dataset), options, new Stages(options)));
+}
+
+/** Reads the data once and keeps its spectra, within `memoryBytes`, so that each reconstruction is quick. */
+export async function prepareSsb(dataset: Dataset, options: BrightFieldOptions = {}): Promise<SsbSession> {
+  const stages = new Stages(options);
+  using unlessDone = new DisposableStack();
+  const reconstructor = unlessDone.use(
+    new Reconstructor(await prepareField(dataset, options, stages), {
+      reuse: true,
+      fit: true,
+      loss: true,
+      upsample: 1,
+    }),
+  );
+  await stages.run("prepare", (control) => reconstructor.spectra.fill(control));
+  unlessDone.move();
+  return new Session(reconstructor, options.disk);
+}
+
+/** The complex wave and its phase, for given aberrations or fitted ones. */
+export async function ssb(dataset: Dataset, options: SsbOptions = {}): Promise<SsbResult> {
+  const stages = new Stages(options);
+  const request = checkRequest(options);
+  const { upsample, loss } = request;
+  const byLoss = request.fit?.objective === "variance";
+  const use = { reuse: loss || byLoss, fit: request.fit !== undefined, loss: loss || byLoss, upsample };
+  using reconstructor = new Reconstructor(await prepareField(dataset, options, stages), use);
+  await stages.run<unknown>("prepare", (control) =>
+ use.reuse ? reconstructor.spectra.fill(control) : reconstructor.planes.holding(0, control),
+  );
+  return await new Session(reconstructor, options.disk).run(request, stages);
+}
