@@ -62,6 +62,7 @@ const SYMBOLS = {
   H5Tset_size: [["i64", "u64"], "i32"],
   H5Tset_cset: [["i64", "i32"], "i32"],
   H5Pcreate: [["i64"], "i64"],
+  H5Pset_metadata_read_attempts: [["i64", "u32"], "i32"],
   H5Pset_file_locking: [["i64", "u32", "u32"], "i32"],
   H5Pset_create_intermediate_group: [["i64", "u32"], "i32"],
   H5Pset_chunk: [["i64", "i32", "bytes"], "i32"],

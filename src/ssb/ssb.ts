@@ -229,7 +229,7 @@ export async function ssb(dataset: Dataset, options: SsbOptions = {}): Promise<S
   const use = { reuse: loss || byLoss, fit: request.fit !== undefined, loss: loss || byLoss, upsample };
   using reconstructor = new Reconstructor(await prepareField(dataset, options, stages), use);
   await stages.run<unknown>("prepare", (control) =>
- use.reuse ? reconstructor.spectra.fill(control) : reconstructor.planes.holding(0, control),
+    use.reuse ? reconstructor.spectra.fill(control) : reconstructor.planes.holding(0, control),
   );
   return await new Session(reconstructor, options.disk).run(request, stages);
 }

@@ -8,7 +8,7 @@ import { cacheFolder, libraryName, SYMBOLS } from "../../ffi/native.ts";
 import { cpuBackend, openCpu } from "../../src/backend/native/cpu.ts";
 import { Device } from "../../src/backend/native/device.ts";
 import { bytesOf } from "../../src/base/arrays.ts";
-import { needing, scratch, succeed } from "./tools.ts";
+import { needing, once, scratch, succeed } from "./tools.ts";
 
 const word = (value) => bytesOf(BigUint64Array.of(BigInt.asUintN(64, BigInt(value))));
 
@@ -52,14 +52,6 @@ async function remote(label, launcher, options, kernels) {
   if (!existsSync(built))
     await buildNative(built, { ...options, program, flags: ["-rdynamic", ...(options.flags ?? [])] });
   return cpuBackend(new Device(connect([...launcher, built]), 3, kernels), 3);
-}
-
-function once(make) {
-  let made = null;
-  return () => {
-    made ??= make();
-    return made;
-  };
 }
 
 const linux = process.platform === "linux";

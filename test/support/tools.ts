@@ -66,6 +66,14 @@ export async function simulated(flags) {
   };
 }
 
+export function once(make) {
+  let made = null;
+  return () => {
+    made ??= make();
+    return made;
+  };
+}
+
 /** The error that some work ends in. */
 export async function failureOf(work) {
   try {

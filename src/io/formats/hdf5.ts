@@ -2,9 +2,11 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { StemkitError } from "../../base/errors.ts";
+import { InputFile } from "../../base/files.ts";
 import type { Access } from "../access.ts";
 import { scanShapeOf } from "../axes.ts";
-import { hdf5Engine } from "../hdf5/engine.ts";
+import { fallbackEngine, type Hdf5Engine, hdf5Engine, libHdf5 } from "../hdf5/engine.ts";
+import { findSuperblock } from "../hdf5/layout.ts";
 import { type Found, namedDataset, onlyDataset } from "../hdf5/search.ts";
 import { Hdf5Files, type Hdf5Node } from "../hdf5/tree.ts";
 import { readableFrames } from "../hdf5/virtual.ts";
@@ -56,10 +58,39 @@ function readDataset(root: Hdf5Node, dataset: string | undefined): Source {
   };
 }
 
-export async function readHdf5(path: string, access: Access, dataset: string | undefined): Promise<Source> {
-  using files = new Hdf5Files(await hdf5Engine(), access);
+function readWith(engine: Hdf5Engine, path: string, access: Access, dataset: string | undefined): Source {
+  using files = new Hdf5Files(engine, access);
   const root = files.root(path);
   const arina = isArina(root) && (dataset === undefined || /^\/?entry\/data(\/data)?\/?$/.test(dataset));
   const source = withNote(arina ? readArina(root) : readDataset(root, dataset), root.textAttribute(NOTE_NAME));
   return { ...source, warnings: [...source.warnings, ...files.engine.warnings] };
+}
+
+function inRecentFormat(path: string): boolean {
+  using file = new InputFile(path);
+  return (findSuperblock(file)?.version ?? 0) >= 2;
+}
+
+/** To an old libhdf5, a file in a newer format looks damaged. h5wasm is recent, so it gets a second try at those. */
+export async function readHdf5(path: string, access: Access, dataset: string | undefined): Promise<Source> {
+  const attempt = (engine: Hdf5Engine): Source | StemkitError => {
+    try {
+      return readWith(engine, path, access, dataset);
+    } catch (error) {
+      if (error instanceof StemkitError) return error;
+      throw error;
+    }
+  };
+  const failureIn = (outcome: Source | StemkitError): StemkitError | undefined =>
+    outcome instanceof StemkitError ? outcome : outcome.problem;
+  let outcome = attempt(await hdf5Engine());
+  const { code, file = path } = failureIn(outcome) ?? {};
+  const version = libHdf5()?.version;
+  if (code === "corrupt" && version?.startsWith("1.") && inRecentFormat(file)) {
+    const warning = `libhdf5 ${version} cannot read this file, so h5wasm did, which is slower. Point STEMKIT_HDF5 at libhdf5 2.`;
+    const second = attempt(await fallbackEngine(warning));
+    if (!failureIn(second)) outcome = second;
+  }
+  if (outcome instanceof StemkitError) throw outcome;
+  return outcome;
 }

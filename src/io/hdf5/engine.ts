@@ -6,7 +6,7 @@ import type { StoredChunk } from "../../codec/block.ts";
 import { nativeEngine } from "./native-engine.ts";
 
 export type Link =
-  | { readonly kind: "hard" }
+  | { readonly kind: "hard"; readonly address?: number }
   | { readonly kind: "soft"; readonly target: string }
   | { readonly kind: "external"; readonly file: string; readonly target: string };
 
@@ -85,8 +85,14 @@ export function libHdf5(): LibHdf5 | undefined {
 
 let engine: Hdf5Engine | undefined;
 
+export async function fallbackEngine(warning: string): Promise<Hdf5Engine> {
+  return (await import("./wasm-engine.ts")).wasmEngine(warning);
+}
+
 export async function hdf5Engine(): Promise<Hdf5Engine> {
   const found = libHdf5();
-  engine ??= found ? nativeEngine(found) : await (await import("./wasm-engine.ts")).wasmEngine(INSTALL_LIBHDF5);
+  engine ??= found
+    ? nativeEngine(found)
+    : await fallbackEngine(`libhdf5 was not found, so HDF5 was read with h5wasm, which is slower. ${INSTALL_LIBHDF5}.`);
   return engine;
 }

@@ -17,29 +17,43 @@ export interface Superblock {
   readonly lengthBytes: number;
   /** How long the file must be. */
   readonly fileBytes: number;
+  readonly rootAddress: number;
+  readonly version: number;
 }
 
 /** Infinity stands for HDF5's undefined address. */
-function addressAt(bytes: Buffer, at: number): number {
+export function addressAt(bytes: Buffer, at: number): number {
   const high = bytes.readUInt32LE(at + 4);
   return high === 0xffffffff ? Number.POSITIVE_INFINITY : high * 2 ** 32 + bytes.readUInt32LE(at);
 }
 
 export function findSuperblock(file: InputFile): Superblock | undefined {
   for (let base = 0; base < file.size; base = Math.max(512, 2 * base)) {
-    const bytes = file.read(base, 64);
+    const bytes = file.read(base, 80);
     if (!bytes.subarray(0, 8).equals(SIGNATURE)) continue;
-    if (bytes.length < 64) return { base, addressBytes: 8, lengthBytes: 8, fileBytes: base + 64 };
+    if (bytes.length < 80)
+      return { base, addressBytes: 8, lengthBytes: 8, fileBytes: base + 80, rootAddress: 0, version: 0 };
     const version = bytes[8];
     const [addressBytes, lengthBytes] = bytes.subarray(version < 2 ? 13 : 9);
     const fileBytes = addressBytes === 8 ? addressAt(bytes, ([24, 28][version] ?? 12) + 16) : 0;
-    return { base, addressBytes, lengthBytes, fileBytes };
+    return {
+      base,
+      addressBytes,
+      lengthBytes,
+      fileBytes,
+      rootAddress: addressAt(bytes, [64, 68][version] ?? 36),
+      version,
+    };
   }
   return undefined;
 }
 
-/** The messages of an object header, version 1 or 2, through its continuations. */
-function* messagesOf(file: InputFile, base: number, address: number): Generator<{ type: number; body: Buffer }> {
+/** The messages of an object header, version 1 or 2, through its continuations. Damage is a RangeError. */
+export function* messagesOf(
+  file: InputFile,
+  base: number,
+  address: number,
+): Generator<{ type: number; shared: boolean; body: Buffer }> {
   const start = file.read(base + address, 40);
   const modern = start.toString("latin1", 0, 4) === "OHDR";
   const flags = start[5];
@@ -50,16 +64,18 @@ function* messagesOf(file: InputFile, base: number, address: number): Generator<
     { at: base + address + (modern ? sizeAt + sizeBytes : 16), size: start.readUIntLE(sizeAt, Math.min(sizeBytes, 6)) },
   ];
   for (const piece of pieces) {
-    const bytes = file.read(piece.at, Math.min(piece.size, LIMITS.headerBytes));
+    if (piece.at + piece.size > file.size || piece.size > 16 * LIMITS.headerBytes) throw new RangeError();
+    const bytes = file.read(piece.at, piece.size);
     for (let at = 0; at + prefix <= bytes.length; ) {
       const type = modern ? bytes[at] : bytes.readUInt16LE(at);
       const body = bytes.subarray(at + prefix, at + prefix + bytes.readUInt16LE(at + (modern ? 1 : 2)));
-      at += prefix + body.length;
+      const shared = (bytes[at + (modern ? 3 : 4)] & 2) !== 0;
+      at += prefix + bytes.readUInt16LE(at + (modern ? 1 : 2));
+      if (at > bytes.length || pieces.length > 4096) throw new RangeError();
       // A version 2 continuation starts with a signature and ends with a checksum.
       const framing = modern ? 4 : 0;
-      if (type !== CONTINUATION) yield { type, body };
-      else if (pieces.length < 1024)
-        pieces.push({ at: base + addressAt(body, 0) + framing, size: addressAt(body, 8) - 2 * framing });
+      if (type !== CONTINUATION) yield { type, shared, body };
+      else pieces.push({ at: base + addressAt(body, 0) + framing, size: addressAt(body, 8) - 2 * framing });
     }
   }
 }

@@ -148,12 +148,13 @@ class NativeFile implements Hdf5File {
 
   link(path: string): Link | undefined {
     const { call, has } = this.#hdf5;
-    // Every version's H5L_info_t has the type first and the value's size at byte 24.
+    // Every version's H5L_info_t has the type first and the address or the value's size at byte 24.
     const info = Buffer.alloc(64);
     if ((has("H5Lget_info2") ? call.H5Lget_info2 : call.H5Lget_info)(this.#id, path, info, DEFAULT) < 0)
       return undefined;
     const type = info.readInt32LE(0);
-    if (type !== SOFT_LINK && type !== EXTERNAL_LINK) return { kind: "hard" };
+    if (type !== SOFT_LINK && type !== EXTERNAL_LINK)
+      return { kind: "hard", address: Number(info.readBigUInt64LE(24)) };
     const value = Buffer.alloc(Math.min(info.readUInt32LE(24), LIMITS.headerBytes));
     call.H5Lget_val(this.#id, path, value, value.length, DEFAULT);
     if (type === SOFT_LINK) return { kind: "soft", target: value.toString().split("\0")[0] };
@@ -249,6 +250,8 @@ export function nativeEngine(hdf5: LibHdf5): Hdf5Engine {
   function open(path: string): Hdf5File | undefined {
     using ids = new Ids(hdf5);
     const access = withoutLocks(hdf5, ids);
+    // In SWMR mode a wrong checksum is otherwise read again a hundred times, with ever longer waits.
+    hdf5.call.H5Pset_metadata_read_attempts(access, 3);
     // A file that is being written in SWMR mode opens only in that mode.
     for (const mode of [0, SWMR_READ]) {
       const id = hdf5.call.H5Fopen(path, mode, access);

@@ -9,6 +9,7 @@ import { formatCount } from "../../base/text.ts";
 import { type Access, leadsOutside } from "../access.ts";
 import type { DatasetHeader, Hdf5Engine, Hdf5File, Link, Values } from "./engine.ts";
 import { findSuperblock } from "./layout.ts";
+import { vetObject } from "./vet.ts";
 
 const MOST_OPEN_FILES = 8;
 const WAIT_OR_COPY = "Wait until it has been written, or copy it again";
@@ -52,6 +53,7 @@ export function locateLinked(from: string, name: string): string {
 export class Hdf5Files {
   readonly engine: Hdf5Engine;
   readonly #open = new Map<string, Hdf5File>();
+  readonly #vetted = new Set<string>();
   readonly access: Access;
 
   constructor(engine: Hdf5Engine, access: Access) {
@@ -72,7 +74,14 @@ export class Hdf5Files {
     return file;
   }
 
+  vet(path: string, name: string, address?: number): void {
+    if (this.#vetted.has(`${address} ${path}`)) return;
+    vetObject(this.access.touch(path), name, address);
+    this.#vetted.add(`${address} ${path}`);
+  }
+
   root(path: string): Hdf5Node {
+    this.vet(path, "/");
     return new Hdf5Node(this, path, "/");
   }
 
@@ -152,7 +161,12 @@ export class Hdf5Node {
 
   #child(name: string, followed: { links: number }): Hdf5Node | undefined {
     const link = this.link(name);
-    if (!link || link.kind === "hard") return link && new Hdf5Node(this.files, this.filePath, this.#pathOf(name));
+    if (!link) return undefined;
+    if (link.kind === "hard") {
+      const node = new Hdf5Node(this.files, this.filePath, this.#pathOf(name));
+      this.files.vet(this.filePath, node.path, link.address ?? node.object.address);
+      return node;
+    }
     checkLimit("the number of links that lead to other links", ++followed.links, LIMITS.linkDepth, this.filePath);
     if (link.kind === "soft") return this.get(link.target, followed);
     const linked = locateLinked(this.filePath, link.file);

@@ -135,7 +135,9 @@ class WasmFile implements Hdf5File {
   }
 }
 
-export async function wasmEngine(advice: string): Promise<Hdf5Engine> {
+let loading: Promise<Module> | undefined;
+
+async function load(): Promise<Module> {
   const module = await h5wasm.ready;
   // Without this, data that cannot be decoded comes back as zeros.
   module.activate_throwing_error_handler();
@@ -143,9 +145,15 @@ export async function wasmEngine(advice: string): Promise<Hdf5Engine> {
     join(dirname(createRequire(import.meta.url).resolve("h5wasm-plugins")), "plugins"),
     0,
   );
+  return module;
+}
+
+export async function wasmEngine(warning: string): Promise<Hdf5Engine> {
+  loading ??= load();
+  const module = await loading;
   return {
     description: "h5wasm",
-    warnings: [`libhdf5 was not found, so HDF5 was read with h5wasm, which is slower. ${advice}.`],
+    warnings: [warning],
     open: (path) => orUndefined(() => new WasmFile(module, new h5wasm.File(resolve(path), "r").file_id)),
   };
 }
