@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { packageRoot } from "./package.ts";
 
 export interface BuildOptions {
@@ -15,26 +15,37 @@ export interface BuildOptions {
 }
 
 const COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-fopenmp-simd", "-fno-math-errno", "-pthread"];
+// With its own C++ runtime, the library loads faster, on more systems, and beside libraries that need a newer one.
+const OWN_RUNTIME = ["-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL"];
 const KERNEL_FLAGS: Record<string, string[][]> = {
   x64: [["-DSK_AVX2", "-mavx2", "-mfma", "-mbmi2"], []],
   arm64: [["-DSK_NEON"], []],
 };
 
-function run([command, ...values]: readonly string[]): Promise<void> {
+export function run([command, ...values]: readonly string[]): Promise<void> {
   return new Promise((resolve, reject) => {
     execFile(command, values, (error, _stdout, stderr) => {
       if (!error) return resolve();
       const firstError = stderr.split("\n").find((line) => /error/i.test(line));
       reject(
-        new Error(
-          error.code === "ENOENT" ? `there is no C++ compiler named ${command}` : (firstError ?? error.message),
-        ),
+        new Error(error.code === "ENOENT" ? `there is no compiler named ${command}` : (firstError ?? error.message)),
       );
     });
   });
 }
 
-/** `output` appears whole or not at all, so two builds at once are safe. */
+/** `build` writes to a path in a folder of its own. `output` appears whole or not at all, so two builds at once are safe. */
+export async function buildInto(output: string, build: (path: string) => Promise<void>): Promise<void> {
+  mkdirSync(dirname(output), { recursive: true });
+  const scratch = mkdtempSync(join(dirname(output), ".build-"));
+  try {
+    await build(join(scratch, basename(output)));
+    renameSync(join(scratch, basename(output)), output);
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
 export async function buildNative(output: string, options: BuildOptions = {}): Promise<void> {
   const compiler = options.compiler ?? (process.env.CXX || "c++").trim().split(/\s+/);
   const sources = join(packageRoot, "native", "cpu");
@@ -49,12 +60,11 @@ export async function buildNative(output: string, options: BuildOptions = {}): P
       join(sources, name),
       name === "frame_reducer.cpp" || name === "codecs.cpp" ? "-O3" : "-O2",
     ]),
+    [join(packageRoot, "native", "webgpu", "shim.cpp"), "-O1"],
     ...(options.program ? [[options.program, "-O1"]] : []),
   ];
-  mkdirSync(dirname(output), { recursive: true });
-  const scratch = mkdtempSync(join(dirname(output), ".build-"));
-  try {
-    const objects = units.map((_, index) => join(scratch, `${index}.o`));
+  await buildInto(output, async (linked) => {
+    const objects = units.map((_, index) => `${linked}.${index}.o`);
     const flags = [...COMMON_FLAGS, "-Wno-psabi", ...(options.flags ?? [])];
     let next = 0;
     const compileRest = async (): Promise<void> => {
@@ -65,10 +75,10 @@ export async function buildNative(output: string, options: BuildOptions = {}): P
     for (const outcome of await Promise.allSettled(Array.from({ length: availableParallelism() }, compileRest))) {
       if (outcome.status === "rejected") throw outcome.reason;
     }
-    const linked = join(scratch, "linked");
-    await run([...compiler, ...objects, ...flags, ...(options.program ? [] : ["-shared"]), "-ldl", "-o", linked]);
-    renameSync(linked, output);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+    const link = [...compiler, ...objects, ...flags, ...(options.program ? [] : ["-shared"]), "-ldl", "-o", linked];
+    // Some distributions ship the static runtime as a package of its own.
+    await (options.program || process.platform !== "linux"
+      ? run(link)
+      : run([...link, ...OWN_RUNTIME]).catch(() => run(link)));
+  });
 }

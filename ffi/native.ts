@@ -1,5 +1,5 @@
 // Finds or builds our native library, and declares its functions. native/stemkit.h documents them.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
@@ -52,18 +52,29 @@ export const SYMBOLS = {
 
 export type Native = Functions<typeof SYMBOLS>;
 
-function checksumOf(folder: string, start: number): number {
-  const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-  return entries.reduce((sum, entry) => {
-    const path = join(folder, entry.name);
-    return entry.isDirectory() ? checksumOf(path, sum) : crc32(readFileSync(path), sum);
-  }, start);
+/** The files at a path in the package, in a fixed order. */
+export function sourceFiles(path: string): string[] {
+  const whole = join(packageRoot, path);
+  if (!statSync(whole).isDirectory()) return [whole];
+  return readdirSync(whole)
+    .sort()
+    .flatMap((name) => sourceFiles(join(path, name)));
 }
 
+const SOURCES = {
+  cpu: ["stemkit.h", "cpu", "webgpu"],
+  cuda: ["stemkit.h", "cpu/failure.h", "gpu", "cuda"],
+  metal: ["gpu", "metal"],
+};
+
 /** The name holds a checksum of the sources, so a library built from other sources is never loaded. */
-export function libraryName(): string {
-  const checksum = checksumOf(join(packageRoot, "native"), 0).toString(16).padStart(8, "0");
-  return `libstemkit-${process.platform}-${process.arch}-${checksum}.${process.platform === "darwin" ? "dylib" : "so"}`;
+export function libraryName(backend: keyof typeof SOURCES = "cpu"): string {
+  const files = SOURCES[backend].flatMap((path) => sourceFiles(join("native", path)));
+  const checksum = files
+    .reduce((sum, file) => crc32(readFileSync(file), sum), 0)
+    .toString(16)
+    .padStart(8, "0");
+  return `libstemkit-${backend}-${process.platform}-${process.arch}-${checksum}.${process.platform === "darwin" ? "dylib" : "so"}`;
 }
 
 export function cacheFolder(): string {

@@ -85,6 +85,7 @@ const SYSTEM = {
   memcpy: [["bytes", "handle", "u64"], "handle"],
   strlen: [["handle"], "u64"],
   strdup: [["text"], "handle"],
+  setenv: [["text", "text", "i32"], "i32"],
   free: [["handle"], "void"],
 } as const satisfies Record<string, Signature>;
 
@@ -121,6 +122,11 @@ export function withCString<Value>(text: string, use: (address: Address) => Valu
   } finally {
     system().free(address);
   }
+}
+
+/** Bun keeps `process.env` to itself, so native libraries would not see a change to it. */
+export function setNativeVariable(name: string, value: string): void {
+  system().setenv(name, value, 1);
 }
 
 function functionAt(address: Address, signature: Signature): RawFunction {

@@ -185,6 +185,33 @@ sk_job *sk_encode(sk_device *device, sk_buffer *frames, uint32_t count, uint64_t
 sk_job *sk_poisson(sk_device *device, sk_buffer *means, uint32_t pixels, const uint32_t *which, uint32_t count,
                    uint64_t seed, uint64_t first, int32_t dtype, sk_buffer *out);
 
+/* ---- A GPU ----
+ * The CUDA and Metal libraries implement this part, with sk_last_status and sk_last_error; the CPU's
+ * implements all of the above. What to launch is planned once, for every GPU, in src/backend/gpu.
+ * Calls only queue work. It takes effect in the order of the calls for each buffer, so that copying
+ * to one buffer can overlap with computing on others. */
+
+typedef struct sk_gpu sk_gpu;
+typedef struct sk_gpu_buffer sk_gpu_buffer;
+typedef struct sk_gpu_reading sk_gpu_reading;
+
+enum { SK_GPU_GROUP = 128, SK_GPU_WARP = 32, SK_GPU_PARAMETER_WORDS = 16, SK_GPU_MOST_BUFFERS = 6 };
+
+/* Fails with SK_UNSUPPORTED where there is no usable GPU. It lasts as long as the process. */
+sk_gpu *sk_gpu_open(void);
+const char *sk_gpu_name(sk_gpu *gpu);
+uint64_t sk_gpu_free_bytes(sk_gpu *gpu);
+/* A new buffer holds zeros. It may be freed while work on it is queued. */
+sk_gpu_buffer *sk_gpu_buffer_create(sk_gpu *gpu, uint64_t bytes);
+void sk_gpu_buffer_free(sk_gpu_buffer *buffer);
+int32_t sk_gpu_write(sk_gpu_buffer *buffer, const void *source, uint64_t bytes);
+/* Runs `groups` groups of SK_GPU_GROUP threads. `parameters` holds SK_GPU_PARAMETER_WORDS words. */
+int32_t sk_gpu_launch(sk_gpu *gpu, const char *kernel, uint32_t groups, const uint32_t *parameters,
+                      sk_gpu_buffer *const *buffers, uint32_t buffer_count);
+sk_gpu_reading *sk_gpu_read(sk_gpu_buffer *buffer, uint64_t bytes);
+/* SK_PENDING until the bytes have arrived. Any other status frees the reading. */
+int32_t sk_gpu_collect(sk_gpu_reading *reading, void *destination);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

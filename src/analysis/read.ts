@@ -1,5 +1,5 @@
 // Frames for scripts: one, all of them, or block by block.
-import { chooseBackend, type RunOptions } from "../backend/choose.ts";
+import { chooseBackend, memoryBudget, type RunOptions } from "../backend/choose.ts";
 import { bytesOf, type Dtype, indices, type NdArray, ndArray, sizeOf, type TypedArray, zeros } from "../base/arrays.ts";
 import { checkWhole } from "../base/checks.ts";
 import { controlOf } from "../base/control.ts";
@@ -8,7 +8,6 @@ import { area, type Pair } from "../base/geometry.ts";
 import { LIMITS } from "../base/limits.ts";
 import { formatBytes } from "../base/text.ts";
 import { type Dataset, viewOf } from "../dataset/dataset.ts";
-import { memoryBudget } from "../dataset/provenance.ts";
 import { readPlaces, readStrips } from "../dataset/stream.ts";
 import type { View } from "../dataset/view.ts";
 

@@ -82,6 +82,8 @@ export interface Backend {
   readonly name: string;
   readonly device: string;
   readonly threads: number;
+  /** The memory of a device that has its own. */
+  readonly deviceBytes?: number;
   /** One pass over the frames. A damaged chunk is an error that names its file and frame. */
   reduce(frames: FrameStream, reduction: Reduction, control: Control): Promise<Reduced>;
   /** Room for the spectra of `capacity` planes of uint8, uint16 or float32, over a scan of this shape. */

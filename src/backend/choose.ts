@@ -1,8 +1,10 @@
-import { availableParallelism } from "node:os";
-import { checkChoice, checkWhole } from "../base/checks.ts";
+import { existsSync } from "node:fs";
+import { availableParallelism, totalmem } from "node:os";
+import { checkChoice, checkPositive, checkWhole } from "../base/checks.ts";
 import type { Progress } from "../base/control.ts";
-import { StemkitError } from "../base/errors.ts";
 import type { Backend } from "./backend.ts";
+import type { Gpu } from "./gpu/gpu.ts";
+import type { GpuName } from "./gpu/open.ts";
 import { openCpu } from "./native/cpu.ts";
 
 export const BACKEND_NAMES = ["auto", "cpu", "webgpu", "cuda", "metal", "reference"] as const;
@@ -29,18 +31,53 @@ export function threadsOf({ threads }: RunOptions): number {
   return checkWhole("the number of threads", threads ?? defaultThreads(), 1, 1024);
 }
 
-export function resolveBackendName(name: BackendName = "auto"): Exclude<BackendName, "auto"> {
+export function memoryBudget({ memoryBytes }: RunOptions): number {
+  return checkPositive(
+    "the memory budget",
+    memoryBytes ?? Math.min(totalmem(), process.constrainedMemory?.() || Infinity) / 2,
+  );
+}
+
+/** The first candidate that opens, is a GPU of its own and not a stand-in, and passes the quick check. */
+export async function firstTrustedGpu(
+  candidates: readonly GpuName[],
+  open?: (name: GpuName) => Promise<Gpu>,
+): Promise<GpuName | undefined> {
+  for (const name of candidates) {
+    try {
+      const { gpuBackend, openGpu } = await import("./gpu/open.ts");
+      const gpu = await (open ?? openGpu)(name);
+      if (gpu.kind !== "hardware") continue;
+      await (await import("./gpu/quick-check.ts")).quickCheck(gpuBackend(name, gpu, 0));
+      return name;
+    } catch {
+      // `doctor` gives the reason.
+    }
+  }
+  return undefined;
+}
+
+/** Looking for a GPU takes longer than screening a small file, so it waits for a sign of one. */
+function likelyGpus(): GpuName[] {
+  if (process.platform === "darwin") return ["metal"];
+  if (existsSync("/dev/nvidiactl") || existsSync("/dev/dxg")) return ["cuda", "webgpu"];
+  return existsSync("/dev/kfd") || existsSync("/dev/dri/renderD129") ? ["webgpu"] : [];
+}
+
+let automatic: Promise<GpuName | undefined> | undefined;
+
+export async function resolveBackendName(name: BackendName = "auto"): Promise<Exclude<BackendName, "auto">> {
   const chosen = checkChoice("the back end", name, BACKEND_NAMES);
-  return chosen === "auto" ? "cpu" : chosen;
+  if (chosen !== "auto") return chosen;
+  automatic ??= firstTrustedGpu(likelyGpus());
+  return (await automatic) ?? "cpu";
 }
 
 /** A back end that cannot run is an error: nothing falls back. */
 export async function chooseBackend(options: RunOptions): Promise<Backend> {
-  const name = resolveBackendName(options.backend);
-  const threads = threadsOf(options);
+  const [name, threads] = [await resolveBackendName(options.backend), threadsOf(options)];
   if (name === "cpu") return openCpu(threads);
   if (name === "reference") return (await import("./reference/reference.ts")).reference;
-  throw new StemkitError("backend-unavailable", `this version of stemkit has no ${name} back end`, {
-    nextStep: "Use --backend cpu",
-  });
+  const { gpuBackend, openGpu } = await import("./gpu/open.ts");
+  return gpuBackend(name, await openGpu(name), memoryBudget(options));
 }

@@ -1,6 +1,6 @@
 // The bright-field pixels of an acquisition, calibrated: where ptychography and parallax both start.
 import type { Backend } from "../backend/backend.ts";
-import { chooseBackend, type RunOptions } from "../backend/choose.ts";
+import { chooseBackend, memoryBudget, type RunOptions } from "../backend/choose.ts";
 import type { Aperture } from "../backend/spectral.ts";
 import { toFloat64 } from "../base/arrays.ts";
 import type { Stages } from "../base/control.ts";
@@ -8,7 +8,6 @@ import { invalidOption, StemkitError } from "../base/errors.ts";
 import type { Pair } from "../base/geometry.ts";
 import { formatNumber } from "../base/text.ts";
 import type { CalibrationOptions } from "../dataset/calibration.ts";
-import { memoryBudget } from "../dataset/provenance.ts";
 import type { View } from "../dataset/view.ts";
 import { bandMask, type Disk, squaredDistances } from "../detector/bands.ts";
 import { DETECTOR_SETTING } from "../io/formats/arina.ts";
@@ -67,8 +66,8 @@ export function noSignal({ acquisition }: View, reason: string, nextStep: string
 export async function findBrightField(view: View, options: BrightFieldOptions, stages: Stages): Promise<BrightField> {
   const calibration = requireCalibration(view, options);
   const { voltageKv, semiangleMrad, stepAngstrom } = calibration as Required<Calibration>;
-  const memoryBytes = memoryBudget(options);
   const backend = await chooseBackend(options);
+  const memoryBytes = Math.min(memoryBudget(options), backend.deviceBytes ?? Infinity);
   const found = await survey(view, backend, checkDisk(options.disk), stages);
   if (!options.disk && !found.search.disk)
     throw noSignal(view, "its mean pattern shows no bright-field disk", "Screen it, or give --disk ROW,COL,RADIUS");

@@ -59,7 +59,7 @@ export async function runAnalysis<Options>(
     operation,
     source: recordSource(view),
     parameters,
-    backendName: resolveBackendName(flags.backend),
+    backendName: await resolveBackendName(flags.backend),
     tiff: flags.tiff ?? false,
   };
   const saved = flags.refresh ? undefined : await reopenIfCurrent(folder, request);

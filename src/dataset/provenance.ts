@@ -1,10 +1,7 @@
 // What every result records of where it came from.
 import { createHash } from "node:crypto";
-import { totalmem } from "node:os";
 import type { Backend, BadPixelPolicy } from "../backend/backend.ts";
-import type { RunOptions } from "../backend/choose.ts";
 import { type ArrayDtype, bytesOf, type Dtype, type NdArray } from "../base/arrays.ts";
-import { checkPositive } from "../base/checks.ts";
 import type { Timing } from "../base/control.ts";
 import type { FileIdentity } from "../base/files.ts";
 import type { Pair, Region } from "../base/geometry.ts";
@@ -97,11 +94,4 @@ export function recordSource(view: View): SourceRecord {
 
 export function recordBackend({ name, device, threads }: Backend): Result["backend"] {
   return { name, device, threads };
-}
-
-export function memoryBudget({ memoryBytes }: RunOptions): number {
-  return checkPositive(
-    "the memory budget",
-    memoryBytes ?? Math.min(totalmem(), process.constrainedMemory?.() || Infinity) / 2,
-  );
 }

@@ -1,5 +1,5 @@
 // Screening: what was recorded, in one pass over the file.
-import { chooseBackend, type RunOptions } from "../backend/choose.ts";
+import { chooseBackend, memoryBudget, type RunOptions } from "../backend/choose.ts";
 import {
   addInto,
   type NdArray,
@@ -15,7 +15,7 @@ import { area, type Pair } from "../base/geometry.ts";
 import { mean } from "../base/maths.ts";
 import type { CalibrationOptions } from "../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../dataset/dataset.ts";
-import { memoryBudget, type Result, recordBackend, recordSource } from "../dataset/provenance.ts";
+import { type Result, recordBackend, recordSource } from "../dataset/provenance.ts";
 import type { View } from "../dataset/view.ts";
 import type { Disk } from "../detector/bands.ts";
 import { centerOfMassField } from "../dpc/center-of-mass.ts";

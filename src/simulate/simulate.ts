@@ -1,7 +1,7 @@
 // Writes an acquisition with a known answer, as an ARINA detector would.
 import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { type RunOptions, threadsOf } from "../backend/choose.ts";
+import { memoryBudget, type RunOptions, threadsOf } from "../backend/choose.ts";
 import { cpuDevice } from "../backend/native/cpu.ts";
 import { dtypeCode } from "../backend/native/device.ts";
 import { ndArray, rangeOf, sizeOf, type TypedArray } from "../base/arrays.ts";
@@ -11,7 +11,6 @@ import { area } from "../base/geometry.ts";
 import { encodeNpy } from "../base/npy.ts";
 import { Random } from "../base/random.ts";
 import { formatBytes } from "../base/text.ts";
-import { memoryBudget } from "../dataset/provenance.ts";
 import { arinaOutput } from "../export/arina.ts";
 import { type Output, writeOutput } from "../export/output.ts";
 import { patternMaker } from "./multislice.ts";

@@ -1,14 +1,18 @@
 // Every build of every back end that this machine can run, for the one table of conformance cases.
+import { expect } from "bun:test";
 import { spawn } from "node:child_process";
-import { existsSync, openSync, readFileSync, readSync, writeSync } from "node:fs";
+import { cpSync, existsSync, openSync, readFileSync, readSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { buildNative } from "../../ffi/build.ts";
-import { cacheFolder, libraryName, SYMBOLS } from "../../ffi/native.ts";
+import { buildInto, buildNative, run } from "../../ffi/build.ts";
+import { loadGpuLibrary } from "../../ffi/gpu.ts";
+import { cacheFolder, libraryName, SYMBOLS, sourceFiles } from "../../ffi/native.ts";
+import { nativeGpu } from "../../src/backend/gpu/native-gpu.ts";
+import { gpuBackend, openGpu } from "../../src/backend/gpu/open.ts";
 import { cpuBackend, openCpu } from "../../src/backend/native/cpu.ts";
 import { Device } from "../../src/backend/native/device.ts";
 import { bytesOf } from "../../src/base/arrays.ts";
-import { needing, once, scratch, succeed } from "./tools.ts";
+import { needing, once, root, scratch, succeed } from "./tools.ts";
 
 const word = (value) => bytesOf(BigUint64Array.of(BigInt.asUintN(64, BigInt(value))));
 
@@ -59,8 +63,63 @@ const sanitizers = { flags: ["-fsanitize=address,undefined", "-fno-sanitize-reco
 const arm = { arch: "arm64", compiler: ["aarch64-linux-gnu-g++"] };
 const canEmulateArm = Bun.which("qemu-aarch64") && Bun.which(arm.compiler[0]);
 
-export const BACKENDS = [
-  { name: "cpu", test: needing(true), open: () => openCpu(3) },
+/** The real CUDA or Metal sources, built for the CPU. `change` may damage a copy of them first. */
+export async function emulated(name, change) {
+  const sources = sourceFiles("test/support/emulator");
+  const checksum = sources.reduce(
+    (sum, file) => crc32(readFileSync(file), sum),
+    crc32(`${libraryName("cuda")}${change}`),
+  );
+  const built = join(cacheFolder(), `${libraryName(name)}.emulated-${checksum}.so`);
+  if (existsSync(built)) return built;
+  const copy = scratch();
+  for (const folder of ["native", "test/support/emulator"])
+    cpSync(join(root, folder), join(copy, folder), { recursive: true });
+  if (change) {
+    const [file, before, after] = change;
+    const text = readFileSync(join(copy, file), "utf8");
+    expect(text).toContain(before);
+    writeFileSync(join(copy, file), text.replace(before, after));
+  }
+  const flags =
+    "-std=c++17 -O2 -shared -fPIC -fvisibility=hidden -fno-strict-aliasing -U_FORTIFY_SOURCE -D_XOPEN_SOURCE=700 -w".split(
+      " ",
+    );
+  const source = name === "cuda" ? "native/cuda/library.cu" : "test/support/emulator/metal.cpp";
+  await buildInto(built, (path) =>
+    run([
+      process.env.CXX ?? "c++",
+      ...flags,
+      `-I${copy}/test/support/emulator`,
+      "-x",
+      "c++",
+      join(copy, source),
+      "-o",
+      path,
+    ]),
+  );
+  return built;
+}
+
+export const emulatedGpu = async (name, change) => nativeGpu(loadGpuLibrary(name, await emulated(name, change)));
+
+/** With buffers this small, even the tests' data needs many batches and tiles. */
+function cramped(name, open) {
+  const gpu = once(open);
+  return async (mostBufferBytes = 2 ** 17) => gpuBackend(name, { ...(await gpu()), mostBufferBytes }, 0);
+}
+
+const works = (name) =>
+  openGpu(name).then(
+    ({ kind }) => kind,
+    () => undefined,
+  );
+const [webgpu, cuda, metal] = [await works("webgpu"), await works("cuda"), await works("metal")];
+const onHardware = Object.entries({ cuda, metal }).filter(([, kind]) => kind === "hardware");
+
+/** `evidence` is the back end that passing speaks for, and how strongly. */
+const ALL = [
+  { name: "cpu", evidence: ["cpu", "hardware"], test: needing(true), open: () => openCpu(3) },
   { name: "cpu, portable kernels", test: needing(true), open: () => openCpu(2, "portable") },
   {
     name: "cpu under AddressSanitizer",
@@ -72,4 +131,24 @@ export const BACKENDS = [
     test: needing(canEmulateArm, "qemu-user and an Arm compiler"),
     open: once(() => remote("arm", ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"], arm, "neon")),
   },
+  {
+    name: `webgpu on ${webgpu === "software" ? "a software adapter" : "hardware"}`,
+    evidence: ["webgpu", webgpu === "software" ? "software adapter" : "hardware"],
+    test: needing(webgpu, "wgpu-native and an adapter"),
+    open: cramped("webgpu", () => openGpu("webgpu")),
+  },
+  ...["cuda", "metal"].map((name) => ({
+    name: `${name}, emulated`,
+    evidence: [name, "emulated"],
+    test: needing(linux, "Linux"),
+    open: cramped(name, () => emulatedGpu(name)),
+  })),
+  ...onHardware.map(([name]) => ({
+    name: `${name} on hardware`,
+    evidence: [name, "hardware"],
+    test: needing(true),
+    open: cramped(name, () => openGpu(name)),
+  })),
 ];
+
+export const BACKENDS = ALL.filter(({ name }) => new RegExp(process.env.STEMKIT_TEST_BACKENDS ?? "").test(name));

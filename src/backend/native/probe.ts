@@ -31,3 +31,9 @@ export function packProbe({ wavelengthAngstrom, radius, pixel }: Aperture, probe
   }
   return packed;
 }
+
+export function inUnitsOf(unit: number, values: Float64Array): Float32Array {
+  const scaled = new Float32Array(values.length);
+  for (let i = 0; i < values.length; i++) scaled[i] = values[i] / unit;
+  return scaled;
+}

@@ -12,14 +12,8 @@ import {
   type Terms,
 } from "../spectral.ts";
 import { type Device, dtypeCode } from "./device.ts";
-import { packProbe } from "./probe.ts";
+import { inUnitsOf, packProbe } from "./probe.ts";
 import type { NativePlanes } from "./reduce.ts";
-
-function inUnitsOf(unit: number, values: Float64Array): Float32Array {
-  const scaled = new Float32Array(values.length);
-  for (let i = 0; i < values.length; i++) scaled[i] = values[i] / unit;
-  return scaled;
-}
 
 export class NativeSpectra implements Spectra {
   count = 0;

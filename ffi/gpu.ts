@@ -1,0 +1,38 @@
+// Finds the CUDA and Metal libraries, and declares their functions. native/stemkit.h documents them.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { cacheFolder, libraryName } from "./native.ts";
+import { packageRoot } from "./package.ts";
+import { type Functions, Library, type Signature } from "./runtime.ts";
+
+// biome-ignore format: one function a line, in the header's order
+const SYMBOLS = {
+  sk_last_status: [[], "i32"],
+  sk_last_error: [[], "text"],
+  sk_gpu_open: [[], "handle"],
+  sk_gpu_name: [["handle"], "text"],
+  sk_gpu_free_bytes: [["handle"], "u64"],
+  sk_gpu_buffer_create: [["handle", "u64"], "handle"],
+  sk_gpu_buffer_free: [["handle"], "void"],
+  sk_gpu_write: [["handle", "bytes", "u64"], "i32"],
+  sk_gpu_launch: [["handle", "text", "u32", "bytes", "bytes", "u32"], "i32"],
+  sk_gpu_read: [["handle", "u64"], "handle"],
+  sk_gpu_collect: [["handle", "bytes"], "i32"],
+} as const satisfies Record<string, Signature>;
+
+export type GpuCalls = Functions<typeof SYMBOLS>;
+
+/** `STEMKIT_CUDA` and `STEMKIT_METAL` name a library to use instead. */
+export function findGpuLibrary(name: "cuda" | "metal"): string | undefined {
+  const named = process.env[`STEMKIT_${name.toUpperCase()}`];
+  const file = libraryName(name);
+  return named || [join(packageRoot, "prebuilt", file), join(cacheFolder(), file)].find((path) => existsSync(path));
+}
+
+export function loadGpuLibrary(name: "cuda" | "metal", path: string | undefined = findGpuLibrary(name)): GpuCalls {
+  if (path) return new Library(path).bind(SYMBOLS);
+  if (name === "metal" && process.platform !== "darwin") throw new Error("Metal needs macOS");
+  throw new Error(
+    `its library has not been built (stemkit doctor --build ${name} does that, with ${name === "cuda" ? "nvcc" : "swiftc"})`,
+  );
+}

@@ -1,0 +1,211 @@
+// The part of the WebGPU API that we use, on wgpu-native 27. Where WebGPU would report an error later, these throw.
+// Objects that serve one submission (encoders, passes, bind groups) are released by it.
+/// <reference types="@webgpu/types" />
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { loadNative } from "./native.ts";
+import { packageRoot } from "./package.ts";
+import { untilDone } from "./polling.ts";
+import { type Address, type Functions, Library, readBytes, type Signature, setNativeVariable } from "./runtime.ts";
+
+// biome-ignore format: native/webgpu/shim.cpp
+const SHIM = {
+  sk_wgpu_take_error: [[], "text"],
+  sk_wgpu_adapter_name: [[], "text"],
+  sk_wgpu_open: [["text", "bytes"], "handle"],
+  sk_wgpu_buffer: [["handle", "u64", "u64"], "handle"],
+  sk_wgpu_shader: [["handle", "text"], "handle"],
+  sk_wgpu_pipeline: [["handle", "handle", "text"], "handle"],
+  sk_wgpu_bind_group: [["handle", "handle", "bytes", "u32"], "handle"],
+  sk_wgpu_map: [["handle", "u64"], "handle"],
+  sk_wgpu_map_state: [["handle"], "i32"],
+} as const satisfies Record<string, Signature>;
+
+// biome-ignore format: one function a line
+const WGPU = {
+  wgpuDeviceGetQueue: [["handle"], "handle"],
+  wgpuDevicePoll: [["handle", "u32", "handle"], "u32"],
+  wgpuDeviceCreateCommandEncoder: [["handle", "handle"], "handle"],
+  wgpuQueueWriteBuffer: [["handle", "handle", "u64", "bytes", "u64"], "void"],
+  wgpuQueueSubmit: [["handle", "u64", "bytes"], "void"],
+  wgpuBufferGetConstMappedRange: [["handle", "u64", "u64"], "handle"],
+  wgpuBufferRelease: [["handle"], "void"],
+  wgpuComputePipelineGetBindGroupLayout: [["handle", "u32"], "handle"],
+  wgpuBindGroupLayoutRelease: [["handle"], "void"],
+  wgpuBindGroupRelease: [["handle"], "void"],
+  wgpuCommandEncoderBeginComputePass: [["handle", "handle"], "handle"],
+  wgpuCommandEncoderCopyBufferToBuffer: [["handle", "handle", "u64", "handle", "u64", "u64"], "void"],
+  wgpuCommandEncoderFinish: [["handle", "handle"], "handle"],
+  wgpuCommandEncoderRelease: [["handle"], "void"],
+  wgpuCommandBufferRelease: [["handle"], "void"],
+  wgpuComputePassEncoderSetPipeline: [["handle", "handle"], "void"],
+  wgpuComputePassEncoderSetBindGroup: [["handle", "u32", "handle", "u64", "handle"], "void"],
+  wgpuComputePassEncoderDispatchWorkgroups: [["handle", "u32", "u32", "u32"], "void"],
+  wgpuComputePassEncoderEnd: [["handle"], "void"],
+  wgpuComputePassEncoderRelease: [["handle"], "void"],
+} as const satisfies Record<string, Signature>;
+
+export interface Adapter {
+  readonly device: GPUDevice;
+  readonly name: string;
+  readonly type: "discrete" | "integrated" | "software" | "unknown";
+  readonly mostBindingBytes: number;
+}
+
+/** `STEMKIT_WGPU` names the library, or a prefix that holds it. */
+export function findWgpu(): string | undefined {
+  const name = `libwgpu_native.${process.platform === "darwin" ? "dylib" : "so"}`;
+  const named = process.env.STEMKIT_WGPU;
+  if (named) return existsSync(join(named, "lib", name)) ? join(named, "lib", name) : named;
+  const prefixes = [join(packageRoot, ".tools", "wgpu"), process.env.CONDA_PREFIX, "/usr/local", "/usr"];
+  return prefixes.flatMap((prefix) => (prefix ? [join(prefix, "lib", name)] : [])).find((path) => existsSync(path));
+}
+
+/** A conda prefix may bring its own Vulkan loader and drivers, which are on no search path. */
+function offerVulkanOf(prefix: string): void {
+  const [loader, drivers] = [join(prefix, "lib", "libvulkan.so.1"), join(prefix, "share", "vulkan", "icd.d")];
+  // Its drivers need its C++ runtime, and the first one to be loaded serves the whole process.
+  for (const path of [join(prefix, "lib", "libstdc++.so.6"), loader]) if (existsSync(path)) new Library(path);
+  // Mesa's layer for choosing a display's GPU complains on stderr where there is no display.
+  setNativeVariable("NODEVICE_SELECT", "1");
+  if (!existsSync(drivers) || prefix === "/usr" || process.env.VK_ADD_DRIVER_FILES) return;
+  setNativeVariable(
+    "VK_ADD_DRIVER_FILES",
+    readdirSync(drivers)
+      .map((name) => join(drivers, name))
+      .join(":"),
+  );
+}
+
+function deviceOf(device: Address, shim: Functions<typeof SHIM>, wgpu: Functions<typeof WGPU>): GPUDevice {
+  const queue = wgpu.wgpuDeviceGetQueue(device);
+  const passing: (() => void)[] = [];
+  const handleOf = (object: unknown): Address =>
+    (object as { handle?: Address }).handle ?? fail("a buffer was used after it was destroyed");
+  function fail(message: string): never {
+    throw new Error(message);
+  }
+  function checked<Value>(value: Value): Value {
+    const error = shim.sk_wgpu_take_error();
+    return error ? fail(error) : value;
+  }
+  function untilSubmitted(handle: Address, release: (handle: Address) => void): { handle: Address } {
+    passing.push(() => release(handle));
+    return checked({ handle });
+  }
+  /** An object of which only some members exist, each checked against WebGPU's type for it. */
+  const partOf = <Whole>(members: Partial<NoInfer<Whole>> & { handle?: Address }): Whole => members as Whole;
+
+  function createBuffer({ size, usage }: GPUBufferDescriptor): GPUBuffer {
+    const buffer: GPUBuffer & { handle?: Address } = partOf<GPUBuffer>({
+      handle: checked(shim.sk_wgpu_buffer(device, usage, size)),
+      async mapAsync() {
+        const mapping = shim.sk_wgpu_map(handleOf(buffer), size);
+        await untilDone(() => {
+          wgpu.wgpuDevicePoll(device, 0, 0n);
+          const state = shim.sk_wgpu_map_state(mapping);
+          return state < 0 ? checked(true) && fail("a buffer could not be read") : state > 0;
+        });
+        return undefined;
+      },
+      getMappedRange: () =>
+        readBytes(wgpu.wgpuBufferGetConstMappedRange(handleOf(buffer), 0, size), size).buffer as ArrayBuffer,
+      destroy() {
+        // Queued work keeps its own hold on the memory.
+        if (buffer.handle) wgpu.wgpuBufferRelease(buffer.handle);
+        buffer.handle = undefined;
+        return undefined;
+      },
+    });
+    return buffer;
+  }
+
+  function createCommandEncoder(): GPUCommandEncoder {
+    const { handle } = untilSubmitted(wgpu.wgpuDeviceCreateCommandEncoder(device, 0n), wgpu.wgpuCommandEncoderRelease);
+    return partOf<GPUCommandEncoder>({
+      copyBufferToBuffer: (...[from, start, to, place, size]: unknown[]) =>
+        wgpu.wgpuCommandEncoderCopyBufferToBuffer(
+          handle,
+          handleOf(from),
+          Number(start),
+          handleOf(to),
+          Number(place),
+          Number(size),
+        ),
+      finish: () => partOf(untilSubmitted(wgpu.wgpuCommandEncoderFinish(handle, 0n), wgpu.wgpuCommandBufferRelease)),
+      beginComputePass() {
+        const pass = untilSubmitted(
+          wgpu.wgpuCommandEncoderBeginComputePass(handle, 0n),
+          wgpu.wgpuComputePassEncoderRelease,
+        ).handle;
+        return partOf<GPUComputePassEncoder>({
+          setPipeline: (pipeline) => wgpu.wgpuComputePassEncoderSetPipeline(pass, handleOf(pipeline)),
+          setBindGroup: (index: number, group: unknown) =>
+            wgpu.wgpuComputePassEncoderSetBindGroup(pass, index, handleOf(group), 0, 0n),
+          dispatchWorkgroups: (x, y = 1, z = 1) => wgpu.wgpuComputePassEncoderDispatchWorkgroups(pass, x, y, z),
+          end: () => checked(wgpu.wgpuComputePassEncoderEnd(pass)),
+        });
+      },
+    });
+  }
+
+  return partOf<GPUDevice>({
+    createBuffer,
+    createCommandEncoder,
+    createShaderModule: ({ code }) => partOf({ handle: checked(shim.sk_wgpu_shader(device, code)) }),
+    createComputePipeline({ compute: { module, entryPoint = "main" } }) {
+      const handle = checked(shim.sk_wgpu_pipeline(device, handleOf(module), entryPoint));
+      const layoutAt = (index: number): Address => wgpu.wgpuComputePipelineGetBindGroupLayout(handle, index);
+      return partOf<GPUComputePipeline>({
+        handle,
+        getBindGroupLayout: (index) => partOf(untilSubmitted(layoutAt(index), wgpu.wgpuBindGroupLayoutRelease)),
+      });
+    },
+    createBindGroup({ layout, entries }) {
+      const pairs = [...entries].flatMap(({ binding, resource }) => [
+        BigInt(binding),
+        handleOf((resource as GPUBufferBinding).buffer),
+      ]);
+      return partOf(
+        untilSubmitted(
+          shim.sk_wgpu_bind_group(device, handleOf(layout), BigUint64Array.from(pairs), pairs.length / 2),
+          wgpu.wgpuBindGroupRelease,
+        ),
+      );
+    },
+    queue: partOf<GPUQueue>({
+      writeBuffer: (buffer, offset, data) =>
+        checked(wgpu.wgpuQueueWriteBuffer(queue, handleOf(buffer), offset, data as ArrayBufferView, data.byteLength)),
+      submit(commands) {
+        const handles = BigUint64Array.from(commands, handleOf);
+        wgpu.wgpuQueueSubmit(queue, handles.length, handles);
+        for (const release of passing.splice(0).reverse()) release();
+        return checked(undefined);
+      },
+    }),
+  });
+}
+
+export async function openAdapter(): Promise<Adapter> {
+  const path = findWgpu();
+  if (!path)
+    throw new Error(
+      "wgpu-native was not found (install wgpu-native=27 from conda-forge, and name its prefix in STEMKIT_WGPU)",
+    );
+  offerVulkanOf(dirname(dirname(path)));
+  const library = new Library(path);
+  // Later versions, whose structs differ, no longer have this function; the package reports no version number.
+  if (!library.address("wgpuGetInstanceCapabilities")) throw new Error(`${path} is not wgpu-native 27`);
+  const shim = new Library((await loadNative()).path).bind(SHIM);
+  const facts = new Float64Array(2);
+  const device = shim.sk_wgpu_open(path, facts);
+  const [type, mostBindingBytes] = facts;
+  if (device === 0n) throw new Error(shim.sk_wgpu_take_error() || "there is no GPU, or no Vulkan driver for it");
+  const types = ["unknown", "discrete", "integrated", "software"] as const;
+  return {
+    device: deviceOf(device, shim, library.bind(WGPU)),
+    name: shim.sk_wgpu_adapter_name(),
+    type: types[type] ?? "unknown",
+    mostBindingBytes,
+  };
+}

@@ -1,0 +1,82 @@
+// Bitshuffle/LZ4. The host has only found where each block lies.
+#pragma once
+
+#include "values.h"
+
+// `sourceSize` is 0 for bytes that are stored as they are. `target` is a multiple of 8.
+struct alignas(16) Piece {
+  u32 source, sourceSize, target, size;
+};
+
+struct Decode {
+  u32 pieces, elementSize, firstFault;
+};
+
+struct Length {
+  u32 value, next;
+};
+
+// A length of 15 goes on in the bytes that follow. Running off the end leaves `next` beyond it.
+FUNCTION Length lengthAt(POINTER(const u8) input, u32 at, u32 end, u32 value) {
+  for (u32 more = value == 15 ? 255 : 0; more == 255 && value < 1u << 31; at++) value += more = at < end ? input[at] : 0;
+  return Length{value, at};
+}
+
+// A warp for each block: every lane reads the same tokens, and they share out each copy.
+KERNEL(lz4, Decode, IN(Piece, pieces, 1), IN(u8, input, 2), OUT(u8, planes, 3), OUT(u32, faults, 4)) {
+  const u32 index = THREAD / kWarp, lane = THREAD % kWarp;
+  if (index >= p.pieces) return;
+  const Piece piece = pieces[index];
+  if (piece.sourceSize == 0) return;
+  POINTER(u8) const out = planes + piece.target;
+  const u32 end = piece.source + piece.sourceSize;
+  u32 from = piece.source, made = 0;
+  while (from < end) {
+    const u32 token = input[from];
+    const Length literals = lengthAt(input, from + 1, end, token >> 4);
+    if (literals.next > end || literals.value > end - literals.next || literals.value > piece.size - made) break;
+    for (u32 i = lane; i < literals.value; i += kWarp) out[made + i] = input[literals.next + i];
+    from = literals.next + literals.value;
+    made += literals.value;
+    if (from == end && made == piece.size) return;
+    if (from + 2 > end) break;
+
+    const u32 back = input[from] | u32(input[from + 1]) << 8;
+    const Length match = lengthAt(input, from + 2, end, token & 15);
+    if (back == 0 || back > made || match.value + 4 > piece.size - made) break;
+    syncWarp();
+    // An overlapping match repeats its first `back` bytes, so no lane needs another's new ones.
+    for (u32 i = lane; i < match.value + 4; i += kWarp) out[made + i] = out[made - back + (i < back ? i : i % back)];
+    from = match.next;
+    made += match.value + 4;
+  }
+  faults[p.firstFault + index] = 1;
+}
+
+FUNCTION u64 transposeBits(u64 x) {
+  u64 moved = (x ^ x >> 7) & 0x00aa00aa00aa00aaul;
+  x ^= moved ^ moved << 7;
+  moved = (x ^ x >> 14) & 0x0000cccc0000ccccul;
+  x ^= moved ^ moved << 14;
+  moved = (x ^ x >> 28) & 0x00000000f0f0f0f0ul;
+  return x ^ moved ^ moved << 28;
+}
+
+// A group for each piece, and a thread for each 8 elements.
+KERNEL(unshuffle, Decode, IN(Piece, pieces, 1), IN(u8, input, 2), IN(u8, planes, 3), OUT(u8, stored, 4)) {
+  const Piece piece = pieces[THREAD / kGroup];
+  POINTER(u8) const out = stored + piece.target;
+  if (piece.sourceSize == 0) {
+    for (u32 i = THREAD % kGroup; i < piece.size; i += kGroup) out[i] = input[piece.source + i];
+    return;
+  }
+  const u32 planeBytes = piece.size / (8 * p.elementSize);
+  for (u32 at = THREAD % kGroup; at < planeBytes; at += kGroup) {
+    for (u32 byte = 0; byte < p.elementSize; byte++) {
+      u64 bits = 0;
+      for (u32 bit = 0; bit < 8; bit++) bits |= u64(planes[piece.target + (8 * byte + bit) * planeBytes + at]) << 8 * bit;
+      bits = transposeBits(bits);
+      for (u32 i = 0; i < 8; i++) out[(8 * at + i) * p.elementSize + byte] = u8(bits >> 8 * i);
+    }
+  }
+}

@@ -1,0 +1,19 @@
+// Comes before every shader. Each one mirrors the kernel of the same name in native/gpu, where its buffers are described.
+// A line that starts with `//!` names the files of common/ that a shader needs.
+const GROUP = 128u;
+const UNSIGNED = 0u;
+const SIGNED = 1u;
+const REAL = 2u;
+
+// Frames that lie `stride` bytes apart, of elements of `size` bytes.
+struct Frames { size: u32, kind: u32, stride: u32, pixels: u32, count: u32 }
+
+struct Thread {
+  @builtin(workgroup_id) group: vec3u,
+  @builtin(num_workgroups) groups: vec3u,
+  @builtin(local_invocation_index) member: u32,
+}
+
+// One axis holds only 65,535 groups, so launches are rectangles, and may have spare groups at the end.
+fn groupOf(thread: Thread) -> u32 { return thread.group.y * thread.groups.x + thread.group.x; }
+fn numberOf(thread: Thread) -> u32 { return groupOf(thread) * GROUP + thread.member; }

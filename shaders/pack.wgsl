@@ -1,0 +1,31 @@
+// Sums each run of frames that share a target into a row: of every pixel, or, gathering, of the listed ones.
+//! values slots
+struct Pack { frames: Frames, runs: u32, size: u32, kind: u32, length: u32, gathering: u32, firstListed: u32 }
+
+@group(0) @binding(0) var<storage, read> p: Pack;
+@group(0) @binding(2) var<storage, read> slots: array<Slot>;
+@group(0) @binding(3) var<storage, read> listed: array<u32>;
+@group(0) @binding(4) var<storage, read_write> rows: array<Wide>;
+@group(0) @binding(5) var<storage, read_write> faults: array<u32>;
+
+@compute @workgroup_size(GROUP)
+fn main(thread: Thread) {
+  let perWord = 8u / p.size;
+  let words = (p.length + perWord - 1u) / perWord;
+  let run = numberOf(thread) / words;
+  if (run >= p.runs) { return; }
+  let first = numberOf(thread) % words * perWord;
+  let start = select(slots[max(run, 1u) - 1u].runEnd, 0u, run == 0u);
+  var word = Wide();
+  for (var i = first; i < min(first + perWord, p.length); i++) {
+    var pixel = i;
+    if (p.gathering != 0u) { pixel = listed[p.firstListed + i]; }
+    var sum = select(Wide(), SIGN, p.frames.kind == REAL);
+    for (var frame = start; frame < slots[run].runEnd; frame++) { sum = plus(sum, valueAt(p.frames, frame, pixel), p.frames.kind); }
+    if (p.kind == REAL) { sum = asReal(sum, p.frames.kind); }
+    let bits = bitsOf(sum, p.size, p.kind);
+    if (p.kind != REAL && any(valueOf(bits, p.size, p.kind) != sum)) { faults[OVERFLOW] = 1u; }
+    word |= shiftUp(bits, 8u * p.size * (i - first));
+  }
+  rows[select(run, slots[start].place, p.gathering != 0u) * words + numberOf(thread) % words] = word;
+}
