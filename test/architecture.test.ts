@@ -18,6 +18,7 @@ const LAYERS = [
   ["simulate"],
   ["report"],
   ["bundle"],
+  ["parity"],
   ["cli"],
 ];
 

@@ -195,6 +195,36 @@ describe.each(BACKENDS)("$name", ({ test, open }) => {
     expect(outcomes.size).toBe(2);
   });
 
+  test("frames that share a target are summed, also across batches", async () => {
+    const stream = streamOf({
+      dtype: "int16",
+      shape: [40, 51],
+      frames: 90,
+      texture: "full range",
+      kinds: ["bitshuffle-lz4"],
+      seed: 1,
+    });
+    const [block] = stream.blocks();
+    const blocks = () => [{ ...block, targets: block.targets.map((target) => target % 7) }];
+    expect(await expectAgreement(await open(), { ...stream, positions: 7, blocks }, { frames: "int32" })).toBe(true);
+  });
+
+  test("float sums round as float64 does", async () => {
+    const random = new Random(5);
+    const values = Float64Array.from(
+      { length: 4000 },
+      () => random.normal() * 2 ** (random.below(2) ? random.below(60) : random.below(2090) - 1074),
+    );
+    const stream = makeStream({ dtype: "float64", shape: [1, 2], values, random });
+    const { sums } = await (await open()).reduce(stream, { masks: [Uint8Array.of(1, 1), Float64Array.of(0.3, 0)] }, {});
+    const byFrame = (value) =>
+      Array.from({ length: 2000 }, (_, frame) => value(values[2 * frame], values[2 * frame + 1]) + 0).reverse();
+    expect(sums.map((each) => Array.from(each, (sum) => sum + 0))).toEqual([
+      byFrame((a, b) => a + b),
+      byFrame((a) => 0.3 * a),
+    ]);
+  });
+
   test("uint32 at its maximum sums exactly, through long runs of carries", async () => {
     const [frames, most] = [20_000, 2n ** 32n - 1n];
     const one = makeStream({

@@ -68,6 +68,8 @@ private final class Gpu {
     }
     let options = MTLCompileOptions()
     options.fastMathEnabled = false
+    // 64-bit integers in buffers need 2.3, and the default depends on the program that loads us.
+    options.languageVersion = .version2_4
     device = found
     name = CString(found.name)
     queue = try granted(found.makeCommandQueue())

@@ -1,13 +1,12 @@
 // What this machine can run, and how to get the rest.
 import { cpus, totalmem } from "node:os";
+import { buildGpuLibrary } from "../../ffi/build-gpu.ts";
 import { loadNative } from "../../ffi/native.ts";
 import { packageVersion } from "../../ffi/package.ts";
 import { runtime } from "../../ffi/runtime.ts";
 import { BACKEND_NAMES, chooseBackend, defaultThreads } from "../backend/choose.ts";
-import { indices } from "../base/arrays.ts";
-import { rawBlock } from "../base/blocks.ts";
-import { messageOf } from "../base/errors.ts";
-import { wholeRegion } from "../base/geometry.ts";
+import { quickCheck } from "../backend/gpu/quick-check.ts";
+import { messageOf, StemkitError } from "../base/errors.ts";
 import { formatBytes, plural } from "../base/text.ts";
 import { toJson } from "../bundle/format.ts";
 import { hdf5Engine } from "../io/hdf5/engine.ts";
@@ -23,29 +22,21 @@ async function check(name: string, probe: () => Promise<string>): Promise<Check>
   try {
     return { name, ok: true, detail: await probe() };
   } catch (error) {
-    return { name, ok: false, detail: messageOf(error) };
+    return {
+      name,
+      ok: false,
+      detail: error instanceof StemkitError && name !== "cpu" ? error.reason : messageOf(error),
+    };
   }
 }
 
-/** A back end counts as usable only once it has summed something correctly. */
+/** A back end counts as usable only once it has agreed with the reference. */
 async function probeBackend(name: (typeof BACKEND_NAMES)[number]): Promise<string> {
   const backend = await chooseBackend({ backend: name });
-  const block = rawBlock("probe", "uint8", Uint8Array.of(1, 2, 3, 4, 5, 255), indices(1), indices(1));
-  const frame = {
-    dtype: "uint8",
-    detectorShape: [2, 3],
-    bad: new Uint8Array(6),
-    policy: "zero",
-    window: wholeRegion([2, 3]),
-    bin: 1,
-  } as const;
-  const { moments } = await backend.reduce(
-    { ...frame, positions: 1, frameCount: 1, blocks: () => [block] },
-    { moments: true },
-    {},
-  );
-  if (moments?.total[0] !== 270n) throw new Error("it runs, but gives a wrong sum");
-  return `${backend.device}, ${plural(backend.threads, "thread")}${name === "cpu" ? ` (${(await loadNative()).path})` : ""}`;
+  if (name === "auto") return `takes ${backend.name}`;
+  await quickCheck(backend);
+  if (name !== "cpu") return backend.device;
+  return `${backend.device}, ${plural(backend.threads, "thread")} (${(await loadNative()).path})`;
 }
 
 async function probeHdf5(): Promise<string> {
@@ -53,10 +44,19 @@ async function probeHdf5(): Promise<string> {
   return [description, ...warnings].join(". ");
 }
 
-export async function doctor({ json }: { json?: boolean }): Promise<void> {
+export async function doctor({ json, build }: { json?: boolean; build?: "cuda" | "metal" }): Promise<void> {
+  if (build) {
+    await buildGpuLibrary(build).catch((cause) => {
+      const details = { nextStep: "See docs/backends.md", cause };
+      throw new StemkitError(
+        "backend-unavailable",
+        `the ${build} library cannot be built: ${messageOf(cause)}`,
+        details,
+      );
+    });
+  }
   const checks = [await check("hdf5", probeHdf5)];
-  for (const name of BACKEND_NAMES.filter((each) => each !== "auto"))
-    checks.push(await check(name, () => probeBackend(name)));
+  for (const name of BACKEND_NAMES) checks.push(await check(name, () => probeBackend(name)));
   if (json) return print(toJson({ stemkit: packageVersion, runtime, checks }).trimEnd());
   print(`stemkit ${packageVersion} on ${runtime.name} ${runtime.version}, ${process.platform} ${process.arch}`);
   print(`${cpus()[0]?.model ?? "unknown processor"}, ${plural(defaultThreads(), "core")}, ${formatBytes(totalmem())}`);

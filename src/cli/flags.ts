@@ -91,12 +91,16 @@ export function addRunFlags(command: Command): Command {
     .option("--memory <SIZE>", "a budget such as 4GiB (default: half of the machine's)", parse.bytes);
 }
 
-export function addAnalysisFlags(command: Command): Command {
-  command
+export function addGeometryFlags(command: Command): Command {
+  return command
     .option("--disk <ROW,COL,RADIUS>", "the bright-field disk, in selected pixels (default: found)", parse.disk)
     .option("--rotation <DEG>", "from the detector's frame to the scan's", parse.number)
     .option("--transpose", "swap the detector's axes before rotating")
-    .option("--no-transpose", "do not, even if the data suggests it")
+    .option("--no-transpose", "do not, even if the data suggests it");
+}
+
+export function addAnalysisFlags(command: Command): Command {
+  addGeometryFlags(command)
     .optionsGroup("Output:")
     .option("--out <DIR>", `the bundle's folder (default: NAME_${command.name()})`)
     .option("--json", "print the manifest and nothing else")

@@ -1,9 +1,10 @@
 // The `stemkit` command. Each command loads its code only when it runs, to keep start-up short.
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, Option } from "commander";
 import { packageVersion } from "../../ffi/package.ts";
 import { StemkitError } from "../base/errors.ts";
 import { addConvert } from "./convert.ts";
 import { addInspect } from "./inspect.ts";
+import { addParity } from "./parity.ts";
 import { addParallax, addSsb } from "./phase.ts";
 import { addScreen } from "./screen.ts";
 import { addSimulate } from "./simulate.ts";
@@ -17,10 +18,11 @@ function program(): Command {
     .version(packageVersion)
     .exitOverride()
     .configureOutput({ writeOut: (text) => print(text.trimEnd()), writeErr: (text) => printError(text.trimEnd()) });
-  for (const add of [addScreen, addSsb, addParallax, addInspect, addConvert, addSimulate]) add(stemkit);
+  for (const add of [addScreen, addSsb, addParallax, addInspect, addConvert, addSimulate, addParity]) add(stemkit);
   stemkit
     .command("doctor")
     .description("what this machine can run, and how to get the rest")
+    .addOption(new Option("--build <BACKEND>", "first compile its library").choices(["cuda", "metal"]))
     .option("--json", "print JSON and nothing else")
     .action(async (flags) => (await import("./doctor.ts")).doctor(flags));
   return stemkit;

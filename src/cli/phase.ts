@@ -7,11 +7,14 @@ import type { ReconstructOptions } from "../ssb/ssb.ts";
 import { type AnalysisFlags, addAnalysisFlags } from "./flags.ts";
 import * as parse from "./values.ts";
 
-interface SsbFlags extends AnalysisFlags {
+export interface ProbeFlags {
   aberrations?: Record<string, number>;
   depth?: number;
   tilt?: Pair;
   upsample?: number;
+}
+
+interface SsbFlags extends AnalysisFlags, ProbeFlags {
   loss?: boolean;
   fit?: boolean;
   objective?: FitOptions["objective"];
@@ -24,8 +27,17 @@ interface SsbFlags extends AnalysisFlags {
 
 const UPSAMPLE = ["--upsample <N>", "a grid 2, 3, 4 or 8 times finer", parse.number] as const;
 
+export function probeOptions({
+  aberrations,
+  depth,
+  tilt,
+  upsample,
+}: ProbeFlags): Pick<ReconstructOptions, "aberrations" | "depthNm" | "tiltMrad" | "upsample"> {
+  return { aberrations, depthNm: depth, tiltMrad: tilt, upsample };
+}
+
 function ssbOptions(flags: SsbFlags): ReconstructOptions {
-  const { aberrations, upsample, loss, objective, bounds, trials, seed } = flags;
+  const { aberrations, loss, objective, bounds, trials, seed } = flags;
   const fit: FitOptions = {
     objective,
     order: flags.fitOrder,
@@ -37,14 +49,11 @@ function ssbOptions(flags: SsbFlags): ReconstructOptions {
   const fitting = flags.fit || Object.values(fit).some((value) => value !== undefined);
   if (!fitting && !aberrations)
     throw invalidOption("give --fit, or --aberrations such as C10=-4,C12=1.5,phi12=0.5 (C10=0 for a perfect probe)");
-  return { aberrations, depthNm: flags.depth, tiltMrad: flags.tilt, upsample, loss, fit: fitting && { ...fit, seed } };
+  return { ...probeOptions(flags), loss, fit: fitting && { ...fit, seed } };
 }
 
-export function addSsb(program: Command): void {
-  const command = program
-    .command("ssb")
-    .description("single-sideband ptychography, with given or fitted aberrations")
-    .argument("<FILE>")
+export function addProbeFlags(command: Command): Command {
+  return command
     .option(
       "--aberrations <LIST>",
       "C in nm and phi in radians, such as C10=-4,C12=1.5,phi12=0.5",
@@ -52,7 +61,13 @@ export function addSsb(program: Command): void {
     )
     .option("--depth <NM>", "the specimen's thickness", parse.number)
     .option("--tilt <ROW,COL>", "the lean of its columns, in mrad", parse.pair)
-    .option(...UPSAMPLE)
+    .option(...UPSAMPLE);
+}
+
+export function addSsb(program: Command): void {
+  const command = addProbeFlags(program.command("ssb"))
+    .description("single-sideband ptychography, with given or fitted aberrations")
+    .argument("<FILE>")
     .option("--loss", "also compute the variance loss")
     .optionsGroup("Fitting (whatever is given stays fixed; each flag implies --fit):")
     .option("--fit", "find C10, C12, phi12 and the orientation")

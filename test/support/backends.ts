@@ -117,9 +117,9 @@ const works = (name) =>
 const [webgpu, cuda, metal] = [await works("webgpu"), await works("cuda"), await works("metal")];
 const onHardware = Object.entries({ cuda, metal }).filter(([, kind]) => kind === "hardware");
 
-/** `evidence` is the back end that passing speaks for, and how strongly. */
+/** scripts/evidence.ts knows these by name. */
 const ALL = [
-  { name: "cpu", evidence: ["cpu", "hardware"], test: needing(true), open: () => openCpu(3) },
+  { name: "cpu", test: needing(true), open: () => openCpu(3) },
   { name: "cpu, portable kernels", test: needing(true), open: () => openCpu(2, "portable") },
   {
     name: "cpu under AddressSanitizer",
@@ -133,19 +133,16 @@ const ALL = [
   },
   {
     name: `webgpu on ${webgpu === "software" ? "a software adapter" : "hardware"}`,
-    evidence: ["webgpu", webgpu === "software" ? "software adapter" : "hardware"],
     test: needing(webgpu, "wgpu-native and an adapter"),
     open: cramped("webgpu", () => openGpu("webgpu")),
   },
   ...["cuda", "metal"].map((name) => ({
     name: `${name}, emulated`,
-    evidence: [name, "emulated"],
     test: needing(linux, "Linux"),
     open: cramped(name, () => emulatedGpu(name)),
   })),
   ...onHardware.map(([name]) => ({
     name: `${name} on hardware`,
-    evidence: [name, "hardware"],
     test: needing(true),
     open: cramped(name, () => openGpu(name)),
   })),

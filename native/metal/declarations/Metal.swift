@@ -21,9 +21,14 @@ public enum MTLCommandBufferStatus: UInt, Sendable {
   case notEnqueued, enqueued, committed, scheduled, completed, error
 }
 
+public enum MTLLanguageVersion: UInt, Sendable {
+  case version2_4 = 0x20004
+}
+
 open class MTLCompileOptions {
   public init() {}
   open var fastMathEnabled = true
+  open var languageVersion: MTLLanguageVersion = .version2_4
 }
 
 public protocol MTLDevice: AnyObject {

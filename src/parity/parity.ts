@@ -1,0 +1,118 @@
+// Runs the same operations on the reference and on other back ends, and holds each to the gates.
+import { join } from "node:path";
+import type { BackendName } from "../backend/choose.ts";
+import { StemkitError } from "../base/errors.ts";
+import { saveBundle } from "../bundle/save.ts";
+import { type Dataset, viewOf } from "../dataset/dataset.ts";
+import { recordSource } from "../dataset/provenance.ts";
+import { wavelengthAngstrom } from "../optics/wavelength.ts";
+import { parallax } from "../parallax/parallax.ts";
+import type { AnyResult } from "../report/present.ts";
+import { screen } from "../screening/screen.ts";
+import { radianNm } from "../ssb/parameter-space.ts";
+import { type SsbOptions, ssb } from "../ssb/ssb.ts";
+import { type Arrays, type Comparison, compare, gatedArrays } from "./gates.ts";
+import { type Goldens, readGoldens, saveGoldens } from "./goldens.ts";
+
+export interface ParityOptions extends Omit<SsbOptions, "backend" | "fit" | "loss"> {
+  readonly backends: readonly BackendName[];
+  readonly out: string;
+  /** A folder of the reference's results, to read in place of running it, or with `recapture` to write. */
+  readonly goldens?: string;
+  readonly recapture?: boolean;
+}
+
+export interface Verdict {
+  readonly backend: string;
+  readonly operation: string;
+  readonly holds: boolean;
+  readonly device?: string;
+  readonly comparisons: readonly Comparison[];
+  /** Why there is no result to compare. */
+  readonly failure?: string;
+}
+
+type Operation = (backend: BackendName) => Promise<AnyResult>;
+
+/** Ptychography and parallax need the calibration. Without a given probe, one of a few radians is used. */
+function operationsFor(dataset: Dataset, options: ParityOptions): Record<string, Operation> {
+  const { voltageKv, semiangleMrad, stepAngstrom } = dataset.calibration;
+  const screening = { screen: (backend: BackendName) => screen(dataset, { ...options, backend }) };
+  if (!voltageKv || !semiangleMrad || !stepAngstrom || dataset.positions) return screening;
+  const wavelength = wavelengthAngstrom(voltageKv.value);
+  const radian = radianNm(
+    { wavelengthAngstrom: wavelength, radius: (1e-3 * semiangleMrad.value) / wavelength, pixel: 0 },
+    1,
+  );
+  const aberrations = options.aberrations ?? { C10: -3 * radian, C12: radian, phi12: 0.5 };
+  return {
+    ...screening,
+    ssb: (backend) =>
+      ssb(dataset, { ...options, backend, aberrations, rotationDeg: options.rotationDeg ?? 0, loss: true }),
+    parallax: (backend) => parallax(dataset, { ...options, backend }),
+  };
+}
+
+async function runReference(operations: Record<string, Operation>, out: string): Promise<Goldens> {
+  const goldens: Record<string, Arrays> = {};
+  for (const [name, run] of Object.entries(operations)) {
+    try {
+      const result = await run("reference");
+      await saveBundle(result, join(out, "reference", name));
+      goldens[name] = gatedArrays(result);
+    } catch (error) {
+      // Data that is in focus has no parallax to compare.
+      if (!(error instanceof StemkitError) || error.code !== "no-signal") throw error;
+    }
+  }
+  return goldens;
+}
+
+async function judge(
+  backend: BackendName,
+  operation: string,
+  run: Operation,
+  expected: Arrays,
+  out: string,
+): Promise<Verdict> {
+  const result = await run(backend).catch((error) => (error instanceof StemkitError ? error : Promise.reject(error)));
+  if (result instanceof StemkitError)
+    return { backend, operation, holds: false, comparisons: [], failure: result.reason };
+  const comparisons = compare(gatedArrays(result), expected);
+  const errors = comparisons.flatMap(({ name, holds, ...each }) =>
+    Object.entries(each).map(([kind, error]) => [`${name}.${kind}`, error]),
+  );
+  const broken = comparisons.filter(({ holds }) => !holds);
+  const metrics = { ...result.metrics, ...Object.fromEntries(errors), gatesBroken: broken.length };
+  const warnings = [...result.warnings, ...broken.map(({ name }) => `${name} breaks its gate against the reference.`)];
+  await saveBundle({ ...result, metrics, warnings }, join(out, backend, operation));
+  return { backend, operation, device: result.backend.device, holds: broken.length === 0, comparisons };
+}
+
+/** Bundles go to `out/BACKEND/OPERATION`. */
+export async function parity(dataset: Dataset, options: ParityOptions): Promise<Verdict[]> {
+  const {
+    out,
+    goldens: folder,
+    recapture,
+    disk,
+    aberrations,
+    rotationDeg,
+    transposed,
+    upsample,
+    depthNm,
+    tiltMrad,
+  } = options;
+  const operations = operationsFor(dataset, options);
+  const { path, files, ...source } = recordSource(viewOf(dataset));
+  const given = { disk, aberrations, rotationDeg, transposed, upsample, depthNm, tiltMrad };
+  const request = { source, bytes: files.map(({ bytes }) => bytes), calibration: dataset.calibration, ...given };
+  const goldens = folder && !recapture ? readGoldens(folder, request) : await runReference(operations, out);
+  if (folder && recapture) saveGoldens(folder, request, goldens);
+  const verdicts: Verdict[] = [];
+  for (const backend of options.backends) {
+    for (const [name, run] of Object.entries(operations))
+      if (goldens[name]) verdicts.push(await judge(backend, name, run, goldens[name], out));
+  }
+  return verdicts;
+}
