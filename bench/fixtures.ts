@@ -1,0 +1,82 @@
+// The acquisitions that benchmarks run on, simulated once into the cache.
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { cacheFolder } from "../ffi/native.ts";
+import { type Dataset, inspect, open, type SimulateOptions, simulate } from "../mod.ts";
+import { sizeOf } from "../src/base/arrays.ts";
+import { InputFile } from "../src/base/files.ts";
+import { area, wholeRegion } from "../src/base/geometry.ts";
+import { decodeNpy } from "../src/base/npy.ts";
+import type { Labels } from "./record.ts";
+
+export const PROBE = { aberrations: { C10: -4, C12: 1.5, phi12: 0.5 }, rotationDeg: 25 } as const;
+/** Every fixture is made with these. */
+export const CALIBRATION = { voltageKv: 300, semiangleMrad: 25, stepAngstrom: 0.18 } as const;
+
+const bench = { preset: "bench" } as const;
+export const FIXTURES: Readonly<Record<string, SimulateOptions>> = {
+  small: { preset: "small", ...PROBE },
+  ptycho: { preset: "ptycho", ...PROBE },
+  bench,
+  full: { preset: "full" },
+  uint8: { ...bench, dtype: "uint8" },
+  uint32: { ...bench, dtype: "uint32" },
+  "low-dose": { ...bench, electronsPerFrame: 8e3 },
+  "high-dose": { ...bench, electronsPerFrame: 8e6 },
+  "detector-96": { ...bench, detectorShape: [96, 96], radiusPx: 26.7 },
+  "detector-256": { ...bench, detectorShape: [256, 256], radiusPx: 71 },
+};
+
+export interface Fixture {
+  readonly path: string;
+  readonly files: readonly string[];
+  readonly dataset: Dataset;
+  readonly labels: Pick<
+    Labels,
+    "fixture" | "fixtureHash" | "scanShape" | "detectorShape" | "dtype" | "bin" | "region" | "payloadBytes"
+  >;
+  /** The specimen's true phase. */
+  phase(): ArrayLike<number>;
+}
+
+function hashOf(files: readonly string[]): string {
+  const [hash, buffer] = [createHash("sha256"), new Uint8Array(2 ** 22)];
+  for (const path of files) {
+    using file = new InputFile(path);
+    for (let at = 0; at < file.size; at += buffer.length) hash.update(file.readInto(buffer, at));
+  }
+  return hash.digest("hex").slice(0, 16);
+}
+
+const hashes = new Map<string, string>();
+
+/** `name` is one of FIXTURES, or a file. `STEMKIT_BENCH_DATA` names a folder to look in, and to simulate into. */
+export async function fixtureOf(name: string, bin = 1, changes: SimulateOptions = {}): Promise<Fixture> {
+  const label = [name, ...Object.values(changes).flat()].join("-");
+  const stem = join(process.env.STEMKIT_BENCH_DATA ?? join(cacheFolder(), "bench"), label);
+  const path = name in FIXTURES ? `${stem}_master.h5` : name;
+  if (name in FIXTURES && !existsSync(path)) {
+    console.error(`Simulating ${path}`);
+    await simulate(stem, { ...FIXTURES[name], ...changes, overwrite: true });
+  }
+  const stored = await open(path, CALIBRATION);
+  const { scanShape, detectorShape, dtype } = stored;
+  const files = (await inspect(path)).files.map((file) => file.path);
+  hashes.set(path, hashes.get(path) ?? hashOf(files));
+  const shapes = {
+    scanShape,
+    detectorShape,
+    dtype,
+    bin,
+    region: wholeRegion(scanShape),
+    payloadBytes: area(scanShape) * area(detectorShape) * sizeOf(dtype),
+  };
+  return {
+    path,
+    files,
+    dataset: stored.select({ bin }),
+    labels: { fixture: name in FIXTURES ? label : stored.name, fixtureHash: hashes.get(path) as string, ...shapes },
+    phase: () => decodeNpy(readFileSync(`${stem}_phase.npy`), stem).data as Float32Array,
+  };
+}

@@ -1,0 +1,86 @@
+// What a benchmark's output is held to. The reference is too slow for a whole large scan, so it judges a sample.
+import { type AnyResult, type Dataset, type NdArray, type Pair, type ScreenResult, screen, ssb } from "../mod.ts";
+import { toFloat64 } from "../src/base/arrays.ts";
+import { correlation, sum } from "../src/base/maths.ts";
+import { type Arrays, compare, gatedArrays } from "../src/parity/gates.ts";
+import { type Fixture, PROBE } from "./fixtures.ts";
+
+export interface Gate<Output> {
+  readonly description: string;
+  check(output: Output): void | Promise<void>;
+}
+
+const SAMPLE = 200;
+const IMAGES = ["total", "bf", "abf", "adf", "df"] as const;
+
+export function insist(holds: boolean, problem: string): void {
+  if (!holds) throw new Error(problem);
+}
+
+function expectGates(actual: Arrays, expected: Arrays): void {
+  const broken = compare(actual, expected).filter(({ holds }) => !holds);
+  insist(broken.length === 0, `${broken.map(({ name }) => name).join(", ")} broke the gate`);
+}
+
+async function checkSample(dataset: Dataset, { arrays, results }: ScreenResult): Promise<void> {
+  const [rows, cols] = dataset.scanShape;
+  const sample = dataset.select({ positions: { random: Math.min(SAMPLE, rows * cols), seed: 1 } });
+  const expected = (await screen(sample, { backend: "reference", disk: results.disk })).arrays;
+  const places = (sample.positions as readonly Pair[]).map(([row, col]) => row * cols + col);
+  const sampled = (array: NdArray): Float64Array => Float64Array.from(places, (place) => Number(array.data[place]));
+  const floats = (data: Float64Array): NdArray => ({ dtype: "float64", shape: [data.length], data });
+  const centred = (values: Float64Array): NdArray => floats(values.map((value) => value - sum(values) / values.length));
+  for (const name of IMAGES)
+    expectGates({ [name]: floats(sampled(arrays[name])) }, { [name]: floats(toFloat64(expected[name].data)) });
+  for (const name of ["com_row", "com_col"] as const)
+    expectGates({ [name]: centred(sampled(arrays[name])) }, { [name]: centred(expected[name].data) });
+  const [byFrame, byPixel] = [sum(toFloat64(arrays.total.data)), sum(arrays.mean_dp.data) * rows * cols];
+  insist(Math.abs(byFrame - byPixel) <= 1e-11 * byFrame, "the total image and the mean pattern hold different counts");
+}
+
+export function screenGate({ dataset }: Fixture): Gate<AnyResult> {
+  let first: Arrays | undefined;
+  return {
+    description: `equal to the reference at ${SAMPLE} seeded positions; image and pattern hold the same counts; every run equal`,
+    async check(result) {
+      if (!first) await checkSample(dataset, result as ScreenResult);
+      first ??= gatedArrays(result);
+      expectGates(gatedArrays(result), first);
+    },
+  };
+}
+
+/** For the known probe. Large scans are judged by the specimen alone. */
+export async function ssbGate(fixture: Fixture): Promise<Gate<AnyResult>> {
+  if (fixture.labels.payloadBytes > 2 ** 29) return phaseGate(fixture, 0.5);
+  const expected = gatedArrays(await ssb(fixture.dataset, { ...PROBE, backend: "reference" }));
+  return {
+    description: "the phase within 2e-4 rad of the reference's",
+    check: (result) => expectGates(gatedArrays(result), expected),
+  };
+}
+
+export function likeTheSpecimen(fixture: Fixture, phase: ArrayLike<number>, least: number): void {
+  const found = correlation(phase, fixture.phase());
+  insist(found > least, `its correlation with the true phase is ${found}`);
+}
+
+function phaseGate(fixture: Fixture, least: number): Gate<AnyResult> {
+  return {
+    description: `the phase correlates with the truth above ${least}`,
+    check: (result) => likeTheSpecimen(fixture, result.operation === "ssb" ? result.arrays.phase.data : [], least),
+  };
+}
+
+export function nearTheProbe(C10: number, rotationDeg: number): void {
+  insist(
+    Math.abs(C10 / PROBE.aberrations.C10 - 1) < 0.08 && Math.abs(rotationDeg - PROBE.rotationDeg) < 2,
+    `it found C10 ${C10} nm at ${rotationDeg}°`,
+  );
+}
+
+export const fitGate: Gate<AnyResult> = {
+  description: "C10 within 8% and the rotation within 2° of the truth",
+  check: ({ results }) =>
+    nearTheProbe("aberrations" in results ? results.aberrations.C10 : 0, results.rotationDeg ?? 0),
+};

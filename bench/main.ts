@@ -1,0 +1,109 @@
+// `bun run bench`. docs/performance.md has the method.
+import { writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { Command, Option } from "commander";
+import { packageRoot } from "../ffi/package.ts";
+import { messageOf } from "../src/base/errors.ts";
+import { formatNumber } from "../src/base/text.ts";
+import * as parse from "../src/cli/values.ts";
+import { type Case, OPERATIONS } from "./cases.ts";
+import { compareBuilds } from "./compare.ts";
+import { fixtureOf } from "./fixtures.ts";
+import { chartOf, formatTime, pageOf, recordsTable } from "./page.ts";
+import { type BenchRecord, BOUNDARIES, CACHE_STATES, keep, readRecords } from "./record.ts";
+import { CLAIMS, CONFIGURATIONS, measureConfiguration, ratioOf, standingOf } from "./registry.ts";
+import { type Sweep, sweep } from "./sweep.ts";
+
+function listOf<Value>(value: (text: string) => Value): (text: string) => Value[] {
+  return (text) => text.split(",").map((each) => value(each));
+}
+
+function writePage(): void {
+  writeFileSync(join(packageRoot, "docs", "performance.md"), pageOf(readRecords()));
+  writeFileSync(join(packageRoot, "docs", "performance.svg"), chartOf(readRecords()));
+}
+
+async function status(): Promise<void> {
+  const next: string[] = [];
+  for (const id of Object.keys(CONFIGURATIONS)) {
+    const standing = await standingOf(id, readRecords());
+    console.log(`${standing.padEnd(12)}${id}`);
+    if (standing === "pending" || standing === "refuted") next.push(`  bun run bench run ${id}`);
+  }
+  console.log(next.length > 0 ? `\nNext:\n${next.join("\n")}` : "\nNothing is pending here.");
+}
+
+async function run(ids: string[], flags: { keep?: boolean }): Promise<void> {
+  const records: BenchRecord[] = [];
+  for (const id of ids.length > 0 ? ids : Object.keys(CONFIGURATIONS)) {
+    if (!(id in CONFIGURATIONS)) throw new Error(`there is no configuration ${id}`);
+    if (ids.length === 0 && (await standingOf(id, [])) === "unsupported") continue;
+    const record = await measureConfiguration(CONFIGURATIONS[id]);
+    console.log(`${id}: ${formatTime(record.p50Ms)} ${JSON.stringify(record.stagesMs ?? record.device)}`);
+    records.push(record);
+    if (flags.keep) keep(record);
+  }
+  for (const claim of CLAIMS) {
+    const ratio = ratioOf(claim, records);
+    if (ratio) console.log(`${claim.title}: ${formatNumber(ratio)} times as fast`);
+  }
+  if (flags.keep) writePage();
+}
+
+const program = new Command("bun run bench");
+program
+  .command("status", { isDefault: true })
+  .description("where each required configuration stands, and what to run next")
+  .action(status);
+program
+  .command("run")
+  .description("measure required configurations (default: all)")
+  .argument("[ID...]")
+  .option("--no-keep", "leave the records as they are")
+  .action(run);
+program.command("page").description("write docs/performance.md from the records").action(writePage);
+program
+  .command("sweep")
+  .description("every combination of the listed values")
+  .option("--operation <LIST>", OPERATIONS.join(", "), listOf(String))
+  .option("--backend <LIST>", "such as cpu,cuda", listOf(String))
+  .option("--fixture <LIST>", "fixtures or files", listOf(String))
+  .option("--shape <LIST>", "of the scan, such as 64x64,128x256", listOf(parse.shape))
+  .option("--dtype <LIST>", "uint8, uint16, uint32", listOf(String))
+  .option("--bin <LIST>", "of the detector", listOf(parse.number))
+  .option("--threads <LIST>", "such as 1,2", listOf(parse.number))
+  .addOption(new Option("--cache-state <STATE>").choices(Object.keys(CACHE_STATES)))
+  .addOption(new Option("--boundary <BOUNDARY>").choices(BOUNDARIES))
+  .option("--samples <N>", "default: 7", parse.number)
+  .option("--keep", "add the results to the records")
+  .action(async ({ keep: keeping, ...choices }: Sweep & { keep?: boolean }) => {
+    const records = await Array.fromAsync(sweep(choices));
+    for (const record of keeping ? records : []) keep(record);
+    if (keeping) writePage();
+    console.log(recordsTable(records));
+  });
+program
+  .command("compare")
+  .description("is checkout B faster or slower than checkout A?")
+  .argument("<A>")
+  .argument("<B>")
+  .addOption(new Option("--operation <NAME>").choices(OPERATIONS).default("screen"))
+  .option("--fixture <NAME>", "a fixture or a file", "bench")
+  .option("--rounds <N>", "an even number", parse.number, 10)
+  .action(async (a: string, b: string, flags: Pick<Case, "operation"> & { fixture: string; rounds: number }) => {
+    const { verdict, ...range } = await compareBuilds(
+      [resolve(a), resolve(b)],
+      flags.operation,
+      await fixtureOf(flags.fixture),
+      flags.rounds,
+    );
+    console.log(
+      `${verdict}: B takes ${range.ratio.toFixed(3)} of A's time (95%: ${range.low.toFixed(3)} to ${range.high.toFixed(3)})`,
+    );
+    if (verdict === "slower") process.exitCode = 1;
+  });
+
+await program.parseAsync().catch((error) => {
+  console.error(`bench: ${messageOf(error)}`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,185 @@
+// Other tools as benchmarks. Each runs in a process that is started and set up before the timing, which favours it.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { run } from "../ffi/build.ts";
+import { packageRoot } from "../ffi/package.ts";
+import { screen } from "../mod.ts";
+import { defaultThreads } from "../src/backend/choose.ts";
+import { reference } from "../src/backend/reference/reference.ts";
+import { decodeNpy } from "../src/base/npy.ts";
+import { viewOf } from "../src/dataset/dataset.ts";
+import { streamOf } from "../src/dataset/stream.ts";
+import { scratchFolder } from "./cases.ts";
+import { CALIBRATION, type Fixture, PROBE } from "./fixtures.ts";
+import { insist, likeTheSpecimen } from "./gates.ts";
+import { type Benchmark, procNumber } from "./measure.ts";
+import type { Boundary, CacheState } from "./record.ts";
+
+/** quantem needs a newer NumPy than py4DSTEM allows, so there are two environments. */
+const ENVIRONMENTS = {
+  screening: ["numpy<2", "h5py", "hdf5plugin", "libertem", "py4dstem"],
+  quantem: ["quantem", "hdf5plugin"],
+};
+
+export interface PeerCase {
+  readonly tool: "numpy" | "libertem" | "py4dstem" | "quantem" | "floor";
+  readonly operation: string;
+  readonly cacheState: CacheState;
+  readonly boundary: Boundary;
+}
+
+/** `STEMKIT_SCREENING_PYTHON` and `STEMKIT_QUANTEM_PYTHON` name environments that are already there. */
+async function pythonOf(name: keyof typeof ENVIRONMENTS): Promise<string> {
+  const folder = join(packageRoot, ".tools", `peers-${name}`);
+  const python = process.env[`STEMKIT_${name.toUpperCase()}_PYTHON`] ?? join(folder, "bin", "python");
+  if (existsSync(python)) return python;
+  console.error(`Installing ${ENVIRONMENTS[name].join(", ")} into ${folder}`);
+  await run(["python3", "-m", "venv", folder]);
+  await run([python, "-m", "pip", "install", "-q", ...ENVIRONMENTS[name]]);
+  return python;
+}
+
+function treeOf(pid: number): number[] {
+  const children = readdirSync(`/proc/${pid}/task`).flatMap((task) =>
+    readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").split(" ").filter(Boolean),
+  );
+  return [pid, ...children.flatMap((child) => treeOf(Number(child)))];
+}
+
+/** Its answers are the lines that start with @. */
+function converse(
+  command: string[],
+  held: DisposableStack,
+): { ask(text: string): Promise<string>; total(file: "io" | "status", name: string): number } {
+  const child = Bun.spawn(command, {
+    stdin: "pipe",
+    stdout: "pipe",
+    stderr: "inherit",
+    env: { ...process.env, PYTHONDONTWRITEBYTECODE: "1", TQDM_DISABLE: "1" },
+  });
+  held.defer(() => void child.stdin.end());
+  const reader = child.stdout.pipeThrough(new TextDecoderStream()).getReader();
+  async function ask(text: string): Promise<string> {
+    child.stdin.write(text);
+    await child.stdin.flush();
+    for (let heard = ""; ; ) {
+      const { value, done } = await reader.read();
+      if (done) throw new Error(`${command[1]} ended`);
+      heard += value;
+      const answer = /^@(.*)\n/m.exec(heard);
+      if (answer) return answer[1];
+    }
+  }
+  return {
+    ask,
+    total: (file, name) => treeOf(child.pid).reduce((sum, pid) => sum + (procNumber(pid, file, name) || 0), 0),
+  };
+}
+
+interface Peer {
+  readonly command: string[];
+  readonly greeting: string;
+  readonly gate: string;
+  check(answer: string): void;
+}
+
+async function floor(fixture: Fixture, scratch: string): Promise<Peer> {
+  const program = join(scratch, "floor");
+  await run([
+    process.env.CXX ?? "c++",
+    "-O2",
+    "-pthread",
+    join(import.meta.dirname, "peers", "floor.cpp"),
+    "-l:liblz4.so.1",
+    "-o",
+    program,
+  ]);
+  let greeting = "";
+  for await (const { file, offsets, sizes } of streamOf(viewOf(fixture.dataset), reference).blocks())
+    greeting += `${offsets.length} ${file}\n${Array.from(offsets, (offset, i) => `${offset} ${sizes[i]}\n`).join("")}`;
+  const check = (answer: string): void =>
+    insist(Number(answer) === fixture.labels.payloadBytes, `it decoded ${answer} bytes`);
+  return {
+    command: [program, String(defaultThreads())],
+    greeting: `${greeting}0\n`,
+    gate: "every byte was decoded",
+    check,
+  };
+}
+
+async function pythonPeer({ tool, operation }: PeerCase, fixture: Fixture, scratch: string): Promise<Peer> {
+  const { arrays, results } = await screen(fixture.dataset, { backend: "cpu" });
+  const out = join(scratch, "out.npy");
+  const job = {
+    operation,
+    out,
+    path: fixture.path,
+    scanShape: fixture.dataset.scanShape,
+    disk: results.disk,
+    threads: defaultThreads(),
+    calibration: CALIBRATION,
+    probe: PROBE,
+  };
+  const command = [
+    await pythonOf(tool === "quantem" ? tool : "screening"),
+    join(import.meta.dirname, "peers", `with_${tool}.py`),
+    JSON.stringify(job),
+  ];
+  const gates: Record<string, [string, (values: Float64Array) => void]> = {
+    screen: [
+      "bright field within 1e-4 of ours, for it sums in float32",
+      (values) =>
+        insist(
+          arrays.bf.data.every((ours, i) => Math.abs(values[i] / Number(ours) - 1) < 1e-4),
+          "its bright field differs",
+        ),
+    ],
+    ssb: ["the phase correlates with the truth above 0.7", (values) => likeTheSpecimen(fixture, values, 0.7)],
+    parallax: [
+      "C10 within 30% of the truth",
+      ([C10]) => insist(Math.abs(C10 / PROBE.aberrations.C10 - 1) < 0.3, `it found C10 ${C10} nm`),
+    ],
+  };
+  const [gate, judge] = gates[operation];
+  return { command, greeting: "", gate, check: () => judge(decodeNpy(readFileSync(out), out).data as Float64Array) };
+}
+
+export async function peerBenchmark(wanted: PeerCase, fixture: Fixture, held: DisposableStack): Promise<Benchmark> {
+  const scratch = scratchFolder(held);
+  const { command, greeting, gate, check } = await (wanted.tool === "floor"
+    ? floor(fixture, scratch)
+    : pythonPeer(wanted, fixture, scratch));
+  const { ask, total } = converse(command, held);
+  const device = await ask(greeting);
+  let readBefore = total("io", "rchar");
+  const { tool, operation, cacheState, boundary } = wanted;
+  return {
+    labels: {
+      tool,
+      operation,
+      cacheState,
+      boundary,
+      backend: "cpu",
+      device,
+      threads: defaultThreads(),
+      ...fixture.labels,
+      gate,
+    },
+    files: fixture.files,
+    async run() {
+      const answer = await ask("\n");
+      // These are looked at after the timing.
+      return {
+        check: () => check(answer),
+        get peakMemoryBytes() {
+          return 1024 * total("status", "VmHWM");
+        },
+        get bytesRead() {
+          const before = readBefore;
+          readBefore = total("io", "rchar");
+          return readBefore - before;
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,132 @@
+// The configurations that docs/performance.md rests on, the claims made of them, and where each stands.
+import { chooseBackend, defaultThreads } from "../src/backend/choose.ts";
+import { type Case, stemkitBenchmark } from "./cases.ts";
+import { fixtureOf } from "./fixtures.ts";
+import { measure } from "./measure.ts";
+import { type PeerCase, peerBenchmark } from "./peers.ts";
+import type { BenchRecord } from "./record.ts";
+
+export type Configuration = { readonly fixture: string; readonly samples?: number } & (
+  | (Case & { tool: "stemkit" })
+  | PeerCase
+);
+
+const PROCESS = { tool: "stemkit", cacheState: "warm source", boundary: "whole process" } as const;
+const CALL = { tool: "stemkit", cacheState: "warm process", boundary: "file to first product" } as const;
+const PREPARED = { tool: "stemkit", cacheState: "resident", boundary: "prepared call" } as const;
+const screening = (fixture: string): { operation: "screen"; fixture: string } => ({ operation: "screen", fixture });
+const ptycho = { fixture: "ptycho" } as const;
+
+export const VARIANTS = ["uint32", "uint8", "low-dose", "high-dose", "detector-96", "detector-256"] as const;
+
+export const CONFIGURATIONS: Readonly<Record<string, Configuration>> = {
+  screen: { ...PROCESS, ...screening("bench"), samples: 15 },
+  "screen/numpy": { ...CALL, ...screening("bench"), tool: "numpy", samples: 5 },
+  "screen/libertem": { ...CALL, ...screening("bench"), tool: "libertem", samples: 3 },
+  "screen/py4dstem": { ...CALL, ...screening("bench"), tool: "py4dstem", samples: 3 },
+  "screen/floor": { ...CALL, ...screening("bench"), tool: "floor" },
+  "screen/call": { ...CALL, ...screening("bench"), samples: 15 },
+  "screen/call/1-thread": { ...CALL, ...screening("bench"), threads: 1 },
+  "screen/1-thread": { ...PROCESS, ...screening("bench"), threads: 1 },
+  "screen/first": { ...PROCESS, ...screening("bench"), cacheState: "first process" },
+  "screen/uncached": { ...PROCESS, ...screening("bench"), cacheState: "uncached pages", samples: 3 },
+  ...Object.fromEntries(
+    VARIANTS.flatMap((name): [string, Configuration][] => [
+      [name, { ...PROCESS, ...screening(name) }],
+      [`${name}/numpy`, { ...CALL, ...screening(name), tool: "numpy", samples: 3 }],
+    ]),
+  ),
+  "full/screen": { ...PROCESS, ...screening("full"), samples: 5 },
+  "full/call": { ...CALL, ...screening("full"), samples: 5 },
+  "full/reopen": { ...CALL, ...screening("full"), cacheState: "saved-result reopen" },
+  "full/ssb": { ...PROCESS, operation: "ssb", fixture: "full", memoryGiB: 4, samples: 3 },
+  ssb: { ...PREPARED, ...ptycho, operation: "ssb", samples: 31 },
+  "ssb/quantem": { ...PREPARED, ...ptycho, operation: "ssb", tool: "quantem", samples: 3 },
+  "ssb/fit": { ...PROCESS, ...ptycho, operation: "ssb-fit" },
+  parallax: { ...CALL, ...ptycho, operation: "parallax" },
+  "parallax/quantem": { ...CALL, ...ptycho, operation: "parallax", tool: "quantem", samples: 3 },
+  ...Object.fromEntries(
+    (["cuda", "webgpu", "metal"] as const).flatMap((backend): [string, Configuration][] => [
+      [`screen/${backend}`, { ...CALL, ...screening("bench"), backend, threads: 1 }],
+      [`ssb/${backend}`, { ...PREPARED, ...ptycho, operation: "ssb", backend, threads: 1 }],
+    ]),
+  ),
+};
+
+/** `ours` is to be at least `target` times as fast as `other`. Unlike a ranking, a claim may cross conditions, and says so. */
+export interface Claim {
+  readonly title: string;
+  readonly ours: string;
+  readonly other: string;
+  readonly target?: number;
+}
+
+export const CLAIMS: readonly Claim[] = [
+  { title: "Screening, against h5py with NumPy", ours: "screen", other: "screen/numpy", target: 5 },
+  { title: "Screening, against LiberTEM", ours: "screen", other: "screen/libertem", target: 7 },
+  { title: "Screening, against py4DSTEM", ours: "screen", other: "screen/py4dstem" },
+  { title: "Screening, against the floor", ours: "screen", other: "screen/floor" },
+  { title: "A call to `screen`, against the floor", ours: "screen/call", other: "screen/floor", target: 1 },
+  ...VARIANTS.map((name) => ({
+    title: `Screening \`${name}\`, against h5py with NumPy`,
+    ours: name,
+    other: `${name}/numpy`,
+    target: 3,
+  })),
+  { title: "A call to `screen`, against one thread", ours: "screen/call", other: "screen/call/1-thread", target: 1.8 },
+  { title: "Screening, against one thread", ours: "screen", other: "screen/1-thread", target: 1.8 },
+  { title: "Reopening `full`, against screening it", ours: "full/reopen", other: "full/call", target: 20 },
+  { title: "SSB of `full` in 4 GiB, against screening it", ours: "full/ssb", other: "full/screen", target: 0.1 },
+  { title: "A prepared SSB reconstruction, against quantem's", ours: "ssb", other: "ssb/quantem", target: 200 },
+  { title: "`ssb --fit`, against one of quantem's reconstructions", ours: "ssb/fit", other: "ssb/quantem", target: 1 },
+  { title: "Parallax with its fit, against quantem's", ours: "parallax", other: "parallax/quantem", target: 20 },
+];
+
+function backendOf(configuration: Configuration): NonNullable<Case["backend"]> {
+  return ("backend" in configuration && configuration.backend) || "cpu";
+}
+
+/** The latest, if several computers have measured it. */
+export function recordOf(id: string, records: readonly BenchRecord[]): BenchRecord | undefined {
+  const wanted = CONFIGURATIONS[id];
+  const threads = "threads" in wanted ? wanted.threads : undefined;
+  const same = (["tool", "operation", "fixture", "cacheState", "boundary"] as const).map(
+    (key) => (record: BenchRecord) => record[key] === wanted[key],
+  );
+  return records
+    .filter((record) => same.every((test) => test(record)) && record.backend === backendOf(wanted) && record.bin === 1)
+    .filter((record) => record.threads === (threads ?? Number(/(\d+) cores/.exec(record.computer)?.[1])))
+    .sort((a, b) => b.date.localeCompare(a.date))[0];
+}
+
+/** Undefined unless both were measured on one computer, with one fixture, on one day. */
+export function ratioOf(claim: Claim, records: readonly BenchRecord[]): number | undefined {
+  const [ours, other] = [recordOf(claim.ours, records), recordOf(claim.other, records)];
+  const together =
+    ours && other && (["computer", "fixtureHash", "date"] as const).every((key) => ours[key] === other[key]);
+  return together ? other.p50Ms / ours.p50Ms : undefined;
+}
+
+export type Standing = "measured" | "pending" | "refuted" | "unsupported";
+
+export async function standingOf(id: string, records: readonly BenchRecord[]): Promise<Standing> {
+  if (recordOf(id, records)) {
+    const missed = CLAIMS.some(
+      (claim) => claim.ours === id && (ratioOf(claim, records) ?? Infinity) < (claim.target ?? 0),
+    );
+    return missed ? "refuted" : "measured";
+  }
+  const backend = await chooseBackend({ backend: backendOf(CONFIGURATIONS[id]) }).catch(() => undefined);
+  return backend && !/software|emulated/.test(backend.device) && (id.includes("1-thread") ? defaultThreads() > 1 : true)
+    ? "pending"
+    : "unsupported";
+}
+
+export async function measureConfiguration(configuration: Configuration): Promise<BenchRecord> {
+  using held = new DisposableStack();
+  const fixture = await fixtureOf(configuration.fixture);
+  const benchmark = await (configuration.tool === "stemkit"
+    ? stemkitBenchmark(configuration, fixture, held)
+    : peerBenchmark(configuration, fixture, held));
+  return await measure(benchmark, configuration.samples);
+}
