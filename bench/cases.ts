@@ -16,9 +16,7 @@ import {
   ssb,
 } from "../mod.ts";
 import { chooseBackend, defaultThreads } from "../src/backend/choose.ts";
-import { reopenIfCurrent } from "../src/bundle/open.ts";
-import { viewOf } from "../src/dataset/dataset.ts";
-import { recordSource } from "../src/dataset/provenance.ts";
+import { findCurrent } from "../src/bundle/reuse.ts";
 import { screenParameters } from "../src/screening/screen.ts";
 import { CALIBRATION, type Fixture, PROBE } from "./fixtures.ts";
 import { fitGate, type Gate, screenGate, ssbGate } from "./gates.ts";
@@ -106,15 +104,8 @@ async function inProcess(
   if (cacheState === "saved-result reopen" && operation === "screen") {
     await saveBundle(await screen(fixture.dataset, options), out);
     return async () => {
-      const view = viewOf(await fresh());
-      const asked = {
-        operation,
-        source: recordSource(view),
-        parameters: screenParameters(view, {}),
-        backendName: backend,
-        tiff: false,
-      };
-      const saved = await reopenIfCurrent(out, asked);
+      const operation = { name: "screen", parameters: screenParameters, run: screen } as const;
+      const saved = await findCurrent(out, operation, await fresh(), { backend });
       return outcomeOf(saved as AnyResult, saved !== undefined);
     };
   }

@@ -56,6 +56,13 @@ export const runtime: { readonly name: string; readonly version: string } = deno
   ? { name: "deno", version: deno.version.deno }
   : { name: process.versions.bun ? "bun" : "node", version: process.versions.bun ?? process.versions.node };
 
+export const SYSTEM_LIBRARY: string = process.platform === "darwin" ? "/usr/lib/libSystem.B.dylib" : "libc.so.6";
+
+/** The command that runs a script on this same runtime. */
+export function scriptCommand(path: string): string[] {
+  return deno ? [process.execPath, "run", "-A", path] : [process.execPath, path];
+}
+
 function bunApi(): BunApi {
   if (runtime.name !== "bun") throw new Error("native code needs Bun or Deno");
   return createRequire(import.meta.url)("bun:ffi");
@@ -96,7 +103,7 @@ function system(): Functions<typeof SYSTEM> {
   const entries = Object.entries(SYSTEM);
   const definitions = Object.fromEntries(entries.map(([name, signature]) => [name, definitionOf(signature)]));
   const { symbols } = (deno ?? bunApi()).dlopen(
-    process.platform === "darwin" ? "/usr/lib/libSystem.B.dylib" : "libdl.so.2",
+    process.platform === "darwin" ? SYSTEM_LIBRARY : "libdl.so.2",
     definitions,
   );
   const bound = Object.fromEntries(entries.map(([name, signature]) => [name, withText(symbols[name], signature)]));

@@ -5,7 +5,10 @@
 #include "kernels/lz4.h"
 #include "kernels/overlap.h"
 #include "kernels/plane_sums.h"
+#include "kernels/run_decoder.h"
+#include "kernels/run_encoder.h"
 #include "kernels/spectra.h"
+#include "kernels/transpose.h"
 #include "kernels/unshuffle.h"
 
 namespace sk {
@@ -32,6 +35,11 @@ constexpr Kernels makeTable(const char *name) {
   table.widenExtremes = widenExtremes;
   table.allFinite = allFinite;
   table.gather = gather;
+  table.transpose = transpose;
+  table.encodeRun = encodeRun;
+  table.decodeRun = decodeRun;
+  table.addRuns = addRuns;
+  table.sumRun = sumRun;
   table.transformGroup = transformGroup;
   table.powerTile = powerTile;
   table.shiftedSumTile = shiftedSumTile;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "run_code.h"
 #include "spectral_work.h"
 
 namespace sk {
@@ -78,6 +79,15 @@ struct Kernels {
   // `pixels` is padded to whole groups; `adjacent` marks those that are one run. False if a value does not fit.
   bool (*gather)(int32_t dtype, const void *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups,
                  size_t position, int32_t planeDtype, void *planes);
+
+  // Strides are in elements.
+  void (*transpose)(const void *in, size_t inStride, void *out, size_t outStride, size_t rows, size_t cols, size_t elementSize);
+  // Runs: one channel's `count` values, as run_code.h describes them. encodeRun changes and pads `values`,
+  // and returns the end of what it wrote. The last two take integers.
+  uint8_t *(*encodeRun)(int32_t dtype, void *values, size_t count, uint8_t *out);
+  void (*decodeRun)(int32_t dtype, const uint8_t *run, size_t count, void *values);
+  void (*addRuns)(const WeightedRun *runs, size_t runCount, size_t count, uint64_t *sums);
+  uint64_t (*sumRun)(int32_t dtype, const uint8_t *run, size_t count, const uint8_t *chosen);
 
   // Work on spectra; spectral_work.h describes each piece.
   void (*transformGroup)(const TransformWork &work, size_t group, Lanes *scratch);

@@ -30,6 +30,8 @@ export interface MaskOptions extends RunOptions {
 }
 
 export async function reduceView(view: View, reduction: Reduction, options: RunOptions): Promise<Reduced> {
+  const quick = view.acquisition.store.shortcut?.(view, reduction, options);
+  if (quick) return quick;
   const backend = await chooseBackend(options);
   return backend.reduce(streamOf(view, backend), reduction, controlOf(options, "read"));
 }

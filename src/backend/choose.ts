@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
 import { checkChoice, checkPositive, checkWhole } from "../base/checks.ts";
 import type { Progress } from "../base/control.ts";
+import { StemkitError } from "../base/errors.ts";
+import { formatBytes } from "../base/text.ts";
 import type { Backend } from "./backend.ts";
 import type { Gpu } from "./gpu/gpu.ts";
 import type { GpuName } from "./gpu/open.ts";
@@ -15,16 +17,34 @@ export interface RunOptions {
   readonly backend?: BackendName;
   /** Default: every core, or the Slurm allocation. */
   readonly threads?: number;
-  /** A budget for the whole process. Default: half of the machine's memory. */
+  /** A budget for the whole process. Default: half of the machine's memory, or 90% of the Slurm allocation. */
   readonly memoryBytes?: number;
   /** Stops the work, which then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
 
+/** The runtime, its libraries, and buffers for reading. */
+export const PROCESS_BYTES: number = 160 * 2 ** 20;
+
+function allocated(name: string): number | undefined {
+  const value = Number(process.env[`SLURM_${name}`]);
+  return Number.isInteger(value) && value > 0 ? value : undefined;
+}
+
+/** The runtime counts the node's cores, not the job's. */
 export function defaultThreads(): number {
-  const allocated = Number(process.env.SLURM_CPUS_PER_TASK);
-  return Number.isInteger(allocated) && allocated > 0 ? allocated : availableParallelism();
+  return allocated("CPUS_PER_TASK") ?? allocated("CPUS_ON_NODE") ?? availableParallelism();
+}
+
+function defaultMemory(): number {
+  const allocatedMiB = allocated("MEM_PER_NODE") ?? (allocated("MEM_PER_CPU") ?? 0) * defaultThreads();
+  return 0.9 * allocatedMiB * 2 ** 20 || Math.min(totalmem(), process.constrainedMemory?.() || Infinity) / 2;
+}
+
+export function overBudget(needed: number, budget: number, file: string | undefined, nextStep: string): StemkitError {
+  const reason = `this needs at least ${formatBytes(needed)} of memory, and the budget is ${formatBytes(budget)}`;
+  return new StemkitError("limit", reason, { file, nextStep });
 }
 
 export function threadsOf({ threads }: RunOptions): number {
@@ -32,10 +52,7 @@ export function threadsOf({ threads }: RunOptions): number {
 }
 
 export function memoryBudget({ memoryBytes }: RunOptions): number {
-  return checkPositive(
-    "the memory budget",
-    memoryBytes ?? Math.min(totalmem(), process.constrainedMemory?.() || Infinity) / 2,
-  );
+  return checkPositive("the memory budget", memoryBytes ?? defaultMemory());
 }
 
 /** The first candidate that opens, is a GPU of its own and not a stand-in, and passes the quick check. */

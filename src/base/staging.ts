@@ -1,9 +1,9 @@
 // Output is written beside its destination under a hidden name, and renamed once it is whole.
-import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { crc32 } from "node:zlib";
-import { systemCodeOf } from "./errors.ts";
+import { systemCodeOf, writeFailure } from "./errors.ts";
 
 function isRunning(pid: number): boolean {
   try {
@@ -13,20 +13,36 @@ function isRunning(pid: number): boolean {
   }
 }
 
+/** The name, inside a staging folder, of what was moved out of the destination's way. */
+export const SET_ASIDE = "old";
+
+const checksum = (text: string): string => crc32(text).toString(16);
+const prefixOf = (destination: string): string => `.stemkit-partial-${checksum(basename(destination))}-`;
+
+/**
+ * Clears what killed writers left beside a destination, and puts back what one had only just moved aside.
+ * Only the holder of the destination's lock can know that writers on other machines are gone.
+ */
+export function clearAbandoned(destination: string, onAnyMachine = false): void {
+  const [parent, prefix] = [dirname(destination), prefixOf(destination)];
+  for (const name of existsSync(parent) ? readdirSync(parent).filter((each) => each.startsWith(prefix)) : []) {
+    const [machine, pid] = name.slice(prefix.length).split("-");
+    if (machine === checksum(hostname()) ? isRunning(Number(pid)) : !onAnyMachine) continue;
+    const aside = join(parent, name, SET_ASIDE);
+    if (existsSync(aside) && !existsSync(destination)) renameSync(aside, destination);
+    rmSync(join(parent, name), { recursive: true, force: true });
+  }
+}
+
 /** A folder that is removed when it goes out of scope, unless it was renamed. */
 export class Staging {
   readonly path: string;
 
   constructor(destination: string) {
-    const parent = dirname(resolve(destination));
-    const prefix = `.stemkit-partial-${crc32(`${hostname()}/${basename(resolve(destination))}`).toString(16)}-`;
-    mkdirSync(parent, { recursive: true });
-    // A process that was killed leaves its folder; the next writer of the same destination clears it.
-    for (const name of readdirSync(parent).filter((each) => each.startsWith(prefix))) {
-      if (!isRunning(Number.parseInt(name.slice(prefix.length), 10)))
-        rmSync(join(parent, name), { recursive: true, force: true });
-    }
-    this.path = mkdtempSync(join(parent, `${prefix}${process.pid}-`));
+    const whole = resolve(destination);
+    mkdirSync(dirname(whole), { recursive: true });
+    clearAbandoned(whole);
+    this.path = mkdtempSync(join(dirname(whole), `${prefixOf(whole)}${checksum(hostname())}-${process.pid}-`));
   }
 
   [Symbol.dispose](): void {
@@ -36,5 +52,16 @@ export class Staging {
       // Failing to tidy up must not hide why the writing failed.
       if (!systemCodeOf(error)) throw error;
     }
+  }
+}
+
+/** Readers see the old file or the new one, never a part. */
+export function replaceFile(path: string, contents: string | Uint8Array): void {
+  try {
+    using staging = new Staging(path);
+    writeFileSync(join(staging.path, "new"), contents);
+    renameSync(join(staging.path, "new"), path);
+  } catch (error) {
+    throw writeFailure(path, error);
   }
 }

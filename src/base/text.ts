@@ -30,3 +30,10 @@ export function formatLength(angstrom: number, smallestUnit: "Å" | "nm" = "Å")
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, "\ufffd");
 }
+
+/** Orders scan_2 before scan_10. */
+export function byNumberedName(a: string, b: string): number {
+  const padded = (name: string): string => name.replace(/\d+/g, (digits) => digits.padStart(24, "0"));
+  const [first, second] = padded(a) === padded(b) ? [a, b] : [padded(a), padded(b)];
+  return first < second ? -1 : Number(first > second);
+}

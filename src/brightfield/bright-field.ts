@@ -68,7 +68,7 @@ export async function findBrightField(view: View, options: BrightFieldOptions, s
   const { voltageKv, semiangleMrad, stepAngstrom } = calibration as Required<Calibration>;
   const backend = await chooseBackend(options);
   const memoryBytes = Math.min(memoryBudget(options), backend.deviceBytes ?? Infinity);
-  const found = await survey(view, backend, checkDisk(options.disk), stages);
+  const found = await survey(view, backend, checkDisk(options.disk), stages, memoryBytes / 8);
   if (!options.disk && !found.search.disk)
     throw noSignal(view, "its mean pattern shows no bright-field disk", "Screen it, or give --disk ROW,COL,RADIUS");
 

@@ -1,14 +1,12 @@
 // Shares a memory budget between the bright-field planes, their spectra, and the work on them.
 import type { PlaneDtype } from "../backend/backend.ts";
+import { overBudget, PROCESS_BYTES } from "../backend/choose.ts";
 import { isFloat, sizeOf } from "../base/arrays.ts";
-import { StemkitError } from "../base/errors.ts";
 import { area } from "../base/geometry.ts";
 import { clamp } from "../base/maths.ts";
-import { formatBytes } from "../base/text.ts";
+
 import type { BrightField } from "./bright-field.ts";
 
-/** The runtime, its libraries, and buffers for reading. */
-const PROCESS_BYTES = 160 * 2 ** 20;
 const BATCH_BYTES = 256 * 2 ** 20;
 /** What TypeScript holds for each scan position, and for each pixel of the output. */
 const [BYTES_PER_POSITION, BYTES_PER_OUTPUT_PIXEL] = [160, 120];
@@ -65,11 +63,8 @@ export function planMemory(
     batch * halfPlaneBytes;
   const leastPlanes = batch * positions * sizeOf("float32");
   if (memoryBytes < fixed + leastPlanes) {
-    const reason = `this needs at least ${formatBytes(fixed + leastPlanes)} of memory, and the budget is ${formatBytes(memoryBytes)}`;
-    throw new StemkitError("limit", reason, {
-      file: view.acquisition.path,
-      nextStep: "Raise --memory, lower --threads or --upsample, or give a --region",
-    });
+    const nextStep = "Raise --memory, lower --threads or --upsample, or give a --region";
+    throw overBudget(fixed + leastPlanes, memoryBytes, view.acquisition.path, nextStep);
   }
   const spare = memoryBytes - fixed - leastPlanes;
   const bandBytes = Math.min(spare / 2, count * spectrumBytes(bandFrequencies));

@@ -1,6 +1,16 @@
 // Puts a finished bundle in its place without losing anything that was there.
-import { cpSync, existsSync, lstatSync, readdirSync, realpathSync, renameSync, statSync } from "node:fs";
-import { join, relative, resolve, sep } from "node:path";
+import {
+  cpSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from "node:fs";
+import { join, resolve, sep } from "node:path";
 import { StemkitError, systemCodeOf, writeFailure } from "../base/errors.ts";
 import { BUNDLE_FORMAT, BUNDLE_VERSION, readJson } from "./format.ts";
 
@@ -29,22 +39,34 @@ export function checkDestination(folder: string): string {
   }
 }
 
-/** Files that a user has put into a bundle are not ours to delete. */
-function carryOver(old: string, fresh: string): void {
-  const files = readJson(old, "manifest.json")?.files;
-  const own = new Set([...OWN_FILES, ...Object.keys(files ?? {})].map((name) => join(name)));
-  const filter = (from: string, to: string): boolean =>
-    lstatSync(from).isDirectory() || !(own.has(relative(old, from)) || existsSync(to));
-  cpSync(old, fresh, { recursive: true, preserveTimestamps: true, verbatimSymlinks: true, filter });
+/** Files that a user or a later step has put into a folder are not ours to delete. They may be large, so they are linked. */
+export function carryOver(old: string, fresh: string, own: readonly string[], within = ""): void {
+  for (const entry of readdirSync(join(old, within), { withFileTypes: true })) {
+    const name = join(within, entry.name);
+    const [from, to] = [join(old, name), join(fresh, name)];
+    if (entry.isDirectory()) {
+      mkdirSync(to, { recursive: true });
+      carryOver(old, fresh, own, name);
+    } else if (!own.includes(name) && !existsSync(to)) {
+      try {
+        linkSync(from, to);
+      } catch {
+        cpSync(from, to, { preserveTimestamps: true, verbatimSymlinks: true });
+      }
+    }
+  }
 }
 
-/** The old bundle is moved to `aside`, so that the destination is at every moment whole or absent. */
-export function install(fresh: string, destination: string, aside: string): void {
+/** The old bundle is moved to `old`, so that the destination is at every moment whole or absent. */
+export function install(fresh: string, destination: string, old: string): void {
   for (let attempt = 0; ; attempt++) {
-    const old = `${aside}-${attempt}`;
     try {
       if (existsSync(checkDestination(destination))) {
-        carryOver(destination, fresh);
+        carryOver(destination, fresh, [
+          ...OWN_FILES,
+          ...Object.keys(readJson(destination, "manifest.json")?.files ?? {}),
+        ]);
+        rmSync(old, { recursive: true, force: true });
         renameSync(destination, old);
       }
       renameSync(fresh, destination);

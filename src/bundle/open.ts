@@ -1,19 +1,17 @@
 // Reopens a bundle, checking every byte that it hands back.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isDeepStrictEqual } from "node:util";
-import { packageVersion } from "../../ffi/package.ts";
 import { StemkitError } from "../base/errors.ts";
 import { InputFile } from "../base/files.ts";
 import { sameShape } from "../base/geometry.ts";
 import { decodeNpy } from "../base/npy.ts";
-import { type Result, sha256 } from "../dataset/provenance.ts";
+import { sha256 } from "../dataset/provenance.ts";
 import type { AnyResult } from "../report/present.ts";
 import { BUNDLE_FORMAT, BUNDLE_VERSION, readJson } from "./format.ts";
 
 const COMPUTE_AGAIN = "Compute it again from its source";
 
-function readChecked(folder: string, name: string, hash: string): Buffer {
+export function readChecked(folder: string, name: string, hash: string): Buffer {
   const path = join(folder, name);
   if (!existsSync(path))
     throw new StemkitError("corrupt", "this part of the bundle is missing", { file: path, nextStep: COMPUTE_AGAIN });
@@ -67,28 +65,4 @@ export async function openBundle(folder: string): Promise<AnyResult> {
     metrics,
     timing,
   } as unknown as AnyResult;
-}
-
-export interface Request extends Pick<Result, "operation" | "source" | "parameters"> {
-  readonly backendName: string;
-  readonly tiff: boolean;
-}
-
-/** The bundle's result, if it is whole and this version made it from the same files with the same parameters. */
-export async function reopenIfCurrent(folder: string, request: Request): Promise<AnyResult | undefined> {
-  const manifest = readJson(folder, "manifest.json");
-  const { operation, source, parameters } = request;
-  const wanted = JSON.parse(JSON.stringify({ operation, source, parameters, stemkit: packageVersion }));
-  const same = Object.entries(wanted).every(([name, value]) => isDeepStrictEqual(manifest?.[name], value));
-  if (!same || source.files.length === 0) return undefined;
-  try {
-    const result = await openBundle(folder);
-    const files = Object.entries(manifest?.files as Record<string, { sha256: string }>);
-    for (const [name, file] of files) if (!name.startsWith("arrays/")) readChecked(folder, name, file.sha256);
-    const hasTiff = files.some(([name]) => name.endsWith(".tif"));
-    return result.backend.name === request.backendName && (hasTiff || !request.tiff) ? result : undefined;
-  } catch (error) {
-    if (error instanceof StemkitError) return undefined;
-    throw error;
-  }
 }

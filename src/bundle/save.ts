@@ -6,7 +6,7 @@ import { runtime } from "../../ffi/runtime.ts";
 import { writeFailure } from "../base/errors.ts";
 import type { Pair } from "../base/geometry.ts";
 import { encodeNpy } from "../base/npy.ts";
-import { Staging } from "../base/staging.ts";
+import { SET_ASIDE, Staging } from "../base/staging.ts";
 import { type Result, sha256 } from "../dataset/provenance.ts";
 import { encodeFloatTiff } from "../display/tiff.ts";
 import { renderReport } from "../report/html.ts";
@@ -53,9 +53,9 @@ function writeContents(result: AnyResult, folder: string, options: SaveBundleOpt
   }
   const presentation = present(result);
   const pictures = presentation.panels.map(draw);
-  for (const { name, png, values, array } of pictures) {
+  for (const { name, png, values, array, across } of pictures) {
     write(`images/${name}.png`, png);
-    if (options.tiff) write(`images/${name}.tif`, encodeFloatTiff(values, array.shape as Pair));
+    if (options.tiff && !across) write(`images/${name}.tif`, encodeFloatTiff(values, array.shape as Pair));
   }
   write("report.html", Buffer.from(renderReport(result, presentation, pictures)));
 
@@ -85,7 +85,7 @@ export async function saveBundle(result: AnyResult, folder: string, options: Sav
   try {
     using staging = new Staging(destination);
     writeContents(result, join(staging.path, "new"), options);
-    install(join(staging.path, "new"), destination, join(staging.path, "old"));
+    install(join(staging.path, "new"), destination, join(staging.path, SET_ASIDE));
   } catch (error) {
     throw writeFailure(folder, error);
   }

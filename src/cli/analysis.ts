@@ -1,28 +1,19 @@
 // What the commands that write a bundle have in common: open, reuse or compute, save, summarise.
 import { join } from "node:path";
-import { type RunOptions, resolveBackendName } from "../backend/choose.ts";
+import type { RunOptions } from "../backend/choose.ts";
 import { formatNumber, plural } from "../base/text.ts";
-import { checkDestination } from "../bundle/destination.ts";
+
 import { readJson, toJson } from "../bundle/format.ts";
-import { reopenIfCurrent } from "../bundle/open.ts";
+import { findCurrent, type Operation } from "../bundle/reuse.ts";
 import { saveBundle } from "../bundle/save.ts";
-import { type Dataset, open, viewOf } from "../dataset/dataset.ts";
-import { type Result, recordSource } from "../dataset/provenance.ts";
-import type { View } from "../dataset/view.ts";
+import { open } from "../dataset/dataset.ts";
 import type { Disk } from "../detector/bands.ts";
 import type { OrientationOptions } from "../dpc/dpc.ts";
 import { type AnyResult, present } from "../report/present.ts";
-import { type AnalysisFlags, openOptions, runOptions } from "./flags.ts";
+import { type AnalysisFlags, geometryOptions, openOptions, runOptions } from "./flags.ts";
 import { ProgressBar, print, table, whileWriting } from "./terminal.ts";
 
 type Common = RunOptions & OrientationOptions & { disk?: Disk };
-
-export interface Analysis<Options> {
-  readonly operation: AnyResult["operation"];
-  readonly options: Options;
-  parameters(view: View, options: Options & Common): Result["parameters"];
-  run(dataset: Dataset, options: Options & Common): Promise<AnyResult>;
-}
 
 function summarise(result: AnyResult, folder: string, reused: boolean): void {
   const { name, device, threads } = result.backend;
@@ -36,36 +27,19 @@ function summarise(result: AnyResult, folder: string, reused: boolean): void {
   for (const warning of result.warnings) print(`Warning: ${warning}`);
 }
 
-export async function runAnalysis<Options>(
+export async function runAnalysis<Options extends object>(
   file: string,
   flags: AnalysisFlags,
-  analysis: Analysis<Options>,
+  operation: Operation<NoInfer<Options> & Common, AnyResult>,
+  own: Options,
 ): Promise<void> {
-  const { operation } = analysis;
   using dataset = await open(file, openOptions(flags));
-  const view = viewOf(dataset);
-  const options = {
-    ...runOptions(flags),
-    disk: flags.disk,
-    rotationDeg: flags.rotation,
-    transposed: flags.transpose,
-    ...analysis.options,
-  };
-  const parameters = analysis.parameters(view, options);
-  const folder = flags.out ?? `${dataset.name}_${operation}`;
-  checkDestination(folder);
-
-  const request = {
-    operation,
-    source: recordSource(view),
-    parameters,
-    backendName: await resolveBackendName(flags.backend),
-    tiff: flags.tiff ?? false,
-  };
-  const saved = flags.refresh ? undefined : await reopenIfCurrent(folder, request);
+  const options = { ...runOptions(flags), ...geometryOptions(flags), ...own };
+  const folder = flags.out ?? `${dataset.name}_${operation.name}`;
+  const saved = await findCurrent(folder, operation, dataset, { ...options, refresh: flags.refresh, tiff: flags.tiff });
   const compute = async (): Promise<AnyResult> => {
     using progress = new ProgressBar();
-    return await analysis.run(dataset, { ...options, onProgress: progress.show });
+    return await operation.run(dataset, { ...options, onProgress: progress.show });
   };
   const result = saved ?? (await compute());
   if (!saved) await whileWriting(() => saveBundle(result, folder, { tiff: flags.tiff }));

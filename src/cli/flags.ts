@@ -134,3 +134,7 @@ export function openOptions(flags: SourceFlags): OpenOptions {
 export function runOptions({ backend, threads, memory }: RunFlags): RunOptions {
   return { backend, threads, memoryBytes: memory };
 }
+
+export function geometryOptions(flags: AnalysisFlags): { disk?: Disk; rotationDeg?: number; transposed?: boolean } {
+  return { disk: flags.disk, rotationDeg: flags.rotation, transposed: flags.transpose };
+}

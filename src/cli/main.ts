@@ -2,11 +2,14 @@
 import { Command, CommanderError, Option } from "commander";
 import { packageVersion } from "../../ffi/package.ts";
 import { StemkitError } from "../base/errors.ts";
+import { addBatch } from "./batch.ts";
 import { addConvert } from "./convert.ts";
 import { addInspect } from "./inspect.ts";
+import { addMovie } from "./movie.ts";
 import { addParity } from "./parity.ts";
 import { addParallax, addSsb } from "./phase.ts";
 import { addScreen } from "./screen.ts";
+import { addSeries } from "./series.ts";
 import { addSimulate } from "./simulate.ts";
 import { Interrupted, print, printError } from "./terminal.ts";
 
@@ -18,7 +21,8 @@ function program(): Command {
     .version(packageVersion)
     .exitOverride()
     .configureOutput({ writeOut: (text) => print(text.trimEnd()), writeErr: (text) => printError(text.trimEnd()) });
-  for (const add of [addScreen, addSsb, addParallax, addInspect, addConvert, addSimulate, addParity]) add(stemkit);
+  const commands = [addScreen, addSsb, addParallax, addInspect, addConvert, addSimulate];
+  for (const add of [...commands, addBatch, addSeries, addMovie, addParity]) add(stemkit);
   stemkit
     .command("doctor")
     .description("what this machine can run, and how to get the rest")

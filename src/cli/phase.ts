@@ -14,7 +14,7 @@ export interface ProbeFlags {
   upsample?: number;
 }
 
-interface SsbFlags extends AnalysisFlags, ProbeFlags {
+export interface SsbFlags extends AnalysisFlags, ProbeFlags {
   loss?: boolean;
   fit?: boolean;
   objective?: FitOptions["objective"];
@@ -36,7 +36,7 @@ export function probeOptions({
   return { aberrations, depthNm: depth, tiltMrad: tilt, upsample };
 }
 
-function ssbOptions(flags: SsbFlags): ReconstructOptions {
+export function ssbOptions(flags: SsbFlags): ReconstructOptions {
   const { aberrations, loss, objective, bounds, trials, seed } = flags;
   const fit: FitOptions = {
     objective,
@@ -64,10 +64,8 @@ export function addProbeFlags(command: Command): Command {
     .option(...UPSAMPLE);
 }
 
-export function addSsb(program: Command): void {
-  const command = addProbeFlags(program.command("ssb"))
-    .description("single-sideband ptychography, with given or fitted aberrations")
-    .argument("<FILE>")
+export function addSsbFlags(command: Command): Command {
+  return addProbeFlags(command)
     .option("--loss", "also compute the variance loss")
     .optionsGroup("Fitting (whatever is given stays fixed; each flag implies --fit):")
     .option("--fit", "find C10, C12, phi12 and the orientation")
@@ -78,17 +76,19 @@ export function addSsb(program: Command): void {
     .addOption(new Option("--objective <NAME>", "default: agreement").choices(["agreement", "variance"]))
     .option("--trials <N>", "of the variance search (default: 200, with --seed 42)", parse.number)
     .optionsGroup("Geometry:");
-  addAnalysisFlags(command).action(async (file: string, flags: SsbFlags) => {
+}
+
+export function addSsb(program: Command): void {
+  const command = program
+    .command("ssb")
+    .description("single-sideband ptychography, with given or fitted aberrations")
+    .argument("<FILE>");
+  addAnalysisFlags(addSsbFlags(command)).action(async (file: string, flags: SsbFlags) => {
     const [{ runAnalysis }, { ssb, ssbParameters }] = await Promise.all([
       import("./analysis.ts"),
       import("../ssb/ssb.ts"),
     ]);
-    await runAnalysis(file, flags, {
-      operation: "ssb",
-      options: ssbOptions(flags),
-      parameters: ssbParameters,
-      run: ssb,
-    });
+    await runAnalysis(file, flags, { name: "ssb", parameters: ssbParameters, run: ssb }, ssbOptions(flags));
   });
 }
 
@@ -103,11 +103,11 @@ export function addParallax(program: Command): void {
       import("./analysis.ts"),
       import("../parallax/parallax.ts"),
     ]);
-    await runAnalysis(file, flags, {
-      operation: "parallax",
-      options: { upsample: flags.upsample },
-      parameters: parallaxParameters,
-      run: parallax,
-    });
+    await runAnalysis(
+      file,
+      flags,
+      { name: "parallax", parameters: parallaxParameters, run: parallax },
+      { upsample: flags.upsample },
+    );
   });
 }

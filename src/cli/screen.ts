@@ -12,11 +12,11 @@ export function addScreen(program: Command): void {
       import("./analysis.ts"),
       import("../screening/screen.ts"),
     ]);
-    await runAnalysis(file, flags, {
-      operation: "screen",
-      options: { descan: flags.descan },
-      parameters: screenParameters,
-      run: screen,
-    });
+    await runAnalysis(
+      file,
+      flags,
+      { name: "screen", parameters: screenParameters, run: screen },
+      { descan: flags.descan },
+    );
   });
 }

@@ -1,4 +1,5 @@
 // A dataset whose frames are made from another's selection.
+import type { BadPixelPolicy } from "../backend/backend.ts";
 import type { Source } from "../io/source.ts";
 import { type Dataset, datasetOf } from "./dataset.ts";
 import { recordSource } from "./provenance.ts";
@@ -10,7 +11,12 @@ export function lastingMask(view: View): Uint8Array | undefined {
 }
 
 /** `store` holds one frame for each place in the view's scan. */
-export function deriveDataset(view: View, store: Acquisition["store"], changes: Partial<Source> = {}): Dataset {
+export function deriveDataset(
+  view: View,
+  store: Acquisition["store"],
+  changes: Partial<Source> = {},
+  badPixels = view.policy === "keep" ? view.policy : ("zero" as BadPixelPolicy),
+): Dataset {
   const { name, path, files, source } = view.acquisition;
   const derived: Source = {
     format: source.format,
@@ -22,5 +28,5 @@ export function deriveDataset(view: View, store: Acquisition["store"], changes: 
   };
   const layout = { shape: view.scanShape, origin: "the selection", serpentine: false, flyback: 0, warnings: [] };
   const acquisition = { name, path, files, derivedFrom: recordSource(view), source: derived, store, layout };
-  return datasetOf(acquisition, { badPixels: view.policy === "keep" ? "keep" : "zero" });
+  return datasetOf(acquisition, { badPixels });
 }

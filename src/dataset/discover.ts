@@ -26,11 +26,10 @@ function isBundle(folder: string): boolean {
   return ["manifest.json", "environment.json", "arrays"].every((name) => existsSync(join(folder, name)));
 }
 
-function* candidatesIn(
-  folder: string,
-  confineTo: string | undefined,
-  seen: Set<string>,
-): Generator<string | StemkitError> {
+/** An acquisition's main file, and the files that go with it by their names. */
+type Candidates = Map<string, string[] | StemkitError>;
+
+function gather(folder: string, confineTo: string | undefined, seen: Set<string>, found: Candidates): void {
   try {
     if (seen.has(realpathSync(folder)) || isBundle(folder)) return;
     seen.add(realpathSync(folder));
@@ -38,11 +37,13 @@ function* candidatesIn(
       const path = join(folder, name);
       if (name.startsWith(".") || !existsSync(path) || !isWithin(confineTo, path)) continue;
       const kind = statSync(path, { throwIfNoEntry: false });
-      if (kind?.isDirectory()) yield* candidatesIn(path, confineTo, seen);
-      else if (kind?.isFile() && (HDF5_SUFFIX.test(name) || OTHER_SUFFIX.test(name))) yield mainFileOf(path);
+      if (kind?.isDirectory()) gather(path, confineTo, seen, found);
+      if (!kind?.isFile() || !(HDF5_SUFFIX.test(name) || OTHER_SUFFIX.test(name))) continue;
+      const main = mainFileOf(path);
+      if (!(found.get(main) as string[] | undefined)?.push(path)) found.set(main, [path]);
     }
   } catch (error) {
-    yield error instanceof StemkitError ? error : readFailure(folder, error);
+    found.set(folder, error instanceof StemkitError ? error : readFailure(folder, error));
   }
 }
 
@@ -62,31 +63,54 @@ async function inspectFound(path: string, options: OpenOptions): Promise<Inspect
   }
 }
 
-/** Paths that may be acquisitions, and folders that could not be read. Nothing is opened. */
-export function findCandidates(folder: string, confineTo?: string): (string | StemkitError)[] {
-  const found = [...new Set(candidatesIn(resolve(folder), confineTo, new Set()))];
-  if (found[0] instanceof StemkitError && found[0].file === resolve(folder)) throw found[0];
-  return found;
+function stateOf(paths: readonly string[]): string {
+  const states = [...new Set(paths)].map((path) => {
+    const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
+    return [path, stats?.size, stats?.mtimeMs, stats?.ctimeMs];
+  });
+  return JSON.stringify(states);
+}
+
+/** For each list that was returned: what each candidate was found to be, and the state of its files by then. */
+const remembered = new WeakMap<readonly Inspection[], Map<string, { state: string; inspection?: Inspection }>>();
+
+export interface DiscoverOptions extends OpenOptions {
+  /** An earlier answer, for the same options. Entries whose files have not changed come back as the same objects, unread. */
+  readonly previous?: readonly Inspection[];
 }
 
 /**
  * One entry for each acquisition, ready or not, in the order of their paths. Shards, sidecars, bundles,
  * hidden files and files that hold no frames are passed over.
  */
-export async function discover(folder: string, options: OpenOptions = {}): Promise<Inspection[]> {
-  const found: Inspection[] = [];
-  for (const candidate of findCandidates(folder, options.confineTo)) {
-    const inspection =
-      typeof candidate === "string"
-        ? await inspectFound(candidate, options)
-        : notReady(candidate.file ?? folder, candidate);
-    if (inspection) found.push(inspection);
+export async function discover(folder: string, options: DiscoverOptions = {}): Promise<Inspection[]> {
+  const [candidates, root]: [Candidates, string] = [new Map(), resolve(folder)];
+  gather(root, options.confineTo, new Set(), candidates);
+  if (candidates.has(root)) throw candidates.get(root);
+  const before = options.previous && remembered.get(options.previous);
+  const now: NonNullable<typeof before> = new Map();
+  for (const [path, named] of candidates) {
+    const state = (inspection?: Inspection): string =>
+      named instanceof StemkitError
+        ? named.reason
+        : stateOf([...named, ...(inspection?.files ?? []).map((file) => file.path), inspection?.problem?.file ?? path]);
+    let entry = before?.get(path);
+    if (entry?.state !== state(entry?.inspection)) {
+      const stateBefore = state();
+      const inspection = named instanceof StemkitError ? notReady(path, named) : await inspectFound(path, options);
+      // What changed while it was being read is read again the next time.
+      entry = { state: stateBefore === state() ? state(inspection) : "changing", inspection };
+    }
+    now.set(path, entry);
     await pause({});
   }
+  const found = [...now.values()].flatMap(({ inspection }) => inspection ?? []);
   // A file that another links to is a part of that one. An EMPAD pair is listed by its XML.
   const owners = found.filter(({ path }) => !/\.raw$/i.test(path));
   const parts = new Set(
     owners.flatMap(({ path, files }) => files.map((file) => file.path).filter((each) => each !== path)),
   );
-  return found.filter(({ path }) => !parts.has(path));
+  const whole = found.filter(({ path }) => !parts.has(path));
+  remembered.set(whole, now);
+  return whole;
 }

@@ -1,5 +1,6 @@
 // A source seen through a selection: which frames, which pixels, and what that makes of shapes and dtype.
-import { BAD_PIXEL_POLICIES, type BadPixelPolicy } from "../backend/backend.ts";
+import { BAD_PIXEL_POLICIES, type BadPixelPolicy, type Reduced, type Reduction } from "../backend/backend.ts";
+import type { RunOptions } from "../backend/choose.ts";
 import { type Dtype, type NdArray, toFloat64, widen } from "../base/arrays.ts";
 import type { FrameBlock } from "../base/blocks.ts";
 import { checkChoice, checkWhole } from "../base/checks.ts";
@@ -48,6 +49,8 @@ export interface Acquisition {
   /** Frames that are computed, and not stored, arrive asynchronously. */
   readonly store: Omit<FrameStore, "blocks"> & {
     blocks(request: FrameRequest): Iterable<FrameBlock> | AsyncIterable<FrameBlock>;
+    /** The same answer without making the frames, or undefined if the store has no quicker way to it. */
+    shortcut?(view: View, reduction: Reduction, options: RunOptions): Promise<Reduced> | undefined;
   };
   readonly layout: ScanLayout;
 }

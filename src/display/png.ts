@@ -1,4 +1,4 @@
-// Palette PNGs. A library's deflate in JavaScript would take longer than screening does (bench/png.ts).
+// PNGs through the runtime's zlib. bench/png.ts compares this with a library that deflates in JavaScript.
 import { crc32, deflateSync } from "node:zlib";
 import type { Pair } from "../base/geometry.ts";
 
@@ -13,21 +13,23 @@ function chunk(type: string, body: Uint8Array): Buffer {
   return bytes;
 }
 
-export function encodePng(indices: Uint8Array, [rows, cols]: Pair, palette: Uint8Array): Buffer {
+/** With a palette, `pixels` holds an index for each pixel; without, RGBA. */
+export function encodePng(pixels: Uint8Array, [rows, cols]: Pair, palette?: Uint8Array): Buffer {
   const header = Buffer.alloc(13);
   header.writeUInt32BE(cols, 0);
   header.writeUInt32BE(rows, 4);
-  const [bitsPerPixel, indexedColour] = [8, 3];
-  header.set([bitsPerPixel, indexedColour], 8);
+  const [bitsPerSample, indexed, rgba] = [8, 3, 6];
+  header.set([bitsPerSample, palette ? indexed : rgba], 8);
   // Each row starts with a zero, for "not filtered". Shot noise leaves little for more effort to gain.
-  const lines = new Uint8Array(rows * (cols + 1));
-  for (let row = 0; row < rows; row++) lines.set(indices.subarray(row * cols, (row + 1) * cols), row * (cols + 1) + 1);
-  const pixels = deflateSync(lines, { level: 1 });
+  const width = pixels.length / rows;
+  const lines = new Uint8Array(rows * (width + 1));
+  for (let row = 0; row < rows; row++)
+    lines.set(pixels.subarray(row * width, (row + 1) * width), row * (width + 1) + 1);
   return Buffer.concat([
     SIGNATURE,
     chunk("IHDR", header),
-    chunk("PLTE", palette),
-    chunk("IDAT", pixels),
+    ...(palette ? [chunk("PLTE", palette)] : []),
+    chunk("IDAT", deflateSync(lines, { level: 1 })),
     chunk("IEND", new Uint8Array()),
   ]);
 }

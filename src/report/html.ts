@@ -2,49 +2,26 @@
 import { packageVersion } from "../../ffi/package.ts";
 import { formatShape, type Region } from "../base/geometry.ts";
 import { sum } from "../base/maths.ts";
-import { formatBytes, formatLength, formatNumber, plural } from "../base/text.ts";
+import { formatBytes, formatNumber, plural } from "../base/text.ts";
 import type { Result } from "../dataset/provenance.ts";
 import { cssGradient } from "../display/palettes.ts";
-import { scaleBarLength } from "../display/scale-bar.ts";
+import { scaleBar } from "../display/scale-bar.ts";
 import type { Sourced } from "../io/source.ts";
+import { html, Markup, page } from "./markup.ts";
 import type { Fact, Picture, Presentation } from "./presentation.ts";
-import { REPORT_STYLE } from "./style.ts";
 
-/** Markup that is safe to insert as it is. */
-class Markup {
-  readonly text: string;
-  constructor(text: string) {
-    this.text = text;
-  }
-}
-
-type Part = Markup | string | number | undefined | false | readonly Part[];
-
-function render(part: Part): string {
-  if (part instanceof Markup) return part.text;
-  if (Array.isArray(part)) return part.map(render).join("");
-  return part === undefined || part === false
-    ? ""
-    : String(part).replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
-}
-
-/** Escapes whatever is put into it, so that text from a user's file stays text. */
-function html(pieces: TemplateStringsArray, ...parts: Part[]): Markup {
-  return new Markup(pieces.map((piece, i) => piece + render(parts[i])).join(""));
-}
-
-function figure({ title, note, array, scale, png, limits, disk, unit, factor = 1, palette = "gray" }: Picture): Markup {
+function figure(picture: Picture): Markup {
+  const { title, note, array, across, scale, png, limits, disk, unit, factor = 1, palette = "gray" } = picture;
   const [rows, cols] = array.shape;
   const width = cols * scale.size[1];
   const aspect = Math.max(0.25, width / (rows * scale.size[0]));
-  const bar = scale.unit === "px" ? Math.max(1, scaleBarLength(width)) : scaleBarLength(width);
-  const barLabel = scale.unit === "Å" ? formatLength(bar) : `${formatNumber(bar)} ${scale.unit}`;
+  const bar = scaleBar(cols, scale.size[1], scale.unit);
   const ring =
     disk &&
     html`<svg viewBox="0 0 ${cols} ${rows}" preserveAspectRatio="none"><circle cx="${disk.col + 0.5}" cy="${disk.row + 0.5}" r="${disk.radiusPx}"/></svg>`;
   const [low, high] = limits.map((limit) => formatNumber(limit * factor));
   return html`<figure><figcaption>${title} <span>${note}</span></figcaption>
-<div class="image" style="aspect-ratio:${aspect};width:min(100%,${Math.round(620 * aspect)}px)"><img class="${Math.max(rows, cols) < 200 && "coarse"}" alt="${title}" src="data:image/png;base64,${new Markup(png.toString("base64"))}">${ring}<div class="bar" style="width:${(100 * bar) / width}%">${barLabel}</div></div>
+<div class="image" style="aspect-ratio:${aspect};width:min(100%,${Math.round(620 * aspect)}px)"><img class="${Math.max(rows, cols) < 200 && "coarse"}" alt="${title}" src="data:image/png;base64,${new Markup(png.toString("base64"))}">${ring}<div class="bar" style="width:${(100 * bar.lengthPx) / cols}%">${bar.label}</div>${across && html`<div class="wheel"></div>`}</div>
 <div class="range">${low}<i style="background:${cssGradient(palette)}"></i>${high} ${unit}</div></figure>
 `;
 }
@@ -91,17 +68,12 @@ export function renderReport(result: Result, { title, facts }: Presentation, pic
     html`<div><dt>${label}</dt><dd>${value}<small>${note}</small></dd></div>`;
   const figures = (large: boolean): Markup[] =>
     pictures.filter((picture) => picture.title && Boolean(picture.large) === large).map(figure);
-  return html`<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>${result.source.name}: ${title}</title><style>${new Markup(REPORT_STYLE)}</style></head>
-<body><main><header><p>4D-STEM · ${title}</p><h1>${result.source.name}</h1></header>
+  const body = html`<header><p>4D-STEM · ${title}</p><h1>${result.source.name}</h1></header>
 <dl class="facts">${facts.map(fact)}</dl>
 ${result.warnings.length > 0 && html`<ul class="warnings">${result.warnings.map((warning) => html`<li>${warning}</li>`)}</ul>`}
 <section class="panels large">${figures(true)}</section>
 <section class="panels">${figures(false)}</section>
 <h2>How this was made</h2>
-<table>${provenance(result).map(([label, value]) => value && html`<tr><th>${label}</th><td>${value}</td></tr>`)}</table>
-</main></body></html>
-`.text;
+<table>${provenance(result).map(([label, value]) => value && html`<tr><th>${label}</th><td>${value}</td></tr>`)}</table>`;
+  return page(`${result.source.name}: ${title}`, body);
 }

@@ -1,9 +1,8 @@
 // How ptychography and parallax are shown.
 import { type NdArray, ndArray } from "../base/arrays.ts";
-import { fft2, toComplex } from "../base/fft.ts";
 import type { Pair } from "../base/geometry.ts";
-import { mean } from "../base/maths.ts";
-import { formatLength, formatNumber } from "../base/text.ts";
+import { formatLength, formatNumber, plural } from "../base/text.ts";
+import { fftView } from "../display/display.ts";
 import { ABERRATION_KINDS, type Values } from "../optics/aberrations.ts";
 import type { ParallaxResult } from "../parallax/parallax.ts";
 import type { SsbResult } from "../ssb/ssb.ts";
@@ -27,24 +26,10 @@ function aberrationFacts(values: Values): Fact[] {
   }));
 }
 
-/** The magnitude of an image's spectrum under a Hann window, with frequency 0 in the middle. */
 function spectrumPanel(image: NdArray<"float32" | "float64">, { size }: PixelScale): Panel {
   const [rows, cols] = image.shape;
-  const centre = mean(image.data);
-  const [down, across] = [rows, cols].map((length) =>
-    Float64Array.from({ length }, (_, at) => Math.sin((Math.PI * (at + 0.5)) / length) ** 2),
-  );
-  const windowed = new Float64Array(image.data);
-  for (let at = 0; at < windowed.length; at++)
-    windowed[at] = (windowed[at] - centre) * down[Math.floor(at / cols)] * across[at % cols];
-  const spectrum = fft2(toComplex(windowed), [rows, cols]);
-  const magnitudes = new Float32Array(rows * cols);
-  for (let at = 0; at < magnitudes.length; at++) {
-    const centred = ((Math.floor(at / cols) + (rows >> 1)) % rows) * cols + (((at % cols) + (cols >> 1)) % cols);
-    magnitudes[centred] = Math.sqrt(spectrum[2 * at] * spectrum[2 * at] + spectrum[2 * at + 1] * spectrum[2 * at + 1]);
-  }
   const pixel: Pair = [1 / (rows * size[0]), 1 / (cols * size[1])];
-  const array = ndArray("float32", image.shape, magnitudes);
+  const array = fftView(image);
   return {
     name: "fft",
     array,
@@ -77,6 +62,12 @@ export function presentSsb(result: SsbResult): Presentation {
       note: `tilt ${tiltMrad.map((lean) => lean.toFixed(1)).join(", ")} mrad`,
     });
   if (fit) facts.push({ label: "Agreement", value: `${formatNumber(fit.agreementGain)} ×`, note: "that of noise" });
+  if (results.average)
+    facts.push({
+      label: "Average of",
+      value: plural(results.average.names.length, "wave"),
+      note: `drift up to ${formatNumber(Math.max(...results.average.driftPx.map((drift) => Math.hypot(...drift))))} px`,
+    });
   if (varianceLoss !== undefined) facts.push({ label: "Variance loss", value: formatNumber(varianceLoss, 4) });
   const phase: Panel = {
     name: "phase",

@@ -4,8 +4,8 @@ import { formatShape, type Pair } from "../base/geometry.ts";
 import { formatLength, formatNumber } from "../base/text.ts";
 import type { Result } from "../dataset/provenance.ts";
 import type { Disk } from "../detector/bands.ts";
-import type { PaletteName } from "../display/palettes.ts";
-import { palette } from "../display/palettes.ts";
+import { colorWheel } from "../display/display.ts";
+import { palette, type ReportColormap } from "../display/palettes.ts";
 import { encodePng } from "../display/png.ts";
 import { colorIndices, type Limits, percentileLimits } from "../display/scale.ts";
 import { pixelFrequency, wavelengthAngstrom } from "../optics/wavelength.ts";
@@ -30,7 +30,9 @@ export interface Panel {
   readonly title?: string;
   readonly note?: string;
   readonly scale: PixelScale;
-  readonly palette?: PaletteName;
+  readonly palette?: ReportColormap;
+  /** Makes `array` the downward part of a vector field, which is shown on the colour wheel. */
+  readonly across?: NdArray;
   readonly log?: boolean;
   readonly large?: boolean;
   /** The unit of the values, and what to multiply them by to get it. */
@@ -51,21 +53,29 @@ export interface Picture extends Panel {
   readonly png: Buffer;
 }
 
-export function draw(panel: Panel): Picture {
-  const values = new Float32Array(toFloat64(panel.array.data));
+/** The limits that suit a panel, for its own values or those of a whole series. */
+export function limitsOf(panel: Panel, values: Float32Array): Limits {
   const [low, high] = panel.log ? percentileLimits(values, 0, 99.9) : percentileLimits(values, 0.2, 99.8);
   const reach = Math.max(-low, high);
-  const limits: Limits = panel.palette === "diverging" ? [-reach, reach] : [low, high];
+  return panel.palette === "diverging" ? [-reach, reach] : [low, high];
+}
+
+export function indicesOf(values: Float32Array, [low, high]: Limits, log = false): Uint8Array {
   // The log scale is linear below 1, so a pattern of any brightness is first stretched to three decades.
-  const stretch = panel.log && high > 0 ? 1000 / high : 1;
+  const stretch = log && high > 0 ? 1000 / high : 1;
   const shown = stretch === 1 ? values : values.map((value) => value * stretch);
-  const indices = colorIndices(shown, [limits[0] * stretch, limits[1] * stretch], panel.log ?? false);
-  return {
-    ...panel,
-    values,
-    limits,
-    png: encodePng(indices, panel.array.shape as Pair, palette(panel.palette ?? "gray")),
-  };
+  return colorIndices(shown, [low * stretch, high * stretch], log);
+}
+
+export function draw(panel: Panel): Picture {
+  const [values, shape] = [new Float32Array(toFloat64(panel.array.data)), panel.array.shape as Pair];
+  if (panel.across) {
+    const { data, limits } = colorWheel(panel.array, panel.across);
+    return { ...panel, values, limits, png: encodePng(data, shape) };
+  }
+  const limits = limitsOf(panel, values);
+  const png = encodePng(indicesOf(values, limits, panel.log), shape, palette(panel.palette ?? "gray"));
+  return { ...panel, values, limits, png };
 }
 
 export function scanScale({ parameters }: Result, upsample = 1): PixelScale {

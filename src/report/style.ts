@@ -12,7 +12,7 @@ h2{margin:28px 0 8px;font-size:16px}
 .facts dd{margin:0;font-size:20px;font-weight:600}
 .facts small{font-weight:400}
 .warnings{margin:0 0 20px;padding:10px 14px 10px 32px;background:var(--warn);border-left:4px solid var(--warn-edge);border-radius:4px;overflow-wrap:anywhere}
-.panels{display:grid;gap:14px;margin-bottom:14px;align-items:start;grid-template-columns:repeat(auto-fill,minmax(180px,1fr))}
+.panels{display:grid;gap:14px;margin-bottom:14px;align-items:start;grid-template-columns:repeat(auto-fill,minmax(210px,1fr))}
 .panels.large{grid-template-columns:repeat(auto-fit,minmax(min(300px,100%),1fr))}
 figure{margin:0;padding:8px;background:var(--card);border:1px solid var(--line);border-radius:8px;break-inside:avoid}
 figcaption{margin:0 2px 6px;font-size:13.5px;font-weight:600;white-space:nowrap;overflow:hidden;text-overflow:ellipsis}
@@ -24,6 +24,7 @@ figcaption span{color:var(--faint);font-weight:400}
 .bar{position:absolute;left:4%;bottom:8px;border-bottom:4px solid #fff;color:#fff;font-size:12px;font-weight:600;line-height:1.3;white-space:nowrap;filter:drop-shadow(0 0 1px #000) drop-shadow(0 0 2px #000)}
 .range{display:flex;align-items:center;gap:6px;margin:6px 2px 0;color:var(--faint);font-size:11.5px;white-space:nowrap}
 .range i{flex:1;height:7px;border-radius:2px;outline:1px solid var(--line)}
+.wheel{position:absolute;right:6px;bottom:6px;width:30px;height:30px;border:1px solid #fff;border-radius:50%;background:radial-gradient(#000,#0000 70%),conic-gradient(from 90deg,red,#ff0,lime,cyan,blue,#f0f,red)}
 table{width:100%;border-collapse:collapse;font-size:13.5px}
 th,td{padding:5px 12px 5px 0;border-top:1px solid var(--line);text-align:left;vertical-align:top}
 td{overflow-wrap:anywhere}

@@ -1,5 +1,6 @@
 // Screening: what was recorded, in one pass over the file.
-import { chooseBackend, memoryBudget, type RunOptions } from "../backend/choose.ts";
+import type { Backend } from "../backend/backend.ts";
+import { chooseBackend, memoryBudget, overBudget, PROCESS_BYTES, type RunOptions } from "../backend/choose.ts";
 import {
   addInto,
   type NdArray,
@@ -23,6 +24,9 @@ import { analyseDpc, checkOrientation, type Dpc, type OrientationOptions } from 
 import { pixelFrequency } from "../optics/wavelength.ts";
 import { checkDisk, survey } from "./survey.ts";
 import { countEmptyFrames, surveyWarnings } from "./warnings.ts";
+
+/** Images, their temporaries and their bundle; the mean pattern and the search for its disk. */
+const [BYTES_PER_POSITION, BYTES_PER_PIXEL] = [560, 120];
 
 export interface ScreenOptions extends RunOptions, CalibrationOptions, OrientationOptions {
   /** In the dataset's pixels. Default: found from the mean pattern. */
@@ -80,14 +84,25 @@ export function dpcWarnings(dpc: Dpc | undefined): string[] {
   ];
 }
 
+/** What the budget has left once the images, and each thread's frames and sums, have theirs. */
+function spareMemory(view: View, { threads }: Backend, options: ScreenOptions): number {
+  const { detectorShape, dtype } = view.acquisition.store;
+  const perPixel = BYTES_PER_PIXEL + threads * (24 + 3 * sizeOf(dtype));
+  const [needed, budget] = [
+    PROCESS_BYTES + area(view.scanShape) * BYTES_PER_POSITION + area(detectorShape) * perPixel,
+    memoryBudget(options),
+  ];
+  if (needed <= budget) return budget - needed;
+  throw overBudget(needed, budget, view.acquisition.path, "Raise --memory, lower --threads, or give a --region");
+}
+
 /** The mean pattern, the disk, virtual images, the centre of mass, the scan rotation and iDPC. */
 export async function screen(dataset: Dataset, options: ScreenOptions = {}): Promise<ScreenResult> {
   const stages = new Stages(options);
   const view = viewOf(dataset);
   const parameters = screenParameters(view, options);
-  memoryBudget(options);
   const backend = await chooseBackend(options);
-  const found = await survey(view, backend, checkDisk(options.disk), stages);
+  const found = await survey(view, backend, checkDisk(options.disk), stages, spareMemory(view, backend, options));
 
   const { scanShape, detectorShape } = view;
   const { total } = found.moments;

@@ -104,7 +104,13 @@ async function correctSums(
   return true;
 }
 
-export async function survey(view: View, backend: Backend, given: Disk | undefined, stages: Stages): Promise<Survey> {
+export async function survey(
+  view: View,
+  backend: Backend,
+  given: Disk | undefined,
+  stages: Stages,
+  spareBytes: number,
+): Promise<Survey> {
   const positions = area(view.scanShape);
   const bad = view.badInView();
   const searchIn = (mean: Float64Array, frames: number): DiskSearch =>
@@ -131,7 +137,7 @@ export async function survey(view: View, backend: Backend, given: Disk | undefin
   const kept =
     given || isFloat(view.dtype)
       ? new Uint32Array()
-      : pixelsNearCircles(view, first, KEPT_BYTES / (positions * sizeOf(dtype)));
+      : pixelsNearCircles(view, first, Math.min(KEPT_BYTES, spareBytes) / (positions * sizeOf(dtype)));
   const firstMasks = masksOf(view, first);
   const reduction = {
     masks: firstMasks,

@@ -4,6 +4,7 @@ import { type NdArray, ndArray } from "../base/arrays.ts";
 import { checkChoice } from "../base/checks.ts";
 import { Stages } from "../base/control.ts";
 import { invalidOption } from "../base/errors.ts";
+import type { Pair } from "../base/geometry.ts";
 import {
   type BrightField,
   type BrightFieldOptions,
@@ -42,6 +43,8 @@ type SsbFindings = ReturnType<typeof describeSetting> & {
   readonly upsample: number;
   readonly varianceLoss?: number;
   readonly fit?: FitRecord;
+  /** Present on the average of a series: how far each member lay from the first, in this image's pixels. */
+  readonly average?: { readonly names: readonly string[]; readonly driftPx: readonly Pair[] };
 };
 
 interface SsbArrays {
@@ -62,7 +65,7 @@ interface Request {
   readonly loss: boolean;
 }
 
-function checkRequest(options: ReconstructOptions): Request {
+export function checkRequest(options: ReconstructOptions): Request {
   const fit = options.fit ? planFit(options, options.fit === true ? {} : options.fit) : undefined;
   const given = givenValues(options);
   if ((given.tiltRow || given.tiltCol) && !given.depth && !fit?.free.includes("depth"))

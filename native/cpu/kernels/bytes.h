@@ -33,6 +33,7 @@ SK_INLINE void store(void *to, T value) {
 }
 
 typedef uint8_t Bytes16 __attribute__((vector_size(16)));
+typedef uint8_t Bytes32 __attribute__((vector_size(32)));
 
 #if defined(SK_AVX2)
 

@@ -101,10 +101,11 @@ export class DeviceBuffer {
   }
 
   read<Type extends ArrayDtype>(dtype: Type, count: number, first = 0): TypedArray<Type> {
-    const values = zeros(dtype, count);
-    this.#device.check(
-      this.#device.native.sk_buffer_read(this.handle, first * sizeOf(dtype), values.byteLength, values),
-    );
+    return this.readInto(zeros(dtype, count), first * sizeOf(dtype));
+  }
+
+  readInto<Values extends ArrayBufferView>(values: Values, byteOffset: number): Values {
+    this.#device.check(this.#device.native.sk_buffer_read(this.handle, byteOffset, values.byteLength, values));
     return values;
   }
 

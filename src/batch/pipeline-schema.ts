@@ -1,0 +1,119 @@
+// Checks a pipeline before any work starts. Unknown keys are faults: a misspelt one would silently do nothing.
+import * as z from "zod";
+import { BAD_PIXEL_POLICIES } from "../backend/backend.ts";
+import { DTYPES } from "../base/arrays.ts";
+import { StemkitError } from "../base/errors.ts";
+import { UPSAMPLINGS } from "../brightfield/bright-field.ts";
+import { checkRequest } from "../ssb/ssb.ts";
+import { nameOf, type Pipeline } from "./pipeline.ts";
+
+const some = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject => z.strictObject(shape).partial();
+const [positive, count] = [z.number().positive(), z.int().positive()];
+const pair = z.tuple([z.number(), z.number()]);
+const region = z.strictObject({ rows: pair, cols: pair });
+
+const calibration = {
+  voltageKv: positive,
+  semiangleMrad: positive,
+  stepAngstrom: z.union([positive, z.tuple([positive, positive])]),
+  pixelMrad: positive,
+};
+const selection = {
+  ...calibration,
+  region,
+  detectorRegion: region,
+  bin: count,
+  scanBin: count,
+  badPixels: z.enum(BAD_PIXEL_POLICIES),
+  mask: z.custom(
+    (mask) => ArrayBuffer.isView(mask) || ArrayBuffer.isView(Object(mask).data),
+    "expected an array from a script",
+  ),
+  positions: z.union([z.array(pair), z.strictObject({ random: count, seed: z.int() })]),
+};
+const reading = {
+  dataset: z.string(),
+  confineTo: z.string(),
+  scanShape: pair,
+  serpentine: z.boolean(),
+  flyback: z.int().nonnegative(),
+  completeRows: z.boolean(),
+};
+const geometry = {
+  ...calibration,
+  disk: z.strictObject({ row: z.number(), col: z.number(), radiusPx: positive }),
+  rotationDeg: z.number(),
+  transposed: z.boolean(),
+};
+const upsample = z.literal(UPSAMPLINGS);
+const fit = some({
+  objective: z.string(),
+  order: count,
+  depth: z.boolean(),
+  tilt: z.boolean(),
+  bounds: z.record(z.string(), pair),
+  trials: count,
+  seed: z.int(),
+});
+
+const name = z
+  .string()
+  .regex(
+    /^(?!(arrays|images|screen)$)[\w-]{1,64}$/i,
+    "expected letters, digits, _ or -, and not arrays, images or screen",
+  );
+const common = { name, run: z.unknown(), select: some(selection) };
+const STEPS: Record<string, z.ZodType> = {
+  ssb: some({
+    ...common,
+    ...geometry,
+    aberrations: z.record(z.string(), z.number()),
+    depthNm: z.number(),
+    tiltMrad: pair,
+    fit: z.union([z.boolean(), fit]),
+    upsample,
+    loss: z.boolean(),
+  }).refine((step) => step.fit || step.aberrations, 'give "fit": true, or aberrations'),
+  parallax: some({ ...common, ...geometry, upsample }),
+  convert: some({
+    ...common,
+    dtype: z.enum([...DTYPES, "scaled_uint16"]),
+    saturate: z.boolean(),
+    framesPerShard: count,
+  }).extend({
+    format: z.enum(["arina", "emd", "npy"]),
+  }),
+};
+const custom = some({ ...common, version: z.union([z.string(), z.number()]) }).extend({ name });
+const pipeline = some({
+  open: some({ ...reading, ...selection }),
+  screen: some({ ...geometry, descan: z.boolean() }),
+  steps: z.array(z.looseObject({})),
+});
+
+function firstFault(schema: z.ZodType, value: unknown, ...at: (string | number)[]): string | undefined {
+  const issue = schema.safeParse(value).error?.issues[0];
+  return issue && `at ${[...at, ...issue.path].join(".") || "its top"}: ${issue.message}`;
+}
+
+/** Where the first fault lies, and what it is. */
+export function faultIn(contents: unknown): string | undefined {
+  const outer = firstFault(pipeline, contents);
+  if (outer) return outer;
+  const names = new Set<string>();
+  for (const [i, step] of ((contents as Pipeline).steps ?? []).entries()) {
+    const schema = typeof step.run === "function" ? custom : Object.hasOwn(STEPS, step.run) && STEPS[step.run];
+    if (!schema) return `at steps.${i}.run: expected ${Object.keys(STEPS).join(", ")} or a function`;
+    const fault = firstFault(schema, step, "steps", i);
+    if (fault) return fault;
+    if (names.size === names.add(nameOf(step).toLowerCase()).size)
+      return `at steps.${i}: another step has the name ${nameOf(step)}`;
+    try {
+      if (step.run === "ssb") checkRequest(step);
+    } catch (error) {
+      if (error instanceof StemkitError) return `at steps.${i}: ${error.reason}`;
+      throw error;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,192 @@
+// One acquisition through the pipeline. The caller holds its lock.
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { packageVersion } from "../../ffi/package.ts";
+import { narrow } from "../analysis/narrow.ts";
+import type { RunOptions } from "../backend/choose.ts";
+import { messageOf, StemkitError } from "../base/errors.ts";
+import { identify } from "../base/files.ts";
+import { findCurrent, type Operation, type ReuseOptions } from "../bundle/reuse.ts";
+import { saveBundle } from "../bundle/save.ts";
+import { type Dataset, open, viewOf } from "../dataset/dataset.ts";
+import { recordSource, sha256 } from "../dataset/provenance.ts";
+import { save } from "../export/save.ts";
+import { parallax, parallaxParameters } from "../parallax/parallax.ts";
+import type { AnyResult } from "../report/present.ts";
+import { type ScreenResult, screen, screenParameters } from "../screening/screen.ts";
+import { ssb, ssbParameters } from "../ssb/ssb.ts";
+import { type BatchItem, type Named, type Problem, type StepOutcome, unfinished } from "./item.ts";
+import { type ConvertStep, type LoadedPipeline, nameOf, type Step, type StepValues } from "./pipeline.ts";
+import { currentStep, writeStep } from "./step-folder.ts";
+
+export interface Work {
+  readonly out: string;
+  readonly pipeline: LoadedPipeline;
+  readonly run: RunOptions;
+  readonly reuse: ReuseOptions;
+  /** Only looks: whatever is not current counts as failed. */
+  readonly dryRun?: boolean;
+}
+
+const ENDINGS = { arina: "_master.h5", emd: ".emd", npy: ".npy" };
+
+function problemOf(error: unknown, { run }: Work): Problem {
+  run.signal?.throwIfAborted();
+  return { code: error instanceof StemkitError ? error.code : undefined, message: messageOf(error) };
+}
+
+/** Numbers from files that changed while they were read belong to no acquisition. */
+function checkUnchanged(dataset: Dataset): void {
+  const changed = viewOf(dataset).acquisition.files.find((file) => !isDeepStrictEqual(identify(file.path), file));
+  if (changed)
+    throw new StemkitError("incomplete", "it changed while it was being read", {
+      file: changed.path,
+      nextStep: "Run the batch again once it has been written",
+    });
+}
+
+function checkValues(values: unknown): StepValues | undefined {
+  const plain = (value: unknown): boolean => ["string", "number", "boolean"].includes(typeof value);
+  if (values === undefined || (values?.constructor === Object && Object.values(values).every(plain)))
+    return values as StepValues;
+  throw new Error("a step may return only an object of numbers, strings and booleans");
+}
+
+async function convert(dataset: Dataset, step: ConvertStep, into: string, run: RunOptions): Promise<readonly string[]> {
+  const options = { ...run, saturate: step.saturate, framesPerShard: step.framesPerShard };
+  const narrowed = step.dtype ? await narrow(dataset, step.dtype, options) : dataset;
+  await save(narrowed, join(into, dataset.name + ENDINGS[step.format]), options);
+  return narrowed.warnings.filter((warning) => !dataset.warnings.includes(warning));
+}
+
+class Processing {
+  readonly outcomes: StepOutcome[] = [];
+  readonly #work: Work;
+  readonly #folder: string;
+  readonly #results: Record<string, AnyResult> = {};
+
+  constructor(work: Work, name: string) {
+    this.#work = work;
+    this.#folder = join(work.out, name);
+  }
+
+  #beforeComputing(): void {
+    if (this.#work.dryRun) throw new Error("it is not current");
+  }
+
+  async bundle<Options, Outcome extends AnyResult>(
+    name: string,
+    operation: Operation<Options & RunOptions, Outcome>,
+    dataset: Dataset,
+    own: Options,
+  ): Promise<Outcome> {
+    const { run, reuse } = this.#work;
+    const [folder, options] = [join(this.#folder, operation.name === "screen" ? "" : name), { ...own, ...run }];
+    const saved = await findCurrent(folder, operation, dataset, { ...options, ...reuse });
+    if (!saved) this.#beforeComputing();
+    const result = saved ?? (await operation.run(dataset, options));
+    if (!saved) {
+      checkUnchanged(dataset);
+      await saveBundle(result, folder, reuse);
+    }
+    const { results, timing, warnings }: AnyResult = result;
+    this.outcomes.push({
+      name,
+      operation: operation.name,
+      reused: saved !== undefined,
+      seconds: Number(((timing.wallMs - (timing.stages.save ?? 0)) / 1000).toPrecision(4)),
+      warnings,
+      aberrations: "aberrations" in results ? results.aberrations : undefined,
+      rotationDeg: results.rotationDeg ?? undefined,
+      transposed: results.rotationDeg === null ? undefined : results.transposed,
+    });
+    return result;
+  }
+
+  async #files(step: Step, dataset: Dataset, screening: ScreenResult): Promise<void> {
+    const { run, reuse, pipeline } = this.#work;
+    const [name, view, results] = [nameOf(step), viewOf(dataset), { ...this.#results }];
+    const inputs = [screening, ...Object.values(results)].map(({ source, parameters, results }) => [
+      source,
+      parameters,
+      results,
+    ]);
+    const custom = step.run === "convert" ? [] : [String(step.run), pipeline.moduleHash, inputs];
+    const depends = [packageVersion, recordSource(view), view.calibration(), { ...step, select: undefined }, custom];
+    const [folder, key] = [join(this.#folder, name), sha256(Buffer.from(JSON.stringify(depends)))];
+    const saved = reuse.refresh ? undefined : currentStep(folder, key);
+    if (!saved) this.#beforeComputing();
+    const { seconds, values, warnings } =
+      saved ??
+      (await writeStep(folder, key, async (into) => {
+        const context = { dataset, screening, results, folder: into, options: run };
+        const values = typeof step.run === "function" ? checkValues(await step.run(context)) : undefined;
+        const warnings = step.run === "convert" ? await convert(dataset, step, into, run) : [];
+        checkUnchanged(dataset);
+        return { values, warnings };
+      }));
+    this.outcomes.push({ name, reused: saved !== undefined, seconds, warnings, values });
+  }
+
+  /** A step that fails does not stop the later ones. */
+  async step(step: Step, whole: Dataset, screening: ScreenResult): Promise<void> {
+    const name = nameOf(step);
+    try {
+      const dataset = whole.select(step.select ?? {});
+      if (step.run === "ssb")
+        this.#results[name] = await this.bundle(
+          name,
+          { name: "ssb", parameters: ssbParameters, run: ssb },
+          dataset,
+          step,
+        );
+      else if (step.run === "parallax")
+        this.#results[name] = await this.bundle(
+          name,
+          { name: "parallax", parameters: parallaxParameters, run: parallax },
+          dataset,
+          step,
+        );
+      else await this.#files(step, dataset, screening);
+    } catch (error) {
+      const { code, message } = problemOf(error, this.#work);
+      this.outcomes.push({
+        name,
+        reused: false,
+        seconds: 0,
+        warnings: [],
+        problem: { code, message: `Step ${name}: ${message}` },
+      });
+    }
+  }
+}
+
+/** Throws only when cancelled. */
+export async function processAcquisition(named: Named, work: Work): Promise<BatchItem> {
+  const { open: openOptions, screen: screenOptions = {}, steps = [] } = work.pipeline;
+  const processing = new Processing(work, named.name);
+  try {
+    using dataset = await open(named.path, openOptions);
+    const operation = { name: "screen", parameters: screenParameters, run: screen } as const;
+    const screening = await processing.bundle("screen", operation, dataset, screenOptions);
+    for (const step of steps) await processing.step(step, dataset, screening);
+
+    const { disk, diskOrigin, meanCountsPerFrame } = screening.results;
+    const step = screening.parameters.calibration.stepAngstrom?.value;
+    const problem = processing.outcomes.find((outcome) => outcome.problem)?.problem;
+    return {
+      ...named,
+      status: problem ? unfinished(named, problem).status : "done",
+      reused: processing.outcomes.every(({ reused }) => reused),
+      problem,
+      scanShape: dataset.scanShape,
+      detectorShape: dataset.detectorShape,
+      disk: diskOrigin === "stand-in" ? undefined : disk,
+      countsPerFrame: meanCountsPerFrame,
+      countsPerSquareAngstrom: step && meanCountsPerFrame / (step[0] * step[1]),
+      steps: processing.outcomes,
+    };
+  } catch (error) {
+    return unfinished(named, problemOf(error, work));
+  }
+}

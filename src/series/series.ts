@@ -1,0 +1,54 @@
+// SSB over the acquisitions of a series.
+import { join } from "node:path";
+import { checkWhole } from "../base/checks.ts";
+import { invalidOption } from "../base/errors.ts";
+import { findCurrent, type ReuseOptions } from "../bundle/reuse.ts";
+import { saveBundle } from "../bundle/save.ts";
+import type { Dataset } from "../dataset/dataset.ts";
+import { type SsbOptions, type SsbResult, ssb, ssbParameters } from "../ssb/ssb.ts";
+
+export interface SeriesOptions extends SsbOptions, ReuseOptions {
+  /** The index of the member whose aberrations, orientation, depth and tilt serve them all. Default: each is on its own. */
+  readonly probeFrom?: number;
+  /** Keeps each member's bundle in `out/NAME`, and reuses those that are current. */
+  readonly out?: string;
+  readonly onMember?: (result: SsbResult, index: number) => void;
+}
+
+async function reconstruct(dataset: Dataset, options: SeriesOptions): Promise<SsbResult> {
+  const folder = options.out && join(options.out, dataset.name);
+  const saved =
+    folder && (await findCurrent(folder, { name: "ssb", parameters: ssbParameters, run: ssb }, dataset, options));
+  if (saved) return saved;
+  const result = await ssb(dataset, options);
+  if (folder) await saveBundle(result, folder, options);
+  return result;
+}
+
+/** One result for each dataset, in their order. */
+export async function series(datasets: readonly Dataset[], options: SeriesOptions = {}): Promise<SsbResult[]> {
+  checkWhole("the number of acquisitions", datasets.length, 1);
+  const names = datasets.map(({ name }) => name.toLowerCase());
+  const twice = names.find((name, i) => names.indexOf(name) !== i);
+  if (options.out && twice)
+    throw invalidOption(`two acquisitions are named ${twice}, so their bundles would share a folder`);
+  const leader = checkWhole("the member that gives the probe", options.probeFrom ?? 0, 0, datasets.length - 1);
+  const results: SsbResult[] = [];
+  let own = options;
+  for (const index of new Set([leader, ...datasets.keys()])) {
+    results[index] = await reconstruct(datasets[index], own);
+    options.onMember?.(results[index], index);
+    if (options.probeFrom === undefined) continue;
+    const { aberrations, rotationDeg, transposed, depthNm, tiltMrad } = results[leader].results;
+    own = {
+      ...options,
+      fit: false,
+      aberrations,
+      rotationDeg,
+      transposed,
+      depthNm,
+      tiltMrad: depthNm > 0 ? tiltMrad : undefined,
+    };
+  }
+  return results;
+}
