@@ -10,6 +10,7 @@ export type { Dtype, NdArray } from "./src/base/arrays.ts";
 export type { Progress } from "./src/base/control.ts";
 export { type ErrorCode, StemkitError } from "./src/base/errors.ts";
 export type { Pair, Region } from "./src/base/geometry.ts";
+export { encodeNpy } from "./src/base/npy.ts";
 export { type BatchResult, batch } from "./src/batch/batch.ts";
 export type { BatchItem } from "./src/batch/item.ts";
 export type { Pipeline, Step, StepContext } from "./src/batch/pipeline.ts";

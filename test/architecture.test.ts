@@ -13,12 +13,14 @@ const LAYERS = [
   ["dataset", "optics", "detector", "display"],
   ["dpc"],
   ["screening", "optimise"],
-  ["analysis", "brightfield"],
+  ["analysis", "brightfield", "resident"],
   ["ssb", "parallax", "export"],
   ["simulate"],
   ["report"],
   ["bundle"],
-  ["parity"],
+  ["parity", "series", "movie", "batch"],
+  ["mod.ts"],
+  ["serve", "viewer"],
   ["cli"],
 ];
 
@@ -39,6 +41,18 @@ test("imports run one way", () => {
   expect([files.length > 50, upward]).toEqual([true, []]);
 });
 
+test("the service is built on the public library alone", () => {
+  const imports = [...new Bun.Glob("src/serve/*.ts").scanSync(root)].flatMap(
+    (file) => readFileSync(join(root, file), "utf8").match(/"\.\.\/[^"]+"/g) ?? [],
+  );
+  expect(new Set(imports.filter((path) => !path.startsWith('"../../ffi/')))).toEqual(new Set(['"../../mod.ts"']));
+});
+
 test("the public names change only on purpose", () => {
-  expect(Object.keys(api).sort().join(" ")).toBe("StemkitError open openBundle saveBundle screen");
+  expect(Object.keys(api).sort().join(" ")).toBe(
+    "StemkitError aberrationsFromShifts auditRange averageWaves batch centerOfMass discover display encodeNpy fold imageShift inspect load movie narrow open openBundle parallax pattern prepareSsb read readFrame residentSize save saveBundle screen series simulate ssb toCartesian toPolar virtualImages wavelengthAngstrom wrap",
+  );
+  expect(Object.keys(api.display).sort().join(" ")).toBe(
+    "colorWheel colorize colormap colormaps fftView histogram limits png scaleBar",
+  );
 });

@@ -57,15 +57,25 @@ export function addCalibrationFlags(command: Command): Command {
     .option("--step <ANGSTROM>", "scan step; ROW,COL if they differ", parse.numberOrPair);
 }
 
-export function addSourceFlags(command: Command): Command {
-  command
+export function addReadingFlags(command: Command): Command {
+  return command
     .optionsGroup("Reading the file:")
     .option("--scan <ROWSxCOLS>", "the scan's shape, if the file lacks it", parse.shape)
     .option("--dataset <PATH>", "the data's path inside an HDF5 file")
     .option("--serpentine", "odd rows were scanned backwards")
     .option("--no-serpentine", "they were not, whatever the file says")
     .option("--flyback <N>", "drop N frames at the end of each row", parse.number)
-    .option("--complete-rows", "take the complete rows of an aborted scan")
+    .option("--complete-rows", "take the complete rows of an aborted scan");
+}
+
+export function addBadPixelFlags(command: Command): Command {
+  return command
+    .addOption(new Option("--bad-pixels <POLICY>", "what replaces them (default: zero)").choices(BAD_PIXEL_POLICIES))
+    .option("--mask <FILE.npy>", "more bad pixels: nonzero is bad");
+}
+
+export function addSourceFlags(command: Command): Command {
+  addReadingFlags(command)
     .optionsGroup("Selecting:")
     .option("--region <R0:R1,C0:C1>", "part of the scan", parse.region)
     .option("--detector-region <R0:R1,C0:C1>", "part of the detector", parse.region)
@@ -73,10 +83,8 @@ export function addSourceFlags(command: Command): Command {
     .option("--scan-bin <N>", "sum N × N scan positions", parse.number)
     .option("--positions <LIST>", 'scattered positions, as "ROW,COL;ROW,COL"', parse.positions)
     .addOption(new Option("--random <N>", "N positions drawn at random").argParser(parse.number).conflicts("positions"))
-    .option("--seed <N>", "for what is drawn at random", parse.number)
-    .addOption(new Option("--bad-pixels <POLICY>", "what replaces them (default: zero)").choices(BAD_PIXEL_POLICIES))
-    .option("--mask <FILE.npy>", "more bad pixels: nonzero is bad");
-  return addCalibrationFlags(command).option(
+    .option("--seed <N>", "for what is drawn at random", parse.number);
+  return addCalibrationFlags(addBadPixelFlags(command)).option(
     "--pixel-size <MRAD>",
     "a detector pixel (default: from the disk)",
     parse.number,

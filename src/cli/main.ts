@@ -10,6 +10,7 @@ import { addParity } from "./parity.ts";
 import { addParallax, addSsb } from "./phase.ts";
 import { addScreen } from "./screen.ts";
 import { addSeries } from "./series.ts";
+import { addServe } from "./serve.ts";
 import { addSimulate } from "./simulate.ts";
 import { Interrupted, print, printError } from "./terminal.ts";
 
@@ -22,7 +23,7 @@ function program(): Command {
     .exitOverride()
     .configureOutput({ writeOut: (text) => print(text.trimEnd()), writeErr: (text) => printError(text.trimEnd()) });
   const commands = [addScreen, addSsb, addParallax, addInspect, addConvert, addSimulate];
-  for (const add of [...commands, addBatch, addSeries, addMovie, addParity]) add(stemkit);
+  for (const add of [...commands, addBatch, addSeries, addMovie, addServe, addParity]) add(stemkit);
   stemkit
     .command("doctor")
     .description("what this machine can run, and how to get the rest")

@@ -1,20 +1,14 @@
 // A dataset, whole and exact, compressed in memory.
-import {
-  chooseBackend,
-  memoryBudget,
-  overBudget,
-  PROCESS_BYTES,
-  type RunOptions,
-  threadsOf,
-} from "../backend/choose.ts";
-import { cpuDevice } from "../backend/native/cpu.ts";
+import { memoryBudget, overBudget, PROCESS_BYTES, type RunOptions, threadsOf } from "../backend/choose.ts";
+import { cpuBackend, cpuDevice } from "../backend/native/cpu.ts";
 import type { Device } from "../backend/native/device.ts";
-import { bytesOf, indices, sizeOf } from "../base/arrays.ts";
+import { reduceNatively } from "../backend/native/reduce.ts";
+import { indices, sizeOf } from "../base/arrays.ts";
 import { type Control, controlOf } from "../base/control.ts";
 import { area, sameShape } from "../base/geometry.ts";
 import { type Dataset, viewOf } from "../dataset/dataset.ts";
 import { deriveDataset } from "../dataset/derive.ts";
-import { readStrips } from "../dataset/stream.ts";
+import { streamOf } from "../dataset/stream.ts";
 import { View } from "../dataset/view.ts";
 import { blockFramesOf, Runs } from "./runs.ts";
 import { IMAGES_KEPT, ResidentStore } from "./store.ts";
@@ -31,9 +25,12 @@ export interface ResidentSize {
   readonly peakBytes: number;
 }
 
+/** Resident data is always coded by the CPU. */
+type LoadOptions = Omit<RunOptions, "backend">;
+
 const SAMPLE_BLOCKS = 3;
-/** Strips on their way from the source, some awaiting the collector. */
-const STRIPS_BYTES = 64 * 2 ** 20;
+/** Blocks on their way from the source. */
+const QUEUED_BYTES = 64 * 2 ** 20;
 
 /** Bad pixels keep their stored values, so that any policy can be chosen later, unless the selection has mixed them into others. */
 function viewToKeep(view: View): View {
@@ -53,7 +50,7 @@ function shapeOf({ scanShape, detectorShape, dtype }: View): {
   const frameBytes = area(detectorShape) * sizeOf(dtype);
   const blockFrames = Math.min(area(scanShape), blockFramesOf(frameBytes));
   const blockBytes = blockFrames * frameBytes;
-  const workBytes = 2 * blockBytes + Math.min(STRIPS_BYTES, 4 * blockBytes);
+  const workBytes = 2 * blockBytes + Math.min(QUEUED_BYTES, 2 * blockBytes);
   return { blocks: Math.ceil(area(scanShape) / blockFrames), blockFrames, frameBytes, workBytes };
 }
 
@@ -65,22 +62,24 @@ async function encode(
   view: View,
   device: Device,
   blocks: readonly number[],
-  options: RunOptions,
+  options: LoadOptions,
   control: Control,
   check?: (runs: Runs) => void,
 ): Promise<Runs> {
   const { blockFrames, frameBytes } = shapeOf(view);
-  const backend = await chooseBackend({
-    ...options,
-    backend: options.backend === "auto" ? "cpu" : (options.backend ?? "cpu"),
-  });
+  const backend = cpuBackend(device, threadsOf(options));
   using unlessDone = new DisposableStack();
   const runs = unlessDone.use(new Runs(device, view.dtype, view.detectorShape));
   using frames = device.allocate(blockFrames * frameBytes);
   for (const [done, block] of blocks.entries()) {
     const places = indices(Math.min(blockFrames, area(view.scanShape) - block * blockFrames), block * blockFrames);
-    for await (const { first, data } of readStrips(view, backend, places, { signal: control.signal }))
-      frames.write(bytesOf(data), first * frameBytes);
+    await reduceNatively(
+      device,
+      streamOf(view, backend, places),
+      { frames: view.dtype },
+      { signal: control.signal },
+      frames,
+    );
     await runs.append(device, frames, places.length, control);
     check?.(runs);
     control.advance?.((done + 1) / blocks.length);
@@ -90,7 +89,7 @@ async function encode(
 }
 
 /** What `load` would take, from a few blocks spread over the scan, with a margin of 5%. */
-export async function residentSize(dataset: Dataset, options: RunOptions = {}): Promise<ResidentSize> {
+export async function residentSize(dataset: Dataset, options: LoadOptions = {}): Promise<ResidentSize> {
   const view = viewToKeep(viewOf(dataset));
   const { blocks, workBytes } = shapeOf(view);
   const count = Math.min(blocks, SAMPLE_BLOCKS);
@@ -100,7 +99,7 @@ export async function residentSize(dataset: Dataset, options: RunOptions = {}): 
   return { residentBytes, peakBytes: residentBytes + workBytes };
 }
 
-export async function loadOn(device: Device, dataset: Dataset, options: RunOptions): Promise<ResidentDataset> {
+export async function loadOn(device: Device, dataset: Dataset, options: LoadOptions): Promise<ResidentDataset> {
   const [given, budget] = [viewOf(dataset), memoryBudget(options)];
   const view = viewToKeep(given);
   const { blocks, workBytes } = shapeOf(view);
@@ -132,6 +131,6 @@ export async function loadOn(device: Device, dataset: Dataset, options: RunOptio
  * Reads a dataset's selection into memory, losslessly compressed, a block at a time. Every operation works on the
  * result, and masks and patterns are summed without making its frames. It stops if it would outgrow `memoryBytes`.
  */
-export async function load(dataset: Dataset, options: RunOptions = {}): Promise<ResidentDataset> {
+export async function load(dataset: Dataset, options: LoadOptions = {}): Promise<ResidentDataset> {
   return loadOn(await cpuDevice(threadsOf(options)), dataset, options);
 }

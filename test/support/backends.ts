@@ -9,7 +9,7 @@ import { loadGpuLibrary } from "../../ffi/gpu.ts";
 import { cacheFolder, libraryName, SYMBOLS, sourceFiles } from "../../ffi/native.ts";
 import { nativeGpu } from "../../src/backend/gpu/native-gpu.ts";
 import { gpuBackend, openGpu } from "../../src/backend/gpu/open.ts";
-import { cpuBackend, openCpu } from "../../src/backend/native/cpu.ts";
+import { cpuBackend, cpuDevice, openCpu } from "../../src/backend/native/cpu.ts";
 import { Device } from "../../src/backend/native/device.ts";
 import { bytesOf } from "../../src/base/arrays.ts";
 import { needing, once, root, scratch, succeed } from "./tools.ts";
@@ -55,12 +55,13 @@ async function remote(label, launcher, options, kernels) {
   );
   if (!existsSync(built))
     await buildNative(built, { ...options, program, flags: ["-rdynamic", ...(options.flags ?? [])] });
-  return cpuBackend(new Device(connect([...launcher, built]), 3, kernels), 3);
+  return new Device(connect([...launcher, built]), 3, kernels);
 }
 
 const linux = process.platform === "linux";
 const sanitizers = { flags: ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g1", "-O1"] };
 const arm = { arch: "arm64", compiler: ["aarch64-linux-gnu-g++"] };
+const hasAvx512 = (await openCpu(1)).device.includes("avx512");
 const canEmulateArm = Bun.which("qemu-aarch64") && Bun.which(arm.compiler[0]);
 
 /** The real CUDA or Metal sources, built for the CPU. `change` may damage a copy of them first. */
@@ -117,20 +118,25 @@ const works = (name) =>
 const [webgpu, cuda, metal] = [await works("webgpu"), await works("cuda"), await works("metal")];
 const onHardware = Object.entries({ cuda, metal }).filter(([, kind]) => kind === "hardware");
 
-/** scripts/evidence.ts knows these by name. */
-const ALL = [
-  { name: "cpu", test: needing(true), open: () => openCpu(3) },
-  { name: "cpu, portable kernels", test: needing(true), open: () => openCpu(2, "portable") },
+const CPUS = [
+  { name: "cpu", test: needing(true), device: () => cpuDevice(3) },
+  ...(hasAvx512 ? [{ name: "cpu, AVX2 kernels", test: needing(true), device: () => cpuDevice(2, "avx2") }] : []),
+  { name: "cpu, portable kernels", test: needing(true), device: () => cpuDevice(2, "portable") },
   {
     name: "cpu under AddressSanitizer",
     test: needing(linux, "Linux"),
-    open: once(() => remote("asan", [], sanitizers, "")),
+    device: once(() => remote("asan", [], sanitizers, "")),
   },
   {
     name: "cpu, NEON under qemu-user",
     test: needing(canEmulateArm, "qemu-user and an Arm compiler"),
-    open: once(() => remote("arm", ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"], arm, "neon")),
+    device: once(() => remote("arm", ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"], arm, "neon")),
   },
+];
+
+/** scripts/evidence.ts knows these by name. */
+const ALL = [
+  ...CPUS.map((build) => ({ ...build, open: async () => cpuBackend(await build.device(), 3) })),
   {
     name: `webgpu on ${webgpu === "software" ? "a software adapter" : "hardware"}`,
     test: needing(webgpu, "wgpu-native and an adapter"),

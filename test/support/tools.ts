@@ -92,3 +92,12 @@ export function largestDifference(a, b) {
 }
 
 export const degreesApart = (a, b) => Math.abs(((((a - b) % 360) + 540) % 360) - 180);
+
+/** Waits for something that another process brings about. The test's own limit ends a wait in vain. */
+export async function eventually(holds) {
+  for (;;) {
+    const value = await holds();
+    if (value) return value;
+    await Bun.sleep(10);
+  }
+}

@@ -60,11 +60,13 @@ export class NativePlanes implements Planes {
   }
 }
 
+/** With `framesTo`, the frames stay on the device, in that buffer. No two may share a target. */
 export async function reduceNatively(
   device: Device,
   stream: FrameStream,
   reduction: Reduction,
   control: Control,
+  framesTo?: DeviceBuffer,
 ): Promise<Reduced> {
   const { native } = device;
   const { positions, window } = stream;
@@ -80,7 +82,7 @@ export async function reduceNatively(
     : undefined;
   const pattern = reduction.pattern ? allocate(sumDtype, pixels) : undefined;
   const extremes = reduction.extremes ? allocate("float64", 2 * pixels) : undefined;
-  const frames = reduction.frames && allocate(reduction.frames, positions * pixels);
+  const frames = framesTo ?? (reduction.frames && allocate(reduction.frames, positions * pixels));
   const planes = reduction.planes && new NativePlanes(device, positions, reduction.planes);
   using unlessKept = new DisposableStack();
   unlessKept.use(planes);
@@ -143,7 +145,7 @@ export async function reduceNatively(
       greatest: extremes.read("float64", pixels, pixels),
     },
     planes: overflowed ? undefined : planes,
-    frames: reduction.frames && frames?.read(reduction.frames, positions * pixels),
+    frames: framesTo ? undefined : reduction.frames && frames?.read(reduction.frames, positions * pixels),
     nonFinite,
   };
 }

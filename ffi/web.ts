@@ -1,0 +1,56 @@
+// What the HTTP service needs of the runtime: a socket on loopback, TypeScript for a browser, and the collector.
+import * as nodeModule from "node:module";
+import { runtime } from "./runtime.ts";
+
+/** The signal aborts if the client goes away. */
+type Handler = (request: Request, signal: AbortSignal) => Response | Promise<Response>;
+
+export interface Listener {
+  readonly port: number;
+  close(): Promise<void>;
+}
+
+interface DenoApi {
+  serve(
+    options: object,
+    handler: (request: Request, info: { completed: Promise<void> }) => ReturnType<Handler>,
+  ): { addr: { port: number }; finished: Promise<void> };
+}
+
+export const LOOPBACK = "127.0.0.1";
+
+/** Port 0 takes any that is free. */
+export function listen(port: number, handle: Handler): Listener {
+  if (runtime.name === "bun") {
+    const fetch = (request: Request): ReturnType<Handler> => handle(request, request.signal);
+    // A request may wait in silence for a long load.
+    const server = Bun.serve({
+      hostname: LOOPBACK,
+      port,
+      fetch,
+      idleTimeout: 0,
+      maxRequestBodySize: 2 ** 20,
+      development: false,
+    });
+    return { port: server.port as number, close: () => server.stop(true) };
+  }
+  const closing = new AbortController();
+  const options = { hostname: LOOPBACK, port, signal: closing.signal, onListen: () => {} };
+  const server = (globalThis as unknown as { Deno: DenoApi }).Deno.serve(options, (request, { completed }) => {
+    const gone = new AbortController();
+    completed.catch(() => gone.abort());
+    return handle(request, gone.signal);
+  });
+  return { port: server.addr.port, close: () => Promise.resolve(closing.abort()).then(() => server.finished) };
+}
+
+export function withoutTypes(source: string): string {
+  return runtime.name === "bun"
+    ? new Bun.Transpiler({ loader: "ts" }).transformSync(source)
+    : nodeModule.stripTypeScriptTypes(source);
+}
+
+/** Arrays that nothing refers to still count as the process's memory until this runs. Deno offers no way to ask. */
+export function collectGarbage(): void {
+  if (runtime.name === "bun") Bun.gc(true);
+}

@@ -1,0 +1,26 @@
+// `stemkit serve` in a process of its own.
+import { decodeNpy } from "../../src/base/npy.ts";
+import { cliCommand } from "./tools.ts";
+
+export async function startServer(folder, flags = [], command = cliCommand) {
+  const child = Bun.spawn([...command, "serve", folder, "--port", "0", ...flags], { stderr: "inherit" });
+  const { value } = await child.stdout.getReader().read();
+  const [url] = /http:\S+/.exec(Buffer.from(value).toString());
+  const request = (path, init) => fetch(`${url}/api/v1/${path}`, init);
+  const json = async (path, method, body) => (await request(path, { method, body: JSON.stringify(body) })).json();
+  const arrayOf = async (response) => decodeNpy(Buffer.from(await response.arrayBuffer()), "the answer");
+  return {
+    url,
+    pid: child.pid,
+    request,
+    json,
+    arrayOf,
+    array: async (path) => arrayOf(await request(path)),
+    routeOf: async (name) => `acquisitions/${(await json("acquisitions")).find((each) => each.name === name).id}`,
+    ended: async (job) => json(`jobs/${(await job).id}?wait=60`),
+    async [Symbol.asyncDispose]() {
+      child.kill();
+      await child.exited;
+    },
+  };
+}
