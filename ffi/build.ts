@@ -17,9 +17,14 @@ export interface BuildOptions {
 const COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-fopenmp-simd", "-fno-math-errno", "-pthread"];
 // With its own C++ runtime, the library loads faster, on more systems, and beside libraries that need a newer one.
 const OWN_RUNTIME = ["-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL"];
-const KERNEL_FLAGS: Record<string, string[][]> = {
-  x64: [["-DSK_AVX2", "-mavx2", "-mfma", "-mbmi2"], []],
-  arm64: [["-DSK_NEON"], []],
+const AVX512 = ["f", "bw", "vbmi", "vnni", "bitalg", "vpopcntdq"].map((part) => `-mavx512${part}`);
+/** Beside the portable ones. */
+const KERNELS: Record<string, string[][]> = {
+  x64: [
+    ["kernels.cpp", "-DSK_AVX2", "-mavx2", "-mfma", "-mbmi2"],
+    ["kernels_avx512.cpp", "-DSK_AVX512", "-mbmi2", ...AVX512],
+  ],
+  arm64: [["kernels.cpp", "-DSK_NEON"]],
 };
 
 export function run([command, ...values]: readonly string[]): Promise<void> {
@@ -49,16 +54,16 @@ export async function buildInto(output: string, build: (path: string) => Promise
 export async function buildNative(output: string, options: BuildOptions = {}): Promise<void> {
   const compiler = options.compiler ?? (process.env.CXX || "c++").trim().split(/\s+/);
   const sources = join(packageRoot, "native", "cpu");
-  const names = readdirSync(sources).filter((name) => name.endsWith(".cpp") && name !== "kernels.cpp");
+  const names = readdirSync(sources).filter((name) => name.endsWith(".cpp") && !name.startsWith("kernels"));
   const units = [
-    ...(KERNEL_FLAGS[options.arch ?? process.arch] ?? [[]]).map((flags) => [
-      join(sources, "kernels.cpp"),
+    ...[["kernels.cpp"], ...(KERNELS[options.arch ?? process.arch] ?? [])].map(([name, ...flags]) => [
+      join(sources, name),
       "-O3",
       ...flags,
     ]),
     ...names.map((name) => [
       join(sources, name),
-      ["frame_reducer.cpp", "codecs.cpp", "resident.cpp"].includes(name) ? "-O3" : "-O2",
+      ["frame_reducer.cpp", "codecs.cpp", "resident.cpp", "image_fft.cpp"].includes(name) ? "-O3" : "-O2",
     ]),
     [join(packageRoot, "native", "webgpu", "shim.cpp"), "-O1"],
     ...(options.program ? [[options.program, "-O1"]] : []),

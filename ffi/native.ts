@@ -45,6 +45,7 @@ export const SYMBOLS = {
   sk_spectra_overlap: [["handle", "bytes", "bytes", "bytes", "u32", "bytes", "u32", "i32", "handle"], "handle"],
   sk_spectra_phase_moments: [["handle", "bytes", "bytes", "bytes", "bytes", "u32", "bytes", "bytes", "u32", "u32", "handle"], "handle"],
   sk_spectra_free: [["handle"], "void"],
+  sk_image_fft: [["bytes", "u32", "u32", "i32"], "i32"],
   sk_resident_create: [["i32", "u32", "u32", "u32"], "handle"],
   sk_resident_encode: [["handle", "handle", "handle", "u32"], "handle"],
   sk_resident_keep: [["handle"], "i32"],

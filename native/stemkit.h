@@ -60,7 +60,7 @@ const char *sk_last_error(void);
 
 /* ---- Devices, buffers and jobs ---- */
 
-/* `kernels` names an instruction set ("avx2", "neon", "portable"), or is "" for the best one. */
+/* `kernels` names an instruction set ("avx512", "avx2", "neon", "portable"), or is "" for the best one. */
 sk_device *sk_device_open(uint32_t threads, const char *kernels);
 const char *sk_device_kernels(sk_device *device);
 /* 0 if a filter needs a library that this machine lacks. */
@@ -173,6 +173,10 @@ sk_job *sk_spectra_phase_moments(sk_spectra *spectra, const float *pixels, const
                                  const int32_t *places, uint32_t terms, const float *probe, const float *level,
                                  uint32_t rows, uint32_t cols, sk_buffer *out);
 void sk_spectra_free(sk_spectra *spectra);
+
+/* In place and at once, as NumPy's fft2 or ifft2 of complex doubles (the CPU only). SK_UNSUPPORTED, with nothing
+ * changed, if a side has a prime factor above 31. */
+int32_t sk_image_fft(double *values, uint32_t rows, uint32_t cols, int32_t inverse);
 
 /* ---- Frames kept compressed in memory (the CPU only) ----
  * They are kept in blocks of `block_frames`, at most SK_RUN, and within a block by channel. Channels are the

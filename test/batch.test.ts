@@ -128,7 +128,7 @@ test("with watch, an acquisition that is copied in piece by piece is computed on
   });
   const pieces = [
     "scan.h5",
-    "scan_em_metadata.h5",
+
     "scan_master.h5",
     ...[1, 2, 3].map((shard) => `scan_data_00000${shard}.h5`),
   ].flatMap((name) => {

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import * as fc from "fast-check";
 import { decode } from "fast-png";
 import { display } from "../mod.ts";
 import { viewAs } from "../src/base/arrays.ts";
@@ -21,6 +22,28 @@ for (const { name, shape, float32, shown } of readJson(fixture("display-goldens.
     }
   });
 }
+
+test("percentiles are those of a full sort, whatever the values' order and ties", () => {
+  const values = fc.array(fc.oneof(fc.integer({ min: -3, max: 3 }), fc.float()), {
+    minLength: 1,
+    maxLength: 3000,
+    size: "max",
+  });
+  const percent = fc.constantFrom(0, 0.2, 1, 3, 50);
+  const property = fc.property(values, percent, percent, (list, low, high) => {
+    const sorted = Float32Array.from(list.filter(Number.isFinite)).sort();
+    const at = (share) => {
+      const place = (share / 100) * (sorted.length - 1);
+      const [below, above] = [sorted[Math.floor(place)], sorted[Math.ceil(place)]];
+      return Math.fround(above - (Math.ceil(place) - place) * (above - below)) || 0;
+    };
+    expect(display.limits(image([list.length], list), [low, 100 - high]).map((limit) => limit + 0)).toEqual([
+      at(low),
+      at(100 - high),
+    ]);
+  });
+  fc.assert(property, { numRuns: 200 });
+});
 
 test("colour maps have their published ends, and a PNG holds the very bytes", () => {
   const ramp = { dtype: "uint64", shape: [2, 3], data: BigUint64Array.of(0n, 1n, 2n, 3n, 4n, 2n ** 40n) };
@@ -52,7 +75,7 @@ test("the FFT view puts a wave at its frequency, on an odd rectangle with a hole
 test("the colour wheel turns clockwise from red, and is black where there is no direction", () => {
   const [down, across] = [image([1, 6], [0, 2, 0, -1, 0, Number.NaN]), image([1, 6], [2, 0, -9, 0, 0, 1])];
   expect(hex(display.colorWheel(down, across, { longest: 2 }).data)).toBe(
-    "ff0000ff80ff00ff00ffffff400080ff000000ff000000ff",
+    "ff4040ff80ee11ff00bfbfff400977ff000000ff000000ff",
   );
 });
 

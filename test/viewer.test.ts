@@ -1,8 +1,8 @@
 import { expect } from "bun:test";
-import { rmSync } from "node:fs";
+
 import { join } from "node:path";
 import { chromium } from "playwright-core";
-import { display, open, pattern, readFrame, screen, simulate, ssb, virtualImages } from "../mod.ts";
+import { display, open, pattern, read, readFrame, save, screen, simulate, ssb, virtualImages, wrap } from "../mod.ts";
 import { startServer } from "./support/server.ts";
 import { eventually, largestDifference, needing, readNpy, scratch } from "./support/tools.ts";
 
@@ -18,9 +18,9 @@ needing(executablePath, "Chromium")("what is dragged in the viewer is what the l
     aberrations: { C10: -4 },
     rotationDeg: 25,
   };
-  const { path } = await simulate(join(folder, NAME), settings);
-  rmSync(join(folder, `${NAME}_em_metadata.h5`));
-  const dataset = await open(path);
+  const volume = await read(await open((await simulate(join(scratch(), "scan"), settings)).path));
+  const dataset = wrap(volume, { voltageKv: 300, stepAngstrom: 0.18 });
+  await save(dataset, join(folder, `${NAME}_master.h5`));
   await using server = await startServer(folder);
   await using browser = await chromium.launch({
     executablePath,

@@ -25,6 +25,7 @@ constexpr Kernels makeTable(const char *name) {
   table.usedPlanes = usedPlanes;
   table.maskedCount = maskedCount;
   table.planeMoments = planeMoments;
+  table.pickPixels = pickPixels;
   table.countPlanes = countPlanes;
 #endif
   table.spanSum = spanSum;

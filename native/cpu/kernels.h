@@ -41,6 +41,11 @@ static inline const uint8_t *planeOf(const BitPlanes &planes, unsigned bit) {
   return planes.data + (bit < planes.distinct ? bit : planes.distinct - 1) * planes.planeBytes;
 }
 
+// A pixel within its block, and where its value goes.
+struct Pick {
+  uint32_t index, pixel;
+};
+
 struct Window {
   uint32_t row, col, rows, cols, bin;
 };
@@ -65,6 +70,7 @@ struct Kernels {
   // Adds to sums: I, row * I, column * I.
   void (*planeMoments)(const BitPlanes &planes, unsigned used, const uint8_t *mask, const uint16_t *rows,
                        const uint16_t *cols, uint64_t *sums);
+  void (*pickPixels)(const BitPlanes &planes, unsigned used, const Pick *picks, size_t count, uint32_t *values);
   // Adds kBatch planes of weight 2^bit to counters laid out as [vector][kCounterBits].
   void (*countPlanes)(const uint8_t *const *planes, size_t planeBytes, unsigned bit, uint8_t *counters);
 
@@ -98,5 +104,7 @@ struct Kernels {
 };
 
 extern const Kernels portableKernels, avx2Kernels, neonKernels;
+// Only the sums on bit planes gain from AVX-512, so it replaces those in the AVX2 table.
+Kernels avx512Kernels();
 
 }  // namespace sk

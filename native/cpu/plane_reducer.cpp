@@ -144,11 +144,7 @@ void PlaneReducer::reduce(Frame *frames, size_t count) {
       used[i] = kernels.usedPlanes(planes[i], bits, block.good.data());
       mostUsed = std::max(mostUsed, used[i]);
       sum(block, planes[i], used[i], &batchSums[i * sumCount]);
-      uint32_t *const picked = batchPicks.data() + i * pickCount;
-      for (unsigned bit = 0; bit < used[i]; bit++) {
-        const uint8_t *const plane = planeOf(planes[i], bit);
-        for (const PlaneTables::Pick pick : block.picks) picked[pick.index] |= uint32_t(plane[pick.pixel / 8] >> pick.pixel % 8 & 1) << bit;
-      }
+      if (!block.picks.empty()) kernels.pickPixels(planes[i], used[i], block.picks.data(), block.picks.size(), &batchPicks[i * pickCount]);
     }
     if (!plan.pattern) continue;
     for (unsigned bit = 0; bit < mostUsed; bit++) {

@@ -4,6 +4,7 @@
 import { type Dtype, isFloat, type SumDtype, type TypedArray } from "../base/arrays.ts";
 import type { FrameBlock } from "../base/blocks.ts";
 import type { Control } from "../base/control.ts";
+import type { Fourier } from "../base/fft.ts";
 import { area, binnedShape, type Pair, type Region, shapeOfRegion } from "../base/geometry.ts";
 import type { Spectra } from "./spectral.ts";
 
@@ -84,6 +85,8 @@ export interface Backend {
   readonly threads: number;
   /** The memory of a device that has its own. */
   readonly deviceBytes?: number;
+  /** Of single images, in float64 on the host. */
+  readonly fourier: Fourier;
   /** One pass over the frames. A damaged chunk is an error that names its file and frame. */
   reduce(frames: FrameStream, reduction: Reduction, control: Control): Promise<Reduced>;
   /** Room for the spectra of `capacity` planes of uint8, uint16 or float32, over a scan of this shape. */

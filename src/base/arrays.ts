@@ -136,12 +136,16 @@ export function addInto(total: TypedArray<SumDtype>, values: TypedArray<SumDtype
     for (let i = 0; i < total.length; i++) total[i] += sign * (values[i] as number);
     return;
   }
-  const sums = viewAs("uint32", bytesOf(total));
-  const terms = viewAs("uint32", bytesOf(values));
+  const sums = viewAs("int32", bytesOf(total));
+  const terms = viewAs("int32", bytesOf(values));
+  // In signed halves, which the JIT keeps in integer registers. Taking off is adding the complement, plus 1.
+  const flip = sign >> 1;
   for (let i = 0; i < sums.length; i += 2) {
-    const low = sums[i] + sign * terms[i];
+    const a = sums[i];
+    const b = terms[i] ^ flip;
+    const low = (a + b - flip) | 0;
     sums[i] = low;
-    sums[i + 1] += sign * terms[i + 1] + (low < 0 ? -1 : low > 0xffffffff ? 1 : 0);
+    sums[i + 1] = (sums[i + 1] + (terms[i + 1] ^ flip) + (((a & b) | ((a | b) & ~low)) >>> 31)) | 0;
   }
 }
 

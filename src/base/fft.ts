@@ -167,3 +167,7 @@ export function realPart(values: ArrayLike<number>): Float64Array {
   for (let i = 0; i < real.length; i++) real[i] = values[2 * i];
   return real;
 }
+
+/** A back end may have quicker ones. */
+export type Fourier = Readonly<Record<"fft2" | "ifft2", typeof fft2>>;
+export const PLAIN_FOURIER: Fourier = { fft2, ifft2 };

@@ -4,7 +4,7 @@
 // frequency is linear in q. So a transform over the detector shows one peak for each q; two such peaks
 // fix the linear map, and the other peaks vote on it. Nothing here has a length scale of its own.
 import type { Control } from "../base/control.ts";
-import { fft2 } from "../base/fft.ts";
+import type { Fourier } from "../base/fft.ts";
 import { frequencyIndex, modulo, type Pair } from "../base/geometry.ts";
 import type { Matrix } from "../optics/shifts.ts";
 import type { BrightField } from "./bright-field.ts";
@@ -21,7 +21,7 @@ interface Voter {
   readonly peak: Pair;
 }
 
-function voterOf(q: Pair, values: Float32Array, cells: Int32Array, size: number): Voter {
+function voterOf(q: Pair, values: Float32Array, cells: Int32Array, size: number, { fft2 }: Fourier): Voter {
   const grid = new Float64Array(2 * size * size);
   for (let pixel = 0; pixel < cells.length; pixel++) {
     grid[2 * cells[pixel]] += values[2 * pixel];
@@ -110,7 +110,7 @@ export async function guessShifts(band: FitBand, control: Control): Promise<Matr
   const terms = band.strongest(VOTERS);
   if (terms.sources.length < 2) return [0, 0, 0, 0];
   const voters = (await band.read(terms, control)).map((values, i) =>
-    voterOf([terms.q[2 * i], terms.q[2 * i + 1]], values, cells, size),
+    voterOf([terms.q[2 * i], terms.q[2 * i + 1]], values, cells, size, field.backend.fourier),
   );
   const [a, b, c, d] = bestMap(voters, size);
   const cellMrad = size * bin * field.aperture.pixel * mradPerFrequency(field);

@@ -1,7 +1,7 @@
 // A source seen through a selection: which frames, which pixels, and what that makes of shapes and dtype.
 import { BAD_PIXEL_POLICIES, type BadPixelPolicy, type Reduced, type Reduction } from "../backend/backend.ts";
 import type { RunOptions } from "../backend/choose.ts";
-import { type Dtype, type NdArray, toFloat64, widen } from "../base/arrays.ts";
+import { type Dtype, indices, type NdArray, toFloat64, widen } from "../base/arrays.ts";
 import type { FrameBlock } from "../base/blocks.ts";
 import { checkChoice, checkWhole } from "../base/checks.ts";
 import { invalidOption } from "../base/errors.ts";
@@ -152,6 +152,8 @@ export class View {
     const { region, scanBin, positions } = this;
     const { layout } = this.acquisition;
     const cols = this.scanShape[1];
+    const asStored = !positions && scanBin === 1 && !layout.serpentine && layout.flyback === 0;
+    if (asStored && sameShape(this.scanShape, layout.shape)) return { frames: places, targets: indices(places.length) };
     const capacity =
       places.length *
       Math.min(scanBin, region.rows[1] - region.rows[0]) *

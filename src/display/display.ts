@@ -8,7 +8,7 @@ import { encodePng } from "./png.ts";
 import { colorIndices, histogramCounts, type Limits, percentileLimits, toRgba } from "./scale.ts";
 import { scaleBar as roundBar, type ScaleBar } from "./scale-bar.ts";
 import { spectrumMagnitudes } from "./spectrum.ts";
-import { wheelColours } from "./wheel.ts";
+import { lengthsOf, wheelColours } from "./wheel.ts";
 
 export { COLORMAPS as colormaps, palette as colormap } from "./palettes.ts";
 export type { Colormap, Limits, ScaleBar };
@@ -77,8 +77,7 @@ export function fftView(image: NdArray): NdArray<"float32"> {
 export function colorWheel(row: NdArray, col: NdArray, options: { readonly longest?: number } = {}): RgbaImage {
   const [down, across] = [valuesOf(row), valuesOf(col)];
   if (!sameShape(row.shape, col.shape)) throw invalidOption("the two parts of a field must have the same shape");
-  const lengths = new Float32Array(down.length);
-  for (let i = 0; i < down.length; i++) lengths[i] = Math.sqrt(down[i] * down[i] + across[i] * across[i]);
+  const lengths = lengthsOf(down, across);
   const longest =
     options.longest === undefined
       ? percentileLimits(lengths, 99.8, 99.8)[1]

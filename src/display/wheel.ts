@@ -1,22 +1,29 @@
 // Vectors as colours.
 
-/** Red points right, and the hue turns clockwise. Brightness is the length over `longest`. What is not finite is black. */
+export function lengthsOf(down: Float32Array, across: Float32Array): Float32Array {
+  const lengths = new Float32Array(down.length);
+  for (let i = 0; i < down.length; i++) lengths[i] = Math.sqrt(down[i] * down[i] + across[i] * across[i]);
+  return lengths;
+}
+
+/**
+ * Red, green and blue point 120 degrees apart, clockwise from the right, and each is (1 + cos) / 2 of the angle
+ * to it. Brightness is the length over `longest`. What is not finite is black.
+ */
 export function wheelColours(
   down: Float32Array,
   across: Float32Array,
   lengths: Float32Array,
   longest: number,
 ): Uint8Array {
-  const rgba = new Uint8Array(4 * down.length);
+  const rgba = new Uint8ClampedArray(4 * down.length).fill(255);
   for (let i = 0; i < down.length; i++) {
-    rgba[4 * i + 3] = 255;
-    if (!(lengths[i] > 0 && lengths[i] < Infinity)) continue;
-    const brightness = 255 * Math.min(1, lengths[i] / longest);
-    const turned = (3 * Math.atan2(down[i], across[i])) / Math.PI;
-    const hue = turned < 0 ? turned + 6 : turned;
-    rgba[4 * i] = brightness * Math.min(1, Math.max(0, Math.abs(hue - 3) - 1)) + 0.5;
-    rgba[4 * i + 1] = brightness * Math.min(1, Math.max(0, 2 - Math.abs(hue - 2))) + 0.5;
-    rgba[4 * i + 2] = brightness * Math.min(1, Math.max(0, 2 - Math.abs(hue - 4))) + 0.5;
+    const scale = 127.5 / Math.max(lengths[i], longest);
+    const away = lengths[i] - across[i] / 2;
+    const turned = 0.8660254037844386 * down[i];
+    rgba[4 * i] = scale * (lengths[i] + across[i]);
+    rgba[4 * i + 1] = scale * (away + turned);
+    rgba[4 * i + 2] = scale * (away - turned);
   }
-  return rgba;
+  return new Uint8Array(rgba.buffer);
 }

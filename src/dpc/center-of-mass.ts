@@ -25,6 +25,23 @@ function removePlane(values: Float64Array, counts: (place: number) => boolean, [
   }
 }
 
+const isPositive = (total: number): boolean => total > 0 && total < Number.POSITIVE_INFINITY;
+
+function centred(moment: Float64Array, total: Float64Array): Float64Array {
+  const values = new Float64Array(total.length);
+  let sum = 0;
+  let frames = 0;
+  for (let place = 0; place < values.length; place++) {
+    if (!isPositive(total[place])) continue;
+    values[place] = moment[place] / total[place];
+    sum += values[place];
+    frames++;
+  }
+  const mean = sum / frames;
+  for (let place = 0; place < values.length; place++) if (isPositive(total[place])) values[place] -= mean;
+  return values;
+}
+
 /** In detector pixels, less the mean (or with `descan`, a plane) over frames with a positive sum. Others give 0. */
 export function centerOfMassField(
   moments: NonNullable<Reduced["moments"]>,
@@ -32,19 +49,9 @@ export function centerOfMassField(
   descan: boolean,
 ): VectorField {
   const total = toFloat64(moments.total);
-  const counts = (place: number): boolean => total[place] > 0 && total[place] < Number.POSITIVE_INFINITY;
   const component = (moment: Float64Array): Float64Array => {
-    const values = new Float64Array(total.length);
-    let sum = 0;
-    let frames = 0;
-    for (let place = 0; place < values.length; place++) {
-      if (!counts(place)) continue;
-      values[place] = moment[place] / total[place];
-      sum += values[place];
-      frames++;
-    }
-    for (let place = 0; place < values.length; place++) if (counts(place)) values[place] -= sum / frames;
-    if (descan) removePlane(values, counts, scanShape);
+    const values = centred(moment, total);
+    if (descan) removePlane(values, (place) => isPositive(total[place]), scanShape);
     return values;
   };
   return { row: component(moments.row), col: component(moments.col) };

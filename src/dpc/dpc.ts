@@ -1,5 +1,6 @@
 // From the centre of mass to the scan's orientation and the integrated phase.
 import { checkFinite } from "../base/checks.ts";
+import type { Fourier } from "../base/fft.ts";
 import { type Pair, wrapDegrees } from "../base/geometry.ts";
 import type { VectorField } from "./center-of-mass.ts";
 import { integrateGradient } from "./integrate.ts";
@@ -32,6 +33,7 @@ export function analyseDpc(
   shape: Pair,
   options: OrientationOptions,
   aspect: number,
+  fourier?: Fourier,
 ): Dpc {
   const { rotationDeg, transposed } = checkOrientation(options);
   const fit = rotationDeg === undefined ? minimiseCurl(com, shape, transposed, aspect) : undefined;
@@ -40,7 +42,7 @@ export function analyseDpc(
     transposed: transposed ?? fit?.transposed ?? false,
   };
   const gradient = toScanFrame(com, orientation);
-  const phase = integrateGradient(gradient, shape, aspect);
+  const phase = integrateGradient(gradient, shape, aspect, fourier);
   if (!fit) return { ...orientation, gradient, phase };
 
   const { flip, ...polarity } = judgePolarity(phase, darkField, shape);

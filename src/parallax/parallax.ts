@@ -2,7 +2,7 @@
 import { type NdArray, ndArray } from "../base/arrays.ts";
 import { checkChoice } from "../base/checks.ts";
 import { Stages } from "../base/control.ts";
-import { ifft2, realPart } from "../base/fft.ts";
+import { realPart } from "../base/fft.ts";
 import { area, type Pair, wrapDegrees } from "../base/geometry.ts";
 import { sum } from "../base/maths.ts";
 import {
@@ -90,7 +90,7 @@ function phaseEstimate(
     const sign = Math.tanh(4 * Math.sin(aberrationPhase(chi, aperture.wavelengthAngstrom, row, col)));
     [weighted[at], weighted[at + 1]] = [sign * sums[at], sign * sums[at + 1]];
   }
-  const phase = realPart(ifft2(spectrumOnGrid(terms, weighted, 2, 1, 1), terms.shape));
+  const phase = realPart(field.backend.fourier.ifft2(spectrumOnGrid(terms, weighted, 2, 1, 1), terms.shape));
   const [cols, stride] = [view.scanShape[1], terms.shape[1] / view.scanShape[1]];
   return field.darkField.map((_, at) => phase[stride * (Math.floor(at / cols) * terms.shape[1] + (at % cols))]);
 }
@@ -172,7 +172,7 @@ export async function parallax(dataset: Dataset, options: ParallaxOptions = {}):
       polarity,
     },
     arrays: {
-      image: ndArray("float64", terms.shape, realPart(ifft2(spectrum, terms.shape))),
+      image: ndArray("float64", terms.shape, realPart(field.backend.fourier.ifft2(spectrum, terms.shape))),
       shifts: ndArray("float64", [...view.detectorShape, 2], shiftMap),
       measured_shifts: ndArray("float64", [measured.shifts.length, 4], Float64Array.from(table)),
       mean_dp: ndArray("float64", view.detectorShape, field.survey.meanPattern),

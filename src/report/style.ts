@@ -24,7 +24,7 @@ figcaption span{color:var(--faint);font-weight:400}
 .bar{position:absolute;left:4%;bottom:8px;border-bottom:4px solid #fff;color:#fff;font-size:12px;font-weight:600;line-height:1.3;white-space:nowrap;filter:drop-shadow(0 0 1px #000) drop-shadow(0 0 2px #000)}
 .range{display:flex;align-items:center;gap:6px;margin:6px 2px 0;color:var(--faint);font-size:11.5px;white-space:nowrap}
 .range i{flex:1;height:7px;border-radius:2px;outline:1px solid var(--line)}
-.wheel{position:absolute;right:6px;bottom:6px;width:30px;height:30px;border:1px solid #fff;border-radius:50%;background:radial-gradient(#000,#0000 70%),conic-gradient(from 90deg,red,#ff0,lime,cyan,blue,#f0f,red)}
+.wheel{position:absolute;right:6px;bottom:6px;width:30px;height:30px;border:1px solid #fff;border-radius:50%;background:radial-gradient(#000,#0000 70%),conic-gradient(from 90deg,#ff4040,#bfbf00,#40ff40,#00bfbf,#4040ff,#bf00bf,#ff4040)}
 table{width:100%;border-collapse:collapse;font-size:13.5px}
 th,td{padding:5px 12px 5px 0;border-top:1px solid var(--line);text-align:left;vertical-align:top}
 td{overflow-wrap:anywhere}

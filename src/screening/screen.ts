@@ -113,7 +113,7 @@ export async function screen(dataset: Dataset, options: ScreenOptions = {}): Pro
   const dpc = await stages.run("dpc", () =>
     Math.min(...scanShape) < 3
       ? undefined
-      : analyseDpc(com, toFloat64(df), scanShape, options, step ? step[1] / step[0] : 1),
+      : analyseDpc(com, toFloat64(df), scanShape, options, step ? step[1] / step[0] : 1, backend.fourier),
   );
 
   const diskOrigin = options.disk ? "given" : found.search.disk ? "found" : "stand-in";

@@ -1,7 +1,7 @@
 // Single-sideband reconstruction from the bright-field spectra, and its variance loss.
 import { OVERLAP_SUMS, type OverlapRequest } from "../backend/spectral.ts";
 import type { Control } from "../base/control.ts";
-import { ifft2 } from "../base/fft.ts";
+
 import { area, type Pair } from "../base/geometry.ts";
 import { dot, mean } from "../base/maths.ts";
 import type { BrightField } from "../brightfield/bright-field.ts";
@@ -91,7 +91,10 @@ export class Reconstructor {
     let termsEvaluated = 0;
     for (let term = 0; term < terms.sources.length; term++)
       termsEvaluated += sums[OVERLAP_SUMS * term + 3] * (terms.places[2 * term + 1] < 0 ? 1 : 2);
-    const detail = ifft2(spectrumOnGrid(terms, sums, OVERLAP_SUMS, upsample ** 2 / count, -1), terms.shape);
+    const detail = this.field.backend.fourier.ifft2(
+      spectrumOnGrid(terms, sums, OVERLAP_SUMS, upsample ** 2 / count, -1),
+      terms.shape,
+    );
     const termsSkipped = count * (area(terms.shape) - upsample ** 2) - termsEvaluated;
     return { shape: terms.shape, detail, level: mean(this.field.means), termsEvaluated, termsSkipped };
   }

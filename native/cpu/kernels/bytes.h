@@ -1,10 +1,10 @@
-// Vectors of bytes: the few operations in which AVX2 and NEON differ.
+// Vectors of bytes: the few operations in which instruction sets differ.
 #pragma once
 
 #include <cstdint>
 #include <cstring>
 
-#if defined(SK_AVX2)
+#if defined(SK_AVX2) || defined(SK_AVX512)
 #include <immintrin.h>
 #define SK_VECTORS 1
 #elif defined(SK_NEON)
@@ -35,7 +35,14 @@ SK_INLINE void store(void *to, T value) {
 typedef uint8_t Bytes16 __attribute__((vector_size(16)));
 typedef uint8_t Bytes32 __attribute__((vector_size(32)));
 
-#if defined(SK_AVX2)
+#if defined(SK_AVX512)
+
+constexpr size_t kVector = 64;
+typedef uint8_t Bytes __attribute__((vector_size(64)));
+
+SK_INLINE bool any(Bytes v) { return _mm512_test_epi64_mask((__m512i)v, (__m512i)v); }
+
+#elif defined(SK_AVX2)
 
 constexpr size_t kVector = 32;
 typedef uint8_t Bytes __attribute__((vector_size(32)));

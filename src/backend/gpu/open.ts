@@ -1,5 +1,6 @@
 // The three GPU back ends: how each is reached, and the back end that any GPU makes.
 import { messageOf, StemkitError } from "../../base/errors.ts";
+import { PLAIN_FOURIER } from "../../base/fft.ts";
 import { clamp } from "../../base/maths.ts";
 import type { Backend } from "../backend.ts";
 import { type Gpu, Queue } from "./gpu.ts";
@@ -16,6 +17,7 @@ export function gpuBackend(name: GpuName, gpu: Gpu, memoryBytes: number): Backen
     name,
     device: gpu.device,
     threads: 1,
+    fourier: PLAIN_FOURIER,
     deviceBytes: 0.8 * gpu.freeBytes,
     reduce: (frames, reduction, control) => reduceOnGpu(queue, frames, reduction, control),
     spectra: (shape, frequencies) => new GpuSpectra(queue, shape, frequencies),

@@ -1,8 +1,9 @@
 // The `cpu` back end: our native library on a pool of threads.
 import { loadNative } from "../../../ffi/native.ts";
 import { messageOf, StemkitError } from "../../base/errors.ts";
+import { fft2, ifft2 } from "../../base/fft.ts";
 import type { Backend } from "../backend.ts";
-import { Device } from "./device.ts";
+import { Device, Status } from "./device.ts";
 import { reduceNatively } from "./reduce.ts";
 import { NativeSpectra } from "./spectra.ts";
 
@@ -29,10 +30,17 @@ export async function openCpu(threads: number, kernels?: string): Promise<Backen
 }
 
 export function cpuBackend(device: Device, threads: number): Backend {
+  const natively =
+    (otherwise: typeof fft2): typeof fft2 =>
+    (values, shape) =>
+      device.native.sk_image_fft(values, ...shape, Number(otherwise === ifft2)) === Status.ok
+        ? values
+        : otherwise(values, shape);
   return {
     name: "cpu",
     device: `${process.arch}, ${device.native.sk_device_kernels(device.handle)} kernels`,
     threads,
+    fourier: { fft2: natively(fft2), ifft2: natively(ifft2) },
     reduce: (frames, reduction, control) => reduceNatively(device, frames, reduction, control),
     spectra: (shape, frequencies, capacity) => new NativeSpectra(device, shape, frequencies, capacity),
   };

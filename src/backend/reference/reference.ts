@@ -1,4 +1,5 @@
 // The `reference` back end: plain float64 TypeScript, short enough to check by eye. It judges the others.
+import { PLAIN_FOURIER } from "../../base/fft.ts";
 import type { Backend } from "../backend.ts";
 import { reduce } from "./reduce.ts";
 import { ReferenceSpectra } from "./spectra.ts";
@@ -7,6 +8,7 @@ export const reference: Backend = {
   name: "reference",
   device: "TypeScript, float64",
   threads: 1,
+  fourier: PLAIN_FOURIER,
   reduce,
   spectra: (shape, frequencies) => new ReferenceSpectra(shape, frequencies),
 };

@@ -125,13 +125,13 @@ export function readChunkIndex(
   const grid = chunkGrid(shape, chunkShape);
   const count = product(grid);
   const index = { offsets: new Float64Array(count), sizes: new Uint32Array(count), skipped: new Uint32Array(count) };
-  const keyBytes = 8 * (shape.length + 2);
-  const entryBytes = keyBytes + 8;
+  const entryWords = 2 * (shape.length + 3);
+  const entryBytes = 4 * entryWords;
   const damaged = (): StemkitError =>
     new StemkitError("corrupt", "its index of chunks is damaged", { file: file.path, nextStep: "Copy the file again" });
 
   function addChunks(words: Uint32Array, entries: number): void {
-    for (let at = 6; at < 6 + (entries * entryBytes) / 4; at += entryBytes / 4) {
+    for (let at = 6, end = 6 + entries * entryWords; at < end; at += entryWords) {
       let place = 0;
       // A dataset that has shrunk may keep chunks outside its shape.
       for (let axis = 0; axis < grid.length && place >= 0; axis++) {
@@ -140,7 +140,7 @@ export function readChunkIndex(
         place = coordinate < grid[axis] && words[at + 3 + 2 * axis] === 0 ? place * grid[axis] + coordinate : -1;
       }
       if (place < 0) continue;
-      const offset = tree.base + words[at + keyBytes / 4] + words[at + keyBytes / 4 + 1] * 2 ** 32;
+      const offset = tree.base + words[at + entryWords - 2] + words[at + entryWords - 1] * 2 ** 32;
       if (index.sizes[place] > 0 || offset + words[at] > file.size) throw damaged();
       index.offsets[place] = offset;
       index.sizes[place] = words[at];
