@@ -1,6 +1,5 @@
 // stemkit's own operations as benchmarks.
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "../ffi/package.ts";
 import {
@@ -21,6 +20,7 @@ import { screenParameters } from "../src/screening/screen.ts";
 import { CALIBRATION, type Fixture, PROBE } from "./fixtures.ts";
 import { fitGate, type Gate, screenGate, ssbGate } from "./gates.ts";
 import type { Benchmark, Outcome } from "./measure.ts";
+import { scratchFolder } from "./processes.ts";
 import type { Boundary, CacheState } from "./record.ts";
 
 export const OPERATIONS = ["screen", "ssb", "ssb-fit", "parallax"] as const;
@@ -34,12 +34,6 @@ export interface Case {
   readonly memoryGiB?: number;
   /** The checkout whose command is run. Default: this one. */
   readonly build?: string;
-}
-
-export function scratchFolder(held: DisposableStack): string {
-  return held.adopt(mkdtempSync(join(tmpdir(), "stemkit-bench-")), (folder) =>
-    rmSync(folder, { recursive: true, force: true }),
-  );
 }
 
 function wholeProcess(wanted: Case, fixture: Fixture, gate: Gate<AnyResult>, out: string): Benchmark["run"] {

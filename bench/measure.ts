@@ -14,6 +14,7 @@ export interface Outcome {
   /** Of the work, if another process did it. */
   readonly peakMemoryBytes?: number;
   readonly bytesRead?: number;
+  readonly residentBytes?: number;
   /** Set if a process was started and ended for this run alone. */
   readonly ownProcess?: boolean;
   readonly reused?: boolean;
@@ -27,6 +28,9 @@ export interface Benchmark {
   /** `env` must reach any process that it starts. */
   run(env: Record<string, string>): Promise<Outcome>;
 }
+
+/** A benchmark that has yet to be labelled. */
+export type Trial = Pick<Benchmark, "run"> & Partial<Pick<Benchmark, "files">> & { readonly gate: string };
 
 export class Refused extends Error {}
 
@@ -87,7 +91,8 @@ export async function measure({ labels, files, run }: Benchmark, samples = 7): P
   const env: Record<string, string> =
     labels.cacheState === "first process" ? { BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0" } : {};
   const done: { peak: number; ms: number; stagesMs?: Record<string, number> }[] = [];
-  let [last, readBefore]: [{ outcome: Outcome; ms: number } | undefined, number] = [undefined, 0];
+  let last = undefined as { outcome: Outcome; ms: number } | undefined;
+  let readBefore = 0;
 
   async function judgeLast(): Promise<void> {
     if (!last) return;
@@ -146,6 +151,7 @@ export async function measure({ labels, files, run }: Benchmark, samples = 7): P
     maxMs: at(1),
     samplesMs,
     peakMemoryBytes: Math.max(...kept.map(({ peak }) => peak)),
+    residentBytes: last?.outcome.residentBytes,
     stagesMs: stages.length > 0 ? Object.fromEntries(stages) : undefined,
   });
 }

@@ -74,6 +74,21 @@ export function pageOf(records: readonly BenchRecord[]): string {
     where: `${listed("computer")}, at revision ${listed("revision")}, on ${listed("date")}`,
     claims: claimsTable(records),
     scaling: scaling(records),
+    resident: table([
+      ["Fixture", "Dense", "Resident", "Share"],
+      ...records.flatMap(({ fixture, payloadBytes, residentBytes }) =>
+        residentBytes
+          ? [
+              [
+                `\`${fixture}\``,
+                formatBytes(payloadBytes),
+                formatBytes(residentBytes),
+                formatNumber(residentBytes / payloadBytes),
+              ],
+            ]
+          : [],
+      ),
+    ]),
     records: recordsTable(records),
   };
   return readFileSync(join(import.meta.dirname, "page.md"), "utf8").replace(/\{\{(\w+)\}\}/g, (_, name) => parts[name]);

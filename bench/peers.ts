@@ -1,5 +1,5 @@
 // Other tools as benchmarks. Each runs in a process that is started and set up before the timing, which favours it.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { run } from "../ffi/build.ts";
 import { packageRoot } from "../ffi/package.ts";
@@ -9,11 +9,12 @@ import { reference } from "../src/backend/reference/reference.ts";
 import { decodeNpy } from "../src/base/npy.ts";
 import { viewOf } from "../src/dataset/dataset.ts";
 import { streamOf } from "../src/dataset/stream.ts";
-import { scratchFolder } from "./cases.ts";
 import { CALIBRATION, type Fixture, PROBE } from "./fixtures.ts";
 import { insist, likeTheSpecimen } from "./gates.ts";
-import { type Benchmark, procNumber } from "./measure.ts";
+import type { Benchmark } from "./measure.ts";
+import { converse, type Peer, scratchFolder } from "./processes.ts";
 import type { Boundary, CacheState } from "./record.ts";
+import { ransPeer } from "./resident.ts";
 
 /** quantem needs a newer NumPy than py4DSTEM allows, so there are two environments. */
 const ENVIRONMENTS = {
@@ -22,7 +23,7 @@ const ENVIRONMENTS = {
 };
 
 export interface PeerCase {
-  readonly tool: "numpy" | "libertem" | "py4dstem" | "quantem" | "floor";
+  readonly tool: "numpy" | "libertem" | "py4dstem" | "quantem" | "floor" | "baseline" | "rans";
   readonly operation: string;
   readonly cacheState: CacheState;
   readonly boundary: Boundary;
@@ -37,50 +38,6 @@ async function pythonOf(name: keyof typeof ENVIRONMENTS): Promise<string> {
   await run(["python3", "-m", "venv", folder]);
   await run([python, "-m", "pip", "install", "-q", ...ENVIRONMENTS[name]]);
   return python;
-}
-
-function treeOf(pid: number): number[] {
-  const children = readdirSync(`/proc/${pid}/task`).flatMap((task) =>
-    readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").split(" ").filter(Boolean),
-  );
-  return [pid, ...children.flatMap((child) => treeOf(Number(child)))];
-}
-
-/** Its answers are the lines that start with @. */
-function converse(
-  command: string[],
-  held: DisposableStack,
-): { ask(text: string): Promise<string>; total(file: "io" | "status", name: string): number } {
-  const child = Bun.spawn(command, {
-    stdin: "pipe",
-    stdout: "pipe",
-    stderr: "inherit",
-    env: { ...process.env, PYTHONDONTWRITEBYTECODE: "1", TQDM_DISABLE: "1" },
-  });
-  held.defer(() => void child.stdin.end());
-  const reader = child.stdout.pipeThrough(new TextDecoderStream()).getReader();
-  async function ask(text: string): Promise<string> {
-    child.stdin.write(text);
-    await child.stdin.flush();
-    for (let heard = ""; ; ) {
-      const { value, done } = await reader.read();
-      if (done) throw new Error(`${command[1]} ended`);
-      heard += value;
-      const answer = /^@(.*)\n/m.exec(heard);
-      if (answer) return answer[1];
-    }
-  }
-  return {
-    ask,
-    total: (file, name) => treeOf(child.pid).reduce((sum, pid) => sum + (procNumber(pid, file, name) || 0), 0),
-  };
-}
-
-interface Peer {
-  readonly command: string[];
-  readonly greeting: string;
-  readonly gate: string;
-  check(answer: string): void;
 }
 
 async function floor(fixture: Fixture, scratch: string): Promise<Peer> {
@@ -125,19 +82,20 @@ async function pythonPeer({ tool, operation }: PeerCase, fixture: Fixture, scrat
     join(import.meta.dirname, "peers", `with_${tool}.py`),
     JSON.stringify(job),
   ];
+  const image = tool === "baseline" ? "total" : "bf";
   const gates: Record<string, [string, (values: Float64Array) => void]> = {
     screen: [
-      "bright field within 1e-4 of ours, for it sums in float32",
+      `${image} within 1e-4 of ours, for it sums in float32`,
       (values) =>
         insist(
-          arrays.bf.data.every((ours, i) => Math.abs(values[i] / Number(ours) - 1) < 1e-4),
-          "its bright field differs",
+          arrays[image].data.every((ours, i) => Math.abs(values[i] / Number(ours) - 1) < 1e-4),
+          `its ${image} differs`,
         ),
     ],
     ssb: ["the phase correlates with the truth above 0.7", (values) => likeTheSpecimen(fixture, values, 0.7)],
     parallax: [
-      "C10 within 30% of the truth",
-      ([C10]) => insist(Math.abs(C10 / PROBE.aberrations.C10 - 1) < 0.3, `it found C10 ${C10} nm`),
+      "at the true probe, the phase correlates with the truth above 0.5; its own fit is not judged",
+      (values) => likeTheSpecimen(fixture, values, 0.5),
     ],
   };
   const [gate, judge] = gates[operation];
@@ -148,7 +106,9 @@ export async function peerBenchmark(wanted: PeerCase, fixture: Fixture, held: Di
   const scratch = scratchFolder(held);
   const { command, greeting, gate, check } = await (wanted.tool === "floor"
     ? floor(fixture, scratch)
-    : pythonPeer(wanted, fixture, scratch));
+    : wanted.tool === "rans"
+      ? ransPeer(fixture, held)
+      : pythonPeer(wanted, fixture, scratch));
   const { ask, total } = converse(command, held);
   const device = await ask(greeting);
   let readBefore = total("io", "rchar");

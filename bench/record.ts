@@ -58,6 +58,8 @@ export const recordSchema = labelsSchema.safeExtend({
   maxMs: milliseconds,
   samplesMs: z.array(milliseconds).min(3),
   peakMemoryBytes: z.number().positive(),
+  /** Of the resident form that the run made. */
+  residentBytes: z.number().positive().optional(),
   /** Of the median run, where the tool reports them. */
   stagesMs: z.record(z.string(), z.number()).optional(),
 });

@@ -5,10 +5,12 @@ import { fixtureOf } from "./fixtures.ts";
 import { measure } from "./measure.ts";
 import { type PeerCase, peerBenchmark } from "./peers.ts";
 import type { BenchRecord } from "./record.ts";
+import { TRIALS, type TrialCase, trialBenchmark } from "./trials.ts";
 
 export type Configuration = { readonly fixture: string; readonly samples?: number } & (
   | (Case & { tool: "stemkit" })
   | PeerCase
+  | TrialCase
 );
 
 const PROCESS = { tool: "stemkit", cacheState: "warm source", boundary: "whole process" } as const;
@@ -22,6 +24,7 @@ export const VARIANTS = ["uint32", "uint8", "low-dose", "high-dose", "detector-9
 export const CONFIGURATIONS: Readonly<Record<string, Configuration>> = {
   screen: { ...PROCESS, ...screening("bench"), samples: 15 },
   "screen/numpy": { ...CALL, ...screening("bench"), tool: "numpy", samples: 5 },
+  "screen/baseline": { ...CALL, ...screening("bench"), tool: "baseline", samples: 3 },
   "screen/libertem": { ...CALL, ...screening("bench"), tool: "libertem", samples: 3 },
   "screen/py4dstem": { ...CALL, ...screening("bench"), tool: "py4dstem", samples: 3 },
   "screen/floor": { ...CALL, ...screening("bench"), tool: "floor" },
@@ -44,7 +47,18 @@ export const CONFIGURATIONS: Readonly<Record<string, Configuration>> = {
   "ssb/quantem": { ...PREPARED, ...ptycho, operation: "ssb", tool: "quantem", samples: 3 },
   "ssb/fit": { ...PROCESS, ...ptycho, operation: "ssb-fit" },
   parallax: { ...CALL, ...ptycho, operation: "parallax" },
-  "parallax/quantem": { ...CALL, ...ptycho, operation: "parallax", tool: "quantem", samples: 3 },
+  "parallax/quantem": { ...PREPARED, ...ptycho, operation: "parallax", tool: "quantem", samples: 3 },
+  load: { ...CALL, operation: "load", fixture: "bench", samples: 3 },
+  "full/load": { ...CALL, operation: "load", fixture: "full", samples: 3 },
+  annulus: { ...PREPARED, operation: "new annulus over HTTP", fixture: "bench", samples: 25 },
+  drag: { ...PREPARED, operation: "one-pixel drag over HTTP", fixture: "bench", samples: 25 },
+  sums: { ...PREPARED, operation: "512 pixels' sum", fixture: "bench", samples: 11 },
+  "sums/rans": { ...PREPARED, operation: "512 pixels' sum", fixture: "bench", tool: "rans", samples: 11 },
+  batch: { ...CALL, operation: "batch of 200", fixture: "small", samples: 3 },
+  "batch/loop": { ...CALL, operation: "200 calls of screen and saveBundle", fixture: "small", samples: 3 },
+  "batch/unsaved": { ...CALL, operation: "200 calls of screen", fixture: "small", samples: 3 },
+  png: { ...CALL, operation: "a bundle's PNGs", fixture: "bench", boundary: "kernel only" },
+  "png/library": { ...CALL, operation: "a bundle's PNGs", fixture: "bench", boundary: "kernel only", tool: "fast-png" },
   ...Object.fromEntries(
     (["cuda", "webgpu", "metal"] as const).flatMap((backend): [string, Configuration][] => [
       [`screen/${backend}`, { ...CALL, ...screening("bench"), backend, threads: 1 }],
@@ -63,6 +77,7 @@ export interface Claim {
 
 export const CLAIMS: readonly Claim[] = [
   { title: "Screening, against h5py with NumPy", ours: "screen", other: "screen/numpy", target: 5 },
+  { title: "Screening, against an independent NumPy script", ours: "screen", other: "screen/baseline", target: 5 },
   { title: "Screening, against LiberTEM", ours: "screen", other: "screen/libertem", target: 7 },
   { title: "Screening, against py4DSTEM", ours: "screen", other: "screen/py4dstem" },
   { title: "Screening, against the floor", ours: "screen", other: "screen/floor" },
@@ -80,6 +95,12 @@ export const CLAIMS: readonly Claim[] = [
   { title: "A prepared SSB reconstruction, against quantem's", ours: "ssb", other: "ssb/quantem", target: 200 },
   { title: "`ssb --fit`, against one of quantem's reconstructions", ours: "ssb/fit", other: "ssb/quantem", target: 1 },
   { title: "Parallax with its fit, against quantem's", ours: "parallax", other: "parallax/quantem", target: 20 },
+  { title: "A new annulus over HTTP, against a call to `screen`", ours: "annulus", other: "screen/call", target: 5 },
+  { title: "A one-pixel drag over HTTP, against a call to `screen`", ours: "drag", other: "screen/call", target: 20 },
+  { title: "Summing resident pixels, against rANS", ours: "sums", other: "sums/rans", target: 1 },
+  { title: "A batch, against a loop of `screen` and `saveBundle`", ours: "batch", other: "batch/loop", target: 0.833 },
+  { title: "A batch, against a loop of `screen` that saves nothing", ours: "batch", other: "batch/unsaved" },
+  { title: "Writing PNGs, against fast-png", ours: "png", other: "png/library" },
 ];
 
 function backendOf(configuration: Configuration): NonNullable<Case["backend"]> {
@@ -116,6 +137,8 @@ export async function standingOf(id: string, records: readonly BenchRecord[]): P
     );
     return missed ? "refuted" : "measured";
   }
+  if (id === "screen/baseline" && !process.env.STEMKIT_BASELINE) return "unsupported";
+  if (id === "sums/rans" && process.arch !== "x64") return "unsupported";
   const backend = await chooseBackend({ backend: backendOf(CONFIGURATIONS[id]) }).catch(() => undefined);
   return backend && !/software|emulated/.test(backend.device) && (id.includes("1-thread") ? defaultThreads() > 1 : true)
     ? "pending"
@@ -125,8 +148,8 @@ export async function standingOf(id: string, records: readonly BenchRecord[]): P
 export async function measureConfiguration(configuration: Configuration): Promise<BenchRecord> {
   using held = new DisposableStack();
   const fixture = await fixtureOf(configuration.fixture);
-  const benchmark = await (configuration.tool === "stemkit"
-    ? stemkitBenchmark(configuration, fixture, held)
-    : peerBenchmark(configuration, fixture, held));
+  const isPeer = !["stemkit", "fast-png"].includes(configuration.tool);
+  const make = isPeer ? peerBenchmark : configuration.operation in TRIALS ? trialBenchmark : stemkitBenchmark;
+  const benchmark = await make(configuration as never, fixture, held);
   return await measure(benchmark, configuration.samples);
 }

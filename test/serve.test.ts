@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { cpSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
+import { procNumber } from "../bench/measure.ts";
 import { open, pattern, readFrame, screen, simulate, ssb, virtualImages } from "../mod.ts";
 import { Memory, MIB, RUNTIME_BYTES } from "../src/serve/memory.ts";
 import { crowd } from "./support/crowd.ts";
@@ -247,7 +248,9 @@ test("eight clients get right answers or clear refusals, within a budget too sma
       await simulate(join(served, `scan${seed}`), { scanShape: [40 + seed, 48], cellSteps: 16, seed })
     ).path;
   await using own = await startServer(served, ["--memory", "270MiB"]);
-  const seen = await crowd(own, paths, (step) => step < 60);
+  const until = performance.now() + 1000 * Number(process.env.STEMKIT_SOAK_SECONDS ?? 0);
+  const seen = await crowd(own, paths, (step) => step < 60 || performance.now() < until);
+  if (process.platform === "linux") expect(procNumber(own.pid, "status", "VmHWM") / 1024).toBeLessThan(270);
   expect(Object.keys(seen).filter((outcome) => outcome.startsWith("WRONG"))).toEqual([]);
   expect(Object.keys(seen)).toEqual(expect.arrayContaining(["right", "evicted", "refused: busy"]));
   expect(await own.array(`${await own.routeOf("scan1")}/${BAND}`)).toEqual(await bandOf(await open(paths.scan1)));

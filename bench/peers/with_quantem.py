@@ -1,6 +1,7 @@
 """quantem's DirectPtychography on the CPU, at the best of several batch sizes.
 
-For `ssb` the data is prepared beforehand. For `parallax` each run starts from the file, as ours does.
+The data is prepared beforehand. For `parallax` it fits and then reconstructs; the fit misses the probe on atomic
+data with nanometres of defocus, so the reconstruction is given the true one.
 """
 
 import time
@@ -32,9 +33,8 @@ def seconds(batch):
 
 
 def parallax():
-    fitted = prepare({}).fit_hyperparameters_cross_correlation(max_batch_size=best)
-    fitted.reconstruct(max_batch_size=best, deconvolution_kernel="parallax")
-    return [float(fitted.aberration_coefs["C10"]) / 10, float(fitted.rotation_angle)]
+    prepared.fit_hyperparameters_cross_correlation(max_batch_size=best, use_initial_state=True)
+    return prepared.reconstruct(max_batch_size=best, deconvolution_kernel="parallax", use_initial_state=True).obj
 
 
 prepared = prepare({name: value * (10 if name[0] == "C" else 1) for name, value in PROBE["aberrations"].items()})

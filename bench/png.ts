@@ -1,0 +1,36 @@
+// A bundle's images as PNG: by our writer, and by the library that would otherwise do it.
+import { decode, encode } from "fast-png";
+import { screen } from "../mod.ts";
+import type { Pair } from "../src/base/geometry.ts";
+import { palette } from "../src/display/palettes.ts";
+import { encodePng } from "../src/display/png.ts";
+import { present } from "../src/report/present.ts";
+import { draw, indicesOf } from "../src/report/presentation.ts";
+import type { Fixture } from "./fixtures.ts";
+import { insist } from "./gates.ts";
+import type { Trial } from "./measure.ts";
+
+export async function pngWriting(fixture: Fixture, ours: boolean): Promise<Trial> {
+  const pictures = present(await screen(fixture.dataset)).panels.map(draw);
+  const images = pictures.map(({ values, limits, array }) => ({
+    data: indicesOf(values, limits),
+    shape: array.shape as Pair,
+  }));
+  return {
+    gate: "each decodes to its pixels",
+    async run() {
+      const files = images.map(({ data, shape }) =>
+        ours
+          ? encodePng(data, shape, palette("gray"))
+          : encode({ data, width: shape[1], height: shape[0], channels: 1 }, { zlib: { level: 1 } }),
+      );
+      return {
+        check: () =>
+          insist(
+            files.every((file, i) => Bun.deepEquals(decode(file).data, images[i].data)),
+            "a pixel differs",
+          ),
+      };
+    },
+  };
+}
