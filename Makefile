@@ -9,7 +9,7 @@ demo: setup
 
 test: setup
 	@sh scripts/setup-tests.sh
-	$(BUN) test --timeout 300000
+	$(BUN) test --parallel --timeout 600000
 
 check: setup
 	$(BUN) run check

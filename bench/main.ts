@@ -1,5 +1,5 @@
 // `bun run bench`. docs/performance.md has the method.
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Command, Option } from "commander";
 import { packageRoot } from "../ffi/package.ts";
@@ -9,7 +9,7 @@ import * as parse from "../src/cli/values.ts";
 import { type Case, OPERATIONS } from "./cases.ts";
 import { compareBuilds } from "./compare.ts";
 import { fixtureOf } from "./fixtures.ts";
-import { chartOf, formatTime, pageOf, recordsTable } from "./page.ts";
+import { chartOf, formatTime, pageOf, recordsTable, withHeadlines } from "./page.ts";
 import { type BenchRecord, BOUNDARIES, CACHE_STATES, keep, readRecords } from "./record.ts";
 import { CLAIMS, CONFIGURATIONS, measureConfiguration, ratioOf, standingOf } from "./registry.ts";
 import { type Sweep, sweep } from "./sweep.ts";
@@ -19,6 +19,8 @@ function listOf<Value>(value: (text: string) => Value): (text: string) => Value[
 }
 
 function writePage(): void {
+  const readme = join(packageRoot, "README.md");
+  writeFileSync(readme, withHeadlines(readFileSync(readme, "utf8"), readRecords()));
   writeFileSync(join(packageRoot, "docs", "performance.md"), pageOf(readRecords()));
   writeFileSync(join(packageRoot, "docs", "performance.svg"), chartOf(readRecords()));
 }

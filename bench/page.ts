@@ -93,3 +93,27 @@ export function pageOf(records: readonly BenchRecord[]): string {
   };
   return readFileSync(join(import.meta.dirname, "page.md"), "utf8").replace(/\{\{(\w+)\}\}/g, (_, name) => parts[name]);
 }
+
+const HEADLINES = ["screen/numpy", "screen/libertem", "ssb/quantem", "parallax/quantem"];
+
+/** The README, with the figures between its markers brought up to date. */
+export function withHeadlines(readme: string, records: readonly BenchRecord[]): string {
+  const times = (ours: string, other: string): string[] => {
+    const ratio = ratioOf({ title: "", ours, other }, records);
+    return [
+      formatTime(recordOf(ours, records)?.p50Ms ?? Number.NaN),
+      ratio ? `${formatNumber(ratio, 2)} ×` : "pending",
+    ];
+  };
+  const rows = CLAIMS.filter(({ other, ours }) => HEADLINES.includes(other) && ours !== "ssb/fit").map(
+    ({ title, ours, other }) => [title, ...times(ours, other)],
+  );
+  const full = recordOf("full/screen", records);
+  const lead =
+    full &&
+    `Screening 18 GiB of counts takes ${formatTime(full.p50Ms)} and ${formatBytes(full.peakMemoryBytes)}, from start to report.\n\n`;
+  return readme.replace(
+    /(?<=<!-- headlines -->\n).*(?=<!-- \/headlines -->)/s,
+    () => `${lead ?? ""}${table([["On smaller scans", "stemkit", "As fast"], ...rows])}\n`,
+  );
+}

@@ -113,9 +113,9 @@ int32_t sk_pass_want_planes(sk_pass *pass, const uint32_t *pixels, uint32_t coun
  * a chunk's entry in `skipped` says that filter i was left out. `targets` gives each frame's
  * position, or -1 to drop it. */
 sk_job *sk_pass_submit(sk_pass *pass, const char *path, const uint8_t *bytes, uint64_t byte_count,
-                       const uint32_t *filters, uint32_t filter_count, int32_t big_endian,
-                       uint32_t frames_per_chunk, uint32_t chunks, const double *offsets,
-                       const uint32_t *sizes, const uint32_t *skipped, const int32_t *targets);
+                       const uint32_t *filters, uint32_t filter_count, int32_t big_endian, uint32_t frames_per_chunk,
+                       uint32_t chunks, const double *offsets, const uint32_t *sizes, const uint32_t *skipped,
+                       const int32_t *targets);
 /* Call once every job has ended. notes[0]: non-finite values met. notes[1]: 1 if a value did not
  * fit the planes' dtype. */
 int32_t sk_pass_finish(sk_pass *pass, double *notes);
@@ -191,8 +191,8 @@ int32_t sk_resident_keep(sk_resident *resident);
 /* Of the blocks and their indexes. */
 uint64_t sk_resident_bytes(sk_resident *resident);
 /* dtype[count][pixels]: the frames at `places` within a block. */
-sk_job *sk_resident_frames(sk_device *device, sk_resident *resident, uint32_t block, const int32_t *places, uint32_t count,
-                           sk_buffer *out);
+sk_job *sk_resident_frames(sk_device *device, sk_resident *resident, uint32_t block, const int32_t *places,
+                           uint32_t count, sk_buffer *out);
 /* Integer frames only. Adds to int64[frames] each listed channel times its weight, from -2 to 2. */
 sk_job *sk_resident_image(sk_device *device, sk_resident *resident, const uint32_t *channels, const int8_t *weights,
                           uint32_t count, sk_buffer *out);

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what is missing (Bun, packages, libhdf5) and builds the native library.
+# Installs what is missing (Bun, packages, libhdf5, wgpu-native) and builds the native library.
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/system-packages.sh
@@ -20,15 +20,15 @@ fi
 bun install --frozen-lockfile --silent
 
 has_libhdf5() { bun -e 'process.exit((await import("./ffi/hdf5.ts")).findLibHdf5() ? 0 : 1)'; }
-conda_install() {
-  for conda in micromamba mamba conda; do
-    command -v "$conda" >/dev/null && "$conda" create -q -y -p "$PWD/.tools/hdf5" -c conda-forge hdf5 && return
-  done
-  return 1
-}
 if [ "${STEMKIT_HDF5:-}" != none ] && ! has_libhdf5; then
-  debian_install libhdf5-dev || { command -v brew >/dev/null && brew install hdf5; } || conda_install ||
+  debian_install libhdf5-dev || { command -v brew >/dev/null && brew install hdf5; } || conda_install hdf5 hdf5 ||
     echo "libhdf5 could not be installed, so h5wasm will read HDF5 (bun run stemkit doctor says more)." >&2
+fi
+
+if ! bun -e 'process.exit((await import("./ffi/wgpu.ts")).findWgpu() ? 0 : 1)'; then
+  if [ "$(uname -s)" = Linux ]; then loader=libvulkan-loader; else loader=; fi
+  conda_install wgpu wgpu-native=27 $loader ||
+    echo "wgpu-native was not installed (it needs micromamba, mamba or conda), so --backend webgpu is off." >&2
 fi
 
 bun -e 'await (await import("./ffi/native.ts")).loadNative()'

@@ -6,7 +6,7 @@ import { stemkitBenchmark } from "../bench/cases.ts";
 import { judge } from "../bench/compare.ts";
 import { screenGate } from "../bench/gates.ts";
 import { fixtureOf, measure, Refused, ranked, sweep } from "../bench/mod.ts";
-import { chartOf, pageOf } from "../bench/page.ts";
+import { chartOf, pageOf, withHeadlines } from "../bench/page.ts";
 import { readRecords, recordSchema } from "../bench/record.ts";
 import { standingOf } from "../bench/registry.ts";
 import { screen } from "../mod.ts";
@@ -107,4 +107,6 @@ test("the registry tells measured from pending and refuted, and the docs are tho
     pageOf(records),
     chartOf(records),
   ]);
+  const readme = readFileSync(join(root, "README.md"), "utf8");
+  expect(withHeadlines(readme, records)).toBe(readme);
 });

@@ -29,7 +29,8 @@ int main(int, char **arguments) {
   std::string line;
   for (size_t count; std::cin >> count && count > 0;) {
     std::getline(std::cin >> std::ws, line);
-    for (Chunk chunk{open(line.c_str(), O_RDONLY), 0, 0}; count-- > 0 && std::cin >> chunk.offset >> chunk.size;) chunks.push_back(chunk);
+    for (Chunk chunk{open(line.c_str(), O_RDONLY), 0, 0}; count-- > 0 && std::cin >> chunk.offset >> chunk.size;)
+      chunks.push_back(chunk);
   }
   std::getline(std::cin, line);
   std::cout << "@liblz4" << std::endl;

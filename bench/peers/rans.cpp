@@ -20,7 +20,8 @@ struct Run {
 Run encode(const std::vector<uint8_t> &values) {
   uint32_t frequency[256] = {}, start[256], total = 0;
   for (uint8_t value : values) frequency[value]++;
-  for (uint32_t &each : frequency) total += each = each ? std::max<uint32_t>(1, uint64_t(each) * kSlots / values.size()) : 0;
+  for (uint32_t &each : frequency)
+    total += each = each ? std::max<uint32_t>(1, uint64_t(each) * kSlots / values.size()) : 0;
   *std::max_element(frequency, frequency + 256) += kSlots - total;
   Run run;
   for (uint32_t value = 0; value < 256; value++) {
@@ -49,10 +50,12 @@ void addTo(const Run &run, std::vector<uint32_t> &sums) {
     for (__m256i &state : states) {
       const __m256i slot = _mm256_i32gather_epi32((const int *)run.slots.data(), state & all(kSlots - 1), 4);
       *sum = _mm256_add_epi32(*sum, slot & all(255)), sum++;
-      state = _mm256_add_epi32(_mm256_mullo_epi32(_mm256_srli_epi32(state, kBits), _mm256_srli_epi32(slot, 20)), _mm256_srli_epi32(slot, 8) & all(4095));
+      state = _mm256_add_epi32(_mm256_mullo_epi32(_mm256_srli_epi32(state, kBits), _mm256_srli_epi32(slot, 20)),
+                               _mm256_srli_epi32(slot, 8) & all(4095));
       const __m256i low = _mm256_cmpeq_epi32(_mm256_srli_epi32(state, 16), all(0));
       const int lanes = _mm256_movemask_ps((__m256)low);
-      const __m256i more = _mm256_permutevar8x32_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)word)), *(__m256i *)spread[lanes]);
+      const __m256i more = _mm256_permutevar8x32_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)word)),
+                                                       *(__m256i *)spread[lanes]);
       state = _mm256_blendv_epi8(state, _mm256_slli_epi32(state, 16) | more, low);
       word += __builtin_popcount(lanes);
     }
@@ -66,7 +69,8 @@ int main(int, char **words) {
   std::ifstream planes(words[1], std::ios::binary);
   std::vector<Run> runs;
   double bits = 0;
-  for (std::vector<uint8_t> plane(positions); planes.read((char *)plane.data(), positions);) bits += 16 * runs.emplace_back(encode(plane)).words.size() + 32 * kLanes;
+  for (std::vector<uint8_t> plane(positions); planes.read((char *)plane.data(), positions);)
+    bits += 16 * runs.emplace_back(encode(plane)).words.size() + 32 * kLanes;
   std::cout.precision(3);
   std::cout << "@rANS in AVX2, " << bits / runs.size() / positions << " bits a count" << std::endl;
   size_t first = 0;

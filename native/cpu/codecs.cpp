@@ -72,11 +72,12 @@ void decodeZlib(ByteRange in, uint8_t *out, size_t size) {
 }
 
 void decodeZstd(ByteRange in, uint8_t *out, size_t size) {
-  static const std::initializer_list<const char *> names = {"libzstd.so.1", "libzstd.1.dylib", "/opt/homebrew/lib/libzstd.1.dylib",
-                                                            "/usr/local/lib/libzstd.1.dylib"};
+  static const std::initializer_list<const char *> names = {
+      "libzstd.so.1", "libzstd.1.dylib", "/opt/homebrew/lib/libzstd.1.dylib", "/usr/local/lib/libzstd.1.dylib"};
   static auto *const create = findFunction<void *()>("ZSTD_createDCtx", names);
   static auto *const destroy = findFunction<size_t(void *)>("ZSTD_freeDCtx", names);
-  static auto *const decompress = findFunction<size_t(void *, void *, size_t, const void *, size_t)>("ZSTD_decompressDCtx", names);
+  static auto *const decompress =
+      findFunction<size_t(void *, void *, size_t, const void *, size_t)>("ZSTD_decompressDCtx", names);
   if (!create || !destroy || !decompress) fail(SK_UNSUPPORTED, "libzstd is not installed");
   // A context costs more to make than a bitshuffle block does to decode.
   thread_local struct Context {
@@ -91,7 +92,8 @@ void unshuffleBytes(const uint8_t *in, size_t elementSize, uint8_t *out, size_t 
   const size_t elements = size / elementSize, whole = elements * elementSize;
   if (elementSize == 2) interleave<2>(in, out, elements);
   else if (elementSize == 4) interleave<4>(in, out, elements);
-  else for (size_t i = 0; i < whole; i++) out[i] = in[i % elementSize * elements + i / elementSize];
+  else
+    for (size_t i = 0; i < whole; i++) out[i] = in[i % elementSize * elements + i / elementSize];
   memcpy(out + whole, in + whole, size - whole);
 }
 
@@ -106,7 +108,8 @@ ByteRange checkFletcher32(ByteRange in) {
     if (at % 65536 == 0) low %= 65535, high %= 65535;
   }
   const uint32_t stored = reader.littleEndian32();
-  expectSound(low % 65535 == (stored & 65535) % 65535 && high % 65535 == (stored >> 16) % 65535, "its checksum is wrong");
+  expectSound(low % 65535 == (stored & 65535) % 65535 && high % 65535 == (stored >> 16) % 65535,
+              "its checksum is wrong");
   return body;
 }
 
@@ -120,6 +123,7 @@ int32_t sk_device_decodes(sk_device *, int32_t filter, uint32_t parameter) {
   };
   const bool blosc = filter == SK_BLOSC;
   if (filter == SK_DEFLATE || (blosc && parameter == kBloscZlib)) return installed(sk::decodeZlib);
-  if (filter == SK_ZSTD || filter == SK_BITSHUFFLE_ZSTD || (blosc && parameter == kBloscZstd)) return installed(sk::decodeZstd);
+  if (filter == SK_ZSTD || filter == SK_BITSHUFFLE_ZSTD || (blosc && parameter == kBloscZstd))
+    return installed(sk::decodeZstd);
   return !(blosc && parameter == kBloscSnappy);
 }

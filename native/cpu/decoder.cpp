@@ -124,7 +124,8 @@ void ChunkDecoder::blosc(ByteRange in, uint8_t *out, size_t size) {
     reader.take(header.littleEndian32());
     uint8_t *const shuffled = block.reserve(length);
     for (size_t stream = 0; stream < streams; stream++)
-      bloscStream(flags >> 5, reader.take(reader.littleEndian32()), shuffled + stream * (length / streams), length / streams);
+      bloscStream(flags >> 5, reader.take(reader.littleEndian32()), shuffled + stream * (length / streams),
+                  length / streams);
 
     if ((flags & kByteShuffled) && elementSize > 1) {
       unshuffleBytes(shuffled, elementSize, out + at, length);
@@ -132,7 +133,8 @@ void ChunkDecoder::blosc(ByteRange in, uint8_t *out, size_t size) {
     }
     size_t done = 0;
     if ((flags & kBitShuffled) && elements > 0 && elements % 8 == 0) {
-      if (elementSize > 8 || (elementSize & (elementSize - 1))) fail(SK_UNSUPPORTED, "its Blosc element size has no native decoder");
+      if (elementSize > 8 || (elementSize & (elementSize - 1)))
+        fail(SK_UNSUPPORTED, "its Blosc element size has no native decoder");
       const unsigned bits = unsigned(8 * elementSize);
       kernels.unshuffleBits({shuffled, elements / 8, bits}, bits, elementSize, out + at);
       done = elements * elementSize;

@@ -18,7 +18,8 @@ class ChunkDecoder {
   explicit ChunkDecoder(const Kernels &kernels) : kernels(kernels) {}
 
   // Returns `rawSize` aligned bytes that the caller may change, valid until the next call.
-  uint8_t *decode(ByteRange chunk, const std::vector<Filter> &filters, uint32_t skipped, size_t elementSize, size_t rawSize);
+  uint8_t *decode(ByteRange chunk, const std::vector<Filter> &filters, uint32_t skipped, size_t elementSize,
+                  size_t rawSize);
 
  private:
   void undo(Filter filter, ByteRange in, size_t elementSize, uint8_t *out, size_t size);

@@ -36,8 +36,9 @@ uint8_t *allocateZeros(size_t bytes) {
 const Kernels &chooseKernels(const std::string &name) {
   std::vector<const Kernels *> usable;
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vnni") &&
-      __builtin_cpu_supports("avx512bitalg") && __builtin_cpu_supports("avx512vpopcntdq")) {
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
+      __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bitalg") &&
+      __builtin_cpu_supports("avx512vpopcntdq")) {
     static const Kernels wide = avx512Kernels();
     usable.push_back(&wide);
   }

@@ -73,11 +73,15 @@ uint8_t *compress(const uint8_t *in, size_t size, uint8_t *out) {
 }
 
 size_t encodeFrame(const uint8_t *frame, size_t frameBytes, size_t elementSize, uint8_t *const chunk) {
-  const auto shuffle = elementSize == 1 ? shuffleBits<1> : elementSize == 2 ? shuffleBits<2> : elementSize == 4 ? shuffleBits<4> : shuffleBits<8>;
+  const auto shuffle = elementSize == 1   ? shuffleBits<1>
+                       : elementSize == 2 ? shuffleBits<2>
+                       : elementSize == 4 ? shuffleBits<4>
+                                          : shuffleBits<8>;
   uint8_t *out = putBigEndian(putBigEndian(chunk, frameBytes, 8), kBlockBytes, 4);
   uint8_t planes[kBlockBytes];
   size_t first = 0;
-  for (size_t count; (count = blockElementsAt(first, frameBytes / elementSize, kBlockBytes / elementSize)) > 0; first += count) {
+  for (size_t count; (count = blockElementsAt(first, frameBytes / elementSize, kBlockBytes / elementSize)) > 0;
+       first += count) {
     shuffle(frame + first * elementSize, count, planes);
     uint8_t *const end = compress(planes, count * elementSize, out + 4);
     putBigEndian(out, size_t(end - out - 4), 4);
@@ -89,12 +93,15 @@ size_t encodeFrame(const uint8_t *frame, size_t frameBytes, size_t elementSize, 
 
 }  // namespace
 
-uint64_t sk_encode_bound(uint64_t frame_bytes) { return 12 + frame_bytes + (frame_bytes / kBlockBytes + 1) * (kBlockBytes / 255 + 20); }
+uint64_t sk_encode_bound(uint64_t frame_bytes) {
+  return 12 + frame_bytes + (frame_bytes / kBlockBytes + 1) * (kBlockBytes / 255 + 20);
+}
 
-sk_job *sk_encode(sk_device *device, sk_buffer *frames, uint32_t count, uint64_t frame_bytes, uint32_t element_size, sk_buffer *out,
-                  sk_buffer *sizes) {
+sk_job *sk_encode(sk_device *device, sk_buffer *frames, uint32_t count, uint64_t frame_bytes, uint32_t element_size,
+                  sk_buffer *out, sk_buffer *sizes) {
   return handleOf([&] {
-    require(element_size > 0 && 8 % element_size == 0 && frame_bytes % element_size == 0, "the element size is out of range");
+    require(element_size > 0 && 8 % element_size == 0 && frame_bytes % element_size == 0,
+            "the element size is out of range");
     const size_t bound = sk_encode_bound(frame_bytes);
     const uint8_t *const in = frames->as<uint8_t>(count * frame_bytes);
     uint8_t *const chunks = out->as<uint8_t>(count * bound);

@@ -9,7 +9,9 @@ namespace {
 
 using Values = std::vector<std::complex<double>>;
 
-std::complex<double> root(size_t step, size_t length) { return std::polar(1.0, -2 * M_PI * double(step % length) / double(length)); }
+std::complex<double> root(size_t step, size_t length) {
+  return std::polar(1.0, -2 * M_PI * double(step % length) / double(length));
+}
 
 std::vector<float> toFloats(const Values &values) {
   std::vector<float> pairs;

@@ -35,8 +35,10 @@ T medianOfNeighbours(const Plan &plan, const T *frame, size_t pixel) {
 
 template <class T, class Out>
 void convertFrame(const T *__restrict frame, size_t pixels, bool add, Out *__restrict out) {
-  if (add) for (size_t i = 0; i < pixels; i++) out[i] += Out(frame[i]);
-  else for (size_t i = 0; i < pixels; i++) out[i] = Out(frame[i]);
+  if (add)
+    for (size_t i = 0; i < pixels; i++) out[i] += Out(frame[i]);
+  else
+    for (size_t i = 0; i < pixels; i++) out[i] = Out(frame[i]);
 }
 
 }  // namespace
@@ -71,7 +73,8 @@ void FrameReducer::checkCounts(const T *frame) const {
   if constexpr (std::is_integral_v<T>) {
     const auto [least, greatest] = std::minmax_element(frame, frame + plan.storedPixels());
     const bool tooLow = std::is_signed_v<T> && int64_t(*least) < -int64_t(plan.countLimit);
-    if (tooLow || (*greatest > 0 && uint64_t(*greatest) > plan.countLimit)) fail(SK_TOO_LARGE, "a count is too large to sum exactly");
+    if (tooLow || (*greatest > 0 && uint64_t(*greatest) > plan.countLimit))
+      fail(SK_TOO_LARGE, "a count is too large to sum exactly");
   }
 }
 
@@ -85,7 +88,8 @@ const void *FrameReducer::cropAndBin(uint8_t *frame) {
   const size_t size = sizeOf(plan.dtype);
   if (plan.cropped())
     for (size_t row = 0; row < window.rows; row++)
-      memmove(frame + row * window.cols * size, frame + ((window.row + row) * plan.cols + window.col) * size, window.cols * size);
+      memmove(frame + row * window.cols * size, frame + ((window.row + row) * plan.cols + window.col) * size,
+              window.cols * size);
   return frame;
 }
 
@@ -98,8 +102,10 @@ void FrameReducer::storeFrame(const void *frame, size_t position) {
   withType(plan.preparedDtype(), [&](auto zero) {
     using T = decltype(zero);
     const T *values = static_cast<const T *>(frame);
-    if constexpr (std::is_floating_point_v<T>) convertFrame(values, pixels, plan.addFrames, reinterpret_cast<double *>(out));
-    else if (sizeOf(plan.framesDtype) == 4) convertFrame(values, pixels, plan.addFrames, reinterpret_cast<uint32_t *>(out));
+    if constexpr (std::is_floating_point_v<T>)
+      convertFrame(values, pixels, plan.addFrames, reinterpret_cast<double *>(out));
+    else if (sizeOf(plan.framesDtype) == 4)
+      convertFrame(values, pixels, plan.addFrames, reinterpret_cast<uint32_t *>(out));
     else convertFrame(values, pixels, plan.addFrames, reinterpret_cast<uint64_t *>(out));
   });
 }
@@ -114,7 +120,8 @@ void FrameReducer::reduce(uint8_t *stored, size_t position) {
   const int32_t dtype = plan.preparedDtype();
   const size_t pixels = plan.preparedPixels();
 
-  for (const MaskSum &mask : plan.masks) kernels.spanSum(dtype, frame, mask.spans.data(), mask.spans.size(), mask.out + position);
+  for (const MaskSum &mask : plan.masks)
+    kernels.spanSum(dtype, frame, mask.spans.data(), mask.spans.size(), mask.out + position);
   for (const WeightedSum &sum : plan.weights)
     sum.out[position] = kernels.weightedSum(dtype, frame, sum.spans.data(), sum.spans.size(), sum.weights.data());
   if (plan.moments) {
@@ -139,8 +146,8 @@ void FrameReducer::reduce(uint8_t *stored, size_t position) {
   }
   if (plan.frames) storeFrame(frame, position);
   if (const Gather &gather = plan.gather; gather.out)
-    overflowed |= !kernels.gather(dtype, frame, gather.pixels.data(), gather.adjacent.data(), gather.adjacent.size(), position,
-                                  gather.dtype, gather.out);
+    overflowed |= !kernels.gather(dtype, frame, gather.pixels.data(), gather.adjacent.data(), gather.adjacent.size(),
+                                  position, gather.dtype, gather.out);
 }
 
 }  // namespace sk

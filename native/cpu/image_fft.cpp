@@ -1,4 +1,5 @@
-// The float64 transform of one image. TypeScript has the same, but a new process spends longer compiling it than this takes.
+// The float64 transform of one image. TypeScript has the same, but a new process spends longer compiling it than this
+// takes.
 #include <algorithm>
 #include <cmath>
 #include <vector>
@@ -24,12 +25,15 @@ size_t leastFactor(size_t length) {
   return factor;
 }
 
-bool isSmooth(size_t length) { return length == 1 || (leastFactor(length) <= kLargestFactor && isSmooth(length / leastFactor(length))); }
+bool isSmooth(size_t length) {
+  return length == 1 || (leastFactor(length) <= kLargestFactor && isSmooth(length / leastFactor(length)));
+}
 
 void transform(const Bundle *in, size_t stride, Bundle *out, size_t length, const Root *roots) {
   if (length == 1) return void(*out = *in);
   const size_t radix = leastFactor(length), rest = length / radix;
-  for (size_t part = 0; part < radix; part++) transform(in + part * stride, stride * radix, out + part * rest, rest, roots);
+  for (size_t part = 0; part < radix; part++)
+    transform(in + part * stride, stride * radix, out + part * rest, rest, roots);
   for (size_t k = 0; k < rest && radix == 2; k++) {
     const Root w = roots[k * stride];
     Bundle &__restrict a = out[k], &__restrict b = out[rest + k];
@@ -47,7 +51,8 @@ void transform(const Bundle *in, size_t stride, Bundle *out, size_t length, cons
       for (size_t part = 1; part < radix; part++) {
         const Root w = roots[part * place % length * stride];
         const Bundle &b = parts[part];
-        for (size_t i = 0; i < kLines; i++) sum.re[i] += b.re[i] * w.re - b.im[i] * w.im, sum.im[i] += b.re[i] * w.im + b.im[i] * w.re;
+        for (size_t i = 0; i < kLines; i++)
+          sum.re[i] += b.re[i] * w.re - b.im[i] * w.im, sum.im[i] += b.re[i] * w.im + b.im[i] * w.re;
       }
       out[place] = sum;
     }
@@ -70,7 +75,8 @@ void transformLines(double *values, size_t length, size_t along, size_t lines, s
       for (size_t i = 0; i < count; i++) in[place].re[i] = at(place, i)[0], in[place].im[i] = at(place, i)[1];
     transform(in.data(), 1, out.data(), length, roots.data());
     for (size_t place = 0; place < length; place++)
-      for (size_t i = 0; i < count; i++) at(place, i)[0] = scale * out[place].re[i], at(place, i)[1] = scale * out[place].im[i];
+      for (size_t i = 0; i < count; i++)
+        at(place, i)[0] = scale * out[place].re[i], at(place, i)[1] = scale * out[place].im[i];
   }
 }
 
@@ -78,7 +84,8 @@ void transformLines(double *values, size_t length, size_t along, size_t lines, s
 
 int32_t sk_image_fft(double *values, uint32_t rows, uint32_t cols, int32_t inverse) {
   return sk::statusOf([&] {
-    if (!rows || !cols || !isSmooth(rows) || !isSmooth(cols)) sk::fail(SK_UNSUPPORTED, "a side has a large prime factor");
+    if (!rows || !cols || !isSmooth(rows) || !isSmooth(cols))
+      sk::fail(SK_UNSUPPORTED, "a side has a large prime factor");
     transformLines(values, cols, 1, rows, cols, inverse);
     transformLines(values, rows, cols, cols, 1, inverse);
   });

@@ -87,7 +87,8 @@ struct Kernels {
                  size_t position, int32_t planeDtype, void *planes);
 
   // Strides are in elements.
-  void (*transpose)(const void *in, size_t inStride, void *out, size_t outStride, size_t rows, size_t cols, size_t elementSize);
+  void (*transpose)(const void *in, size_t inStride, void *out, size_t outStride, size_t rows, size_t cols,
+                    size_t elementSize);
   // Runs: one channel's `count` values, as run_code.h describes them. encodeRun changes and pads `values`,
   // and returns the end of what it wrote. The last two take integers.
   uint8_t *(*encodeRun)(int32_t dtype, void *values, size_t count, uint8_t *out);

@@ -28,7 +28,8 @@ uint64_t maskedCount(const BitPlanes &planes, unsigned used, const uint8_t *mask
     for (size_t at = begin; at < end; at += kVector) {
       const Wide inside = load<Wide>(mask + at);
 #pragma GCC unroll 8
-      for (unsigned bit = 0; bit < pack.size; bit++) counts[bit] += _mm512_popcnt_epi64(load<Wide>(pack.plane[bit] + at) & inside);
+      for (unsigned bit = 0; bit < pack.size; bit++)
+        counts[bit] += _mm512_popcnt_epi64(load<Wide>(pack.plane[bit] + at) & inside);
     }
     Wide total{};
 #pragma GCC unroll 8
@@ -38,8 +39,8 @@ uint64_t maskedCount(const BitPlanes &planes, unsigned used, const uint8_t *mask
   return uint64_t(_mm512_reduce_add_epi64(sum));
 }
 
-void planeMoments(const BitPlanes &planes, unsigned used, const uint8_t *mask, const uint16_t *rows, const uint16_t *cols,
-                  uint64_t *sums) {
+void planeMoments(const BitPlanes &planes, unsigned used, const uint8_t *mask, const uint16_t *rows,
+                  const uint16_t *cols, uint64_t *sums) {
   const Wide low = load<Wide>(kPlaces.low), high = load<Wide>(kPlaces.high);
   forEachPack(planes, used, [&](auto pack, unsigned first) {
     Wide total{}, rowSum{}, colSum{};
@@ -50,13 +51,16 @@ void planeMoments(const BitPlanes &planes, unsigned used, const uint8_t *mask, c
       for (unsigned bit = pack.size; bit-- > 0;) {
         const Wide v = load<Wide>(pack.plane[bit] + at) & good;
         counts = _mm512_add_epi8(_mm512_add_epi8(counts, counts), _mm512_popcnt_epi8(v));
-        const Wide within = _mm512_add_epi8(_mm512_permutexvar_epi8(v, low), _mm512_permutexvar_epi8(_mm512_srli_epi16(v, 4), high));
+        const Wide within =
+            _mm512_add_epi8(_mm512_permutexvar_epi8(v, low), _mm512_permutexvar_epi8(_mm512_srli_epi16(v, 4), high));
         places = _mm512_dpbusd_epi32(places, within, _mm512_set1_epi8(char(1 << bit)));
       }
       const Wide even = counts & _mm512_set1_epi16(255), odd = _mm512_srli_epi16(counts, 8);
       total += _mm512_sad_epu8(counts, Wide{});
-      rowSum = _mm512_dpwssd_epi32(_mm512_dpwssd_epi32(rowSum, even, load<Wide>(rows + at)), odd, load<Wide>(rows + at + kVector / 2));
-      places = _mm512_dpwssd_epi32(_mm512_dpwssd_epi32(places, even, load<Wide>(cols + at)), odd, load<Wide>(cols + at + kVector / 2));
+      rowSum = _mm512_dpwssd_epi32(_mm512_dpwssd_epi32(rowSum, even, load<Wide>(rows + at)), odd,
+                                   load<Wide>(rows + at + kVector / 2));
+      places = _mm512_dpwssd_epi32(_mm512_dpwssd_epi32(places, even, load<Wide>(cols + at)), odd,
+                                   load<Wide>(cols + at + kVector / 2));
       colSum = _mm512_add_epi32(colSum, places);
     }
     sums[0] += uint64_t(_mm512_reduce_add_epi64(total)) << first;

@@ -26,7 +26,8 @@ void toLittleEndian(uint8_t *bytes, size_t size, size_t elementSize) {
 }  // namespace
 
 struct sk_pass::Worker {
-  Worker(const Plan &plan, const Kernels &kernels, PositionLocks &locks) : decoder(kernels), frames(plan, kernels, locks) {}
+  Worker(const Plan &plan, const Kernels &kernels, PositionLocks &locks)
+      : decoder(kernels), frames(plan, kernels, locks) {}
 
   Scratch stored;
   ChunkDecoder decoder;
@@ -43,8 +44,10 @@ Plan &sk_pass::planToChange() {
 }
 
 sk_job *sk_pass::submit(std::shared_ptr<const ChunkList> list) {
-  for (int32_t target : list->targets) require(target >= -1 && target < int64_t(plan.positions), "a frame's position is out of range");
-  const size_t chunks = list->offsets.size(), chunkBytes = list->framesPerChunk * plan.storedPixels() * sizeOf(plan.dtype);
+  for (int32_t target : list->targets)
+    require(target >= -1 && target < int64_t(plan.positions), "a frame's position is out of range");
+  const size_t chunks = list->offsets.size(),
+               chunkBytes = list->framesPerChunk * plan.storedPixels() * sizeOf(plan.dtype);
   size_t perItem = std::clamp<size_t>(kItemBytes / chunkBytes, 1, 256);
   if (list->framesPerChunk == 1) perItem = roundUp(perItem, kBatch);
   const size_t items = ceilDiv(chunks, perItem), firstTurn = itemsQueued;
@@ -71,7 +74,8 @@ bool sk_pass::takeAsPlanes(const ChunkList &list, size_t chunk, ByteReader &read
 
 void sk_pass::reduceFrames(const ChunkList &list, size_t chunk, ByteRange stored, Worker &worker) {
   const size_t elementSize = sizeOf(plan.dtype), frameBytes = plan.storedPixels() * elementSize;
-  uint8_t *frame = worker.decoder.decode(stored, list.filters, list.skipped[chunk], elementSize, list.framesPerChunk * frameBytes);
+  uint8_t *frame =
+      worker.decoder.decode(stored, list.filters, list.skipped[chunk], elementSize, list.framesPerChunk * frameBytes);
   for (size_t i = 0; i < list.framesPerChunk; i++, frame += frameBytes) {
     const int32_t position = list.targets[chunk * list.framesPerChunk + i];
     if (position < 0) continue;
@@ -82,10 +86,12 @@ void sk_pass::reduceFrames(const ChunkList &list, size_t chunk, ByteRange stored
 
 void sk_pass::reduceChunks(const ChunkList &list, size_t first, size_t end, Worker &worker) {
   // Bit planes are summed a full batch at a time, whatever the chunks weigh.
-  const bool batched = list.framesPerChunk == 1 && list.filters.size() == 1 && list.filters[0].kind == SK_BITSHUFFLE_LZ4;
+  const bool batched =
+      list.framesPerChunk == 1 && list.filters.size() == 1 && list.filters[0].kind == SK_BITSHUFFLE_LZ4;
   for (size_t stop; first < end; first = stop) {
     size_t bytes = 0;
-    for (stop = first; stop < end && stop < first + kBatch && (batched || bytes < kFetchBytes);) bytes += list.sizes[stop++];
+    for (stop = first; stop < end && stop < first + kBatch && (batched || bytes < kFetchBytes);)
+      bytes += list.sizes[stop++];
     ByteRange stored[kBatch];
     list.fetch(first, stop, worker.stored, stored);
 
@@ -130,7 +136,8 @@ void sk_pass::finish(double *notes) {
     const FrameReducer &frames = worker->frames;
     for (size_t i = 0; i < frames.pattern.size(); i++) plan.pattern[i] += uint64_t(frames.pattern[i]);
     for (size_t i = 0; i < frames.extremes.size(); i++)
-      plan.extremes[i] = i < pixels ? std::min(plan.extremes[i], frames.extremes[i]) : std::max(plan.extremes[i], frames.extremes[i]);
+      plan.extremes[i] =
+          i < pixels ? std::min(plan.extremes[i], frames.extremes[i]) : std::max(plan.extremes[i], frames.extremes[i]);
     if (plan.pattern && worker->planes) worker->planes->addPatternTo(plan.pattern);
     notes[0] += double(frames.nonFinite);
     if (frames.overflowed || (worker->planes && worker->planes->overflowed)) notes[1] = 1;

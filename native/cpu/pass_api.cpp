@@ -37,7 +37,8 @@ size_t planesBytes(size_t positions, size_t count, int32_t dtype) {
 sk_pass *sk_pass_create(sk_device *device, int32_t dtype, uint32_t rows, uint32_t cols, uint32_t positions) {
   return handleOf([&] {
     require(sizeOf(dtype) > 0, "unknown dtype");
-    require(rows > 0 && cols > 0 && rows <= kLargestSide && cols <= kLargestSide, "the detector's shape is out of range");
+    require(rows > 0 && cols > 0 && rows <= kLargestSide && cols <= kLargestSide,
+            "the detector's shape is out of range");
     Plan plan{};
     plan.dtype = dtype;
     plan.rows = rows;
@@ -74,7 +75,8 @@ int32_t sk_pass_set_count_limit(sk_pass *pass, uint64_t limit) {
 
 int32_t sk_pass_want_mask(sk_pass *pass, const uint8_t *mask, sk_buffer *out) {
   return change(pass, [&](Plan &plan) {
-    plan.masks.push_back({spansOf(plan, [&](uint32_t pixel) { return mask[pixel] != 0; }), out->as<uint64_t>(plan.positions)});
+    plan.masks.push_back(
+        {spansOf(plan, [&](uint32_t pixel) { return mask[pixel] != 0; }), out->as<uint64_t>(plan.positions)});
   });
 }
 
@@ -125,9 +127,10 @@ int32_t sk_pass_want_planes(sk_pass *pass, const uint32_t *pixels, uint32_t coun
   });
 }
 
-sk_job *sk_pass_submit(sk_pass *pass, const char *path, const uint8_t *bytes, uint64_t byte_count, const uint32_t *filters,
-                       uint32_t filter_count, int32_t big_endian, uint32_t frames_per_chunk, uint32_t chunks, const double *offsets,
-                       const uint32_t *sizes, const uint32_t *skipped, const int32_t *targets) {
+sk_job *sk_pass_submit(sk_pass *pass, const char *path, const uint8_t *bytes, uint64_t byte_count,
+                       const uint32_t *filters, uint32_t filter_count, int32_t big_endian, uint32_t frames_per_chunk,
+                       uint32_t chunks, const double *offsets, const uint32_t *sizes, const uint32_t *skipped,
+                       const int32_t *targets) {
   return handleOf([&] {
     require(frames_per_chunk > 0 && filter_count <= 32, "a chunk's encoding is out of range");
     auto list = std::make_shared<ChunkList>(path, bytes, byte_count);
@@ -151,9 +154,12 @@ int32_t sk_pass_finish(sk_pass *pass, double *notes) {
 
 void sk_pass_free(sk_pass *pass) { delete pass; }
 
-uint64_t sk_planes_bytes(sk_device *, uint32_t positions, uint32_t count, int32_t dtype) { return planesBytes(positions, count, dtype); }
+uint64_t sk_planes_bytes(sk_device *, uint32_t positions, uint32_t count, int32_t dtype) {
+  return planesBytes(positions, count, dtype);
+}
 
-int32_t sk_planes_read(sk_buffer *planes, uint32_t positions, uint32_t count, int32_t dtype, uint32_t plane, double *destination) {
+int32_t sk_planes_read(sk_buffer *planes, uint32_t positions, uint32_t count, int32_t dtype, uint32_t plane,
+                       double *destination) {
   return statusOf([&] {
     require(plane < count && isPlaneDtype(dtype), "there is no such plane");
     const uint8_t *bytes = planes->as<uint8_t>(planesBytes(positions, count, dtype));

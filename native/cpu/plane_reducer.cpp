@@ -31,11 +31,15 @@ PlaneTables::Mask makeMask(const PlaneTables::Block &block, size_t vectorBytes, 
 
 bool PlaneTables::serves(const Plan &plan, const Kernels &kernels, size_t blockElements) {
   const bool wholeFrames = !plan.cropped() && plan.window.bin == 1 && plan.cols >= 8;
-  const bool countsAsStored = plan.dtype <= SK_U32 && !plan.limitsCounts() && (plan.policy != SK_BAD_MEDIAN || plan.replaced.empty());
-  const bool onlySums = plan.weights.empty() && !plan.extremes && !plan.frames && plan.gather.pixels.size() * kPickCost <= plan.storedPixels();
+  const bool countsAsStored =
+      plan.dtype <= SK_U32 && !plan.limitsCounts() && (plan.policy != SK_BAD_MEDIAN || plan.replaced.empty());
+  const bool onlySums = plan.weights.empty() && !plan.extremes && !plan.frames &&
+                        plan.gather.pixels.size() * kPickCost <= plan.storedPixels();
   // The moments are summed as integers.
-  const bool momentsFit = plan.storedPixels() * std::max(plan.rows, plan.cols) <= UINT64_MAX >> 8 * std::min<size_t>(sizeOf(plan.dtype), 4);
-  return kernels.vectorBytes && blockElements <= kLargestBlock && wholeFrames && countsAsStored && onlySums && momentsFit;
+  const bool momentsFit =
+      plan.storedPixels() * std::max(plan.rows, plan.cols) <= UINT64_MAX >> 8 * std::min<size_t>(sizeOf(plan.dtype), 4);
+  return kernels.vectorBytes && blockElements <= kLargestBlock && wholeFrames && countsAsStored && onlySums &&
+         momentsFit;
 }
 
 PlaneTables::PlaneTables(const Plan &plan, size_t vectorBytes, size_t blockElements) : blockElements(blockElements) {
@@ -60,22 +64,29 @@ PlaneTables::PlaneTables(const Plan &plan, size_t vectorBytes, size_t blockEleme
       block.rows[slot] = uint16_t((first + 8 * byte) / plan.cols);
       block.cols[slot] = uint16_t((first + 8 * byte) % plan.cols);
     }
-    if (plan.cols % 8) block.wrapped = makeMask(block, vectorBytes, [&](size_t pixel) { return pixel % plan.cols < pixel % 8; });
+    if (plan.cols % 8)
+      block.wrapped = makeMask(block, vectorBytes, [&](size_t pixel) { return pixel % plan.cols < pixel % 8; });
     for (uint32_t index = 0; index < plan.gather.pixels.size(); index++) {
       const size_t pixel = plan.gather.pixels[index];
-      if (pixel >= first && pixel < first + block.pixels && isGood(pixel)) block.picks.push_back({index, uint32_t(pixel - first)});
+      if (pixel >= first && pixel < first + block.pixels && isGood(pixel))
+        block.picks.push_back({index, uint32_t(pixel - first)});
     }
     first += block.pixels;
   }
   for (const MaskSum &mask : plan.masks) {
     std::vector<uint8_t> inside(pixels);
     for (const Span &span : mask.spans) memset(&inside[span.start], 1, span.length);
-    for (Block &block : blocks) block.masks.push_back(makeMask(block, vectorBytes, [&](size_t pixel) { return inside[pixel]; }));
+    for (Block &block : blocks)
+      block.masks.push_back(makeMask(block, vectorBytes, [&](size_t pixel) { return inside[pixel]; }));
   }
 }
 
 PlaneReducer::PlaneReducer(const Plan &plan, const PlaneTables &tables, const Kernels &kernels)
-    : plan(plan), tables(tables), kernels(kernels), bits(unsigned(8 * sizeOf(plan.dtype))), inOrder(plan.gather.pixels.size()),
+    : plan(plan),
+      tables(tables),
+      kernels(kernels),
+      bits(unsigned(8 * sizeOf(plan.dtype))),
+      inOrder(plan.gather.pixels.size()),
       allAdjacent(plan.gather.adjacent.size(), 1) {
   std::iota(inOrder.begin(), inOrder.end(), 0);
 }
@@ -86,7 +97,8 @@ BitPlanes PlaneReducer::decode(const PlaneTables::Block &block, Frame &frame, ui
     if (block.tail) {
       const uint8_t *values = frame.reader.take(block.pixels * bits / 8).data;
       memset(out, 0, bits);
-      for (size_t i = 0; i < block.pixels * bits; i++) out[i % bits] |= uint8_t((values[i / 8] >> i % 8 & 1) << i / bits);
+      for (size_t i = 0; i < block.pixels * bits; i++)
+        out[i % bits] |= uint8_t((values[i / 8] >> i % 8 & 1) << i / bits);
     } else {
       const ByteRange stored = frame.reader.prefixedBlock();
       planes.distinct = kernels.lz4Planes(stored.data, stored.size, out, planes.planeBytes, bits);
@@ -123,8 +135,8 @@ void PlaneReducer::write(const Frame &frame, const uint64_t *sums, const uint32_
   }
   for (size_t i = 0; i < plan.masks.size(); i++) plan.masks[i].out[frame.position] = sums[kMoments + i];
   if (plan.gather.out)
-    overflowed |= !kernels.gather(SK_U32, picked, inOrder.data(), allAdjacent.data(), allAdjacent.size(), frame.position,
-                                  plan.gather.dtype, plan.gather.out);
+    overflowed |= !kernels.gather(SK_U32, picked, inOrder.data(), allAdjacent.data(), allAdjacent.size(),
+                                  frame.position, plan.gather.dtype, plan.gather.out);
 }
 
 void PlaneReducer::reduce(Frame *frames, size_t count) {
@@ -144,7 +156,8 @@ void PlaneReducer::reduce(Frame *frames, size_t count) {
       used[i] = kernels.usedPlanes(planes[i], bits, block.good.data());
       mostUsed = std::max(mostUsed, used[i]);
       sum(block, planes[i], used[i], &batchSums[i * sumCount]);
-      if (!block.picks.empty()) kernels.pickPixels(planes[i], used[i], block.picks.data(), block.picks.size(), &batchPicks[i * pickCount]);
+      if (!block.picks.empty())
+        kernels.pickPixels(planes[i], used[i], block.picks.data(), block.picks.size(), &batchPicks[i * pickCount]);
     }
     if (!plan.pattern) continue;
     for (unsigned bit = 0; bit < mostUsed; bit++) {
@@ -165,7 +178,8 @@ void PlaneReducer::addPatternTo(uint64_t *pattern) {
       memcpy(&good, &block.good[byte], 8);
       for (unsigned bit = 0; bit < 64; bit++) {
         memcpy(&set, blockCounters + (byte / vector * kCounterBits + bit) * vector + byte % vector, 8);
-        for (set &= good; set; set &= set - 1) pattern[block.first + 8 * byte + __builtin_ctzll(set)] += uint64_t(1) << bit;
+        for (set &= good; set; set &= set - 1)
+          pattern[block.first + 8 * byte + __builtin_ctzll(set)] += uint64_t(1) << bit;
       }
     }
   }

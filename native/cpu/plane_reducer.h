@@ -16,7 +16,7 @@ struct PlaneTables {
     size_t begin = 0, end = 0;
     bool whole = false;
   };
-  
+
   struct Block {
     size_t first, pixels, counters;
     // The up to 7 pixels that follow the last block unshuffled.

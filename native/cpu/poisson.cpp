@@ -56,18 +56,22 @@ void drawFrame(const float *means, size_t pixels, Random random, T *counts) {
   constexpr double ceiling = std::numeric_limits<T>::max() - 1;
   for (size_t i = 0; i < pixels; i++) {
     const float mean = means[i];
-    counts[i] = T(std::min(ceiling, !(mean > 0) ? 0 : mean < 12 ? smallCount(mean, random) : mean < 1e10 ? largeCount(mean, random) : ceiling));
+    counts[i] = T(std::min(ceiling, !(mean > 0)   ? 0
+                                    : mean < 12   ? smallCount(mean, random)
+                                    : mean < 1e10 ? largeCount(mean, random)
+                                                  : ceiling));
   }
 }
 
 }  // namespace
 
-sk_job *sk_poisson(sk_device *device, sk_buffer *means, uint32_t pixels, const uint32_t *which, uint32_t count, uint64_t seed,
-                   uint64_t first, int32_t dtype, sk_buffer *out) {
+sk_job *sk_poisson(sk_device *device, sk_buffer *means, uint32_t pixels, const uint32_t *which, uint32_t count,
+                   uint64_t seed, uint64_t first, int32_t dtype, sk_buffer *out) {
   return handleOf([&] {
     require(dtype >= SK_U8 && dtype <= SK_U32, "counts are unsigned, of up to 32 bits");
     std::vector<const float *> patterns;
-    for (size_t i = 0; i < count; i++) patterns.push_back(means->as<float>((which[i] + size_t(1)) * pixels) + size_t(which[i]) * pixels);
+    for (size_t i = 0; i < count; i++)
+      patterns.push_back(means->as<float>((which[i] + size_t(1)) * pixels) + size_t(which[i]) * pixels);
     uint8_t *const frames = out->as<uint8_t>(size_t(count) * pixels * sizeOf(dtype));
     return device->start(count, [=](size_t i, unsigned) {
       const Random random(seed, first + i);

@@ -19,7 +19,9 @@ constexpr size_t kSpacing = SK_RUN + 32;
 // Each channel's offset, then the runs.
 struct Block {
   Block(size_t bytes, size_t frames) : memory(bytes), frames(frames) {}
-  const uint8_t *run(size_t channel) const { return memory.data + reinterpret_cast<const uint32_t *>(memory.data)[channel]; }
+  const uint8_t *run(size_t channel) const {
+    return memory.data + reinterpret_cast<const uint32_t *>(memory.data)[channel];
+  }
 
   sk_buffer memory;
   const size_t frames;
@@ -51,13 +53,17 @@ struct Piece {
 // Floats travel as their bits.
 template <class Visit>
 void withInteger(int32_t dtype, Visit &&visit) {
-  withType(dtype == SK_F32 ? SK_U32 : dtype == SK_F64 ? SK_U64 : dtype, [&](auto zero) {
-    if constexpr (std::is_integral_v<decltype(zero)>) visit(zero);
-  });
+  withType(dtype == SK_F32   ? SK_U32
+           : dtype == SK_F64 ? SK_U64
+                             : dtype,
+           [&](auto zero) {
+             if constexpr (std::is_integral_v<decltype(zero)>) visit(zero);
+           });
 }
 
 template <class T>
-void encodePatch(const Shape &shape, const Patch &patch, const T *frames, size_t count, const Kernels &kernels, Scratch &scratch, Piece &piece) {
+void encodePatch(const Shape &shape, const Patch &patch, const T *frames, size_t count, const Kernels &kernels,
+                 Scratch &scratch, Piece &piece) {
   T *const runs = scratch.reserve<T>(SK_TILE * kPatchCols * kSpacing);
   for (size_t row = 0; row < patch.rows; row++) {
     const T *const line = frames + (patch.row + row) * shape.cols + patch.col;
@@ -83,20 +89,23 @@ void encodePatch(const Shape &shape, const Patch &patch, const T *frames, size_t
     }
     uint64_t sums[SK_RUN];
     std::copy_n(tile, count, sums);
-    if (!isFloat(shape.dtype)) encode(shape.pixels() + patch.row / SK_TILE * ceilDiv(shape.cols, SK_TILE) + (patch.col + left) / SK_TILE, sums);
+    if (!isFloat(shape.dtype))
+      encode(shape.pixels() + patch.row / SK_TILE * ceilDiv(shape.cols, SK_TILE) + (patch.col + left) / SK_TILE, sums);
   }
 }
 
-void decodePatch(const Shape &shape, const Patch &patch, const Block &block, const std::vector<int32_t> &places, const Kernels &kernels,
-                 Scratch &scratch, uint8_t *frames) {
+void decodePatch(const Shape &shape, const Patch &patch, const Block &block, const std::vector<int32_t> &places,
+                 const Kernels &kernels, Scratch &scratch, uint8_t *frames) {
   const size_t size = sizeOf(shape.dtype);
   uint8_t *const runs = scratch.reserve(kPatchCols * kSpacing * size);
   for (size_t row = patch.row; row < patch.row + patch.rows; row++) {
     const size_t pixel = row * shape.cols + patch.col;
-    for (size_t col = 0; col < patch.cols; col++) kernels.decodeRun(shape.dtype, block.run(pixel + col), block.frames, runs + col * kSpacing * size);
+    for (size_t col = 0; col < patch.cols; col++)
+      kernels.decodeRun(shape.dtype, block.run(pixel + col), block.frames, runs + col * kSpacing * size);
     for (size_t first = 0, end; first < places.size(); first = end) {
       for (end = first + 1; end < places.size() && places[end] == places[end - 1] + 1;) end++;
-      kernels.transpose(runs + size_t(places[first]) * size, kSpacing, frames + (first * shape.pixels() + pixel) * size, shape.pixels(), patch.cols, end - first, size);
+      kernels.transpose(runs + size_t(places[first]) * size, kSpacing, frames + (first * shape.pixels() + pixel) * size,
+                        shape.pixels(), patch.cols, end - first, size);
     }
   }
 }
@@ -112,7 +121,8 @@ struct sk_resident {
 
 sk_resident *sk_resident_create(int32_t dtype, uint32_t rows, uint32_t cols, uint32_t block_frames) {
   return handleOf([&] {
-    require(sizeOf(dtype) > 0 && rows > 0 && cols > 0 && block_frames > 0 && block_frames <= SK_RUN, "a block's shape is out of range");
+    require(sizeOf(dtype) > 0 && rows > 0 && cols > 0 && block_frames > 0 && block_frames <= SK_RUN,
+            "a block's shape is out of range");
     return new sk_resident{{dtype, rows, cols, block_frames}};
   });
 }
@@ -120,14 +130,16 @@ sk_resident *sk_resident_create(int32_t dtype, uint32_t rows, uint32_t cols, uin
 sk_job *sk_resident_encode(sk_device *device, sk_resident *resident, sk_buffer *frames, uint32_t count) {
   return handleOf([&] {
     const Shape shape = resident->shape;
-    require(count > 0 && count <= shape.blockFrames && resident->frames % shape.blockFrames == 0, "only the last block may be short");
+    require(count > 0 && count <= shape.blockFrames && resident->frames % shape.blockFrames == 0,
+            "only the last block may be short");
     const uint8_t *const values = frames->as<uint8_t>(count * shape.pixels() * sizeOf(shape.dtype));
     resident->pending.resize(shape.patches());
     resident->pendingFrames = count;
     const auto scratch = std::make_shared<std::vector<Scratch>>(device->threads);
     return device->start(shape.patches(), [=](size_t item, unsigned thread) {
       withInteger(shape.dtype, [&](auto zero) {
-        encodePatch(shape, shape.patch(item), reinterpret_cast<const decltype(zero) *>(values), count, device->kernels, (*scratch)[thread], resident->pending[item]);
+        encodePatch(shape, shape.patch(item), reinterpret_cast<const decltype(zero) *>(values), count, device->kernels,
+                    (*scratch)[thread], resident->pending[item]);
       });
     });
   });
@@ -141,7 +153,8 @@ int32_t sk_resident_keep(sk_resident *resident) {
     if (bytes > UINT32_MAX) fail(SK_NO_MEMORY, "frames of this size cannot be kept compressed");
     const auto block = std::make_shared<Block>(bytes, resident->pendingFrames);
     for (const Piece &piece : resident->pending) {
-      for (const auto &[channel, start] : piece.channelStarts) reinterpret_cast<uint32_t *>(block->memory.data)[channel] = uint32_t(at + start);
+      for (const auto &[channel, start] : piece.channelStarts)
+        reinterpret_cast<uint32_t *>(block->memory.data)[channel] = uint32_t(at + start);
       memcpy(block->memory.data + at, piece.bytes.data(), piece.bytes.size());
       at += piece.bytes.size();
     }
@@ -153,7 +166,8 @@ int32_t sk_resident_keep(sk_resident *resident) {
 
 uint64_t sk_resident_bytes(sk_resident *resident) { return resident->bytes; }
 
-sk_job *sk_resident_frames(sk_device *device, sk_resident *resident, uint32_t block, const int32_t *places, uint32_t count, sk_buffer *out) {
+sk_job *sk_resident_frames(sk_device *device, sk_resident *resident, uint32_t block, const int32_t *places,
+                           uint32_t count, sk_buffer *out) {
   return handleOf([&] {
     require(block < resident->blocks.size(), "there is no such block");
     const auto held = resident->blocks[block];
@@ -168,7 +182,8 @@ sk_job *sk_resident_frames(sk_device *device, sk_resident *resident, uint32_t bl
   });
 }
 
-sk_job *sk_resident_image(sk_device *device, sk_resident *resident, const uint32_t *channels, const int8_t *weights, uint32_t count, sk_buffer *out) {
+sk_job *sk_resident_image(sk_device *device, sk_resident *resident, const uint32_t *channels, const int8_t *weights,
+                          uint32_t count, sk_buffer *out) {
   return handleOf([&] {
     const Shape shape = resident->shape;
     require(!isFloat(shape.dtype), "only integers are summed as they are kept");
@@ -181,7 +196,8 @@ sk_job *sk_resident_image(sk_device *device, sk_resident *resident, const uint32
     return device->start(resident->blocks.size(), [=, blocks = resident->blocks](size_t item, unsigned) {
       std::vector<WeightedRun> runs;
       runs.reserve(terms.size());
-      for (const auto &[channel, weight] : terms) runs.push_back({blocks[item]->run(channel), shape.dtypeOf(channel), weight});
+      for (const auto &[channel, weight] : terms)
+        runs.push_back({blocks[item]->run(channel), shape.dtypeOf(channel), weight});
       device->kernels.addRuns(runs.data(), runs.size(), blocks[item]->frames, sums + item * shape.blockFrames);
     });
   });

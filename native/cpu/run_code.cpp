@@ -18,7 +18,8 @@ constexpr float kClassesPerRoot = 16;
 
 // Katz's family holds the binomial, Poisson and negative binomial laws in one recurrence.
 Chances chancesOf(unsigned model) {
-  const double mean = std::pow((model / kSpreadClasses + 0.5) / kClassesPerRoot, 2), spread = kSpreads[model % kSpreadClasses];
+  const double mean = std::pow((model / kSpreadClasses + 0.5) / kClassesPerRoot, 2),
+               spread = kSpreads[model % kSpreadClasses];
   Chances chances{1};
   double total = 1;
   for (unsigned symbol = 1; symbol < kSymbols; symbol++) {

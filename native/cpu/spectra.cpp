@@ -10,9 +10,14 @@ using namespace sk;
 
 struct sk_spectra {
   sk_spectra(sk_device &device, uint32_t rows, uint32_t cols, const uint32_t *list, uint32_t count, uint32_t capacity)
-      : device(device), alongRow(cols), alongColumn(rows), scratch(device.threads),
+      : device(device),
+        alongRow(cols),
+        alongColumn(rows),
+        scratch(device.threads),
         storage(roundUp(count, kTile) * ceilDiv(capacity, kLanes) * sizeof(Lanes)),
-        view{reinterpret_cast<Lanes *>(storage.data), count, ceilDiv(capacity, kLanes), 0}, entryRows(count), entryFrequencies(count) {
+        view{reinterpret_cast<Lanes *>(storage.data), count, ceilDiv(capacity, kLanes), 0},
+        entryRows(count),
+        entryFrequencies(count) {
     for (uint32_t i = 0; i < count; i++) {
       const uint32_t frequency = list[i];
       require(frequency / cols < rows && frequency % cols <= cols / 2, "a frequency lies outside the half plane");
@@ -49,12 +54,15 @@ std::vector<Lanes> pairsToLanes(const float *pairs, size_t count) {
 }
 
 struct OverlapInputs {
-  OverlapInputs(const sk_spectra &spectra, const float *pixelPairs, const int32_t *sourceList, const float *qPairs, size_t terms,
-                const float *probeList, size_t probeCount, bool normalise)
-      : pixels(pairsToLanes(pixelPairs, spectra.view.planes)), sources(sourceList, sourceList + terms), q(qPairs, qPairs + 2 * terms),
+  OverlapInputs(const sk_spectra &spectra, const float *pixelPairs, const int32_t *sourceList, const float *qPairs,
+                size_t terms, const float *probeList, size_t probeCount, bool normalise)
+      : pixels(pairsToLanes(pixelPairs, spectra.view.planes)),
+        sources(sourceList, sourceList + terms),
+        q(qPairs, qPairs + 2 * terms),
         probes(probeList, probeList + probeCount * SK_PROBE_FLOATS),
         work{spectra.view, pixels.data(), terms, sources.data(), q.data(), normalise} {
-    for (int32_t source : sources) require(size_t(source < 0 ? ~source : source) < spectra.view.frequencies, "a term has no frequency");
+    for (int32_t source : sources)
+      require(size_t(source < 0 ? ~source : source) < spectra.view.frequencies, "a term has no frequency");
   }
 
   std::vector<Lanes> pixels;
@@ -65,7 +73,12 @@ struct OverlapInputs {
 
 struct PhaseSums {
   PhaseSums(size_t rows, size_t cols, size_t groups, unsigned threads)
-      : alongRow(cols), alongColumn(rows), columnUsed(cols), byThread(threads), squaresByGroup(groups), groupsLeft(groups) {}
+      : alongRow(cols),
+        alongColumn(rows),
+        columnUsed(cols),
+        byThread(threads),
+        squaresByGroup(groups),
+        groupsLeft(groups) {}
 
   void merge(double *out, size_t places) const {
     for (size_t place = 0; place < places; place++) {
@@ -86,30 +99,43 @@ struct PhaseSums {
 
 }  // namespace
 
-sk_spectra *sk_spectra_create(sk_device *device, uint32_t rows, uint32_t cols, const uint32_t *frequencies, uint32_t frequency_count,
-                              uint32_t capacity) {
+sk_spectra *sk_spectra_create(sk_device *device, uint32_t rows, uint32_t cols, const uint32_t *frequencies,
+                              uint32_t frequency_count, uint32_t capacity) {
   return handleOf([&] {
     require(rows > 0 && cols > 0 && capacity > 0, "spectra need a shape and a capacity");
     return new sk_spectra(*device, rows, cols, frequencies, frequency_count, capacity);
   });
 }
 
-sk_job *sk_spectra_transform(sk_spectra *spectra, sk_buffer *planes, uint32_t plane_count, int32_t dtype, uint32_t first, uint32_t count,
-                             const float *offsets, const float *taper) {
+sk_job *sk_spectra_transform(sk_spectra *spectra, sk_buffer *planes, uint32_t plane_count, int32_t dtype,
+                             uint32_t first, uint32_t count, const float *offsets, const float *taper) {
   return handleOf([&] {
     const size_t rows = spectra->alongColumn.plan.length, cols = spectra->alongRow.plan.length;
     require(dtype == SK_U8 || dtype == SK_U16 || dtype == SK_F32, "planes of that dtype cannot be transformed");
-    require(first % kLanes == 0 && size_t(first) + count <= plane_count && count <= spectra->view.groupCapacity * kLanes,
-            "the planes are out of range");
-    const void *const values = planes->as<uint8_t>(sk_planes_bytes(&spectra->device, uint32_t(rows * cols), plane_count, dtype));
+    require(
+        first % kLanes == 0 && size_t(first) + count <= plane_count && count <= spectra->view.groupCapacity * kLanes,
+        "the planes are out of range");
+    const void *const values =
+        planes->as<uint8_t>(sk_planes_bytes(&spectra->device, uint32_t(rows * cols), plane_count, dtype));
     std::vector<float> offsetCopy(offsets, offsets + count), taperCopy(taper, taper + rows + cols);
     offsetCopy.resize(roundUp(count, kLanes));
     spectra->view.planes = count;
     return spectra->device.start(ceilDiv(count, kLanes), [=](size_t group, unsigned thread) {
-      const TransformWork work{spectra->view, &spectra->alongRow.plan, &spectra->alongColumn.plan, spectra->columnStarts.size() - 1,
-                               spectra->columnStarts.data(), spectra->entryRows.data(), spectra->entryFrequencies.data(), values, dtype,
-                               ceilDiv(plane_count, kLanes), first / kLanes, offsetCopy.data(), taperCopy.data()};
-      spectra->device.kernels.transformGroup(work, group, spectra->scratch[thread].reserve<Lanes>(transformScratch(work)));
+      const TransformWork work{spectra->view,
+                               &spectra->alongRow.plan,
+                               &spectra->alongColumn.plan,
+                               spectra->columnStarts.size() - 1,
+                               spectra->columnStarts.data(),
+                               spectra->entryRows.data(),
+                               spectra->entryFrequencies.data(),
+                               values,
+                               dtype,
+                               ceilDiv(plane_count, kLanes),
+                               first / kLanes,
+                               offsetCopy.data(),
+                               taperCopy.data()};
+      spectra->device.kernels.transformGroup(work, group,
+                                             spectra->scratch[thread].reserve<Lanes>(transformScratch(work)));
     });
   });
 }
@@ -128,36 +154,42 @@ int32_t sk_spectra_read(sk_spectra *spectra, uint32_t frequency, float *destinat
 sk_job *sk_spectra_power(sk_spectra *spectra, sk_buffer *out) {
   return handleOf([&] {
     double *const sums = out->as<double>(spectra->view.frequencies);
-    return spectra->device.start(ceilDiv(spectra->view.frequencies, kTile),
-                                 [=](size_t tile, unsigned) { spectra->device.kernels.powerTile(spectra->view, tile, sums); });
-  });
-}
-
-sk_job *sk_spectra_shifted_sum(sk_spectra *spectra, const float *shifts, const int32_t *sources, const float *q, uint32_t terms,
-                               sk_buffer *out) {
-  return handleOf([&] {
-    double *const sums = out->as<double>(size_t(2) * terms);
-    const auto inputs = std::make_shared<OverlapInputs>(*spectra, shifts, sources, q, terms, nullptr, 0, false);
-    return spectra->device.start(ceilDiv(terms, kTile),
-                                 [=](size_t tile, unsigned) { spectra->device.kernels.shiftedSumTile(inputs->work, tile, sums); });
-  });
-}
-
-sk_job *sk_spectra_overlap(sk_spectra *spectra, const float *pixels, const int32_t *sources, const float *q, uint32_t terms,
-                           const float *probes, uint32_t probe_count, int32_t normalise, sk_buffer *out) {
-  return handleOf([&] {
-    double *const sums = out->as<double>(size_t(4) * terms * probe_count);
-    const auto inputs = std::make_shared<OverlapInputs>(*spectra, pixels, sources, q, terms, probes, probe_count, normalise);
-    // Probes take turns on one tile, so that its spectra are fetched from memory once.
-    return spectra->device.start(ceilDiv(terms, kTile) * probe_count, [=](size_t item, unsigned) {
-      const size_t probe = item % probe_count;
-      spectra->device.kernels.overlapTile(inputs->work, &inputs->probes[probe * SK_PROBE_FLOATS], item / probe_count, sums + 4 * probe * terms);
+    return spectra->device.start(ceilDiv(spectra->view.frequencies, kTile), [=](size_t tile, unsigned) {
+      spectra->device.kernels.powerTile(spectra->view, tile, sums);
     });
   });
 }
 
-sk_job *sk_spectra_phase_moments(sk_spectra *spectra, const float *pixels, const int32_t *sources, const float *q, const int32_t *places,
-                                 uint32_t terms, const float *probe, const float *level, uint32_t rows, uint32_t cols, sk_buffer *out) {
+sk_job *sk_spectra_shifted_sum(sk_spectra *spectra, const float *shifts, const int32_t *sources, const float *q,
+                               uint32_t terms, sk_buffer *out) {
+  return handleOf([&] {
+    double *const sums = out->as<double>(size_t(2) * terms);
+    const auto inputs = std::make_shared<OverlapInputs>(*spectra, shifts, sources, q, terms, nullptr, 0, false);
+    return spectra->device.start(ceilDiv(terms, kTile), [=](size_t tile, unsigned) {
+      spectra->device.kernels.shiftedSumTile(inputs->work, tile, sums);
+    });
+  });
+}
+
+sk_job *sk_spectra_overlap(sk_spectra *spectra, const float *pixels, const int32_t *sources, const float *q,
+                           uint32_t terms, const float *probes, uint32_t probe_count, int32_t normalise,
+                           sk_buffer *out) {
+  return handleOf([&] {
+    double *const sums = out->as<double>(size_t(4) * terms * probe_count);
+    const auto inputs =
+        std::make_shared<OverlapInputs>(*spectra, pixels, sources, q, terms, probes, probe_count, normalise);
+    // Probes take turns on one tile, so that its spectra are fetched from memory once.
+    return spectra->device.start(ceilDiv(terms, kTile) * probe_count, [=](size_t item, unsigned) {
+      const size_t probe = item % probe_count;
+      spectra->device.kernels.overlapTile(inputs->work, &inputs->probes[probe * SK_PROBE_FLOATS], item / probe_count,
+                                          sums + 4 * probe * terms);
+    });
+  });
+}
+
+sk_job *sk_spectra_phase_moments(sk_spectra *spectra, const float *pixels, const int32_t *sources, const float *q,
+                                 const int32_t *places, uint32_t terms, const float *probe, const float *level,
+                                 uint32_t rows, uint32_t cols, sk_buffer *out) {
   return handleOf([&] {
     const size_t size = size_t(rows) * cols, groups = ceilDiv(spectra->view.planes, kLanes);
     require(size > 0 && size < 1 << 30, "the grid is out of range");
@@ -169,12 +201,18 @@ sk_job *sk_spectra_phase_moments(sk_spectra *spectra, const float *pixels, const
       sums->places.push_back(places[i] < 0 ? -1 : int32_t(places[i] % cols * (rows + kLinePadding) + places[i] / cols));
       if (places[i] >= 0) sums->columnUsed[places[i] % cols] = 1;
     }
-    const PhaseWork work{inputs->work,        inputs->probes.data(),   &sums->alongRow.plan, &sums->alongColumn.plan,
-                         sums->places.data(), sums->columnUsed.data(), *level};
+    const PhaseWork work{inputs->work,
+                         inputs->probes.data(),
+                         &sums->alongRow.plan,
+                         &sums->alongColumn.plan,
+                         sums->places.data(),
+                         sums->columnUsed.data(),
+                         *level};
     return spectra->device.start(groups, [spectra, inputs, sums, work, moments, size](size_t group, unsigned thread) {
       sums->byThread[thread].resize(size);
       Lanes *const scratch = spectra->scratch[thread].reserve<Lanes>(phaseScratch(work));
-      sums->squaresByGroup[group] = spectra->device.kernels.phaseGroup(work, group, scratch, sums->byThread[thread].data());
+      sums->squaresByGroup[group] =
+          spectra->device.kernels.phaseGroup(work, group, scratch, sums->byThread[thread].data());
       if (--sums->groupsLeft == 0) sums->merge(moments, size);
     });
   });

@@ -16,7 +16,8 @@ thread_local sk::Failure lastFailure;
 void check(cudaError_t error) {
   if (error == cudaSuccess) return;
   cudaGetLastError();
-  if (error == cudaErrorInsufficientDriver) sk::fail(SK_UNSUPPORTED, "there is no NVIDIA GPU, or its driver is too old for CUDA 13");
+  if (error == cudaErrorInsufficientDriver)
+    sk::fail(SK_UNSUPPORTED, "there is no NVIDIA GPU, or its driver is too old for CUDA 13");
   sk::fail(error == cudaErrorMemoryAllocation ? SK_NO_MEMORY : SK_UNSUPPORTED, cudaGetErrorString(error));
 }
 
@@ -110,8 +111,10 @@ sk_gpu *sk_gpu_open(void) {
   return sk::handleOf([] {
     auto gpu = std::make_unique<sk_gpu>();
     check(cudaGetDeviceProperties(&gpu->properties, 0));
-    if (10 * gpu->properties.major + gpu->properties.minor < 75) sk::fail(SK_UNSUPPORTED, "this GPU is older than sm_75");
-    for (cudaStream_t *stream : {&gpu->upload, &gpu->compute, &gpu->download}) check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));
+    if (10 * gpu->properties.major + gpu->properties.minor < 75)
+      sk::fail(SK_UNSUPPORTED, "this GPU is older than sm_75");
+    for (cudaStream_t *stream : {&gpu->upload, &gpu->compute, &gpu->download})
+      check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));
     return gpu.release();
   });
 }
@@ -149,7 +152,8 @@ int32_t sk_gpu_write(sk_gpu_buffer *buffer, const void *source, uint64_t bytes) 
   });
 }
 
-int32_t sk_gpu_launch(sk_gpu *gpu, const char *name, uint32_t groups, const uint32_t *parameters, sk_gpu_buffer *const *buffers, uint32_t buffer_count) {
+int32_t sk_gpu_launch(sk_gpu *gpu, const char *name, uint32_t groups, const uint32_t *parameters,
+                      sk_gpu_buffer *const *buffers, uint32_t buffer_count) {
   return sk::statusOf([&] {
     const auto *entry = std::begin(kKernels);
     while (entry < std::end(kKernels) && strcmp(entry->name, name) != 0) entry++;

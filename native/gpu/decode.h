@@ -18,7 +18,8 @@ struct Length {
 
 // A length of 15 goes on in the bytes that follow. Running off the end leaves `next` beyond it.
 FUNCTION Length lengthAt(POINTER(const u8) input, u32 at, u32 end, u32 value) {
-  for (u32 more = value == 15 ? 255 : 0; more == 255 && value < 1u << 31; at++) value += more = at < end ? input[at] : 0;
+  for (u32 more = value == 15 ? 255 : 0; more == 255 && value < 1u << 31; at++)
+    value += more = at < end ? input[at] : 0;
   return Length{value, at};
 }
 
@@ -74,7 +75,8 @@ KERNEL(unshuffle, Decode, IN(Piece, pieces, 1), IN(u8, input, 2), IN(u8, planes,
   for (u32 at = THREAD % kGroup; at < planeBytes; at += kGroup) {
     for (u32 byte = 0; byte < p.elementSize; byte++) {
       u64 bits = 0;
-      for (u32 bit = 0; bit < 8; bit++) bits |= u64(planes[piece.target + (8 * byte + bit) * planeBytes + at]) << 8 * bit;
+      for (u32 bit = 0; bit < 8; bit++)
+        bits |= u64(planes[piece.target + (8 * byte + bit) * planeBytes + at]) << 8 * bit;
       bits = transposeBits(bits);
       for (u32 i = 0; i < 8; i++) out[(8 * at + i) * p.elementSize + byte] = u8(bits >> 8 * i);
     }

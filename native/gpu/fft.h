@@ -16,7 +16,8 @@ KERNEL(load, Load, IN(u8, planes, 1), IN(float, factors, 2), OUT(Complex, grid, 
   POINTER(const u8) const at = planes + place * p.planes.stride + (p.first + plane) * p.planes.size;
   const float value = p.planes.kind == kReal ? *(POINTER(const float))at : float(u32(bitsAt(at, p.planes.size)));
   const float weight = factors[place / p.cols] * factors[p.rows + place % p.cols];
-  grid[place * p.width + p.firstInGrid + plane] = Complex{(value - factors[p.rows + p.cols + p.firstOffset + plane]) * weight, 0};
+  grid[place * p.width + p.firstInGrid + plane] =
+      Complex{(value - factors[p.rows + p.cols + p.firstOffset + plane]) * weight, 0};
 }
 
 // Lines of `length` values, `stride` apart. Transforms of length `done` become ones `radix` times as long.
@@ -58,5 +59,6 @@ struct Pick {
 
 // Spectra lie as [plane][entry], so that a thread for each term reads them in step with its neighbours.
 KERNEL(pick, Pick, IN(u32, frequencies, 1), IN(Complex, grid, 2), OUT(Complex, spectra, 3)) {
-  if (THREAD < p.entries * p.planes) spectra[THREAD] = grid[frequencies[THREAD % p.entries] * p.width + THREAD / p.entries];
+  if (THREAD < p.entries * p.planes)
+    spectra[THREAD] = grid[frequencies[THREAD % p.entries] * p.width + THREAD / p.entries];
 }

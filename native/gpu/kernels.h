@@ -14,6 +14,7 @@
 #include "prepare.h"
 #include "sums.h"
 
-#define SK_EACH_KERNEL(X) \
-  X(lz4) X(unshuffle) X(clean) X(bin) X(pack) X(column) X(sums) X(weighted) X(pattern) X(load) X(fft4) X(fft) X(pick) \
-  X(power) X(shifted) X(overlap) X(fill) X(phase) X(fold)
+#define SK_EACH_KERNEL(X)                                                                                      \
+  X(lz4)                                                                                                       \
+  X(unshuffle) X(clean) X(bin) X(pack) X(column) X(sums) X(weighted) X(pattern) X(load) X(fft4) X(fft) X(pick) \
+      X(power) X(shifted) X(overlap) X(fill) X(phase) X(fold)

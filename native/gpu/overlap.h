@@ -26,7 +26,9 @@ FUNCTION Complex sourceOf(Tile p, POINTER(const Complex) spectra, u32 plane, i32
   return source < 0 ? conjugate(value) : value;
 }
 
-FUNCTION Partial operator+(Partial a, Partial b) { return Partial{a.re + b.re, a.im + b.im, a.norm + b.norm, a.evaluated + b.evaluated}; }
+FUNCTION Partial operator+(Partial a, Partial b) {
+  return Partial{a.re + b.re, a.im + b.im, a.norm + b.norm, a.evaluated + b.evaluated};
+}
 
 FUNCTION float chiAt(Tile p, POINTER(const float) probe, Complex u) {
   POINTER(const float) const chi = probe + kChi;
@@ -52,28 +54,35 @@ FUNCTION float depthWeight(POINTER(const float) probe, float spread, float lean)
 }
 
 // G conj(gamma), |gamma|^2 and 1; or zeros, without touching G, if both apertures are shut.
-FUNCTION Partial productOf(Tile p, POINTER(const Complex) spectra, POINTER(const float) probe, Complex pixel, u32 plane, Term term) {
+FUNCTION Partial productOf(Tile p, POINTER(const Complex) spectra, POINTER(const float) probe, Complex pixel, u32 plane,
+                           Term term) {
   const Complex k = {probe[0] * pixel.re + probe[1] * pixel.im, probe[2] * pixel.re + probe[3] * pixel.im};
   const Complex behind = k - term.q, ahead = k + term.q;
   const float openBehind = apertureAt(probe, behind), openAhead = apertureAt(probe, ahead);
   if (openBehind == 0 && openAhead == 0) return Partial{0, 0, 0, 0};
   const float centre = chiAt(p, probe, k), lean = term.q.re * probe[kTilt] + term.q.im * probe[kTilt + 1];
   Complex gamma = {0, 0};
-  if (openBehind > 0) gamma = turn(centre - chiAt(p, probe, behind)) * (openBehind * depthWeight(probe, squared(behind) - squared(k), -lean));
-  if (openAhead > 0) gamma = gamma - turn(chiAt(p, probe, ahead) - centre) * (openAhead * depthWeight(probe, squared(ahead) - squared(k), lean));
+  if (openBehind > 0)
+    gamma =
+        turn(centre - chiAt(p, probe, behind)) * (openBehind * depthWeight(probe, squared(behind) - squared(k), -lean));
+  if (openAhead > 0)
+    gamma = gamma -
+            turn(chiAt(p, probe, ahead) - centre) * (openAhead * depthWeight(probe, squared(ahead) - squared(k), lean));
   gamma = gamma * apertureAt(probe, k);
   if (p.normalise) gamma = gamma * (1 / squareRoot(atLeast(squared(gamma), 1e-6f)));
   const Complex product = sourceOf(p, spectra, plane, term.source) * conjugate(gamma);
   return Partial{product.re, product.im, squared(gamma), 1};
 }
 
-KERNEL(overlap, Tile, IN(Term, terms, 1), IN(Complex, spectra, 2), OUT(Partial, partials, 3), IN(Complex, pixels, 4), IN(float, probes, 5)) {
+KERNEL(overlap, Tile, IN(Term, terms, 1), IN(Complex, spectra, 2), OUT(Partial, partials, 3), IN(Complex, pixels, 4),
+       IN(float, probes, 5)) {
   const u32 slice = THREAD / p.terms / p.probes;
   if (slice >= p.slices) return;
   const Term term = terms[THREAD % p.terms];
   POINTER(const float) const probe = probes + THREAD / p.terms % p.probes * kProbeFloats;
   Partial sum = {0, 0, 0, 0};
-  for (u32 plane = slice; plane < p.planes; plane += p.slices) sum = sum + productOf(p, spectra, probe, pixels[p.first + plane], plane, term);
+  for (u32 plane = slice; plane < p.planes; plane += p.slices)
+    sum = sum + productOf(p, spectra, probe, pixels[p.first + plane], plane, term);
   const Partial before = partials[THREAD];
   partials[THREAD] = before + sum;
 }
@@ -94,7 +103,8 @@ KERNEL(power, Tile, IN(Term, terms, 1), IN(Complex, spectra, 2), OUT(Partial, pa
   if (THREAD / p.terms >= p.slices) return;
   const i32 source = terms[THREAD % p.terms].source;
   float sum = 0;
-  for (u32 plane = THREAD / p.terms; plane < p.planes; plane += p.slices) sum += squared(sourceOf(p, spectra, plane, source));
+  for (u32 plane = THREAD / p.terms; plane < p.planes; plane += p.slices)
+    sum += squared(sourceOf(p, spectra, plane, source));
   partials[THREAD].re += sum;
 }
 
@@ -117,7 +127,8 @@ struct Fill {
 
 // Puts the terms of `width` planes, after the tile's first `skipped`, on an empty grid. Real and imaginary
 // parts are swapped, so that a forward transform is the inverse one.
-KERNEL(fill, Fill, IN(Term, terms, 1), IN(Complex, spectra, 2), OUT(Complex, grid, 3), IN(Complex, pixels, 4), IN(float, probe, 5)) {
+KERNEL(fill, Fill, IN(Term, terms, 1), IN(Complex, spectra, 2), OUT(Complex, grid, 3), IN(Complex, pixels, 4),
+       IN(float, probe, 5)) {
   if (THREAD / p.width >= p.tile.terms) return;
   const Term term = terms[THREAD / p.width];
   const u32 lane = THREAD % p.width, plane = p.skipped + lane;

@@ -55,10 +55,12 @@ FUNCTION u64 medianAbout(Clean p, POINTER(const u8) frame, POINTER(const u8) bad
     if (rank == good / 2) high = value;
   }
   const u64 oneHalf = u64(0x3fe) << 52;
-  return kind == kReal ? addReals(multiplyReals(low, oneHalf), multiplyReals(high, oneHalf)) : u64(i64(low + high) >> 1);
+  return kind == kReal ? addReals(multiplyReals(low, oneHalf), multiplyReals(high, oneHalf))
+                       : u64(i64(low + high) >> 1);
 }
 
-KERNEL(clean, Clean, IN(u8, stored, 1), IN(Slot, slots, 2), IN(u8, bad, 3), OUT(u64, cleaned, 4), OUT(COUNTER, faults, 5)) {
+KERNEL(clean, Clean, IN(u8, stored, 1), IN(Slot, slots, 2), IN(u8, bad, 3), OUT(u64, cleaned, 4),
+       OUT(COUNTER, faults, 5)) {
   const u32 size = p.frames.size, kind = p.frames.kind, words = p.frames.stride / 8, frame = THREAD / words;
   if (frame >= p.frames.count) return;
   POINTER(const u8) const bytes = stored + slots[frame].start;
@@ -68,7 +70,8 @@ KERNEL(clean, Clean, IN(u8, stored, 1), IN(Slot, slots, 2), IN(u8, bad, 3), OUT(
     u64 value = storedAt(p, bytes, pixel);
     const bool finite = isFinite(value, kind);
     if (!finite && !bad[pixel]) count(faults + kNonFinite);
-    if ((bad[pixel] || !finite) && p.policy != kKeep) value = p.policy == kMedian ? medianAbout(p, bytes, bad, pixel) : 0;
+    if ((bad[pixel] || !finite) && p.policy != kKeep)
+      value = p.policy == kMedian ? medianAbout(p, bytes, bad, pixel) : 0;
     const u64 magnitude = kind == kSigned && i64(value) < 0 ? 0 - value : value;
     if (kind != kReal && magnitude > (u64(p.limitHigh) << 32 | p.limitLow)) count(faults + kFirstFrame + frame);
     word |= bitsOf(value, size, kind) << 8 * size * (pixel - first);
@@ -100,15 +103,18 @@ struct Pack {
 
 // Sums each run of frames that share a target into one row of `length` values. Gathering takes the listed
 // pixels and writes to the target's row; otherwise every pixel is taken, and rows follow one another.
-KERNEL(pack, Pack, IN(u8, prepared, 1), IN(Slot, slots, 2), IN(u32, listed, 3), OUT(u64, rows, 4), OUT(u32, faults, 5)) {
-  const u32 perWord = 8 / p.size, words = (p.length + perWord - 1) / perWord, run = THREAD / words, first = THREAD % words * perWord;
+KERNEL(pack, Pack, IN(u8, prepared, 1), IN(Slot, slots, 2), IN(u32, listed, 3), OUT(u64, rows, 4),
+       OUT(u32, faults, 5)) {
+  const u32 perWord = 8 / p.size, words = (p.length + perWord - 1) / perWord, run = THREAD / words,
+            first = THREAD % words * perWord;
   if (run >= p.runs) return;
   const u32 start = run ? slots[run - 1].runEnd : 0, end = slots[run].runEnd;
   u64 word = 0;
   for (u32 i = first; i < smaller(first + perWord, p.length); i++) {
     const u32 pixel = p.gathering ? listed[p.firstListed + i] : i;
     u64 sum = valueAt(p.frames, prepared, start, pixel);
-    for (u32 frame = start + 1; frame < end; frame++) sum = plus(sum, valueAt(p.frames, prepared, frame, pixel), p.frames.kind);
+    for (u32 frame = start + 1; frame < end; frame++)
+      sum = plus(sum, valueAt(p.frames, prepared, frame, pixel), p.frames.kind);
     const u64 bits = bitsOf(p.kind == kReal ? asReal(sum, p.frames.kind) : sum, p.size, p.kind);
     if (p.kind != kReal && valueOf(bits, p.size, p.kind) != sum) faults[kOverflow] = 1;
     word |= bits << 8 * p.size * (i - first);

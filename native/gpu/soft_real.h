@@ -25,7 +25,9 @@ FUNCTION i32 fieldOf(u64 real) { return i32(real >> 52 & 0x7ff); }
 FUNCTION u64 digitsOf(u64 real) { return (real & ((1ul << 52) - 1)) | u64(fieldOf(real) != 0) << 52; }
 FUNCTION i32 powerOf(u64 real) { return (fieldOf(real) ? fieldOf(real) : 1) - 1075; }
 
-FUNCTION u64 realOfWhole(u64 whole) { return (whole & kSignBit) | rounded(whole & kSignBit ? 0 - whole : whole, 0, 52, 1023); }
+FUNCTION u64 realOfWhole(u64 whole) {
+  return (whole & kSignBit) | rounded(whole & kSignBit ? 0 - whole : whole, 0, 52, 1023);
+}
 
 FUNCTION u64 realOfSingle(u32 single) {
   const u32 field = single >> 23 & 255, digits = single & 0x7fffff;
@@ -56,7 +58,9 @@ FUNCTION u64 multiplyReals(u64 a, u64 b) {
   if (zero) return negative;
   const i32 shiftA = 63 - topBit(digitsOf(a)), shiftB = 63 - topBit(digitsOf(b));
   const u64 x = digitsOf(a) << shiftA, y = digitsOf(b) << shiftB;
-  const u64 low = u64(u32(x)) * u32(y), first = (x >> 32) * u32(y) + (low >> 32), second = (y >> 32) * u32(x) + u32(first);
+  const u64 low = u64(u32(x)) * u32(y), first = (x >> 32) * u32(y) + (low >> 32),
+            second = (y >> 32) * u32(x) + u32(first);
   const u64 high = (x >> 32) * (y >> 32) + (first >> 32) + (second >> 32);
-  return negative | rounded(high | u64((u32(second) | u32(low)) != 0), powerOf(a) + powerOf(b) - shiftA - shiftB + 64, 52, 1023);
+  return negative |
+         rounded(high | u64((u32(second) | u32(low)) != 0), powerOf(a) + powerOf(b) - shiftA - shiftB + 64, 52, 1023);
 }

@@ -34,7 +34,9 @@ KERNEL(sums, Sums, IN(u8, prepared, 1), IN(u32, entries, 2), OUT(u64, results, 3
     if (member % kWarp == 0) byWarp[i][member / kWarp] = sum;
   }
   syncGroup();
-  if (member < 7) results[frame * p.width + p.column + member] = byWarp[member][0] + byWarp[member][1] + byWarp[member][2] + byWarp[member][3];
+  if (member < 7)
+    results[frame * p.width + p.column + member] =
+        byWarp[member][0] + byWarp[member][1] + byWarp[member][2] + byWarp[member][3];
 }
 
 KERNEL(weighted, Sums, IN(u8, prepared, 1), IN(u64, weights, 2), OUT(u64, results, 3)) {
@@ -43,12 +45,14 @@ KERNEL(weighted, Sums, IN(u8, prepared, 1), IN(u64, weights, 2), OUT(u64, result
   u64 sum = 0;
   for (u32 pixel = member; pixel < p.frames.pixels; pixel += kGroup) {
     const u64 weight = weights[pixel];
-    if (weight << 1 || !p.skipZeros) sum = addReals(sum, multiplyReals(weight, asReal(valueAt(p.frames, prepared, frame, pixel), p.frames.kind)));
+    if (weight << 1 || !p.skipZeros)
+      sum = addReals(sum, multiplyReals(weight, asReal(valueAt(p.frames, prepared, frame, pixel), p.frames.kind)));
   }
   sum = warpSum(sum, kReal);
   if (member % kWarp == 0) byWarp[member / kWarp] = sum;
   syncGroup();
-  if (member == 0) results[frame * p.width + p.column] = addReals(addReals(byWarp[0], byWarp[1]), addReals(byWarp[2], byWarp[3]));
+  if (member == 0)
+    results[frame * p.width + p.column] = addReals(addReals(byWarp[0], byWarp[1]), addReals(byWarp[2], byWarp[3]));
 }
 
 // `state` holds every pixel's sum so far, then its least value, then its greatest.

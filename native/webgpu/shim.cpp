@@ -58,7 +58,9 @@ void onError(const Handle *, uint32_t, Text message, void *, void *) {
   if (error.empty()) error = message.copy();
 }
 
-void onMapped(uint32_t status, Text, void *state, void *) { *static_cast<int32_t *>(state) = status == kSuccess ? 1 : -1; }
+void onMapped(uint32_t status, Text, void *state, void *) {
+  *static_cast<int32_t *>(state) = status == kSuccess ? 1 : -1;
+}
 
 }  // namespace
 
@@ -89,7 +91,8 @@ SK_EXPORT Handle sk_wgpu_open(const char *path, double *facts) {
     AdapterInfo candidate{};
     call<uint32_t>("wgpuAdapterGetInfo", each, &candidate);
     // Discrete before integrated before software; of two software adapters, the later Mesa.
-    const bool later = candidate.type == kSoftware && info.type == kSoftware && candidate.description.copy() > info.description.copy();
+    const bool later =
+        candidate.type == kSoftware && info.type == kSoftware && candidate.description.copy() > info.description.copy();
     if (!adapter || candidate.type < info.type || later) adapter = each, info = candidate;
   }
   if (!adapter) return nullptr;
@@ -112,8 +115,13 @@ SK_EXPORT Handle sk_wgpu_open(const char *path, double *facts) {
     Callback lost;
     const void *errorNext;
     void *errorFunction, *first, *second;
-  } const wanted{{}, 0, nullptr, &limits, {}, {nullptr, 2, reinterpret_cast<void *>(onError)}, nullptr, reinterpret_cast<void *>(onError), nullptr, nullptr};
-  call<uint64_t>("wgpuAdapterRequestDevice", adapter, &wanted, Callback{nullptr, 2, reinterpret_cast<void *>(onMade), &device});
+  } const wanted{{},      0,
+                 nullptr, &limits,
+                 {},      {nullptr, 2, reinterpret_cast<void *>(onError)},
+                 nullptr, reinterpret_cast<void *>(onError),
+                 nullptr, nullptr};
+  call<uint64_t>("wgpuAdapterRequestDevice", adapter, &wanted,
+                 Callback{nullptr, 2, reinterpret_cast<void *>(onMade), &device});
   return device;
 }
 
@@ -156,7 +164,8 @@ SK_EXPORT Handle sk_wgpu_bind_group(Handle device, Handle layout, const uint64_t
     Handle sampler, view;
   };
   std::vector<Entry> entries;
-  for (uint32_t i = 0; i < count; i++) entries.push_back({nullptr, uint32_t(pairs[2 * i]), pairs[2 * i + 1], 0, UINT64_MAX, nullptr, nullptr});
+  for (uint32_t i = 0; i < count; i++)
+    entries.push_back({nullptr, uint32_t(pairs[2 * i]), pairs[2 * i + 1], 0, UINT64_MAX, nullptr, nullptr});
   struct {
     Labelled head;
     Handle layout;
@@ -169,7 +178,8 @@ SK_EXPORT Handle sk_wgpu_bind_group(Handle device, Handle layout, const uint64_t
 // Returns a state to poll, after wgpuDevicePoll.
 SK_EXPORT int32_t *sk_wgpu_map(Handle buffer, uint64_t size) {
   int32_t *const state = new int32_t(0);
-  call<uint64_t>("wgpuBufferMapAsync", buffer, kMapRead, size_t(0), size_t(size), Callback{nullptr, 2, reinterpret_cast<void *>(onMapped), state});
+  call<uint64_t>("wgpuBufferMapAsync", buffer, kMapRead, size_t(0), size_t(size),
+                 Callback{nullptr, 2, reinterpret_cast<void *>(onMapped), state});
   return state;
 }
 

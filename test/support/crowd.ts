@@ -27,7 +27,7 @@ async function questionsAbout(path, route, random) {
       [`${route}/pattern?region=${top}:${top + 9},${left}:${left + 7}&kind=${kind}`, await pattern(region, kind)],
     );
   }
-  const probe = { semiangleMrad: 25, aberrations: { C10: -3 }, rotationDeg: 10 };
+  const probe = { semiangleMrad: 25, stepAngstrom: 0.18, aberrations: { C10: -3 }, rotationDeg: 10 };
   return { route, questions, probe, phase: (await ssb(dataset, probe)).arrays.phase.data };
 }
 

@@ -45,8 +45,10 @@ int main(int, char **paths) {
 
     // On Linux every integer or pointer argument takes one 8-byte slot, and spare ones are ignored.
     using W = uint64_t;
-    const auto function = reinterpret_cast<W (*)(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W)>(dlsym(RTLD_DEFAULT, name));
-    W result = function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
+    const auto function =
+        reinterpret_cast<W (*)(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W)>(dlsym(RTLD_DEFAULT, name));
+    W result =
+        function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
     const char *text = reinterpret_cast<const char *>(result);
     if (returnsText) result = strlen(text);
     fwrite(&result, 8, 1, out);

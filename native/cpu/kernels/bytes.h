@@ -61,7 +61,8 @@ SK_INLINE Totals addProducts(Totals sums, Words a, Words b) {
   return sums + (Totals)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 SK_INLINE uint64_t sumLanes(Totals sums) {
-  const __m256i pairs = _mm256_add_epi64(_mm256_srli_epi64((__m256i)sums, 32), _mm256_blend_epi32((__m256i)sums, __m256i{}, 0xaa));
+  const __m256i pairs =
+      _mm256_add_epi64(_mm256_srli_epi64((__m256i)sums, 32), _mm256_blend_epi32((__m256i)sums, __m256i{}, 0xaa));
   const __m128i halves = _mm_add_epi64(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1));
   return uint64_t(_mm_cvtsi128_si64(halves)) + uint64_t(_mm_extract_epi64(halves, 1));
 }
@@ -79,7 +80,9 @@ typedef uint32_t Totals __attribute__((vector_size(16)));
 SK_INLINE Bytes16 pick(Bytes16 table, Bytes16 at) { return (Bytes16)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)at); }
 SK_INLINE Bytes lookUp(Bytes16 table, Bytes at) { return pick(table, at); }
 SK_INLINE bool any(Bytes v) { return vmaxvq_u32((uint32x4_t)v) != 0; }
-SK_INLINE Totals addBytes(Totals sums, Bytes v) { return (Totals)vpadalq_u16((uint32x4_t)sums, vpaddlq_u8((uint8x16_t)v)); }
+SK_INLINE Totals addBytes(Totals sums, Bytes v) {
+  return (Totals)vpadalq_u16((uint32x4_t)sums, vpaddlq_u8((uint8x16_t)v));
+}
 SK_INLINE Totals addProducts(Totals sums, Words a, Words b) {
   const uint32x4_t low = vmlal_u16((uint32x4_t)sums, vget_low_u16((uint16x8_t)a), vget_low_u16((uint16x8_t)b));
   return (Totals)vmlal_high_u16(low, (uint16x8_t)a, (uint16x8_t)b);

@@ -55,8 +55,10 @@ void stage(Complex *values, size_t count, size_t length, size_t anyRadix, const 
       for (size_t j = 0; j < radix; j++) v[j] = block[k + j * gap];
       butterfly<fixedRadix>(v, radix, plan);
       block[k] = v[0];
-      if (k == 0) for (size_t j = 1; j < radix; j++) block[j * gap] = v[j];
-      else for (size_t j = 1; j < radix; j++) block[k + j * gap] = v[j] * pairAt(plan.roots, j * k * step);
+      if (k == 0)
+        for (size_t j = 1; j < radix; j++) block[j * gap] = v[j];
+      else
+        for (size_t j = 1; j < radix; j++) block[k + j * gap] = v[j] * pairAt(plan.roots, j * k * step);
     }
   }
 }
@@ -73,7 +75,8 @@ void stages(Complex *values, size_t count, const uint32_t *radices, const FftPla
       default: stage<0>(values, count, length, *radices, plan);
     }
     if (count <= kCachedValues) continue;
-    for (size_t part = 0; part < *radices; part++) stages(values + part * (count / *radices), count / *radices, radices + 1, plan);
+    for (size_t part = 0; part < *radices; part++)
+      stages(values + part * (count / *radices), count / *radices, radices + 1, plan);
     return;
   }
 }
@@ -83,9 +86,11 @@ inline void fft(Complex *line, const FftPlan &plan, Complex *scratch) {
   // Bluestein's method.
   const FftPlan &inner = *plan.inner;
   Complex *const padded = scratch, *const product = scratch + inner.length;
-  for (size_t i = 0; i < inner.length; i++) padded[i] = i < plan.length ? line[i] * pairAt(plan.chirp, i) : Complex{0, 0};
+  for (size_t i = 0; i < inner.length; i++)
+    padded[i] = i < plan.length ? line[i] * pairAt(plan.chirp, i) : Complex{0, 0};
   stages(padded, inner.length, inner.radices, inner);
-  for (size_t i = 0; i < inner.length; i++) product[i] = swapped(padded[inner.order[i]] * pairAt(plan.chirpSpectrum, i));
+  for (size_t i = 0; i < inner.length; i++)
+    product[i] = swapped(padded[inner.order[i]] * pairAt(plan.chirpSpectrum, i));
   stages(product, inner.length, inner.radices, inner);
   for (size_t i = 0; i < plan.length; i++) line[i] = swapped(product[inner.order[i]]) * pairAt(plan.chirp, i);
 }

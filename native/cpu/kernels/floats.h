@@ -26,9 +26,9 @@ struct __attribute__((may_alias)) Floats {
   SK_INLINE float operator[](size_t lane) const { return part[lane / (kLanes / kParts)][lane % (kLanes / kParts)]; }
 };
 
-#define SK_EACH_PART(expression)                                    \
-  Floats result;                                                    \
-  for (size_t i = 0; i < kParts; i++) result.part[i] = expression;  \
+#define SK_EACH_PART(expression)                                   \
+  Floats result;                                                   \
+  for (size_t i = 0; i < kParts; i++) result.part[i] = expression; \
   return result
 
 SK_INLINE Floats operator+(Floats a, Floats b) { SK_EACH_PART(a.part[i] + b.part[i]); }
@@ -37,8 +37,12 @@ SK_INLINE Floats operator*(Floats a, Floats b) { SK_EACH_PART(a.part[i] * b.part
 SK_INLINE Floats operator/(Floats a, Floats b) { SK_EACH_PART(a.part[i] / b.part[i]); }
 SK_INLINE Floats operator-(Floats a) { SK_EACH_PART(-a.part[i]); }
 
-SK_INLINE Part choosePart(PartMask mask, Part yes, Part no) { return (Part)((mask & (PartMask)yes) | (~mask & (PartMask)no)); }
-SK_INLINE Floats ifLess(Floats a, Floats b, Floats yes, Floats no) { SK_EACH_PART(choosePart(a.part[i] < b.part[i], yes.part[i], no.part[i])); }
+SK_INLINE Part choosePart(PartMask mask, Part yes, Part no) {
+  return (Part)((mask & (PartMask)yes) | (~mask & (PartMask)no));
+}
+SK_INLINE Floats ifLess(Floats a, Floats b, Floats yes, Floats no) {
+  SK_EACH_PART(choosePart(a.part[i] < b.part[i], yes.part[i], no.part[i]));
+}
 SK_INLINE Floats magnitude(Floats a) { SK_EACH_PART((Part)((PartMask)a.part[i] & 0x7fffffff)); }
 
 #if defined(SK_AVX2)
@@ -54,7 +58,9 @@ SK_INLINE bool anyLess(Floats a, Floats b) { return any((Bytes)((a.part[0] < b.p
 #else
 SK_INLINE Floats least(Floats a, Floats b) { return ifLess(a, b, a, b); }
 SK_INLINE Floats greatest(Floats a, Floats b) { return ifLess(b, a, a, b); }
-SK_INLINE Part rootOfPart(Part a) { return Part{__builtin_sqrtf(a[0]), __builtin_sqrtf(a[1]), __builtin_sqrtf(a[2]), __builtin_sqrtf(a[3])}; }
+SK_INLINE Part rootOfPart(Part a) {
+  return Part{__builtin_sqrtf(a[0]), __builtin_sqrtf(a[1]), __builtin_sqrtf(a[2]), __builtin_sqrtf(a[3])};
+}
 SK_INLINE Floats squareRoot(Floats a) { SK_EACH_PART(rootOfPart(a.part[i])); }
 SK_INLINE bool anyLess(Floats a, Floats b) {
   const PartMask less = (a.part[0] < b.part[0]) | (a.part[1] < b.part[1]);
@@ -66,8 +72,10 @@ template <class T>
 SK_INLINE Floats convertLanes(const T *values) {
 #if defined(SK_AVX2)
   Floats wide;
-  if constexpr (sizeof(T) == 1) wide.part[0] = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)values)));
-  if constexpr (sizeof(T) == 2) wide.part[0] = _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)values)));
+  if constexpr (sizeof(T) == 1)
+    wide.part[0] = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)values)));
+  if constexpr (sizeof(T) == 2)
+    wide.part[0] = _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)values)));
   if constexpr (sizeof(T) <= 2) return wide;
 #endif
   typedef T Values __attribute__((vector_size(kLanes / kParts * sizeof(T))));
@@ -92,7 +100,9 @@ SK_INLINE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + 
 SK_INLINE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
 SK_INLINE Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
 SK_INLINE Complex operator*(Complex a, Floats b) { return {a.re * b, a.im * b}; }
-SK_INLINE Complex timesConjugate(Complex a, Complex b) { return {a.re * b.re + a.im * b.im, a.im * b.re - a.re * b.im}; }
+SK_INLINE Complex timesConjugate(Complex a, Complex b) {
+  return {a.re * b.re + a.im * b.im, a.im * b.re - a.re * b.im};
+}
 SK_INLINE Complex timesMinusI(Complex a) { return {a.im, -a.re}; }
 // A forward transform between two of these is an inverse one.
 SK_INLINE Complex swapped(Complex a) { return {a.im, a.re}; }
@@ -105,8 +115,10 @@ SK_INLINE Complex turn(Floats turns) {
   // Adding 1.5 * 2^23 rounds to a whole number.
   const Floats rounder = 12582912.f, half = (turns - ((turns + rounder) - rounder)) * kPi;
   const Floats x = half * half, x2 = x * x;
-  const Floats sin = half * ((1.f - x * (1.f / 6)) + x2 * ((1.f / 120 - x * (1.f / 5040)) + x2 * (1.f / 362880 - x * (1.f / 39916800))));
-  const Floats cos = (1.f - x * .5f) + x2 * ((1.f / 24 - x * (1.f / 720)) + x2 * ((1.f / 40320 - x * (1.f / 3628800)) + x2 * (1.f / 479001600)));
+  const Floats sin = half * ((1.f - x * (1.f / 6)) +
+                             x2 * ((1.f / 120 - x * (1.f / 5040)) + x2 * (1.f / 362880 - x * (1.f / 39916800))));
+  const Floats cos = (1.f - x * .5f) + x2 * ((1.f / 24 - x * (1.f / 720)) +
+                                             x2 * ((1.f / 40320 - x * (1.f / 3628800)) + x2 * (1.f / 479001600)));
   const Floats twice = sin + sin;
   return {1.f - twice * sin, twice * cos};
 }
@@ -120,8 +132,11 @@ SK_INLINE Floats sincOfTurns(Floats turns) {
 SK_INLINE Floats argument(Complex z) {
   const Floats x = magnitude(z.re), y = magnitude(z.im), small = least(x, y), large = greatest(greatest(x, y), 1e-30f);
   const Floats bound = large * .41421356f;
-  const Floats t = ifLess(small, bound, small, small - large) / ifLess(small, bound, large, small + large), s = t * t, s2 = s * s;
-  const Floats series = (1.f - s * (1.f / 3)) + s2 * ((1.f / 5 - s * (1.f / 7)) + s2 * ((1.f / 9 - s * (1.f / 11)) + s2 * (1.f / 13 - s * (1.f / 15))));
+  const Floats t = ifLess(small, bound, small, small - large) / ifLess(small, bound, large, small + large), s = t * t,
+               s2 = s * s;
+  const Floats series =
+      (1.f - s * (1.f / 3)) +
+      s2 * ((1.f / 5 - s * (1.f / 7)) + s2 * ((1.f / 9 - s * (1.f / 11)) + s2 * (1.f / 13 - s * (1.f / 15))));
   Floats angle = t * series + ifLess(small, bound, 0, kPi / 4);
   angle = ifLess(x, y, kPi / 2 - angle, angle);
   angle = ifLess(z.re, 0, kPi - angle, angle);

@@ -105,7 +105,8 @@ void addFrame(int32_t dtype, const void *frame, size_t pixels, void *pattern) {
   });
 }
 
-void widenExtremes(int32_t dtype, const void *frame, size_t pixels, double *__restrict least, double *__restrict greatest) {
+void widenExtremes(int32_t dtype, const void *frame, size_t pixels, double *__restrict least,
+                   double *__restrict greatest) {
   withType(dtype, [&](auto zero) {
     const auto *values = static_cast<const decltype(zero) *>(frame);
     for (size_t i = 0; i < pixels; i++) {
@@ -131,7 +132,8 @@ bool allFinite(int32_t dtype, const void *frame, size_t pixels) {
 }
 
 template <class T, class Stored>
-bool gatherAs(const T *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups, size_t position, Stored *planes) {
+bool gatherAs(const T *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups, size_t position,
+              Stored *planes) {
   if constexpr (std::is_floating_point_v<T> && !std::is_floating_point_v<Stored>) {
     return false;
   } else {
@@ -143,7 +145,8 @@ bool gatherAs(const T *frame, const uint32_t *pixels, const uint8_t *adjacent, s
     for (size_t group = 0; group < groups; group++, pixels += kLanes, out += kPlaneTile * kLanes) {
       Values values;
       if (adjacent[group]) memcpy(&values, frame + pixels[0], sizeof values);
-      else for (size_t lane = 0; lane < kLanes; lane++) values[lane] = frame[pixels[lane]];
+      else
+        for (size_t lane = 0; lane < kLanes; lane++) values[lane] = frame[pixels[lane]];
       if constexpr (checked) seen |= values;
       const Narrowed narrowed = __builtin_convertvector(values, Narrowed);
       memcpy(out, &narrowed, sizeof narrowed);
@@ -155,11 +158,13 @@ bool gatherAs(const T *frame, const uint32_t *pixels, const uint8_t *adjacent, s
   }
 }
 
-bool gather(int32_t dtype, const void *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups, size_t position,
-            int32_t planeDtype, void *planes) {
+bool gather(int32_t dtype, const void *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups,
+            size_t position, int32_t planeDtype, void *planes) {
   bool fits = false;
   withType(dtype, [&](auto zero) {
-    const auto as = [&](auto *out) { fits = gatherAs(static_cast<const decltype(zero) *>(frame), pixels, adjacent, groups, position, out); };
+    const auto as = [&](auto *out) {
+      fits = gatherAs(static_cast<const decltype(zero) *>(frame), pixels, adjacent, groups, position, out);
+    };
     switch (planeDtype) {
       case SK_U8: return as(static_cast<uint8_t *>(planes));
       case SK_U16: return as(static_cast<uint16_t *>(planes));

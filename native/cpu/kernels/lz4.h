@@ -94,7 +94,8 @@ inline unsigned finishRepeatedPlanes(const uint8_t *in, const uint8_t *inEnd, ui
 
 // Returns 0 for a damaged block, else `planes` or, if `skipRepeats`, how many of them it wrote.
 template <bool skipRepeats>
-SK_INLINE unsigned decodeLz4(const uint8_t *in, size_t inSize, uint8_t *const start, size_t planeBytes, unsigned planes) {
+SK_INLINE unsigned decodeLz4(const uint8_t *in, size_t inSize, uint8_t *const start, size_t planeBytes,
+                             unsigned planes) {
   const uint8_t *const inEnd = in + inSize;
   const size_t size = planeBytes * planes;
   size_t at = 0;
@@ -120,7 +121,8 @@ SK_INLINE unsigned decodeLz4(const uint8_t *in, size_t inSize, uint8_t *const st
       if (length == 19 && !extendLength(in, inEnd, length)) return 0;
       if (at + length > size) return 0;
       if (skipRepeats && length > planeBytes)
-        if (unsigned written = finishRepeatedPlanes(in, inEnd, start, at, size, distance, length, planeBytes)) return written;
+        if (unsigned written = finishRepeatedPlanes(in, inEnd, start, at, size, distance, length, planeBytes))
+          return written;
       copyLongMatch(start + at, distance, length);
     } else {
       copyShortMatch(start + at, distance);

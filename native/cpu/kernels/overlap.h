@@ -10,7 +10,8 @@ namespace {
 template <bool general>
 class Overlap {
  public:
-  SK_INLINE Overlap(const OverlapWork &work, const float *probe, size_t group) : probe(probe), edge(probe[SK_PROBE_EDGE]) {
+  SK_INLINE Overlap(const OverlapWork &work, const float *probe, size_t group)
+      : probe(probe), edge(probe[SK_PROBE_EDGE]) {
     const Complex pixel = asComplex(work.pixels)[group];
     const float *const turning = probe + SK_PROBE_ORIENTATION;
     row = pixel.re * turning[0] + pixel.im * turning[1];
@@ -42,7 +43,9 @@ class Overlap {
   }
 
  private:
-  SK_INLINE Floats aperture(Floats squaredRadius) const { return least(greatest((1.f - squareRoot(squaredRadius)) * edge + .5f, 0), 1); }
+  SK_INLINE Floats aperture(Floats squaredRadius) const {
+    return least(greatest((1.f - squareRoot(squaredRadius)) * edge + .5f, 0), 1);
+  }
 
   SK_INLINE Floats strength(Floats squaredRadius, float lean) const {
     const Floats thin = aperture(squaredRadius) * weight;
@@ -85,7 +88,8 @@ void overlapTileAs(const OverlapWork &shared, const float *probe, size_t tile, d
   const int32_t *const sources = work.sources + tile * kTile;
   float centre[2] = {}, radius = 0;
   for (size_t i = 0; i < 2 * count; i++) centre[i % 2] += q[i] / float(count);
-  for (size_t i = 0; i < count; i++) radius = __builtin_fmaxf(radius, __builtin_hypotf(q[2 * i] - centre[0], q[2 * i + 1] - centre[1]));
+  for (size_t i = 0; i < count; i++)
+    radius = __builtin_fmaxf(radius, __builtin_hypotf(q[2 * i] - centre[0], q[2 * i + 1] - centre[1]));
 
   Complex sums[kTile] = {};
   Floats norms[kTile] = {};
@@ -121,7 +125,8 @@ void overlapTileAs(const OverlapWork &shared, const float *probe, size_t tile, d
 }
 
 void overlapTile(const OverlapWork &work, const float *probe, size_t tile, double *out) {
-  if (isGeneral(probe)) (work.normalise ? overlapTileAs<true, true> : overlapTileAs<true, false>)(work, probe, tile, out);
+  if (isGeneral(probe))
+    (work.normalise ? overlapTileAs<true, true> : overlapTileAs<true, false>)(work, probe, tile, out);
   else (work.normalise ? overlapTileAs<false, true> : overlapTileAs<false, false>)(work, probe, tile, out);
 }
 
@@ -152,7 +157,8 @@ double phaseGroup(const PhaseWork &work, size_t group, Lanes *scratch, int64_t *
   const Floats inUse = lanesInUse(group, work.overlap.spectra.planes), level = work.level;
   double squares = 0;
   for (size_t row = 0; row < rows; row++) {
-    for (size_t col = 0; col < cols; col++) line[col] = work.columnUsed[col] ? grid[col * stride + alongColumn.order[row]] : Complex{0, 0};
+    for (size_t col = 0; col < cols; col++)
+      line[col] = work.columnUsed[col] ? grid[col * stride + alongColumn.order[row]] : Complex{0, 0};
     fft(line, alongRow, spare);
     Floats rowSquares = 0;
     for (size_t col = 0; col < cols; col++) {

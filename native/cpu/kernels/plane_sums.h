@@ -37,7 +37,8 @@ uint64_t maskedCount(const BitPlanes &planes, unsigned used, const uint8_t *mask
       const Nibbles inside = split(load<Bytes>(mask + at));
       Bytes counts{};
 #pragma GCC unroll 8
-      for (unsigned bit = 0; bit < pack.size; bit++) counts += weigh(masked(pack.plane[bit] + at, inside), kBitCount, kBitCount, bit);
+      for (unsigned bit = 0; bit < pack.size; bit++)
+        counts += weigh(masked(pack.plane[bit] + at, inside), kBitCount, kBitCount, bit);
       total = addBytes(total, counts);
     }
     sum += sumLanes(total) << first;
@@ -45,8 +46,8 @@ uint64_t maskedCount(const BitPlanes &planes, unsigned used, const uint8_t *mask
   return sum;
 }
 
-void planeMoments(const BitPlanes &planes, unsigned used, const uint8_t *mask, const uint16_t *rows, const uint16_t *cols,
-                  uint64_t *sums) {
+void planeMoments(const BitPlanes &planes, unsigned used, const uint8_t *mask, const uint16_t *rows,
+                  const uint16_t *cols, uint64_t *sums) {
   forEachPack(planes, used, [&](auto pack, unsigned first) {
     Totals total{}, rowSum{}, colSum{};
     for (size_t at = 0; at < planes.planeBytes; at += kVector) {
@@ -61,8 +62,10 @@ void planeMoments(const BitPlanes &planes, unsigned used, const uint8_t *mask, c
       }
       const Words even = (Words)counts & 255, odd = (Words)counts >> 8;
       total = addBytes(total, counts);
-      rowSum = addProducts(addProducts(rowSum, even, load<Words>(rows + at)), odd, load<Words>(rows + at + kVector / 2));
-      colSum = addProducts(addProducts(colSum, even, load<Words>(cols + at)), odd, load<Words>(cols + at + kVector / 2));
+      rowSum =
+          addProducts(addProducts(rowSum, even, load<Words>(rows + at)), odd, load<Words>(rows + at + kVector / 2));
+      colSum =
+          addProducts(addProducts(colSum, even, load<Words>(cols + at)), odd, load<Words>(cols + at + kVector / 2));
       colSum = addBytes(colSum, places[0]);
       if (pack.size > 3) colSum += addBytes(Totals{}, places[1]) << 3;
     }

@@ -59,7 +59,8 @@ void decodeRun(int32_t dtype, const uint8_t *run, size_t count, void *values) {
       const Key weight = Key(Key(1) << shift);
       for (size_t i = 0; i < padded; i++) keys[i] += Key(bytes[i] * weight);
     };
-    const Key base = Key(visitRun(run, padded, digit, [&](size_t place, uint64_t rest) { keys[place] = Key(rest); }) - biasOf(dtype));
+    const Key base = Key(visitRun(run, padded, digit, [&](size_t place, uint64_t rest) { keys[place] = Key(rest); }) -
+                         biasOf(dtype));
     for (size_t i = 0; i < padded; i++) keys[i] += base;
     if constexpr (sizeof(Key) >= 4)
       if (run[0] & kWholeNumbers)
@@ -85,7 +86,8 @@ void addRuns(const WeightedRun *runs, size_t runCount, size_t count, uint64_t *s
         else
           for (size_t i = 0; i < padded; i++) wide[i] += uint64_t(int16_t(bytes[i] * weight)) << shift;
       };
-      const uint64_t base = visitRun(runs[index].bytes, padded, digit, [&](size_t place, uint64_t rest) { wide[place] += rest * uint64_t(weight); });
+      const uint64_t base = visitRun(runs[index].bytes, padded, digit,
+                                     [&](size_t place, uint64_t rest) { wide[place] += rest * uint64_t(weight); });
       bases += (base - biasOf(runs[index].dtype)) * uint64_t(weight);
     }
     for (size_t i = 0; i < padded; i++) wide[i] += uint64_t(narrow[i]);

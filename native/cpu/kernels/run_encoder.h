@@ -48,7 +48,8 @@ template <class Key>
 Reach<Key> reachOf(const Key *keys, size_t count) {
   using Real = std::conditional_t<sizeof(Key) <= 2, float, double>;
   Key least = keys[0], greatest = keys[0];
-  for (size_t i = 0; i < count; i++) least = keys[i] < least ? keys[i] : least, greatest = keys[i] > greatest ? keys[i] : greatest;
+  for (size_t i = 0; i < count; i++)
+    least = keys[i] < least ? keys[i] : least, greatest = keys[i] > greatest ? keys[i] : greatest;
   Real sum = 0, squares = 0;
 #pragma omp simd reduction(+ : sum, squares)
   for (size_t i = 0; i < count; i++) {
@@ -58,7 +59,9 @@ Reach<Key> reachOf(const Key *keys, size_t count) {
   }
   const double mean = double(sum) / double(count);
   unsigned lowBits = 0;
-  for (double variance = double(squares) / double(count) - mean * mean; variance > kSymbolVariance && lowBits + 4 < 8 * sizeof(Key); variance /= 4) lowBits++;
+  for (double variance = double(squares) / double(count) - mean * mean;
+       variance > kSymbolVariance && lowBits + 4 < 8 * sizeof(Key); variance /= 4)
+    lowBits++;
   const double start = mean - 7 * double(uint64_t(1) << lowBits);
   return {start > 0 && start < double(Key(greatest - least)) ? Key(least + Key(start)) : least, lowBits};
 }

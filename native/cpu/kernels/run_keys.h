@@ -1,4 +1,5 @@
-// What the coder and the decoder of runs share. A key is a value's bits, with the sign of an integer flipped to keep its order.
+// What the coder and the decoder of runs share. A key is a value's bits, with the sign of an integer flipped to keep
+// its order.
 #pragma once
 
 #include "../dtype.h"
@@ -21,7 +22,9 @@ SK_INLINE void withKey(int32_t dtype, Visit &&visit) {
 template <class Key>
 using FloatOf = std::conditional_t<sizeof(Key) == 8, double, float>;
 
-SK_INLINE uint64_t biasOf(int32_t dtype) { return dtype >= SK_I8 && dtype <= SK_I64 ? uint64_t(1) << (8 * sizeOf(dtype) - 1) : 0; }
+SK_INLINE uint64_t biasOf(int32_t dtype) {
+  return dtype >= SK_I8 && dtype <= SK_I64 ? uint64_t(1) << (8 * sizeOf(dtype) - 1) : 0;
+}
 
 // A field of `bits` bits: byte j holds values j, j + size, j + 2 size... so that whole words unpack at once.
 template <unsigned bits>
@@ -33,7 +36,8 @@ struct Field {
     const size_t size = count * bits / 8;
     for (size_t at = 0; at < size; at += 8) {
       uint64_t word = 0;
-      for (unsigned part = 0; part < 8 / bits; part++) word |= (load<uint64_t>(bytes + part * size + at) & kMask) << part * bits;
+      for (unsigned part = 0; part < 8 / bits; part++)
+        word |= (load<uint64_t>(bytes + part * size + at) & kMask) << part * bits;
       store(out + at, word);
     }
     for (size_t i = 0; i < count; i++) bytes[i] >>= bits;
@@ -45,7 +49,8 @@ struct Field {
     const size_t size = count * bits / 8;
     for (unsigned part = 0; part < 8 / bits; part++, bytes += size)
       for (size_t word = 0; word < size / 8; word++)
-        store(bytes + 8 * word, load<uint64_t>(bytes + 8 * word) << bits | (load<uint64_t>(in + 8 * word) >> part * bits & kMask));
+        store(bytes + 8 * word,
+              load<uint64_t>(bytes + 8 * word) << bits | (load<uint64_t>(in + 8 * word) >> part * bits & kMask));
   }
 };
 

@@ -17,10 +17,12 @@ SK_INLINE void loadRow(const TransformWork &work, size_t group, size_t row, Floa
   const float *const taper = work.taper + rows;
   for (size_t col = 0; col < cols;) {
     const size_t position = row * cols + col, inTile = kPlaneTile - position % kPlaneTile;
-    const T *values = static_cast<const T *>(work.planes) + planeOffset(position, work.firstGroup + group, work.planeGroups);
+    const T *values =
+        static_cast<const T *>(work.planes) + planeOffset(position, work.firstGroup + group, work.planeGroups);
     // The next tiles are pages away, where no hardware prefetcher looks.
     const uintptr_t ahead = uintptr_t(values) + 2 * work.planeGroups * kPlaneTile * kLanes * sizeof(T);
-    for (size_t byte = 0; byte < inTile * kLanes * sizeof(T); byte += 64) __builtin_prefetch(reinterpret_cast<const void *>(ahead + byte));
+    for (size_t byte = 0; byte < inTile * kLanes * sizeof(T); byte += 64)
+      __builtin_prefetch(reinterpret_cast<const void *>(ahead + byte));
     for (const size_t end = col + inTile < cols ? col + inTile : cols; col < end; col++, values += kLanes)
       line[2 * col] = (convertLanes(values) - offset) * (weight * taper[col]);
   }
@@ -35,7 +37,8 @@ void transformGroup(const TransformWork &work, size_t group, Lanes *scratch) {
   for (size_t row = 0; row < rows; row += 2) {
     for (size_t half = 0; half < 2; half++) {
       Floats *const target = half ? &line->im : &line->re;
-      if (row + half == rows) for (size_t col = 0; col < cols; col++) target[2 * col] = 0;
+      if (row + half == rows)
+        for (size_t col = 0; col < cols; col++) target[2 * col] = 0;
       else if (work.dtype == SK_U8) loadRow<uint8_t>(work, group, row + half, target);
       else if (work.dtype == SK_U16) loadRow<uint16_t>(work, group, row + half, target);
       else loadRow<float>(work, group, row + half, target);
@@ -58,11 +61,14 @@ void transformGroup(const TransformWork &work, size_t group, Lanes *scratch) {
     Complex *const column = grid + col * stride;
     fft(column, alongColumn, spare);
     for (size_t entry = first; entry < end; entry++)
-      *asComplex(&spectrumAt(work.spectra, group, work.entryFrequencies[entry])) = column[alongColumn.order[work.entryRows[entry]]];
+      *asComplex(&spectrumAt(work.spectra, group, work.entryFrequencies[entry])) =
+          column[alongColumn.order[work.entryRows[entry]]];
   }
 }
 
-SK_INLINE size_t tileLength(size_t tile, size_t total) { return total - tile * kTile < kTile ? total - tile * kTile : kTile; }
+SK_INLINE size_t tileLength(size_t tile, size_t total) {
+  return total - tile * kTile < kTile ? total - tile * kTile : kTile;
+}
 
 void powerTile(const SpectraView &spectra, size_t tile, double *out) {
   const size_t count = tileLength(tile, spectra.frequencies);

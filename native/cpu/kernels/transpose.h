@@ -49,18 +49,27 @@ void transposeAs(const T *in, size_t inStride, T *out, size_t outStride, size_t 
   // The side that strides far, over frames, is the outer loop.
   if (inStride > outStride)
     for (size_t row = 0; row < wholeRows; row += side)
-      for (size_t col = 0; col < wholeCols; col += side) Square<T>::transpose(in + row * inStride + col, inStride, out + col * outStride + row, outStride);
+      for (size_t col = 0; col < wholeCols; col += side)
+        Square<T>::transpose(in + row * inStride + col, inStride, out + col * outStride + row, outStride);
   else
     for (size_t col = 0; col < wholeCols; col += side)
-      for (size_t row = 0; row < wholeRows; row += side) Square<T>::transpose(in + row * inStride + col, inStride, out + col * outStride + row, outStride);
+      for (size_t row = 0; row < wholeRows; row += side)
+        Square<T>::transpose(in + row * inStride + col, inStride, out + col * outStride + row, outStride);
   for (size_t row = 0; row < rows; row++)
-    for (size_t col = row < wholeRows ? wholeCols : 0; col < cols; col++) out[col * outStride + row] = in[row * inStride + col];
+    for (size_t col = row < wholeRows ? wholeCols : 0; col < cols; col++)
+      out[col * outStride + row] = in[row * inStride + col];
 }
 
-void transpose(const void *in, size_t inStride, void *out, size_t outStride, size_t rows, size_t cols, size_t elementSize) {
-  withKey(elementSize == 1 ? SK_U8 : elementSize == 2 ? SK_U16 : elementSize == 4 ? SK_U32 : SK_U64, [&](auto zero) {
-    transposeAs(static_cast<const decltype(zero) *>(in), inStride, static_cast<decltype(zero) *>(out), outStride, rows, cols);
-  });
+void transpose(const void *in, size_t inStride, void *out, size_t outStride, size_t rows, size_t cols,
+               size_t elementSize) {
+  withKey(elementSize == 1   ? SK_U8
+          : elementSize == 2 ? SK_U16
+          : elementSize == 4 ? SK_U32
+                             : SK_U64,
+          [&](auto zero) {
+            transposeAs(static_cast<const decltype(zero) *>(in), inStride, static_cast<decltype(zero) *>(out),
+                        outStride, rows, cols);
+          });
 }
 
 }  // namespace

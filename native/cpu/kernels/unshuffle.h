@@ -32,7 +32,8 @@ SK_INLINE void zipRows(const Bytes *from, Bytes *to) {
 #endif
 
 // One byte of each element, from planes `first` to `first + count`, bytes `begin` to `end`.
-inline void unshuffleSlice(const BitPlanes &planes, unsigned first, unsigned count, size_t begin, size_t end, uint8_t *out) {
+inline void unshuffleSlice(const BitPlanes &planes, unsigned first, unsigned count, size_t begin, size_t end,
+                           uint8_t *out) {
   static const uint8_t empty[kUnshuffleRun / 8] = {};
   const uint8_t *rows[8];
   for (unsigned bit = 0; bit < 8; bit++) rows[bit] = bit < count ? planeOf(planes, first + bit) + begin : empty;
@@ -71,7 +72,8 @@ void unshuffleAs(const BitPlanes &planes, unsigned used, uint8_t *out) {
     for (size_t i = 0; i < count; i++) store(run + i * sizeof(T), T(slice[i]));
     for (unsigned first = 8; first < used; first += 8) {
       unshuffleSlice(planes, first, used - first, begin, end, slice);
-      for (size_t i = 0; i < count; i++) store(run + i * sizeof(T), T(load<T>(run + i * sizeof(T)) | T(slice[i]) << first));
+      for (size_t i = 0; i < count; i++)
+        store(run + i * sizeof(T), T(load<T>(run + i * sizeof(T)) | T(slice[i]) << first));
     }
   }
 }

@@ -43,7 +43,14 @@ inline uint32_t __float_as_uint(float value) { return sameBits<uint32_t>(value);
 inline double __dadd_rn(double a, double b) { return a + b; }
 inline double __dmul_rn(double a, double b) { return a * b; }
 
-enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInsufficientDriver, cudaErrorNotReady, guardTouched, barrierMissed };
+enum cudaError_t {
+  cudaSuccess,
+  cudaErrorMemoryAllocation,
+  cudaErrorInsufficientDriver,
+  cudaErrorNotReady,
+  guardTouched,
+  barrierMissed
+};
 enum { cudaEventDisableTiming, cudaStreamNonBlocking, cudaMemcpyDefault };
 using cudaEvent_t = void *;
 using cudaStream_t = void *;
@@ -74,7 +81,8 @@ Argument argumentAt(void *place) {
 template <class... Arguments, size_t... slot>
 cudaError_t launch(void (*function)(Arguments...), unsigned groups, void **places, std::index_sequence<slot...>) {
   if (!run(groups, [=] { function(argumentAt<Arguments>(places[slot])...); })) return barrierMissed;
-  return ((!std::is_pointer_v<Arguments> || guardsHold(*static_cast<char **>(places[slot]))) && ...) ? cudaSuccess : guardTouched;
+  return ((!std::is_pointer_v<Arguments> || guardsHold(*static_cast<char **>(places[slot]))) && ...) ? cudaSuccess
+                                                                                                     : guardTouched;
 }
 
 }  // namespace emulator
@@ -98,12 +106,20 @@ inline void cudaFreeAsync(void *data, cudaStream_t) {
 }
 
 inline const char *cudaGetErrorString(cudaError_t error) {
-  return error == guardTouched ? "a kernel wrote outside its buffer" : error == barrierMissed ? "threads missed a barrier" : "out of memory";
+  return error == guardTouched    ? "a kernel wrote outside its buffer"
+         : error == barrierMissed ? "threads missed a barrier"
+                                  : "out of memory";
 }
 
-inline cudaError_t cudaMallocHost(void **data, size_t bytes) { return (*data = malloc(bytes)) ? cudaSuccess : cudaErrorMemoryAllocation; }
-inline cudaError_t cudaMemsetAsync(void *data, int value, size_t bytes, cudaStream_t) { return memset(data, value, bytes), cudaSuccess; }
-inline cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int, cudaStream_t) { return memcpy(to, from, bytes), cudaSuccess; }
+inline cudaError_t cudaMallocHost(void **data, size_t bytes) {
+  return (*data = malloc(bytes)) ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+inline cudaError_t cudaMemsetAsync(void *data, int value, size_t bytes, cudaStream_t) {
+  return memset(data, value, bytes), cudaSuccess;
+}
+inline cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int, cudaStream_t) {
+  return memcpy(to, from, bytes), cudaSuccess;
+}
 inline void cudaMemGetInfo(size_t *unused, size_t *total) { *unused = *total = size_t(8) << 30; }
 inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp *, int) { return cudaSuccess; }
 inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t *, int) { return cudaSuccess; }

@@ -45,7 +45,12 @@ __attribute__((noinline)) inline void start() {
   getcontext(&context);
   context.uc_stack.ss_sp = fibers[member].stack.data();
   context.uc_stack.ss_size = fibers[member].stack.size();
-  makecontext(&context, +[] { for (;; kernel()) stopAs(State::done); }, 0);
+  makecontext(
+      &context,
+      +[] {
+        for (;; kernel()) stopAs(State::done);
+      },
+      0);
   if (!_setjmp(scheduler)) setcontext(&context);
 }
 
