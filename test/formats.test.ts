@@ -35,10 +35,11 @@ function peerValues(...requests) {
 
 withPython("one acquisition screens to the same arrays in every form, with the calibration of each", async () => {
   const { folder, forms } = written();
-  const truth = await screen(await open(join(folder, "truth.npy")));
   expect(forms.length).toBeGreaterThan(30);
   for (const [name, { format, options, calibration = {} }] of forms) {
     const dataset = await open(join(folder, name), options ?? {});
+    // Steps that differ between rows and columns enter DPC.
+    const truth = await screen(await open(join(folder, "truth.npy"), { stepAngstrom: calibration.stepAngstrom }));
     for (const backend of ["cpu", "reference"]) {
       const { arrays, source } = await screen(dataset, { backend });
       expect([name, source.format, source.scanShape]).toEqual([name, format, [5, 7]]);

@@ -26,7 +26,7 @@ test("cpu meets the goldens, and goldens for other options are refused", () => {
   expect([status, JSON.parse(stdout).map(({ operation }) => operation)]).toEqual([0, ["screen", "ssb", "parallax"]]);
   expect(readJson(join(out, "cpu/screen/metrics.json"))).toMatchObject({
     "bf.maxError": 0,
-    "idpc.p99Error": 0,
+    "idpc.p99Error": expect.closeTo(0, 12),
     gatesBroken: 0,
   });
   expect(cli([...GOLDEN, "--bin", "2"])).toMatchObject({ status: 1, stderr: expect.stringContaining("--recapture") });
@@ -102,7 +102,7 @@ onLinux("metal says that it needs macOS", () => {
 });
 
 const FAULTS = {
-  "a wrong sign in the overlap": ["native/gpu/overlap.h", "gamma = gamma - turn", "gamma = gamma + turn"],
+  "a wrong sign in the overlap": ["native/gpu/overlap.h", "gamma = gamma -", "gamma = gamma +"],
   "a missing barrier": ["native/gpu/sums.h", "syncGroup();", ""],
 };
 

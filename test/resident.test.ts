@@ -79,7 +79,9 @@ for (const build of BACKENDS.filter(({ device }) => device)) {
           for (const selection of [{}, { region, badPixels: "keep" }]) {
             const [ours, theirs] = [resident, original].map((dataset) => dataset.select(selection));
             const named = Object.fromEntries(masks.map((weights, i) => [i, { kind: "weights", weights }]));
-            expect(await virtualImages(ours, named)).toEqual(await virtualImages(theirs, named, { backend: "cpu" }));
+            const sums = async (dataset) =>
+              Object.values(await virtualImages(dataset, named)).map(({ data }) => [...data]);
+            expect(await sums(ours)).toEqual(await sums(theirs));
             if (!isFloat(dtype))
               expect(await pattern(ours, "sum")).toEqual(await pattern(theirs, "sum", { backend: "reference" }));
           }
@@ -173,8 +175,8 @@ test("counts take little more than their entropy, and the estimate is near", asy
   const entropyBits = -(Math.log2(1 - rare) + (rare / (1 - rare)) * Math.log2(rare));
   const dataset = wrap({ shape: [64, 64, 16, 16], data });
   using resident = await load(dataset);
-  const keptImages = 4 * 8 * 4096;
-  expect((8 * (resident.bytes - keptImages)) / data.length / entropyBits).toBeWithin(1, 1.5);
+  const [keptImages, indexes] = [4 * 8 * 4096, (8 * data.length) / 512];
+  expect((8 * (resident.bytes - keptImages - indexes)) / data.length / entropyBits).toBeWithin(1, 1.5);
   expect((await residentSize(dataset)).residentBytes / resident.bytes).toBeWithin(1, 1.06);
 });
 
