@@ -262,6 +262,33 @@ test("only the steps that are missing or changed run, and one that fails does no
   expect(readFileSync(join(out, "scan/convert/notes.txt"), "utf8")).toBe("mine");
 });
 
+test("a disk and a rotation that are given hold for the steps, and a wrong flag changes nothing", async () => {
+  const [folder, out] = [await day(["scan"]), scratch()];
+  const steps = [
+    { ...SSB, rotationDeg: undefined },
+    { ...SSB, name: "own", select: { bin: 2 } },
+  ];
+  const words = ["batch", folder, "--out", out, "--pipeline", written("p.json", JSON.stringify({ steps }))];
+  expect(cli([...words, "--rotation", "33", "--disk", "13,14,6.5"]).status).toBe(0);
+  expect(manifestOf(out, "scan/ssb").results).toMatchObject({ rotationDeg: 33, disk: { radiusPx: 6.5 } });
+  expect(manifestOf(out, "scan/own").results).toMatchObject({
+    rotationDeg: 0,
+    disk: { radiusPx: expect.closeTo(3.4, 0) },
+  });
+  expect([cli([...words, "--bin", "0"]).status, table(out)[0].status]).toEqual([2, "done"]);
+  expect(cli(["series", folder, "--out", out, "--fit"])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("will not be overwritten"),
+  });
+
+  utimesSync(join(folder, "scan_master.h5"), 1, 1);
+  await batch(folder, { out });
+  expect(cli(["movie", out, "--panels", "ssb/phase"])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("earlier state"),
+  });
+});
+
 test("an acquisition that changes while it is read, or outgrows the budget, gets no bundle", async () => {
   const [folder, out] = [await day(["scan"]), scratch()];
   const onProgress = () => utimesSync(join(folder, "scan_data_000001.h5"), 1, 1);

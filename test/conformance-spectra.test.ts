@@ -107,3 +107,26 @@ for (const [name, options] of Object.entries(CASES)) {
     }
   });
 }
+
+for (const backend of BACKENDS.filter(({ device }) => device)) {
+  backend.test(
+    `${backend.name}: an image's transforms are those in TypeScript, whatever its sides' factors`,
+    async () => {
+      const [{ fourier }, random] = [await backend.open(), new Random(2)];
+      for (const shape of [
+        [1, 1],
+        [1, 9],
+        [32, 20],
+        [31, 17],
+        [62, 45],
+        [37, 8],
+      ]) {
+        const values = Float64Array.from({ length: 2 * shape[0] * shape[1] }, () => random.normal());
+        for (const name of ["fft2", "ifft2"])
+          expect(
+            largestDifference(fourier[name](values.slice(), shape), reference.fourier[name](values.slice(), shape)),
+          ).toBeLessThan(1e-11);
+      }
+    },
+  );
+}

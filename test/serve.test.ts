@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { cpSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { procNumber } from "../bench/measure.ts";
-import { open, pattern, readFrame, screen, simulate, ssb, virtualImages } from "../mod.ts";
+import { open, pattern, readFrame, save, screen, simulate, ssb, virtualImages, wrap } from "../mod.ts";
+import { Random } from "../src/base/random.ts";
 import { Memory, MIB, RUNTIME_BYTES } from "../src/serve/memory.ts";
 import { crowd } from "./support/crowd.ts";
 import { startServer } from "./support/server.ts";
@@ -65,7 +66,7 @@ test("arrays are the library's, before and after loading, and say where they cam
 
 test("jobs reconstruct, fit, fail with a reason, queue to a limit and can be cancelled", async () => {
   const start = (body) => server.json(`${route}/ssb`, "POST", body);
-  const probe = { semiangleMrad: 25, aberrations: { C10: -2 }, rotationDeg: 30, upsample: 2 };
+  const probe = { semiangleMrad: 25, aberrations: { C10: -2 }, rotationDeg: 30, upsample: 8 };
   const [done, dataset] = [await server.ended(start(probe)), await open(demo)];
   expect(
     largestDifference(
@@ -109,6 +110,7 @@ test.each([
   "pattern?region=0:41,0:4",
   "pattern?region=4:4,0:4",
   "pattern?kind=median",
+  "screening?descan=1",
 ])("%s is refused", async (query) => {
   expect(await refusalOf(await server.request(`${route}/${query}`))).toEqual([400, "invalid-option"]);
 });
@@ -208,6 +210,24 @@ test("it follows the folder: an acquisition that is completed, and one that is r
   expect(await own.array(`${at}/${BAND}`)).toEqual(await bandOf(await open(demo)));
   const { path } = await simulate(join(served, "demo"), { scanShape: [9, 7], overwrite: true });
   expect(await own.array(`${at}/${BAND}`)).toEqual(await bandOf(await open(path)));
+});
+
+test("a scan that is brighter than its sample loads, and is let go when its file changes", async () => {
+  const [served, random, row] = [scratch(), new Random(1), 512 * 256];
+  const data = Uint16Array.from({ length: 36 * row }, (_, at) =>
+    Math.floor(at / row) % 12 === 6 ? 0 : random.below(65536),
+  );
+  const dataset = wrap({ shape: [36, 512, 16, 16], data });
+  await save(dataset, join(served, "uneven.npy"));
+  await using own = await startServer(served);
+  const at = await own.routeOf("uneven");
+  expect((await own.json(`${at}/size`)).peakBytes).toBeLessThan(data.byteLength / 2);
+  expect(await own.array(`${at}/${BAND}`)).toEqual(await bandOf(dataset));
+  utimesSync(join(served, "uneven.npy"), 1, 1);
+  expect([(await own.json(at)).memory.state, (await own.json("capabilities")).memory.usedBytes]).toEqual([
+    "on disk",
+    RUNTIME_BYTES,
+  ]);
 });
 
 test("what cannot fit is refused with the numbers", async () => {

@@ -44,7 +44,7 @@ function defaultMemory(): number {
 
 export function overBudget(needed: number, budget: number, file: string | undefined, nextStep: string): StemkitError {
   const reason = `this needs at least ${formatBytes(needed)} of memory, and the budget is ${formatBytes(budget)}`;
-  return new StemkitError("limit", reason, { file, nextStep });
+  return new StemkitError("limit", reason, { file, nextStep, neededBytes: Math.ceil(needed) });
 }
 
 export function threadsOf({ threads }: RunOptions): number {

@@ -22,14 +22,21 @@ export class StemkitError extends Error {
   /** The cause alone, and what to do about it. */
   readonly reason: string;
   readonly nextStep: string | undefined;
+  /** If a memory budget was too small: about what it would have to be. */
+  readonly neededBytes: number | undefined;
 
-  constructor(code: ErrorCode, reason: string, details: { file?: string; nextStep?: string; cause?: unknown } = {}) {
+  constructor(
+    code: ErrorCode,
+    reason: string,
+    details: { file?: string; nextStep?: string; cause?: unknown; neededBytes?: number } = {},
+  ) {
     const { file, nextStep, cause } = details;
     super(`${file ? `${file}: ` : ""}${reason}.${nextStep ? ` ${nextStep}.` : ""}`, { cause });
     this.code = code;
     this.file = file;
     this.reason = reason;
     this.nextStep = nextStep;
+    this.neededBytes = details.neededBytes;
   }
 }
 

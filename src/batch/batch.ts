@@ -1,4 +1,5 @@
 // Every acquisition in a folder: now, as each is completed, or through Slurm.
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { checkPositive } from "../base/checks.ts";
@@ -61,6 +62,8 @@ async function watch(folder: string, first: Inspection[], runner: Runner, settle
 export async function batch(folder: string, options: BatchOptions): Promise<BatchResult> {
   if (options.watch && options.slurm) throw invalidOption("a batch cannot both watch and submit to Slurm");
   const settleSeconds = checkPositive("the time to settle", Object(options.watch).settleSeconds ?? SETTLE_SECONDS);
+  if (statSync(folder, { throwIfNoEntry: false })?.isFile())
+    throw invalidOption(`${folder} is a file, and a batch takes a folder`);
   const work = await workOf(options);
   const found = await discover(folder, work.pipeline.open);
   if (found.length === 0 && !options.watch)

@@ -79,7 +79,10 @@ export class Ledger {
     const kept = readJson(this.folder, "names.json");
     // Without the list, each bundle's manifest still says whose it is.
     if (kept?.format !== FORMAT) return {};
-    if (kept.version === VERSION) return Object(kept.names);
+    if (kept.version === VERSION)
+      return Object.fromEntries(
+        Object.entries<string>(Object(kept.names)).filter(([, name]) => typeof name === "string"),
+      );
     throw new StemkitError("unsupported", "a newer stemkit wrote this batch", {
       file: this.out,
       nextStep: "Update stemkit",
@@ -88,7 +91,8 @@ export class Ledger {
 
   #isFreeFor(name: string, path: string): boolean {
     const folder = join(this.out, name);
-    return !existsSync(folder) || Object(readJson(folder, "manifest.json")?.source).path === path;
+    const manifest = readJson(folder, "manifest.json");
+    return !existsSync(folder) || (manifest?.operation === "screen" && Object(manifest.source).path === path);
   }
 
   /** An acquisition keeps its name for good, whatever turns up later. `root` is the folder that was searched. */

@@ -40,7 +40,6 @@ const reading = {
   completeRows: z.boolean(),
 };
 const geometry = {
-  ...calibration,
   disk: z.strictObject({ row: z.number(), col: z.number(), radiusPx: positive }),
   rotationDeg: z.number(),
   transposed: z.boolean(),
@@ -66,6 +65,7 @@ const common = { name, run: z.unknown(), select: some(selection) };
 const STEPS: Record<string, z.ZodType> = {
   ssb: some({
     ...common,
+    ...calibration,
     ...geometry,
     aberrations: z.record(z.string(), z.number()),
     depthNm: z.number(),
@@ -74,7 +74,7 @@ const STEPS: Record<string, z.ZodType> = {
     upsample,
     loss: z.boolean(),
   }).refine((step) => step.fit || step.aberrations, 'give "fit": true, or aberrations'),
-  parallax: some({ ...common, ...geometry, upsample }),
+  parallax: some({ ...common, ...calibration, ...geometry, upsample }),
   convert: some({
     ...common,
     dtype: z.enum([...DTYPES, "scaled_uint16"]),

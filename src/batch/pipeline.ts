@@ -41,7 +41,7 @@ export interface ConvertStep {
 
 export interface CustomStep {
   readonly name: string;
-  /** A step runs again when its text or its module's changes. Change this when something that it imports has. */
+  /** A step runs again when its text or its module's changes. Change this when something that it imports or captures has. */
   readonly version?: string | number;
   // biome-ignore lint/suspicious/noConfusingVoidType: a step need not return anything
   readonly run: (context: StepContext) => StepValues | void | Promise<StepValues | void>;
@@ -61,7 +61,8 @@ export type Step = {
 
 export interface Pipeline {
   readonly open?: OpenOptions;
-  readonly screen?: Own<ScreenOptions>;
+  /** Its disk and orientation are also the defaults of the steps. */
+  readonly screen?: Pick<ScreenOptions, "disk" | "rotationDeg" | "transposed" | "descan">;
   /** After screening, in this order. */
   readonly steps?: readonly Step[];
 }

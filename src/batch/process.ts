@@ -47,8 +47,12 @@ function checkUnchanged(dataset: Dataset): void {
 
 function checkValues(values: unknown): StepValues | undefined {
   const plain = (value: unknown): boolean => ["string", "number", "boolean"].includes(typeof value);
-  if (values === undefined || (values?.constructor === Object && Object.values(values).every(plain)))
-    return values as StepValues;
+  if (values === undefined) return undefined;
+  // JSON has no NaN or infinity.
+  const kept = (value: unknown): unknown =>
+    typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+  if (values?.constructor === Object && Object.values(values).every(plain))
+    return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, kept(value)])) as StepValues;
   throw new Error("a step may return only an object of numbers, strings and booleans");
 }
 
@@ -131,21 +135,23 @@ class Processing {
   /** A step that fails does not stop the later ones. */
   async step(step: Step, whole: Dataset, screening: ScreenResult): Promise<void> {
     const name = nameOf(step);
+    // What was given for screening holds for the steps too, but a disk does not fit other pixels.
+    const { disk, rotationDeg, transposed } = this.#work.pipeline.screen ?? {};
+    const samePixels = step.select?.bin === undefined && step.select?.detectorRegion === undefined;
+    const given = { disk: samePixels ? disk : undefined, rotationDeg, transposed };
     try {
       const dataset = whole.select(step.select ?? {});
       if (step.run === "ssb")
-        this.#results[name] = await this.bundle(
-          name,
-          { name: "ssb", parameters: ssbParameters, run: ssb },
-          dataset,
-          step,
-        );
+        this.#results[name] = await this.bundle(name, { name: "ssb", parameters: ssbParameters, run: ssb }, dataset, {
+          ...given,
+          ...step,
+        });
       else if (step.run === "parallax")
         this.#results[name] = await this.bundle(
           name,
           { name: "parallax", parameters: parallaxParameters, run: parallax },
           dataset,
-          step,
+          { ...given, ...step },
         );
       else await this.#files(step, dataset, screening);
     } catch (error) {

@@ -47,6 +47,8 @@ export async function workOf(options: BatchOptions): Promise<Work> {
   const run = { backend, threads, memoryBytes, signal, onProgress };
   // What would fail every acquisition alike is better said once. Slurm's nodes may have what this one lacks.
   memoryBudget(run);
+  if (Object.keys({ ...pipeline.open, ...pipeline.screen }).length > 0)
+    await loadPipeline({ open: pipeline.open, screen: pipeline.screen });
   if (!options.slurm) await chooseBackend(run);
   return { out, pipeline, run, reuse: { refresh, tiff } };
 }

@@ -64,12 +64,13 @@ export class Interrupted extends Error {
 
 /**
  * Ctrl-C normally ends the process on the spot. While output is being written, it aborts the signal
- * instead, so that the writer can finish or clear away what it began.
+ * instead, so that the writer can finish or clear away what it began. A second one does not wait.
  */
 export async function whileWriting<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
   const controller = new AbortController();
   const handlers = Object.entries({ SIGINT: 130, SIGTERM: 143 }).map(
-    ([name, code]) => [name, () => controller.abort(new Interrupted(code))] as const,
+    ([name, code]) =>
+      [name, () => (controller.signal.aborted ? process.exit(code) : controller.abort(new Interrupted(code)))] as const,
   );
   for (const [name, handler] of handlers) process.on(name, handler);
   try {

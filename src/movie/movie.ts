@@ -1,9 +1,10 @@
 // A series of results as a GIF or an MP4.
 import { basename, extname, join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { RunOptions } from "../backend/choose.ts";
 import { checkFinite, checkWhole } from "../base/checks.ts";
 import { controlOf } from "../base/control.ts";
-import { invalidOption } from "../base/errors.ts";
+import { invalidOption, StemkitError } from "../base/errors.ts";
 import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
 import { type AnyResult, present } from "../report/present.ts";
@@ -32,6 +33,13 @@ function panelOf(result: AnyResult, name: string): Panel {
   );
 }
 
+async function openStep(folder: string, parent: AnyResult): Promise<AnyResult> {
+  const step = await openBundle(folder);
+  if (isDeepStrictEqual(step.source.files, parent.source.files)) return step;
+  const details = { file: folder, nextStep: "Run the batch again with this step" };
+  throw new StemkitError("incomplete", "this step is from an earlier state of the acquisition", details);
+}
+
 /** Bundles are opened when their turn comes, so a series of any length takes the memory of one. */
 function sceneOf(frame: AnyResult | string, names: readonly string[] | undefined, label: string | undefined): Scene {
   return async () => {
@@ -40,7 +48,9 @@ function sceneOf(frame: AnyResult | string, names: readonly string[] | undefined
     for (const name of names ?? [MAIN_PANEL[result.operation]]) {
       const [, step, image] = /^([\w-]+)\/(\w+)$/.exec(name) ?? [];
       panels.push(
-        step && typeof frame === "string" ? panelOf(await openBundle(join(frame, step)), image) : panelOf(result, name),
+        step && typeof frame === "string"
+          ? panelOf(await openStep(join(frame, step), result), image)
+          : panelOf(result, name),
       );
     }
     return { label: label ?? result.source.name, panels };

@@ -1,10 +1,11 @@
 // SSB over the acquisitions of a series.
 import { join } from "node:path";
 import { checkWhole } from "../base/checks.ts";
-import { invalidOption } from "../base/errors.ts";
+import { invalidOption, StemkitError } from "../base/errors.ts";
+import { readJson } from "../bundle/format.ts";
 import { findCurrent, type ReuseOptions } from "../bundle/reuse.ts";
 import { saveBundle } from "../bundle/save.ts";
-import type { Dataset } from "../dataset/dataset.ts";
+import { type Dataset, viewOf } from "../dataset/dataset.ts";
 import { type SsbOptions, type SsbResult, ssb, ssbParameters } from "../ssb/ssb.ts";
 
 export interface SeriesOptions extends SsbOptions, ReuseOptions {
@@ -25,6 +26,17 @@ async function reconstruct(dataset: Dataset, options: SeriesOptions): Promise<Ss
   return result;
 }
 
+/** The folders' names are ours to choose, so one that holds something else is not ours to replace. */
+function checkOwn(folder: string, dataset: Dataset): void {
+  const manifest = readJson(folder, "manifest.json");
+  if (!manifest || (manifest.operation === "ssb" && Object(manifest.source).path === viewOf(dataset).acquisition.path))
+    return;
+  throw new StemkitError("output", "this bundle is of another acquisition or analysis, and will not be overwritten", {
+    file: folder,
+    nextStep: "Choose another folder with --out",
+  });
+}
+
 /** One result for each dataset, in their order. */
 export async function series(datasets: readonly Dataset[], options: SeriesOptions = {}): Promise<SsbResult[]> {
   checkWhole("the number of acquisitions", datasets.length, 1);
@@ -32,6 +44,7 @@ export async function series(datasets: readonly Dataset[], options: SeriesOption
   const twice = names.find((name, i) => names.indexOf(name) !== i);
   if (options.out && twice)
     throw invalidOption(`two acquisitions are named ${twice}, so their bundles would share a folder`);
+  for (const dataset of options.out ? datasets : []) checkOwn(join(options.out as string, dataset.name), dataset);
   const leader = checkWhole("the member that gives the probe", options.probeFrom ?? 0, 0, datasets.length - 1);
   const results: SsbResult[] = [];
   let own = options;

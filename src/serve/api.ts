@@ -8,7 +8,7 @@ import { MOST_REQUESTS } from "./guard.ts";
 import { type Jobs, MOST_JOBS } from "./jobs.ts";
 import type { Memory, Waiting } from "./memory.ts";
 import { notFound, Refusal } from "./refusal.ts";
-import { bodyOf, IMAGE, POINT, queryOf, REGION, SSB, WAIT } from "./requests.ts";
+import { bodyOf, IMAGE, NOTHING, POINT, queryOf, REGION, SSB, WAIT } from "./requests.ts";
 import { bytesIn, type Workspace } from "./workspace.ts";
 
 export const MOST_BODY_BYTES: number = 64 * 1024;
@@ -140,6 +140,10 @@ function addJobs(api: Hono, { catalogue, workspace, memory, jobs }: Service): vo
 
 export function apiOf(service: Service): Hono {
   const [api, { memory, run }] = [new Hono(), service];
+  api.use(async ({ req }, next) => {
+    if (!/\/(image|pattern|jobs\/[^/]+)$/.test(req.path)) queryOf(req, NOTHING);
+    await next();
+  });
   api.get("/capabilities", (c) =>
     c.json({
       api: 1,

@@ -30,11 +30,14 @@ function isUnchanged({ inspection }: Entry): boolean {
 export class Catalogue {
   readonly options: OpenOptions;
   readonly #folder: string;
+  readonly #onGone: (version: string) => void;
   #found: readonly Inspection[] = [];
   #entries = new Map<string, Entry>();
   #looking: Promise<void> | undefined;
 
-  constructor(folder: string, options: OpenOptions) {
+  /** `onGone` is told of each version whose files have changed or vanished. */
+  constructor(folder: string, options: OpenOptions, onGone: (version: string) => void) {
+    this.#onGone = onGone;
     this.#folder = resolve(folder);
     this.options = { ...options, confineTo: this.#folder };
   }
@@ -45,7 +48,10 @@ export class Catalogue {
       const path = relative(this.#folder, inspection.path);
       return { id: digest(path), path, version: digest(JSON.stringify(inspection.files)), inspection };
     });
+    const before = this.#entries;
     this.#entries = new Map(entries.map((entry) => [entry.id, entry]));
+    for (const { id, version } of before.values())
+      if (this.#entries.get(id)?.version !== version) this.#onGone(version);
   }
 
   refresh(): Promise<void> {

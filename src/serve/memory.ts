@@ -66,9 +66,13 @@ export class Memory {
     return [...this.#held].filter(([, { made, users }]) => made && users.size === 0);
   }
 
+  get freeBytes(): number {
+    return this.budgetBytes - this.usedBytes;
+  }
+
   /** What could be had by evicting all that is idle. */
   get availableBytes(): number {
-    return this.#idle().reduce((free, [, { bytes }]) => free + bytes, this.budgetBytes - this.usedBytes);
+    return this.#idle().reduce((free, [, { bytes }]) => free + bytes, this.freeBytes);
   }
 
   #take(bytes: number, own: number, what: string): void {
@@ -176,7 +180,7 @@ export class Memory {
     return this.state(key)?.ready ? this.hold<Value>(key, "", () => Promise.reject(), waiting) : undefined;
   }
 
-  evictIdle(): void {
-    for (const [key] of this.#idle()) this.evict(key);
+  evictIdle(keyEnding = ""): void {
+    for (const [key] of this.#idle()) if (key.endsWith(keyEnding)) this.evict(key);
   }
 }

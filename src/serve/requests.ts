@@ -23,6 +23,7 @@ const region = z
 export const IMAGE = z
   .strictObject({ row: number, col: number, inner: number.default(0), outer: number })
   .refine(({ inner, outer }) => inner >= 0 && inner <= outer, "expected 0 <= inner <= outer");
+export const NOTHING = z.strictObject({});
 export const POINT = z.strictObject({ row: index, col: index });
 export const REGION = z.strictObject({
   region: region.optional(),

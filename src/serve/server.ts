@@ -63,7 +63,8 @@ export async function serve(
     throw new StemkitError("limit", `the server itself needs ${RUNTIME_BYTES / MIB} MiB`, {
       nextStep: "Raise --memory",
     });
-  const [catalogue, memory, run] = [new Catalogue(folder, open), new Memory(memoryBytes), { backend, threads }];
+  const [memory, run] = [new Memory(Math.floor(memoryBytes)), { backend, threads }];
+  const catalogue = new Catalogue(folder, open, (version) => memory.evictIdle(version));
   await catalogue.refresh();
   const jobs = new Jobs((id) => memory.evict(id));
   const app = appOf(apiOf({ catalogue, memory, workspace: new Workspace(catalogue, memory, run), jobs, run }));

@@ -18,6 +18,7 @@ import {
   type Selection,
   type SsbResult,
   type SsbSession,
+  StemkitError,
   screen,
   virtualImages,
 } from "../../mod.ts";
@@ -91,15 +92,22 @@ export class Workspace {
   resident(entry: Entry, waiting: Waiting): Promise<Lease<ResidentDataset>> {
     return this.#hold("resident", entry, "Loading", waiting, async (making) => {
       const { peakBytes } = await this.size(entry, making);
-      // The sample may have missed a brighter part of the scan, so spare room is taken too. Loading stops at its end.
-      const bytes = Math.max(peakBytes, Math.min(1.25 * peakBytes, this.#memory.budgetBytes - this.#memory.usedBytes));
-      making.reserve(bytes);
-      const value = await load(await this.#open(entry), {
-        ...this.#run,
-        ...making,
-        memoryBytes: bytes + LIBRARY_BYTES,
-      });
-      return { value, bytes: value.bytes, free: value.close };
+      // The sample may have missed a brighter part of the scan. So spare room is taken too, and more if it runs out.
+      for (let bytes = Math.ceil(Math.max(peakBytes, Math.min(1.25 * peakBytes, this.#memory.freeBytes))); ; ) {
+        making.reserve(bytes);
+        try {
+          const value = await load(await this.#open(entry), {
+            ...this.#run,
+            ...making,
+            memoryBytes: bytes + LIBRARY_BYTES,
+          });
+          return { value, bytes: value.bytes, free: value.close };
+        } catch (error) {
+          if (!(error instanceof StemkitError) || error.neededBytes === undefined) throw error;
+          const needed = Math.max(1.1 * bytes, error.neededBytes - LIBRARY_BYTES);
+          bytes = Math.ceil(Math.max(needed, Math.min(2 * needed, bytes + this.#memory.freeBytes)));
+        }
+      }
     });
   }
 
@@ -155,26 +163,34 @@ export class Workspace {
     });
   }
 
-  #session(entry: Entry, calibration: Selection, waiting: Waiting): Promise<Lease<SsbSession>> {
-    return this.#hold(`ssb ${JSON.stringify(calibration)}`, entry, "Ptychography of", waiting, async (making) => {
-      const { positions, passBytes } = sizesOf(entry);
-      const { radiusPx } = await this.screening(entry, making).then((lease) => {
-        using held = lease;
-        return held.value.results.disk;
-      });
-      // With less than all the spectra it gives the same answer more slowly, which beats evicting what is being looked at.
-      const [least, whole] = [1500 * positions + passBytes, 12 * Math.PI * radiusPx ** 2 * positions];
-      const bytes =
-        least + Math.min(whole, 0.75 * Math.max(0, this.#memory.budgetBytes - this.#memory.usedBytes - least));
-      making.reserve(bytes);
-      const value = await prepareSsb(await this.#open(entry), {
-        ...this.#run,
-        ...making,
-        ...calibration,
-        memoryBytes: bytes + LIBRARY_BYTES,
-      });
-      return { value, bytes, free: () => value.close() };
-    });
+  #session(entry: Entry, calibration: Selection, upsample: number, waiting: Waiting): Promise<Lease<SsbSession>> {
+    return this.#hold(
+      `ssb ${JSON.stringify([calibration, upsample])}`,
+      entry,
+      "Ptychography of",
+      waiting,
+      async (making) => {
+        const { positions, passBytes } = sizesOf(entry);
+        const { radiusPx } = await this.screening(entry, making).then((lease) => {
+          using held = lease;
+          return held.value.results.disk;
+        });
+        // With less than all the spectra it gives the same answer more slowly, which beats evicting what is being looked at.
+        const [least, whole] = [1500 * positions + passBytes, 12 * Math.PI * radiusPx ** 2 * positions];
+        const output = 120 * positions * upsample ** 2;
+        const cached = Math.ceil(Math.min(whole, 0.75 * Math.max(0, this.#memory.freeBytes - least - output)));
+        const bytes = least + cached + 2 * output;
+        making.reserve(bytes);
+        // The session spends its budget on its cache, so the output's share is reserved once more beside it.
+        const value = await prepareSsb(await this.#open(entry), {
+          ...this.#run,
+          ...making,
+          ...calibration,
+          memoryBytes: bytes - output + LIBRARY_BYTES,
+        });
+        return { value, bytes, free: () => value.close() };
+      },
+    );
   }
 
   async ssb(
@@ -182,10 +198,11 @@ export class Workspace {
     { voltageKv, semiangleMrad, stepAngstrom, ...probe }: SsbRequest,
     waiting: Waiting,
   ): Promise<SsbResult> {
-    using session = await this.#session(entry, { voltageKv, semiangleMrad, stepAngstrom }, waiting);
-    using _room = this.#memory.reserve(
-      120 * sizesOf(entry).positions * (probe.upsample ?? 1) ** 2,
-      "This reconstruction",
+    using session = await this.#session(
+      entry,
+      { voltageKv, semiangleMrad, stepAngstrom },
+      probe.upsample ?? 1,
+      waiting,
     );
     return await session.value.reconstruct({ ...probe, ...waiting });
   }

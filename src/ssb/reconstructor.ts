@@ -2,6 +2,7 @@
 import { OVERLAP_SUMS, type OverlapRequest } from "../backend/spectral.ts";
 import type { Control } from "../base/control.ts";
 
+import { invalidOption } from "../base/errors.ts";
 import { area, type Pair } from "../base/geometry.ts";
 import { dot, mean } from "../base/maths.ts";
 import type { BrightField } from "../brightfield/bright-field.ts";
@@ -95,6 +96,8 @@ export class Reconstructor {
       spectrumOnGrid(terms, sums, OVERLAP_SUMS, upsample ** 2 / count, -1),
       terms.shape,
     );
+    if (!Number.isFinite(detail[0]))
+      throw invalidOption("the aberrations, depth or tilt are too large to compute with");
     const termsSkipped = count * (area(terms.shape) - upsample ** 2) - termsEvaluated;
     return { shape: terms.shape, detail, level: mean(this.field.means), termsEvaluated, termsSkipped };
   }

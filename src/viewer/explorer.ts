@@ -12,6 +12,7 @@ import { ScanSelection } from "./scan-selection.ts";
 
 export interface Acquisition extends Inspection {
   readonly id: string;
+  readonly version: string;
   readonly memory: { readonly state: string; readonly bytes?: number };
 }
 
@@ -119,6 +120,7 @@ export async function explore(
     for (const button of find("#modes").querySelectorAll("button")) {
       button.ariaPressed = String(button.value === mode);
       button.onclick = () => setMode(button.value);
+      button.disabled = button.value === "idpc" && !screening.arrays.idpc;
     }
     find("#ssb").hidden = mode !== "ssb";
     updateImage();

@@ -26,6 +26,10 @@ function describe({ ready, problem, scanShape, memory }: Acquisition): string {
   return `${scanShape?.join(" × ")} · ${state}`;
 }
 
+function chosenOne(): Acquisition | undefined {
+  return acquisitions.find(({ id }) => location.hash === `#${id}`);
+}
+
 function drawList(): void {
   const now = JSON.stringify([location.hash, acquisitions.map((each) => [each.id, describe(each)])]);
   if (now === drawn) return;
@@ -49,14 +53,16 @@ function drawList(): void {
 }
 
 async function refreshList(): Promise<void> {
+  const before = chosenOne()?.version;
   acquisitions = await json("acquisitions");
+  if (chosenOne()?.version !== before) openChosen();
   const { memory } = await json<Capabilities>("capabilities");
   find("#memory").textContent = `Memory: ${formatBytes(memory.usedBytes)} of ${formatBytes(memory.budgetBytes)}`;
   drawList();
 }
 
 function openChosen(): void {
-  const chosen = acquisitions.find(({ id }) => location.hash === `#${id}`);
+  const chosen = chosenOne();
   opened.abort();
   opened = new AbortController();
   for (const { picture, requests } of Object.values(panes)) {
@@ -79,4 +85,3 @@ await refreshList().catch(showProblem);
 setInterval(() => refreshList().catch(showProblem), LIST_EVERY_MS);
 addEventListener("hashchange", openChosen);
 addEventListener("pagehide", () => opened.abort());
-openChosen();

@@ -43,7 +43,7 @@ export class ProbeForm {
     }
     form.onchange = ({ target }) => {
       if ((target as HTMLInputElement).type === "range" || !form.checkValidity()) return;
-      this.set(this.probe);
+      this.set(this.probe, 15);
       onChange();
     };
   }
@@ -58,9 +58,9 @@ export class ProbeForm {
     return { aberrations: { C10, C12, phi12 }, rotationDeg, transposed: this.#form.transposed.checked };
   }
 
-  set({ aberrations, rotationDeg, transposed }: Probe): void {
+  set({ aberrations, rotationDeg, transposed }: Probe, digits = 4): void {
     for (const name of SLIDERS) {
-      const value = Number({ ...aberrations, rotationDeg }[name].toPrecision(4));
+      const value = Number({ ...aberrations, rotationDeg }[name].toPrecision(digits));
       const [min, max] = rangeOf(name, value);
       this.#form[name].value = value;
       Object.assign(this.#form[name].previousElementSibling, { min, max, step: (max - min) / 2000, value });
