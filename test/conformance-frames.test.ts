@@ -7,8 +7,8 @@ import { reference } from "../src/backend/reference/reference.ts";
 import { bytesOf, DTYPES, isFloat, widen } from "../src/base/arrays.ts";
 import { Random } from "../src/base/random.ts";
 import { BACKENDS } from "./support/backends.ts";
-import { damage } from "./support/encoders.ts";
-import { makeStream, makeValues, TEXTURES } from "./support/streams.ts";
+import { damage, oneMatch } from "./support/encoders.ts";
+import { blockOf, makeStream, makeValues, TEXTURES } from "./support/streams.ts";
 import { failureOf } from "./support/tools.ts";
 
 const side = (most) => fc.integer({ min: 1, max: most });
@@ -248,6 +248,41 @@ describe.each(BACKENDS)("$name", ({ test, open }) => {
       {},
     );
     expect([...new Set(pattern), ...new Set(moments.total)]).toEqual([most * BigInt(frames), most * 33n]);
+  });
+
+  test("long matches in the detector's own format, of any period", async () => {
+    const [backend, random, frameBytes] = [await open(), new Random(4), 2048];
+    const periods = Array.from({ length: 150 }, (_, i) => (i < 70 ? i + 1 : 71 + random.below(400)));
+    const chunks = periods.flatMap((period) =>
+      [true, false].map((constant) => {
+        const [lead, fill] = [1 + random.below(300), [0, 0, 255, 9][random.below(4)]];
+        const first = Uint8Array.from({ length: lead + period }, (_, at) =>
+          constant && at >= lead ? fill : random.below(256),
+        );
+        const planes = Uint8Array.from(
+          { length: frameBytes },
+          (_, at) => first[at < lead ? at : lead + ((at - lead) % period)],
+        );
+        const block = oneMatch(planes, first.length, period);
+        const header = Buffer.alloc(16);
+        for (const [i, word] of [0, frameBytes, frameBytes, block.length].entries()) header.writeUInt32BE(word, 4 * i);
+        return Buffer.concat([header, block]);
+      }),
+    );
+    const encoding = {
+      dtype: "uint16",
+      bigEndian: false,
+      filters: [{ kind: "bitshuffle-lz4", parameter: 0 }],
+      framesPerChunk: 1,
+    };
+    const stream = {
+      ...makeStream({ dtype: "uint16", shape: [32, 32], values: new Float64Array(1024), random }),
+      positions: chunks.length,
+      frameCount: chunks.length,
+      blocks: () => [blockOf(chunks, encoding, Int32Array.from(chunks.keys()))],
+    };
+    for (const wanted of [{ frames: "uint16" }, { moments: true, pattern: true }])
+      expect(await backend.reduce(stream, wanted, {})).toEqual(await reference.reduce(stream, wanted, {}));
   });
 
   test("planes that cannot hold a count are withheld, and a count too large to sum is refused", async () => {

@@ -31,6 +31,13 @@ export function lz4(bytes, random, planeBytes = 64) {
   return Buffer.from(out);
 }
 
+/** An LZ4 block of literals, one match, and the five literals that must end it. */
+export function oneMatch(bytes, literals, distance) {
+  const length = bytes.length - literals - 5 - 4;
+  const head = [(Math.min(15, literals) << 4) | 15, ...lengthBytes(literals), ...bytes.subarray(0, literals)];
+  return Buffer.from([...head, distance & 255, distance >> 8, ...lengthBytes(length), 5 << 4, ...bytes.subarray(-5)]);
+}
+
 function bitPlanes(bytes, size) {
   const elements = bytes.length / size;
   const planes = Buffer.alloc(bytes.length);

@@ -34,8 +34,21 @@ SK_INLINE void copyShortMatch(uint8_t *out, size_t distance) {
 #endif
 }
 
+// Each piece of the period is loaded once: a load from bytes that were only just stored would stall.
+template <class Piece>
+SK_INLINE void repeatPeriod(uint8_t *out, size_t distance, size_t length) {
+  const size_t last = distance - sizeof(Piece);
+  for (size_t first = 0;; first = first + sizeof(Piece) < last ? first + sizeof(Piece) : last) {
+    const Piece piece = load<Piece>(out + first - distance);
+    for (size_t at = first; at < length; at += distance) store(out + at, piece);
+    if (first == last) return;
+  }
+}
+
 SK_INLINE void copyLongMatch(uint8_t *out, size_t distance, size_t length) {
   const uint8_t *const end = out + length;
+  if (distance >= 16 && length > 2 * distance && distance < 256)
+    return distance < 32 ? repeatPeriod<Bytes16>(out, distance, length) : repeatPeriod<Bytes32>(out, distance, length);
   if (distance >= 16) {
     do {
       store(out, load<Bytes16>(out - distance));
@@ -82,7 +95,9 @@ inline unsigned finishRepeatedPlanes(const uint8_t *in, const uint8_t *inEnd, ui
                                      size_t distance, size_t length, size_t planeBytes) {
   const size_t literals = size - at - length;
   if (literals >= 15 || size_t(inEnd - in) != literals + 1 || in[0] >> 4 != literals) return 0;
-  if (uint32_t(planeBytes) % uint32_t(distance) != 0) return 0;
+  // A period that does not divide a plane still repeats it, if it is all one byte.
+  const uint8_t *const period = start + at - distance;
+  if (uint32_t(planeBytes) % uint32_t(distance) != 0 && memcmp(period, period + 1, distance - 1) != 0) return 0;
   const unsigned planes = uint32_t(at - distance + planeBytes - 1) / uint32_t(planeBytes) + 1;
   const size_t stop = planes * planeBytes;
   if (stop > at + length || literals > planeBytes) return 0;
