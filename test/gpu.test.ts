@@ -10,7 +10,19 @@ import { firstTrustedGpu } from "../src/backend/choose.ts";
 import { openGpu } from "../src/backend/gpu/open.ts";
 import { compare, gatedArrays } from "../src/parity/gates.ts";
 import { emulated, emulatedGpu } from "./support/backends.ts";
-import { cli, cliCommand, demo, deno, fixture, needing, readJson, root, run, scratch } from "./support/tools.ts";
+import {
+  cli,
+  cliCommand,
+  demo,
+  deno,
+  fixture,
+  needing,
+  readJson,
+  root,
+  run,
+  scratch,
+  succeed,
+} from "./support/tools.ts";
 
 const withWebGpu = needing(findWgpu(), "wgpu-native");
 const onLinux = needing(process.platform === "linux", "Linux");
@@ -40,6 +52,21 @@ for (const [runtime, command] of Object.entries({ Bun: cliCommand, Deno: [deno, 
     });
   });
 }
+
+withWebGpu("the conformance table passes on webgpu under Deno too", () => {
+  const flags = [
+    "-A",
+    "--no-check",
+    "--import-map=test/support/deno/imports.json",
+    "--preload=./test/support/preload.ts",
+  ];
+  const files = ["frames", "spectra"].map((part) => `test/conformance-${part}.test.ts`);
+  const printed = succeed([deno, "test", ...flags, "--filter=webgpu", ...files], {
+    cwd: root,
+    env: { STEMKIT_TEST_BACKENDS: "webgpu", NO_COLOR: "1" },
+  });
+  expect(Number(/(\d+) passed \| 0 failed/.exec(printed)[1])).toBeGreaterThan(20);
+});
 
 withWebGpu("a blind fit on webgpu finds what the CPU's does", async () => {
   const dataset = await open(demo, { semiangleMrad: 25, region: { rows: [0, 30], cols: [0, 35] } });

@@ -48,7 +48,7 @@ function connect(command) {
 }
 
 async function remote(label, launcher, options, kernels) {
-  const program = join(import.meta.dir, "remote.cpp");
+  const program = join(import.meta.dirname, "remote.cpp");
   const built = join(
     cacheFolder(),
     `${libraryName()}.${label}-${crc32(readFileSync(program), crc32(JSON.stringify(options)))}`,
@@ -62,7 +62,7 @@ const linux = process.platform === "linux";
 const sanitizers = { flags: ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g1", "-O1"] };
 const arm = { arch: "arm64", compiler: ["aarch64-linux-gnu-g++"] };
 const hasAvx512 = (await openCpu(1)).device.includes("avx512");
-const canEmulateArm = Bun.which("qemu-aarch64") && Bun.which(arm.compiler[0]);
+const canEmulateArm = ["qemu-aarch64", arm.compiler[0]].every((name) => globalThis.Bun?.which(name));
 
 /** The real CUDA or Metal sources, built for the CPU. `change` may damage a copy of them first. */
 export async function emulated(name, change) {

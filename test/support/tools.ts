@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { decodeNpy } from "../../src/base/npy.ts";
 
-export const root = join(import.meta.dir, "..", "..");
+export const root = join(import.meta.dirname, "..", "..");
 export const fixture = (name) => join(root, "fixtures", name);
 export const demo = fixture("demo_master.h5");
 export const deno = join(root, "node_modules", ".bin", "deno");
