@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { checkPositive } from "../base/checks.ts";
 import { invalidOption, StemkitError } from "../base/errors.ts";
 import { byNumberedName } from "../base/text.ts";
-import { discover } from "../dataset/discover.ts";
+import { discover, findAcquisitions } from "../dataset/discover.ts";
 import type { Inspection } from "../dataset/inspect.ts";
 import type { BatchItem } from "./item.ts";
 import { INDEX_FILES } from "./ledger.ts";
@@ -65,7 +65,8 @@ export async function batch(folder: string, options: BatchOptions): Promise<Batc
   if (statSync(folder, { throwIfNoEntry: false })?.isFile())
     throw invalidOption(`${folder} is a file, and a batch takes a folder`);
   const work = await workOf(options);
-  const found = await discover(folder, work.pipeline.open);
+  const inspected = options.watch || options.slurm ? await discover(folder, work.pipeline.open) : undefined;
+  const found = inspected ?? (await findAcquisitions(folder, work.pipeline.open));
   if (found.length === 0 && !options.watch)
     throw new StemkitError("not-found", "there are no acquisitions in this folder", {
       file: folder,
@@ -73,7 +74,7 @@ export async function batch(folder: string, options: BatchOptions): Promise<Batc
     });
   const runner = new Runner(work, options.onItem);
   let jobs: string[] | undefined;
-  if (options.watch) await watch(folder, found, runner, 1000 * settleSeconds);
+  if (options.watch) await watch(folder, inspected ?? [], runner, 1000 * settleSeconds);
   else if (options.slurm) jobs = await submit(await runner.tasksFor(inOrder(found), folder), runner, options);
   else await runner.take(await runner.tasksFor(inOrder(found), folder));
   await runner.writeIndex();

@@ -67,7 +67,7 @@ export class Runner {
     this.#onItem = onItem;
   }
 
-  async tasksFor(found: readonly Inspection[], root: string): Promise<Task[]> {
+  async tasksFor(found: readonly Pick<Inspection, "path" | "problem">[], root: string): Promise<Task[]> {
     const named = await this.ledger.name(
       found.map(({ path }) => path),
       root,

@@ -4,7 +4,7 @@ import { basename, join, resolve } from "node:path";
 import { pause } from "../base/control.ts";
 import { readFailure, StemkitError } from "../base/errors.ts";
 import { isWithin, NotAnAcquisition } from "../io/access.ts";
-import { masterOfShard } from "../io/formats/arina.ts";
+import { MASTER_SUFFIX, masterOfShard } from "../io/formats/arina.ts";
 import { headerOfMib } from "../io/formats/merlin.ts";
 import { HDF5_SUFFIX } from "../io/open-source.ts";
 import type { OpenOptions } from "./dataset.ts";
@@ -47,6 +47,13 @@ function gather(folder: string, confineTo: string | undefined, seen: Set<string>
   }
 }
 
+function candidatesIn(folder: string, confineTo: string | undefined): Candidates {
+  const [candidates, root]: [Candidates, string] = [new Map(), resolve(folder)];
+  gather(root, confineTo, new Set(), candidates);
+  if (candidates.has(root)) throw candidates.get(root);
+  return candidates;
+}
+
 async function inspectFound(path: string, options: OpenOptions): Promise<Inspection | undefined> {
   if (!existsSync(path)) {
     const details = { file: path, nextStep: "Wait until it has been written, or copy it beside its shards" };
@@ -84,9 +91,7 @@ export interface DiscoverOptions extends OpenOptions {
  * hidden files and files that hold no frames are passed over.
  */
 export async function discover(folder: string, options: DiscoverOptions = {}): Promise<Inspection[]> {
-  const [candidates, root]: [Candidates, string] = [new Map(), resolve(folder)];
-  gather(root, options.confineTo, new Set(), candidates);
-  if (candidates.has(root)) throw candidates.get(root);
+  const candidates = candidatesIn(folder, options.confineTo);
   const before = options.previous && remembered.get(options.previous);
   const now: NonNullable<typeof before> = new Map();
   for (const [path, named] of candidates) {
@@ -113,4 +118,15 @@ export async function discover(folder: string, options: DiscoverOptions = {}): P
   const whole = found.filter(({ path }) => !parts.has(path));
   remembered.set(whole, now);
   return whole;
+}
+
+/** For a caller that will open each anyway. Where there are only ARINA masters, names tell them apart and none is read. */
+export async function findAcquisitions(
+  folder: string,
+  options: OpenOptions = {},
+): Promise<Pick<Inspection, "path" | "problem">[]> {
+  const paths = [...candidatesIn(folder, options.confineTo).keys()];
+  return paths.every((path) => MASTER_SUFFIX.test(path) && existsSync(path))
+    ? paths.map((path) => ({ path }))
+    : discover(folder, options);
 }
