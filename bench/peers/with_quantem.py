@@ -38,6 +38,6 @@ def parallax():
 
 
 prepared = prepare({name: value * (10 if name[0] == "C" else 1) for name, value in PROBE["aberrations"].items()})
-best = min((4, 16, 64, 256), key=seconds)
+best = min((4, 16, 64, 256), key=lambda batch: min(seconds(batch) for _ in range(3)))
 run = parallax if JOB["operation"] == "parallax" else lambda: prepared.reconstruct(max_batch_size=best).obj
 serve(f"quantem {getattr(quantem, '__version__', '')}, batches of {best}", run)
