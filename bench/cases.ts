@@ -50,11 +50,12 @@ function wholeProcess(wanted: Case, fixture: Fixture, gate: Gate<AnyResult>, out
   }[operation];
   const shared = `--voltage ${voltageKv} --semiangle ${semiangleMrad} --step ${stepAngstrom} --bin ${fixture.labels.bin} --backend ${backend} --threads ${threads}`;
   const flags = `${own} ${shared} --json${memoryGiB ? ` --memory ${memoryGiB}GiB` : ""}`.split(" ");
-  const command = [process.execPath, join(build, "src/cli/main.ts"), ...flags, "--out", out, fixture.path];
+  const preload = `--preload=${join(import.meta.dirname, "report-peak.ts")}`;
+  const command = [process.execPath, preload, join(build, "src/cli/main.ts"), ...flags, "--out", out, fixture.path];
   const reopening = cacheState === "saved-result reopen";
   if (reopening) Bun.spawnSync(command);
   return async (env): Promise<Outcome> => {
-    const { stdout, stderr, exitCode, resourceUsage } = Bun.spawnSync(command, { env: { ...process.env, ...env } });
+    const { stdout, stderr, exitCode } = Bun.spawnSync(command, { env: { ...process.env, ...env } });
     if (exitCode !== 0) throw new Error(stderr.toString());
     const { stages } = JSON.parse(readFileSync(join(out, "timing.json"), "utf8"));
     async function check(): Promise<void> {
@@ -66,7 +67,7 @@ function wholeProcess(wanted: Case, fixture: Fixture, gate: Gate<AnyResult>, out
       check,
       ownProcess: true,
       reused,
-      peakMemoryBytes: resourceUsage.maxRSS,
+      peakMemoryBytes: 1024 * Number(/^VmHWM:\s*(\d+)/m.exec(stderr.toString())?.[1]),
       stagesMs: reopening ? undefined : () => stages,
     };
   };

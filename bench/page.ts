@@ -114,6 +114,6 @@ export function withHeadlines(readme: string, records: readonly BenchRecord[]): 
     `Screening 18 GiB of counts takes ${formatTime(full.p50Ms)} and ${formatBytes(full.peakMemoryBytes)}, from start to report.\n\n`;
   return readme.replace(
     /(?<=<!-- headlines -->\n).*(?=<!-- \/headlines -->)/s,
-    () => `${lead ?? ""}${table([["On smaller scans", "stemkit", "As fast"], ...rows])}\n`,
+    () => `${lead ?? ""}${table([["Screening 4.5 GiB; ptychography of 288 MiB", "stemkit", "As fast"], ...rows])}\n`,
   );
 }
