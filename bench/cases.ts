@@ -16,7 +16,7 @@ import {
 } from "../mod.ts";
 import { chooseBackend, defaultThreads } from "../src/backend/choose.ts";
 import { findCurrent } from "../src/bundle/reuse.ts";
-import { screenParameters } from "../src/screening/screen.ts";
+import { SCREEN } from "../src/screening/screen.ts";
 import { CALIBRATION, type Fixture, PROBE } from "./fixtures.ts";
 import { fitGate, type Gate, screenGate, ssbGate } from "./gates.ts";
 import type { Benchmark, Outcome } from "./measure.ts";
@@ -99,8 +99,7 @@ async function inProcess(
   if (cacheState === "saved-result reopen" && operation === "screen") {
     await saveBundle(await screen(fixture.dataset, options), out);
     return async () => {
-      const operation = { name: "screen", parameters: screenParameters, run: screen } as const;
-      const saved = await findCurrent(out, operation, await fresh(), { backend });
+      const saved = await findCurrent(out, SCREEN, await fresh(), { backend });
       return outcomeOf(saved as AnyResult, saved !== undefined);
     };
   }

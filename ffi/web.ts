@@ -5,22 +5,17 @@ import { runtime } from "./runtime.ts";
 /** The signal aborts if the client goes away. */
 type Handler = (request: Request, signal: AbortSignal) => Response | Promise<Response>;
 
-export interface Listener {
-  readonly port: number;
-  close(): Promise<void>;
-}
-
 interface DenoApi {
   serve(
     options: object,
     handler: (request: Request, info: { completed: Promise<void> }) => ReturnType<Handler>,
-  ): { addr: { port: number }; finished: Promise<void> };
+  ): { addr: { port: number } };
 }
 
 export const LOOPBACK = "127.0.0.1";
 
-/** Port 0 takes any that is free. */
-export function listen(port: number, handle: Handler): Listener {
+/** Returns the port. 0 takes any that is free. */
+export function listen(port: number, handle: Handler): number {
   if (runtime.name === "bun") {
     const fetch = (request: Request): ReturnType<Handler> => handle(request, request.signal);
     // A request may wait in silence for a long load.
@@ -32,16 +27,16 @@ export function listen(port: number, handle: Handler): Listener {
       maxRequestBodySize: 2 ** 20,
       development: false,
     });
-    return { port: server.port as number, close: () => server.stop(true) };
+    return server.port as number;
   }
-  const closing = new AbortController();
-  const options = { hostname: LOOPBACK, port, signal: closing.signal, onListen: () => {} };
+
+  const options = { hostname: LOOPBACK, port, onListen: () => {} };
   const server = (globalThis as unknown as { Deno: DenoApi }).Deno.serve(options, (request, { completed }) => {
     const gone = new AbortController();
     completed.catch(() => gone.abort());
     return handle(request, gone.signal);
   });
-  return { port: server.addr.port, close: () => Promise.resolve(closing.abort()).then(() => server.finished) };
+  return server.addr.port;
 }
 
 export function withoutTypes(source: string): string {

@@ -1,5 +1,5 @@
 // What a batch knows of each acquisition.
-import type { ErrorCode } from "../base/errors.ts";
+import { type ErrorCode, StemkitError } from "../base/errors.ts";
 import type { Pair } from "../base/geometry.ts";
 import type { Inspection } from "../dataset/inspect.ts";
 import type { Disk } from "../detector/bands.ts";
@@ -61,7 +61,7 @@ export function unfinished({ name, path }: Named, problem: Problem): BatchItem {
 }
 
 export function problemOfInspection({ code, file, reason, nextStep }: NonNullable<Inspection["problem"]>): Problem {
-  return { code, message: `${file ? `${file}: ` : ""}${reason}.${nextStep ? ` ${nextStep}.` : ""}` };
+  return { code, message: new StemkitError(code, reason, { file, nextStep }).message };
 }
 
 export function hasProblem({ status }: BatchItem): boolean {

@@ -41,10 +41,8 @@ export class Ledger {
   constructor(out: string) {
     this.out = resolve(out);
     this.folder = join(this.out, ".batch");
-    const foreign = existsSync(this.folder)
-      ? undefined
-      : Object.values(INDEX_FILES).find((name) => existsSync(join(out, name)));
-    // Asked again, since a batch that started at the same moment may have written both by now.
+    const foreign = Object.values(INDEX_FILES).find((name) => existsSync(join(out, name)));
+    // In this order, since a batch that starts at the same moment makes its folder before its index.
     if (foreign && !existsSync(this.folder))
       throw new StemkitError("output", "this is not from a batch, and will not be overwritten", {
         file: join(out, foreign),

@@ -11,10 +11,10 @@ import { saveBundle } from "../bundle/save.ts";
 import { type Dataset, open, viewOf } from "../dataset/dataset.ts";
 import { recordSource, sha256 } from "../dataset/provenance.ts";
 import { save } from "../export/save.ts";
-import { parallax, parallaxParameters } from "../parallax/parallax.ts";
+import { PARALLAX } from "../parallax/parallax.ts";
 import type { AnyResult } from "../report/present.ts";
-import { type ScreenResult, screen, screenParameters } from "../screening/screen.ts";
-import { ssb, ssbParameters } from "../ssb/ssb.ts";
+import { SCREEN, type ScreenResult } from "../screening/screen.ts";
+import { SSB } from "../ssb/ssb.ts";
 import { type BatchItem, type Named, type Problem, type StepOutcome, unfinished } from "./item.ts";
 import { type ConvertStep, type LoadedPipeline, nameOf, type Step, type StepValues } from "./pipeline.ts";
 import { currentStep, writeStep } from "./step-folder.ts";
@@ -142,17 +142,12 @@ class Processing {
     try {
       const dataset = whole.select(step.select ?? {});
       if (step.run === "ssb")
-        this.#results[name] = await this.bundle(name, { name: "ssb", parameters: ssbParameters, run: ssb }, dataset, {
+        this.#results[name] = await this.bundle(name, SSB, dataset, {
           ...given,
           ...step,
         });
       else if (step.run === "parallax")
-        this.#results[name] = await this.bundle(
-          name,
-          { name: "parallax", parameters: parallaxParameters, run: parallax },
-          dataset,
-          { ...given, ...step },
-        );
+        this.#results[name] = await this.bundle(name, PARALLAX, dataset, { ...given, ...step });
       else await this.#files(step, dataset, screening);
     } catch (error) {
       const { code, message } = problemOf(error, this.#work);
@@ -173,8 +168,7 @@ export async function processAcquisition(named: Named, work: Work): Promise<Batc
   const processing = new Processing(work, named.name);
   try {
     using dataset = await open(named.path, openOptions);
-    const operation = { name: "screen", parameters: screenParameters, run: screen } as const;
-    const screening = await processing.bundle("screen", operation, dataset, screenOptions);
+    const screening = await processing.bundle("screen", SCREEN, dataset, screenOptions);
     for (const step of steps) await processing.step(step, dataset, screening);
 
     const { disk, diskOrigin, meanCountsPerFrame } = screening.results;

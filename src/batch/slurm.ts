@@ -131,7 +131,7 @@ export async function submit(tasks: readonly Task[], runner: Runner, options: Ba
   for (const named of missing) runner.ledger.write({ ...named, status: "queued", reused: false, steps: [] });
   try {
     const jobs = await submitJobs(folder, missing.length, sbatch);
-    for (const { name } of missing) for (const item of [runner.ledger.read(name) ?? []].flat()) runner.record(item);
+    for (const item of missing.flatMap(({ name }) => runner.ledger.read(name) ?? [])) runner.record(item);
     return jobs;
   } catch (error) {
     const problem = { message: "It could not be submitted to Slurm." };

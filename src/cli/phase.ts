@@ -84,11 +84,8 @@ export function addSsb(program: Command): void {
     .description("single-sideband ptychography, with given or fitted aberrations")
     .argument("<FILE>");
   addAnalysisFlags(addSsbFlags(command)).action(async (file: string, flags: SsbFlags) => {
-    const [{ runAnalysis }, { ssb, ssbParameters }] = await Promise.all([
-      import("./analysis.ts"),
-      import("../ssb/ssb.ts"),
-    ]);
-    await runAnalysis(file, flags, { name: "ssb", parameters: ssbParameters, run: ssb }, ssbOptions(flags));
+    const [{ runAnalysis }, { SSB }] = await Promise.all([import("./analysis.ts"), import("../ssb/ssb.ts")]);
+    await runAnalysis(file, flags, SSB, ssbOptions(flags));
   });
 }
 
@@ -99,15 +96,10 @@ export function addParallax(program: Command): void {
     .argument("<FILE>")
     .option(...UPSAMPLE);
   addAnalysisFlags(command).action(async (file: string, flags: AnalysisFlags & { upsample?: number }) => {
-    const [{ runAnalysis }, { parallax, parallaxParameters }] = await Promise.all([
+    const [{ runAnalysis }, { PARALLAX }] = await Promise.all([
       import("./analysis.ts"),
       import("../parallax/parallax.ts"),
     ]);
-    await runAnalysis(
-      file,
-      flags,
-      { name: "parallax", parameters: parallaxParameters, run: parallax },
-      { upsample: flags.upsample },
-    );
+    await runAnalysis(file, flags, PARALLAX, { upsample: flags.upsample });
   });
 }

@@ -8,15 +8,10 @@ export function addScreen(program: Command): void {
     .argument("<FILE>")
     .option("--descan", "take a fitted plane off the centre of mass");
   addAnalysisFlags(command).action(async (file: string, flags: AnalysisFlags & { descan?: boolean }) => {
-    const [{ runAnalysis }, { screen, screenParameters }] = await Promise.all([
+    const [{ runAnalysis }, { SCREEN }] = await Promise.all([
       import("./analysis.ts"),
       import("../screening/screen.ts"),
     ]);
-    await runAnalysis(
-      file,
-      flags,
-      { name: "screen", parameters: screenParameters, run: screen },
-      { descan: flags.descan },
-    );
+    await runAnalysis(file, flags, SCREEN, { descan: flags.descan });
   });
 }

@@ -23,7 +23,7 @@ async function run(folder: string, flags: SourceFlags & RunFlags & { port: numbe
     await resolveBackendName(flags.backend),
     memoryBudget(options),
   ];
-  const { url } = await serve(folder, { port, backend, threads, memoryBytes, open: openOptions(flags) });
+  const url = await serve(folder, { port, backend, threads, memoryBytes, open: openOptions(flags) });
   print(`Serving ${folder} at ${url} (${backend}, within ${formatBytes(memoryBytes)}). Ctrl-C ends it.`);
   await new Promise(() => {});
 }

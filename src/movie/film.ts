@@ -1,5 +1,5 @@
 // Lays a series' panels out side by side, with one contrast for each panel throughout.
-import { toFloat64 } from "../base/arrays.ts";
+import { bytesOf, toFloat64, viewAs } from "../base/arrays.ts";
 import { type Control, pause } from "../base/control.ts";
 import type { Pair } from "../base/geometry.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../display/display.ts";
@@ -32,6 +32,8 @@ async function sharedLimits(
   look: Look,
   control: Control,
 ): Promise<Limits[]> {
+  const { limits, percentiles } = look;
+  if (limits) return first.map(() => limits);
   const samples = first.map((): Float32Array[] => []);
   for (const scene of scenes) {
     await pause(control);
@@ -42,12 +44,9 @@ async function sharedLimits(
     }
   }
   return samples.map((parts, i) => {
-    const data = new Float32Array(
-      new Uint8Array(Buffer.concat(parts.map(({ buffer }) => new Uint8Array(buffer)))).buffer,
-    );
-    if (look.limits) return look.limits;
-    return look.percentiles
-      ? percentilesOf({ dtype: "float32", shape: [data.length], data }, look.percentiles)
+    const data = viewAs("float32", Buffer.concat(parts.map(bytesOf)));
+    return percentiles
+      ? percentilesOf({ dtype: "float32", shape: [data.length], data }, percentiles)
       : limitsOf(first[i], data);
   });
 }

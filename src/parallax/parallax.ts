@@ -53,7 +53,7 @@ type ParallaxArrays = Readonly<Record<"image" | "shifts" | "measured_shifts" | "
 
 export type ParallaxResult = Result<"parallax", ParallaxFindings, ParallaxArrays>;
 
-export function parallaxParameters(view: View, options: ParallaxOptions): Result["parameters"] & { upsample: number } {
+function parallaxParameters(view: View, options: ParallaxOptions): Result["parameters"] & { upsample: number } {
   const upsample = checkChoice("the upsampling", options.upsample ?? 1, UPSAMPLINGS);
   return {
     upsample,
@@ -186,3 +186,6 @@ export async function parallax(dataset: Dataset, options: ParallaxOptions = {}):
     timing: stages.timing(),
   };
 }
+
+/** For callers that keep its bundle and reuse it. */
+export const PARALLAX = { name: "parallax", parameters: parallaxParameters, run: parallax } as const;

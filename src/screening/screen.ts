@@ -56,7 +56,7 @@ type ScreenArrays = Readonly<
 
 export type ScreenResult = Result<"screen", ScreenFindings, ScreenArrays>;
 
-export function screenParameters(view: View, options: ScreenOptions): Result["parameters"] {
+function screenParameters(view: View, options: ScreenOptions): Result["parameters"] {
   return {
     calibration: view.calibration(options),
     disk: checkDisk(options.disk),
@@ -157,3 +157,6 @@ export async function screen(dataset: Dataset, options: ScreenOptions = {}): Pro
     timing: stages.timing(),
   };
 }
+
+/** For callers that keep its bundle and reuse it. */
+export const SCREEN = { name: "screen", parameters: screenParameters, run: screen } as const;

@@ -1,7 +1,7 @@
 // How far one image of a specimen lies from another.
 import { fft2, ifft2, multiply, realPart, toComplex } from "../base/fft.ts";
 import { frequencyIndex, type Pair } from "../base/geometry.ts";
-import { correlation, solvePositive } from "../base/maths.ts";
+import { clamp, correlation, solvePositive } from "../base/maths.ts";
 import { windowed } from "../display/spectrum.ts";
 
 function ramp(length: number, shift: number): Float64Array {
@@ -56,7 +56,7 @@ function stepToPeak(cross: Float64Array, [rows, cols]: Pair): Pair {
     bend[1][0] += down * across * cross[2 * at];
     bend[1][1] += across * across * cross[2 * at];
   }
-  const [row, col] = (solvePositive(bend, slope) ?? [0, 0]).map((step) => Math.max(-0.5, Math.min(0.5, step)));
+  const [row, col] = (solvePositive(bend, slope) ?? [0, 0]).map((step) => clamp(step, -0.5, 0.5));
   return [row, col];
 }
 

@@ -6,7 +6,7 @@ import { readJson } from "../bundle/format.ts";
 import { findCurrent, type ReuseOptions } from "../bundle/reuse.ts";
 import { saveBundle } from "../bundle/save.ts";
 import { type Dataset, viewOf } from "../dataset/dataset.ts";
-import { type SsbOptions, type SsbResult, ssb, ssbParameters } from "../ssb/ssb.ts";
+import { SSB, type SsbOptions, type SsbResult, ssb } from "../ssb/ssb.ts";
 
 export interface SeriesOptions extends SsbOptions, ReuseOptions {
   /** The index of the member whose aberrations, orientation, depth and tilt serve them all. Default: each is on its own. */
@@ -18,8 +18,7 @@ export interface SeriesOptions extends SsbOptions, ReuseOptions {
 
 async function reconstruct(dataset: Dataset, options: SeriesOptions): Promise<SsbResult> {
   const folder = options.out && join(options.out, dataset.name);
-  const saved =
-    folder && (await findCurrent(folder, { name: "ssb", parameters: ssbParameters, run: ssb }, dataset, options));
+  const saved = folder && (await findCurrent(folder, SSB, dataset, options));
   if (saved) return saved;
   const result = await ssb(dataset, options);
   if (folder) await saveBundle(result, folder, options);

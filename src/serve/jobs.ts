@@ -102,8 +102,4 @@ export class Jobs {
     else if (view.state === "running") await ended;
     return view;
   }
-
-  async cancelAll(): Promise<void> {
-    await Promise.all([...this.#jobs.keys()].map((id) => this.cancel(id)));
-  }
 }

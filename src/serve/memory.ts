@@ -87,7 +87,7 @@ export class Memory {
       throw new Refusal(503, "busy", `${what} needs ${inMiB(neededBytes)}, and ${room}. Try again shortly.`, numbers);
     }
     for (const [key] of this.#idle()) if (this.usedBytes + bytes > budgetBytes) this.evict(key);
-    if (this.#garbageBytes > GARBAGE_BYTES + budgetBytes - this.usedBytes - bytes) {
+    if (this.#garbageBytes > GARBAGE_BYTES + this.freeBytes - bytes) {
       this.#garbageBytes = 0;
       collectGarbage();
     }
@@ -105,9 +105,9 @@ export class Memory {
     return { [Symbol.dispose]: () => this.#give(bytes) };
   }
 
-  state(key: string): { bytes: number; ready: boolean; active: boolean } | undefined {
+  state(key: string): { bytes: number; ready: boolean } | undefined {
     const holding = this.#held.get(key);
-    return holding && { bytes: holding.bytes, ready: holding.made !== undefined, active: holding.users.size > 0 };
+    return holding && { bytes: holding.bytes, ready: holding.made !== undefined };
   }
 
   /** False, with nothing changed, if it is in use. */
@@ -180,7 +180,7 @@ export class Memory {
     return this.state(key)?.ready ? this.hold<Value>(key, "", () => Promise.reject(), waiting) : undefined;
   }
 
-  evictIdle(keyEnding = ""): void {
+  evictIdle(keyEnding: string): void {
     for (const [key] of this.#idle()) if (key.endsWith(keyEnding)) this.evict(key);
   }
 }

@@ -18,10 +18,6 @@ export interface ServeOptions extends Required<Pick<RunOptions, "backend" | "thr
   readonly open?: OpenOptions;
 }
 
-export interface Server extends AsyncDisposable {
-  readonly url: string;
-}
-
 function appOf(api: Hono): Hono {
   const [app, assets] = [new Hono(), viewerAssets()];
   const contentSecurityPolicy = {
@@ -55,10 +51,11 @@ function appOf(api: Hono): Hono {
   return app;
 }
 
+/** Serves until the process ends. Returns its URL. */
 export async function serve(
   folder: string,
   { port, open = {}, memoryBytes, backend, threads }: ServeOptions,
-): Promise<Server> {
+): Promise<string> {
   if (memoryBytes <= RUNTIME_BYTES)
     throw new StemkitError("limit", `the server itself needs ${RUNTIME_BYTES / MIB} MiB`, {
       nextStep: "Raise --memory",
@@ -69,12 +66,7 @@ export async function serve(
   const jobs = new Jobs((id) => memory.evict(id));
   const app = appOf(apiOf({ catalogue, memory, workspace: new Workspace(catalogue, memory, run), jobs, run }));
   try {
-    const listener = listen(port, (request, signal) => app.fetch(request, { signal }));
-    async function close(): Promise<void> {
-      await Promise.all([jobs.cancelAll(), listener.close()]);
-      memory.evictIdle();
-    }
-    return { url: `http://${LOOPBACK}:${listener.port}`, [Symbol.asyncDispose]: close };
+    return `http://${LOOPBACK}:${listen(port, (request, signal) => app.fetch(request, { signal }))}`;
   } catch (cause) {
     throw new StemkitError("output", `port ${port} is in use, or not allowed`, {
       nextStep: "Choose another with --port",

@@ -80,7 +80,7 @@ export function checkRequest(options: ReconstructOptions): Request {
   };
 }
 
-export function ssbParameters(view: View, options: SsbOptions): Result["parameters"] {
+function ssbParameters(view: View, options: SsbOptions): Result["parameters"] {
   return { ...checkRequest(options), calibration: requireCalibration(view, options), disk: checkDisk(options.disk) };
 }
 
@@ -236,3 +236,6 @@ export async function ssb(dataset: Dataset, options: SsbOptions = {}): Promise<S
   );
   return await new Session(reconstructor, options.disk).run(request, stages);
 }
+
+/** For callers that keep its bundle and reuse it. */
+export const SSB = { name: "ssb", parameters: ssbParameters, run: ssb } as const;
