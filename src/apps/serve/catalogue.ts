@@ -6,9 +6,9 @@ import { type Dataset, inspect, type OpenOptions, open, StemkitError } from "../
 import { overrideCalibration } from "../../dataset/calibration.ts";
 import { notReady } from "../../dataset/inspect.ts";
 import { CALIBRATION } from "../../dataset/options.ts";
+import { type Found, Search } from "../../dataset/search.ts";
 import { changed, type Flags } from "../viewer/flags.ts";
 import { notFound, Refusal } from "./refusal.ts";
-import { type Found, Search } from "./search.ts";
 import { digest, SETTINGS } from "./settings.ts";
 import { withOptions } from "./typed.ts";
 

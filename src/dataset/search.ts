@@ -1,10 +1,12 @@
-// Looks through the served folder. The server's flags that describe one kind of file are for the files that need them.
-import { discover, type Inspection, inspect, type OpenOptions } from "../../../mod.ts";
-import { area } from "../../core/geometry.ts";
+// Looks through a mixed folder, for the server and for batches. Options that describe one kind of file are for the files that need them.
+import { area } from "../core/geometry.ts";
+import type { OpenOptions } from "./dataset.ts";
+import { discover } from "./discover.ts";
+import { type Inspection, inspect } from "./inspect.ts";
 
 export interface Found {
   readonly inspection: Inspection;
-  /** Those of the server's options that apply to it. */
+  /** Those of the options that apply to it. */
   readonly options: OpenOptions;
 }
 
