@@ -71,14 +71,15 @@ async function checkShown(page: Page, { dataset }: Fixture): Promise<void> {
   insist(Bun.deepEquals(saved.data, expected.data), "the image that is shown differs from the file's");
 }
 
-async function startPtychography(api: string): Promise<void> {
-  const listed: { id: string; name: string }[] = await (await fetch(`${api}/acquisitions`)).json();
-  const route = `${api}/acquisitions/${listed.find(({ name }) => name === "small")?.id}/ptycho`;
+async function startPtychography({ origin, search }: URL): Promise<void> {
+  const api = `${origin}/api/v1`;
+  const listed: { id: string; name: string }[] = await (await fetch(`${api}/acquisitions${search}`)).json();
+  const route = `${api}/acquisitions/${listed.find(({ name }) => name === "small")?.id}/ptycho${search}`;
   const body = JSON.stringify({ iterations: 100_000, checkpointSeconds: 1e6 });
   let job = await (await fetch(route, { method: "POST", body })).json();
   while (job.progress?.stage !== "iterate") {
     insist(!job.error, `the ptychography failed: ${job.error?.message}`);
-    job = await (await fetch(`${api}/jobs/${job.id}?wait=0.2`)).json();
+    job = await (await fetch(`${api}/jobs/${job.id}${search}&wait=0.2`)).json();
   }
 }
 
@@ -108,7 +109,7 @@ export async function measureDragging(fixtureName: string, seconds: number): Pro
   );
   console.log("| --- | --- | --- | --- | --- | --- | --- |");
   for (const [when, target] of Object.entries(TARGETS)) {
-    if (when !== "alone") await startPtychography(`${url}/api/v1`);
+    if (when !== "alone") await startPtychography(new URL(url));
     const before = await cpuMsOf(server.pid, browser);
     const times = await dragFor(page, fixture, seconds);
     const costs = (await cpuMsOf(server.pid, browser)).map((ms, side) => (ms - before[side]) / times.length);

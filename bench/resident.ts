@@ -114,10 +114,12 @@ export async function overHttp(fixture: Fixture, held: DisposableStack, dragging
     "0",
   ]);
   held.defer(() => server.kill());
-  const api = `${/http:\S+/.exec(Buffer.from((await server.stdout.getReader().read()).value ?? []).toString())}/api/v1/acquisitions`;
-  const listed: { id: string; name: string }[] = await (await fetch(api)).json();
-  const route = `${api}/${listed.find(({ name }) => name === fixture.dataset.name)?.id}/image`;
-  await fetch(`${route}?row=0&col=0&outer=0`);
+  const greeting = new TextDecoder().decode((await server.stdout.getReader().read()).value);
+  const { origin, search } = new URL(String(/http:\S+/.exec(greeting)));
+  const api = `${origin}/api/v1/acquisitions`;
+  const listed: { id: string; name: string }[] = await (await fetch(api + search)).json();
+  const route = `${api}/${listed.find(({ name }) => name === fixture.dataset.name)?.id}/image${search}`;
+  await fetch(`${route}&row=0&col=0&outer=0`);
   const random = new Random(1);
   const [rows, cols] = fixture.dataset.detectorShape;
   let step = 0;
@@ -130,7 +132,7 @@ export async function overHttp(fixture: Fixture, held: DisposableStack, dragging
       const inner = rows * (dragging ? 0.28 : 0.1 + 0.2 * random.uniform());
       const readBefore = procNumber(server.pid, "io", "rchar");
       const body = await (
-        await fetch(`${route}?row=${row}&col=${col}&inner=${inner}&outer=${2 * inner}`)
+        await fetch(`${route}&row=${row}&col=${col}&inner=${inner}&outer=${2 * inner}`)
       ).arrayBuffer();
       const mask: Mask = { kind: "annulus", center: [row, col], innerPx: inner, outerPx: 2 * inner };
       return {

@@ -26,7 +26,8 @@ function filesAt(path: string, name: string = basename(path)): [string, Buffer][
 function keep(path: string, contents: Buffer): void {
   const isKept = (): boolean => existsSync(path) && readFileSync(path).equals(contents);
   if (isKept()) return;
-  mkdirSync(dirname(path), { recursive: true });
+  // Whoever could write here could have their code loaded.
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const partial = `${path}.${Math.random().toString(36).slice(2)}.partial`;
   try {
     writeFileSync(partial, contents, { flag: "wx" });

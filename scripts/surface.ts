@@ -127,8 +127,11 @@ export async function routesOf(checkout: string): Promise<Surface> {
   const server = Bun.spawn([...commandOf(checkout), "serve", join(checkout, "fixtures"), "--port", "0"]);
   try {
     const { value: greeting } = await server.stdout.getReader().read();
-    const url = /http:\S+/.exec(new TextDecoder().decode(greeting))?.[0];
-    const listed: { id: string; path: string }[] = await (await fetch(`${url}/api/v1/acquisitions`)).json();
+    const { origin: url, searchParams } = new URL(String(/http:\S+/.exec(new TextDecoder().decode(greeting))));
+    const headers = { Authorization: `Bearer ${searchParams.get("token")}` };
+    const listed: { id: string; path: string }[] = await (
+      await fetch(`${url}/api/v1/acquisitions`, { headers })
+    ).json();
     const acquisition = `acquisitions/${listed.find(({ path }) => path === "demo_master.h5")?.id}`;
     const surface: Surface = { "GET /": [`status ${(await fetch(`${url}/`)).status}`] };
     let job = "";
@@ -136,7 +139,7 @@ export async function routesOf(checkout: string): Promise<Surface> {
       const [method, route] = request.split(" ");
       const body = route === "A/ssb" ? JSON.stringify(SSB_REQUEST) : undefined;
       const path = route.replace(/^A/, acquisition).replace(/^JOB/, job);
-      const response = await fetch(`${url}/api/v1/${path}`, { method, body });
+      const response = await fetch(`${url}/api/v1/${path}`, { method, body, headers });
       const provenance = response.headers.get("Stemkit-Provenance");
       const answer = provenance ? JSON.parse(provenance) : await response.json();
       if (method === "POST") job = `jobs/${answer.id}`;

@@ -1,11 +1,9 @@
-// What the server offers the viewer: mixed folders, settings, flags, and the token.
+// What the server offers the viewer: mixed folders, settings and flags.
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { cpSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { encodeNpy, open, pattern } from "../mod.ts";
-import { apiOf } from "../src/apps/serve/api.ts";
-import { viewerAssets } from "../src/apps/serve/assets.ts";
 import { digest } from "../src/apps/serve/settings.ts";
 import { commandLine } from "../src/apps/viewer/flags.ts";
 import { hashOf, stateOf } from "../src/apps/viewer/state.ts";
@@ -122,33 +120,6 @@ test("the same flags find the same job, and its result outlasts a slider's many"
 test("a missing shard is named", async () => {
   rmSync(join(folder, "demo_data_000001.h5"));
   expect((await server.json(`${route}/screening`)).error.message).toContain("is not ready: demo_data_000001.h5: ");
-});
-
-test("with --token, every route refuses a request without it", async () => {
-  await using guarded = await startServer(fixture("saved"), ["--token"]);
-  const token = new URL(guarded.link).searchParams.get("token");
-  const routes = [
-    ...apiOf({}).routes.map(({ method, path }) => [method, `/api/v1${path.replace(/:[^/]+/g, "1")}`]),
-    ...[...viewerAssets().keys(), "/nothing"].map((path) => ["GET", path]),
-  ].filter(([method]) => method !== "ALL");
-  expect(routes.length).toBeGreaterThan(40);
-  const wrong = token.replace(/^./, "z");
-  const cookie = `stemkit-${new URL(guarded.url).port}`;
-  for (const [method, path] of routes)
-    for (const [query, headers] of [
-      ["", {}],
-      [`?token=${wrong}`, { Authorization: `Bearer ${wrong}`, Cookie: `${cookie}=` }],
-    ])
-      expect([path, (await fetch(guarded.url + path + query, { method, headers })).status]).toEqual([path, 401]);
-
-  const { headers, status } = await fetch(guarded.link, { redirect: "manual" });
-  expect([status, headers.get("Set-Cookie")]).toEqual([302, expect.stringContaining("HttpOnly")]);
-  for (const [query, offered] of [
-    [`?token=${token}`, {}],
-    ["", { Authorization: `Bearer ${token}` }],
-    ["", { Cookie: headers.get("Set-Cookie").split(";")[0] }],
-  ])
-    expect((await guarded.request(`acquisitions${query}`, { headers: offered })).status).toBe(200);
 });
 
 test("a state comes back from its URL, and a damaged URL loses only its damaged parts", () => {

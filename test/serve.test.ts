@@ -126,7 +126,9 @@ test("bodies that are malformed or too large are refused", async () => {
 /** Unlike fetch, this sends the path and the Host as they are written. */
 function statusOf(path, headers) {
   const socket = connect(Number(new URL(server.url).port), "127.0.0.1");
-  socket.write(`GET ${path} HTTP/1.1\r\n${headers.join("\r\n")}\r\nConnection: close\r\n\r\n`);
+  socket.write(
+    `GET ${path} HTTP/1.1\r\n${headers.join("\r\n")}\r\nAuthorization: Bearer ${server.token}\r\nConnection: close\r\n\r\n`,
+  );
   return new Promise((resolve) => socket.once("data", (data) => resolve(Number(String(data).split(" ")[1])))).finally(
     () => socket.destroy(),
   );

@@ -22,11 +22,12 @@ test("an output with another word or number is not the one shown", () => {
 });
 
 /** Follows a page in a stand-in for a checkout, and returns the folder where it ends. */
-function follow(page, { serverUrl } = {}) {
+function follow(page, { server } = {}) {
   const bin = scratch();
   symlinkSync(join(root, "bin/stemkit.js"), join(bin, "stemkit"));
   const env = {
     PATH: `${bin}:${dirname(process.execPath)}:${process.env.PATH}`,
+    STEMKIT_TOKEN: server?.token,
     PYTHONUTF8: "1",
     PYTHONPATH: join(root, "python"),
   };
@@ -38,7 +39,7 @@ function follow(page, { serverUrl } = {}) {
     const command =
       language === "sh"
         ? ["sh", "-ec", `exec 2>&1\n${code}pwd`]
-        : [python, "-c", code.replace("http://127.0.0.1:4747", serverUrl)];
+        : [python, "-c", code.replace("http://127.0.0.1:4747", server?.url)];
     const printed = succeed(command, { cwd, env }).trimEnd().split("\n");
     if (language === "sh") cwd = printed.pop();
     const missing = shown.split("\n").filter((line) => line && !printed.some((each) => shows(each, line)));
@@ -69,5 +70,5 @@ test("the good fit and the bad ones are judged as the manual says", () => void f
 
 withPython("Python works as the manual says", async () => {
   await using server = await startServer(fixture("crystals"));
-  follow("docs/python.md", { serverUrl: server.url });
+  follow("docs/python.md", { server });
 });

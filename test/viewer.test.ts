@@ -43,9 +43,9 @@ async function writeFolder() {
     cpSync(fixture(name), join(folder, "cut", name));
 }
 
-async function restart(flags = SERVER_FLAGS) {
+async function restart(flags = SERVER_FLAGS, STEMKIT_TOKEN = "the-same-at-each-start") {
   await server?.[Symbol.asyncDispose]();
-  server = await startServer(folder, flags);
+  server = await startServer(folder, flags, undefined, { STEMKIT_TOKEN });
   proxy ??= startProxy();
   proxy.target = server.url;
 }
@@ -73,7 +73,7 @@ beforeAll(async () => {
   browser = await launchBrowser();
   user = await userOf(browser);
   page = user.page;
-  await page.goto(proxy.url);
+  await page.goto(server.link.replace(server.url, proxy.url));
 });
 afterEach(() => expect(user?.faults.splice(0) ?? []).toEqual([]));
 afterAll(async () => {
@@ -452,11 +452,13 @@ inBrowser("a missing shard is named, and the page follows its arrival", async ()
 inBrowser("data that is too large is offered a step that works, behind a token", async () => {
   const random = new Random(2);
   writeNpy("large.npy", [48, 64, 48, 48], () => random.uniform());
-  await restart(["--memory", "256MiB", "--token"]);
+  await restart(["--memory", "256MiB"], "");
   await user.says("#problem", "needs its token");
   await page.goto(server.link.replace(server.url, proxy.url));
   await user.choose("large");
   expect(page.url()).not.toContain("token");
+  expect(await page.context().cookies()).toEqual([]);
+  await page.reload();
   await user.says("#image .failure", "MiB");
   await user.press("#image .failure button:has-text('Bin the detector')");
   await user.current();

@@ -103,10 +103,12 @@ const CHECKS: Record<string, () => Promise<void>> = {
   async "serves the viewer and the data"() {
     await using server = Bun.spawn([...command, "serve", "day", "--port", "0"], { cwd: folder, env });
     const { value } = await server.stdout.getReader().read();
-    const [address] =
-      /http:\/\/127\.0\.0\.1:\d+/.exec(new TextDecoder().decode(value)) ?? assert.fail("it gave no address");
+    const [address, token] =
+      /http:\/\/127\.0\.0\.1:\d+\/\?token=(\S+)/.exec(new TextDecoder().decode(value)) ??
+      assert.fail("it gave no link");
+    assert.equal((await fetch(new URL("/api/v1/acquisitions", address))).status, 401);
     async function get(path: string): Promise<Response> {
-      const response = await fetch(new URL(path, address));
+      const response = await fetch(new URL(path, address), { headers: { Authorization: `Bearer ${token}` } });
       assert.equal(response.status, 200, path);
       return response;
     }

@@ -36,14 +36,16 @@ function typedFlags(command: Command): Flags {
 
 async function run(folder: string, flags: ServeFlags, typed: Flags): Promise<void> {
   const { serve } = await import("../serve/server.ts");
+  const { keepOutputPrivate, newToken } = await import("../serve/token.ts");
   const port = checkWhole("the port", flags.port, 0, 65535);
   const options = runOptions(flags);
   const { threads } = await chooseBackend(options);
   const backend = await resolveBackendName(options.backend);
   const memoryBytes = memoryBudget(options);
-  const token = flags.token ? (await import("../serve/token.ts")).newToken() : undefined;
+  const token = flags.token !== false && newToken();
   const open = openOptions(flags);
   const url = await serve(folder, { port, backend, threads, memoryBytes, open, flags: typed, token });
+  if (token) keepOutputPrivate();
   const link = token ? `${url}/?token=${token}` : url;
   print(`Serving ${folder} at ${link} (${backend}, within ${formatBytes(memoryBytes)}). Ctrl-C ends it.`);
   await new Promise(() => {});
@@ -55,7 +57,11 @@ export function addServe(program: Command): void {
     .description("the viewer and the HTTP API, on loopback")
     .argument("<DIR>")
     .option("--port <N>", "0 takes any that is free", parse.number, 4747)
-    .option("--token", "serve only those who have the link that is printed (STEMKIT_TOKEN chooses its token)");
+    .option(
+      "--token",
+      "serve only those who have the link that is printed (the default; STEMKIT_TOKEN chooses its token)",
+    )
+    .option("--no-token", "let every account on this computer read the data");
   addRunFlags(addCalibrationFlags(addBadPixelFlags(addReadingFlags(command))));
   const typed = typedFlags(command);
   command.action((folder: string, flags: ServeFlags) => run(folder, flags, typed));

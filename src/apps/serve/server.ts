@@ -21,8 +21,8 @@ export interface ServeOptions extends Required<Pick<RunOptions, "backend" | "thr
   readonly open?: OpenOptions;
   /** As they were typed, for the commands that the viewer offers. */
   readonly flags?: Flags;
-  /** Without it, whoever can connect is served. */
-  readonly token?: string;
+  /** With `false`, whoever can connect is served. */
+  readonly token: string | false;
 }
 
 const API = "/api/v1";
@@ -34,7 +34,7 @@ function bodiesUpTo(maxSize: number): MiddlewareHandler {
   return bodyLimit({ maxSize, onError });
 }
 
-function appOf(api: Hono, token: string | undefined): Hono {
+function appOf(api: Hono, token: string | false): Hono {
   const app = new Hono();
   const assets = viewerAssets();
   const contentSecurityPolicy = {
@@ -48,7 +48,7 @@ function appOf(api: Hono, token: string | undefined): Hono {
     await next();
     c.res.headers.set("Cache-Control", "no-store");
   });
-  if (token !== undefined) app.use(tokenOnly(token));
+  if (token !== false) app.use(tokenOnly(token, (path) => assets.has(path)));
   const small = bodiesUpTo(MOST_BODY_BYTES);
   const large = bodiesUpTo(MOST_FIGURE_BYTES);
   app.use(fewAtOnce(), (c, next) => (c.req.path.startsWith(API + FIGURE_PATH) ? large : small)(c, next));

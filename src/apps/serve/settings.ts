@@ -1,6 +1,6 @@
 // How one acquisition is to be read: what a request may set, and what is remembered from one start to the next.
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { writeFailure } from "../../core/errors.ts";
@@ -44,4 +44,6 @@ export function saveSettings(path: string, settings: Flags): void {
     throw writeFailure(settingsFolder(), error);
   }
   replaceFile(fileOf(path), `${JSON.stringify({ format: FORMAT, version: VERSION, path, settings }, null, 2)}\n`);
+  // A folder that the user chose may be open to others.
+  chmodSync(fileOf(path), 0o600);
 }

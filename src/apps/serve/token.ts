@@ -1,8 +1,8 @@
 // Keeps other accounts out: anyone on the machine can connect to a port on loopback.
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { fchmodSync, fstatSync } from "node:fs";
 import type { MiddlewareHandler } from "hono";
-import { getCookie, setCookie } from "hono/cookie";
-import { invalidOption } from "../../core/errors.ts";
+import { invalidOption, StemkitError } from "../../core/errors.ts";
 import { Refusal } from "./refusal.ts";
 
 /** A chosen one comes from the environment, as other accounts can read a command line. */
@@ -12,21 +12,42 @@ export function newToken(): string {
   throw invalidOption("STEMKIT_TOKEN must be 16 to 256 letters, digits, - or _");
 }
 
+const STANDARD_OUTPUT = 1;
+const OTHERS_READ = 0o044;
+
+/** The link is about to be printed, and a log that a shell or Slurm made is usually open to every account. */
+export function keepOutputPrivate(): void {
+  if (process.platform === "win32") return;
+  const output = fstatSync(STANDARD_OUTPUT);
+  if (!output.isFile() || !(output.mode & OTHERS_READ)) return;
+  try {
+    fchmodSync(STANDARD_OUTPUT, output.mode & 0o700);
+  } catch (cause) {
+    throw new StemkitError("output", "the link with the token would go to a file that other accounts can read", {
+      nextStep: "Send the output to a file of your own",
+      cause,
+    });
+  }
+}
+
 const hashOf = (text: string): Buffer => createHash("sha256").update(text).digest();
 
-/** The printed link leaves a cookie, and goes on to an address without the token, which is safe to pass on. */
-export function tokenOnly(token: string): MiddlewareHandler {
+/**
+ * There is no cookie, since a browser sends a host's cookies to all its ports, whoever listens there. So the page sends
+ * the token itself, and its own code, which holds no data, `isPublic`.
+ */
+export function tokenOnly(token: string, isPublic: (path: string) => boolean): MiddlewareHandler {
   const isRight = (offered: string | undefined): boolean =>
     offered !== undefined && timingSafeEqual(hashOf(offered), hashOf(token));
-  return async (c, next) => {
-    // A host's cookies are shared by all its ports.
-    const cookie = `stemkit-${/:(\d+)$/.exec(c.req.header("host") ?? "")?.[1] ?? 80}`;
-    const inLink = c.req.query("token");
-    const inHeader = /^(?:Bearer|token) +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
-    if (![inLink, inHeader, getCookie(c, cookie)].some(isRight))
-      throw new Refusal(401, "unauthorized", "This server needs its token. Open the link that it printed.");
-    if (inLink === undefined || c.req.path !== "/") return next();
-    setCookie(c, cookie, token, { httpOnly: true, sameSite: "Lax" });
-    return c.redirect("./");
+  return ({ req }, next) => {
+    const inLink = req.query("token");
+    const inHeader = /^(?:Bearer|token) +(\S+)$/i.exec(req.header("authorization") ?? "")?.[1];
+    // An old link is refused, or the page would keep its token in place of the right one.
+    if ([inLink, inHeader].some(isRight) || (isPublic(req.path) && inLink === undefined)) return next();
+    throw new Refusal(
+      401,
+      "unauthorized",
+      "This server needs its token. Open the link that it printed last, or send that link's token as `Authorization: Bearer TOKEN`.",
+    );
   };
 }

@@ -1,6 +1,7 @@
 // The HTTP API from the browser.
 import type { Pair } from "../../core/geometry.ts";
 import type { Refused } from "./protocol.ts";
+import { authorization } from "./token.ts";
 
 export class Failure extends Error {
   readonly refused: Refused;
@@ -52,7 +53,7 @@ export async function request(path: string, init: RequestInit = {}): Promise<{ b
     throw new Failure(OFFLINE);
   };
   for (let attempt = 0; ; attempt++) {
-    const response = await fetch(`api/v1/${path}`, init).catch(lost);
+    const response = await fetch(`api/v1/${path}`, { ...init, headers: authorization() }).catch(lost);
     const body = await response.arrayBuffer().catch(lost);
     const { ok, status, headers } = response;
     if (ok) return { body, headers };

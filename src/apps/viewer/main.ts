@@ -16,6 +16,7 @@ import { patternControls, scanImageOf } from "./scan-tools.ts";
 import { drawSettings, lastSettings } from "./settings.ts";
 import { DETECTORS_TAB } from "./state.ts";
 import { keepDrawn, state, update } from "./store.ts";
+import { takeTokenFromLink } from "./token.ts";
 import { leaveDetectors, showDetectors } from "./virtual-images.ts";
 
 const NOT_RUN: Standing = { isOfOptions: false, isAsked: false, isPending: false };
@@ -96,6 +97,7 @@ function draw(): void {
   }
 }
 
+takeTokenFromLink();
 keepDrawn(draw);
 listenToKeys();
 keepAsking();
