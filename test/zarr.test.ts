@@ -129,7 +129,6 @@ test("what cannot be read is named", async () => {
   for (const [name, dataset, code, message] of [
     ["zarr2.zip", "bz2", "unsupported", /the codec bz2/],
     ["zarr2.zip", "delta", "unsupported", /the codec delta/],
-    ["zarr3.zip", "half", "unsupported", /dtype float16/],
     ["zarr3.zip", "../zstd", "not-found", /no dataset.*It has \/blosc-tiles/],
     ["zarr3.zip", undefined, "ambiguous", /Choose one with --dataset/],
   ]) {

@@ -1,4 +1,4 @@
-// LZF, BloscLZ, byte shuffle and Fletcher-32, and the system's libdeflate, zlib and zstd. Those are
+// LZF, BloscLZ, byte shuffle, float16 and Fletcher-32, and the system's libdeflate, zlib and zstd. Those are
 // loaded when first needed, so that the library builds and runs without them.
 #include <cstring>
 #include <initializer_list>
@@ -174,6 +174,24 @@ void unshuffleBytes(const uint8_t *in, size_t elementSize, uint8_t *out, size_t 
   else
     for (size_t i = 0; i < whole; i++) out[i] = in[i % elementSize * elements + i / elementSize];
   memcpy(out + whole, in + whole, size - whole);
+}
+
+// Without branches, so that it is vectorised, and without denormal floats, which are slow.
+void widenFloat16(ByteRange in, bool bigEndian, uint8_t *out, size_t size) {
+  expectSound(2 * in.size == size, "it has the wrong size");
+  for (size_t i = 0; i < size / 4; i++) {
+    uint16_t half;
+    memcpy(&half, in.data + 2 * i, 2);
+    if (bigEndian) half = uint16_t(half << 8 | half >> 8);
+    const int32_t magnitude = half & 0x7fff;
+    const float small = float(magnitude) * 0x1p-24f;
+    uint32_t smallBits;
+    memcpy(&smallBits, &small, 4);
+    const uint32_t rebias = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15, isSmall = -uint32_t(magnitude < 0x400);
+    const uint32_t normalBits = (uint32_t(magnitude) << 13) + (rebias << 23);
+    const uint32_t bits = (smallBits & isSmall) | (normalBits & ~isSmall) | uint32_t(half & 0x8000) << 16;
+    memcpy(out + 4 * i, &bits, 4);
+  }
 }
 
 ByteRange checkFletcher32(ByteRange in) {

@@ -17,11 +17,12 @@ uint8_t *ChunkDecoder::decode(ByteRange chunk, const std::vector<Filter> &filter
       chunk = checkFletcher32(chunk);
       continue;
     }
-    size_t size = rawSize;
+    const size_t narrowing = i > 0 && filters[0].kind == SK_FLOAT16 ? 2 : 1;
+    size_t size = rawSize / narrowing;
     for (size_t earlier = 0; earlier < i; earlier++)
       if (applied(earlier) && filters[earlier].kind == SK_FLETCHER32) size += 4;
     out = stages[stage++ % 2].reserve(size);
-    undo(filters[i], chunk, elementSize, out, size);
+    undo(filters[i], chunk, elementSize / narrowing, out, size);
     chunk = {out, size};
   }
   expectSound(chunk.size == rawSize, "it has the wrong size");
@@ -45,6 +46,7 @@ void ChunkDecoder::undo(Filter filter, ByteRange in, size_t elementSize, uint8_t
     case SK_GZIP_MEMBER: return decodeGzip(in, out, size);
     case SK_EVENTS: return decodeEvents(in, elementSize, out, size);
     case SK_MERLIN_RAW: return decodeMerlinRaw(in, filter.parameter, out, size);
+    case SK_FLOAT16: return widenFloat16(in, filter.parameter, out, size);
     case SK_ZSTD: return decodeZstd(in, out, size);
     case SK_LZF: return decodeLzf(in, out, size);
     case SK_BLOSC: return blosc(in, out, size);

@@ -174,6 +174,12 @@ export function swapBytes(bytes: Uint8Array, elementSize: number): void {
   if (elementSize === 8) buffer.swap64();
 }
 
+/** As little-endian float32, which holds every value exactly. */
+export function widenFloat16(stored: Uint8Array, bigEndian: boolean): Uint8Array {
+  const halves = new DataView(stored.buffer, stored.byteOffset, stored.length);
+  return bytesOf(new Float32Array(stored.length / 2).map((_, i) => halves.getFloat16(2 * i, !bigEndian)));
+}
+
 const countUp = twinned("countUp", (values: Int32Array, first: number): void => {
   for (let i = 0; i < values.length; i++) values[i] = first + i;
 });

@@ -19,6 +19,7 @@ export const FILTER_KINDS = [
   "lz4-block",
   "events",
   "merlin-raw",
+  "float16",
 ] as const;
 
 export interface Filter {

@@ -3,13 +3,13 @@ import {
   type ArrayDtype,
   bytesOf,
   DTYPES,
-  type Dtype,
   type NdArray,
   ndArray,
   product,
   sizeOf,
   swapBytes,
   viewAs,
+  widenFloat16,
 } from "./arrays.ts";
 import { StemkitError } from "./errors.ts";
 
@@ -17,6 +17,8 @@ export const NPY_MAGIC: Buffer = Buffer.from("\x93NUMPY", "latin1");
 
 export interface NpyHeader {
   readonly dtype: ArrayDtype;
+  /** The values are stored in 16 bits, and `dtype` is float32, which holds them. */
+  readonly isFloat16?: boolean;
   readonly bigEndian: boolean;
   readonly fortranOrder: boolean;
   readonly shape: number[];
@@ -69,9 +71,10 @@ export function parseNpyShape(start: Buffer, file: string): number[] {
 
 export function parseNpyHeader(start: Buffer, file: string): NpyHeader {
   const { code, ...fields } = parseFields(start, file);
+  if (code === "f2") return { dtype: "float32", isFloat16: true, ...fields };
   const dtype = code === "b1" ? "uint8" : [...DTYPES, "complex64" as const].find((each) => codeOf(each) === code);
   if (dtype) return { dtype, ...fields };
-  const nextStep = "Save it as integers, float32 or float64";
+  const nextStep = "Save it as integers or floats";
   throw new StemkitError("unsupported", `its dtype (${code ?? "structured"}) is not supported`, { file, nextStep });
 }
 
@@ -81,8 +84,8 @@ export function encodeNpy({ dtype, shape, data }: NdArray<ArrayDtype>): Uint8Arr
 
 /** Fortran order is taken for up to two axes. The result shares memory with `bytes`. */
 export function decodeNpy(bytes: Buffer, file: string): NdArray<ArrayDtype> {
-  const { dtype, bigEndian, fortranOrder, shape, dataOffset } = parseNpyHeader(bytes, file);
-  const size = sizeOf(dtype);
+  const { dtype, isFloat16, bigEndian, fortranOrder, shape, dataOffset } = parseNpyHeader(bytes, file);
+  const size = isFloat16 ? 2 : sizeOf(dtype);
   let body: Uint8Array = bytes.subarray(dataOffset);
   if (body.length !== product(shape) * size || (fortranOrder && shape.length > 2)) {
     throw new StemkitError("corrupt", "its size or order does not match its .npy header", {
@@ -90,7 +93,7 @@ export function decodeNpy(bytes: Buffer, file: string): NdArray<ArrayDtype> {
       nextStep: "Save it again",
     });
   }
-  if (bigEndian) swapBytes(body, dtype === "complex64" ? 4 : sizeOf(dtype as Dtype));
+  if (bigEndian) swapBytes(body, dtype === "complex64" ? 4 : size);
   if (fortranOrder && shape.length === 2) {
     const [rows, cols] = shape;
     const stored = body;
@@ -99,5 +102,5 @@ export function decodeNpy(bytes: Buffer, file: string): NdArray<ArrayDtype> {
       return stored[((element % cols) * rows + Math.floor(element / cols)) * size + (at % size)];
     });
   }
-  return ndArray(dtype, shape, viewAs(dtype, body));
+  return ndArray(dtype, shape, viewAs(dtype, isFloat16 ? widenFloat16(body, false) : body));
 }

@@ -93,7 +93,9 @@ async function inspectFound(path: string, options: OpenOptions): Promise<Inspect
     );
   }
   try {
-    return await inspect(path, options);
+    const inspection = await inspect(path, options);
+    // Masks, dark frames and survey images lie beside scans, and nothing tells them from a pattern.
+    return inspection.singlePattern ? undefined : inspection;
   } catch (error) {
     if (!(error instanceof StemkitError)) throw error;
     return error instanceof NotAnAcquisition ? undefined : notReady(path, error);
@@ -118,7 +120,7 @@ export interface DiscoverOptions extends OpenOptions {
 
 /**
  * One entry for each acquisition, ready or not, in the order of their paths. Shards, sidecars, bundles,
- * hidden files and files that hold no frames are passed over. What cannot be reached, such as a name that is not
+ * hidden files, single images and files that hold no frames are passed over. What cannot be reached, such as a name that is not
  * UTF-8, is listed as not ready.
  */
 export async function discover(folder: string, options: DiscoverOptions = {}): Promise<Inspection[]> {

@@ -6,6 +6,7 @@ import { type ErrorCode, StemkitError } from "../core/errors.ts";
 import type { FileIdentity } from "../core/files.ts";
 import type { Pair } from "../core/geometry.ts";
 import { Access, NotAnAcquisition } from "../io/access.ts";
+import { SINGLE_PATTERN } from "../io/axes.ts";
 import type { Source } from "../io/source.ts";
 import { calibrationWarnings } from "./calibration.ts";
 import { acquisitionName, acquisitionOf, type OpenOptions, sourceAt } from "./dataset.ts";
@@ -28,6 +29,8 @@ export interface Inspection {
   readonly dataset?: string;
   readonly scanShape?: Pair;
   readonly scanShapeOrigin?: string;
+  /** Present if the file holds one image, which is read as a 1 × 1 scan. */
+  readonly singlePattern?: true;
   /** Present if it holds more than one. */
   readonly scans?: number;
   readonly detectorShape?: Pair;
@@ -53,6 +56,7 @@ function factsOf(source: Source, options: OpenOptions, scans = 1): Partial<Inspe
     dataset,
     scanShape: shape?.value,
     scanShapeOrigin: shape?.origin,
+    singlePattern: source.scanShape?.origin === SINGLE_PATTERN || undefined,
     detectorShape: store?.detectorShape,
     dtype: store?.dtype,
     framesFound: store?.frameCount ?? 0,

@@ -3,6 +3,7 @@
 import { product } from "../core/arrays.ts";
 import type { Calibration, Sourced } from "../core/calibration.ts";
 import { formatShape } from "../core/geometry.ts";
+import { LIMITS } from "../core/limits.ts";
 import { NotAnAcquisition } from "./access.ts";
 import { known, knownPair, type Source } from "./source.ts";
 import { ANGSTROMS, inUnits, MRADS, PER_ANGSTROM, scaleOf, type Units } from "./units.ts";
@@ -97,15 +98,24 @@ export function scanAxesOf(shape: readonly number[]): number[] {
   return axes;
 }
 
+/** The origin of the 1 × 1 scan that an array with two axes is. */
+export const SINGLE_PATTERN = "a single pattern";
+
+/** A vector or a long table is none, though it may have two axes. */
+export function isPattern(shape: readonly number[]): boolean {
+  return shape.length === 2 && shape.every((side) => side > 1 && side <= LIMITS.detectorSide);
+}
+
 /** Axes before the scan's two count the scans of a series, in C order. */
 export function scanOfShape(
   shape: readonly number[],
   file: string,
   what: string,
 ): Pick<Source, "scanShape" | "repeats" | "framesExpected"> {
+  if (isPattern(shape)) return { scanShape: { value: [1, 1], origin: SINGLE_PATTERN } };
   const axes = scanAxesOf(shape);
   if (axes.length === 0) {
-    const reason = `${what} is ${shape.length === 0 ? "one value" : formatShape(shape)}, and 4D-STEM data has 3 or 4 axes`;
+    const reason = `${what} is ${shape.length === 0 ? "one value" : formatShape(shape)}, which is neither a pattern nor a stack of them`;
     throw new NotAnAcquisition(file, reason, "Give the acquisition's own file");
   }
   if (axes.length === 1) return { framesExpected: axes[0] };

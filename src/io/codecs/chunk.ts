@@ -1,5 +1,6 @@
 // Undoes a chunk's filters in plain TypeScript. It shares nothing with the native decoder: it is the reference
 // back end's, and the fallback for metadata and for a codec that the native library lacks.
+import { widenFloat16 } from "../../core/arrays.ts";
 import type { Filter } from "../../core/blocks.ts";
 import { decodeBlosc } from "./blosc.ts";
 import { decodeEvents, decodeMerlinRaw } from "./detectors.ts";
@@ -96,6 +97,9 @@ function undo(filter: Filter, chunk: Uint8Array, elementSize: number, size: numb
       return decodeEvents(chunk, elementSize, size);
     case "merlin-raw":
       return decodeMerlinRaw(chunk, filter.parameter, size);
+    case "float16":
+      expectSound(2 * chunk.length === size, "it has the wrong size");
+      return widenFloat16(chunk, filter.parameter === 1);
   }
 }
 
@@ -110,7 +114,8 @@ export function decodeChunk(
   const applied = filters.filter((_, index) => !((skipped >>> index) & 1));
   const decoded = applied.reduceRight((bytes, filter, index) => {
     const checksums = applied.slice(0, index).filter(({ kind }) => kind === "fletcher32").length;
-    return undo(filter, bytes, elementSize, size + 4 * checksums);
+    const narrowing = index > 0 && applied[0].kind === "float16" ? 2 : 1;
+    return undo(filter, bytes, elementSize / narrowing, size / narrowing + 4 * checksums);
   }, chunk);
   expectSound(decoded.length === size, "it has the wrong size");
   return decoded;

@@ -3,9 +3,17 @@ import { type Dtype, product, sizeOf } from "../../core/arrays.ts";
 import type { ChunkOrder } from "../../core/blocks.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { InputFile } from "../../core/files.ts";
-import { type Access, NotAnAcquisition } from "../access.ts";
-import { type Axis, calibrationOfAxes, type Labelled, orderByLabels, readLabels, scanOfShape } from "../axes.ts";
-import { bestCandidate, type Candidate, noSuchDataset } from "../candidates.ts";
+import type { Access } from "../access.ts";
+import {
+  type Axis,
+  calibrationOfAxes,
+  isPattern,
+  type Labelled,
+  orderByLabels,
+  readLabels,
+  scanOfShape,
+} from "../axes.ts";
+import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
 import { FrameGrid } from "../frame-grid.ts";
 import { orderedStore } from "../ordered.ts";
 import { type FrameStore, known, knownShape, type Source } from "../source.ts";
@@ -37,10 +45,11 @@ type Image = Candidate & { readonly tags: Tag };
 function imagesIn(root: Tag): Image[] {
   const list = listAt(root, "ImageList");
   const names = list.map((tags) => textAt(tags, "Name"));
+  const namesakes = Map.groupBy(names, (name) => name);
   return list.map((tags, index) => {
     const name = names[index];
     const shape = listAt(tags, "ImageData/Dimensions").map(Number).reverse();
-    return { path: name && names.indexOf(name) === names.lastIndexOf(name) ? name : String(index), shape, tags };
+    return { path: name && namesakes.get(name)?.length === 1 ? name : String(index), shape, tags };
   });
 }
 
@@ -49,22 +58,25 @@ function chooseImage(file: string, root: Tag, dataset: string | undefined): Imag
   if (images.length === 0 || !images.every(({ shape }) => shape.every(Number.isInteger)))
     throw damagedFile(file, "its list of images is damaged");
   const stacks = images.filter(
-    ({ shape, tags }) => shape.length > 3 || (shape.length === 3 && !/spectrum/i.test(formatOf(tags))),
+    ({ shape, tags }) => shape.length > 3 || (mayHoldFrames(shape) && !/spectrum/i.test(formatOf(tags))),
   );
+  // A thumbnail is in colour, and may be larger than the pattern.
+  const [deep, flat] = [stacks.filter(({ shape }) => !isPattern(shape)), stacks.filter(({ tags }) => dtypeOf(tags))];
+  const eligible = deep.length > 0 ? deep : flat;
   if (dataset !== undefined) {
     const named = images.find(({ path }) => path === dataset);
     if (!named) throw noSuchDataset(file, dataset, stacks);
     return named;
   }
-  const mostValues = Math.max(...stacks.map(({ shape }) => product(shape)));
-  const largest = stacks.filter(({ shape }) => product(shape) === mostValues);
+  const mostValues = eligible.reduce((most, { shape }) => Math.max(most, product(shape)), 0);
+  const largest = eligible.filter(({ shape }) => product(shape) === mostValues);
   const best = bestCandidate(file, largest);
   if (best) return best;
-  throw new NotAnAcquisition(
-    file,
-    "it holds images or spectra, but no stack of frames",
-    "Give the acquisition's own file",
-  );
+  throw holdsNoFrames(file);
+}
+
+function dtypeOf(tags: Tag): Dtype | undefined {
+  return DTYPES[numberAt(tags, "ImageData/DataType") ?? 0];
 }
 
 function formatOf(tags: Tag): string {
@@ -97,7 +109,7 @@ export function openFormat(file: string, _access: Access, dataset: string | unde
   const { root, bigEndian } = new TagReader(input);
   const image = chooseImage(file, root, dataset);
   const { shape, tags, path } = image;
-  const dtype = DTYPES[numberAt(tags, "ImageData/DataType") ?? 0];
+  const dtype = dtypeOf(tags);
   if (!dtype) {
     const details = { file, nextStep: "Save it as integers or real numbers" };
     throw new StemkitError("unsupported", "its values are complex, or colours", details);
@@ -111,7 +123,7 @@ export function openFormat(file: string, _access: Access, dataset: string | unde
     file,
     `its image ${path}`,
   );
-  function storeOf(chunkOrder: ChunkOrder): FrameStore {
+  const storeOf = (chunkOrder: ChunkOrder): FrameStore => {
     const { scanShape, detectorShape } = new FrameGrid(shape, shape, chunkOrder);
     return rawStore({
       file,
@@ -122,7 +134,7 @@ export function openFormat(file: string, _access: Access, dataset: string | unde
       offset,
       order: chunkOrder,
     });
-  }
+  };
   const recorded = (name: string): number => Number(tagAt(tags, `ImageTags/${name}`));
   const scanSides = ["Y", "X"].map((axis) => recorded(`4D STEM Tags/Scan shape ${axis}`));
   const semiangleMrad = recorded("EELS/Experimental Conditions/Convergence semi-angle (mrad)");

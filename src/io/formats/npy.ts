@@ -7,6 +7,7 @@ import { LIMITS } from "../../core/limits.ts";
 import { type NpyHeader, parseNpyHeader } from "../../core/npy.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { scanAxesOf, scanOfShape, withoutPadding } from "../axes.ts";
+import { float16Store } from "../float16.ts";
 import { NOTE_NAME, withNote } from "../note.ts";
 import { permutedScan } from "../ordered.ts";
 import type { FrameStore, Source } from "../source.ts";
@@ -25,10 +26,11 @@ export function notePathOf(path: string): string {
  */
 export function npySource(
   file: string,
-  { dtype, bigEndian, fortranOrder, shape, dataOffset }: NpyHeader,
+  { dtype: valueDtype, isFloat16, bigEndian, fortranOrder, shape, dataOffset }: NpyHeader,
   storedBytes: number,
   storeOf: (layout: RawLayout) => FrameStore,
 ): Source {
+  const dtype = isFloat16 ? "uint16" : valueDtype;
   if (dtype === "complex64") throw new NotAnAcquisition(file, "its values are complex", "Save the intensities");
   const scan = scanOfShape(shape, file, "the array");
   const [rows, cols] = withoutPadding(shape).slice(-2);
@@ -47,11 +49,12 @@ export function npySource(
     offset: dataOffset,
   } as const;
   const lastFirst = scanAxesOf(shape).toReversed();
+  const store = fortranOrder
+    ? permutedScan(storeOf({ ...layout, order: "columns" }), lastFirst, [...lastFirst.keys()].reverse(), lastFirst)
+    : storeOf(layout);
   return {
     format: "npy",
-    store: fortranOrder
-      ? permutedScan(storeOf({ ...layout, order: "columns" }), lastFirst, [...lastFirst.keys()].reverse(), lastFirst)
-      : storeOf(layout),
+    store: isFloat16 ? float16Store(store) : store,
     problem: present < declared ? cutShort(file) : undefined,
     ...scan,
     calibration: {},

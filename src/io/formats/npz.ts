@@ -3,8 +3,8 @@ import { type Dtype, sizeOf, swapBytes, viewAs } from "../../core/arrays.ts";
 import { type FrameBlock, rawBlock } from "../../core/blocks.ts";
 import { area } from "../../core/geometry.ts";
 import { parseNpyHeader, parseNpyShape } from "../../core/npy.ts";
-import { type Access, NotAnAcquisition } from "../access.ts";
-import { bestCandidate, type Candidate, noSuchDataset } from "../candidates.ts";
+import type { Access } from "../access.ts";
+import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
 import type { FrameRequest, FrameStore, Source } from "../source.ts";
 import { BLOCK_BYTES, chunkingOf, framesPerBlock, inPieces, type RawLayout, rawStore } from "../stores.ts";
 import { Inflater, listZip, PausedInflaters, readStart, type ZipMember } from "../zip.ts";
@@ -118,7 +118,7 @@ async function candidatesAmong(members: readonly ZipMember[]): Promise<(Candidat
   const arrays = [];
   for (const member of members) {
     const shape = parseNpyShape(await readStart(member, NPY_HEADER_BYTES), member.file);
-    if (shape.length >= 3) arrays.push({ path: keyOf(member), shape, member });
+    if (mayHoldFrames(shape)) arrays.push({ path: keyOf(member), shape, member });
   }
   return arrays;
 }
@@ -132,7 +132,7 @@ async function chooseMember(file: string, dataset: string | undefined): Promise<
     return named;
   }
   const best = bestCandidate(file, await candidatesAmong(members));
-  if (!best) throw new NotAnAcquisition(file, "it holds no array with 3 or 4 axes", "Give the acquisition's own file");
+  if (!best) throw holdsNoFrames(file);
   return best.member;
 }
 

@@ -7,7 +7,7 @@ import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { formatNumber } from "../../core/text.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { type Axis, readLabels, scanOfShape, withoutPadding } from "../axes.ts";
-import { bestCandidate, type Candidate, noSuchDataset } from "../candidates.ts";
+import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
 import { NOTE_NAME, RESULT_NAME, refuseResult, withNote } from "../note.ts";
 import type { Source } from "../source.ts";
 import { folderStorage, zipStorage } from "../zarr/storage.ts";
@@ -27,7 +27,7 @@ function stacksBelow(root: ZarrNode, file: string): Found[] {
   function visit(node: ZarrNode, depth: number): void {
     checkLimit("the depth of its groups", depth, LIMITS.groupDepth, file);
     checkLimit("the number of its objects", ++visited, LIMITS.hdf5Objects, file);
-    if (node.shape && node.shape.length >= 3) stacks.push({ node, path: `/${node.key}`, shape: node.shape });
+    if (node.shape && mayHoldFrames(node.shape)) stacks.push({ node, path: `/${node.key}`, shape: node.shape });
     const names = node.children();
     // Beside a HyperSpy signal lie thousands of groups of metadata.
     const isSignal = names.includes("axis-0") && names.includes("data");
@@ -41,7 +41,7 @@ function chooseArray(root: ZarrNode, file: string, dataset: string | undefined):
   if (dataset === undefined) {
     const best = bestCandidate(file, stacksBelow(root, file));
     if (best) return best;
-    throw new NotAnAcquisition(file, "it holds no Zarr array with 3 or 4 axes", "Give the acquisition's own file");
+    throw holdsNoFrames(file);
   }
   const node = [root.get(dataset), root.get(`${dataset}/data`)].find((each) => each?.shape);
   if (!node?.shape) throw noSuchDataset(file, dataset, stacksBelow(root, file));

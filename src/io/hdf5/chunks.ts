@@ -15,9 +15,11 @@ import type { DatasetHeader, Placement } from "./structure/dataset.ts";
 import { Hdf5File, reading } from "./structure/file.ts";
 import { type Hdf5Node, locateLinked, missingFile } from "./tree.ts";
 
+/** Of the frames that it gives. */
 export function storedDtype({ header, path, filePath }: Hdf5Node): Dtype {
   if (header.dtype) return header.dtype;
-  throw new StemkitError("unsupported", `${path} holds neither plain integers nor 32- or 64-bit floats`, {
+  if (header.isFloat16) return "float32";
+  throw new StemkitError("unsupported", `${path} holds neither plain integers nor floats of 16, 32 or 64 bits`, {
     file: filePath,
     nextStep: "Save it as integers, float32 or float64",
   });
@@ -46,6 +48,7 @@ export class StoredDataset {
   /** These two are without trailing axes of length 1. */
   readonly shape: readonly number[];
   readonly chunkShape: readonly number[];
+  /** The bits of float16 are reached as uint16. */
   readonly dtype: Dtype;
   readonly filters: Filter[] | undefined;
   readonly placement: Placement | undefined;
@@ -54,7 +57,7 @@ export class StoredDataset {
 
   constructor(node: Hdf5Node) {
     const { path, header } = node;
-    this.dtype = storedDtype(node);
+    this.dtype = header.isFloat16 ? "uint16" : storedDtype(node);
     checkChunkLimits(header, node.filePath);
     const { file, placement } = locateValues(node);
     this.file = file;

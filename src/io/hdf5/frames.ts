@@ -4,6 +4,7 @@ import { type ChunkOrder, damagedFrame, type FrameBlock, rawBlock, tilesOver } f
 import { StemkitError } from "../../core/errors.ts";
 import { area, wholeRegion } from "../../core/geometry.ts";
 import { chunkBlocks, chunkingOfGrid, INDEX_BYTES_PER_CHUNK } from "../chunked.ts";
+import { float16Store } from "../float16.ts";
 import { coordinatesOf, FrameGrid } from "../frame-grid.ts";
 import type { Chunking, FrameRequest, ImmediateStore } from "../source.ts";
 import { BLOCK_BYTES, checkFrameLimits, framesPerBlock, rawStore } from "../stores.ts";
@@ -131,8 +132,7 @@ export interface DatasetStore extends ImmediateStore {
   countWritten(): number;
 }
 
-/** The detector is the last two axes, unless `order` puts it first. The other axes count frames, in C order. */
-export function datasetStore(node: Hdf5Node, order: ChunkOrder = "frames"): DatasetStore {
+function storedFrames(node: Hdf5Node, order: ChunkOrder): DatasetStore {
   const data = new StoredDataset(node);
   const { file, dtype, header, placement } = data;
   const grid = new FrameGrid(data.shape, data.chunkShape, order);
@@ -152,4 +152,10 @@ export function datasetStore(node: Hdf5Node, order: ChunkOrder = "frames"): Data
     ...rawStore({ file, frameCount: stored, detectorShape, dtype, bigEndian, offset, order }),
     countWritten,
   };
+}
+
+/** The detector is the last two axes, unless `order` puts it first. The other axes count frames, in C order. */
+export function datasetStore(node: Hdf5Node, order: ChunkOrder = "frames"): DatasetStore {
+  const store = storedFrames(node, order);
+  return node.header.isFloat16 ? float16Store(store) : store;
 }

@@ -4,7 +4,8 @@ import { basename } from "node:path";
 import { StemkitError } from "../../core/errors.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { NotAnAcquisition } from "../access.ts";
-import { bestCandidate, type Candidate, noSuchDataset } from "../candidates.ts";
+import { isPattern } from "../axes.ts";
+import { bestCandidate, type Candidate, holdsNoFrames, noSuchDataset } from "../candidates.ts";
 import type { Hdf5Node } from "./tree.ts";
 
 /** A dataset, with the path and the group by which it was reached: a link may lead elsewhere. */
@@ -31,7 +32,7 @@ function walk(root: Hdf5Node): { stacks: Stack[]; broken?: StemkitError } {
         if (!node || seen.has(identity)) continue;
         seen.add(identity);
         if (!node.isDataset) visit(node, `${above}/${name}`, depth + 1);
-        else if (node.header.shape.length >= 3)
+        else if (node.header.shape.length >= 3 || (isPattern(node.header.shape) && node.header.toNumber))
           stacks.push({ node, parent, path: `${above}/${name}`, shape: node.header.shape });
       } catch (error) {
         // A dangling link matters only if it may have led to the frames.
@@ -60,15 +61,16 @@ export function namedDataset(root: Hdf5Node, path: string): Found {
 export function onlyDataset(root: Hdf5Node): Found {
   const file = root.filePath;
   const { stacks, broken } = walk(root);
-  const best = bestCandidate(file, stacks);
-  if (best) return best;
-  if (broken) throw broken;
+  const hasStack = stacks.some(({ shape }) => !isPattern(shape));
+  if (broken && !hasStack) throw broken;
   const master = file.replace(/(_em_metadata)?\.h5$/i, "_master.h5");
-  if (master !== file && existsSync(master))
+  if (!hasStack && master !== file && existsSync(master))
     throw new NotAnAcquisition(
       file,
       "this is a sidecar, which holds no frames",
       `Give its master, ${basename(master)}`,
     );
-  throw new NotAnAcquisition(file, "it holds no dataset with 3 or 4 axes", "Give the acquisition's own file");
+  const best = bestCandidate(file, stacks);
+  if (best) return best;
+  throw holdsNoFrames(file);
 }

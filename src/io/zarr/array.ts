@@ -5,6 +5,7 @@ import { area, wholeRegion } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { type ChunkIndex, chunkBlocks, chunkingOfGrid } from "../chunked.ts";
 import { decodeBlock } from "../codecs/block.ts";
+import { float16Store } from "../float16.ts";
 import { chunkGrid, FrameGrid } from "../frame-grid.ts";
 import { orderedStore } from "../ordered.ts";
 import type { Chunking, FrameRequest, FrameStore, ImmediateStore } from "../source.ts";
@@ -85,7 +86,7 @@ export class ZarrArray {
     return { ...block, files, bytes, offsets, sizes };
   }
 
-  #storeOf(shape: readonly number[], chunkShape: readonly number[], order: ChunkOrder): ImmediateStore {
+  #storedFrames(shape: readonly number[], chunkShape: readonly number[], order: ChunkOrder): ImmediateStore {
     const { dtype, bigEndian, filters, fill } = this.#metadata;
     const encoding = { dtype, bigEndian, filters, fill };
     const path = this.#path;
@@ -114,6 +115,11 @@ export class ZarrArray {
     };
   }
 
+  #storeOf(shape: readonly number[], chunkShape: readonly number[], order: ChunkOrder): ImmediateStore {
+    const store = this.#storedFrames(shape, chunkShape, order);
+    return this.#metadata.isFloat16 ? float16Store(store) : store;
+  }
+
   /** `order` lists the array's axes with the detector's last. Any that it leaves out have a length of 1. */
   frames(order: readonly number[]): FrameStore {
     const { shape: lengths, chunkShape: chunkLengths, storedAxes } = this.#metadata;
@@ -140,10 +146,10 @@ export class ZarrArray {
 
   /** Of an array with one axis. */
   numbers(): number[] {
-    const { shape, chunkShape, dtype } = this.#metadata;
+    const { shape, chunkShape } = this.#metadata;
     const store = this.#storeOf([1, 1, ...shape], [1, 1, ...chunkShape], "frames");
     const [block] = store.blocks({ frames: indices(1), targets: indices(1), window: wholeRegion(store.detectorShape) });
     const [{ bytes }] = decodeBlock(block, shape[0]);
-    return [...toFloat64(viewAs(dtype, bytes))];
+    return [...toFloat64(viewAs(store.dtype, bytes))];
   }
 }

@@ -68,6 +68,8 @@ export interface Coding {
 }
 
 export interface ArrayMetadata extends Coding, ChunkEncoding {
+  /** Then `dtype` is uint16, for the values' bits. */
+  readonly isFloat16: boolean;
   readonly shape: readonly number[];
   readonly chunkShape: readonly number[];
   /** What one key holds: a shard, or else a chunk. */
@@ -89,7 +91,7 @@ const COMPRESSORS: Readonly<Record<string, Filter["kind"]>> = {
 const BLOSC_CODECS = ["blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"];
 
 function unsupported(file: string, what: string): StemkitError {
-  const nextStep = "Save it as integers, float32 or float64, with Blosc, zstd or gzip";
+  const nextStep = "Save it as integers or floats, with Blosc, zstd or gzip";
   return new StemkitError("unsupported", `its Zarr array has ${what}, which stemkit does not read`, { file, nextStep });
 }
 
@@ -122,9 +124,10 @@ function codingOf(file: string, codecs: readonly Codec[], axisCount: number): Co
 }
 
 /** As it would be stored. A float may be given by its name or by its bits. */
-function fillOf(value: z.output<typeof fillValue>, dtype: Dtype, bigEndian: boolean): Uint8Array {
+function fillOf(value: z.output<typeof fillValue>, dtype: Dtype, isFloat16: boolean, bigEndian: boolean): Uint8Array {
   const bits = new RegExp(`^0x([0-9a-f]{${2 * sizeOf(dtype)}})$`, "i").exec(String(value))?.[1];
-  const bytes = bits ? Buffer.from(bits, "hex").reverse() : bytesOf(fromFloat64(dtype, Float64Array.of(Number(value))));
+  const number = isFloat16 ? Float16Array.of(Number(value)) : fromFloat64(dtype, Float64Array.of(Number(value)));
+  const bytes = bits ? Buffer.from(bits, "hex").reverse() : bytesOf(number);
   if (bigEndian) swapBytes(bytes, sizeOf(dtype));
   return bytes;
 }
@@ -139,7 +142,12 @@ function fromVersion2(file: string, shape: readonly number[], document: unknown)
     fill_value,
     dimension_separator,
   } = VERSION_2.parse(document);
-  const dtype = code === "|b1" ? "uint8" : DTYPES.find((each) => `${each[0]}${sizeOf(each)}` === code.slice(1));
+  const isFloat16 = code.slice(1) === "f2";
+  const dtype = isFloat16
+    ? "uint16"
+    : code === "|b1"
+      ? "uint8"
+      : DTYPES.find((each) => `${each[0]}${sizeOf(each)}` === code.slice(1));
   if (!dtype) throw unsupported(file, `the dtype ${code}`);
   const axes = [...shape.keys()];
   const coding = codingOf(
@@ -152,15 +160,20 @@ function fromVersion2(file: string, shape: readonly number[], document: unknown)
     ],
     shape.length,
   );
-  const fill = fillOf(fill_value, dtype, coding.bigEndian);
+  const fill = fillOf(fill_value, dtype, isFloat16, coding.bigEndian);
   const keys = { keyStart: [], separator: dimension_separator ?? "." };
-  return { ...coding, ...keys, dtype, fill, shape, chunkShape: chunks, itemShape: chunks };
+  return { ...coding, ...keys, dtype, isFloat16, fill, shape, chunkShape: chunks, itemShape: chunks };
 }
 
 function fromVersion3(file: string, shape: readonly number[], document: unknown): ArrayMetadata {
   const { data_type, chunk_grid, chunk_key_encoding, codecs, fill_value, storage_transformers } =
     VERSION_3.parse(document);
-  const dtype = data_type.name === "bool" ? "uint8" : DTYPES.find((each) => each === data_type.name);
+  const isFloat16 = data_type.name === "float16";
+  const dtype = isFloat16
+    ? "uint16"
+    : data_type.name === "bool"
+      ? "uint8"
+      : DTYPES.find((each) => each === data_type.name);
   if (!dtype) throw unsupported(file, `the dtype ${data_type.name}`);
   if (chunk_grid.name !== "regular") throw unsupported(file, `a ${chunk_grid.name} grid of chunks`);
   if (storage_transformers.length > 0) throw unsupported(file, "a storage transformer");
@@ -174,7 +187,8 @@ function fromVersion3(file: string, shape: readonly number[], document: unknown)
   return {
     ...coding,
     dtype,
-    fill: fillOf(fill_value, dtype, coding.bigEndian),
+    isFloat16,
+    fill: fillOf(fill_value, dtype, isFloat16, coding.bigEndian),
     shape,
     itemShape,
     chunkShape: sharding?.chunk_shape ?? itemShape,

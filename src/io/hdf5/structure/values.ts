@@ -10,8 +10,9 @@ export type Values = readonly string[] | readonly number[];
 export interface Datatype {
   readonly size: number;
   readonly bigEndian: boolean;
-  /** Absent for anything but plain integers and floats. */
+  /** Absent for anything but plain integers, float32 and float64. */
   readonly dtype?: Dtype;
+  readonly isFloat16?: boolean;
   /** For a number of any precision: its value, from its bits. */
   readonly toNumber?: (bits: bigint) => number;
   readonly text?: "fixed" | "in a heap";
@@ -29,7 +30,7 @@ const SIGNED = 8;
 const IMPLIED_LEADING_ONE = 32;
 const VAX_ORDER = 64;
 /** By size: the place of the sign, the place and width of the exponent and of the mantissa, and the bias. */
-const IEEE_FLOATS: Record<number, string> = { 4: "31,23,8,0,23,127", 8: "63,52,11,0,52,1023" };
+const IEEE_FLOATS: Record<number, string> = { 2: "15,10,5,0,10,15", 4: "31,23,8,0,23,127", 8: "63,52,11,0,52,1023" };
 const MOST_AXES = 32;
 
 function bitsOf(bits: bigint, first: number, count: number): bigint {
@@ -62,7 +63,8 @@ function numberType(message: Fields, kind: number, flags: number, size: number):
     const mantissa = implied ? fraction + Math.sign(exponent) : 2 * fraction;
     return (bitsOf(bits, signAt, 1) ? -mantissa : mantissa) * 2 ** (Math.max(exponent, 1) - bias);
   }
-  return { size, bigEndian, dtype: implied && layout.join() === IEEE_FLOATS[size] ? dtype : undefined, toNumber };
+  const isIeee = implied && layout.join() === IEEE_FLOATS[size];
+  return { size, bigEndian, dtype: isIeee ? dtype : undefined, isFloat16: isIeee && size === 2, toNumber };
 }
 
 export function parseDatatype(message: Fields): Datatype {
