@@ -127,7 +127,7 @@ withPython("of several arrays --dataset chooses, and a search passes over an arc
   const shown = JSON.parse(cli(["inspect", at("scan-and-stack.npz"), "--dataset", "darks", "--json"]).stdout);
   expect(shown).toMatchObject({ format: "npz", dataset: "darks", scanShape: [2, 2], ready: true });
   const listed = (await discover(written().folder)).filter(({ path }) => path.endsWith(".npz"));
-  expect(listed.filter(({ ready }) => !ready).map(({ name }) => name)).toEqual(["bzip2", "half", "two"]);
+  expect(listed.filter(({ ready }) => !ready).map(({ name }) => name)).toEqual(["bzip2", "complex", "two"]);
   expect(listed.map(({ name }) => name)).not.toContain("none");
 });
 
@@ -145,7 +145,7 @@ withPython("what cannot be read is named for what it is", async () => {
   };
   const cases = [
     [at("bzip2.npz"), "unsupported", /neither stored nor deflated/],
-    [at("half.npz"), "unsupported", /dtype \(f2\)/],
+    [at("complex.npz"), "unsupported", /dtype \(c16\)/],
     [changed("large-C.npz", markEncrypted(1)), "unsupported", /encrypted/],
     [changed("large-C.npz", markEncrypted(0x41)), "unsupported", /encrypted/],
     [changed("large-C.npz", (bytes) => bytes.subarray(0, 5000)), "incomplete", /cut short/],

@@ -125,6 +125,11 @@ test("absent chunks hold the fill value, and frames without any are warned of", 
   }
 });
 
+test("float16 is read as float32", async () => {
+  const truth = [...Float16Array.from(countsOf(LENGTH))];
+  expect(await valuesOf(zipped("zarr3.zip"), { dataset: "half" })).toEqual(truth);
+});
+
 test("what cannot be read is named", async () => {
   for (const [name, dataset, code, message] of [
     ["zarr2.zip", "bz2", "unsupported", /the codec bz2/],

@@ -65,8 +65,9 @@ function parseFields(start: Buffer, file: string): Omit<NpyHeader, "dtype"> & { 
 }
 
 /** Of an array of any dtype, even one that cannot be read. */
-export function parseNpyShape(start: Buffer, file: string): number[] {
-  return parseFields(start, file).shape;
+export function parseNpyOutline(start: Buffer, file: string): { shape: number[]; isReal: boolean } {
+  const { shape, code = "" } = parseFields(start, file);
+  return { shape, isReal: /^[biuf]/.test(code) };
 }
 
 export function parseNpyHeader(start: Buffer, file: string): NpyHeader {

@@ -13,8 +13,9 @@ export interface Candidate {
 
 const LISTED = 8;
 
-export function mayHoldFrames(shape: readonly number[]): boolean {
-  return shape.length >= 3 || isPattern(shape);
+/** A stack that is not of real numbers is kept, so that its error says so. */
+export function mayHoldFrames(shape: readonly number[], isReal: boolean): boolean {
+  return shape.length >= 3 || (isReal && isPattern(shape));
 }
 
 export function holdsNoFrames(file: string): NotAnAcquisition {

@@ -52,7 +52,7 @@ np.savez(folder / "scan-and-stack.npz", darks=counts((4, 7, 9)), scan=small)
 expect("scan-and-stack", small)
 np.savez_compressed(folder / "two.npz", before=counts((2, 2, 7, 9)), after=small)
 np.savez(folder / "none.npz", **others)
-np.savez(folder / "half.npz", small.astype("f2"))
+np.savez(folder / "complex.npz", small.astype("c16"))
 archive("bzip2", {"scan": small}, zipfile.ZIP_BZIP2)
 
 # Every size and offset goes into zip64's own records, as they do past 4 GiB.

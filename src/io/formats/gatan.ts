@@ -57,17 +57,20 @@ function chooseImage(file: string, root: Tag, dataset: string | undefined): Imag
   const images = imagesIn(root);
   if (images.length === 0 || !images.every(({ shape }) => shape.every(Number.isInteger)))
     throw damagedFile(file, "its list of images is damaged");
+  // A thumbnail is in colour, and may be larger than a pattern.
   const stacks = images.filter(
-    ({ shape, tags }) => shape.length > 3 || (mayHoldFrames(shape) && !/spectrum/i.test(formatOf(tags))),
+    ({ shape, tags }) =>
+      shape.length > 3 || (mayHoldFrames(shape, dtypeOf(tags) !== undefined) && !/spectrum/i.test(formatOf(tags))),
   );
-  // A thumbnail is in colour, and may be larger than the pattern.
-  const [deep, flat] = [stacks.filter(({ shape }) => !isPattern(shape)), stacks.filter(({ tags }) => dtypeOf(tags))];
-  const eligible = deep.length > 0 ? deep : flat;
   if (dataset !== undefined) {
     const named = images.find(({ path }) => path === dataset);
     if (!named) throw noSuchDataset(file, dataset, stacks);
     return named;
   }
+  // Beside a spectrum image, as beside a stack, a plain image is its survey.
+  const eligible = images.some(({ shape }) => shape.length > 2)
+    ? stacks.filter(({ shape }) => !isPattern(shape))
+    : stacks;
   const mostValues = eligible.reduce((most, { shape }) => Math.max(most, product(shape)), 0);
   const largest = eligible.filter(({ shape }) => product(shape) === mostValues);
   const best = bestCandidate(file, largest);

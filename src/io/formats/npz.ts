@@ -2,7 +2,7 @@
 import { type Dtype, sizeOf, swapBytes, viewAs } from "../../core/arrays.ts";
 import { type FrameBlock, rawBlock } from "../../core/blocks.ts";
 import { area } from "../../core/geometry.ts";
-import { parseNpyHeader, parseNpyShape } from "../../core/npy.ts";
+import { parseNpyHeader, parseNpyOutline } from "../../core/npy.ts";
 import type { Access } from "../access.ts";
 import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
 import type { FrameRequest, FrameStore, Source } from "../source.ts";
@@ -117,8 +117,8 @@ function keyOf({ name }: Pick<ZipMember, "name">): string {
 async function candidatesAmong(members: readonly ZipMember[]): Promise<(Candidate & { member: ZipMember })[]> {
   const arrays = [];
   for (const member of members) {
-    const shape = parseNpyShape(await readStart(member, NPY_HEADER_BYTES), member.file);
-    if (mayHoldFrames(shape)) arrays.push({ path: keyOf(member), shape, member });
+    const { shape, isReal } = parseNpyOutline(await readStart(member, NPY_HEADER_BYTES), member.file);
+    if (mayHoldFrames(shape, isReal)) arrays.push({ path: keyOf(member), shape, member });
   }
   return arrays;
 }

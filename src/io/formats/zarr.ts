@@ -27,7 +27,8 @@ function stacksBelow(root: ZarrNode, file: string): Found[] {
   function visit(node: ZarrNode, depth: number): void {
     checkLimit("the depth of its groups", depth, LIMITS.groupDepth, file);
     checkLimit("the number of its objects", ++visited, LIMITS.hdf5Objects, file);
-    if (node.shape && mayHoldFrames(node.shape)) stacks.push({ node, path: `/${node.key}`, shape: node.shape });
+    if (node.shape && mayHoldFrames(node.shape, node.isReal))
+      stacks.push({ node, path: `/${node.key}`, shape: node.shape });
     const names = node.children();
     // Beside a HyperSpy signal lie thousands of groups of metadata.
     const isSignal = names.includes("axis-0") && names.includes("data");

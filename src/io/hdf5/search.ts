@@ -5,7 +5,7 @@ import { StemkitError } from "../../core/errors.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { NotAnAcquisition } from "../access.ts";
 import { isPattern } from "../axes.ts";
-import { bestCandidate, type Candidate, holdsNoFrames, noSuchDataset } from "../candidates.ts";
+import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
 import type { Hdf5Node } from "./tree.ts";
 
 /** A dataset, with the path and the group by which it was reached: a link may lead elsewhere. */
@@ -32,7 +32,7 @@ function walk(root: Hdf5Node): { stacks: Stack[]; broken?: StemkitError } {
         if (!node || seen.has(identity)) continue;
         seen.add(identity);
         if (!node.isDataset) visit(node, `${above}/${name}`, depth + 1);
-        else if (node.header.shape.length >= 3 || (isPattern(node.header.shape) && node.header.toNumber))
+        else if (mayHoldFrames(node.header.shape, node.header.toNumber !== undefined))
           stacks.push({ node, parent, path: `${above}/${name}`, shape: node.header.shape });
       } catch (error) {
         // A dangling link matters only if it may have led to the frames.

@@ -69,6 +69,11 @@ export class ZarrNode {
     return this.#attributes as Document;
   }
 
+  get isReal(): boolean {
+    const dtype = this.#document?.data_type ?? this.#document?.dtype;
+    return typeof dtype === "string" && /^([<>|][biuf]|bool|u?int|float)/.test(dtype);
+  }
+
   /** Of an array's axes, where it has them. */
   get axisNames(): unknown[] {
     return [this.#document?.dimension_names ?? this.attributes._ARRAY_DIMENSIONS].flat();
