@@ -37,7 +37,7 @@ function copyOf(...names) {
 }
 
 withPython("each file gives its peer's counts, shape and dtype, on both decoders", async () => {
-  expect(written().names.length).toBe(62);
+  expect(written().names.length).toBe(63);
   for (const name of written().names) {
     const { data, shape, dtype } = readNpy(at(`${name}.npy`));
     const dataset = await open(at(name));

@@ -29,6 +29,7 @@ enum sk_filter {
   SK_ZSTD,
   SK_GZIP_MEMBER, /* deflate in gzip's wrapper, where SK_DEFLATE has zlib's */
   SK_LZ4_BLOCK,   /* one block, after its decoded size as a little-endian uint32 */
+  SK_OFFSET_BINARY, /* int16 plus 32,768; the parameter says which of its bytes is the upper */
   SK_EVENTS,      /* the pixel of each electron, as a uint32 */
   SK_MERLIN_RAW,
   SK_FLOAT16 /* floats stored in 16 bits, big-endian if the parameter is 1; only ever the first filter */

@@ -44,6 +44,7 @@ void ChunkDecoder::undo(Filter filter, ByteRange in, size_t elementSize, uint8_t
     case SK_BITSHUFFLE: return bitshuffle(filter, in, elementSize, out, size);
     case SK_DEFLATE: return decodeZlib(in, out, size);
     case SK_GZIP_MEMBER: return decodeGzip(in, out, size);
+    case SK_OFFSET_BINARY: return decodeOffsetBinary(in, filter.parameter, out, size);
     case SK_EVENTS: return decodeEvents(in, elementSize, out, size);
     case SK_MERLIN_RAW: return decodeMerlinRaw(in, filter.parameter, out, size);
     case SK_FLOAT16: return widenFloat16(in, filter.parameter, out, size);

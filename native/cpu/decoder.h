@@ -50,6 +50,7 @@ void decodeZlib(ByteRange in, uint8_t *out, size_t size);
 void decodeGzip(ByteRange in, uint8_t *out, size_t size);
 void decodeZstd(ByteRange in, uint8_t *out, size_t size);
 void decodeEvents(ByteRange in, size_t elementSize, uint8_t *out, size_t size);
+void decodeOffsetBinary(ByteRange in, uint32_t upperByte, uint8_t *out, size_t size);
 void decodeMerlinRaw(ByteRange in, uint32_t parameter, uint8_t *out, size_t size);
 void unshuffleBytes(const uint8_t *in, size_t elementSize, uint8_t *out, size_t size);
 void widenFloat16(ByteRange in, bool bigEndian, uint8_t *out, size_t size);

@@ -1,4 +1,4 @@
-// Frames as two detectors' own software stores them: lists of counted electrons, and Merlin's RAW packing.
+// Frames as particular programs store them: lists of counted electrons, Merlin's RAW packing, and ImageJ's signed values.
 #include <cstring>
 
 #include "decoder.h"
@@ -36,22 +36,25 @@ void unpackRun(const uint8_t *in, unsigned depth, uint8_t *out, size_t size) {
   }
 }
 
-// Two frames of 12 bits, the upper half first.
-void joinHalves(const uint8_t *in, uint32_t *out, size_t pixels) {
+// At 24 bits there are two frames of 12, the upper half first. The lower lies `halfBytes` further on.
+void joinHalves(const uint8_t *in, size_t halfBytes, uint32_t *out, size_t pixels) {
   for (size_t first = 0; first < pixels; first += 4) {
-    const uint64_t upper = wordAt(in + 2 * first), lower = wordAt(in + 2 * (pixels + first));
+    const uint64_t upper = wordAt(in + 2 * first), lower = wordAt(in + halfBytes + 2 * first);
     for (size_t i = 0; i < 4; i++) out[first + i] = (uint16_t(upper >> 16 * i) << 12) + uint16_t(lower >> 16 * i);
   }
 }
 
 // A stored row runs through the chips 4, 3, 2 and 1. The lower two are mounted upside down.
 template <class Pixel>
-void unpackQuad(const uint8_t *in, size_t storedRunBytes, unsigned depth, size_t side, Pixel *frame) {
+void unpackQuad(ByteRange stored, unsigned depth, size_t side, Pixel *frame) {
+  const size_t runBytes = stored.size / (depth == 24 ? 8 * side : 4 * side);
+  const uint8_t *in = stored.data;
   for (size_t row = 0; row < side; row++) {
-    for (size_t chip = 4; chip-- > 0; in += storedRunBytes) {
+    for (size_t chip = 4; chip-- > 0; in += runBytes) {
       const bool lower = chip >= 2;
       Pixel *const run = frame + ((lower ? 2 * side - 1 - row : row) * 2 + chip % 2) * side;
-      unpackRun(in, depth, reinterpret_cast<uint8_t *>(run), side * sizeof(Pixel));
+      if constexpr (sizeof(Pixel) == 4) joinHalves(in, stored.size / 2, run, side);
+      else unpackRun(in, depth, reinterpret_cast<uint8_t *>(run), side * sizeof(Pixel));
       if (lower) std::reverse(run, run + side);
     }
   }
@@ -69,17 +72,25 @@ void decodeEvents(ByteRange in, size_t elementSize, uint8_t *out, size_t size) {
 
 void decodeMerlinRaw(ByteRange in, uint32_t parameter, uint8_t *out, size_t size) {
   const unsigned depth = parameter & 255;
-  const size_t side = parameter >> 8, pixelBytes = depth == 12 ? 2 : 1;
+  const size_t side = parameter >> 8, pixelBytes = depth == 24 ? 4 : depth == 12 ? 2 : 1;
   expectSound(in.size % 8 == 0 && in.size * (depth == 1 ? 8 : 1) == size, "it has the wrong size");
-  if (depth == 24) {
-    require(side == 0 && size % 16 == 0, "a packing is out of range");
-    return joinHalves(in.data, reinterpret_cast<uint32_t *>(out), size / 4);
+  if (side == 0 && depth != 24) return unpackRun(in.data, depth, out, size);
+  if (side == 0) {
+    require(size % 16 == 0, "a packing is out of range");
+    return joinHalves(in.data, size / 2, reinterpret_cast<uint32_t *>(out), size / 4);
   }
-  if (side == 0) return unpackRun(in.data, depth, out, size);
   require(side % 64 == 0 && 4 * side * side * pixelBytes == size, "a packing is out of range");
-  const size_t storedRunBytes = in.size / (4 * side);
-  if (pixelBytes == 2) unpackQuad(in.data, storedRunBytes, depth, side, reinterpret_cast<uint16_t *>(out));
-  else unpackQuad(in.data, storedRunBytes, depth, side, out);
+  if (pixelBytes == 4) unpackQuad(in, depth, side, reinterpret_cast<uint32_t *>(out));
+  else if (pixelBytes == 2) unpackQuad(in, depth, side, reinterpret_cast<uint16_t *>(out));
+  else unpackQuad(in, depth, side, out);
+}
+
+void decodeOffsetBinary(ByteRange in, uint32_t upperByte, uint8_t *out, size_t size) {
+  expectSound(in.size == size && size % 2 == 0, "it has the wrong size");
+  const uint16_t sign = upperByte == 0 ? 0x0080 : 0x8000;
+  memcpy(out, in.data, size);
+  uint16_t *const values = reinterpret_cast<uint16_t *>(out);
+  for (size_t i = 0; i < size / 2; i++) values[i] ^= sign;
 }
 
 }  // namespace sk

@@ -17,6 +17,7 @@ export const FILTER_KINDS = [
   "zstd",
   "gzip-member",
   "lz4-block",
+  "offset-binary",
   "events",
   "merlin-raw",
   "float16",

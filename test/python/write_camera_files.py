@@ -243,7 +243,7 @@ def tiffs():
 
 def merlin_raw():
     """Packed as LiberTEM unpacks it."""
-    for chips, depth in ((1, 1), (1, 6), (1, 12), (1, 24), (4, 1), (4, 6), (4, 12)):
+    for chips, depth in ((1, 1), (1, 6), (1, 12), (1, 24), (4, 1), (4, 6), (4, 12), (4, 24)):
         shape = (2, 2, 128, 128) if chips == 4 else (2, 2, 5, 256)
         values = random.integers(0, 2**depth, shape).astype({12: "u2", 24: "u4"}.get(depth, "u1"))
         stored = b""

@@ -3,7 +3,7 @@
 import { widenFloat16 } from "../../core/arrays.ts";
 import type { Filter } from "../../core/blocks.ts";
 import { decodeBlosc } from "./blosc.ts";
-import { decodeEvents, decodeMerlinRaw } from "./detectors.ts";
+import { decodeEvents, decodeMerlinRaw, decodeOffsetBinary } from "./detectors.ts";
 import { decodeLz4, decodeLzf } from "./lz.ts";
 import { ByteReader, expectSound } from "./reader.ts";
 import { unshuffleBits, unshuffleBytes } from "./shuffle.ts";
@@ -93,6 +93,8 @@ function undo(filter: Filter, chunk: Uint8Array, elementSize: number, size: numb
       return decodeGzip(chunk, size);
     case "lz4-block":
       return decodeLz4Block(chunk, size);
+    case "offset-binary":
+      return decodeOffsetBinary(chunk, filter.parameter);
     case "events":
       return decodeEvents(chunk, elementSize, size);
     case "merlin-raw":

@@ -1,4 +1,4 @@
-// Frames as two detectors' own software stores them: lists of counted electrons, and Merlin's RAW packing.
+// Frames as particular programs store them: lists of counted electrons, Merlin's RAW packing, and ImageJ's signed values.
 import { bytesOf, viewAs, zeros } from "../../core/arrays.ts";
 import type { Filter } from "../../core/blocks.ts";
 import { expectSound } from "./reader.ts";
@@ -12,6 +12,17 @@ export function decodeEvents(chunk: Uint8Array, elementSize: number, size: numbe
     expectSound(frame[pixel] !== 0, "a pixel has more electrons than its frames can count");
   }
   return bytesOf(frame);
+}
+
+/** For int16 that is stored plus 32,768. */
+export function offsetBinaryFilter(bigEndian: boolean): Filter {
+  return { kind: "offset-binary", parameter: bigEndian ? 0 : 1 };
+}
+
+export function decodeOffsetBinary(chunk: Uint8Array, upperByte: number): Uint8Array {
+  const values = new Uint8Array(chunk);
+  for (let at = upperByte; at < values.length; at += 2) values[at] ^= 0x80;
+  return values;
 }
 
 /** `quadChipSide` is 0 for a single chip. */

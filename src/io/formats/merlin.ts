@@ -34,7 +34,9 @@ function rawPacking(file: string, header: string, width: number, rows: number, s
   const chips = Number(fields[3]);
   // Older software leaves the counters' depth to the .hdr.
   const depth = Number(/MQ1A,[^,]*,[^,]*,(\d+)/.exec(header)?.[1] ?? statedDepth);
-  const isQuad = chips === 4 && /2x2/.test(fields[7]) && width === 4 * rows && depth !== 24;
+  // The two halves of 24 bits are counted as columns.
+  const cols = depth === 24 ? width / 2 : width;
+  const isQuad = chips === 4 && /2x2/.test(fields[7]) && cols === 4 * rows;
   const dtype = RAW_DTYPES[depth];
   if (!dtype || !(chips === 1 || isQuad)) {
     const nextStep = "Record with RAW mode off, or convert the file with Merlin's own software";
@@ -45,8 +47,7 @@ function rawPacking(file: string, header: string, width: number, rows: number, s
     });
   }
   if (width % 128 !== 0 || (isQuad && rows % 64 !== 0)) throw damagedFile(file, DAMAGED_HEADER);
-  // The two halves of 24 bits are counted as columns.
-  const detectorShape: Pair = isQuad ? [2 * rows, 2 * rows] : [rows, depth === 24 ? width / 2 : width];
+  const detectorShape: Pair = isQuad ? [2 * rows, 2 * rows] : [rows, cols];
   const storedBytes = (area(detectorShape) * sizeOf(dtype)) / (depth === 1 ? 8 : 1);
   const packed = { filters: [merlinRawFilter(depth, isQuad ? rows : 0)], storedBytes };
   return { detectorShape, dtype, bigEndian: false, packed };
