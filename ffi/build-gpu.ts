@@ -1,5 +1,6 @@
 // Compiles the CUDA and Metal libraries.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { release } from "node:os";
 import { dirname, join } from "node:path";
 import { buildInto, run } from "./build.ts";
 import { cacheFolder } from "./cache.ts";
@@ -60,9 +61,16 @@ export async function buildMetal(output: string, swiftc: readonly string[] = ["s
   ]);
 }
 
+/** The host is Swift 6, whose tools need macOS 14.5, which is Darwin 23.5. Its Metal 2.4 would do with macOS 12. */
+export function checkMacForMetal(darwinVersion: string): void {
+  if (darwinVersion.localeCompare("23.5", "en", { numeric: true }) < 0)
+    throw new Error("it needs macOS 14.5 or later, for Swift 6. Until then, `--backend webgpu` uses the same GPU");
+}
+
 /** Into the cache, where the back end finds it. Returns its path. */
 export async function buildGpuLibrary(name: "cuda" | "metal"): Promise<string> {
   checkSystemFor(name);
+  if (name === "metal") checkMacForMetal(release());
   const output = join(cacheFolder(), libraryName(name));
   if (!existsSync(output)) await buildInto(output, name === "cuda" ? buildCuda : (path) => buildMetal(path));
   return output;

@@ -35,7 +35,7 @@ export function findGpuLibrary(name: "cuda" | "metal"): string | undefined {
 
 function howToGet(name: "cuda" | "metal"): string {
   if (name === "metal")
-    return "Install Apple's tools with `xcode-select --install`, then run `stemkit doctor --build metal`";
+    return "On macOS 14.5 or later, install Apple's tools with `xcode-select --install`, then run `stemkit doctor --build metal`";
   const build = "run `stemkit doctor --build cuda`, which needs nvcc";
   return process.arch === "x64"
     ? `Put ${libraryName(name)} from the release in ${addOnFolder}, or ${build}`

@@ -64,13 +64,17 @@ export interface Adapter extends AdapterFacts {
 }
 
 /** `STEMKIT_WGPU` names the library, or a prefix that holds it. */
-export function findWgpu(): string | undefined {
-  const name = `${process.platform === "win32" ? "" : "lib"}wgpu_native${librarySuffix()}`;
+export function findWgpu(system: string = process.platform): string | undefined {
+  const name = `${system === "win32" ? "" : "lib"}wgpu_native${librarySuffix(system)}`;
+  // On Windows a conda prefix has its libraries in the first, and wgpu's own archive in the second.
+  const folders = system === "win32" ? [join("Library", "bin"), "lib"] : ["lib"];
+  const within = (prefix?: string): string[] => (prefix ? folders.map((folder) => join(prefix, folder, name)) : []);
   const named = process.env.STEMKIT_WGPU;
-  if (named) return existsSync(join(named, "lib", name)) ? join(named, "lib", name) : named;
-  if (existsSync(join(addOnFolder, name))) return join(addOnFolder, name);
-  const prefixes = [join(packageRoot, ".tools", "wgpu"), process.env.CONDA_PREFIX, "/usr/local", "/usr"];
-  return prefixes.flatMap((prefix) => (prefix ? [join(prefix, "lib", name)] : [])).find((path) => existsSync(path));
+  if (named) return within(named).find((path) => existsSync(path)) ?? named;
+  // On Windows these would be folders of the current drive, which any account may make.
+  const systemWide = system === "win32" ? [] : ["/usr/local", "/usr"];
+  const prefixes = [join(packageRoot, ".tools", "wgpu"), process.env.CONDA_PREFIX, ...systemWide];
+  return [join(addOnFolder, name), ...prefixes.flatMap(within)].find((path) => existsSync(path));
 }
 
 /** A conda prefix may bring its own Vulkan loader and drivers, which are on no search path. */

@@ -6,8 +6,9 @@ cd "$(dirname "$0")/.."
 . scripts/system-packages.sh
 PATH="$PWD/.tools/bin:$PATH"
 
-if ! bun -e 'process.exit(Bun.semver.order(Bun.version, "1.4.0") < 0 ? 1 : 0)' 2>/dev/null; then
-  command -v npm >/dev/null || { echo "Install Bun 1.4 or later, or Node with npm, first." >&2; exit 1; }
+# Bun 1.4.0 signs its arm64 executables wrongly, and macOS 27 kills them.
+if ! bun -e 'process.exit(Bun.semver.order(Bun.version, "1.4.1") < 0 ? 1 : 0)' 2>/dev/null; then
+  command -v npm >/dev/null || { echo "Install Bun 1.4.1 or later, or Node with npm, first." >&2; exit 1; }
   echo "Installing Bun into .tools/"
   mkdir -p .tools/bin .tools/bun
   # The program itself comes in a package for this platform, so no install script is needed.

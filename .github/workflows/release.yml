@@ -14,10 +14,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: make release
       - run: make check-release
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: release
           path: release/
@@ -42,16 +42,19 @@ jobs:
     env:
       EXECUTABLE: release/${{ matrix.executable }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           name: release
           path: release
+      - name: Have Apple's own tool check the signature
+        if: runner.os == 'macOS'
+        run: codesign --verify --strict --verbose "$EXECUTABLE"
       - name: Use the executable with nothing installed
         run: |
           chmod +x "$EXECUTABLE"
           BUN_BE_BUN=1 "$EXECUTABLE" scripts/release/smoke.ts "$EXECUTABLE"
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Screen from the wheel
@@ -67,7 +70,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: release
           path: release

@@ -1,8 +1,10 @@
 // What can be known of a release's programs without running them.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { SYMBOLS } from "../../ffi/native.ts";
 import type { Platform } from "./platforms.ts";
+import { signatureFaults } from "./signature.ts";
 import { execute, python } from "./tools.ts";
 
 interface Facts {
@@ -12,7 +14,6 @@ interface Facts {
   readonly needs: readonly string[];
   /** The version of glibc or of macOS. */
   readonly oldest?: readonly number[];
-  readonly signed?: boolean;
 }
 
 /** What a system has when nothing has been installed on it. */
@@ -22,6 +23,13 @@ const ALWAYS_THERE = {
   win32:
     /^(api-ms-win-.*|kernel32|ntdll|bcryptprimitives|advapi32|crypt32|iphlpapi|ole32|oleaut32|user32|userenv|ws2_32|wsock32)\.dll$/i,
 };
+
+export function checkSignature(path: string, { arch }: Platform): void {
+  const faults = signatureFaults(readFileSync(path));
+  // Apple's Arm processors run nothing that is unsigned.
+  assert(faults || arch !== "arm64", `${path} is not signed`);
+  assert(!faults?.length, `${path} has a bad signature: ${faults?.join(", and ")}`);
+}
 
 /** Returns a line on what it needs. */
 export function checkProgram(path: string, platform: Platform, exported: readonly string[] = []): string {
@@ -37,8 +45,7 @@ export function checkProgram(path: string, platform: Platform, exported: readonl
     !promised || Bun.semver.order(`${oldest}.0`, `${promised}.0`) <= 0,
     `${path} needs version ${oldest} of its system`,
   );
-  // Apple's Arm processors run nothing that is unsigned.
-  assert(facts.signed || platform.name !== "darwin-arm64", `${path} is not signed`);
+  if (platform.system === "darwin") checkSignature(path, platform);
   return `${facts.arch}${oldest ? `, from ${oldest} on` : ""}, needs ${facts.needs.join(" ")}`;
 }
 

@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { EMBEDDED_FOLDER, packageRoot } from "../../ffi/package.ts";
+import { signedAgain } from "./signature.ts";
 
 /** What the command reads of the package while it runs. The native sources name the libraries, and build a GPU's. */
 const READ_AT_RUN_TIME = ["package.json", "native", "shaders", "src", "node_modules/h5wasm-plugins/plugins"];
@@ -74,6 +75,8 @@ export async function buildExecutable(output: string, ingredients: Ingredients):
         autoloadPackageJson: true,
       },
     });
+    // Bun signs what it makes for Arm, but for Intel it leaves its own signature, which is of other pages.
+    if (ingredients.target === "bun-darwin-x64") writeFileSync(output, signedAgain(readFileSync(output), "stemkit"));
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

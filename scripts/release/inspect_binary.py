@@ -31,7 +31,6 @@ def of_mach_o(binary: Any) -> dict[str, Any]:
         "exports": [symbol.name[1:] for symbol in binary.exported_symbols],
         "needs": [each.name for each in binary.libraries if each.command.name != "ID_DYLIB"],
         "oldest": list(binary.build_version.minos),
-        "signed": binary.has_code_signature,
     }
 
 
