@@ -43,7 +43,7 @@ describe.each(ANALYSES.map((definition) => [definition.name, definition]))("%s",
     const expected = JSON.parse(JSON.stringify(result.results));
     const out = scratch();
     const printed = JSON.parse(cli([name, file, ...flags, "--region", "0:24,0:30", "--json", "--out", out]).stdout);
-    expect([printed.results, printed.revision]).toEqual([expected, definition.revision]);
+    expect([printed.results, printed.revision]).toEqual([expected, result.revision]);
     expect(readFileSync(join(out, "report.html"), "utf8")).toContain("<img");
 
     const all = scratch();

@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { EMBEDDED_FOLDER, packageRoot } from "../../ffi/package.ts";
+import { builtRevision } from "../../ffi/revision.ts";
 import { signedAgain } from "./signature.ts";
 
 /** What the command reads of the package while it runs. The native sources name the libraries, and build a GPU's. */
@@ -62,6 +63,7 @@ export async function buildExecutable(output: string, ingredients: Ingredients):
       format: "esm",
       splitting: true,
       bytecode: true,
+      define: builtRevision(),
       plugins: [packagesInside],
       compile: {
         outfile: output,

@@ -1,5 +1,6 @@
 // What an analysis is. Its command, library function, batch step, HTTP job, bundle, parity gates and reference all
 // come from its definition. docs/extending.md shows how to write one.
+import { codeRevision } from "../../ffi/revision.ts";
 import type { RunOptions } from "../compute/choose.ts";
 import { checkOptions, type Kind, type OptionsOf, type OptionTable } from "../core/options.ts";
 import { backendFor } from "../dataset/automatic.ts";
@@ -7,7 +8,7 @@ import type { CalibrationOptions } from "../dataset/calibration.ts";
 import { inResult, warningOfUnknown } from "../dataset/checked.ts";
 import { type Dataset, viewOf } from "../dataset/dataset.ts";
 import { CALIBRATION, RUNNING } from "../dataset/options.ts";
-import type { Result } from "../dataset/provenance.ts";
+import { keyOf, type Result } from "../dataset/provenance.ts";
 import type { View } from "../dataset/view.ts";
 import type { Presentation } from "./shared/presentation.ts";
 
@@ -32,7 +33,7 @@ export const SUM_GATE: Gate = { ofLargest: 1e-12 };
 export interface Computation<Options, Outcome> {
   /** Throws if the options contradict each other. It is called before any data is read. */
   check?(options: Options): unknown;
-  /** Exactly what `run` records as `parameters`. A bundle is reused while these stay the same. */
+  /** Exactly what `run` records as `parameters`. */
   parameters(view: View, options: Options): Result["parameters"];
   run(dataset: Dataset, options: Options): Promise<Outcome>;
   /** The options with which `parity` runs it, or undefined if it cannot run on this data. Default: the user's. */
@@ -41,8 +42,6 @@ export interface Computation<Options, Outcome> {
 
 export interface Definition<Table extends OptionTable = OptionTable, Outcome extends Result = Result> {
   readonly name: Outcome["operation"];
-  /** Raise it whenever a result changes, also through shared code: bundles of another revision are computed again. */
-  readonly revision: number;
   readonly summary: string;
   readonly options: Table;
   /** A command or a batch step must give one of these. */
@@ -95,8 +94,10 @@ export async function runAnalysis<Table extends OptionTable, Outcome extends Res
   const computation = await definition.computation();
   computation.check?.(options);
   const readsFrames = !(definition.takesResults && "operation" in Object(dataset));
-  const backend = readsFrames ? await backendFor(definition.name, viewOf(dataset), options) : undefined;
-  return { ...(await computation.run(dataset, { ...options, backend })), revision: definition.revision };
+  const view = readsFrames ? viewOf(dataset) : undefined;
+  const backend = view && (await backendFor(definition.name, view, options));
+  const result = await computation.run(dataset, { ...options, backend });
+  return { ...result, revision: codeRevision(), key: view && keyOf(view, definition.options, options) };
 }
 
 /** The analysis's library function. */

@@ -55,6 +55,11 @@ export function isListed(path: string): boolean {
   }
 }
 
+/** The path, and each folder that it lies in. */
+export function withFolders(path: string): string[] {
+  return dirname(path) === path ? [path] : [path, ...withFolders(dirname(path))];
+}
+
 export class InputFile {
   readonly path: string;
   readonly size: number;

@@ -42,6 +42,8 @@ export interface Option<Value = unknown> {
   readonly negated?: string;
   /** The flag is declared with another option, and does not by itself turn this one's group on. */
   readonly sharesFlag?: boolean;
+  /** It changes no result, so it has no say in whether one is reused. */
+  readonly incidental?: boolean;
 }
 
 export type OptionTable = Readonly<Record<string, Option>>;

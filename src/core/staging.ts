@@ -4,6 +4,7 @@ import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { crc32 } from "node:zlib";
 import { systemCodeOf, writeFailure } from "./errors.ts";
+import { sealOf } from "./privacy.ts";
 import { rename } from "./rename.ts";
 
 function isRunning(pid: number): boolean {
@@ -42,7 +43,7 @@ function clearUnfinished(): void {
   for (const staging of unfinished) staging[Symbol.dispose]();
 }
 
-/** A folder that is removed when it goes out of scope, or the process exits, unless it was renamed. */
+/** A folder that only its owner can enter, and that is removed when it goes out of scope or the process exits. */
 export class Staging {
   readonly path: string;
 
@@ -67,11 +68,12 @@ export class Staging {
   }
 }
 
-/** Readers see the old file or the new one, never a part. */
-export function replaceFile(path: string, contents: string | Uint8Array): void {
+/** Readers see the old file or the new one, never a part. It is no more readable than its `sources`. */
+export function replaceFile(path: string, contents: string | Uint8Array, sources: readonly string[] = []): void {
   try {
     using staging = new Staging(path);
     writeFileSync(join(staging.path, "new"), contents);
+    sealOf(sources, dirname(path))(join(staging.path, "new"), path);
     rename(join(staging.path, "new"), path);
   } catch (error) {
     throw writeFailure(path, error);

@@ -90,7 +90,7 @@ export function acquisitionOf(
   const stored = source.store as FrameStore;
   // Planning a pass reads the indexes of chunks, before the pass's own check.
   const store = { ...stored, chunking: () => blamingChanges({ files }, () => chunkingOf(stored)) };
-  return { name: acquisitionName(path), path: resolve(path), files, source, store, layout };
+  return { name: acquisitionName(path), path: resolve(path), files, openedWith: options, source, store, layout };
 }
 
 export async function sourceAt(path: string, options: SourceOptions, access?: Access): ReturnType<typeof openSource> {

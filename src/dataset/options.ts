@@ -58,7 +58,7 @@ export const READING = {
   ...LAYOUT,
   dataset: { kind: TEXT, flag: "--dataset <PATH>", help: "which array, in a file that holds several" },
   ...RAW,
-  confineTo: { kind: TEXT, help: "a folder that no link or sidecar may lead out of" },
+  confineTo: { kind: TEXT, incidental: true, help: "a folder that no link or sidecar may lead out of" },
 } as const satisfies OptionTable;
 
 export const BAD_PIXELS = {

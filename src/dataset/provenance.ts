@@ -1,5 +1,6 @@
 // What every result records of where it came from.
 import { createHash } from "node:crypto";
+import { codeRevision } from "../../ffi/revision.ts";
 import type { Backend, BadPixelPolicy } from "../compute/backend.ts";
 import { type ArrayDtype, bytesOf, type Dtype, type NdArray, toFloat64 } from "../core/arrays.ts";
 import type { Calibration } from "../core/calibration.ts";
@@ -7,7 +8,9 @@ import type { Timing } from "../core/control.ts";
 import type { FileIdentity } from "../core/files.ts";
 import type { Pair, Region } from "../core/geometry.ts";
 import { sum } from "../core/maths.ts";
+import { isRecord, type OptionTable } from "../core/options.ts";
 import type { Narrowing } from "../io/source.ts";
+import { READING, SELECTION } from "./options.ts";
 import type { ScanLayout } from "./scan-layout.ts";
 import { checkUnchanged } from "./unchanged.ts";
 import type { View } from "./view.ts";
@@ -17,6 +20,8 @@ export interface SourceRecord {
   readonly path?: string;
   readonly format: string;
   readonly dataset?: string;
+  /** The options for reading the file that were given, if any were. */
+  readonly reading?: Readonly<Record<string, unknown>>;
   /** These three are after the selection. */
   readonly scanShape: Pair;
   readonly detectorShape: Pair;
@@ -50,8 +55,10 @@ export interface Result<
   Arrays extends object = Readonly<Record<string, NdArray<ArrayDtype> | undefined>>,
 > {
   readonly operation: Operation;
-  /** Of the analysis that made it. Absent from a session's results, and from bundles older than revisions. */
+  /** A fingerprint of the code that made it. Absent from a session's results, and from the oldest bundles. */
   readonly revision?: number;
+  /** A hash of all that decided it. Absent if it was not computed from frames in one call. */
+  readonly key?: string;
   readonly source: SourceRecord;
   /** What was asked for. */
   readonly parameters: { readonly calibration: Calibration; readonly [name: string]: unknown };
@@ -68,16 +75,37 @@ export function sha256(...parts: ArrayBufferView[]): string {
   return parts.reduce((hash, part) => hash.update(bytesOf(part)), createHash("sha256")).digest("hex");
 }
 
+/** An option's value as JSON that is the same however the value was written. An array of numbers becomes its hash. */
+function plain(value: unknown): unknown {
+  if (ArrayBuffer.isView(value)) return sha256(Buffer.from(value.constructor.name), value);
+  if (Array.isArray(value)) return value.map(plain);
+  if (!isRecord(value)) return value;
+  const names = Object.keys(value).sort();
+  return Object.fromEntries(names.map((name) => [name, plain(value[name])]));
+}
+
+/** The given options that bear on a result, found by their table so that none can be forgotten. */
+function deciding(table: OptionTable, options: object | undefined): Record<string, unknown> {
+  const entries = Object.entries(table).flatMap(([name, { kind, incidental }]) => {
+    const value = Object(options)[name] ?? undefined;
+    if (incidental || value === undefined) return [];
+    return [[name, kind.members && value ? deciding(kind.members, value) : plain(value)]];
+  });
+  return Object.fromEntries(entries);
+}
+
 /** Throws if the files have changed since they were opened: the record would not be true of them. */
 export function recordSource(view: View): SourceRecord {
   checkUnchanged(view.acquisition);
-  const { name, path, source, store, layout, files, derivedFrom } = view.acquisition;
+  const { name, path, source, store, layout, files, openedWith, derivedFrom } = view.acquisition;
+  const reading = deciding(READING, openedWith);
   const { scanShape, detectorShape, dtype, region, bin, scanBin, positions } = view;
   return {
     name,
     path,
     format: source.format,
     dataset: source.dataset,
+    ...(Object.keys(reading).length > 0 && { reading }),
     scanShape,
     detectorShape,
     dtype,
@@ -101,6 +129,12 @@ export function recordSource(view: View): SourceRecord {
     derivedFrom,
     files,
   };
+}
+
+/** Equal keys mean equal results: the code, the files, how they are read and selected, and the options of `table`. */
+export function keyOf(view: View, table: OptionTable, options: object, ...others: unknown[]): string {
+  const chosen = [deciding(SELECTION, view.selection), deciding(table, options), view.calibration(options)];
+  return sha256(Buffer.from(JSON.stringify([codeRevision(), recordSource(view), chosen, others])));
 }
 
 export function recordBackend({ name, device, threads }: Backend): Result["backend"] {

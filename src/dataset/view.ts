@@ -50,6 +50,8 @@ export interface Acquisition {
   /** Absent for an array in memory. */
   readonly path?: string;
   readonly files: readonly FileIdentity[];
+  /** The options with which the files were opened. */
+  readonly openedWith?: object;
   /** The provenance of the dataset whose selection these frames were made from, if they were. */
   readonly derivedFrom?: object;
   readonly source: Source;

@@ -13,7 +13,6 @@ const PREDICTED: Gate = { ofLargest: 1e-3 };
 /** The aligned bright-field image, and the defocus, astigmatism and rotation that its shifts imply. */
 export const parallax = defineAnalysis<typeof PARALLAX_OPTIONS, ParallaxResult>({
   name: "parallax",
-  revision: 2,
   summary: "the aligned bright-field image, and the aberrations that it implies",
   options: PARALLAX_OPTIONS,
   stored: {

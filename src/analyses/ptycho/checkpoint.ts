@@ -1,7 +1,6 @@
 // The state of a long run, kept in the cache folder under a name made of all that decides the result. The same
 // command therefore finds it, and no other does.
-import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
 import { cacheFolder } from "../../../ffi/cache.ts";
@@ -61,10 +60,9 @@ export class Checkpoint<State extends object> {
   readonly #givenSeconds: number | undefined;
   #dueMs: number;
 
-  /** Without an `identity`, as for frames that are only in memory, nothing is kept. */
-  constructor(identity: object | undefined, seconds: number | undefined) {
-    const name = identity && createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 32);
-    this.#path = name && join(cacheFolder(), "checkpoints", name);
+  /** Without a `key`, as for frames that are only in memory, nothing is kept. */
+  constructor(key: string | undefined, seconds: number | undefined) {
+    this.#path = key && join(cacheFolder(), "checkpoints", key);
     this.#givenSeconds = seconds;
     this.#dueMs = performance.now() + 1000 * (seconds ?? USUAL_SECONDS);
   }
@@ -83,9 +81,11 @@ export class Checkpoint<State extends object> {
     if (!this.#path || this.warning || began < this.#dueMs) return;
     const file = encode(await state());
     try {
-      mkdirSync(dirname(this.#path), { recursive: true });
-      clearStale(dirname(this.#path));
-      replaceFile(this.#path, file);
+      const folder = dirname(this.#path);
+      mkdirSync(folder, { recursive: true });
+      chmodSync(folder, 0o700);
+      clearStale(folder);
+      replaceFile(this.#path, file, [folder]);
     } catch (error) {
       this.warning = `No checkpoint could be kept (${messageOf(error)}). Set STEMKIT_CACHE to a folder with room.`;
     }

@@ -1,7 +1,7 @@
 import { numberIn, whole } from "../../core/options.ts";
 import { defineAnalysis, SUM_GATE } from "../definition.ts";
 import { ABERRATIONS_KIND, DISK_KIND, ORIENTATION } from "../shared/options.ts";
-import { PTYCHO_OPTIONS, REVISION } from "./options.ts";
+import { PTYCHO_OPTIONS } from "./options.ts";
 import type { PtychoResult } from "./result.ts";
 
 export type { PtychoOptions } from "./options.ts";
@@ -10,7 +10,6 @@ export type { PtychoResult };
 /** Iterative multislice ptychography: the phase at scale 1, each slice, the probe's modes and the true positions. */
 export const ptycho = defineAnalysis<typeof PTYCHO_OPTIONS, PtychoResult>({
   name: "ptycho",
-  revision: REVISION,
   summary: "iterative multislice ptychography: a quantitative phase, with no tuning",
   options: PTYCHO_OPTIONS,
   stored: {

@@ -2,9 +2,6 @@ import { choice, kindOf, numberIn, type OptionTable, SWITCH, whole } from "../..
 import type { AnalysisOptions } from "../definition.ts";
 import { GEOMETRY, ORIENTATION, PROBE } from "../shared/options.ts";
 
-/** The definition's, which also tells checkpoints apart. */
-export const REVISION = 1;
-
 export const PTYCHO_OPTIONS = {
   slices: {
     kind: whole(1, 128),
@@ -59,6 +56,7 @@ export const PTYCHO_OPTIONS = {
   checkpointSeconds: {
     kind: numberIn("seconds", 0),
     flag: "--checkpoint <SECONDS>",
+    incidental: true,
     parse: "number",
     help: "the time between checkpoints, from which a stopped run goes on (default: 5, or more if saving is slow)",
   },

@@ -3,7 +3,7 @@ import { ndArray } from "../../core/arrays.ts";
 import { type Control, Stages } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
-import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
+import { keyOf, type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
 import { checkUnchanged } from "../../dataset/unchanged.ts";
 import type { View } from "../../dataset/view.ts";
 import { findBrightField, isCalibrated, requireCalibration } from "../shared/brightfield/bright-field.ts";
@@ -21,7 +21,7 @@ import { measureResolution } from "./frc.ts";
 import { iterate } from "./iterate.ts";
 import { checkScale, doubtsOf, judge } from "./judge.ts";
 import { probeDiameter } from "./layout.ts";
-import { type PtychoOptions, REVISION } from "./options.ts";
+import { PTYCHO_OPTIONS, type PtychoOptions } from "./options.ts";
 import { type Problem, poseProblem } from "./problem.ts";
 import { requestOf } from "./request.ts";
 import type { PtychoResult } from "./result.ts";
@@ -107,7 +107,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     backend: recordBackend(field.backend),
   } as const;
   const identity =
-    view.acquisition.files.length > 0 ? [REVISION, record.source, record.parameters, field.backend.name] : undefined;
+    view.acquisition.files.length > 0 ? keyOf(view, PTYCHO_OPTIONS, options, field.backend.name) : undefined;
   const checkpoint = new Checkpoint<{ start: Start; snapshot: Snapshot }>(
     identity,
     options.checkpointSeconds ?? undefined,

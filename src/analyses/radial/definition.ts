@@ -9,7 +9,6 @@ export type { RadialResult };
 /** Radial profiles and polar patterns, about the measured centre and ellipse. */
 export const radial = defineAnalysis<typeof RADIAL_OPTIONS, RadialResult>({
   name: "radial",
-  revision: 1,
   summary: "radial profiles and polar patterns, about the measured centre and ellipse",
   options: RADIAL_OPTIONS,
   stored: {

@@ -13,7 +13,6 @@ const PIXELS: Gate = { absolute: 1e-5 };
 /** The mean pattern, the disk, virtual images, the centre of mass, the scan rotation and iDPC. */
 export const screen = defineAnalysis<typeof SCREEN_OPTIONS, ScreenResult>({
   name: "screen",
-  revision: 2,
   summary: "mean pattern, virtual images, centre of mass, rotation and iDPC",
   options: SCREEN_OPTIONS,
   stored: {

@@ -9,7 +9,6 @@ export type { SsbResult };
 /** Single-sideband ptychography: the complex wave and its phase, for given aberrations or fitted ones. */
 export const ssb = defineAnalysis<typeof SSB_OPTIONS, SsbResult>({
   name: "ssb",
-  revision: 2,
   summary: "single-sideband ptychography, with given or fitted aberrations",
   options: SSB_OPTIONS,
   needsOneOf: ["fit", "aberrations"],

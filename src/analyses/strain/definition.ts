@@ -13,7 +13,6 @@ const MAPS = ["strain_rr", "strain_cc", "strain_rc", "lattice_rotation"];
 /** Strain maps, of a dataset or, far more quickly, from the disks that an earlier result holds. */
 export const strain = defineAnalysis<typeof STRAIN_OPTIONS, StrainResult>({
   name: "strain",
-  revision: 1,
   summary: "strain maps from the Bragg disks; FILE may also be a bundle of disks or of strain",
   options: STRAIN_OPTIONS,
   takesResults: true,

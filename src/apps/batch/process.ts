@@ -10,7 +10,7 @@ import type { RunOptions } from "../../compute/choose.ts";
 import { lastChance } from "../../core/control.ts";
 import { messageOf, StemkitError } from "../../core/errors.ts";
 import { type Dataset, open, viewOf } from "../../dataset/dataset.ts";
-import { recordSource, sha256 } from "../../dataset/provenance.ts";
+import { keyOf } from "../../dataset/provenance.ts";
 import { checkUnchanged } from "../../dataset/unchanged.ts";
 import { findCurrent, type ReuseOptions } from "../../output/bundle/reuse.ts";
 import { writeBundle } from "../../output/bundle/save.ts";
@@ -28,8 +28,6 @@ export interface Work {
   readonly dryRun?: boolean;
 }
 
-/** Of converted files and users' steps. Raise it when reading or writing a format is corrected. */
-const STEP_REVISION = 2;
 const ENDINGS = { arina: "_master.h5", emd: ".emd", hspy: ".hspy", npy: ".npy" };
 
 function problemOf(error: unknown, { run }: Work): Problem {
@@ -98,15 +96,10 @@ class Processing {
     const name = nameOf(step);
     const view = viewOf(dataset);
     const results = { ...this.#results };
-    const inputs = [screening, ...Object.values(results)].map(({ source, parameters, results }) => [
-      source,
-      parameters,
-      results,
-    ]);
+    const inputs = [screening, ...Object.values(results)].map(({ key, results }) => [key, results]);
     const custom = step.run === "convert" ? [] : [String(step.run), pipeline.moduleHash, inputs];
-    const depends = [STEP_REVISION, recordSource(view), view.calibration(), { ...step, select: undefined }, custom];
     const folder = join(this.#folder, name);
-    const key = sha256(Buffer.from(JSON.stringify(depends)));
+    const key = keyOf(view, {}, {}, { ...step, select: undefined }, custom);
     const saved = reuse.refresh ? undefined : currentStep(folder, key);
     if (!saved) this.#beforeComputing();
     const { seconds, values, warnings } =

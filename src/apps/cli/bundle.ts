@@ -2,6 +2,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { packageRoot } from "../../../ffi/package.ts";
+import { builtRevision } from "../../../ffi/revision.ts";
 
 /** Other packages are large or seldom needed, and are loaded from where they are installed. */
 const packagesInPlace: Bun.BunPlugin = {
@@ -26,6 +27,7 @@ export async function bundleCommand(folder: string): Promise<void> {
       target: "bun",
       format: "cjs",
       bytecode: true,
+      define: builtRevision(),
       plugins: [packagesInPlace],
     });
     renameSync(scratch, folder);

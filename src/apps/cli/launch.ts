@@ -7,9 +7,10 @@ import { packageRoot } from "../../../ffi/package.ts";
 
 function stampOfSources(): string {
   let stamps = `${Bun.revision} ${statSync(join(packageRoot, "package.json")).ctimeMs}`;
-  for (const folder of ["src", "ffi"]) {
+  // The build holds a fingerprint of the native sources and the shaders too.
+  for (const folder of ["src", "ffi", "native", "shaders"]) {
     for (const file of readdirSync(join(packageRoot, folder), { recursive: true }) as string[])
-      if (file.endsWith(".ts")) stamps += ` ${statSync(`${packageRoot}/${folder}/${file}`).ctimeMs}`;
+      if (/\w\.\w+$/.test(file)) stamps += ` ${statSync(`${packageRoot}/${folder}/${file}`).ctimeMs}`;
   }
   return Bun.hash(stamps).toString(36);
 }

@@ -100,7 +100,7 @@ export async function parity(dataset: Dataset, options: ParityOptions): Promise<
     tiltMrad,
   } = options;
   const operations = await operationsFor(dataset, options);
-  const { path, files, ...source } = recordSource(viewOf(dataset));
+  const { path, files, reading, ...source } = recordSource(viewOf(dataset));
   const given = { disk, aberrations, rotationDeg, transposed, upsample, depthNm, tiltMrad };
   const request = { source, bytes: files.map(({ bytes }) => bytes), calibration: dataset.calibration, ...given };
   const goldens = folder && !recapture ? readGoldens(folder, request) : await runReference(operations, options);

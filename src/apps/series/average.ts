@@ -71,6 +71,7 @@ export function averageWaves(members: readonly SsbResult[]): SsbResult {
     .filter((pattern) => sameShape(pattern.shape, mean_dp.shape));
   return {
     ...first,
+    key: undefined,
     source: {
       ...first.source,
       name: `${names[0]} to ${names.at(-1)}`,

@@ -1,5 +1,6 @@
 // The library's operations on the catalogue's acquisitions, each within the memory that was admitted for it.
 
+import { codeRevision } from "../../../ffi/revision.ts";
 import {
   type Dataset,
   load,
@@ -244,8 +245,9 @@ export class Workspace {
     { select, options }: JobRequest,
     waiting: Waiting,
   ): Promise<Result> {
-    const { name, revision } = definition;
-    if (name === "ssb" && !select) return { ...(await this.#reconstruct(entry, options, waiting)), revision };
+    const { name } = definition;
+    if (name === "ssb" && !select)
+      return { ...(await this.#reconstruct(entry, options, waiting)), revision: codeRevision() };
     if (name === "screen" && !select && Object.keys(options).length === 0) {
       using screening = await this.screening(entry, waiting);
       return screening.value;

@@ -51,7 +51,7 @@ export async function openBundle(folder: string): Promise<AnyResult> {
   if (typeof records === "string")
     throw new StemkitError("corrupt", `the bundle is damaged at ${records}`, { file: folder, nextStep: COMPUTE_AGAIN });
 
-  const { operation, revision, source, parameters, backend, results, warnings } = records.manifest;
+  const { operation, revision, key, source, parameters, backend, results, warnings } = records.manifest;
   const arrays = Object.entries(records.manifest.arrays).map(([name, { dtype, shape, sha256: hash }]) => {
     const file = `arrays/${name}.npy`;
     const array = decodeNpy(readChecked(folder, file, hash), join(folder, file));
@@ -64,6 +64,7 @@ export async function openBundle(folder: string): Promise<AnyResult> {
   return {
     operation,
     ...(revision !== undefined && { revision }),
+    ...(key !== undefined && { key }),
     source,
     parameters,
     backend,

@@ -1,12 +1,12 @@
 // Whether a bundle already holds what an operation would compute.
 
-import { isDeepStrictEqual } from "node:util";
+import { codeRevision } from "../../../ffi/revision.ts";
 import { type AnalysisOptions, type Definition, parametersOf } from "../../analyses/definition.ts";
 import { StemkitError } from "../../core/errors.ts";
 import type { OptionTable } from "../../core/options.ts";
 import { backendFor } from "../../dataset/automatic.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
-import { type Result, recordSource } from "../../dataset/provenance.ts";
+import { keyOf, type Result } from "../../dataset/provenance.ts";
 import { checkDestination } from "./destination.ts";
 import { readJson } from "./format.ts";
 import { openBundle, readChecked } from "./open.ts";
@@ -18,7 +18,7 @@ export interface ReuseOptions extends SaveBundleOptions {
 }
 
 /**
- * The bundle's result, if it is whole and this revision of the analysis made it from the same files with the same parameters.
+ * The bundle's result, if it is whole and this code made it from the same files with the same options.
  * Throws, before any work is done, if a new bundle could not go there.
  */
 export async function findCurrent<Table extends OptionTable, Outcome extends Result>(
@@ -28,19 +28,13 @@ export async function findCurrent<Table extends OptionTable, Outcome extends Res
   options: AnalysisOptions<Table> & ReuseOptions,
 ): Promise<Outcome | undefined> {
   const view = viewOf(dataset);
-  const parameters = await parametersOf(definition, dataset, options);
+  // It refuses bad options.
+  await parametersOf(definition, dataset, options);
   checkDestination(folder);
   const manifest =
     options.refresh || view.acquisition.files.length === 0 ? undefined : readJson(folder, "manifest.json");
-  // One from before scales were recorded has TIFFs without a pixel size too.
-  if (!manifest?.scales) return undefined;
-  const wanted = { operation: definition.name, revision: definition.revision, source: recordSource(view), parameters };
-  if (
-    !Object.entries(JSON.parse(JSON.stringify(wanted))).every(([name, value]) =>
-      isDeepStrictEqual(manifest[name], value),
-    )
-  )
-    return undefined;
+  if (manifest?.operation !== definition.name || manifest.revision !== codeRevision()) return undefined;
+  if (manifest.key !== keyOf(view, definition.options, options)) return undefined;
   const backendName = await backendFor(definition.name, view, options);
   try {
     const result = await openBundle(folder);

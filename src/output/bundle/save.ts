@@ -51,7 +51,7 @@ function withSaving({ wallMs, stages }: Timing, saveMs: number): Timing {
 async function writeContents(result: Result, folder: string, options: SaveBundleOptions): Promise<Timing> {
   const began = performance.now();
   const control = controlOf(options, "save");
-  const { operation, revision, source, parameters, backend, results, warnings, metrics } = result;
+  const { operation, revision, key, source, parameters, backend, results, warnings, metrics } = result;
   for (const name of ["", "arrays", "images"]) mkdirSync(join(folder, name));
   const files: Record<string, { bytes: number; sha256: string }> = {};
   // In parts, since joining a header to a large array would copy it.
@@ -100,7 +100,20 @@ async function writeContents(result: Result, folder: string, options: SaveBundle
     metrics,
     timing,
     environment: environment(),
-    manifest: { ...header, operation, revision, source, parameters, backend, results, warnings, arrays, scales, files },
+    manifest: {
+      ...header,
+      operation,
+      revision,
+      key,
+      source,
+      parameters,
+      backend,
+      results,
+      warnings,
+      arrays,
+      scales,
+      files,
+    },
   };
   for (const [name, record] of Object.entries(records)) writeFileSync(join(folder, `${name}.json`), toJson(record));
   return timing;

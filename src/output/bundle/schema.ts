@@ -12,6 +12,7 @@ const sourced = <Value extends z.ZodMiniType>(value: Value): z.ZodMiniType =>
 const manifest = z.looseObject({
   operation: z.string(),
   revision: z.optional(z.number()),
+  key: z.optional(hash),
   source: z.looseObject({
     name: z.string(),
     scanShape: pair,
