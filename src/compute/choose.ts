@@ -2,6 +2,7 @@ import { availableParallelism, totalmem } from "node:os";
 import { checkChoice, checkPositive, checkWhole } from "../core/checks.ts";
 import type { Progress } from "../core/control.ts";
 import { StemkitError } from "../core/errors.ts";
+import { collectWithin } from "../core/garbage.ts";
 import { formatBytes } from "../core/text.ts";
 import { allocatedBytes, allocatedCores } from "./allocation.ts";
 import type { Backend } from "./backend.ts";
@@ -51,6 +52,29 @@ export function threadsOf({ threads }: RunOptions): number {
 
 export function memoryBudget({ memoryBytes }: RunOptions): number {
   return checkPositive("the memory budget", memoryBytes ?? defaultMemory());
+}
+
+/** Refuses a budget that is too small. One that suffices is returned, and from then on garbage is kept within it. */
+export function budgetFor(needed: number, options: RunOptions, file: string | undefined, nextStep: string): number {
+  const budget = memoryBudget(options);
+  if (needed > budget) throw overBudget(needed, budget, file, nextStep);
+  collectWithin(budget);
+  return budget;
+}
+
+/** Gives `work` the budget less what its caller holds. A refusal then names the figure for both. */
+export async function whileHolding<Value>(
+  heldBytes: number,
+  options: RunOptions,
+  work: (memoryBytes: number) => Promise<Value>,
+): Promise<Value> {
+  const budget = memoryBudget(options);
+  try {
+    return await work(Math.max(1, budget - heldBytes));
+  } catch (error) {
+    if (!(error instanceof StemkitError && error.neededBytes)) throw error;
+    throw overBudget(error.neededBytes + heldBytes, budget, error.file, error.nextStep ?? "Raise --memory");
+  }
 }
 
 /** The first candidate that opens, is a GPU and not a stand-in, and passes the quick check. */

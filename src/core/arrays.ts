@@ -119,6 +119,12 @@ export function toFloat64(data: TypedArray): Float64Array {
   return values;
 }
 
+/** Like `toFloat64`, it makes no copy of what is already so. */
+export function toFloat32(data: TypedArray): Float32Array {
+  if (data instanceof Float32Array) return data;
+  return new Float32Array(data instanceof BigInt64Array || data instanceof BigUint64Array ? toFloat64(data) : data);
+}
+
 const splitIntoHalves = twinned("splitIntoHalves", (halves: Uint32Array, values: Float64Array): void => {
   for (let i = 0; i < values.length; i++) {
     halves[2 * i] = values[i];

@@ -1,4 +1,5 @@
 // Progress, cancellation and stage timing for long work.
+import { collectIfTight } from "./garbage.ts";
 
 export interface Progress {
   readonly stage: string;
@@ -31,10 +32,11 @@ export function partOf(control: Control, index: number, count: number): Control 
 
 let lastPause = 0;
 
-/** Lets timers and signals run, at most every few milliseconds, and throws if the work was cancelled. */
+/** Lets timers, signals and the collector run, at most every few milliseconds, and throws if the work was cancelled. */
 export async function pause(control: Control): Promise<void> {
   if (performance.now() - lastPause > 4) {
     await new Promise((resolve) => setImmediate(resolve));
+    collectIfTight();
     lastPause = performance.now();
   }
   control.signal?.throwIfAborted();
@@ -74,6 +76,7 @@ export class Stages {
   async run<Value>(stage: string, work: (control: Control) => Value | Promise<Value>): Promise<Value> {
     const began = performance.now();
     const value = await work(controlOf(this.#options, stage));
+    collectIfTight();
     this.#spent[stage] = (this.#spent[stage] ?? 0) + performance.now() - began;
     return value;
   }

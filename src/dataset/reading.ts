@@ -1,6 +1,6 @@
 // Shares a memory budget between an operation's own work and the reading of its frames.
 import type { Backend, Reading } from "../compute/backend.ts";
-import { memoryBudget, overBudget, PROCESS_BYTES, type RunOptions } from "../compute/choose.ts";
+import { budgetFor, PROCESS_BYTES, type RunOptions } from "../compute/choose.ts";
 import { isFloat, sizeOf } from "../core/arrays.ts";
 import { area } from "../core/geometry.ts";
 import { clamp } from "../core/maths.ts";
@@ -123,10 +123,9 @@ export function neededBytes(view: View, work: Work): number {
 
 /** Refuses a budget that is too small, with a figure that suffices. */
 export function planReading(view: View, backend: Backend, options: RunOptions, work: Work): ReadingPlan {
-  const budget = memoryBudget(options);
   const needed = neededBytes(view, work);
-  if (needed > budget)
-    throw overBudget(needed, budget, view.acquisition.path, work.nextStep ?? "Raise --memory, or give a --region");
+  const nextStep = work.nextStep ?? "Raise --memory, or give a --region";
+  const budget = budgetFor(needed, options, view.acquisition.path, nextStep);
   const included = Math.max(0, INCLUDED_BYTES - readingWith(view, 1, 0, work.framesInOrder).bytes);
   const bytes = included + (work.share ?? 1) * (budget - needed);
   const reading = readingWith(view, backend.threads, bytes, work.framesInOrder);

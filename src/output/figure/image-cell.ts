@@ -1,6 +1,6 @@
 // One image of a figure: its pixels, marks, scale bar and colour key. Lengths are in points.
 import { marksOf, type Panel } from "../../analyses/shared/presentation.ts";
-import { type NdArray, ndArray, toFloat64 } from "../../core/arrays.ts";
+import { type NdArray, ndArray, toFloat32 } from "../../core/arrays.ts";
 import { colorWheel } from "../../core/display/display.ts";
 import { text, textWidth } from "../../core/display/lettering.ts";
 import { marksSvg } from "../../core/display/marks.ts";
@@ -109,7 +109,7 @@ function scaleBarOf({ array, scale }: FigurePanel, [height, width]: Pair, em: nu
 }
 
 export function valuesOf({ array }: Panel): Float32Array {
-  return new Float32Array(toFloat64(array.data));
+  return toFloat32(array.data);
 }
 
 function painted(panel: FigurePanel, em: number): { png: Buffer; key: (width: number) => Drawing } {

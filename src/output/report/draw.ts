@@ -1,7 +1,7 @@
 // From a panel to its picture.
 
 import type { Panel } from "../../analyses/shared/presentation.ts";
-import { toFloat64 } from "../../core/arrays.ts";
+import { toFloat32 } from "../../core/arrays.ts";
 import { colorWheel } from "../../core/display/display.ts";
 import { colormapPng, encodePng } from "../../core/display/png.ts";
 import { type Limits, percentileLimits } from "../../core/display/scale.ts";
@@ -23,7 +23,7 @@ export function limitsOf(panel: Panel, values: Float32Array): Limits {
 }
 
 export function draw(panel: Panel): Picture {
-  const values = new Float32Array(toFloat64(panel.array.data));
+  const values = toFloat32(panel.array.data);
   const shape = panel.array.shape as Pair;
   if (panel.across) {
     const { data, limits } = colorWheel(panel.array, panel.across, { longest: panel.limits?.[1] });

@@ -3,7 +3,7 @@ import type { Backend } from "../../../compute/backend.ts";
 import type { RunOptions } from "../../../compute/choose.ts";
 import { sizeOf } from "../../../core/arrays.ts";
 import { area } from "../../../core/geometry.ts";
-import { planReading, type ReadingPlan } from "../../../dataset/reading.ts";
+import { planReading, type ReadingPlan, type Work } from "../../../dataset/reading.ts";
 import type { View } from "../../../dataset/view.ts";
 
 /** Images, their temporaries and their bundle. */
@@ -19,7 +19,10 @@ export function patternBytes({ detectorShape, dtype }: View): number {
 }
 
 /** The rest of the budget is shared between reading and the pixels that spare a second pass. */
+export function screeningWork(view: View): Work {
+  return { bytes: area(view.scanShape) * BYTES_PER_POSITION + patternBytes(view), share: 0.9 };
+}
+
 export function spareMemory(view: View, backend: Backend, options: RunOptions): ReadingPlan {
-  const bytes = area(view.scanShape) * BYTES_PER_POSITION + patternBytes(view);
-  return planReading(view, backend, options, { bytes, share: 0.9 });
+  return planReading(view, backend, options, screeningWork(view));
 }

@@ -1,0 +1,25 @@
+// A runtime collects its garbage when its own heap has grown, and knows nothing of a budget. Arrays that nothing
+// refers to can then outweigh those in use.
+import { collectGarbage } from "../../ffi/web.ts";
+
+/** A collection takes some milliseconds, so it must have this much to gain. */
+const LEAST_GROWTH_BYTES = 8 * 2 ** 20;
+/** The share of the room that garbage may take. The rest is for what the next step allocates at once. */
+const SHARE_OF_ROOM = 0.2;
+
+let budgetBytes = Number.POSITIVE_INFINITY;
+let leastBytes = 0;
+
+/** A budget is for the whole process, so the latest one holds for all that follows, such as saving the result. */
+export function collectWithin(bytes: number): void {
+  budgetBytes = bytes;
+}
+
+/** For the gaps between steps of work. Under a generous budget it never collects. */
+export function collectIfTight(): void {
+  const residentBytes = process.memoryUsage.rss();
+  leastBytes = Math.min(leastBytes, residentBytes);
+  if (residentBytes - leastBytes < Math.max(LEAST_GROWTH_BYTES, SHARE_OF_ROOM * (budgetBytes - leastBytes))) return;
+  collectGarbage();
+  leastBytes = process.memoryUsage.rss();
+}
