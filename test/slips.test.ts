@@ -1,5 +1,5 @@
 // Slips of the user's: a wrong unit, a decimal comma, a wrong shape, a misplaced option.
-import { expect, spyOn, test } from "bun:test";
+import { expect, test } from "bun:test";
 import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
@@ -71,7 +71,7 @@ test("a typed unit gives the number that its bare form does", () => {
   fc.assert(fc.property(fc.integer({ min: 1, max: 1e9 }), inNm), { seed: Number(process.env.STEMKIT_SEED ?? 1) });
 });
 
-test("the commands take typed units, and say how a doubtful comma was read", () => {
+test("the commands take typed units, and refuse a comma that has two readings", () => {
   const flags = ["--voltage", "200kV", "--semiangle", "0.025rad", "--region", "0:8,0:8", "--json"];
   const probe = ["--aberrations", "C10=-40A", "--rotation", "0.5rad", "--depth", "20A", "--tilt", "0.001,0rad"];
   const typed = cli(["ssb", demo, ...flags, ...probe, "--step", "0.02nm"]);
@@ -81,14 +81,32 @@ test("the commands take typed units, and say how a doubtful comma was read", () 
     "",
   ]);
   expect(parameters.given).toMatchObject({ C10: -4, depth: 2, tiltRow: 1, rotation: expect.closeTo(28.648, 3) });
-  const comma = cli(["inspect", demo, "--step", "1,5", "--json"]);
-  expect(valuesOf(JSON.parse(comma.stdout)).stepAngstrom).toEqual([1, 5]);
-  expect(comma.stderr).toMatch(/1,5 was read as 1 × 5 Å.*write 1\.5/);
-  expect(cli(["inspect", demo, "--step", "0,5"])).toMatchObject({
+  expect(cli(["inspect", demo, "--step", "1,5"])).toMatchObject({
     status: 2,
-    stderr: expect.stringMatching(/write 0\.5/),
+    stderr: expect.stringMatching(/decimal.*write 1\.5.*write 1\.0,5\.0/),
   });
   expect(cli(["inspect", demo, "--step", "0.2,0.5"]).stderr).toBe("");
+});
+
+test("a comma parts two numbers only where it cannot be a decimal one", () => {
+  for (const text of ["1,5", "0,5", "2,2", "10,25nm", "1,5e-10m", " 0,07 nm"])
+    expect(() => parse.step(text), text).toThrow(/may be a decimal one/);
+  for (const text of ["1.0,5.0", "1, 5", "1,5.0", "1A,5A"]) expect(parse.step(text), text).toEqual([1, 5]);
+  expect([parse.mradPair("1,5"), parse.mradPair("0,0"), parse.pixelPair("-3,10")]).toEqual([
+    [1, 5],
+    [0, 0],
+    [-3, 10],
+  ]);
+  for (const [read, text] of [
+    [parse.step, "1,5,2,5"],
+    [parse.mradPair, "1,05"],
+    [parse.mradPair, "1,5,-2"],
+    [parse.disk, "16,17,8,5"],
+    [parse.bounds, "C10=-20:0,5"],
+    [parse.aberrations, "C10=-4,C12=1,5"],
+    [parse.range, "0,2:99,8"],
+  ])
+    expect(() => read(text), text).toThrow(/Decimals take a point/);
 });
 
 test("a wrong scan shape is told from an aborted scan", async () => {
@@ -112,42 +130,40 @@ test("a wrong scan shape is told from an aborted scan", async () => {
   expect((await failureOf(open(path, { scanShape: [5, 6] }))).nextStep).toMatch(/^Give the true shape.*4x6/);
 });
 
-const unknownIn = ({ warnings }) => warnings.filter((warning) => /does not know/.test(warning));
-
-test("an unknown option is warned of in the result, with where it belongs", async () => {
+test("an unknown option is an error that says where it belongs, or what it resembles", async () => {
   const dataset = await open(demo, { ...CORNER, semiangleMrad: 25 });
-  const cases = [
-    [await screen(dataset, { bin: 2 }), /^screen\(\).* bin,.*open\(\) and select\(\)/],
-    [await screen(await open(demo, { ...CORNER, voltage: 200 })), /^open\(\).*Did you mean voltageKv/],
-    [dataset.select({ threads: 1 }), /^select\(\).* threads,/],
-    [await stemkit.inspect(demo, { scan: [2, 2] }), /^inspect\(\).* scan,/],
-    [await stemkit.ssb(dataset, { rotationDeg: 0, order: 2 }), /inside fit/],
-    [(await stemkit.series([dataset], { rotationDeg: 0, average: true }))[0], /^series\(\).* average,/],
-  ];
   using session = await stemkit.prepareSsb(dataset);
-  cases.push([await session.reconstruct({ rotationDeg: 0, voltageKv: 80 }), /^reconstruct\(\).* voltageKv,/]);
-  for (const [result, message] of cases) expect(unknownIn(result)).toEqual([expect.stringMatching(message)]);
-  expect(unknownIn(await screen(dataset, { descan: true, bin: undefined }))).toEqual([]);
+  const mean = await stemkit.pattern(dataset, "mean");
+  const out = scratch();
+  const cases = [
+    [open(demo, { serpentin: true }), /^open\(\): serpentin is not known.*nearest option is serpentine/],
+    [open(demo, { voltage_kv: 200 }), /nearest option is voltageKv/],
+    [screen(dataset, { bin: 2 }), /^screen\(\): bin .*open\(\) and select\(\)/],
+    [() => dataset.select({ threads: 1 }), /^select\(\): threads .*read the frames/],
+    [stemkit.inspect(demo, { scan: [2, 2] }), /^inspect\(\): scan /],
+    [stemkit.ssb(dataset, { rotationDeg: 0, order: 2 }), /inside fit/],
+    [stemkit.ssb(dataset, { fit: { maxOrder: 2 } }), /fit\.maxOrder is not known/],
+    [stemkit.series([dataset], { rotationDeg: 0, average: true }), /^series\(\): average /],
+    [session.reconstruct({ rotationDeg: 0, voltageKv: 80 }), /^reconstruct\(\): voltageKv /],
+    [stemkit.pattern(dataset, "mean", { scanBin: 2 }), /^pattern\(\): scanBin /],
+    [stemkit.batch(scratch(), { out, open: { serpentin: true } }), /open\.serpentin .*serpentine/],
+    [stemkit.batch(scratch(), { out, screen: { decsan: true } }), /screen\.decsan /],
+    [stemkit.batch(scratch(), { out, pipeline: { open: { serpentin: true } } }), /serpentin.*serpentine/],
+    [() => stemkit.display.colorize(mean, { colorMap: "heat" }), /nearest option is colormap/],
+  ].map(async ([call, message]) => [await failureOf(call), message]);
+  for (const [error, message] of await Promise.all(cases))
+    expect(error).toMatchObject({ code: "invalid-option", message: expect.stringMatching(message) });
+  expect((await screen(dataset, { descan: true, bin: undefined })).operation).toBe("screen");
 });
 
-test("without warnings in the result it goes to the console, and the library's own calls raise none", async () => {
-  const warn = spyOn(console, "warn").mockImplementation(() => {});
-  try {
-    const dataset = await open(demo, { ...CORNER, semiangleMrad: 25 });
-    const folder = scratch();
-    await stemkit.save(dataset, join(folder, "a.npy"));
-    const steps = [{ run: "ssb", name: "phase", aberrations: { C10: 1 }, select: { bin: 2 } }];
-    const { items } = await stemkit.batch(folder, { out: scratch(), tiff: true, pipeline: { steps } });
-    expect(items[0].steps.map(unknownIn)).toEqual([[], []]);
-    expect(unknownIn((await stemkit.series([dataset], { out: scratch(), rotationDeg: 0 }))[0])).toEqual([]);
-    expect(warn.mock.calls).toEqual([]);
-
-    const mean = await stemkit.pattern(dataset, "mean", { scanBin: 2 });
-    stemkit.display.colorize(mean, { colorMap: "heat" });
-    await failureOf(stemkit.ssb(await open(demo), { semiangle: 25, fit: { maxOrder: 2 } }));
-    const messages = [/pattern\(\).* scanBin,/, /Did you mean colormap/, /Did you mean semiangleMrad/, /fit\.maxOrder/];
-    expect(warn.mock.calls.flat()).toEqual(messages.map((message) => expect.stringMatching(message)));
-  } finally {
-    warn.mockRestore();
-  }
+test("a switch is true or false, and null is no value", async () => {
+  const dataset = await open(demo, CORNER);
+  for (const [call, message] of [
+    [() => open(demo, { serpentine: "false" }), /serpentine must be true or false/],
+    [() => stemkit.save(dataset, join(scratch(), "a.npy"), { overwrite: "no" }), /overwrite must be true or false/],
+    [() => screen(dataset, { descan: 0 }), /descan must be true or false/],
+    [() => screen(dataset, { voltageKv: null }), /voltageKv must be a number/],
+    [() => screen(dataset, null), /as an object/],
+  ])
+    expect(await failureOf(call)).toMatchObject({ code: "invalid-option", message: expect.stringMatching(message) });
 });

@@ -52,7 +52,7 @@ def _text(value: Any, as_ranges: bool) -> str:
         return ",".join(parts) if as_ranges else ";".join(part.replace(" ", "") for part in parts)
     if any(isinstance(each, str) for each in values):
         return ",".join(parts)
-    # With the space, the command does not ask whether 1,5 was meant as one and a half.
+    # With the space, the command cannot take 1,5 for one and a half.
     return (":" if as_ranges else ", ").join(parts)
 
 
@@ -88,7 +88,7 @@ def words_of(command: str, flags: list[Flag], options: Mapping[str, Any], scratc
             continue
         if forms[0].placeholder:
             words += [f"{forms[0].name}={text}" for text in _texts(forms[0].placeholder, value, scratch)]
-        elif isinstance(value, int | np.bool_ | np.integer) and value in (0, 1):
+        elif isinstance(value, bool | np.bool_):
             words += [flag.name for flag in forms if flag.name.startswith("--no-") != bool(value)]
         else:
             raise StemkitError("invalid-option", f"{keyword} must be True or False, not {value!r}.")

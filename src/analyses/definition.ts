@@ -5,7 +5,7 @@ import type { RunOptions } from "../compute/choose.ts";
 import { checkOptions, type Kind, type OptionsOf, type OptionTable } from "../core/options.ts";
 import { backendFor } from "../dataset/automatic.ts";
 import type { CalibrationOptions } from "../dataset/calibration.ts";
-import { inResult, warningOfUnknown } from "../dataset/checked.ts";
+import { checkCall } from "../dataset/checked.ts";
 import { type Dataset, viewOf } from "../dataset/dataset.ts";
 import { CALIBRATION, RUNNING } from "../dataset/options.ts";
 import { keyOf, type Result } from "../dataset/provenance.ts";
@@ -104,8 +104,11 @@ export async function runAnalysis<Table extends OptionTable, Outcome extends Res
 export function defineAnalysis<Table extends OptionTable, Outcome extends Result>(
   definition: Definition<Table, Outcome>,
 ): AnalysisFunction<Table, Outcome> {
-  const run: AnalysisFunction<Table, Outcome> = (dataset, options) => runAnalysis(definition, dataset, options ?? {});
-  const analysis = warningOfUnknown(definition.name, allOptionsOf(definition), run, 1, inResult);
+  const analysis: AnalysisFunction<Table, Outcome> = async (dataset, options = {}) => {
+    checkCall(definition.name, allOptionsOf(definition), options);
+    return await runAnalysis(definition, dataset, options);
+  };
+  Object.defineProperty(analysis, "name", { value: definition.name });
   definitions.set(analysis, definition);
   return analysis;
 }

@@ -100,6 +100,11 @@ export function group<Members extends OptionTable>(members: Members): Kind<boole
   return { ...kindOf(expected, (value) => typeof value === "boolean" || isRecord(value)), members };
 }
 
+/** Follows the refusal of a flag's text, without its full stop, where a decimal comma may be the cause. */
+export function commaAdvice(text: string): string {
+  return /\d,\d/.test(text) ? ". Decimals take a point, and thousands no separator" : "";
+}
+
 export interface Fault {
   /** Such as `fit.order`. */
   readonly path: string;
@@ -116,19 +121,39 @@ function shown(value: unknown): string {
   return text.length > 60 ? `${text.slice(0, 57)}...` : text;
 }
 
+/** How many letters a slip must share with the start of the name that was meant. */
+const LEAST_SHARED_LETTERS = 4;
+
+function sharedLetters(a: string, b: string): number {
+  const [first, second] = [a, b].map((name) => name.toLowerCase().replace(/[-_]/g, ""));
+  let length = 0;
+  while (length < first.length && first[length] === second[length]) length++;
+  return length;
+}
+
+/** `voltage` and `voltage_kv` both lead to `voltageKv`. */
+function adviceFor(name: string, table: OptionTable): string {
+  const names = Object.keys(table);
+  const outer = names.find((each) => Object.hasOwn(table[each].kind.members ?? {}, name));
+  if (outer) return `It belongs inside ${outer}`;
+  const [nearest] = names.toSorted((a, b) => sharedLetters(name, b) - sharedLetters(name, a));
+  return nearest && sharedLetters(name, nearest) >= LEAST_SHARED_LETTERS
+    ? `The nearest option is ${nearest}`
+    : `The options are ${names.join(", ")}`;
+}
+
 /**
- * The first value that its option does not accept. Files and requests are `strict`: an unknown name is a fault too.
- * A script may hold null for an absent value, and 0 or 1 for a switch.
+ * The first value that its option does not accept. What a user gives is `strict`: an unknown name is a fault too.
+ * Inside the library, functions hand their options on whole.
  */
 export function firstFault(table: OptionTable, options: object, strict: boolean, prefix = ""): Fault | undefined {
   for (const [name, value] of Object.entries(options)) {
     const path = prefix + name;
     const option = Object.hasOwn(table, name) ? table[name] : undefined;
-    if (value === undefined || (!strict && (!option || value === null))) continue;
-    if (!option) return { path, problem: `is not known. The options are ${Object.keys(table).join(", ")}` };
+    if (value === undefined || (!strict && !option)) continue;
+    if (!option) return { path, problem: `is not known. ${adviceFor(name, table)}` };
     const { kind } = option;
-    if (!kind.accepts(value) && (strict || !kind.accepts(true) || (value !== 0 && value !== 1)))
-      return { path, option, problem: `must be ${kind.expected}, not ${shown(value)}` };
+    if (!kind.accepts(value)) return { path, option, problem: `must be ${kind.expected}, not ${shown(value)}` };
     const within = kind.members && isRecord(value) && firstFault(kind.members, value, strict, `${path}.`);
     if (within) return within;
   }

@@ -1,80 +1,54 @@
-// Wraps a function for scripts, so that it warns of options that it does not know. Inside the library, functions
-// pass their options on whole, so the check is made here, once, at the door.
-import type { OptionTable } from "../core/options.ts";
-import type { FunctionName, OPTION_NAMES } from "./option-names.ts";
-import { declareOptions, unknownOptions } from "./unknown-options.ts";
+// Refuses a script's unknown or wrong options. Inside the library, functions pass their options on whole, so the check
+// is made here, once, at the door.
+import { invalidOption } from "../core/errors.ts";
+import { firstFault, isRecord, type OptionTable } from "../core/options.ts";
+import { CALIBRATION, READING, RUNNING, SELECTION } from "./options.ts";
 
-/** Puts the warnings where the caller will find them. */
-export type Delivery<Result> = (result: Result, warnings: readonly string[]) => Result;
+const HOMES: readonly (readonly [OptionTable, string])[] = [
+  [{ ...SELECTION, ...CALIBRATION }, "open() and select()"],
+  [READING, "open()"],
+  [RUNNING, "the functions that read the frames"],
+];
 
-const printed = new Set<string>();
-
-/** Once each, since the call may be in a loop. */
-export function toConsole<Result>(result: Result, warnings: readonly string[]): Result {
-  for (const warning of warnings) {
-    if (!printed.has(warning)) console.warn(`stemkit: ${warning}`);
-    printed.add(warning);
-  }
-  return result;
-}
-
-export function inResult<Result extends { readonly warnings: readonly string[] }>(
-  result: Result,
-  warnings: readonly string[],
-): Result {
-  return Object.assign(result, { warnings: [...warnings, ...result.warnings] });
+export function checkCall(name: string, table: OptionTable, options: unknown = {}): void {
+  if (!isRecord(options)) throw invalidOption(`${name}() takes its options as an object`);
+  const fault = firstFault(table, options, true);
+  if (!fault) return;
+  if (fault.option) throw invalidOption(`${fault.path} ${fault.problem}`);
+  const home = HOMES.find(([names]) => Object.hasOwn(names, fault.path))?.[1];
+  const problem = home ? `is not known here. It is an option of ${home}` : fault.problem;
+  throw invalidOption(`${name}(): ${fault.path} ${problem}`);
 }
 
 type AnyFunction = (...given: never[]) => unknown;
 
-/** The options in the function's type that its list lacks. */
-type Unlisted<Name extends FunctionName, Run extends AnyFunction, At extends number> = Exclude<
-  keyof NonNullable<Parameters<Run>[At]>,
-  (typeof OPTION_NAMES)[Name][number]
->;
+/** Stops the compiler if the function's type has an option that its table lacks. */
+type Covering<Table, Run extends AnyFunction, At extends number> = [
+  Exclude<keyof NonNullable<Parameters<Run>[At]>, keyof Table>,
+] extends [never]
+  ? unknown
+  : { addToTable: Exclude<keyof NonNullable<Parameters<Run>[At]>, keyof Table> };
 
-/** `at` is the place of the options among the arguments. */
-export function checked<Name extends FunctionName, Run extends AnyFunction, At extends number>(
-  name: Name,
-  run: Run,
-  at: At & ([Unlisted<Name, Run, At>] extends [never] ? unknown : { addToOptionNames: Unlisted<Name, Run, At> }),
-  deliver: Delivery<Awaited<ReturnType<Run>>> = toConsole,
-): Run {
-  return wrapped(name, run, at, deliver);
-}
-
-/** The same, for a function whose options are in a table. */
-export function warningOfUnknown<Run extends AnyFunction>(
+/** For a function that returns at once. `at` is the place of the options among its arguments. */
+export function checkedNow<Table extends OptionTable, Run extends AnyFunction, At extends number>(
   name: string,
-  table: OptionTable,
+  table: Table,
   run: Run,
-  at: number,
-  deliver: Delivery<Awaited<ReturnType<Run>>> = toConsole,
-): Run {
-  declareOptions(name, table);
-  return wrapped(name, run, at, deliver);
-}
-
-function wrapped<Run extends AnyFunction>(
-  name: string,
-  run: Run,
-  at: number,
-  deliver: Delivery<Awaited<ReturnType<Run>>>,
+  at: At & Covering<Table, Run, At>,
 ): Run {
   function call(...given: never[]): unknown {
-    const warnings = unknownOptions(name, given[at]);
-    if (warnings.length === 0) return run(...given);
-    const succeed = (result: unknown): unknown => deliver(result as Awaited<ReturnType<Run>>, warnings);
-    // The misspelt option may be why it failed.
-    const fail = (error: unknown): never => {
-      throw toConsole(error, warnings);
-    };
-    try {
-      const result = run(...given);
-      return result instanceof Promise ? result.then(succeed, fail) : succeed(result);
-    } catch (error) {
-      return fail(error);
-    }
+    checkCall(name, table, given[at]);
+    return run(...given);
   }
   return Object.defineProperty(call, "name", { value: name }) as Run;
+}
+
+/** For a function that returns a promise, which a wrong option rejects. */
+export function checked<
+  Table extends OptionTable,
+  Run extends (...given: never[]) => Promise<unknown>,
+  At extends number,
+>(name: string, table: Table, run: Run, at: At & Covering<Table, Run, At>): Run {
+  const call = checkedNow<Table, Run, At>(name, table, run, at);
+  return Object.defineProperty(async (...given: never[]) => await call(...given), "name", { value: name }) as Run;
 }

@@ -10,9 +10,10 @@ import { openSource } from "../io/open-source.ts";
 import type { FrameStore, Narrowing, Source } from "../io/source.ts";
 import { chunkingOf } from "../io/stores.ts";
 import { calibrationWarnings } from "./calibration.ts";
+import { checkCall } from "./checked.ts";
+import { CALIBRATION, SELECTION } from "./options.ts";
 import { type LayoutOptions, resolveLayout } from "./scan-layout.ts";
 import { blamingChanges } from "./unchanged.ts";
-import { unknownOptions } from "./unknown-options.ts";
 import { type Acquisition, type Selection, View } from "./view.ts";
 
 export interface OpenOptions extends SourceOptions, LayoutOptions, Selection {}
@@ -42,12 +43,6 @@ export function viewOf(dataset: Dataset): View {
   return view;
 }
 
-function warned(acquisition: Acquisition, warnings: readonly string[]): Acquisition {
-  if (warnings.length === 0) return acquisition;
-  const { source } = acquisition;
-  return { ...acquisition, source: { ...source, warnings: [...warnings, ...source.warnings] } };
-}
-
 export function datasetOf(acquisition: Acquisition, selection: Selection): Dataset {
   const view = new View(acquisition, selection);
   const close = (): void => void views.delete(dataset);
@@ -60,19 +55,15 @@ export function datasetOf(acquisition: Acquisition, selection: Selection): Datas
     warnings: [...view.warnings, ...calibrationWarnings(view)],
     narrowing: acquisition.source.narrowing,
     positions: view.positions,
-    select: (changes) =>
-      datasetOf(warned(viewOf(dataset).acquisition, unknownOptions("select", changes)), { ...selection, ...changes }),
+    select(changes) {
+      checkCall("select", { ...SELECTION, ...CALIBRATION }, changes);
+      return datasetOf(viewOf(dataset).acquisition, { ...selection, ...changes });
+    },
     close,
     [Symbol.dispose]: close,
   };
   views.set(dataset, view);
   return dataset;
-}
-
-/** The same dataset, with warnings that its results will carry too. */
-export function withWarnings(dataset: Dataset, warnings: readonly string[]): Dataset {
-  const { acquisition, selection } = viewOf(dataset);
-  return datasetOf(warned(acquisition, warnings), selection);
 }
 
 /** A file's name without `_master.h5` or its extension. */

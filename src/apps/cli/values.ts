@@ -9,8 +9,8 @@ import { InputFile } from "../../core/files.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { decodeNpy } from "../../core/npy.ts";
+import { commaAdvice } from "../../core/options.ts";
 import { ANGSTROMS, KILOVOLTS, MRADS, PIXELS, SECONDS, scaled, scaleOf, type Units } from "../../io/units.ts";
-import { printError } from "./terminal.ts";
 
 const NUMBER = /^\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(.*?)\s*$/i;
 
@@ -32,8 +32,7 @@ const SECOND: Measure = { unit: "seconds", units: SECONDS, example: "30s or 2min
 const PIXEL: Measure = { unit: "pixels", units: PIXELS, example: "12px" };
 
 function expected(form: string, text = ""): never {
-  const hint = /(^|[=:])\s*[+-]?\d+,\d/.test(text) ? " Decimals take a point, and thousands no separator." : "";
-  throw new InvalidArgumentError(`Expected ${form}.${hint}`);
+  throw new InvalidArgumentError(`Expected ${form}${commaAdvice(text)}.`);
 }
 
 /** A number without a unit takes the next one's: 1,2nm is both in nm. NaN stands for what cannot be read. */
@@ -62,17 +61,20 @@ function numberIn(measure: Measure): (text: string) => number {
   return (text) => numbersIn(text, /,/, [1], "a number", measure)[0];
 }
 
-/** Much of the world writes 1,5 for one and a half, so the reading of such a pair is said aloud. */
+/**
+ * Much of the world writes 1,5 for one and a half. That is ambiguous where one number would do as well as two, and
+ * where the second begins as only a fraction does, as in 1,05.
+ */
 function pairIn(measure: Measure, counts: readonly number[], form: string): (text: string) => Pair {
   return (text) => {
     const [row, col = row] = numbersIn(text, /,/, counts, form, measure);
-    if (/^\s*[+−-]?\d+,\d+(?![\d.])/.test(text)) {
-      const reading = `${row} × ${col} ${measure.unit} (rows × columns)`;
-      printError(
-        `Warning: ${text} was read as ${reading}. If the comma is a decimal one, write ${text.replace(",", ".")}.`,
+    const [, whole, fraction, rest] = /^\s*([+−–-]?\d+),(\d+)(?![\d.])(.*)/.exec(text) ?? [];
+    if (whole && counts.includes(1)) {
+      throw new InvalidArgumentError(
+        `Its comma may be a decimal one, or may part two numbers. For one number write ${whole}.${fraction}${rest}, and for ROW,COL write ${whole}.0,${fraction}.0${rest}.`,
       );
     }
-    return [row, col];
+    return /^0\d/.test(fraction) ? expected(form, text) : [row, col];
   };
 }
 
@@ -105,7 +107,8 @@ function rangeIn(text: string, measure: Measure): [number, number] {
 }
 
 export function range(text: string): [number, number] {
-  return rangeIn(text, NO_UNIT);
+  // In a list of ranges, a decimal comma leaves a bare number.
+  return /^[+-]?\d+$/.test(text) ? expected("LOW:HIGH, with a point in any decimal") : rangeIn(text, NO_UNIT);
 }
 
 export function region(text: string): Region {

@@ -7,7 +7,7 @@ import * as reductions from "../../analyses/shared/reductions.ts";
 import { RECONSTRUCT_OPTIONS } from "../../analyses/ssb/options.ts";
 import * as ptychography from "../../analyses/ssb/ssb.ts";
 import * as shifts from "../../core/optics/shifts.ts";
-import { checked, inResult, warningOfUnknown } from "../../dataset/checked.ts";
+import { checked, checkedNow } from "../../dataset/checked.ts";
 import * as datasets from "../../dataset/dataset.ts";
 import * as discovery from "../../dataset/discover.ts";
 import * as inspection from "../../dataset/inspect.ts";
@@ -23,32 +23,36 @@ import * as batches from "../batch/batch.ts";
 import * as drifts from "../drift/drift.ts";
 import * as sequences from "../series/series.ts";
 import * as simulation from "../simulate/simulate.ts";
+import { OPTION_TABLES as TABLES } from "./option-tables.ts";
 
-export const auditRange = checked("auditRange", narrowing.auditRange, 1);
-export const narrow = checked("narrow", narrowing.narrow, 2, inResult);
-export const fold = checked("fold", reading.fold, 3);
-export const read = checked("read", reading.read, 1);
-export const readFrame = checked("readFrame", reading.readFrame, 3);
-export const centerOfMass = checked("centerOfMass", reductions.centerOfMass, 1);
-export const pattern = checked("pattern", reductions.pattern, 2);
-export const virtualImages = checked("virtualImages", reductions.virtualImages, 2);
-export const batch = checked("batch", batches.batch, 1);
-export const saveBundle = checked("saveBundle", bundles.saveBundle, 2);
-export const open = checked("open", datasets.open, 1, datasets.withWarnings);
-export const discover = checked("discover", discovery.discover, 1);
-export const inspect = checked("inspect", inspection.inspect, 1, inResult);
-export const wrap = checked("wrap", wrapping.wrap, 1, datasets.withWarnings);
-export const save = checked("save", saving.save, 2);
-export const drift = checked("drift", drifts.drift, 2, inResult);
-export const figure = checked("figure", figures.figure, 2);
-export const movie = checked("movie", movies.movie, 2);
-export const aberrationsFromShifts = checked("aberrationsFromShifts", shifts.aberrationsFromShifts, 1);
-export const load = checked("load", resident.load, 1, inResult);
-export const residentSize = checked("residentSize", resident.residentSize, 1);
-export const series = warningOfUnknown("series", sequences.SERIES_OPTIONS, sequences.series, 1, (members, warnings) =>
-  members.map((member) => inResult(member, warnings)),
+export const auditRange = checked("auditRange", TABLES.auditRange, narrowing.auditRange, 1);
+export const narrow = checked("narrow", TABLES.narrow, narrowing.narrow, 2);
+export const fold = checked("fold", TABLES.fold, reading.fold, 3);
+export const read = checked("read", TABLES.read, reading.read, 1);
+export const readFrame = checked("readFrame", TABLES.readFrame, reading.readFrame, 3);
+export const centerOfMass = checked("centerOfMass", TABLES.centerOfMass, reductions.centerOfMass, 1);
+export const pattern = checked("pattern", TABLES.pattern, reductions.pattern, 2);
+export const virtualImages = checked("virtualImages", TABLES.virtualImages, reductions.virtualImages, 2);
+export const batch = checked("batch", TABLES.batch, batches.batch, 1);
+export const saveBundle = checked("saveBundle", TABLES.saveBundle, bundles.saveBundle, 2);
+export const open = checked("open", TABLES.open, datasets.open, 1);
+export const discover = checked("discover", TABLES.discover, discovery.discover, 1);
+export const inspect = checked("inspect", TABLES.inspect, inspection.inspect, 1);
+export const wrap = checkedNow("wrap", TABLES.wrap, wrapping.wrap, 1);
+export const save = checked("save", TABLES.save, saving.save, 2);
+export const drift = checked("drift", TABLES.drift, drifts.drift, 2);
+export const figure = checked("figure", TABLES.figure, figures.figure, 2);
+export const movie = checked("movie", TABLES.movie, movies.movie, 2);
+export const aberrationsFromShifts = checkedNow(
+  "aberrationsFromShifts",
+  TABLES.aberrationsFromShifts,
+  shifts.aberrationsFromShifts,
+  1,
 );
-export const simulate = checked("simulate", simulation.simulate, 1);
+export const load = checked("load", TABLES.load, resident.load, 1);
+export const residentSize = checked("residentSize", TABLES.residentSize, resident.residentSize, 1);
+export const series = checked("series", sequences.SERIES_OPTIONS, sequences.series, 1);
+export const simulate = checked("simulate", TABLES.simulate, simulation.simulate, 1);
 
 async function prepareCheckedSession(
   ...given: Parameters<typeof ptychography.prepareSsb>
@@ -56,11 +60,11 @@ async function prepareCheckedSession(
   const session = await ptychography.prepareSsb(...given);
   const reconstruct: ptychography.SsbSession["reconstruct"] = session.reconstruct.bind(session);
   return Object.assign(session, {
-    reconstruct: warningOfUnknown("reconstruct", { ...RECONSTRUCT_OPTIONS, ...PROGRESS }, reconstruct, 0, inResult),
+    reconstruct: checked("reconstruct", { ...RECONSTRUCT_OPTIONS, ...PROGRESS }, reconstruct, 0),
   });
 }
 
-export const prepareSsb: typeof ptychography.prepareSsb = warningOfUnknown(
+export const prepareSsb: typeof ptychography.prepareSsb = checked(
   "prepareSsb",
   allOptionsOf({ options: GEOMETRY }),
   prepareCheckedSession,

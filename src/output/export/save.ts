@@ -3,7 +3,6 @@ import { type RunOptions, threadsOf } from "../../compute/choose.ts";
 import type { TypedArray } from "../../core/arrays.ts";
 import { checkWhole } from "../../core/checks.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { toConsole } from "../../dataset/checked.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { lastingMask } from "../../dataset/derive.ts";
 import { type Result, recordSource } from "../../dataset/provenance.ts";
@@ -83,5 +82,6 @@ export async function saveFrames(
 export async function save(data: Dataset | Result, path: string, options: SaveOptions = {}): Promise<string[]> {
   if ("operation" in Object(data)) return saveArrays(data as Result, path, options);
   const { files, warnings } = await saveFrames(data as Dataset, path, options);
-  return toConsole(files, warnings);
+  for (const warning of warnings) console.warn(`stemkit: ${warning}`);
+  return files;
 }

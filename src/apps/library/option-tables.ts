@@ -1,0 +1,70 @@
+// The options that each public function takes, other than the analyses. One that is missing here does not compile.
+import { definitionOf } from "../../analyses/definition.ts";
+import { screen } from "../../analyses/table.ts";
+import { group, isRecord, type Kind, kindOf, type Option, type OptionTable, SWITCH } from "../../core/options.ts";
+import { CALIBRATION, LAYOUT, PROGRESS, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
+
+function ofKind<Name extends string>(kind: Kind, ...names: Name[]): Record<Name, Option> {
+  return Object.fromEntries(names.map((name) => [name, { kind, help: "" }])) as Record<Name, Option>;
+}
+
+const switches = <Name extends string>(...names: Name[]): Record<Name, Option> => ofKind(SWITCH, ...names);
+const VALUE = kindOf("a value or undefined", (value) => value !== null);
+/** Options whose values the function checks itself. */
+const own = <Name extends string>(...names: Name[]): Record<Name, Option> => ofKind(VALUE, ...names);
+const holding = (members: OptionTable): Kind => ({ ...kindOf("an object of options", isRecord), members });
+
+const OPEN = { ...READING, ...SELECTION, ...CALIBRATION };
+const CONTRAST = { ...own("limits", "percentiles"), ...switches("log") };
+
+export const OPTION_TABLES = {
+  open: OPEN,
+  saveBundle: { ...PROGRESS, ...switches("tiff") },
+  save: { ...RUNNING, ...switches("overwrite"), ...own("framesPerShard") },
+  narrow: { ...RUNNING, ...switches("saturate") },
+  wrap: { ...LAYOUT, ...SELECTION, ...CALIBRATION, ...own("name") },
+  inspect: OPEN,
+  discover: { ...OPEN, ...own("previous") },
+  read: RUNNING,
+  readFrame: RUNNING,
+  fold: RUNNING,
+  pattern: RUNNING,
+  auditRange: RUNNING,
+  load: RUNNING,
+  residentSize: RUNNING,
+  virtualImages: { ...RUNNING, ...own("disk") },
+  centerOfMass: { ...RUNNING, ...own("disk", "mask"), ...switches("descan") },
+  batch: {
+    ...RUNNING,
+    ...switches("tiff", "refresh"),
+    ...own("out", "pipeline", "onItem"),
+    ...ofKind(holding(OPEN), "open"),
+    ...ofKind(holding(definitionOf(screen).options), "screen"),
+    ...ofKind(group(own("settleSeconds")), "watch"),
+    ...ofKind(group(own("sbatch")), "slurm"),
+  },
+  drift: { ...PROGRESS, ...own("image", "turnDeg") },
+  figure: {
+    ...own("limits", "percentiles", "log", "colormap", "marks", "widthMm", "widthPx", "dpi", "fontPt", "columns"),
+    ...own("letters"),
+    ...switches("sameLimits", "overwrite"),
+  },
+  movie: {
+    ...PROGRESS,
+    ...CONTRAST,
+    ...own("colormap", "height", "panels", "fps", "labels"),
+    ...switches("overwrite"),
+  },
+  simulate: {
+    ...RUNNING,
+    ...own("preset", "scanShape", "detectorShape", "radiusPx", "offsetPx", "electronsPerFrame", "cellSteps"),
+    ...own("voltageKv", "semiangleMrad", "stepAngstrom", "aberrations", "rotationDeg", "depthNm", "tiltMrad"),
+    ...own("peakPhaseRad", "background", "deadPixels", "dtype", "framesPerShard", "seed"),
+    ...own("crystal", "descanPx", "stretch", "stretchAngleDeg"),
+    ...switches("overwrite", "transposed"),
+  },
+  aberrationsFromShifts: { ...own("rotationDeg"), ...switches("transposed") },
+  histogram: CONTRAST,
+  colorize: { ...CONTRAST, ...own("colormap") },
+  colorWheel: own("longest"),
+} as const;
