@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, normalize } from "node:path";
 import * as api from "../mod.ts";
+import { ANALYSES } from "../src/analyses/registry.ts";
 import { root } from "./support/tools.ts";
 
 /** Lowest first. A folder imports from itself and from those before it. */
@@ -37,13 +38,36 @@ test("no file imports itself through others, even for a type", () => {
 });
 
 test("nothing above the table names an analysis's own files, but the apps that are built on that analysis", () => {
-  const builtOn = { screen: /batch|viewer/, ssb: /series|library/, parallax: /^$/ };
+  const builtOn = { screen: /batch/, ssb: /series|library/, parallax: /^$/ };
   const reaching = files
     .filter((file) => /^src\/(output|apps)/.test(file))
     .flatMap((file) => importsOf(file, EVERY_IMPORT).map((target) => [file, target.split("/")]))
     .filter(([, [, layer, name, part]]) => layer === "analyses" && part && name !== "shared")
     .filter(([file, [, , name]]) => !builtOn[name]?.test(file));
   expect(reaching).toEqual([]);
+});
+
+test("nothing within the package imports its public API", () => {
+  expect(files.filter((file) => importsOf(file, EVERY_IMPORT).includes("mod.ts"))).toEqual([]);
+});
+
+test("the server and the viewer name no analysis", () => {
+  const names = ANALYSES.map(({ name }) => name).join("|");
+  const naming = new RegExp(`["'\`](${names})["'\`]|options\\.(${names})\\b`);
+  // "image" is also a pane and a route, and "radial" a tool.
+  const otherMeaning =
+    /"pattern" \| "image"|new Pane\("image"\)|route\("image", band\)|operation: "image"|name: "radial", title/;
+  const lines = files
+    .filter((file) => /^src\/apps\/(serve|viewer)\//.test(file))
+    .flatMap((file) => readFileSync(join(root, file), "utf8").split("\n"));
+  const found = lines.filter((line) => naming.test(line.replace(otherMeaning, "")));
+  expect([lines.length > 1000, found]).toEqual([true, []]);
+});
+
+test("each role in the viewer is filled once, and an analysis starts from one that exists", () => {
+  expect(ANALYSES.flatMap(({ tab }) => tab?.role ?? []).sort()).toEqual(["detectors", "opening"]);
+  for (const { startsFrom, takesResults } of ANALYSES.filter(({ startsFrom }) => startsFrom))
+    expect([takesResults, ANALYSES.some(({ name }) => name === startsFrom)]).toEqual([true, true]);
 });
 
 test("the public names change only on purpose", () => {

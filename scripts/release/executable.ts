@@ -59,7 +59,7 @@ export async function buildExecutable(output: string, ingredients: Ingredients):
     cpSync(ingredients.library, join(embedded, "prebuilt", ingredients.libraryName));
     writeFileSync(join(embedded, "LICENSES.txt"), ingredients.licences);
     await Bun.build({
-      entrypoints: [join(packageRoot, "src", "apps", "cli", "executable.ts")],
+      entrypoints: [join(import.meta.dirname, "entry.ts")],
       format: "esm",
       splitting: true,
       bytecode: true,

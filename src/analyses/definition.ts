@@ -10,6 +10,7 @@ import { type Dataset, viewOf } from "../dataset/dataset.ts";
 import { CALIBRATION, RUNNING } from "../dataset/options.ts";
 import { keyOf, type Result } from "../dataset/provenance.ts";
 import type { View } from "../dataset/view.ts";
+import type { Sessions, Tab } from "./interaction.ts";
 import type { Presentation } from "./shared/presentation.ts";
 
 /** An analysis's own options, and those that all take. */
@@ -48,6 +49,9 @@ export interface Definition<Table extends OptionTable = OptionTable, Outcome ext
   readonly needsOneOf?: readonly string[];
   /** Whether `run` takes an earlier result in place of a dataset. Its command then takes a bundle too. */
   readonly takesResults?: boolean;
+  /** The analysis whose result it can take. The server keeps that result, so that other options read no frames. */
+  readonly startsFrom?: string;
+  readonly tab?: Tab;
   /** What a bundle of any revision holds. One that lacks any of it is damaged. */
   readonly stored: { readonly arrays: readonly string[]; readonly results: Readonly<Record<string, Kind>> };
   /** The images that stand for it in a batch's index, where it has them. */
@@ -59,6 +63,8 @@ export interface Definition<Table extends OptionTable = OptionTable, Outcome ext
   /** These two are loaded on use, so that a command pays only for its own code. */
   computation(): Promise<Computation<AnalysisOptions<Table>, Outcome>>;
   presentation(): Promise<{ present(result: Outcome): Presentation }>;
+  /** Where it can be prepared once, and then run quickly with other options. */
+  sessions?(): Promise<Sessions>;
 }
 
 export type AnalysisFunction<Table, Outcome> = (dataset: Dataset, options?: AnalysisOptions<Table>) => Promise<Outcome>;

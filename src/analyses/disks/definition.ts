@@ -40,6 +40,7 @@ export const disks = defineAnalysis<typeof DISKS_OPTIONS, DisksResult>({
   stored: STORED_DISKS,
   thumbnails: ["bragg_map", "disk_count"],
   gates: { ...DISKS_GATES, "*": { ofLargest: 1e-5 } },
+  tab: { place: 5 },
   computation: () => import("./disks.ts"),
   presentation: () => import("./present.ts"),
 });

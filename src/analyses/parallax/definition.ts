@@ -36,6 +36,7 @@ export const parallax = defineAnalysis<typeof PARALLAX_OPTIONS, ParallaxResult>(
     overlap_model: PREDICTED,
     dark_field_model: PREDICTED,
   },
+  tab: { place: 3 },
   computation: () => import("./parallax.ts"),
   presentation: () => import("./present.ts"),
 });

@@ -32,6 +32,7 @@ export const screen = defineAnalysis<typeof SCREEN_OPTIONS, ScreenResult>({
     dpc_col: PIXELS,
     idpc: { absolute: 1e-5, relative: 1e-5 },
   },
+  tab: { title: "Screening", place: 1, role: "opening", live: {} },
   computation: () => import("./screen.ts"),
   presentation: () => import("./present.ts"),
 });

@@ -28,6 +28,13 @@ export const ssb = defineAnalysis<typeof SSB_OPTIONS, SsbResult>({
     loss: { relative: 5e-5 },
   },
   gatedResults: { loss: "varianceLoss" },
+  tab: {
+    title: "SSB",
+    place: 2,
+    live: { unlessOption: "fit", flags: { aberrations: "C10=0" } },
+    hasProbeSliders: true,
+  },
   computation: () => import("./ssb.ts"),
   presentation: () => import("./present.ts"),
+  sessions: async () => (await import("./sessions.ts")).sessions,
 });

@@ -16,6 +16,7 @@ export const strain = defineAnalysis<typeof STRAIN_OPTIONS, StrainResult>({
   summary: "strain maps from the Bragg disks; FILE may also be a bundle of disks or of strain",
   options: STRAIN_OPTIONS,
   takesResults: true,
+  startsFrom: "disks",
   stored: {
     arrays: [...STORED_DISKS.arrays, ...MAPS, "strain_rr_error", "strain_cc_error", "fit_residual", "fit_disks"],
     results: { ...STORED_DISKS.results, latticePx: PAIRS, fitted: kindOf("a count", Number.isInteger) },
@@ -27,6 +28,7 @@ export const strain = defineAnalysis<typeof STRAIN_OPTIONS, StrainResult>({
     fit_residual: PLACE_GATE,
     "*": { absolute: 1e-5, ofLargest: 1e-5 },
   },
+  tab: { place: 6 },
   computation: () => import("./strain.ts"),
   presentation: () => import("./present.ts"),
 }) as (input: Dataset | DisksResult | StrainResult, options?: StrainOptions) => Promise<StrainResult>;

@@ -1,7 +1,8 @@
 // What the routes share: the service behind them, and the forms of their answers.
 import type { Context } from "hono";
 import { packageVersion } from "../../../ffi/package.ts";
-import { encodeNpy, type RunOptions } from "../../../mod.ts";
+import type { RunOptions } from "../../compute/choose.ts";
+import { encodeNpy } from "../../core/npy.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Flags } from "../viewer/flags.ts";
 import type { Catalogue, Entry } from "./catalogue.ts";

@@ -3,8 +3,8 @@ import { randomUUID } from "node:crypto";
 import { Hono } from "hono";
 import { packageVersion } from "../../../ffi/package.ts";
 import { runtime } from "../../../ffi/runtime.ts";
-import { display } from "../../../mod.ts";
 import { ANALYSES } from "../../analyses/registry.ts";
+import * as display from "../../core/display/display.ts";
 import { nanColour } from "../../core/display/palettes.ts";
 import type { Forms } from "../viewer/protocol.ts";
 import { addAcquisitions } from "./acquisition-routes.ts";
@@ -51,7 +51,8 @@ function addArrays(api: Hono, { catalogue, workspace }: Service): void {
 function forms(): Forms {
   return {
     settings: fieldsOf(SETTINGS),
-    analyses: ANALYSES.map(({ name, summary, options }) => ({
+    analyses: ANALYSES.map(({ name, summary, options, tab }) => ({
+      ...tab,
       name,
       summary,
       fields: fieldsOf(options),

@@ -2,9 +2,10 @@
 import { statSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { type Dataset, inspect, type OpenOptions, open, StemkitError } from "../../../mod.ts";
+import { StemkitError } from "../../core/errors.ts";
 import { overrideCalibration } from "../../dataset/calibration.ts";
-import { notReady } from "../../dataset/inspect.ts";
+import { type Dataset, type OpenOptions, open } from "../../dataset/dataset.ts";
+import { inspect, notReady } from "../../dataset/inspect.ts";
 import { CALIBRATION } from "../../dataset/options.ts";
 import { type Found, Search } from "../../dataset/search.ts";
 import { changed, type Flags } from "../viewer/flags.ts";

@@ -1,7 +1,7 @@
 // Draws a figure of what a page shows. The page sends the very values, so that the figure cannot be of anything else.
 import type { Hono } from "hono";
 import * as z from "zod";
-import { display } from "../../../mod.ts";
+import * as display from "../../core/display/display.ts";
 import { decodeNpy } from "../../core/npy.ts";
 import type { FigureItem } from "../../output/figure/render.ts";
 import { bytes, type Service } from "./answers.ts";

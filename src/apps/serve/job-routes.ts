@@ -1,7 +1,7 @@
 // The routes that start analyses, and follow, cancel and read their jobs.
 import type { Hono } from "hono";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
-import { analysisNamed } from "../../analyses/registry.ts";
+import { ANALYSES, analysisNamed } from "../../analyses/registry.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { arrayOf, type Kept, keptResult, originOf, readyEntry, type Service, summary } from "./answers.ts";
 import type { Entry } from "./catalogue.ts";
@@ -10,27 +10,33 @@ import { notFound } from "./refusal.ts";
 import { type JobRequest, jobOf, queryOf, WAIT } from "./requests.ts";
 import { bytesIn } from "./workspace.ts";
 
-/** The disks are kept, so that a strain map for another reference reads no frames. */
-async function viaDisks(
+/** The first of two steps, if this analysis is either of them. */
+function firstStepOf(definition: Definition): Definition | undefined {
+  const isStartedFrom = ANALYSES.some(({ startsFrom }) => startsFrom === definition.name);
+  return isStartedFrom ? definition : analysisNamed(definition.startsFrom);
+}
+
+/** The first step's result is kept, so that the second, with other options, reads no frames. */
+async function inSteps(
   { workspace, memory, run }: Service,
-  definition: Definition,
+  [first, definition]: readonly [Definition, Definition],
   entry: Entry,
   request: JobRequest,
   waiting: Waiting,
 ): Promise<Result> {
-  const disks = analysisNamed("disks") as Definition;
-  const { search = [], others = [] } = Object.groupBy(Object.entries(request.options), ([name]) =>
-    name in disks.options ? "search" : "others",
+  const { early = [], late = [] } = Object.groupBy(Object.entries(request.options), ([name]) =>
+    name in first.options ? "early" : "late",
   );
-  async function find({ signal, onProgress }: Making): Promise<Made<Result>> {
-    const searching = { ...request, options: Object.fromEntries(search) };
-    const value = await workspace.analyse(disks, entry, searching, { signal, onProgress });
+  async function make({ signal, onProgress }: Making): Promise<Made<Result>> {
+    const firstRequest = { ...request, options: Object.fromEntries(early) };
+    const value = await workspace.analyse(first, entry, firstRequest, { signal, onProgress });
     return { value, bytes: bytesIn(value) };
   }
-  using found = await memory.hold(`disks ${JSON.stringify(search)} ${entry.key}`, "These disks", find, waiting);
-  if (definition === disks) return found.value;
+  const key = `${first.name} ${JSON.stringify(early)} ${entry.key}`;
+  using found = await memory.hold(key, `The result of ${first.name}`, make, waiting);
+  if (definition === first) return found.value;
   using _room = memory.reserve(2 * bytesIn(found.value), `This ${definition.name}`);
-  return await runAnalysis(definition, found.value as never, { ...Object.fromEntries(others), ...run, ...waiting });
+  return await runAnalysis(definition, found.value as never, { ...Object.fromEntries(late), ...run, ...waiting });
 }
 
 export function addJobs(api: Hono, service: Service): void {
@@ -45,11 +51,13 @@ export function addJobs(api: Hono, service: Service): void {
     const key = request.isTyped ? JSON.stringify([name, request.options, entry.id, entry.key]) : undefined;
     const earlier = key && jobs.withKey(key, (id) => memory.state(id)?.ready === true);
     if (earlier) return c.json(earlier, 202);
-    const isQuick = name === "screen" || (name === "ssb" && !("fit" in request.options));
+    const live = definition.tab?.live;
+    const isQuick = live && !(live.unlessOption && live.unlessOption in request.options);
+    const first = request.isTyped && firstStepOf(definition);
     const order = { kind: name, acquisition: entry.id, key, takesTurn: !(request.isTyped && isQuick) };
     const job = jobs.start(order, async (waiting, id) => {
-      const result = await (request.isTyped && (name === "disks" || name === "strain")
-        ? viaDisks(service, definition, entry, request, waiting)
+      const result = await (first
+        ? inSteps(service, [first, definition], entry, request, waiting)
         : workspace.analyse(definition, entry, request, waiting));
       const value: Kept = { result, origin: originOf(entry) };
       using _kept = await memory.hold(id, "This result", async () => ({ value, bytes: bytesIn(result) }), waiting);

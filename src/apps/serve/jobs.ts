@@ -1,6 +1,6 @@
 // Work that outlasts a request. Long analyses take turns; the rest start at once.
 import { randomUUID } from "node:crypto";
-import type { Progress } from "../../../mod.ts";
+import type { Progress } from "../../core/control.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Job as JobView } from "../viewer/protocol.ts";
 import type { Waiting } from "./memory.ts";

@@ -1,6 +1,6 @@
 // Admission. Whatever is large is reserved before it is made; what is idle makes way, and what is in use never does.
 import { collectGarbage } from "../../../ffi/web.ts";
-import type { Progress } from "../../../mod.ts";
+import type { Progress } from "../../core/control.ts";
 import { Refusal } from "./refusal.ts";
 
 export const MIB: number = 2 ** 20;

@@ -1,5 +1,5 @@
 // Every request that is not answered gets a status, a code and a sentence.
-import { type ErrorCode, StemkitError } from "../../../mod.ts";
+import { type ErrorCode, StemkitError } from "../../core/errors.ts";
 import type { Refused } from "../viewer/protocol.ts";
 
 type Details = Omit<Refused, "code" | "message"> & { readonly budgetBytes?: number };

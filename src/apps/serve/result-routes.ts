@@ -3,11 +3,11 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:f
 import { tmpdir } from "node:os";
 import { join, sep } from "node:path";
 import type { Context, Hono } from "hono";
-import { saveBundle } from "../../../mod.ts";
 import { marksOf, type Presentation } from "../../analyses/shared/presentation.ts";
 import type { NdArray } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Result } from "../../dataset/provenance.ts";
+import { saveBundle } from "../../output/bundle/save.ts";
 import { present } from "../../output/report/present.ts";
 import type { Presented } from "../viewer/protocol.ts";
 import { bytes, type Kept, keptResult, npy, type Service, waitingOf } from "./answers.ts";

@@ -1,31 +1,20 @@
 // The library's operations on the catalogue's acquisitions, each within the memory that was admitted for it.
 
 import { codeRevision } from "../../../ffi/revision.ts";
-import {
-  type Dataset,
-  load,
-  type Mask,
-  type NdArray,
-  type Pair,
-  pattern,
-  prepareSsb,
-  type Region,
-  type ResidentDataset,
-  type RunOptions,
-  readFrame,
-  residentSize,
-  type ScreenResult,
-  type SsbOptions,
-  type SsbResult,
-  type SsbSession,
-  StemkitError,
-  screen,
-  virtualImages,
-} from "../../../mod.ts";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
-import { checkRegion } from "../../core/geometry.ts";
-import { viewOf } from "../../dataset/dataset.ts";
+import type { Session, Sessions } from "../../analyses/interaction.ts";
+import { ANALYSES } from "../../analyses/registry.ts";
+import type { Mask } from "../../analyses/shared/masks.ts";
+import { pattern, virtualImages } from "../../analyses/shared/reductions.ts";
+import { PROCESS_BYTES, type RunOptions } from "../../compute/choose.ts";
+import type { NdArray } from "../../core/arrays.ts";
+import { StemkitError } from "../../core/errors.ts";
+import { checkRegion, type Pair, type Region } from "../../core/geometry.ts";
+import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
+import { readFrame } from "../../dataset/read.ts";
+import { load, type ResidentDataset, residentSize } from "../../dataset/resident/load.ts";
+import type { Screening } from "../viewer/protocol.ts";
 import { regionInFile } from "../viewer/regions.ts";
 import type { Catalogue, Entry } from "./catalogue.ts";
 import { type Lease, type Made, type Making, type Memory, MIB, type Waiting } from "./memory.ts";
@@ -33,8 +22,7 @@ import type { JobRequest } from "./requests.ts";
 
 type Size = Awaited<ReturnType<typeof residentSize>>;
 
-/** The library's budgets are for a whole process, of which it sets this much aside. */
-const LIBRARY_BYTES = 160 * MIB;
+const OPENING = ANALYSES.find(({ tab }) => tab?.role === "opening") as Definition;
 
 function sizesOf({ inspection: { scanShape = [0, 0], detectorShape = [0, 0], dtype = "float64" } }: Entry): {
   positions: number;
@@ -64,11 +52,11 @@ async function withinReserve<Value>(
 ): Promise<{ value: Value; bytes: number }> {
   async function attempt(reserved: number): Promise<{ value: Value; bytes: number }> {
     reserve(reserved);
-    return { value: await run(reserved - keptBack + LIBRARY_BYTES), bytes: reserved };
+    return { value: await run(reserved - keptBack + PROCESS_BYTES), bytes: reserved };
   }
   return attempt(bytes).catch((error) => {
     if (!(error instanceof StemkitError) || error.neededBytes === undefined) throw error;
-    return attempt(error.neededBytes - LIBRARY_BYTES + 2 * keptBack);
+    return attempt(error.neededBytes - PROCESS_BYTES + 2 * keptBack);
   });
 }
 
@@ -130,12 +118,12 @@ export class Workspace {
           const value = await load(await this.#catalogue.open(entry), {
             ...this.#run,
             ...watching(making),
-            memoryBytes: bytes + LIBRARY_BYTES,
+            memoryBytes: bytes + PROCESS_BYTES,
           });
           return { value, bytes: value.bytes, free: value.close };
         } catch (error) {
           if (!(error instanceof StemkitError) || error.neededBytes === undefined) throw error;
-          const needed = Math.max(1.1 * bytes, error.neededBytes - LIBRARY_BYTES);
+          const needed = Math.max(1.1 * bytes, error.neededBytes - PROCESS_BYTES);
           bytes = Math.ceil(Math.max(needed, Math.min(2 * needed, bytes + this.#memory.freeBytes)));
         }
       }
@@ -181,50 +169,50 @@ export class Workspace {
   }
 
   /** From the files: the detector's own format screens faster than anything else, and needs no load first. */
-  screening(entry: Entry, waiting: Waiting): Promise<Lease<ScreenResult>> {
+  screening(entry: Entry, waiting: Waiting): Promise<Lease<Screening>> {
     return this.#hold(`screening ${entry.key}`, entry, "Screening", waiting, async (making) => {
       const { positions, pixels, passBytes } = sizesOf(entry);
       const bytes = 1000 * positions + (this.#run.threads ?? 1) * 200 * pixels + passBytes / 4;
       const { value } = await withinReserve(making, bytes, 0, async (memoryBytes) =>
-        screen(await this.#catalogue.open(entry), { ...this.#run, ...watching(making), memoryBytes }),
+        runAnalysis(OPENING, await this.#catalogue.open(entry), { ...this.#run, ...watching(making), memoryBytes }),
       );
-      return { value, bytes: bytesIn(value) };
+      return { value: value as Screening, bytes: bytesIn(value) };
     });
   }
 
-  #session(entry: Entry, calibration: SsbOptions, upsample: number, waiting: Waiting): Promise<Lease<SsbSession>> {
-    return this.#hold(
-      `ssb ${JSON.stringify([calibration, upsample])} ${entry.key}`,
-      entry,
-      "Ptychography of",
-      waiting,
-      async (making) => {
-        const { positions, passBytes } = sizesOf(entry);
-        const { radiusPx } = await this.screening(entry, making).then((lease) => {
-          using held = lease;
-          return held.value.results.disk;
-        });
-        // With less than all the spectra it gives the same answer more slowly, which beats evicting what is being looked at.
-        const least = 1500 * positions + passBytes;
-        const whole = 12 * Math.PI * radiusPx ** 2 * positions;
-        const output = 120 * positions * upsample ** 2;
-        const cached = Math.ceil(Math.min(whole, 0.75 * Math.max(0, this.#memory.freeBytes - least - output)));
-        const options = { ...this.#run, ...watching(making), ...calibration };
-        // The session spends its budget on its cache, so the output's share is reserved once more beside it.
-        const { value, bytes } = await withinReserve(making, least + cached + 2 * output, output, async (memoryBytes) =>
-          prepareSsb(await this.#catalogue.open(entry), { ...options, memoryBytes }),
-        );
-        return { value, bytes, free: () => value.close() };
-      },
-    );
-  }
-
-  /** The viewer's sliders ask for many reconstructions of one acquisition, so its spectra are kept. */
-  async #reconstruct(entry: Entry, options: SsbOptions, waiting: Waiting): Promise<SsbResult> {
-    const { voltageKv, semiangleMrad, stepAngstrom, pixelMrad, disk, descan, ...probe } = options;
-    const prepared = { voltageKv, semiangleMrad, stepAngstrom, pixelMrad, disk, descan };
-    using session = await this.#session(entry, prepared, probe.upsample ?? 1, waiting);
-    return await session.value.reconstruct({ ...probe, ...waiting });
+  /** One serves all requests that differ only in its adjustable options, and whose results are as large. */
+  async #session(
+    name: string,
+    sessions: Sessions,
+    entry: Entry,
+    options: object,
+    waiting: Waiting,
+  ): Promise<Lease<Session>> {
+    const { positions, passBytes } = sizesOf(entry);
+    const fixed = Object.entries(options)
+      .filter(([option]) => !(option in sessions.adjustable))
+      .sort();
+    const { outputBytes } = sessions.bytesFor(positions, 0, options);
+    const key = `${name} ${JSON.stringify([fixed, outputBytes])} ${entry.key}`;
+    return this.#hold(key, entry, `Preparing ${name} of`, waiting, async (making) => {
+      const { radiusPx } = await this.screening(entry, making).then((lease) => {
+        using held = lease;
+        return held.value.results.disk;
+      });
+      // With less than its whole cache it gives the same answer more slowly, which beats evicting what is being looked at.
+      const least = 1500 * positions + passBytes;
+      const { cacheBytes } = sessions.bytesFor(positions, radiusPx, options);
+      const cached = Math.ceil(Math.min(cacheBytes, 0.75 * Math.max(0, this.#memory.freeBytes - least - outputBytes)));
+      const preparing = { ...this.#run, ...watching(making), ...Object.fromEntries(fixed) };
+      // The session spends its budget on its cache, so the output's share is reserved once more beside it.
+      const { value, bytes } = await withinReserve(
+        making,
+        least + cached + 2 * outputBytes,
+        outputBytes,
+        async (memoryBytes) => sessions.prepare(await this.#catalogue.open(entry), { ...preparing, memoryBytes }),
+      );
+      return { value, bytes, free: () => value.close() };
+    });
   }
 
   /** Room that is taken as `reserve` asks for more, and given back at the end. */
@@ -246,9 +234,11 @@ export class Workspace {
     waiting: Waiting,
   ): Promise<Result> {
     const { name } = definition;
-    if (name === "ssb" && !select)
-      return { ...(await this.#reconstruct(entry, options, waiting)), revision: codeRevision() };
-    if (name === "screen" && !select && Object.keys(options).length === 0) {
+    if (definition.sessions && !select) {
+      using session = await this.#session(name, await definition.sessions(), entry, options, waiting);
+      return { ...(await session.value.reconstruct({ ...options, ...waiting })), revision: codeRevision() };
+    }
+    if (definition === OPENING && !select && Object.keys(options).length === 0) {
       using screening = await this.screening(entry, waiting);
       return screening.value;
     }

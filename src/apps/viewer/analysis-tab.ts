@@ -26,7 +26,7 @@ export function drawAnalysisForm(form: AnalysisForm, standing: Standing): void {
   drawFlagForm(find("#options"), filling, (changes) => {
     changeOptions(name, changes);
     // A rotation that is typed here is the user's own word.
-    if (name === "ssb" && "rotation" in changes) update({ doubtful: false });
+    if (form.hasProbeSliders && "rotation" in changes) update({ doubtful: false });
   });
   Object.assign(find("#run"), {
     hidden: isLive(form),
@@ -34,13 +34,13 @@ export function drawAnalysisForm(form: AnalysisForm, standing: Standing): void {
     className: !failure && isAsked && (isPending || isOfOptions) ? "" : "urged",
     onclick: () => askFor(name),
   });
-  find("#probe").hidden = name !== "ssb";
-  if (name === "ssb") drawProbeSliders(form, standing);
+  find("#probe").hidden = !form.hasProbeSliders;
+  if (form.hasProbeSliders) drawProbeSliders(form, standing);
 }
 
 /** A reference region can be drawn before there is a result to draw it on. */
 export function showAnalysis(opened: Opened, form: AnalysisForm, standing: Standing): Showing {
-  const showing = showResult(opened, form.name, standing);
+  const showing = showResult(opened, form, standing);
   if (showing.picture || !hasReference(form)) return showing;
   const notice = standing.isAsked ? showing.notice : "Drag a reference region, or press Run.";
   return { ...showing, picture: standIn(opened), notice };

@@ -2,6 +2,7 @@
 import { retry } from "./answer.ts";
 import { json, refusedOf, sleep } from "./client.ts";
 import { noteJobs } from "./jobs.ts";
+import { noteAnalyses } from "./names.ts";
 import type { Capabilities, Forms, Job, Listed, Refused } from "./protocol.ts";
 import { forgetRuns } from "./runs.ts";
 import { saveSettings } from "./settings.ts";
@@ -28,6 +29,7 @@ async function ask(): Promise<void> {
   const forms = isNew || !server ? await json<Forms>("forms") : server.forms;
   const acquisitions = await json<Listed[]>("acquisitions");
   noteJobs(await json<Job[]>("jobs"));
+  noteAnalyses(forms.analyses);
   server = { capabilities, forms, acquisitions };
   if (isNew) forgetRuns();
   retry(({ code }) => isNew || code === "offline" || code === "unauthorized");

@@ -1,7 +1,7 @@
 // Runs jobs on the server, and shows all that are open, whoever began them, each with its own Cancel.
 import { Failure, json, OFFLINE, sleep } from "./client.ts";
 import { button, element, find, setChildren, setText } from "./dom.ts";
-import { titleOf } from "./names.ts";
+import { tabTitleOf } from "./names.ts";
 import type { Job, Listed, Refused } from "./protocol.ts";
 import { redraw, state } from "./store.ts";
 
@@ -67,7 +67,7 @@ export async function runJob<Outcome extends object>(
 function wordsOf({ kind, state: standing, progress, acquisition }: Job, acquisitions: readonly Listed[]): string {
   const other = acquisition === state.acquisition ? undefined : acquisitions.find(({ id }) => id === acquisition);
   const doing = standing === "queued" ? ["waiting"] : [progress?.stage === kind ? "" : progress?.stage, progress?.note];
-  return [`${titleOf(kind)}${other ? ` of ${other.name}` : ""}`, doing.filter(Boolean).join(", ")]
+  return [`${tabTitleOf(kind)}${other ? ` of ${other.name}` : ""}`, doing.filter(Boolean).join(", ")]
     .filter(Boolean)
     .join(": ");
 }

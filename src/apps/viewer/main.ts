@@ -85,7 +85,7 @@ function draw(): void {
   find("#detector").hidden = form !== undefined || !opened;
   if (form) drawAnalysisForm(form, standing);
   else if (opened) drawDetectorForm(opened);
-  drawPanelChoice(state.tab, standing.outcome?.presented, opened);
+  drawPanelChoice(form, standing.outcome?.presented, opened);
   drawFacts(state.tab, standing);
   if (form || !opened) leaveDetectors(opened);
 

@@ -2,13 +2,10 @@
 import { byNumberedName, formatBytes } from "../../core/text.ts";
 import type { Server } from "./connection.ts";
 import { button, element, find, setChildren, setText } from "./dom.ts";
-import { titleOf } from "./names.ts";
-import type { Listed, Standing } from "./protocol.ts";
+import { tabTitleOf } from "./names.ts";
+import type { AnalysisForm, Listed, Standing } from "./protocol.ts";
 import { DETECTORS_TAB } from "./state.ts";
 import { openAcquisition, state, update } from "./store.ts";
-
-/** The usual order of work. Any other analysis comes after these. */
-const TAB_ORDER = [DETECTORS_TAB, "screen", "ssb", "parallax", "ptycho", "disks", "strain", "radial"];
 
 function standingInWords({ ready, problem, scanShape, memory }: Standing): string {
   if (!ready)
@@ -46,13 +43,13 @@ export function drawNavigation({ acquisitions, forms, capabilities: { memory } }
   if (drawnFor[0] !== acquisitions || drawnFor[1] !== state.acquisition) drawAcquisitions(acquisitions);
   drawnFor = [acquisitions, state.acquisition];
   setText(find("#memory"), `${formatBytes(memory.usedBytes)} of ${formatBytes(memory.budgetBytes)} in use`);
-  const names = [DETECTORS_TAB, ...forms.analyses.map(({ name }) => name)];
-  const tabs = [...new Set([...TAB_ORDER.filter((name) => names.includes(name)), ...names])];
+  const placeOf = ({ place }: AnalysisForm): number => place ?? Number.MAX_SAFE_INTEGER;
+  const tabs = [DETECTORS_TAB, ...forms.analyses.toSorted((a, b) => placeOf(a) - placeOf(b)).map(({ name }) => name)];
   const bar = find("#tabs");
   setChildren(bar, tabs, () =>
     tabs.map((name) =>
       Object.assign(
-        button(titleOf(name), () => update({ tab: name })),
+        button(tabTitleOf(name), () => update({ tab: name })),
         { value: name },
       ),
     ),

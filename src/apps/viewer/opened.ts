@@ -1,5 +1,4 @@
 // The open acquisition under its settings: what it is, its screening, and the routes to its data.
-import type { ScreenResult } from "../../analyses/screen/screen.ts";
 import type { Disk } from "../../analyses/shared/detector/bands.ts";
 import { detectorScale, type PixelScale, scanScale } from "../../analyses/shared/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
@@ -8,7 +7,7 @@ import type { Result } from "../../dataset/provenance.ts";
 import { Answer } from "./answer.ts";
 import { json } from "./client.ts";
 import { changed, commandLine, type Flags } from "./flags.ts";
-import type { Described, Listed, Refused } from "./protocol.ts";
+import type { Described, Listed, Refused, Screening } from "./protocol.ts";
 import { state } from "./store.ts";
 
 export interface Opened {
@@ -20,7 +19,7 @@ export interface Opened {
   readonly scanScale: PixelScale;
   readonly detectorScale: PixelScale;
   /** Absent if it failed, which does not keep the rest of the page from working. */
-  readonly screening?: ScreenResult;
+  readonly screening?: Screening;
   readonly screeningFailure?: Refused;
   readonly disk: Disk;
   /** `changes` are to the settings. */
@@ -36,7 +35,7 @@ export interface Opening {
 }
 
 const described = new Answer<Described>();
-const screened = new Answer<ScreenResult>();
+const screened = new Answer<Screening>();
 
 function routeOf(id: string, settings: Flags): Opened["route"] {
   return (path, query = {}, changes = {}) => {

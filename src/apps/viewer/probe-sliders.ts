@@ -1,4 +1,4 @@
-// SSB's sliders. They write the same flags as its form, starting from whatever result is on show.
+// The sliders of a probe. They write the same flags as their tab's form, starting from whatever result is on show.
 import { wrapDegrees } from "../../core/geometry.ts";
 import { find, setValue, whenChanged } from "./dom.ts";
 import type { Flags } from "./flags.ts";
@@ -22,10 +22,10 @@ const without = (names: readonly string[]): Partial<Flags> =>
   Object.fromEntries(names.map((name) => [name, undefined]));
 
 /** The result's values, or while that is on its way, those of the flags that are plain numbers. */
-function probeOf({ outcome, isOfOptions }: Standing): Probe {
+function probeOf(form: AnalysisForm, { outcome, isOfOptions }: Standing): Probe {
   const shown: Probe = { aberrations: {}, rotationDeg: 0, transposed: false, ...outcome?.results };
   if (isOfOptions) return shown;
-  const { aberrations = "", rotation, transpose } = state.options.ssb ?? {};
+  const { aberrations = "", rotation, transpose } = state.options[form.name] ?? {};
   const entries = [...String(aberrations).matchAll(/(\w+)=([-+.\de]+)(?=,|$)/g)].map(([, name, text]) => [
     name,
     Number(text),
@@ -41,10 +41,10 @@ function probeOf({ outcome, isOfOptions }: Standing): Probe {
 /** Once an estimate is written into the flags it counts as given, so the page itself must remember any doubt of it. */
 function setProbe(form: AnalysisForm, outcome: Outcome | undefined, probe: Probe, turns: boolean): void {
   const { aberrations, rotationDeg, transposed, depthNm, tiltMrad = [] } = probe;
-  const wasFit = fitFlagsOf(form).some((name) => name in (state.options.ssb ?? {}));
+  const wasFit = fitFlagsOf(form).some((name) => name in (state.options[form.name] ?? {}));
   const entries = Object.entries(aberrations).map(([name, value]) => `${name}=${short(value)}`);
   const thickness = { depth: String(short(depthNm ?? 0)), tilt: tiltMrad.map(short).join(", ") };
-  changeOptions("ssb", {
+  changeOptions(form.name, {
     ...without(fitFlagsOf(form)),
     aberrations: entries.join(",") || undefined,
     ...((wasFit || turns) && { rotation: String(short(rotationDeg)), transpose: transposed }),
@@ -72,7 +72,7 @@ function turned(probe: Probe): Probe {
 }
 
 export function drawProbeSliders(form: AnalysisForm, standing: Standing): void {
-  const probe = probeOf(standing);
+  const probe = probeOf(form, standing);
   for (const name of SLIDERS) {
     const field = find<HTMLInputElement>(`#probe-${name}`);
     const slider = field.previousElementSibling as HTMLInputElement;
@@ -92,9 +92,9 @@ export function drawProbeSliders(form: AnalysisForm, standing: Standing): void {
     });
   }
   function startAgain(fit: true | undefined): void {
-    changeOptions("ssb", { ...without([...PROBE_FLAGS, ...(fit ? [] : fitFlagsOf(form))]), fit });
+    changeOptions(form.name, { ...without([...PROBE_FLAGS, ...(fit ? [] : fitFlagsOf(form))]), fit });
     update({ doubtful: false });
-    if (fit) askFor("ssb");
+    if (fit) askFor(form.name);
   }
   find("#fit").onclick = () => startAgain(true);
   find("#reset").onclick = () => startAgain(undefined);

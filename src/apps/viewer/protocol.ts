@@ -1,7 +1,10 @@
 // The server's answers, as both sides know them.
+import type { Tab } from "../../analyses/interaction.ts";
+import type { Disk } from "../../analyses/shared/detector/bands.ts";
 import type { Panel, Plot, Presentation } from "../../analyses/shared/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
+import type { Result } from "../../dataset/provenance.ts";
 import type { Field, Flags } from "./flags.ts";
 import type { ScanSelection } from "./regions.ts";
 
@@ -21,7 +24,7 @@ export interface Capabilities {
   readonly memory: { readonly usedBytes: number; readonly budgetBytes: number };
 }
 
-export interface AnalysisForm {
+export interface AnalysisForm extends Tab {
   readonly name: string;
   readonly summary: string;
   readonly fields: readonly Field[];
@@ -30,6 +33,18 @@ export interface AnalysisForm {
 export interface Forms {
   readonly settings: readonly Field[];
   readonly analyses: readonly AnalysisForm[];
+}
+
+/** What the server and the page use of the analysis that is run when an acquisition is opened. */
+export interface Screening extends Result {
+  readonly results: {
+    readonly disk: Disk;
+    readonly diskOrigin?: string;
+    readonly meanCountsPerFrame?: number;
+    readonly rotationDeg?: number;
+    readonly transposed?: boolean;
+    readonly confidence?: "high" | "low";
+  };
 }
 
 export interface Standing extends Pick<Inspection, "ready" | "problem" | "scanShape"> {

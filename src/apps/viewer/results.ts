@@ -5,10 +5,10 @@ import { Answer } from "./answer.ts";
 import { bundleOf, fetchArray } from "./client.ts";
 import { find, setChoices } from "./dom.ts";
 import { wordsOf } from "./flags.ts";
-import { titleOf } from "./names.ts";
+import { tabTitleOf, titleOf } from "./names.ts";
 import type { Opened } from "./opened.ts";
 import { origin, type Picture, type Raster, type Showing } from "./picture.ts";
-import type { Presented, PresentedPanel } from "./protocol.ts";
+import type { AnalysisForm, Presented, PresentedPanel } from "./protocol.ts";
 import type { Outcome, Standing } from "./runs.ts";
 import { state, update } from "./store.ts";
 
@@ -26,13 +26,13 @@ function itemsOf({ panels, plots }: Presented): Item[] {
   return [...all.filter(({ evidence }) => !evidence), ...all.filter(({ evidence }) => evidence)];
 }
 
-/** Disks are looked at by pointing on an image of the scan, and `radial`'s pattern is in the other pane already. */
-function chosenOf(presented: Presented, analysis: string, scanShape: Pair): Item | undefined {
+/** Disks are looked at by pointing on an image of the scan. */
+function chosenOf(presented: Presented, form: AnalysisForm, scanShape: Pair): Item | undefined {
   const items = itemsOf(presented);
   const named = (wanted?: string): Item | undefined => items.find(({ name }) => name === wanted);
   const ofScan = presented.hasDisks ? presented.panels.find(({ shape }) => sameShape(shape, scanShape)) : undefined;
-  const plot = analysis === "radial" ? presented.plots[0] : undefined;
-  return named(state.panels[analysis]) ?? ofScan ?? plot ?? named(presented.mainPanel) ?? items[0];
+  const plot = form.startsOnPlot ? presented.plots[0] : undefined;
+  return named(state.panels[form.name]) ?? ofScan ?? plot ?? named(presented.mainPanel) ?? items[0];
 }
 
 export function choose(analysis: string, item: string): void {
@@ -44,10 +44,14 @@ function stackOf(item: Item, items: readonly Item[]): Item[] {
   return stem ? items.filter(({ name }) => STACKED.exec(name)?.[1] === stem) : [item];
 }
 
-export function drawPanelChoice(analysis: string, presented: Presented | undefined, opened?: Opened): void {
+export function drawPanelChoice(
+  form: AnalysisForm | undefined,
+  presented: Presented | undefined,
+  opened?: Opened,
+): void {
   const select = find<HTMLSelectElement>("#panel");
   const slider = find<HTMLInputElement>("#slice");
-  const chosen = presented && opened && chosenOf(presented, analysis, opened.scanShape);
+  const chosen = form && presented && opened && chosenOf(presented, form, opened.scanShape);
   select.hidden = slider.hidden = !chosen;
   if (!chosen) return;
   const items = itemsOf(presented);
@@ -62,9 +66,9 @@ export function drawPanelChoice(analysis: string, presented: Presented | undefin
       : [];
   });
   setChoices(select, choices, stack[0].name);
-  select.onchange = () => choose(analysis, select.value);
+  select.onchange = () => choose(form.name, select.value);
   Object.assign(slider, { hidden: stack.length === 1, max: stack.length, value: stack.indexOf(chosen) + 1 });
-  slider.oninput = () => choose(analysis, stack[slider.valueAsNumber - 1].name);
+  slider.oninput = () => choose(form.name, stack[slider.valueAsNumber - 1].name);
 }
 
 /** Of a spectrum or a pattern. Other pictures have none. */
@@ -94,13 +98,13 @@ async function rasterOf(
 
 async function pictureOf(
   opened: Opened,
-  analysis: string,
+  { name: analysis, hasProbeSliders }: AnalysisForm,
   outcome: Outcome,
   item: Item,
   signal: AbortSignal,
 ): Promise<Picture> {
   const { presented, flags, preview, job } = outcome;
-  const inheritsDoubt = analysis === "ssb" && state.doubtful && "rotation" in flags;
+  const inheritsDoubt = hasProbeSliders && state.doubtful && "rotation" in flags;
   const words = wordsOf(flags).join(" ");
   const title = item.title ?? titleOf(item.name);
   const confidence = inheritsDoubt ? "low" : presented.confidence;
@@ -111,7 +115,7 @@ async function pictureOf(
       `${analysis}_${item.name}${words && `_${words.replaceAll("--", "")}`}`,
       opened.command(analysis, flags),
     ),
-    title: title.startsWith(titleOf(analysis)) ? title : `${titleOf(analysis)}: ${title}`,
+    title: title.startsWith(tabTitleOf(analysis)) ? title : `${tabTitleOf(analysis)}: ${title}`,
     note: (preview ? ["so far", preview.note] : [item.note, words]).filter(Boolean).join(" · "),
     raster: isPlot ? undefined : await rasterOf(opened, analysis, outcome, item, signal).catch(outcome.onLost),
     plot: isPlot ? item : undefined,
@@ -127,13 +131,13 @@ function noticeOf({ outcome, isAsked, isPending }: Standing): string | undefined
   return outcome ? "This is of other options. Press Run." : "Press Run.";
 }
 
-export function showResult(opened: Opened, analysis: string, standing: Standing): Showing {
+export function showResult(opened: Opened, form: AnalysisForm, standing: Standing): Showing {
   const { outcome, isOfOptions } = standing;
-  const item = outcome && chosenOf(outcome.presented, analysis, opened.scanShape);
+  const item = outcome && chosenOf(outcome.presented, form, opened.scanShape);
   const { current, last, failure, isPending } = chosenPicture.want({
-    subject: `${opened.subject} ${analysis}`,
+    subject: `${opened.subject} ${form.name}`,
     request: item && JSON.stringify([outcome.job, outcome.preview?.count, item.name, outcome.flags, state.doubtful]),
-    fetch: item && ((signal) => pictureOf(opened, analysis, outcome, item, signal)),
+    fetch: item && ((signal) => pictureOf(opened, form, outcome, item, signal)),
   });
   return {
     picture: last,

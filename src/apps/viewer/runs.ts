@@ -42,19 +42,20 @@ const PREVIEW_EVERY_MS = 400;
 /** By acquisition and analysis, so that a long job goes on while something else is looked at. */
 const runs = new Map<string, Run>();
 
-export const fitFlagsOf = ({ fields }: AnalysisForm): string[] =>
-  fields.filter(({ name, group }) => name === "fit" || group === "fit").map(({ name }) => name);
+/** Those with which an analysis that is otherwise live takes long. */
+export function fitFlagsOf({ fields, live }: AnalysisForm): string[] {
+  const slow = live?.unlessOption;
+  return slow ? fields.filter(({ name, group }) => name === slow || group === slow).map(({ name }) => name) : [];
+}
 
 /** It is quick enough to follow its options without being asked. */
 export function isLive(form: AnalysisForm): boolean {
   const flags = state.options[form.name] ?? {};
-  return form.name === "screen" || (form.name === "ssb" && !fitFlagsOf(form).some((name) => name in flags));
+  return form.live !== undefined && !fitFlagsOf(form).some((name) => name in flags);
 }
 
-/** SSB's command wants a probe or a fit, and its tab starts from a perfect probe. */
 function flagsOf(form: AnalysisForm): Flags {
-  const lacksProbe = form.name === "ssb" && isLive(form);
-  return changed(lacksProbe ? { aberrations: "C10=0" } : {}, state.options[form.name]);
+  return changed((isLive(form) && form.live?.flags) || {}, state.options[form.name]);
 }
 
 export function changeOptions(analysis: string, changes: Partial<Flags>): void {

@@ -41,7 +41,7 @@ export interface State {
   readonly options: Readonly<Record<string, Flags>>;
   readonly panels: Readonly<Record<string, string>>;
   readonly run: readonly string[];
-  /** SSB's sliders began from an orientation that was in doubt. */
+  /** The probe's sliders began from an orientation that was in doubt. */
   readonly doubtful: boolean;
   readonly looks: Readonly<Record<string, Look>>;
   readonly pattern: PaneState;
@@ -114,7 +114,7 @@ const CHECKS: Record<Exclude<keyof State, "acquisition">, Check> = {
   image: isPane,
 };
 
-/** Such as `#ID&tab="ssb"`: each part that is not as at the start, as JSON. */
+/** Such as `#ID&tab="NAME"`: each part that is not as at the start, as JSON. */
 export function hashOf({ acquisition, ...parts }: State): string {
   const written = Object.entries(parts)
     .map(([name, value]) => [name, JSON.stringify(value)])

@@ -7,6 +7,7 @@ import { dimUnless } from "./dimming.ts";
 import { element, find, setChildren, whenChanged } from "./dom.ts";
 import type { Flags } from "./flags.ts";
 import { runJob } from "./jobs.ts";
+import { detectorsCommand } from "./names.ts";
 import type { Opened } from "./opened.ts";
 import { origin, type Picture, type Showing } from "./picture.ts";
 import { type Band, MOST_DETECTORS } from "./state.ts";
@@ -16,16 +17,16 @@ const loaded = new Answer<object>();
 const images = Array.from({ length: MOST_DETECTORS }, () => new Answer<Picture>());
 const darkField = new Answer<Picture>();
 
-/** The `image` command makes the same arrays as the routes for images and patterns, and a bundle of them. */
+/** The detectors' command makes the same arrays as the routes for images and patterns, and a bundle of them. */
 export function viaImageCommand(
   opened: Opened,
   what: string,
   flags: Flags,
   settings: Flags = {},
 ): Pick<Picture, "acquisition" | "fileName" | "command" | "bundle"> {
-  const route = opened.route("image", {}, settings);
+  const route = opened.route(detectorsCommand(), {}, settings);
   return {
-    ...origin(opened, what, opened.command("image", { ...flags, ...settings })),
+    ...origin(opened, what, opened.command(detectorsCommand(), { ...flags, ...settings })),
     bundle: async () => bundleOf((await runJob(route, { flags }, new AbortController().signal)).id),
   };
 }
