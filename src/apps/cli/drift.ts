@@ -49,7 +49,12 @@ async function run(firstPath: string, secondPath: string, flags: Flags): Promise
   using progress = new ProgressBar();
   const first = await resultAt(firstPath, flags, progress);
   const second = await resultAt(secondPath, flags, progress);
-  const result = await drift(first, second, { image: flags.image, turnDeg: flags.turn, onProgress: progress.show });
+  const result = await drift(first, second, {
+    memoryBytes: runOptions(flags).memoryBytes,
+    image: flags.image,
+    turnDeg: flags.turn,
+    onProgress: progress.show,
+  });
   const folder = flags.out ?? `${first.source.name}_drift`;
   await whileWriting((signal) => saveBundle(result, folder, { tiff: flags.tiff, signal }));
   progress[Symbol.dispose]();

@@ -1,7 +1,8 @@
 // The two images side by side, wherever their scans say that they show the same point.
-import type { Pair } from "../../core/geometry.ts";
-import { dot, LeastSquares } from "../../core/maths.ts";
-import { isWithin, type Level, slopeAt, valueAt } from "./images.ts";
+import { area, type Pair } from "../../core/geometry.ts";
+import { LeastSquares } from "../../core/maths.ts";
+import type { Matrix } from "../../core/optics/shifts.ts";
+import { B_SPLINE, type Image, isWithin, type Level, valueAt } from "./images.ts";
 import type { Scans } from "./scan.ts";
 
 /** What part of the first image to compare, and how closely. */
@@ -11,16 +12,19 @@ export interface Extent {
   readonly mostSamples: number;
 }
 
-export interface Sample {
-  /** In each image. */
-  readonly pixels: readonly [Pair, Pair];
-  /** Of each image, along the first's axes. These and the difference are in units of the images' contrast. */
-  readonly slopes: readonly [Pair, Pair];
-  readonly difference: number;
+/** What one image shows at each sample. Values and slopes are in units of its contrast. */
+interface Side {
+  readonly rows: Float32Array;
+  readonly cols: Float32Array;
+  readonly values: Float32Array;
+  /** Along the first image's axes. */
+  readonly down: Float32Array;
+  readonly across: Float32Array;
 }
 
 export interface Comparison {
-  readonly samples: readonly Sample[];
+  readonly samples: number;
+  readonly sides: readonly [Side, Side];
   readonly spacingPx: number;
   /** One less the images' correlation. */
   readonly misfit: number;
@@ -28,14 +32,57 @@ export interface Comparison {
   readonly overlap: number;
 }
 
-/** Takes off each image's broad shading, which descan or charging makes differ, and returns its contrast. */
-function flatten(values: number[], monomials: readonly number[][]): number {
-  const fit = new LeastSquares(monomials[0].length);
-  for (const [i, value] of values.entries()) fit.add(monomials[i], value);
+const LEAST_SAMPLES = 30;
+/** Broad shading, which descan or charging makes differ, is a quadratic. It is fitted to the means of this many cells a side. */
+const SHADING_CELLS = 16;
+
+function emptySide(length: number): Side {
+  const column = (): Float32Array => new Float32Array(length);
+  return { rows: column(), cols: column(), values: column(), down: column(), across: column() };
+}
+
+/** Takes off the shading of `side`, as a function of the place in `first`, and returns the contrast that is left. */
+function flatten({ values }: Side, first: Side, samples: number, [top, left]: Pair, [height, width]: Pair): number {
+  const sums = new Float64Array(7 * SHADING_CELLS ** 2);
+  for (let i = 0; i < samples; i++) {
+    const down = (first.rows[i] - top) / height;
+    const across = (first.cols[i] - left) / width;
+    const cell = 7 * (((down * SHADING_CELLS) | 0) * SHADING_CELLS + ((across * SHADING_CELLS) | 0));
+    sums[cell]++;
+    sums[cell + 1] += down;
+    sums[cell + 2] += across;
+    sums[cell + 3] += down * down;
+    sums[cell + 4] += down * across;
+    sums[cell + 5] += across * across;
+    sums[cell + 6] += values[i];
+  }
+  const fit = new LeastSquares(6);
+  const monomials = [0, 0, 0, 0, 0, 0];
+  for (let cell = 0; cell < sums.length; cell += 7) {
+    for (let term = 0; term < 6; term++) monomials[term] = sums[cell + term];
+    if (sums[cell] > 0) fit.add(monomials, sums[cell + 6], 1 / sums[cell]);
+  }
   const shading = fit.solve();
   if (!shading) return 0;
-  for (const i of values.keys()) values[i] -= dot(shading, monomials[i]);
-  return Math.sqrt(dot(values, values) / values.length);
+  const [a, b, c, d, e, f] = shading;
+  let squares = 0;
+  for (let i = 0; i < samples; i++) {
+    const down = (first.rows[i] - top) / height;
+    const across = (first.cols[i] - left) / width;
+    values[i] -= a + down * (b + d * down + e * across) + across * (c + f * across);
+    squares += values[i] * values[i];
+  }
+  return Math.sqrt(squares / samples);
+}
+
+const slopes = new Float64Array(2);
+
+function record(side: Side, at: number, image: Image, pixel: Pair, toFirst: Matrix): void {
+  side.rows[at] = pixel[0];
+  side.cols[at] = pixel[1];
+  side.values[at] = valueAt(image, pixel, B_SPLINE, slopes);
+  side.down[at] = toFirst[0] * slopes[0] + toFirst[2] * slopes[1];
+  side.across[at] = toFirst[1] * slopes[0] + toFirst[3] * slopes[1];
 }
 
 export function compare(
@@ -47,45 +94,36 @@ export function compare(
   // Nearer the edge, a blurred value is not that of the specimen.
   const marginPx = 2 * blurPx;
   const [top, left] = [rows, cols].map((length) => Math.max(marginPx, Math.floor(length / 2 - reachPx)));
-  const spacingPx = Math.max(blurPx, Math.ceil(Math.sqrt(((rows - 2 * top) * (cols - 2 * left)) / mostSamples)));
-  const pixels: [Pair, Pair][] = [];
+  const field: Pair = [Math.max(0, rows - 2 * top), Math.max(0, cols - 2 * left)];
+  const spacingPx = Math.max(blurPx, Math.ceil(Math.sqrt(area(field) / mostSamples)));
+  const most = Math.ceil(field[0] / spacingPx) * Math.ceil(field[1] / spacingPx);
+  const sides = [emptySide(most), emptySide(most)] as const;
+  let samples = 0;
   for (let row = top; row < rows - top; row += spacingPx) {
     // Staggered, so that the samples do not keep step with a lattice.
     for (let col = left + (((row - top) / spacingPx) ** 2 % spacingPx); col < cols - left; col += spacingPx) {
       const other = second.pixelAt(first.pointOf(row, col));
-      if (isWithin(second.raster.shape, other, marginPx)) pixels.push([[row, col], other]);
+      if (!isWithin(second.raster.shape, other, marginPx)) continue;
+      record(sides[0], samples, images[0], [row, col], first.inverseAxes);
+      record(sides[1], samples++, images[1], other, second.inverseAxes);
     }
   }
-  const nothing = { samples: [], spacingPx, misfit: 1, overlap: 0 };
-  if (pixels.length < 30) return nothing;
-  const monomials = pixels.map(([[row, col]]) => {
-    const down = row / rows - 0.5;
-    const across = col / cols - 0.5;
-    return [1, down, across, down * down, down * across, across * across];
-  });
-  const values = images.map((image, i) => pixels.map((pair) => valueAt(image, pair[i])));
-  const contrasts = values.map((each) => flatten(each, monomials));
-  if (!contrasts.every((contrast) => contrast > 0)) return nothing;
-
-  const [a, b, c, d] = second.inverseAxes.map((entry) => entry / contrasts[1]);
-  const samples = pixels.map((pair, i): Sample => {
-    const own = slopeAt(images[0], pair[0]);
-    const [down, across] = slopeAt(images[1], pair[1]);
-    return {
-      pixels: pair,
-      slopes: [
-        [own[0] / contrasts[0], own[1] / contrasts[0]],
-        [a * down + c * across, b * down + d * across],
-      ],
-      difference: values[0][i] / contrasts[0] - values[1][i] / contrasts[1],
-    };
-  });
+  const nothing = { samples: 0, sides, spacingPx, misfit: 1, overlap: 0 };
+  if (samples < LEAST_SAMPLES) return nothing;
+  for (const side of sides) {
+    const contrast = flatten(side, sides[0], samples, [top, left], field);
+    if (!(contrast > 0)) return nothing;
+    for (const column of [side.values, side.down, side.across]) for (let i = 0; i < samples; i++) column[i] /= contrast;
+  }
+  let squares = 0;
+  for (let i = 0; i < samples; i++) squares += (sides[0].values[i] - sides[1].values[i]) ** 2;
   const { axes, shape } = second.raster;
   const smallerArea = Math.min(rows * cols, shape[0] * shape[1] * Math.abs(axes[0] * axes[3] - axes[1] * axes[2]));
   return {
     samples,
+    sides,
     spacingPx,
-    misfit: samples.reduce((total, { difference }) => total + difference * difference, 0) / (2 * samples.length),
-    overlap: (samples.length * spacingPx ** 2) / smallerArea,
+    misfit: squares / (2 * samples),
+    overlap: (samples * spacingPx ** 2) / smallerArea,
   };
 }

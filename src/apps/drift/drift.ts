@@ -1,11 +1,11 @@
 // Two scans of one field at right angles: the drift during each, and one image without it.
 import type { Panel } from "../../analyses/shared/presentation.ts";
-import type { RunOptions } from "../../compute/choose.ts";
-import { dtypeOf, type NdArray, ndArray, product, toFloat64 } from "../../core/arrays.ts";
-import { Stages } from "../../core/control.ts";
+import { budgetFor, PROCESS_BYTES, type RunOptions } from "../../compute/choose.ts";
+import { dtypeOf, type NdArray, ndArray, product, toFloat32 } from "../../core/arrays.ts";
+import { type Control, pause, Stages } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
-import { formatShape, type Pair } from "../../core/geometry.ts";
-import { mean } from "../../core/maths.ts";
+import { area, formatShape, type Pair } from "../../core/geometry.ts";
+import { sum } from "../../core/maths.ts";
 import { formatNumber } from "../../core/text.ts";
 import { viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordSource } from "../../dataset/provenance.ts";
@@ -15,8 +15,9 @@ import type { DriftResult } from "../../output/report/present-drift.ts";
 import { type Estimate, estimateDrift } from "./estimate.ts";
 import { CATMULL_ROM, type Image, isWithin, valueAt } from "./images.ts";
 import type { Raster, Scan } from "./scan.ts";
+import { shiftSearchBytes } from "./starts.ts";
 
-export interface DriftOptions extends Pick<RunOptions, "signal" | "onProgress"> {
+export interface DriftOptions extends Pick<RunOptions, "memoryBytes" | "signal" | "onProgress"> {
   /** By its name in the results. Default: the main one, such as `adf` or `phase`. */
   readonly image?: string;
   /** How far the second image must be turned anticlockwise to lie as the first does. Default: 90 or -90, whichever fits. */
@@ -27,6 +28,21 @@ const SIDES_PX = { least: 24, most: 4096 };
 /** Past either, the confidence is low. */
 const LEAST_CORRELATION = 0.5;
 const MOST_ERROR_PX = 0.25;
+
+/** For each pixel of either image: itself in float32, its levels, and what making them takes. */
+const SEARCH_BYTES_PER_PIXEL = 18;
+/** For each pixel of the first: the three images, their difference, and the four in a report. */
+const RESULT_BYTES_PER_PIXEL = 48;
+
+export function bytesOfArrays({ arrays }: Result): number {
+  return sum(Object.values(arrays).map((array) => array?.data.byteLength ?? 0));
+}
+
+/** For images of these shapes, beyond the process and the two that it is given. */
+export function driftBytes(shapes: readonly Pair[]): number {
+  const searchBytes = SEARCH_BYTES_PER_PIXEL * sum(shapes.map(area)) + shiftSearchBytes(shapes[0]);
+  return Math.max(searchBytes, RESULT_BYTES_PER_PIXEL * area(shapes[0]));
+}
 
 /** An image that came without a result, as one that holds it alone. */
 export async function resultOfImage(image: NdArray, options: WrapOptions): Promise<Result> {
@@ -76,22 +92,46 @@ function rasterOf(result: Result, panel: Panel, first: Panel, turnDeg: number): 
   };
 }
 
-/** On the first image's grid. NaN where the scan did not reach. */
-function straightened(image: Image, scan: Scan, [rows, cols]: Pair): Float64Array {
-  return Float64Array.from({ length: rows * cols }, (_, at) => {
-    const pixel = scan.pixelAt([Math.floor(at / cols) - (rows - 1) / 2, (at % cols) - (cols - 1) / 2]);
-    return isWithin(image.shape, pixel, -0.5) ? valueAt(image, pixel, CATMULL_ROM) : Number.NaN;
-  });
+/** On the first image's grid, in the panel's unit. NaN where the scan did not reach. */
+async function straightened(
+  image: Image,
+  factor: number,
+  scan: Scan,
+  [rows, cols]: Pair,
+  control: Control,
+): Promise<Float32Array> {
+  const values = new Float32Array(rows * cols);
+  function fillRow(row: number): void {
+    for (let col = 0; col < cols; col++) {
+      const pixel = scan.pixelAt([row - (rows - 1) / 2, col - (cols - 1) / 2]);
+      values[row * cols + col] = isWithin(image.shape, pixel, -0.5)
+        ? factor * valueAt(image, pixel, CATMULL_ROM)
+        : Number.NaN;
+    }
+  }
+  for (let row = 0; row < rows; row++) {
+    fillRow(row);
+    await pause(control);
+  }
+  return values;
 }
 
 /** The second is first brought to the first's level, or there would be a step where only one reaches. */
-function merged(first: Float64Array, second: Float64Array, areCounts: boolean): Float64Array {
-  const inBoth = (_: number, at: number): boolean => Number.isFinite(first[at] + second[at]);
-  const [level, otherLevel] = [first, second].map((values) => mean(values.filter(inBoth)));
-  return first.map((value, at) => {
-    const other = areCounts && otherLevel > 0 ? (second[at] * level) / otherLevel : second[at] + level - otherLevel;
-    return Number.isNaN(value) ? other : Number.isNaN(other) ? value : (value + other) / 2;
-  });
+function merged(first: Float32Array, second: Float32Array, areCounts: boolean): Float32Array {
+  let [total, otherTotal, count] = [0, 0, 0];
+  for (let at = 0; at < first.length; at++) {
+    if (!Number.isFinite(first[at] + second[at])) continue;
+    total += first[at];
+    otherTotal += second[at];
+    count++;
+  }
+  const [gain, lift] = areCounts && otherTotal > 0 ? [total / otherTotal, 0] : [1, (total - otherTotal) / count];
+  const values = new Float32Array(first.length);
+  for (let at = 0; at < values.length; at++) {
+    const other = gain * second[at] + lift;
+    values[at] = Number.isNaN(first[at]) ? other : Number.isNaN(other) ? first[at] : (first[at] + other) / 2;
+  }
+  return values;
 }
 
 /** The specimen moves against the probe's offset. */
@@ -129,11 +169,11 @@ export async function drift(
   const results = [await asResult(first, "first"), await asResult(second, "second")];
   const panel = await panelOf(results[0], options.image);
   const panels = [panel, await panelOf(results[1], panel.name)];
+  const shapes = panels.map(({ array }) => array.shape as Pair);
+  const needed = PROCESS_BYTES + sum(results.map(bytesOfArrays)) + driftBytes(shapes);
+  budgetFor(needed, options, results[0].source.name, "Raise --memory");
   const [own, other] = panels.map(
-    ({ array, factor = 1 }): Image => ({
-      values: Float32Array.from(toFloat64(array.data), (value) => value * factor),
-      shape: array.shape as Pair,
-    }),
+    ({ array }, which): Image => ({ values: toFloat32(array.data), shape: shapes[which], stridePx: 1 }),
   );
   const turns = turnDeg === undefined ? [90, -90] : [turnDeg];
   const rasters = turns.map((turn) => rasterOf(results[1], panels[1], panel, turn));
@@ -147,8 +187,11 @@ export async function drift(
 
   const [down, across] = estimate.scans[0].offsetAt(0);
   const scans = estimate.scans.map((scan) => scan.moved([-down, -across]));
-  const straight = [own, other].map((image, which) => straightened(image, scans[which], own.shape));
-  const onGrid = (data: Float64Array): NdArray<"float64"> => ndArray("float64", own.shape, data);
+  const straight = await stages.run("merge", async (control) => [
+    await straightened(own, panel.factor ?? 1, scans[0], own.shape, control),
+    await straightened(other, panels[1].factor ?? 1, scans[1], own.shape, control),
+  ]);
+  const onGrid = (data: Float32Array): NdArray<"float32"> => ndArray("float32", own.shape, data);
   const doubts = doubtsOf(estimate);
   const sources = results.map(({ source }) => source);
   return {

@@ -72,7 +72,7 @@ const byMisfit = (a: Fit, b: Fit): number => misfitOf(a) - misfitOf(b);
 /** Whether noise, or the error of interpolating, could make up the difference. */
 function isAsGood(fit: Fit, best: Fit): boolean {
   const { samples, spacingPx } = best.comparison;
-  const independentSamples = samples.length * Math.min(1, spacingPx ** 2 / 10);
+  const independentSamples = samples * Math.min(1, spacingPx ** 2 / 10);
   return misfitOf(fit) <= misfitOf(best) * (1 + 4 * Math.sqrt(2 / independentSamples)) + 1e-3;
 }
 
@@ -112,7 +112,7 @@ export async function estimateDrift(
 ): Promise<Estimate | undefined> {
   const shortest = Math.min(...images.flatMap(({ shape }) => shape));
   const starts = 1 + Math.max(0, Math.floor(Math.log2(shortest / LEAST_BLURS)));
-  const levels = levelsOf(...images, starts + 2);
+  const levels = await levelsOf(images, starts + 2, control);
   const leaders: Fit[] = [];
   for (const raster of rasters) {
     const fits: Fit[] = [];

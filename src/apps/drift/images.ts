@@ -1,11 +1,14 @@
 // The two images, ever more blurred, and their values between pixels.
+import { type Control, pause } from "../../core/control.ts";
 import { percentileLimits } from "../../core/display/scale.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { clamp, median } from "../../core/maths.ts";
+import { clamp, select } from "../../core/maths.ts";
 
 export interface Image {
   readonly values: Float32Array;
   readonly shape: Pair;
+  /** How many of the scan's pixels lie from one value to the next. */
+  readonly stridePx: number;
 }
 
 /** Both images, blurred over about `blurPx`. */
@@ -14,43 +17,54 @@ export interface Level {
   readonly blurPx: number;
 }
 
-const BINOMIAL = [1 / 4, 1 / 2, 1 / 4];
-
-/** Its taps are `gap` apart, which is enough for an image that is already blurred over half of that. */
-function blurred({ values, shape }: Image, gap: number): Image {
-  const [rows, cols] = shape;
-  const across = new Float32Array(values.length);
-  const both = new Float32Array(values.length);
-  for (const [tap, weight] of BINOMIAL.entries()) {
-    for (let row = 0, at = 0; row < rows; row++)
-      for (let col = 0; col < cols; col++, at++)
-        across[at] += weight * values[row * cols + clamp(col + (tap - 1) * gap, 0, cols - 1)];
+/**
+ * By a binomial whose taps are `blurPx` apart, which is enough for an image that is already blurred over half of that.
+ * Two values for each such width hold all that is left.
+ */
+function blurred(image: Image, blurPx: number): Image {
+  const { values } = image;
+  const [rows, cols] = image.shape;
+  const stridePx = Math.max(1, blurPx / 2);
+  const gap = blurPx / image.stridePx;
+  const step = stridePx / image.stridePx;
+  const shape: Pair = [Math.ceil((rows - 1) / step) + 1, Math.ceil((cols - 1) / step) + 1];
+  const out = new Float32Array(shape[0] * shape[1]);
+  const line = new Float32Array(cols + 2 * gap + step);
+  for (let row = 0; row < shape[0]; row++) {
+    const [above, own, below] = [-gap, 0, gap].map((by) => clamp(row * step + by, 0, rows - 1) * cols);
+    for (let col = 0; col < cols; col++)
+      line[gap + col] = values[above + col] + 2 * values[own + col] + values[below + col];
+    line.fill(line[gap], 0, gap).fill(line[gap + cols - 1], gap + cols);
+    for (let col = 0, from = 0, at = row * shape[1]; col < shape[1]; col++, from += step)
+      out[at++] = (line[from] + 2 * line[from + gap] + line[from + 2 * gap]) / 16;
   }
-  for (const [tap, weight] of BINOMIAL.entries()) {
-    for (let row = 0, at = 0; row < rows; row++) {
-      const from = clamp(row + (tap - 1) * gap, 0, rows - 1) * cols;
-      for (let col = 0; col < cols; col++, at++) both[at] += weight * across[from + col];
-    }
-  }
-  return { values: both, shape };
+  return { values: out, shape, stridePx };
 }
 
 /** About zero, without values that are missing or far beyond the rest, such as a cosmic ray's. */
-function tamed({ values, shape }: Image): Image {
-  const middle = median(values.filter(Number.isFinite));
-  const centred = Float32Array.from(values, (value) => (Number.isFinite(value) ? value - middle : 0));
-  const [low, high] = percentileLimits(centred, 0.5, 99.5);
+function tamed(image: Image): Image {
+  const { values } = image;
+  const out = new Float32Array(values.length);
+  let finite = 0;
+  for (let at = 0; at < values.length; at++) if (Number.isFinite(values[at])) out[finite++] = values[at];
+  const middle = select(out.subarray(0, finite), finite >> 1);
+  const [low, high] = percentileLimits(values, 0.5, 99.5);
   const room = (high - low) / 2;
-  return { values: centred.map((value) => clamp(value, low - room, high + room)), shape };
+  for (let at = 0; at < values.length; at++)
+    out[at] = Number.isFinite(values[at]) ? clamp(values[at], low - room, high + room) - middle : 0;
+  return { ...image, values: out };
 }
 
 /** Each is blurred twice as far as the one before. */
-export function levelsOf(first: Image, second: Image, count: number): Level[] {
+export async function levelsOf(given: Level["images"], count: number, control: Control): Promise<Level[]> {
   const levels: Level[] = [];
-  let images: Level["images"] = [tamed(first), tamed(second)];
   for (let blurPx = 1; levels.length < count; blurPx *= 2) {
-    images = [blurred(images[0], blurPx), blurred(images[1], blurPx)];
-    levels.push({ images, blurPx });
+    const images: Image[] = [];
+    for (const [which, image] of given.entries()) {
+      images.push(blurred(levels.at(-1)?.images[which] ?? tamed(image), blurPx));
+      await pause(control);
+    }
+    levels.push({ images: [images[0], images[1]], blurPx });
   }
   return levels;
 }
@@ -90,28 +104,45 @@ export const CATMULL_ROM: Cubic = (past, weights) => {
 
 const down = new Float64Array(4);
 const across = new Float64Array(4);
+const slopeDown = new Float64Array(4);
+const slopeAcross = new Float64Array(4);
 
-/** Under the weights `down` and `across`. The edge's values go on beyond it. */
-function weighted({ values, shape }: Image, top: number, left: number): number {
-  const cols = shape[1];
+/** The edge's values go on beyond it. `slopes`, if given, receives those of the B-spline, down and across. */
+export function valueAt(
+  { values, shape, stridePx }: Image,
+  point: Pair,
+  cubic = B_SPLINE,
+  slopes?: Float64Array,
+): number {
+  const row = point[0] / stridePx;
+  const col = point[1] / stridePx;
+  const top = Math.floor(row) | 0;
+  const left = Math.floor(col) | 0;
+  cubic(row - top, down);
+  cubic(col - left, across);
+  if (slopes) {
+    B_SPLINE_SLOPE(row - top, slopeDown);
+    B_SPLINE_SLOPE(col - left, slopeAcross);
+    slopes[0] = slopes[1] = 0;
+  }
+  const cols = shape[1] | 0;
+  const first = clamp(left - 1, 0, cols - 1) | 0;
+  const second = clamp(left, 0, cols - 1) | 0;
+  const third = clamp(left + 1, 0, cols - 1) | 0;
+  const fourth = clamp(left + 2, 0, cols - 1) | 0;
   let total = 0;
   for (let i = 0; i < 4; i++) {
-    const start = Math.max(0, Math.min(shape[0] - 1, top + i - 1)) * cols;
-    let line = 0;
-    for (let j = 0; j < 4; j++) line += across[j] * values[start + Math.max(0, Math.min(cols - 1, left + j - 1))];
+    const start = (clamp(top + i - 1, 0, shape[0] - 1) | 0) * cols;
+    const a = values[start + first];
+    const b = values[start + second];
+    const c = values[start + third];
+    const d = values[start + fourth];
+    const line = across[0] * a + across[1] * b + across[2] * c + across[3] * d;
     total += down[i] * line;
+    if (!slopes) continue;
+    slopes[0] += (slopeDown[i] * line) / stridePx;
+    slopes[1] +=
+      (down[i] * (slopeAcross[0] * a + slopeAcross[1] * b + slopeAcross[2] * c + slopeAcross[3] * d)) / stridePx;
   }
   return total;
-}
-
-export function valueAt(image: Image, point: Pair, alongRows = B_SPLINE, alongCols = alongRows): number {
-  const top = Math.floor(point[0]);
-  const left = Math.floor(point[1]);
-  alongRows(point[0] - top, down);
-  alongCols(point[1] - left, across);
-  return weighted(image, top | 0, left | 0);
-}
-
-export function slopeAt(image: Image, point: Pair): Pair {
-  return [valueAt(image, point, B_SPLINE_SLOPE, B_SPLINE), valueAt(image, point, B_SPLINE, B_SPLINE_SLOPE)];
 }

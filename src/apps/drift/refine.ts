@@ -1,7 +1,7 @@
 // Gauss-Newton steps on both scans' splines. Each scan's lines are rigid, and the other's cross them, so the two
 // drifts can be told apart. How far a spline may bend is chosen by the evidence: steady drift stays a straight line.
 import { choleskyFactor, clamp, dot, solveFactored, sum } from "../../core/maths.ts";
-import type { Comparison, Sample } from "./compare.ts";
+import type { Comparison } from "./compare.ts";
 import { addPrior, type Prior } from "./prior.ts";
 import { Scan, type Scans, SPAN } from "./scan.ts";
 
@@ -12,7 +12,8 @@ const LEAST_SHARE = 0.15;
 
 /** In units of the noise, for a step of all control points: the first scan's, then the second's. */
 interface Equations {
-  readonly normal: readonly Float64Array[];
+  /** Row by row. Only its lower half is filled. */
+  readonly normal: Float64Array;
   readonly right: Float64Array;
 }
 
@@ -25,16 +26,15 @@ export interface Step {
 }
 
 /** The share of the slopes' power that both images have: in the best direction, and in the worst. The rest is noise. */
-function sharedShares(samples: readonly Sample[]): { most: number; least: number } {
-  const shared = [0, 0, 0];
-  const power = [0, 0, 0];
-  for (const { slopes } of samples) {
-    const [own, other] = slopes;
-    const down = (own[0] + other[0]) / 2;
-    const across = (own[1] + other[1]) / 2;
-    shared[0] += own[0] * other[0];
-    shared[1] += (own[0] * other[1] + own[1] * other[0]) / 2;
-    shared[2] += own[1] * other[1];
+function sharedShares({ samples, sides: [own, other] }: Comparison): { most: number; least: number } {
+  const shared = new Float64Array(3);
+  const power = new Float64Array(3);
+  for (let at = 0; at < samples; at++) {
+    const down = (own.down[at] + other.down[at]) / 2;
+    const across = (own.across[at] + other.across[at]) / 2;
+    shared[0] += own.down[at] * other.down[at];
+    shared[1] += (own.down[at] * other.across[at] + own.across[at] * other.down[at]) / 2;
+    shared[2] += own.across[at] * other.across[at];
     power[0] += down * down;
     power[1] += down * across;
     power[2] += across * across;
@@ -46,46 +46,55 @@ function sharedShares(samples: readonly Sample[]): { most: number; least: number
   return { most: clamp(middle + spread || 1, 0.1, 1), least: middle - spread || 0 };
 }
 
-function equationsOf(scans: Scans, { samples, misfit, spacingPx }: Comparison): Equations {
+function equationsOf(scans: Scans, comparison: Comparison): Equations {
+  const { samples, sides, misfit, spacingPx } = comparison;
+  const [own, other] = sides;
   const size = scans[0].controls.length + scans[1].controls.length;
-  const normal = Array.from({ length: size }, () => new Float64Array(size));
+  const normal = new Float64Array(size * size);
   const right = new Float64Array(size);
-  const weights = new Float64Array(SPAN);
-  const unknowns = new Int32Array(4 * SPAN);
-  const effects = new Float64Array(4 * SPAN);
+  const basis = new Float64Array(SPAN);
+  const unknowns = new Int32Array(2 * SPAN);
+  const weights = new Float64Array(2 * SPAN);
   // Neighbours' noise is not independent, so it is measured from the pulls of whole blocks.
   const blockPx = Math.max(8, 3 * spacingPx);
-  const pulls = new Map<number, [number, number]>();
+  const [blockRows, blockCols] = scans[0].raster.shape.map((side) => Math.ceil(side / blockPx));
+  const pulls = new Float64Array(2 * blockRows * blockCols);
   let power = 0;
-  for (const { pixels, slopes, difference } of samples) {
-    const down = (slopes[0][0] + slopes[1][0]) / 2;
-    const across = (slopes[0][1] + slopes[1][1]) / 2;
-    const weight = 1 / (1 + difference ** 2 / (2 * misfit * OUTLIER ** 2 + 1e-12));
-    for (let which = 0, n = 0; which < 2; which++) {
+  for (let at = 0; at < samples; at++) {
+    const down = (own.down[at] + other.down[at]) / 2;
+    const across = (own.across[at] + other.across[at]) / 2;
+    const difference = own.values[at] - other.values[at];
+    const trust = 1 / (1 + (difference * difference) / (2 * misfit * OUTLIER ** 2 + 1e-12));
+    for (let which = 0; which < 2; which++) {
       const scan = scans[which];
-      const start = which * scans[0].controls.length + 2 * scan.basisAt(scan.timeOf(...pixels[which]), weights);
-      for (let i = 0; i < 2 * SPAN; i++, n++) {
-        unknowns[n] = start + i;
-        effects[n] = (1 - 2 * which) * weights[i >> 1] * (i % 2 === 0 ? down : across);
+      const first = scan.basisAt(scan.timeOf(sides[which].rows[at], sides[which].cols[at]), basis);
+      for (let i = 0; i < SPAN; i++) {
+        unknowns[which * SPAN + i] = which * scans[0].controls.length + 2 * (first + i);
+        weights[which * SPAN + i] = (1 - 2 * which) * basis[i];
       }
     }
-    for (let i = 0; i < effects.length; i++) {
-      const row = normal[unknowns[i]];
-      const effect = weight * effects[i];
-      right[unknowns[i]] += effect * difference;
-      for (let j = 0; j <= i; j++) row[unknowns[j]] += effect * effects[j];
+    for (let i = 0; i < 2 * SPAN; i++) {
+      const weight = trust * weights[i];
+      right[unknowns[i]] += weight * down * difference;
+      right[unknowns[i] + 1] += weight * across * difference;
+      for (let j = 0; j <= i; j++) {
+        const entry = unknowns[i] * size + unknowns[j];
+        const product = weight * weights[j];
+        normal[entry] += product * (down * down);
+        normal[entry + 1] += product * (down * across);
+        normal[entry + size] += product * (down * across);
+        normal[entry + size + 1] += product * (across * across);
+      }
     }
-    const block = 4096 * Math.floor(pixels[0][0] / blockPx) + Math.floor(pixels[0][1] / blockPx);
-    const pull = pulls.get(block) ?? [0, 0];
-    pulls.set(block, [pull[0] + weight * difference * down, pull[1] + weight * difference * across]);
-    power += weight * (down * down + across * across);
+    const block = 2 * (((own.rows[at] / blockPx) | 0) * blockCols + ((own.cols[at] / blockPx) | 0));
+    pulls[block] += trust * difference * down;
+    pulls[block + 1] += trust * difference * across;
+    power += trust * (down * down + across * across);
   }
-  const noise = Math.max(1e-6, sum([...pulls.values()].map((pull) => dot(pull, pull))) / power);
-  const { most } = sharedShares(samples);
-  return {
-    normal: normal.map((row) => row.map((value) => (value * most * most) / noise)),
-    right: right.map((value) => (value * most) / noise),
-  };
+  const noise = Math.max(1e-6, dot(pulls, pulls) / power);
+  const { most } = sharedShares(comparison);
+  for (let at = 0; at < normal.length; at++) normal[at] *= (most * most) / noise;
+  return { normal, right: right.map((value) => (value * most) / noise) };
 }
 
 /** With `cost`, which is minus twice the log of the evidence for this prior, but for a constant. */
@@ -94,8 +103,9 @@ function solve(
   equations: Equations,
   prior: Prior,
 ): { prior: Prior; factor: Float64Array[]; change: number[]; cost: number } | undefined {
-  const normal = equations.normal.map((row) => row.slice());
   const right = equations.right.slice();
+  const entries = equations.normal.slice();
+  const normal = Array.from(right, (_, row) => entries.subarray(row * right.length, (row + 1) * right.length));
   const cost = sum(
     scans.map(({ controls }, which) => addPrior(prior, controls, which * scans[0].controls.length, normal, right)),
   );
@@ -131,7 +141,7 @@ function greatestError(scans: Scans, factor: readonly Float64Array[]): number {
 
 /** With the likeliest of these priors. Undefined if the images have nothing in common to go by. */
 export function stepOf(scans: Scans, comparison: Comparison, priors: readonly Prior[]): Step | undefined {
-  if (comparison.samples.length === 0) return undefined;
+  if (comparison.samples === 0) return undefined;
   const equations = equationsOf(scans, comparison);
   const [best] = priors.flatMap((prior) => solve(scans, equations, prior) ?? []).sort((a, b) => a.cost - b.cost);
   if (!best) return undefined;
@@ -141,7 +151,7 @@ export function stepOf(scans: Scans, comparison: Comparison, priors: readonly Pr
       controls.map((value, at) => value + best.change[start + at]),
     );
   function errorPx(): number {
-    const { most, least } = sharedShares(comparison.samples);
+    const { most, least } = sharedShares(comparison);
     return (greatestError(scans, best.factor) * most) / (least > LEAST_SHARE ? least : 1e-3);
   }
   return {

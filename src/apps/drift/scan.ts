@@ -28,13 +28,19 @@ export class Scan {
   readonly controls: Float64Array;
   readonly inverseAxes: Matrix;
   readonly #segments: number;
-  readonly #weights = new Float64Array(SPAN);
+  /** For each segment and axis, the spline as a polynomial, from the constant up. */
+  readonly #terms: Float64Array;
 
   constructor(raster: Raster, controls?: Float64Array) {
     this.raster = raster;
     this.#segments = clamp(Math.round(raster.shape[0] / 6), 3, 32);
     this.controls = controls ?? new Float64Array(2 * (this.#segments + SPAN - 1));
     this.inverseAxes = inverseOf(raster.axes);
+    this.#terms = new Float64Array(2 * SPAN * this.#segments);
+    for (let at = 0; at < 2 * this.#segments; at++) {
+      const [a, b, c, d] = [0, 2, 4, 6].map((later) => this.controls[at + later]);
+      this.#terms.set([(a + 4 * b + c) / 6, (c - a) / 2, (a + c) / 2 - b, (d - a) / 6 + (b - c) / 2], SPAN * at);
+    }
   }
 
   /** The same scan, with an offset added that is `atMiddle` halfway and grows by `perRow`. */
@@ -51,23 +57,28 @@ export class Scan {
     return row + rowsPerLine * ((col + 0.5) / shape[1] - 0.5);
   }
 
+  /** In segments. */
+  #along(time: number): number {
+    return clamp((time + 0.5) / this.raster.shape[0], 0, 1 - 1e-12) * this.#segments;
+  }
+
   /** Fills `weights`, and returns the first control point that they are for. */
   basisAt(time: number, weights: Float64Array): number {
-    const along = clamp((time + 0.5) / this.raster.shape[0], 0, 1) * this.#segments;
-    const first = Math.min(Math.floor(along), this.#segments - 1);
-    B_SPLINE(along - first, weights);
-    return first;
+    const along = this.#along(time);
+    B_SPLINE(along - (along | 0), weights);
+    return along | 0;
+  }
+
+  #offset(along: number, axis: number): number {
+    const terms = this.#terms;
+    const at = SPAN * (2 * (along | 0) + axis);
+    const past = along - (along | 0);
+    return terms[at] + past * (terms[at + 1] + past * (terms[at + 2] + past * terms[at + 3]));
   }
 
   offsetAt(time: number): Pair {
-    const first = this.basisAt(time, this.#weights);
-    let down = 0;
-    let across = 0;
-    for (let i = 0; i < SPAN; i++) {
-      down += this.#weights[i] * this.controls[2 * (first + i)];
-      across += this.#weights[i] * this.controls[2 * (first + i) + 1];
-    }
-    return [down, across];
+    const along = this.#along(time);
+    return [this.#offset(along, 0), this.#offset(along, 1)];
   }
 
   pointOf(row: number, col: number): Pair {
@@ -83,9 +94,9 @@ export class Scan {
     const { inverseAxes, raster } = this;
     let time = raster.shape[0] / 2;
     for (let round = 0; ; round++) {
-      const offset = this.offsetAt(time);
-      const down = point[0] - offset[0];
-      const across = point[1] - offset[1];
+      const along = this.#along(time);
+      const down = point[0] - this.#offset(along, 0);
+      const across = point[1] - this.#offset(along, 1);
       const row = inverseAxes[0] * down + inverseAxes[1] * across + (raster.shape[0] - 1) / 2;
       const col = inverseAxes[2] * down + inverseAxes[3] * across + (raster.shape[1] - 1) / 2;
       const before = time;

@@ -20,7 +20,11 @@ interface DriftFindings {
 
 const ARRAYS = ["merged", "first", "second", "drift_first", "drift_second"] as const;
 
-export type DriftResult = Result<"drift", DriftFindings, Readonly<Record<(typeof ARRAYS)[number], NdArray<"float64">>>>;
+type DriftArrays = Readonly<
+  Record<"merged" | "first" | "second", NdArray<"float32">> & Record<"drift_first" | "drift_second", NdArray<"float64">>
+>;
+
+export type DriftResult = Result<"drift", DriftFindings, DriftArrays>;
 
 /** A user's own result may have the same name. */
 export function isDrift(result: Result): result is DriftResult {
@@ -53,11 +57,8 @@ export function presentDrift({ arrays, results, parameters }: DriftResult): Pres
   });
   const panel = (name: string, array: NdArray, title: string): Panel => ({ name, array, title, scale, unit });
   const { first, second, merged } = arrays;
-  const difference = ndArray(
-    "float64",
-    first.shape,
-    first.data.map((value, at) => value - second.data[at]),
-  );
+  const difference = ndArray("float32", first.shape, new Float32Array(first.data.length));
+  for (let at = 0; at < first.data.length; at++) difference.data[at] = first.data[at] - second.data[at];
   const inPixels = { axes: [null, null], unit: "px" };
   return {
     title: "Drift",
