@@ -77,10 +77,10 @@ function flatten({ values }: Side, first: Side, samples: number, [top, left]: Pa
 
 const slopes = new Float64Array(2);
 
-function record(side: Side, at: number, image: Image, pixel: Pair, toFirst: Matrix): void {
-  side.rows[at] = pixel[0];
-  side.cols[at] = pixel[1];
-  side.values[at] = valueAt(image, pixel, B_SPLINE, slopes);
+function record(side: Side, at: number, image: Image, row: number, col: number, toFirst: Matrix): void {
+  side.rows[at] = row;
+  side.cols[at] = col;
+  side.values[at] = valueAt(image, row, col, B_SPLINE, slopes);
   side.down[at] = toFirst[0] * slopes[0] + toFirst[2] * slopes[1];
   side.across[at] = toFirst[1] * slopes[0] + toFirst[3] * slopes[1];
 }
@@ -102,10 +102,11 @@ export function compare(
   for (let row = top; row < rows - top; row += spacingPx) {
     // Staggered, so that the samples do not keep step with a lattice.
     for (let col = left + (((row - top) / spacingPx) ** 2 % spacingPx); col < cols - left; col += spacingPx) {
-      const other = second.pixelAt(first.pointOf(row, col));
+      const point = first.pointOf(row, col);
+      const other = second.pixelAt(point[0], point[1]);
       if (!isWithin(second.raster.shape, other, marginPx)) continue;
-      record(sides[0], samples, images[0], [row, col], first.inverseAxes);
-      record(sides[1], samples++, images[1], other, second.inverseAxes);
+      record(sides[0], samples, images[0], row, col, first.inverseAxes);
+      record(sides[1], samples++, images[1], other[0], other[1], second.inverseAxes);
     }
   }
   const nothing = { samples: 0, sides, spacingPx, misfit: 1, overlap: 0 };

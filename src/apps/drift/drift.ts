@@ -29,10 +29,10 @@ const SIDES_PX = { least: 24, most: 4096 };
 const LEAST_CORRELATION = 0.5;
 const MOST_ERROR_PX = 0.25;
 
-/** For each pixel of either image: itself in float32, its levels, and what making them takes. */
-const SEARCH_BYTES_PER_PIXEL = 18;
+/** For each pixel of either image: itself in float32, and its levels. */
+const SEARCH_BYTES_PER_PIXEL = 14;
 /** For each pixel of the first: the three images, their difference, and the four in a report. */
-const RESULT_BYTES_PER_PIXEL = 48;
+const RESULT_BYTES_PER_PIXEL = 44;
 
 export function bytesOfArrays({ arrays }: Result): number {
   return sum(Object.values(arrays).map((array) => array?.data.byteLength ?? 0));
@@ -103,9 +103,9 @@ async function straightened(
   const values = new Float32Array(rows * cols);
   function fillRow(row: number): void {
     for (let col = 0; col < cols; col++) {
-      const pixel = scan.pixelAt([row - (rows - 1) / 2, col - (cols - 1) / 2]);
+      const pixel = scan.pixelAt(row - (rows - 1) / 2, col - (cols - 1) / 2);
       values[row * cols + col] = isWithin(image.shape, pixel, -0.5)
-        ? factor * valueAt(image, pixel, CATMULL_ROM)
+        ? factor * valueAt(image, pixel[0], pixel[1], CATMULL_ROM)
         : Number.NaN;
     }
   }

@@ -3,7 +3,7 @@ import { type Control, pause } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { type Comparison, compare, type Extent } from "./compare.ts";
 import { type Image, type Level, levelsOf } from "./images.ts";
-import { PRIORS, priorsNear } from "./prior.ts";
+import { FEW_PRIORS, PRIORS, priorsNear } from "./prior.ts";
 import { type Step, stepOf } from "./refine.ts";
 import { type Raster, Scan, type Scans } from "./scan.ts";
 import { type Band, otherShifts, PATCH_SIDE, steadyStart } from "./starts.ts";
@@ -38,14 +38,15 @@ export interface Estimate {
 
 async function refined(start: Scans, level: Level, extent: Extent, rounds: number, control: Control): Promise<Fit> {
   let scans = start;
-  let priors = PRIORS;
+  const all = extent === FINE ? PRIORS : FEW_PRIORS;
+  let priors = all;
   for (let round = 1; ; round++) {
     await pause(control);
     const comparison = compare(scans, level, extent);
     const step = stepOf(scans, comparison, priors);
     scans = step?.scans ?? scans;
     if (!step || round === rounds || step.movedPx < SETTLED_PX * level.blurPx) return { scans, step, comparison };
-    priors = priorsNear(step.prior);
+    priors = priorsNear(step.prior, all);
   }
 }
 

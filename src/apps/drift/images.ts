@@ -110,12 +110,13 @@ const slopeAcross = new Float64Array(4);
 /** The edge's values go on beyond it. `slopes`, if given, receives those of the B-spline, down and across. */
 export function valueAt(
   { values, shape, stridePx }: Image,
-  point: Pair,
+  rowPx: number,
+  colPx: number,
   cubic = B_SPLINE,
   slopes?: Float64Array,
 ): number {
-  const row = point[0] / stridePx;
-  const col = point[1] / stridePx;
+  const row = rowPx / stridePx;
+  const col = colPx / stridePx;
   const top = Math.floor(row) | 0;
   const left = Math.floor(col) | 0;
   cubic(row - top, down);

@@ -11,14 +11,18 @@ const STEADY: Prior = { bendPx: 1e-4, persistence: 0 };
 /** Steady drift is kept unless another is about seven times as likely. */
 const BENDING_COST = 4;
 
-export const PRIORS: readonly Prior[] = [
-  STEADY,
-  ...[3e-3, 0.01, 0.03, 0.1, 0.3, 1].flatMap((bendPx) => [0.5, 0.99].map((persistence) => ({ bendPx, persistence }))),
-];
+function priorsWith(persistences: readonly number[]): Prior[] {
+  const bendsPx = [3e-3, 0.01, 0.03, 0.1, 0.3, 1];
+  return [STEADY, ...bendsPx.flatMap((bendPx) => persistences.map((persistence) => ({ bendPx, persistence })))];
+}
+
+export const PRIORS: readonly Prior[] = priorsWith([0.5, 0.9, 0.99]);
+/** Enough to follow a drift, if not to give its last tenth of a pixel. */
+export const FEW_PRIORS: readonly Prior[] = priorsWith([0.9]);
 
 /** Those worth trying after a step that chose this one. */
-export function priorsNear({ bendPx }: Prior): Prior[] {
-  return PRIORS.filter(
+export function priorsNear({ bendPx }: Prior, priors: readonly Prior[]): Prior[] {
+  return priors.filter(
     (prior) => prior === STEADY || (prior.bendPx > bendPx / 4 && prior.bendPx < Math.max(0.02, 4 * bendPx)),
   );
 }

@@ -2,7 +2,7 @@
 // drifts can be told apart. How far a spline may bend is chosen by the evidence: steady drift stays a straight line.
 import { choleskyFactor, clamp, dot, solveFactored, sum } from "../../core/maths.ts";
 import type { Comparison } from "./compare.ts";
-import { addPrior, type Prior } from "./prior.ts";
+import { addPrior, PRIORS, type Prior } from "./prior.ts";
 import { Scan, type Scans, SPAN } from "./scan.ts";
 
 /** A difference of so many times the usual one counts half. */
@@ -97,12 +97,15 @@ function equationsOf(scans: Scans, comparison: Comparison): Equations {
   return { normal, right: right.map((value) => (value * most) / noise) };
 }
 
-/** With `cost`, which is minus twice the log of the evidence for this prior, but for a constant. */
-function solve(
-  scans: Scans,
-  equations: Equations,
-  prior: Prior,
-): { prior: Prior; factor: Float64Array[]; change: number[]; cost: number } | undefined {
+interface Solution {
+  readonly prior: Prior;
+  readonly factor: Float64Array[];
+  readonly change: number[];
+  /** Minus twice the log of the evidence for this prior, but for a constant. */
+  readonly cost: number;
+}
+
+function solve(scans: Scans, equations: Equations, prior: Prior): Solution | undefined {
   const right = equations.right.slice();
   const entries = equations.normal.slice();
   const normal = Array.from(right, (_, row) => entries.subarray(row * right.length, (row + 1) * right.length));
@@ -117,26 +120,41 @@ function solve(
   return { prior, factor, change, cost: cost - dot(change, right) + 2 * sum(factor.map((row, i) => Math.log(row[i]))) };
 }
 
-function greatestError(scans: Scans, factor: readonly Float64Array[]): number {
-  const weights = new Float64Array(SPAN);
-  const errors = scans.flatMap((scan, which) =>
-    [0.25, 0.5, 0.75, 1].map((share) => {
-      const variances = [0, 1].map((axis) => {
-        const offset = new Float64Array(factor.length);
-        for (const [along, sign] of [
-          [share, 1],
-          [0, -1],
-        ]) {
-          const first = scan.basisAt(along * (scan.raster.shape[0] - 1), weights);
-          for (const [i, weight] of weights.entries())
-            offset[which * scans[0].controls.length + 2 * (first + i) + axis] += sign * weight;
-        }
-        return dot(offset, solveFactored(factor, offset));
-      });
-      return Math.sqrt(sum(variances));
-    }),
+/** The offset at a share of a scan, against its first row, as weights of the unknowns: down, and across. */
+function offsetWeights(scans: Scans, which: number, share: number): Float64Array[] {
+  const scan = scans[which];
+  const basis = new Float64Array(SPAN);
+  return [0, 1].map((axis) => {
+    const weights = new Float64Array(scans[0].controls.length + scans[1].controls.length);
+    for (const [along, sign] of [
+      [share, 1],
+      [0, -1],
+    ]) {
+      const first = scan.basisAt(along * (scan.raster.shape[0] - 1), basis);
+      for (const [i, weight] of basis.entries())
+        weights[which * scans[0].controls.length + 2 * (first + i) + axis] += sign * weight;
+    }
+    return weights;
+  });
+}
+
+/**
+ * Noise can hide a bend, so each prior counts by its evidence, with its own error
+ * and how far its answer lies from the chosen one.
+ */
+function greatestError(scans: Scans, equations: Equations, chosen: Solution): number {
+  const offsets = [0, 1].flatMap((which) => [0.25, 0.5, 0.75, 1].map((share) => offsetWeights(scans, which, share)));
+  const solutions = PRIORS.flatMap((prior) => solve(scans, equations, prior) ?? []);
+  const evidence = solutions.map(({ cost }) => Math.exp((chosen.cost - cost) / 2));
+  const varianceOf = (weights: Float64Array, { factor, change }: Solution): number =>
+    dot(weights, solveFactored(factor, weights)) + (dot(weights, change) - dot(weights, chosen.change)) ** 2;
+  const variances = offsets.map(([down, across]) =>
+    dot(
+      evidence,
+      solutions.map((solution) => varianceOf(down, solution) + varianceOf(across, solution)),
+    ),
   );
-  return Math.max(...errors);
+  return Math.sqrt(Math.max(...variances) / sum(evidence));
 }
 
 /** With the likeliest of these priors. Undefined if the images have nothing in common to go by. */
@@ -152,7 +170,7 @@ export function stepOf(scans: Scans, comparison: Comparison, priors: readonly Pr
     );
   function errorPx(): number {
     const { most, least } = sharedShares(comparison);
-    return (greatestError(scans, best.factor) * most) / (least > LEAST_SHARE ? least : 1e-3);
+    return (greatestError(scans, equations, best) * most) / (least > LEAST_SHARE ? least : 1e-3);
   }
   return {
     scans: [stepped(scans[0], 0), stepped(scans[1], scans[0].controls.length)],

@@ -30,6 +30,8 @@ export class Scan {
   readonly #segments: number;
   /** For each segment and axis, the spline as a polynomial, from the constant up. */
   readonly #terms: Float64Array;
+  /** A new pair for each of millions of pixels would be most of the memory. */
+  readonly #answer: [number, number] = [Number.NaN, Number.NaN];
 
   constructor(raster: Raster, controls?: Float64Array) {
     this.raster = raster;
@@ -81,27 +83,37 @@ export class Scan {
     return [this.#offset(along, 0), this.#offset(along, 1)];
   }
 
+  #place(first: number, second: number): Pair {
+    this.#answer[0] = first;
+    this.#answer[1] = second;
+    return this.#answer;
+  }
+
+  /** Valid until the next call of this or of `pixelAt`. */
   pointOf(row: number, col: number): Pair {
     const { shape, axes } = this.raster;
     const down = row - (shape[0] - 1) / 2;
     const across = col - (shape[1] - 1) / 2;
-    const offset = this.offsetAt(this.timeOf(row, col));
-    return [axes[0] * down + axes[1] * across + offset[0], axes[2] * down + axes[3] * across + offset[1]];
+    const along = this.#along(this.timeOf(row, col));
+    return this.#place(
+      axes[0] * down + axes[1] * across + this.#offset(along, 0),
+      axes[2] * down + axes[3] * across + this.#offset(along, 1),
+    );
   }
 
   /** The inverse. It converges while the drift is slower than the scan's advance. */
-  pixelAt(point: Pair): Pair {
+  pixelAt(pointDown: number, pointAcross: number): Pair {
     const { inverseAxes, raster } = this;
     let time = raster.shape[0] / 2;
     for (let round = 0; ; round++) {
       const along = this.#along(time);
-      const down = point[0] - this.#offset(along, 0);
-      const across = point[1] - this.#offset(along, 1);
+      const down = pointDown - this.#offset(along, 0);
+      const across = pointAcross - this.#offset(along, 1);
       const row = inverseAxes[0] * down + inverseAxes[1] * across + (raster.shape[0] - 1) / 2;
       const col = inverseAxes[2] * down + inverseAxes[3] * across + (raster.shape[1] - 1) / 2;
       const before = time;
       time = this.timeOf(row, col);
-      if (Math.abs(time - before) < 0.01 || round === 20) return [row, col];
+      if (Math.abs(time - before) < 0.01 || round === 20) return this.#place(row, col);
     }
   }
 }

@@ -3,7 +3,6 @@ import { QUICK_FOURIER } from "../../compute/cpu/fourier.ts";
 import { multiply } from "../../core/fft.ts";
 import { frequencyIndex, type Pair } from "../../core/geometry.ts";
 import { mean, select } from "../../core/maths.ts";
-import { apply } from "../../core/optics/shifts.ts";
 import { isWithin, type Level, valueAt } from "./images.ts";
 import type { Scan, Scans } from "./scan.ts";
 
@@ -17,19 +16,24 @@ const WINDOW_SIDE = 128;
 export type Band = readonly [fine: Level, coarse: Level];
 
 /** NaN off the image. */
-function detailAt([fine, coarse]: Band, which: number, scan: Scan, point: Pair): number {
-  const pixel = scan.pixelAt(point);
+function detailAt(band: Band, which: number, scan: Scan, down: number, across: number): number {
+  const pixel = scan.pixelAt(down, across);
   return isWithin(scan.raster.shape, pixel, 0)
-    ? valueAt(fine.images[which], pixel) - valueAt(coarse.images[which], pixel)
+    ? valueAt(band[0].images[which], pixel[0], pixel[1]) - valueAt(band[1].images[which], pixel[0], pixel[1])
     : Number.NaN;
 }
 
 /** A square in the FFT's order, of which the middle `side` is filled. The rest is NaN. */
-function sampled(size: number, side: number, stepPx: number, sample: (point: Pair) => number): Float32Array {
+function sampled(
+  size: number,
+  side: number,
+  stepPx: number,
+  sample: (down: number, across: number) => number,
+): Float32Array {
   const values = new Float32Array(size * size).fill(Number.NaN);
   for (let row = -(side >> 1); row < side >> 1; row++)
     for (let col = -(side >> 1); col < side >> 1; col++)
-      values[((row + size) % size) * size + ((col + size) % size)] = sample([row * stepPx, col * stepPx]);
+      values[((row + size) % size) * size + ((col + size) % size)] = sample(row * stepPx, col * stepPx);
   return values;
 }
 
@@ -97,7 +101,7 @@ export function steadyStart([first, second]: Scans, band: Band): Scans {
   const { blurPx } = band[0];
   const side = Math.min(PATCH_SIDE, Math.round((0.7 * Math.min(...first.raster.shape)) / blurPx));
   const size = Math.min(WINDOW_SIDE, powerOfTwoFrom((1.2 * Math.max(...first.raster.shape)) / blurPx));
-  const window = sampled(size, size, blurPx, (point) => detailAt(band, 1, second, point));
+  const window = sampled(size, size, blurPx, (down, across) => detailAt(band, 1, second, down, across));
   const correlator = new Correlator(size);
   const energies = correlator.over(window.map((value) => value * value)).sumsOf(sampled(size, side, 1, () => 1));
   correlator.over(window);
@@ -110,13 +114,12 @@ export function steadyStart([first, second]: Scans, band: Band): Scans {
   let best = { score: 0, scans: [first, second] as Scans };
   for (const speed of SPEEDS.flatMap((down) => SPEEDS.map((across): Pair => [down, across]))) {
     const drifting = first.moved([0, 0], speed);
-    const driftTo = (point: Pair): Pair => {
-      const [row] = apply(second.inverseAxes, point);
-      return [point[0] + speed[0] * row, point[1] + speed[1] * row];
-    };
+    const rowOf = (down: number, across: number): number =>
+      second.inverseAxes[0] * down + second.inverseAxes[1] * across;
     let energy = 0;
-    const patch = sampled(size, side, blurPx, (point) => {
-      const detail = detailAt(band, 0, drifting, driftTo(point));
+    const patch = sampled(size, side, blurPx, (down, across) => {
+      const row = rowOf(down, across);
+      const detail = detailAt(band, 0, drifting, down + speed[0] * row, across + speed[1] * row);
       energy += detail * detail || 0;
       return detail;
     });
@@ -124,7 +127,8 @@ export function steadyStart([first, second]: Scans, band: Band): Scans {
     let peak = 0;
     for (let at = 1; at < sums.length; at++) if (sums[at] * favour[at] > sums[peak] * favour[peak]) peak = at;
     const score = (sums[peak] * favour[peak]) / Math.sqrt(energy);
-    const [down, across] = driftTo(shiftOf(peak, size, blurPx));
+    const shift = shiftOf(peak, size, blurPx);
+    const [down, across] = shift.map((part, axis) => part + speed[axis] * rowOf(...shift));
     if (score > best.score) best = { score, scans: [drifting, second.moved([-down, -across], speed)] };
   }
   return best.scans;
@@ -144,7 +148,7 @@ export function shiftSearchBytes(shape: Pair): number {
 export function otherShifts(scans: Scans, band: Band, count: number): Scans[] {
   const { side, size } = fieldOfShifts(scans[0].raster.shape);
   const [own, other] = scans.map((scan, which) =>
-    sampled(size, side, 1, (point) => detailAt(band, which, scan, point)),
+    sampled(size, side, 1, (down, across) => detailAt(band, which, scan, down, across)),
   );
   const correlator = new Correlator(size);
   const counts = correlator.over(maskOf(other)).sumsOf(maskOf(own));
