@@ -43,7 +43,7 @@ export const OPTION_TABLES = {
     ...ofKind(group(own("settleSeconds")), "watch"),
     ...ofKind(group(own("sbatch")), "slurm"),
   },
-  drift: { ...PROGRESS, ...own("image", "turnDeg") },
+  drift: { ...PROGRESS, memoryBytes: RUNNING.memoryBytes, ...own("image", "turnDeg") },
   figure: {
     ...own("limits", "percentiles", "log", "colormap", "marks", "widthMm", "widthPx", "dpi", "fontPt", "columns"),
     ...own("letters"),
