@@ -1,12 +1,16 @@
 // Finds the acquisitions in a folder and below it.
 import { type Dirent, existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join, resolve, sep } from "node:path";
 import { pause } from "../core/control.ts";
 import { HELD_OPEN, isMangled, readFailure, StemkitError } from "../core/errors.ts";
 import { isWithin, NotAnAcquisition } from "../io/access.ts";
+import { numberedFilesAmong } from "../io/formats/frame-names.ts";
 import { formatOfEnding, formatOfFolder, hasPartEnding } from "../io/open-source.ts";
 import type { OpenOptions } from "./dataset.ts";
 import { type Inspection, inspect, notReady } from "./inspect.ts";
+
+/** Fewer numbered images than this, for a folder and for each acquisition in it, are pictures and not a scan's frames. */
+const LEAST_FRAMES = 8;
 
 /** The file by which its acquisition is opened. */
 async function mainFileOf(path: string, siblings: ReadonlySet<string>): Promise<string> {
@@ -20,6 +24,12 @@ function isBundle(folder: string): boolean {
 
 /** An acquisition's main file, and the files that go with it by their names. */
 type Candidates = Map<string, string[] | StemkitError>;
+
+interface Gathered {
+  readonly candidates: Candidates;
+  /** The numbered files of each folder that may be a scan's frames. A folder comes after those inside it. */
+  readonly numbered: Map<string, string[]>;
+}
 
 /** Why an entry of a folder cannot be reached. Undefined if it has just gone, or would have been passed over anyway. */
 function obstacleAt(path: string, entry: Dirent, cause: unknown, confined: boolean): StemkitError | undefined {
@@ -45,8 +55,9 @@ async function gather(
   folder: string,
   confineTo: string | undefined,
   seen: Set<string>,
-  found: Candidates,
+  gathered: Gathered,
 ): Promise<void> {
+  const found = gathered.candidates;
   try {
     if (seen.has(realpathSync(folder)) || isBundle(folder)) return;
     seen.add(realpathSync(folder));
@@ -64,24 +75,30 @@ async function gather(
         continue;
       }
       if (!isWithin(confineTo, path)) continue;
-      if (kind.isDirectory()) await gather(path, confineTo, seen, found);
+      if (kind.isDirectory()) await gather(path, confineTo, seen, gathered);
       if (!kind.isFile() || !formatOfEnding(entry.name)) continue;
       const main = await mainFileOf(path, names);
       const named = found.get(main) ?? [];
       if (Array.isArray(named)) named.push(path);
       found.set(main, named);
     }
+    const [frames] = numberedFilesAmong(names);
+    if (frames)
+      gathered.numbered.set(
+        folder,
+        frames.names.map((name) => join(folder, name)),
+      );
   } catch (error) {
     found.set(folder, error instanceof StemkitError ? error : readFailure(folder, error));
   }
 }
 
-async function candidatesIn(folder: string, confineTo: string | undefined): Promise<Candidates> {
-  const candidates: Candidates = new Map();
+async function candidatesIn(folder: string, confineTo: string | undefined): Promise<Gathered> {
+  const gathered: Gathered = { candidates: new Map(), numbered: new Map() };
   const root: string = resolve(folder);
-  await gather(root, confineTo, new Set(), candidates);
-  if (candidates.get(root) instanceof StemkitError) throw candidates.get(root);
-  return candidates;
+  await gather(root, confineTo, new Set(), gathered);
+  if (gathered.candidates.get(root) instanceof StemkitError) throw gathered.candidates.get(root);
+  return gathered;
 }
 
 async function inspectFound(path: string, options: OpenOptions): Promise<Inspection | undefined> {
@@ -113,6 +130,19 @@ function stateOf(paths: readonly string[]): string {
 /** For each list that was returned: what each candidate was found to be, and the state of its files by then. */
 const remembered = new WeakMap<readonly Inspection[], Map<string, { state: string; inspection?: Inspection }>>();
 
+/** A file that another links to is a part of that one. */
+function withoutParts(inspections: Iterable<Inspection | undefined>): Inspection[] {
+  const found = [...inspections].filter((inspection) => inspection !== undefined);
+  const owners = found.filter(({ path }) => !hasPartEnding(path));
+  const parts = new Set(
+    owners.flatMap(({ path, files }) => files.map((file) => file.path).filter((each) => each !== path)),
+  );
+  return found.filter(({ path }) => !parts.has(path));
+}
+
+/** What a folder holds comes before a longer name that begins with the folder's. */
+const sortKeyOf = ({ path }: Inspection): string => path.replaceAll(sep, "\0");
+
 export interface DiscoverOptions extends OpenOptions {
   /** An earlier answer, for the same options. Entries whose files have not changed come back as the same objects, unread. */
   readonly previous?: readonly Inspection[];
@@ -124,10 +154,10 @@ export interface DiscoverOptions extends OpenOptions {
  * UTF-8, is listed as not ready.
  */
 export async function discover(folder: string, options: DiscoverOptions = {}): Promise<Inspection[]> {
-  const candidates = await candidatesIn(folder, options.confineTo);
+  const { candidates, numbered } = await candidatesIn(folder, options.confineTo);
   const before = options.previous && remembered.get(options.previous);
   const now: NonNullable<typeof before> = new Map();
-  for (const [path, named] of candidates) {
+  async function look(path: string, named: string[] | StemkitError): Promise<Inspection | undefined> {
     const state = (inspection?: Inspection): string =>
       named instanceof StemkitError
         ? named.reason
@@ -142,14 +172,24 @@ export async function discover(folder: string, options: DiscoverOptions = {}): P
     }
     now.set(path, entry);
     await pause({});
+    return entry.inspection;
   }
-  const found = [...now.values()].flatMap(({ inspection }) => inspection ?? []);
-  // A file that another links to is a part of that one.
-  const owners = found.filter(({ path }) => !hasPartEnding(path));
-  const parts = new Set(
-    owners.flatMap(({ path, files }) => files.map((file) => file.path).filter((each) => each !== path)),
-  );
-  const whole = found.filter(({ path }) => !parts.has(path));
+  const found = new Map<string, Inspection | undefined>();
+  const mayBeFrames = new Set([...numbered.values()].flat());
+  for (const [path, named] of candidates) if (!mayBeFrames.has(path)) found.set(path, await look(path, named));
+  for (const [parent, files] of numbered) {
+    const inside = join(parent, sep);
+    const isEnough = parent === resolve(folder) || files.length >= LEAST_FRAMES;
+    const beside = isEnough ? withoutParts(found.values().filter((each) => each?.path.startsWith(inside))) : [];
+    const mayBeScan = isEnough && (beside.length === 0 || files.length >= LEAST_FRAMES * (1 + beside.length));
+    const scan = mayBeScan ? await look(parent, files) : undefined;
+    if (scan?.format || scan?.problem?.code === "ambiguous") found.set(parent, scan);
+    for (const path of scan?.format ? [] : files) {
+      const named = candidates.get(path);
+      if (named) found.set(path, await look(path, named));
+    }
+  }
+  const whole = withoutParts(found.values()).sort((a, b) => (sortKeyOf(a) < sortKeyOf(b) ? -1 : 1));
   remembered.set(whole, now);
   return whole;
 }
@@ -164,7 +204,7 @@ export async function findAcquisitions(
   folder: string,
   options: OpenOptions = {},
 ): Promise<Pick<Inspection, "path" | "problem">[]> {
-  const paths = [...(await candidatesIn(folder, options.confineTo)).keys()];
+  const paths = [...(await candidatesIn(folder, options.confineTo)).candidates.keys()];
   const named = await Promise.all(paths.map(isNamedAsAcquisition));
   return named.every(Boolean) ? paths.map((path) => ({ path })) : discover(folder, options);
 }

@@ -1,5 +1,5 @@
 // Finds a path's format in the table, and has it opened.
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { invalidOption, StemkitError } from "../core/errors.ts";
 import { type FileIdentity, InputFile } from "../core/files.ts";
@@ -60,6 +60,12 @@ async function openAs(path: string, format: Format | undefined, access: Access, 
   return await reader.openFormat(path, access, dataset);
 }
 
+async function openAsFrames(folder: string, access: Access, options: SourceOptions): Promise<Source> {
+  if (describesRaw(options)) throw new NotAnAcquisition(folder, "this is not a file", "Give the file of bare frames");
+  const { openFrameFolder } = await import("./formats/frame-folder.ts");
+  return openFrameFolder(folder, access, options.dataset, (file) => openAs(file, formatOfFile(file), access));
+}
+
 /** `access` lets a caller see which files were touched even if opening fails. */
 export async function openSource(
   path: string,
@@ -67,6 +73,8 @@ export async function openSource(
   access: Access = new Access(options.confineTo),
 ): Promise<{ source: Source; files: readonly FileIdentity[] }> {
   access.touch(path);
+  if (!formatOfFolder(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    return { source: await openAsFrames(path, access, options), files: access.identities };
   const format = formatOfFolder(path) ?? formatOfFile(path);
   const source = await (describesRaw(options)
     ? openAsRaw(path, format, options)

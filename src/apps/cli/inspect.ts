@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Calibration } from "../../core/calibration.ts";
 import { formatShape } from "../../core/geometry.ts";
@@ -51,9 +52,12 @@ function describe(found: Inspection): string {
 async function run(path: string, flags: SourceFlags & { json?: boolean }): Promise<void> {
   const { formatOfFolder } = await import("../../io/open-source.ts");
   const isOrdinaryFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory() && !formatOfFolder(path);
-  const found = isOrdinaryFolder
+  const listed = isOrdinaryFolder
     ? await (await import("../../dataset/discover.ts")).discover(path, openOptions(flags))
     : await (await import("../../dataset/inspect.ts")).inspect(path, openOptions(flags));
+  // A folder of frames is itself the acquisition.
+  const [first, second] = [listed].flat();
+  const found = !second && first?.path === resolve(path) ? first : listed;
   if (flags.json) print(toJson(found).trimEnd());
   else print([found].flat().map(describe).join("\n\n") || `There are no acquisitions in ${path}.`);
 }
