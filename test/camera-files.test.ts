@@ -37,7 +37,7 @@ function copyOf(...names) {
 }
 
 withPython("each file gives its peer's counts, shape and dtype, on both decoders", async () => {
-  expect(written().names.length).toBe(63);
+  expect(written().names.length).toBe(69);
   for (const name of written().names) {
     const { data, shape, dtype } = readNpy(at(`${name}.npy`));
     const dataset = await open(at(name));
@@ -126,13 +126,15 @@ test("bare frames are read as described, and a description that does not fit is 
     "more true",
   ]);
   expect((await discover(folder)).map(({ name }) => name)).toEqual(["copy"]);
-  expect((await open(path, { ...options, rawGap: 0 })).warnings).toEqual([expect.stringMatching(/72 bytes over/)]);
+  const withTrailer = await open(path, { ...options, rawGap: 0, completeRows: true });
+  expect(withTrailer.warnings).toEqual([expect.stringMatching(/72 bytes over/)]);
   for (const [file, given, message] of [
     [path, {}, /no header.*--raw-shape/],
     [join(folder, "more.bin"), {}, /no header.*--raw-shape/],
     [path, { rawShape: [7, 9] }, /both --raw-shape and --raw-dtype/],
     [path, { ...options, rawDtype: "float32" }, /7 frames of 7 × 9 float32 leave 163 bytes over.*Check --raw-shape/],
-    [path, { ...options, rawGap: -1 }, /gap/],
+    [path, { ...options, rawGap: 0 }, /72 bytes over.*Check --raw-shape.*--complete-rows/],
+    [path, { ...options, rawGap: -1 }, /gap/i],
     [path, { ...options, rawDtype: "u2" }, /uint16/],
     [join(folder, "copy.npy"), options, /it is NumPy .npy/],
   ])
@@ -155,7 +157,6 @@ test("formats that are not read are named", async () => {
 withPython("files without frames are passed over, and those with a feature that is lacking say which", async () => {
   const listed = new Map((await discover(written().folder)).map((each) => [each.path, each]));
   for (const name of ["picture.tif", "colours.tif", "spectra.dm4"]) expect(listed.has(at(name)), name).toBe(false);
-  expect(listed.get(at("half.mrc")).problem.reason).toMatch(/float16/);
   expect(listed.get(at("spiral_movie.mrc")).problem.reason).toMatch(/neither a raster nor serpentine.*Spiral/);
   expect(written().names.filter((name) => !listed.get(at(name))?.ready)).toEqual([]);
 });
@@ -188,6 +189,8 @@ withPython("seeded damage gives values or a clear error", async () => {
     ["stempy-2.h5"],
     ["raw-1-24.mib", 70],
     ["raw-4-1.mib", 70],
+    ["raw-4-24.mib", 70],
+    ["signed.tif", 300],
     ...["hyperstack", "big", "bare", "deflate", "predicted-tiles", "lzw-float", "packbits"].flatMap((stem) => [
       [`${stem}.tif`],
       [`${stem}.tif`, 300],

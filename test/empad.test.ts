@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { copyFileSync, truncateSync, writeFileSync } from "node:fs";
+import { copyFileSync, renameSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { open, readFrame } from "../mod.ts";
 import { valuesOf } from "./support/calibration.ts";
@@ -16,15 +16,24 @@ function frameOf(number) {
   );
 }
 
-function acquisition({ rows = 3, cols = 5, frames = rows * cols, stride = FOOTED, sizes = [1, 1], measured = "" }) {
+function acquisition({
+  rows = 3,
+  cols = 5,
+  frames = rows * cols,
+  stride = FOOTED,
+  sizes = [1, 1],
+  shapes = [],
+  measured = "",
+}) {
   const folder = scratch();
   const raw = `scan_x${cols}_y${rows}.raw`;
   const values = new Float32Array(frames * stride).fill(Number.NaN);
   for (let number = 0; number < frames; number++) values.set(frameOf(number), number * stride);
   writeFileSync(join(folder, raw), values);
-  const scans = ["search", "acquire"].map(
-    (mode, i) => `<scan_parameters mode="${mode}"><scan_size>${sizes[i]}</scan_size></scan_parameters>`,
-  );
+  const scans = ["search", "acquire"].map((mode, i) => {
+    const sides = shapes[i]?.map((side, axis) => tag(`scan_resolution_${"yx"[axis]}`, side)).join("") ?? "";
+    return `<scan_parameters mode="${mode}">${tag("scan_size", sizes[i])}${sides}</scan_parameters>`;
+  });
   const xml = join(folder, "scan.xml");
   writeFileSync(
     xml,
@@ -55,6 +64,74 @@ test("tags are nested or dotted, and the step follows the acquisition's size alo
       expect(valuesOf(dataset), measured).toEqual({ voltageKv: 80, stepAngstrom: [step, step] });
     }
   }
+});
+
+test("the step is that of the mode whose shape the file has", async () => {
+  const measured = tag("optics.get_full_scan_field_of_view", "[2e-09,2e-09]");
+  const [own, other] = [
+    [3, 5],
+    [8, 8],
+  ];
+  for (const [shapes, step] of [
+    [[own, other], 1],
+    [[other, own], 2],
+    [[own, own], 2],
+  ]) {
+    const { xml } = acquisition({ measured, sizes: [0.25, 0.5], shapes });
+    expect(valuesOf(await open(xml))).toEqual({ stepAngstrom: [step, step] });
+  }
+});
+
+test("a decimal comma is a decimal point", async () => {
+  for (const view of [
+    ...["[2,5e-09, 2,5e-09]", "[2,5e-09,2,5e-09]", "(2,5E-09; 2,5E-09)", "[2.5e-09,2.5e-09]"].map((list) =>
+      tag("optics.get_full_scan_field_of_view", list),
+    ),
+    tag("full_scan_field_of_view", tag("scale_factor", "0,8") + tag("x", "2,0e-9")),
+  ]) {
+    for (const volts of ["80000,0", "80.000,0", "80,000.0"]) {
+      const { xml } = acquisition({ measured: view + tag("high_voltage", volts), sizes: [1, "0,5"] });
+      expect(valuesOf(await open(xml)), view).toEqual({ voltageKv: 80, stepAngstrom: [2.5, 2.5] });
+    }
+  }
+});
+
+test("the second generation's floats are read by its own XML, and its raw words are refused", async () => {
+  const { xml, raw } = acquisition({ stride: BARE });
+  const renamed = join(raw, "..", "combined.raw");
+  renameSync(raw, renamed);
+  const described = [
+    tag("scan", tag("shape", "(3, 5)")),
+    tag("iom_measurements", tag("ColumnSourceHighVoltage", "300000.0")),
+    tag("rawfile", tag("datatype", "float32") + tag("filename", "combined.raw")),
+  ];
+  writeFileSync(xml, tag("root", described.join("")));
+  for (const path of [xml, renamed]) {
+    const dataset = await open(path);
+    expect([dataset.scanShape, valuesOf(dataset)]).toEqual([[3, 5], { voltageKv: 300 }]);
+    expect((await readFrame(dataset, 2, 4)).data).toEqual(frameOf(14));
+  }
+  const frameOfZero = frameOf(0);
+  // 14 bits of the analogue reading, 16 of the digital, and the gain in the highest.
+  const words = Uint32Array.from({ length: 15 * BARE }, (_, at) => {
+    const isBright = frameOfZero[at % BARE] > 0;
+    return 7000 + (at % 997) + (isBright ? 2 ** 31 + 2 ** 14 * 900 : 0);
+  });
+  writeFileSync(renamed, words);
+  for (const path of [xml, renamed])
+    expect(await failureOf(open(path))).toMatchObject({
+      code: "unsupported",
+      reason: expect.stringMatching(/EMPAD-G2/),
+    });
+});
+
+test("bare counts that happen to have an EMPAD's size are not taken for its floats", async () => {
+  const path = join(scratch(), "counts.raw");
+  writeFileSync(
+    path,
+    Uint16Array.from({ length: 4 * 2 * FOOTED }, (_, at) => at % 300),
+  );
+  expect((await failureOf(open(path))).nextStep).toMatch(/--raw-shape/);
 });
 
 test("frames are read with or without a footer, whole or aborted", async () => {

@@ -170,7 +170,9 @@ def movies():
     square = counts("f4", (4, 4, 7, 9))
     mrc.mrcWriter(folder / "ncempy.mrc", square.reshape(16, 7, 9), (1, 1, 1))
     expect("ncempy.mrc", square)
-    write_mrc("half.mrc", counts("f2"))
+    half = counts("f2") / 8
+    write_mrc("half.mrc", half, ">", per_volume=5)
+    expect("half.mrc", half.astype("f4"))
 
 
 def block_file():
@@ -237,6 +239,19 @@ def tiffs():
         first, *others = [Image.fromarray(frame) for frame in values.reshape(-1, *values.shape[2:])]
         first.save(folder / name, save_all=True, append_images=others, **options)
         expect(name, values)
+    half = counts("f2") / 8
+    for name, options in (("half.tif", {}), ("half-deflate.tif", {"compression": "zlib", "byteorder": ">"})):
+        tifffile.imwrite(folder / name, half, photometric="minisblack", **options)
+        expect(name, half.astype("f4"), tifffile.imread(folder / name))
+    signed = counts("i2")
+    line = {"axes": "TZYX", "cf": 0, "c0": -32768.0, "c1": 1.0}
+    for name, options in (
+        ("signed.tif", {"byteorder": ">"}),
+        ("signed-deflate.tif", {"compression": "zlib"}),
+        ("signed-predicted.tif", {"compression": "zlib", "predictor": True, "byteorder": ">"}),
+    ):
+        tifffile.imwrite(folder / name, (signed.astype("i4") + 32768).astype("u2"), imagej=True, metadata=line, **options)
+        expect(name, signed)
     tifffile.imwrite(folder / "picture.tif", counts(shape=(7, 9)))
     tifffile.imwrite(folder / "colours.tif", counts("u1", (4, 7, 9, 3)), photometric="rgb")
 

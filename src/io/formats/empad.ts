@@ -5,21 +5,25 @@ import { parseXml, type XmlElement } from "@rgrove/parse-xml";
 import type { Calibration, Sourced } from "../../core/calibration.ts";
 import { messageOf, StemkitError } from "../../core/errors.ts";
 import { identify, readText } from "../../core/files.ts";
-import { area, type Pair } from "../../core/geometry.ts";
+import { area, type Pair, sameShape } from "../../core/geometry.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type Access, isWithin, NotAnAcquisition, RAW_ADVICE } from "../access.ts";
 import { known, knownPair, knownShape, type Source } from "../source.ts";
 import { cutShort, rawStore } from "../stores.ts";
 import { ANGSTROMS, inUnits, KILOVOLTS, type Units } from "../units.ts";
-import { FOOTED_BYTES, frameBytesOf, SIDE } from "./empad-footer.ts";
+import { decimalIn } from "./decimal.ts";
+import { FOOTED_BYTES, frameBytesOf, holdsIntegers, SIDE } from "./empad-frames.ts";
 import { elementAt, elements, numberAt } from "./xml.ts";
 
-/** The first of these that is recorded. A list such as `[4e-09, 4e-09]` gives its first number. */
+/** Of a list such as `[4.5e-09,4.5e-09]` or `[4,5e-09, 4,5e-09]`. */
+const FIRST_IN_LIST = /^\s*[[(]\s*(\d+(?:[.,]\d+(?![.\d]))?(?:e[-+]?\d+)?)/i;
+
+/** The first of these that is recorded. A list gives its first number. */
 function measuredAt(parent: XmlElement | undefined, paths: readonly string[], units: Units, usualUnit: string): number {
   const values = paths.map((path) => {
     const element = elementAt(parent, path);
-    const text = element?.text.replace(/^\s*[[(]([^,]*),.*$/s, "$1");
-    return inUnits(Number(text), element?.attributes.units ?? usualUnit, units);
+    const text = FIRST_IN_LIST.exec(element?.text ?? "")?.[1] ?? element?.text;
+    return inUnits(decimalIn(text), element?.attributes.units ?? usualUnit, units);
   });
   return values.find((value) => value > 0) ?? Number.NaN;
 }
@@ -30,11 +34,12 @@ function scanSettings(root: XmlElement | undefined, mode: string): XmlElement | 
 
 function readXml(file: string): { root: XmlElement; raw: string } {
   const text = readText(file, LIMITS.headerBytes);
-  if (!text.includes("<raw_file"))
+  if (!/<raw_?file\b/.test(text))
     throw new NotAnAcquisition(file, "this XML file names no EMPAD raw_file", "Give the acquisition's own file");
   try {
     const root = parseXml(text).root as XmlElement;
-    const name = elements(root, "raw_file")[0]?.attributes.filename?.split(/[\\/]/).at(-1);
+    const path = elementAt(root, "raw_file")?.attributes.filename ?? elementAt(root, "rawfile.filename")?.text;
+    const name = path?.trim().split(/[\\/]/).at(-1);
     if (!name) throw new Error("raw_file has no filename");
     return { root, raw: join(dirname(file), name) };
   } catch (cause) {
@@ -69,20 +74,19 @@ function shapeInName(raw: string): Sourced<Pair> | undefined {
   return knownShape(Number(named?.[2]), Number(named?.[1]), "the .raw file's name");
 }
 
+function shapeOfMode(root: XmlElement | undefined, mode: string): Sourced<Pair> | undefined {
+  const [rows, cols] = ["y", "x"].map((axis) => numberAt(scanSettings(root, mode), `scan_resolution_${axis}`));
+  return knownShape(rows, cols, `the XML's ${mode} settings`);
+}
+
 function shapesInXml(root: XmlElement | undefined): Sourced<Pair>[] {
-  const ofMode = (mode: string): Sourced<Pair> | undefined => {
-    const scan = scanSettings(root, mode);
-    return knownShape(
-      numberAt(scan, "scan_resolution_y"),
-      numberAt(scan, "scan_resolution_x"),
-      `the XML's ${mode} settings`,
-    );
-  };
+  const [rows, cols] = elementAt(root, "scan.shape")?.text.match(/\d+/g) ?? [];
   return [
     knownShape(numberAt(root, "pix_y"), numberAt(root, "pix_x"), "the XML's pix_x and pix_y"),
     knownShape(1, numberAt(root, "scan_parameters.series_count"), SERIES),
-    ofMode("acquire"),
-    ofMode("search"),
+    shapeOfMode(root, "acquire"),
+    shapeOfMode(root, "search"),
+    knownShape(Number(rows), Number(cols), "the XML's scan shape"),
   ].filter((shape) => shape !== undefined);
 }
 
@@ -100,15 +104,31 @@ function calibrationOf(root: XmlElement | undefined, shape: Sourced<Pair> | unde
   const origin = "the EMPAD XML";
   const voltages = under(["source.get_voltage", "ColumnSourceHighVoltage", "high_voltage"]);
   const views = under(["optics.get_full_scan_field_of_view", "full_scan_field_of_view.x"]);
-  const scaleFactor = numberAt(root, "iom_measurements.full_scan_field_of_view.scale_factor") || 1;
-  const acquiredShare = Number(elementAt(scanSettings(root, "acquire"), "scan_size")?.text ?? 1);
+  const scaleFactor = decimalIn(elementAt(root, "iom_measurements.full_scan_field_of_view.scale_factor")?.text ?? "1");
+  const hasShape = (mode: string): boolean => sameShape(shapeOfMode(root, mode)?.value ?? [], shape?.value ?? []);
+  const mode = hasShape("search") && !hasShape("acquire") ? "search" : "acquire";
+  const scannedShare = decimalIn(elementAt(scanSettings(root, mode), "scan_size")?.text ?? "1");
   // The field of view is that of a full scan, along its longer side.
-  const fieldAngstrom = (measuredAt(root, views, ANGSTROMS, "m") / scaleFactor) * acquiredShare;
+  const fieldAngstrom = (measuredAt(root, views, ANGSTROMS, "m") / scaleFactor) * scannedShare;
   const step = shape && shape.origin !== SERIES ? fieldAngstrom / Math.max(...shape.value) : undefined;
   return {
     voltageKv: known(measuredAt(root, voltages, KILOVOLTS, "V"), origin),
     stepAngstrom: knownPair(step, step, origin),
   };
+}
+
+function notFloats(raw: string, isFromEmpad: boolean): StemkitError {
+  if (!isFromEmpad)
+    return new NotAnAcquisition(
+      raw,
+      "it has no header, and does not hold an EMPAD's floats",
+      `If it is bare frames, ${RAW_ADVICE}`,
+    );
+  const reason =
+    "its values are not floats, but integers such as the raw words of an EMPAD-G2, which pack three readings each";
+  const nextStep =
+    "Combine them with the detector's gain maps and a background, as its own software does, and open the result";
+  return new StemkitError("unsupported", reason, { file: raw, nextStep });
 }
 
 export function openFormat(path: string, access: Access): Source {
@@ -129,6 +149,7 @@ export function openFormat(path: string, access: Access): Source {
       "it has no header, and its size is not that of EMPAD frames, 130 × 128 float32",
       `If it is bare frames, ${RAW_ADVICE}`,
     );
+  if (holdsIntegers(raw)) throw notFloats(raw, Boolean(xml ?? scanShape));
   const frames = { detectorShape: [SIDE, SIDE], dtype: "float32", bigEndian: false } as const;
   return {
     format: "empad",

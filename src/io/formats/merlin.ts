@@ -123,7 +123,7 @@ function readSeries(files: readonly string[], access: Access, depth?: number): P
 /** Other programs write .hdr files too. */
 function checkIsMerlinHeader(path: string): void {
   using file = new InputFile(path);
-  if (file.read(0, 8).includes("HDR")) return;
+  if (file.read(0, 16).toString("latin1").replaceAll("\0", "").includes("HDR")) return;
   throw new NotAnAcquisition(path, "this is not a Merlin header", "Give the acquisition's own file");
 }
 

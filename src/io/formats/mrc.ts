@@ -1,37 +1,49 @@
 // MRC: a header of 1,024 bytes, perhaps an extended one, and a stack of frames.
-import { type Dtype, sizeOf } from "../../core/arrays.ts";
+import { type Dtype, rangeOf, sizeOf } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { InputFile } from "../../core/files.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
+import { SINGLE_PATTERN } from "../axes.ts";
+import { float16Store } from "../float16.ts";
 import { knownShape, type Source } from "../source.ts";
 import { checkFrameLimits, cutShort, damagedFile, rawStore } from "../stores.ts";
 import { withInfoFile } from "./direct-electron.ts";
+import { areBytesSigned } from "./mrc-bytes.ts";
+import { withFeiHeader } from "./mrc-fei.ts";
 
 const HEADER_BYTES = 1024;
-const DTYPES: Readonly<Record<number, Dtype>> = { 0: "uint8", 1: "int16", 2: "float32", 6: "uint16" };
+const FLOAT16 = 12;
+const DTYPES: Readonly<Record<number, Dtype>> = {
+  0: "uint8",
+  1: "int16",
+  2: "float32",
+  6: "uint16",
+  [FLOAT16]: "uint16",
+};
 const OTHER_MODES: Readonly<Record<number, string>> = {
   3: "complex",
   4: "complex",
-  12: "float16",
   16: "colours",
   101: "packed in 4 bits",
 };
 /** Space groups from here on mark a stack of volumes, as which an array with four axes is saved. */
 const VOLUME_STACK = 401;
+const STANDARD_OF_2014 = 20140;
+/** After it comes a word whose lowest bit says that bytes are signed. */
+const IMOD_STAMP = 1146047817;
 
 /** Not every writer sets the machine stamp, but only one order makes sense of the mode and of the sides. */
 function isBigEndian(header: Buffer): boolean {
   return header.readUInt32LE(12) > 0xffff || (header.readUInt16BE(0) === 0 && header.readUInt16BE(4) === 0);
 }
 
-function dtypeOf(file: string, mode: number, least: number): Dtype {
-  // The standard makes bytes signed, but cameras write unsigned ones. So they are signed if some are said to be negative.
-  if (mode === 0 && least < 0) return "int8";
-  if (DTYPES[mode]) return DTYPES[mode];
-  if (!OTHER_MODES[mode]) throw damagedFile(file, "its MRC header is damaged");
-  const details = { file, nextStep: "Save it as integers or float32" };
-  throw new StemkitError("unsupported", `its values are ${OTHER_MODES[mode]} (MRC mode ${mode})`, details);
+function unreadMode(file: string, mode: number, frameCount: number): StemkitError {
+  if (!OTHER_MODES[mode]) return damagedFile(file, "its MRC header is damaged");
+  const reason = `its values are ${OTHER_MODES[mode]} (MRC mode ${mode})`;
+  const nextStep = "Save it as integers or floats";
+  if (frameCount === 1) return new NotAnAcquisition(file, reason, nextStep);
+  return new StemkitError("unsupported", reason, { file, nextStep });
 }
 
 export function openFormat(file: string, access: Access): Source {
@@ -44,23 +56,36 @@ export function openFormat(file: string, access: Access): Source {
   const float = (index: number): number => fields.getFloat32(4 * index, !bigEndian);
   const detectorShape: Pair = [word(1), word(0)];
   const declared = word(2);
-  // A greatest value below the least says that neither was measured.
-  const dtype = dtypeOf(file, word(3), float(19) <= float(20) ? float(19) : 0);
-  checkFrameLimits(file, declared, detectorShape, dtype);
-  if (declared === 1) throw new NotAnAcquisition(file, "it holds one image", "Give the file of frames");
-
+  const mode = word(3);
+  if (!DTYPES[mode]) throw unreadMode(file, mode, declared);
+  checkFrameLimits(file, declared, detectorShape, DTYPES[mode]);
   const offset = HEADER_BYTES + word(23);
+
+  function storedDtype(): Dtype {
+    // A greatest value below the least says that neither was measured.
+    const [least, greatest] = float(19) <= float(20) ? [float(19), float(20)] : [0, 0];
+    // Before mode 6 was agreed on, unsigned values of 16 bits were saved as mode 1.
+    if (mode === 1 && least >= 0 && greatest > rangeOf("int16")[1]) return "uint16";
+    if (mode !== 0) return DTYPES[mode];
+    if (word(38) === IMOD_STAMP) return word(39) & 1 ? "int8" : "uint8";
+    if (least < 0) return "int8";
+    if (greatest > rangeOf("int8")[1]) return "uint8";
+    return areBytesSigned(input, offset, word(27) >= STANDARD_OF_2014) ? "int8" : "uint8";
+  }
+  const dtype = storedDtype();
   const present = Math.max(0, Math.floor((input.size - offset) / (area(detectorShape) * sizeOf(dtype))));
-  const frameCount = Math.min(declared, present);
+  const store = rawStore({ file, frameCount: Math.min(declared, present), detectorShape, dtype, bigEndian, offset });
   const perVolume = word(22) >= VOLUME_STACK ? word(9) : 0;
   const source: Source = {
     format: "mrc",
-    store: rawStore({ file, frameCount, detectorShape, dtype, bigEndian, offset }),
+    store: mode === FLOAT16 ? float16Store(store) : store,
     framesExpected: declared,
     problem: present < declared ? cutShort(file) : undefined,
-    scanShape: knownShape(declared / perVolume, perVolume, "the MRC header"),
+    scanShape:
+      declared === 1 ? knownShape(1, 1, SINGLE_PATTERN) : knownShape(declared / perVolume, perVolume, "the MRC header"),
     calibration: {},
     warnings: present > declared ? [`The header counts ${declared} frames, but the file has room for ${present}.`] : [],
   };
-  return withInfoFile(source, file, access);
+  const isFei = /^FEI[12]$/.test(header.toString("latin1", 104, 108)) && offset > HEADER_BYTES;
+  return isFei ? withFeiHeader(source, input, HEADER_BYTES) : withInfoFile(source, file, access);
 }

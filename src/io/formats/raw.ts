@@ -9,7 +9,7 @@ import { NotAnAcquisition, RAW_ADVICE, type RawOptions } from "../access.ts";
 import type { Source } from "../source.ts";
 import { rawStore } from "../stores.ts";
 
-export function openRaw(file: string, options: RawOptions): Source {
+export function openRaw(file: string, options: RawOptions & { readonly completeRows?: boolean }): Source {
   const { rawShape, rawDtype: dtype, rawOffset: offset = 0, rawGap = 0, rawBigEndian } = options;
   if (!rawShape || !dtype) throw invalidOption("raw frames need both --raw-shape and --raw-dtype");
   checkChoice("the raw dtype", dtype, DTYPES);
@@ -28,6 +28,11 @@ export function openRaw(file: string, options: RawOptions): Source {
   const frames = `${plural(frameCount, "frame")} of ${formatShape(detectorShape)} ${dtype}`;
   const found = frameCount > 0 ? `${frames} leave ${formatCount(spareBytes)} bytes over` : `it holds ${frames}`;
   const nextStep = "Check --raw-shape, --raw-dtype, --raw-offset and --raw-gap against the file's size";
+  // Spare bytes may as well come first as last, and then every frame would be shifted.
+  if (frameCount > 0 && spareBytes > 0 && !options.completeRows) {
+    const orElse = "If the bytes are a trailer or a part of a frame, --complete-rows leaves them out";
+    throw new StemkitError("incomplete", found, { file, nextStep: `${nextStep}. ${orElse}` });
+  }
   return {
     format: "raw",
     store: rawStore({ file, frameCount, detectorShape, dtype, bigEndian: Boolean(rawBigEndian), offset, stride }),

@@ -1,16 +1,20 @@
 // TIFF stacks: a frame on each page. ImageJ and tifffile describe the whole array on the first.
 import { product, sizeOf } from "../../core/arrays.ts";
+import type { FrameBlock } from "../../core/blocks.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { InputFile } from "../../core/files.ts";
 import { area, formatShape, sameShape } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { NotAnAcquisition } from "../access.ts";
 import { calibrationOfAxes, scanOfShape, withoutPadding } from "../axes.ts";
+import { offsetBinaryFilter } from "../codecs/detectors.ts";
+import { float16Store } from "../float16.ts";
 import { chunkGrid } from "../frame-grid.ts";
-import type { Source } from "../source.ts";
+import type { FrameRequest, FrameStore, Source } from "../source.ts";
 import { checkFrameLimits, cutShort, damagedFile, rawStore } from "../stores.ts";
 import { checkCompression, type FrameKind, tiffStore, UNCOMPRESSED } from "../tiff/frames.ts";
 import { type Page, pagesOf } from "../tiff/pages.ts";
+import { decimalIn } from "./decimal.ts";
 
 type Frames = Required<Pick<Source, "store">> & Pick<Source, "problem">;
 
@@ -35,7 +39,7 @@ function frameKindOf(file: string, { kind }: Page): FrameKind {
   const { dtype, shape, tileShape, hasPlanes } = kind;
   if (!hasPlanes) throw new NotAnAcquisition(file, "it is a colour picture", "Give a stack of grey frames");
   if (!dtype) {
-    const details = { file, nextStep: "Save it as integers, float32 or float64" };
+    const details = { file, nextStep: "Save it as integers or floats" };
     throw new StemkitError("unsupported", "its values are neither whole bytes of integers nor plain floats", details);
   }
   if (![...shape, ...tileShape, kind.samples].every((length) => Number.isInteger(length) && length > 0))
@@ -44,6 +48,31 @@ function frameKindOf(file: string, { kind }: Page): FrameKind {
   checkFrameLimits(file, 0, tileShape, dtype);
   checkCompression(file, kind);
   return { ...kind, dtype };
+}
+
+/** One image that cannot be read is a picture, such as lie beside scans, and no acquisition that has failed. */
+function patternKindOf(file: string, page: Page): FrameKind {
+  if (page.kind.samples > 1) throw new NotAnAcquisition(file, "it is a colour picture", "Give a grey pattern");
+  try {
+    return frameKindOf(file, page);
+  } catch (error) {
+    if (!(error instanceof StemkitError) || error.code === "corrupt") throw error;
+    throw new NotAnAcquisition(file, error.reason, error.nextStep ?? "");
+  }
+}
+
+/** ImageJ has no signed type: it adds 32,768, and takes that off again with a straight line as its calibration. */
+function withTrueValues(store: FrameStore, page: Page): FrameStore {
+  if (page.kind.isFloat16) return float16Store(store);
+  const line = ["cf", "c0", "c1"].map((name) => decimalIn(imageJValue(page, name)));
+  if (store.dtype !== "uint16" || line[0] > 0 || line[1] !== -32768 || (line[2] || 1) !== 1) return store;
+  async function* blocks(request: FrameRequest): AsyncGenerator<FrameBlock> {
+    for await (const { encoding, ...block } of store.blocks(request)) {
+      const filters = [offsetBinaryFilter(encoding.bigEndian), ...encoding.filters];
+      yield { ...block, encoding: { ...encoding, dtype: "int16", filters } };
+    }
+  }
+  return { ...store, dtype: "int16", blocks };
 }
 
 /** The same page, with uncompressed strips that follow one another taken as one for each frame. */
@@ -130,9 +159,8 @@ export async function openFormat(file: string): Promise<Source> {
   const { pages, isCut } = await firstTwoPages(input);
   const [first] = pages;
   const axes = describedAxes(first);
-  if (pages.length === 1 && !isCut && product(axes ?? []) <= 1)
-    throw new NotAnAcquisition(file, "it holds one image", "Give a stack with a frame on each page");
-  const kind = frameKindOf(file, first);
+  const isSingle = pages.length === 1 && !isCut && product(axes ?? []) <= 1;
+  const kind = isSingle ? patternKindOf(file, first) : frameKindOf(file, first);
   const frames =
     (axes && packedFrames(input, kind, pages, product(axes))) ??
     (await framesOfPages(input, area(kind.shape) * sizeOf(kind.dtype)));
@@ -143,7 +171,9 @@ export async function openFormat(file: string): Promise<Source> {
   return {
     format: "tiff",
     ...frames,
+    store: withTrueValues(frames.store, first),
     ...(isDescribed && scanOfShape([...axes, ...kind.shape], file, "its array")),
+    ...(isSingle && scanOfShape(kind.shape, file, "its image")),
     calibration: calibrationOfAxes(pixels, "ImageJ's scale"),
     warnings: [],
   };

@@ -13,6 +13,7 @@ import { withHdf5Root } from "../hdf5/open.ts";
 import { Hdf5Files, Hdf5Node } from "../hdf5/tree.ts";
 import { type FrameRequest, type FrameStore, known, knownShape, type Source } from "../source.ts";
 import { checkFrameLimits, checkSameFrames, chunkingOf, damagedFile, inPieces, joinStores } from "../stores.ts";
+import { decimalIn } from "./decimal.ts";
 import { elementAt, elements, numberAt } from "./xml.ts";
 
 export const choosesDataset = true;
@@ -100,7 +101,7 @@ function calibrationOf({ group, experiment }: Series, stepM: readonly number[] =
   });
   // A step is a difference of positions, whose last digits are rounding.
   const steps = stepM.map((step) => ({ step: Number(step.toPrecision(9)), unit: "m" }));
-  const volts = Number(settingOf(metadataOf(experiment), "GunHighVoltage")?.text);
+  const volts = decimalIn(settingOf(metadataOf(experiment), "GunHighVoltage")?.text);
   return { ...calibrationOfAxes([...steps, ...pixels], ORIGIN), voltageKv: known(volts / 1000, ORIGIN) };
 }
 

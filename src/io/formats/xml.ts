@@ -1,5 +1,6 @@
 // Finding values in XML metadata.
 import { XmlElement } from "@rgrove/parse-xml";
+import { decimalIn } from "./decimal.ts";
 
 export function elements(parent: XmlElement | undefined, name?: string): XmlElement[] {
   const children = (parent?.children ?? []).filter((child) => child instanceof XmlElement);
@@ -17,5 +18,5 @@ export function elementAt(parent: XmlElement | undefined, path: string): XmlElem
 }
 
 export function numberAt(parent: XmlElement | undefined, path: string): number {
-  return Number(elementAt(parent, path)?.text);
+  return decimalIn(elementAt(parent, path)?.text);
 }

@@ -16,6 +16,8 @@ export interface PageKind {
   readonly isPadded: boolean;
   /** Undefined if it is none of ours. */
   readonly dtype: Dtype | undefined;
+  /** Then `dtype` is uint16, for the bits. */
+  readonly isFloat16: boolean;
   readonly bigEndian: boolean;
   readonly compression: number;
   readonly predictor: number;
@@ -60,6 +62,7 @@ function pageOf(directory: ImageFileDirectory, bigEndian: boolean, isFirst: bool
     format <= FLOAT &&
     isFloat(dtype) === (format === FLOAT) &&
     (isFloat(dtype) || isSigned(dtype) === (format === SIGNED));
+  const isFloat16 = format === FLOAT && bits === 16;
   const samples = number("SamplesPerPixel", 1);
   const kind: PageKind = {
     shape,
@@ -67,7 +70,8 @@ function pageOf(directory: ImageFileDirectory, bigEndian: boolean, isFirst: bool
       ? [number("TileLength", 0), number("TileWidth", 0)]
       : [Math.min(shape[0], number("RowsPerStrip", shape[0])), shape[1]],
     isPadded,
-    dtype: DTYPES.find((dtype) => 8 * sizeOf(dtype) === bits && isOfFormat(dtype)),
+    dtype: isFloat16 ? "uint16" : DTYPES.find((dtype) => 8 * sizeOf(dtype) === bits && isOfFormat(dtype)),
+    isFloat16,
     bigEndian,
     compression: number("Compression", 1),
     predictor: number("Predictor", 1),

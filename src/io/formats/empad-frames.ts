@@ -1,4 +1,4 @@
-// Whether an EMPAD file's frames end in two rows that are not image. Nothing in its XML says.
+// What an EMPAD's XML does not say of its frames: whether they end in two rows that are not image, and are floats at all.
 import { InputFile } from "../../core/files.ts";
 
 export const SIDE = 128;
@@ -7,6 +7,19 @@ export const FOOTED_BYTES = (SIDE + 2) * SIDE * 4;
 /** By this frame the two readings lie half a detector apart. */
 const TELLING_FRAME = 32;
 const CLEAR_LEAD = 0.2;
+
+/** Integers that are read as floats come out denormal or nearly so, far below anything that is measured. */
+const LEAST_MEASURED = 1e-30;
+const TELLING_SHARE = 0.75;
+
+/** As the second generation's raw frames are, whose XML calls them float32 all the same. */
+export function holdsIntegers(path: string): boolean {
+  using file = new InputFile(path);
+  const first = new Float32Array(SIDE * SIDE);
+  file.readInto(new Uint8Array(first.buffer), 0);
+  const values = first.filter((value) => value !== 0 && Number.isFinite(value));
+  return values.filter((value) => Math.abs(value) < LEAST_MEASURED).length > TELLING_SHARE * values.length;
+}
 
 /** Less its mean, and of length 1. */
 function normalisedFrame(file: InputFile, offset: number): Float64Array {
