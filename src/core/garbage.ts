@@ -9,10 +9,17 @@ const SHARE_OF_ROOM = 0.2;
 
 let budgetBytes = Number.POSITIVE_INFINITY;
 let leastBytes = 0;
+let isLasting = false;
 
 /** A budget is for the whole process, so the latest one holds for all that follows, such as saving the result. */
 export function collectWithin(bytes: number): void {
+  if (!isLasting) budgetBytes = bytes;
+}
+
+/** For a server, whose operations run side by side, each with a share of this budget. */
+export function alwaysCollectWithin(bytes: number): void {
   budgetBytes = bytes;
+  isLasting = true;
 }
 
 /** For the gaps between steps of work. Under a generous budget it never collects. */

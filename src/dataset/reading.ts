@@ -107,7 +107,7 @@ function readingWith(view: View, mostThreads: number, bytes: number, framesInOrd
 }
 
 /** For a back end that has been given no plan, there is no limit. */
-export function readingOf(view: View, backend: Backend, framesInOrder?: number): Reading {
+export function readingOf(view: View, backend: Pick<Backend, "reading" | "threads">, framesInOrder?: number): Reading {
   return backend.reading ?? readingWith(view, backend.threads, Number.MAX_SAFE_INTEGER, framesInOrder);
 }
 

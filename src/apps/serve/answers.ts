@@ -1,8 +1,6 @@
 // What the routes share: the service behind them, and the forms of their answers.
 import type { Context } from "hono";
-import { packageVersion } from "../../../ffi/package.ts";
 import type { RunOptions } from "../../compute/choose.ts";
-import { encodeNpy } from "../../core/npy.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Flags } from "../viewer/flags.ts";
 import type { Catalogue, Entry } from "./catalogue.ts";
@@ -10,6 +8,7 @@ import type { Jobs } from "./jobs.ts";
 import type { Lease, Memory, Waiting } from "./memory.ts";
 import { notFound, Refusal } from "./refusal.ts";
 import { settingsOf } from "./requests.ts";
+import { type Content, npy } from "./sending.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface Service {
@@ -43,16 +42,6 @@ export async function keptResult(c: Context, { jobs, memory }: Service): Promise
   return kept;
 }
 
-export function bytes(contents: Uint8Array, type: string, headers: Record<string, string> = {}): Response {
-  return new Response(contents as Uint8Array<ArrayBuffer>, { headers: { "Content-Type": type, ...headers } });
-}
-
-export function npy(array: Parameters<typeof encodeNpy>[0], provenance: object): Response {
-  const text = JSON.stringify({ stemkit: packageVersion, ...provenance });
-  const ascii = text.replace(/[^ -~]/g, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  return bytes(encodeNpy(array), "application/octet-stream", { "Stemkit-Provenance": ascii });
-}
-
 export function originOf({ id, path, version, inspection, options, settings }: Entry): object {
   const { scanShape, detectorShape, dtype, calibration } = inspection;
   const badPixels = { policy: options.badPixels ?? "zero", userMask: options.mask !== undefined };
@@ -69,7 +58,7 @@ export function summary({ arrays, ...rest }: Result): object {
   };
 }
 
-export function arrayOf({ result, origin }: Kept, name: string): Response {
+export function arrayOf({ result, origin }: Kept, name: string): Content {
   const { operation, arrays, parameters, backend, results } = result;
   if (!Object.hasOwn(arrays, name)) throw notFound("array");
   return npy(Object(arrays)[name], {

@@ -8,28 +8,33 @@ import * as display from "../../core/display/display.ts";
 import { nanColour } from "../../core/display/palettes.ts";
 import type { Forms } from "../viewer/protocol.ts";
 import { addAcquisitions } from "./acquisition-routes.ts";
-import { arrayOf, npy, originOf, readyEntry, type Service, summary, waitingOf } from "./answers.ts";
+import { arrayOf, originOf, readyEntry, type Service, summary, waitingOf } from "./answers.ts";
 import { addFigures } from "./figure-route.ts";
 import { MOST_REQUESTS } from "./guard.ts";
 import { addJobs } from "./job-routes.ts";
 import { MOST_JOBS } from "./jobs.ts";
 import { IMAGE, NOTHING, POINT, queryOf, REGION } from "./requests.ts";
 import { addResults } from "./result-routes.ts";
+import { npy, send } from "./sending.ts";
 import { SETTINGS } from "./settings.ts";
 import { fieldsOf } from "./typed.ts";
 
 export const MOST_BODY_BYTES: number = 64 * 1024;
 
-function addArrays(api: Hono, { catalogue, workspace }: Service): void {
+function addArrays(api: Hono, { catalogue, memory, workspace }: Service): void {
   api.get("/acquisitions/:id/image", async (c) => {
     const band = queryOf(c.req, IMAGE);
     const entry = await readyEntry(c, catalogue);
     const mask = { kind: "annulus", center: [band.row, band.col], innerPx: band.inner, outerPx: band.outer } as const;
-    return npy(await workspace.image(entry, mask, waitingOf(c)), {
-      ...originOf(entry),
-      operation: "image",
-      parameters: band,
-    });
+    return send(
+      c,
+      memory,
+      npy(await workspace.image(entry, mask, waitingOf(c)), {
+        ...originOf(entry),
+        operation: "image",
+        parameters: band,
+      }),
+    );
   });
   api.get("/acquisitions/:id/pattern", async (c) => {
     const parameters = c.req.query("row") === undefined ? queryOf(c.req, REGION) : queryOf(c.req, POINT);
@@ -37,14 +42,14 @@ function addArrays(api: Hono, { catalogue, workspace }: Service): void {
     const array = await ("row" in parameters
       ? workspace.frame(entry, [parameters.row, parameters.col], waitingOf(c))
       : workspace.pattern(entry, parameters.region, parameters.kind, waitingOf(c)));
-    return npy(array, { ...originOf(entry), operation: "pattern", parameters });
+    return send(c, memory, npy(array, { ...originOf(entry), operation: "pattern", parameters }));
   });
   api.get("/acquisitions/:id/screening/:array?", async (c) => {
     const entry = await readyEntry(c, catalogue);
     const name = c.req.param("array");
     using screening = await workspace.screening(entry, waitingOf(c));
     const result = screening.value;
-    return name ? arrayOf({ result, origin: originOf(entry) }, name) : c.json(summary(result));
+    return name ? send(c, memory, arrayOf({ result, origin: originOf(entry) }, name)) : c.json(summary(result));
   });
 }
 
@@ -85,7 +90,11 @@ export function apiOf(service: Service): Hono {
   api.get("/colormaps/:name", (c) => {
     const name = c.req.param("name") as display.Colormap;
     const data = display.colormap(name);
-    return npy({ dtype: "uint8", shape: [256, 3], data }, { colormap: name, nanColour: nanColour(name) });
+    return send(
+      c,
+      memory,
+      npy({ dtype: "uint8", shape: [256, 3], data }, { colormap: name, nanColour: nanColour(name) }),
+    );
   });
   for (const add of [addAcquisitions, addArrays, addJobs, addResults, addFigures]) add(api, service);
   return api;

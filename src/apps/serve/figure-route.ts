@@ -1,20 +1,32 @@
 // Draws a figure of what a page shows. The page sends the very values, so that the figure cannot be of anything else.
-import type { Hono } from "hono";
+import type { Hono, HonoRequest } from "hono";
 import * as z from "zod";
 import * as display from "../../core/display/display.ts";
+import { sum } from "../../core/maths.ts";
 import { decodeNpy } from "../../core/npy.ts";
 import type { FigureItem } from "../../output/figure/render.ts";
-import { bytes, type Service } from "./answers.ts";
-import { Refusal } from "./refusal.ts";
+import type { Service } from "./answers.ts";
+import { MIB, type Room } from "./memory.ts";
+import { Refusal, tooLarge } from "./refusal.ts";
 import { checked, parseJson } from "./requests.ts";
+import { bytes, send } from "./sending.ts";
 
 export const FIGURE_PATH = "/figures";
-export const MOST_FIGURE_BYTES: number = 48 * 2 ** 20;
+const MOST_FIGURE_BYTES = 48 * MIB;
 
 /** It fills most of a slide's height on a large screen. */
 const WIDTH_PX = 1600;
-/** The drawing's pixels, and the program that draws them. */
-const DRAWING_BYTES = 64 * 2 ** 20;
+
+/** What the runtime reads of a body that nothing has asked for yet. */
+const READ_AHEAD_BYTES = 2 * MIB;
+/** A body is held as it came, as a form, as arrays, as colours and as the figure's text. */
+const COPIES_OF_BODY = 5;
+/** For each character of JSON, once it is objects and then markup. */
+const BYTES_PER_CHARACTER = 64;
+/** For each point of a plot or mark, while it is drawn. */
+const BYTES_PER_POINT = 1200;
+/** What the rasteriser's heap grows to. It never shrinks, and the server's own share covers a small figure. */
+const RASTER_BYTES = { item: 24 * MIB, pixel: 16, point: 3000, included: 48 * MIB };
 
 /** JSON has null for NaN. */
 const number = z
@@ -63,6 +75,13 @@ async function imageIn(part: unknown, name: string): Promise<ReturnType<typeof d
   throw new Refusal(400, "invalid-option", `${name} must be a real image, as .npy.`);
 }
 
+function lengthOf(request: HonoRequest): number {
+  const length = Number(request.header("content-length"));
+  if (!Number.isInteger(length)) throw new Refusal(411, "invalid-option", "A figure needs a Content-Length.");
+  if (length > MOST_FIGURE_BYTES) throw tooLarge(MOST_FIGURE_BYTES);
+  return length;
+}
+
 async function itemsIn(form: FormData): Promise<FigureItem[]> {
   const items: object[] = [];
   if (form.has("panel")) {
@@ -74,16 +93,48 @@ async function itemsIn(form: FormData): Promise<FigureItem[]> {
   return items as FigureItem[];
 }
 
+function pointsIn(item: FigureItem): number {
+  if ("series" in item) return sum(item.series.map(({ y }) => y.length));
+  return sum((item.marks ?? []).map((mark) => (mark.kind === "line" ? mark.points.length : 1)));
+}
+
+function rasterBytesOf(item: FigureItem): number {
+  const pixels = "series" in item ? 0 : item.array.data.length;
+  return RASTER_BYTES.item + RASTER_BYTES.pixel * pixels + RASTER_BYTES.point * pointsIn(item);
+}
+
 export function addFigures(api: Hono, { memory }: Service): void {
-  api.post(`${FIGURE_PATH}/:format{png|svg}`, async (c) => {
-    const form = await c.req.formData().catch(() => {
+  let turn: Promise<unknown> = Promise.resolve();
+  let rasteriserBytes = RASTER_BYTES.included;
+
+  async function draw(request: HonoRequest, isPng: boolean, room: Room): Promise<Uint8Array> {
+    const bodyBytes = COPIES_OF_BODY * lengthOf(request);
+    room.reserve(bodyBytes);
+    const form = await request.raw.formData().catch(() => {
       throw new Refusal(400, "invalid-option", "The body must be a form, with a panel and its array, or a plot.");
     });
+    room.reserve(bodyBytes + BYTES_PER_CHARACTER * `${form.get("panel")}${form.get("plot")}`.length);
     const items = await itemsIn(form);
-    const isPng = c.req.param("format") === "png";
-    using _room = memory.reserve(isPng ? items.length * DRAWING_BYTES : 0, "This figure");
+    const drawingBytes = bodyBytes + BYTES_PER_POINT * sum(items.map(pointsIn));
+    const growth = isPng ? Math.max(0, sum(items.map(rasterBytesOf)) - rasteriserBytes) : 0;
+    // Both are asked for as one, so that a figure that is refused sets nothing aside.
+    room.reserve(drawingBytes + growth);
+    room.reserve(drawingBytes);
+    memory.setAside(growth, "This figure");
+    rasteriserBytes += growth;
     const { renderFigure } = await import("../../output/figure/render.ts");
-    const figure = await renderFigure(items, isPng ? "png" : "svg", isPng ? { widthPx: items.length * WIDTH_PX } : {});
-    return bytes(figure, isPng ? "image/png" : "image/svg+xml");
+    return renderFigure(items, isPng ? "png" : "svg", isPng ? { widthPx: items.length * WIDTH_PX } : {});
+  }
+
+  // Figures take turns. One thread draws them all, so more at once would only take more memory.
+  api.post(`${FIGURE_PATH}/:format{png|svg}`, async (c) => {
+    const isPng = c.req.param("format") === "png";
+    using room = memory.reserve(Math.min(lengthOf(c.req), READ_AHEAD_BYTES), "This figure");
+    const answer = turn.then(async () => {
+      const figure = await draw(c.req, isPng, room).finally(() => room.reserve(0));
+      return send(c, memory, bytes(figure, isPng ? "image/png" : "image/svg+xml"));
+    });
+    turn = answer.catch(() => undefined);
+    return await answer;
   });
 }

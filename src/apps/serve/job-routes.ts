@@ -8,6 +8,7 @@ import type { Entry } from "./catalogue.ts";
 import type { Made, Making, Waiting } from "./memory.ts";
 import { notFound } from "./refusal.ts";
 import { type JobRequest, jobOf, queryOf, WAIT } from "./requests.ts";
+import { send } from "./sending.ts";
 import { bytesIn } from "./workspace.ts";
 
 /** The first of two steps, if this analysis is either of them. */
@@ -70,6 +71,6 @@ export function addJobs(api: Hono, service: Service): void {
   api.delete("/jobs/:id", async (c) => c.json(await jobs.cancel(c.req.param("id"))));
   api.get("/jobs/:id/:array", async (c) => {
     using kept = await keptResult(c, service);
-    return arrayOf(kept.value, c.req.param("array"));
+    return send(c, memory, arrayOf(kept.value, c.req.param("array")));
   });
 }

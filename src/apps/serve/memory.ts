@@ -16,6 +16,8 @@ export interface Making {
   reserve(bytes: number): void;
 }
 
+export type Room = Pick<Making, "reserve"> & Disposable;
+
 export interface Made<Value> {
   readonly value: Value;
   readonly bytes: number;
@@ -57,6 +59,7 @@ export class Memory {
   /** The least recently used comes first. */
   readonly #held = new Map<string, Holding>();
   #garbageBytes = 0;
+  #ownBytes = RUNTIME_BYTES;
 
   constructor(budgetBytes: number) {
     this.budgetBytes = budgetBytes;
@@ -80,8 +83,8 @@ export class Memory {
     const availableBytes = this.availableBytes + own;
     const neededBytes = bytes + own;
     const numbers = { neededBytes, availableBytes, budgetBytes };
-    if (neededBytes > budgetBytes - RUNTIME_BYTES) {
-      const room = `${inMiB(RUNTIME_BYTES)} of the budget of ${inMiB(budgetBytes)} go to the server itself`;
+    if (neededBytes > budgetBytes - this.#ownBytes) {
+      const room = `${inMiB(this.#ownBytes)} of the budget of ${inMiB(budgetBytes)} go to the server itself`;
       const nextStep = "Select less with a region or bins, or start the server with more --memory";
       throw new Refusal(507, "limit", `${what} needs ${inMiB(neededBytes)}, and ${room}. ${nextStep}.`, numbers);
     }
@@ -97,15 +100,31 @@ export class Memory {
     this.usedBytes += bytes;
   }
 
+  #resize(from: number, to: number, what: string): void {
+    if (to > from) this.#take(to - from, from, what);
+    else this.#give(from - to);
+  }
+
   #give(bytes: number): void {
     this.usedBytes -= bytes;
     this.#garbageBytes += bytes;
   }
 
   /** For the length of one piece of work. */
-  reserve(bytes: number, what: string): Disposable {
+  reserve(bytes: number, what: string): Room {
+    let reserved = 0;
+    const reserve = (whole: number): void => {
+      this.#resize(reserved, whole, what);
+      reserved = whole;
+    };
+    reserve(bytes);
+    return { reserve, [Symbol.dispose]: () => reserve(0) };
+  }
+
+  /** For what the process can never give back. */
+  setAside(bytes: number, what: string): void {
     this.#take(bytes, 0, what);
-    return { [Symbol.dispose]: () => this.#give(bytes) };
+    this.#ownBytes += bytes;
   }
 
   state(key: string): { bytes: number; ready: boolean } | undefined {
@@ -126,8 +145,7 @@ export class Memory {
   #start(key: string, what: string, make: (making: Making) => Promise<Made<unknown>>): Holding {
     const holding: Holding = { bytes: 0, users: new Set(), stop: new AbortController() };
     const resize = (bytes: number): void => {
-      if (bytes > holding.bytes) this.#take(bytes - holding.bytes, holding.bytes, what);
-      else this.#give(holding.bytes - bytes);
+      this.#resize(holding.bytes, bytes, what);
       holding.bytes = bytes;
     };
     function onProgress(progress: Progress): void {

@@ -39,3 +39,7 @@ export function refusalOf(error: unknown): Refusal {
 export function notFound(what: string): Refusal {
   return new Refusal(404, "not-found", `There is no such ${what}.`);
 }
+
+export function tooLarge(mostBytes: number): Refusal {
+  return new Refusal(413, "limit", `A request's body may have at most ${mostBytes} bytes.`);
+}

@@ -1,31 +1,41 @@
 // A job's result as the viewer shows and saves it: its presentation, its panels, a pattern's disks, and its bundle.
+import { randomUUID } from "node:crypto";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, sep } from "node:path";
 import type { Context, Hono } from "hono";
 import { marksOf, type Presentation } from "../../analyses/shared/presentation.ts";
-import type { NdArray } from "../../core/arrays.ts";
+import { type NdArray, product } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
 import { present } from "../../output/report/present.ts";
 import type { Presented } from "../viewer/protocol.ts";
-import { bytes, type Kept, keptResult, npy, type Service, waitingOf } from "./answers.ts";
-import type { Lease } from "./memory.ts";
+import { type Kept, keptResult, type Service, waitingOf } from "./answers.ts";
+import type { Lease, Made, Making } from "./memory.ts";
 import { notFound } from "./refusal.ts";
+import { bytes, npy, send } from "./sending.ts";
 import { bytesIn } from "./workspace.ts";
 
-const presentations = new WeakMap<Result, Promise<Presentation>>();
+/** For each pixel of a result's largest image: its Fourier transform, and the pictures that are drawn of it. */
+const PRESENTING_BYTES = 48;
 
-/** Presenting can cost a Fourier transform, and is asked for once for each panel. */
-function presentationOf(result: Result): Promise<Presentation> {
-  const presentation = presentations.get(result) ?? present(result);
-  presentations.set(result, presentation);
-  return presentation;
+function presentingBytes({ arrays }: Result): number {
+  const pixels = Object.values(arrays).map((array) => product(array?.shape.slice(-2) ?? []));
+  return PRESENTING_BYTES * Math.max(0, ...pixels);
 }
 
-async function presented(result: Result): Promise<Presented> {
-  const { panels, plots = [], ...rest } = await presentationOf(result);
+async function presentationOf(result: Result, { reserve }: Making): Promise<Made<Presentation>> {
+  reserve(presentingBytes(result));
+  const value = await present(result);
+  return {
+    value,
+    bytes: bytesIn({ arrays: value.panels.flatMap(({ array, across }) => [array, across ?? []].flat()) }),
+  };
+}
+
+function presented(result: Result, presentation: Presentation): Presented {
+  const { panels, plots = [], ...rest } = presentation;
   return {
     ...rest,
     confidence: Object(result.results).confidence,
@@ -70,6 +80,8 @@ async function zipped(result: Result, signal: AbortSignal): Promise<Uint8Array> 
 
 export function addResults(api: Hono, service: Service): void {
   const { jobs, memory } = service;
+  /** They tell a job's previews and its result apart. */
+  const serials = new WeakMap<Result, string>();
 
   /** Of a running job, the preview that was taken last. */
   async function latest(c: Context): Promise<Lease<Kept>> {
@@ -77,29 +89,42 @@ export function addResults(api: Hono, service: Service): void {
     return result ? { value: { result, origin: {} }, [Symbol.dispose]: () => {} } : keptResult(c, service);
   }
 
+  /** Presenting can cost a Fourier transform, and is asked for once for each panel. Its key ends in the job's id. */
+  function heldPresentation(c: Context, result: Result): Promise<Lease<Presentation>> {
+    if (!serials.has(result)) serials.set(result, randomUUID());
+    const key = `${serials.get(result)} presentation ${c.req.param("id")}`;
+    return memory.hold(key, "Showing this result", (making) => presentationOf(result, making), waitingOf(c));
+  }
+
   api.get("/results/:id", async (c) => {
-    await jobs.takePreview(c.req.param("id"));
+    const id = c.req.param("id");
+    if (jobs.lastPreview(id)) memory.evictIdle(`presentation ${id}`);
+    await jobs.takePreview(id);
     using kept = await latest(c);
-    return c.json(await presented(kept.value.result));
+    using presentation = await heldPresentation(c, kept.value.result);
+    return c.json(presented(kept.value.result, presentation.value));
   });
   api.get("/results/:id/panels/:panel/:part{across}?", async (c) => {
     using kept = await latest(c);
     const { result, origin } = kept.value;
-    const panel = (await presentationOf(result)).panels.find(({ name }) => name === c.req.param("panel"));
+    using presentation = await heldPresentation(c, result);
+    const panel = presentation.value.panels.find(({ name }) => name === c.req.param("panel"));
     const array = c.req.param("part") ? panel?.across : panel?.array;
     if (!array) throw notFound("panel");
-    return npy(array, { ...origin, operation: result.operation, panel: panel?.name });
+    return send(c, memory, npy(array, { ...origin, operation: result.operation, panel: panel?.name }));
   });
   api.get("/results/:id/disks/:row{\\d+}/:col{\\d+}", async (c) => {
     using kept = await keptResult(c, service);
     const position: Pair = [Number(c.req.param("row")), Number(c.req.param("col"))];
-    return npy(disksAt(kept.value.result, position), { ...kept.value.origin, position });
+    return send(c, memory, npy(disksAt(kept.value.result, position), { ...kept.value.origin, position }));
   });
   api.get("/results/:id/bundle", async (c) => {
     using kept = await keptResult(c, service);
     const { result } = kept.value;
-    // The arrays and their TIFFs, as files and again in the archive.
-    using _room = memory.reserve(5 * bytesIn(result), "This bundle");
-    return bytes(await zipped(result, waitingOf(c).signal), "application/zip");
+    // The arrays and their TIFFs, as files and again in the archive. Before that, the report is drawn.
+    using room = memory.reserve(Math.max(5 * bytesIn(result), 2 * presentingBytes(result)), "This bundle");
+    const archive = await zipped(result, waitingOf(c).signal);
+    room.reserve(0);
+    return send(c, memory, bytes(archive, "application/zip"));
   });
 }

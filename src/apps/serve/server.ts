@@ -1,20 +1,21 @@
 // `stemkit serve`: the API and the viewer, on loopback.
-import { Hono, type MiddlewareHandler } from "hono";
+import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { LOOPBACK, listen } from "../../../ffi/web.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { StemkitError } from "../../core/errors.ts";
+import { alwaysCollectWithin } from "../../core/garbage.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Flags } from "../viewer/flags.ts";
 import { apiOf, MOST_BODY_BYTES } from "./api.ts";
 import { viewerAssets } from "./assets.ts";
 import { Catalogue } from "./catalogue.ts";
-import { FIGURE_PATH, MOST_FIGURE_BYTES } from "./figure-route.ts";
+import { FIGURE_PATH } from "./figure-route.ts";
 import { fewAtOnce, sameSiteOnly } from "./guard.ts";
 import { Jobs } from "./jobs.ts";
 import { Memory, MIB, RUNTIME_BYTES } from "./memory.ts";
-import { notFound, Refusal, refusalOf } from "./refusal.ts";
+import { notFound, refusalOf, tooLarge } from "./refusal.ts";
 import { tokenOnly } from "./token.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -29,12 +30,12 @@ export interface ServeOptions extends Required<Pick<RunOptions, "backend" | "thr
 
 const API = "/api/v1";
 
-function bodiesUpTo(maxSize: number): MiddlewareHandler {
-  function onError(): never {
-    throw new Refusal(413, "limit", `A request's body may have at most ${maxSize} bytes.`);
-  }
-  return bodyLimit({ maxSize, onError });
-}
+const smallBodies = bodyLimit({
+  maxSize: MOST_BODY_BYTES,
+  onError() {
+    throw tooLarge(MOST_BODY_BYTES);
+  },
+});
 
 function appOf(api: Hono, token: string | false): Hono {
   const app = new Hono();
@@ -51,9 +52,8 @@ function appOf(api: Hono, token: string | false): Hono {
     c.res.headers.set("Cache-Control", "no-store");
   });
   if (token !== false) app.use(tokenOnly(token, (path) => assets.has(path)));
-  const small = bodiesUpTo(MOST_BODY_BYTES);
-  const large = bodiesUpTo(MOST_FIGURE_BYTES);
-  app.use(fewAtOnce(), (c, next) => (c.req.path.startsWith(API + FIGURE_PATH) ? large : small)(c, next));
+  // A figure's body is left unread until its turn.
+  app.use(fewAtOnce(), (c, next) => (c.req.path.startsWith(API + FIGURE_PATH) ? next() : smallBodies(c, next)));
   app.route(API, api);
   app.all("*", ({ req }) => {
     const asset = ["GET", "HEAD"].includes(req.method) && assets.get(req.path);
@@ -80,10 +80,11 @@ export async function serve(
       nextStep: "Raise --memory",
     });
   const memory = new Memory(Math.floor(memoryBytes));
+  alwaysCollectWithin(memoryBytes);
   const run = { backend, threads };
   const catalogue = new Catalogue(folder, open, (version) => memory.evictIdle(version));
   await catalogue.refresh();
-  const jobs = new Jobs((id) => memory.evict(id));
+  const jobs = new Jobs((id) => memory.evictIdle(id));
   const workspace = new Workspace(catalogue, memory, run);
   const app = appOf(apiOf({ catalogue, memory, workspace, jobs, run, flags }), token);
   try {

@@ -13,6 +13,7 @@ import { checkRegion, type Pair, type Region } from "../../core/geometry.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { readFrame } from "../../dataset/read.ts";
+import { INCLUDED_BYTES, readingOf } from "../../dataset/reading.ts";
 import { load, type ResidentDataset, residentSize } from "../../dataset/resident/load.ts";
 import type { Screening } from "../viewer/protocol.ts";
 import { regionInFile } from "../viewer/regions.ts";
@@ -95,16 +96,12 @@ export class Workspace {
   }
 
   async size(entry: Entry, waiting: Waiting): Promise<Size> {
-    using size = await this.#hold(
-      `size ${entry.framesKey}`,
-      entry,
-      "Sampling",
-      waiting,
-      async ({ signal, reserve }) => {
-        reserve(sizesOf(entry).passBytes);
-        return { value: await residentSize(await this.#catalogue.open(entry), { ...this.#run, signal }), bytes: 1024 };
-      },
-    );
+    using size = await this.#hold(`size ${entry.framesKey}`, entry, "Sampling", waiting, async (making) => {
+      const { value } = await withinReserve(making, sizesOf(entry).passBytes, 0, async (memoryBytes) =>
+        residentSize(await this.#catalogue.open(entry), { ...this.#run, signal: making.signal, memoryBytes }),
+      );
+      return { value, bytes: 1024 };
+    });
     return size.value;
   }
 
@@ -147,8 +144,14 @@ export class Workspace {
 
   async frame(entry: Entry, [row, col]: Pair, waiting: Waiting): Promise<NdArray> {
     using source = await this.#quickest(entry, waiting);
-    using _room = this.#memory.reserve(64 * sizesOf(entry).pixels, "This pattern");
-    return await readFrame(source.value, row, col, { threads: this.#run.threads, backend: "cpu", ...waiting });
+    using room = this.#memory.reserve(0, "This pattern");
+    // The allowance for reading is for one reader, and many requests may be reading at once.
+    const readingBytes = Math.min(INCLUDED_BYTES, readingOf(viewOf(source.value), { threads: 1 }).bytes);
+    const options = { threads: this.#run.threads, backend: "cpu", ...waiting } as const;
+    const { value } = await withinReserve(room, 64 * sizesOf(entry).pixels + readingBytes, 0, (memoryBytes) =>
+      readFrame(source.value, row, col, { ...options, memoryBytes }),
+    );
+    return value;
   }
 
   async pattern(
@@ -160,7 +163,7 @@ export class Workspace {
     const { positions, passBytes } = sizesOf(entry);
     using source = await this.#quickest(entry, waiting);
     const part = regionInFile(checkRegion(region, source.value.scanShape, "scan"), viewOf(source.value));
-    using room = this.#room("This pattern");
+    using room = this.#memory.reserve(0, "This pattern");
     const options = { threads: this.#run.threads, backend: "cpu", ...waiting } as const;
     const { value } = await withinReserve(room, 96 * positions + passBytes, 0, (memoryBytes) =>
       pattern(source.value.select({ region: part }), kind, { ...options, memoryBytes }),
@@ -215,17 +218,6 @@ export class Workspace {
     });
   }
 
-  /** Room that is taken as `reserve` asks for more, and given back at the end. */
-  #room(what: string): Pick<Making, "reserve"> & Disposable {
-    const rooms = new DisposableStack();
-    let reserved = 0;
-    const reserve = (bytes: number): void => {
-      rooms.use(this.#memory.reserve(bytes - reserved, what));
-      reserved = bytes;
-    };
-    return { reserve, [Symbol.dispose]: () => rooms.dispose() };
-  }
-
   /** Any analysis, from the files. It gets what is free, up to what could hold its counts, and evicts only what it must. */
   async analyse(
     definition: Definition,
@@ -246,7 +238,7 @@ export class Workspace {
     const least = 1500 * positions + passBytes;
     const bytes = Math.ceil(Math.max(least, Math.min(least + 4 * positions * pixels, 0.75 * this.#memory.freeBytes)));
     const dataset = (await this.#catalogue.open(entry)).select(select ?? {});
-    using room = this.#room(`This ${name}`);
+    using room = this.#memory.reserve(0, `This ${name}`);
     const { value } = await withinReserve(room, bytes, 0, (memoryBytes) =>
       runAnalysis(definition, dataset, { ...options, ...this.#run, ...waiting, memoryBytes }),
     );
