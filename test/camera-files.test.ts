@@ -37,7 +37,7 @@ function copyOf(...names) {
 }
 
 withPython("each file gives its peer's counts, shape and dtype, on both decoders", async () => {
-  expect(written().names.length).toBe(69);
+  expect(written().names.length).toBe(71);
   for (const name of written().names) {
     const { data, shape, dtype } = readNpy(at(`${name}.npy`));
     const dataset = await open(at(name));
@@ -60,6 +60,8 @@ withPython("calibration is read, and what a file cannot know is left out", async
     ["f4.dm4", full],
     ["scan-fastest.dm4", full],
     ["scan-fastest-bare.dm4", { voltageKv: 200 }, /stored fastest/],
+    ["scan-fastest-nm.dm4", { voltageKv: 200 }, /stored fastest/],
+    ["unswapped-nm.dm4", { voltageKv: 200 }, /stored fastest/],
     ["mislabelled.dm4", { voltageKv: 200 }],
     ["20260101_2_movie.mrc", full],
     ["ncempy.mrc", {}, /taken as square/],

@@ -58,7 +58,9 @@ withPython(
 
 withPython("a stored array is left in the file, for the native threads", async () => {
   const { source } = await openSource(at("savez-C-u2.npz"), {});
-  const [block] = source.store.blocks({ frames: indices(2), targets: indices(2), window: wholeRegion([9, 7]) });
+  const [block] = await Array.fromAsync(
+    source.store.blocks({ frames: indices(2), targets: indices(2), window: wholeRegion([9, 7]) }),
+  );
   expect([block.bytes, block.offsets.length]).toEqual([undefined, 2]);
 });
 
@@ -155,12 +157,12 @@ withPython("what cannot be read is named for what it is", async () => {
     expect((await inspect(path)).problem).toMatchObject({ code, file: path, reason: expect.stringMatching(reason) });
 });
 
-withPython("a wrong checksum fails a pass that ends at or near the last frame", async () => {
+withPython("a wrong checksum fails a pass, wherever it ends", async () => {
   for (const name of ["large-C.npz", "large-F.npz"]) {
     const path = changed(name, (bytes) => {
       bytes[bytes.lastIndexOf("PK\x01\x02") + 16] ^= 1;
     });
-    for (const region of [undefined, { rows: [11, 12], cols: [0, 5] }])
+    for (const region of [undefined, { rows: [0, 1], cols: [0, 5] }])
       expect(await failureOf(bytesRead(path, { region }))).toMatchObject({
         code: "corrupt",
         reason: "its member arr_0.npy is damaged",
@@ -168,8 +170,14 @@ withPython("a wrong checksum fails a pass that ends at or near the last frame", 
   }
 });
 
-withPython("a deflated archive that is cut or changed anywhere gives its true values or a clear error", async () => {
-  for (const name of ["savez_compressed-C-u2", "savez_compressed-F-u2", "zip64-savez_compressed"]) {
+withPython("an archive that is cut or changed anywhere gives its true values or a clear error", async () => {
+  for (const name of [
+    "savez-C-u2",
+    "savez-F-u2",
+    "savez_compressed-C-u2",
+    "savez_compressed-F-u2",
+    "zip64-savez_compressed",
+  ]) {
     const expected = await bytesRead(at(`${name}.npy`));
     const property = fc.asyncProperty(fc.nat(), fc.integer({ min: 0, max: 255 }), async (where, bits) => {
       const path = changed(`${name}.npz`, (bytes) => {

@@ -12,6 +12,12 @@ export const LIMITS = {
   hdf5Objects: 100_000,
   tags: 2 ** 22,
   headerBytes: 2 ** 22,
+  /** Of all the JSON of an acquisition. A Zarr store's root may repeat all that is below it. */
+  jsonBytes: 2 ** 24,
+  /** Far less than would overflow the stack of code that walks it. */
+  jsonDepth: 256,
+  /** In JSON or as DM tags. Each may take 100 bytes or more once it is parsed. */
+  metadataValues: 2 ** 20,
   /** Bun's typed arrays stop at 4 GiB. */
   arrayBytes: 2 ** 32 - 8,
 } as const;

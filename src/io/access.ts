@@ -2,7 +2,7 @@
 import { realpathSync } from "node:fs";
 import { sep } from "node:path";
 import type { Dtype } from "../core/arrays.ts";
-import { readFailure, StemkitError } from "../core/errors.ts";
+import { messageOf, readFailure, StemkitError } from "../core/errors.ts";
 import { type FileIdentity, identify } from "../core/files.ts";
 import type { Pair } from "../core/geometry.ts";
 
@@ -31,6 +31,14 @@ export interface SourceOptions extends RawOptions {
 export class NotAnAcquisition extends StemkitError {
   constructor(file: string, reason: string, nextStep: string) {
     super("unsupported", reason, { file, nextStep });
+  }
+}
+
+/** A reader failed in a way that it does not provide for. That fails one file, and not a search of its folder. */
+export class UnforeseenFailure extends StemkitError {
+  constructor(file: string, cause: unknown) {
+    const nextStep = "If other programs open it, please report this as a fault in stemkit";
+    super("unreadable", `it could not be read: ${messageOf(cause)}`, { file, nextStep, cause });
   }
 }
 

@@ -12,7 +12,7 @@ export interface Axis {
   readonly step?: number;
   readonly unit?: string;
   readonly name?: string;
-  /** HyperSpy's mark of a scan axis. */
+  /** Whether the file itself marks it as a scan axis, as HyperSpy does. */
   readonly navigates?: boolean;
 }
 
@@ -23,17 +23,17 @@ const SCAN_NAME = /^(r_?[xy]|(scan|probe)([_ ]?[xy]|[_ ].*))$/i;
 const EVIDENCE: readonly ((axis: Axis) => number)[] = [
   ({ unit }) => Number(scaleOf(unit, PER_ANGSTROM) !== undefined || scaleOf(unit, MRADS) === 1),
   ({ name = "" }) => Number(DETECTOR_NAME.test(name)) - Number(SCAN_NAME.test(name)),
-  // Longer units say nothing: a detector's pixels have a size in them too.
-  ({ unit }) => -Number((scaleOf(unit, ANGSTROMS) ?? Infinity) <= 10),
   ({ unit }) => Number(scaleOf(unit, MRADS) !== undefined),
   ({ navigates }) => Number(navigates === false),
+  // A camera that is not told the microscope's mode is labelled in nm too. Longer units may be its pixels' own size.
+  ({ unit }) => -Number((scaleOf(unit, ANGSTROMS) ?? Infinity) <= 10),
 ];
 
 /**
  * The stored axes with the detector's two last, or undefined if the labels single out no two. Each pair keeps its
  * order: writers disagree on whether x is the row or the column.
  */
-export function orderByLabels(axes: readonly Axis[]): number[] | undefined {
+function orderByLabels(axes: readonly Axis[]): number[] | undefined {
   for (const evidence of EVIDENCE) {
     const scores = axes.map(evidence);
     const third = scores.toSorted((a, b) => b - a)[2];
@@ -53,9 +53,11 @@ export function calibrationOfAxes(axes: readonly Axis[], origin: string): Calibr
     const [down, across] = axes.slice(-2).map(size);
     return Math.abs(down / across - 1) < 1e-3 ? known(down, origin) : undefined;
   };
-  const [down, across] = axes.length === 4 ? axes.slice(0, 2).map(sizeIn(ANGSTROMS)) : [];
+  const [down, across, ofCamera] = axes.length === 4 ? axes.map(sizeIn(ANGSTROMS)) : [];
+  // Software that labels the detector with a length may give every axis that same one.
+  const isCameras = down === ofCamera && across === ofCamera;
   return {
-    stepAngstrom: knownPair(down, across, origin),
+    stepAngstrom: isCameras ? undefined : knownPair(down, across, origin),
     pixelPerAngstrom: pixel(sizeIn(PER_ANGSTROM)),
     pixelMrad: pixel(sizeIn(MRADS)),
   };
@@ -75,11 +77,17 @@ function seriesFirst(order: readonly number[], all: readonly Axis[]): readonly n
   return [...counting.filter((axis) => !scan.includes(axis)), ...scan, ...order.slice(-2)];
 }
 
-/** `reversed` is for a writer that stores the whole array transposed. Axes that only pad the shape are left out. */
+/** For a writer that stores the image's two axes last, and says so for the array as a whole. */
+export function withImageLast(axes: readonly Axis[]): Axis[] {
+  return axes.map((axis, at) => ({ ...axis, navigates: at < axes.length - 2 }));
+}
+
+/** `reversed` is for RosettaSciIO, which stores the whole signal transposed. Axes that only pad the shape are left out. */
 export function readLabels(all: readonly Axis[], shape: readonly number[], origin: string, reversed = false): Labelled {
   const stored = [...withoutPadding(shape).keys()];
   const written = reversed ? stored.toReversed() : stored;
-  const detectorLast = orderByLabels(written.map((axis) => all[axis]))?.map((at) => written[at]) ?? written;
+  const labels = written.map((axis) => all[axis]);
+  const detectorLast = orderByLabels(reversed ? withImageLast(labels) : labels)?.map((at) => written[at]) ?? written;
   const order = seriesFirst(detectorLast, all);
   const axes = order.map((axis) => all[axis]);
   const scan = axes.slice(0, -2).filter((_, at) => axes.length <= 4 || shape[order[at]] > 1);

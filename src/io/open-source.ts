@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { invalidOption, StemkitError } from "../core/errors.ts";
 import { type FileIdentity, InputFile } from "../core/files.ts";
-import { Access, NotAnAcquisition, type RawOptions, type SourceOptions } from "./access.ts";
+import { Access, NotAnAcquisition, type RawOptions, type SourceOptions, UnforeseenFailure } from "./access.ts";
 import type { Format } from "./format.ts";
 import { FORMATS } from "./formats/table.ts";
 import type { Source } from "./source.ts";
@@ -76,8 +76,11 @@ export async function openSource(
   if (!formatOfFolder(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory())
     return { source: await openAsFrames(path, access, options), files: access.identities };
   const format = formatOfFolder(path) ?? formatOfFile(path);
-  const source = await (describesRaw(options)
+  const opening = describesRaw(options)
     ? openAsRaw(path, format, options)
-    : openAs(path, format, access, options.dataset));
+    : openAs(path, format, access, options.dataset);
+  const source = await opening.catch((error) => {
+    throw error instanceof StemkitError ? error : new UnforeseenFailure(path, error);
+  });
   return { source, files: access.identities };
 }

@@ -2,18 +2,20 @@
 import { pipeline } from "node:stream";
 import { crc32, createInflateRaw, type InflateRaw, inflateRawSync } from "node:zlib";
 import yauzl from "yauzl";
+import { pause } from "../core/control.ts";
 import { messageOf, StemkitError } from "../core/errors.ts";
 import { InputFile } from "../core/files.ts";
 import { checkLimit, LIMITS } from "../core/limits.ts";
 
 const FIRST_MEMBER_MARK = "PK\x03\x04";
+const ENTRY_MARK = "PK\x01\x02";
 const COMPRESSIONS: Readonly<Record<number, ZipMember["compression"]>> = { 0: "stored", 8: "deflated" };
 const READ_BYTES = 2 ** 16;
 const INFLATED_BYTES = 2 ** 18;
 /** Passes that overlap a little, as bands of a serpentine scan do, take turns among this many inflaters. */
 const MOST_PAUSED = 3;
-/** A reader that stops this near the end goes on to it, since only there is the checksum known. */
-const NEAR_END_BYTES = 4 * 2 ** 20;
+/** Small enough to be still in the processor's cache when its checksum is taken. */
+const CHECKED_BYTES = 2 ** 18;
 
 export interface ZipMember {
   readonly file: string;
@@ -75,17 +77,22 @@ export async function listZip(file: string): Promise<ZipMember[]> {
     });
     checkLimit("the number of its members", archive.entryCount, LIMITS.shards, file);
     for await (const entry of archive.eachEntry()) {
+      const local = await archive.readLocalFileHeaderPromise(entry, { minimal: false });
+      // No checksum covers the list, and to Zarr a chunk that is misnamed or left out is one of fill values.
+      if (!local.fileName.equals(entry.fileNameRaw)) throw new Error("a member has two names");
       members.push({
         file,
         name: entry.fileName,
         compression: COMPRESSIONS[entry.compressionMethod] ?? "other",
         encrypted: entry.isEncrypted(),
-        offset: (await archive.readLocalFileHeaderPromise(entry, { minimal: true })).fileDataStart,
+        offset: local.fileDataStart,
         storedBytes: entry.compressedSize,
         bytes: entry.uncompressedSize,
         checksum: entry.crc32,
       });
     }
+    if (input.read(Number(archive.readEntryCursor), 4).toString("latin1") === ENTRY_MARK)
+      throw new Error("it has more members than it counts");
   } catch (error) {
     throw listingFailure(input, error);
   }
@@ -100,6 +107,37 @@ function readStored({ file, offset, storedBytes }: ZipMember, at: number, length
 
 function* storedParts(member: ZipMember): Generator<Buffer> {
   for (let at = 0; at < member.storedBytes; at += READ_BYTES) yield readStored(member, at, READ_BYTES);
+}
+
+/** Members whose checksum has been found right. A source that changes later is noticed elsewhere. */
+const verified = new WeakSet<ZipMember>();
+const checkedPart = new Uint8Array(CHECKED_BYTES);
+
+/** Yields between parts, so that a caller can let other work run. */
+function* verifying(member: ZipMember, input: InputFile): Generator<void> {
+  const { offset, storedBytes } = member;
+  let checksum = 0;
+  for (let at = 0; at < storedBytes; at += CHECKED_BYTES) {
+    yield;
+    checksum = crc32(input.readInto(checkedPart.subarray(0, storedBytes - at), offset + at), checksum);
+  }
+  if (checksum !== member.checksum || storedBytes !== member.bytes) throw damagedMember(member);
+  verified.add(member);
+}
+
+/** Throws if one of an archive's stored members is damaged. Each is read for this only once. */
+export function verifyStored(members: readonly ZipMember[]): void {
+  const unverified = members.filter((member) => member.compression === "stored" && !verified.has(member));
+  if (unverified.length === 0) return;
+  using input = new InputFile(unverified[0].file);
+  for (const member of unverified) for (const _ of verifying(member, input));
+}
+
+/** The same, for one that may be too large to hold the thread for. */
+export async function verifyLargeStored(member: ZipMember): Promise<void> {
+  if (verified.has(member)) return;
+  using input = new InputFile(member.file);
+  for (const _ of verifying(member, input)) await pause({});
 }
 
 /** Reads a deflated member, forward only. */
@@ -162,14 +200,15 @@ export class PausedInflaters {
     return nearest ? this.#paused.splice(this.#paused.indexOf(nearest), 1)[0] : new Inflater(this.#member);
   }
 
-  /** Throws if the member's checksum, which may only now be reached, is wrong. */
+  /** The first that is given back goes on to the end, since only there is the checksum known. Throws if that is wrong. */
   async giveBack(inflater: Inflater): Promise<void> {
-    if (this.#member.bytes - inflater.offset > NEAR_END_BYTES) {
+    if (verified.has(this.#member) && inflater.offset < this.#member.bytes) {
       if (this.#paused.push(inflater) > MOST_PAUSED) this.#paused.shift()?.[Symbol.dispose]();
       return;
     }
     using ending = inflater;
     await ending.readInto(new Uint8Array(), this.#member.bytes);
+    verified.add(this.#member);
   }
 }
 

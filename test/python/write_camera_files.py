@@ -108,6 +108,8 @@ def gatan():
     for name, image in {
         "scan-fastest.dm4": dm_image(first, detector + scan),
         "scan-fastest-bare.dm4": dm_image(first, **old),
+        "scan-fastest-nm.dm4": dm_image(first, [(0.1, "nm")] * 2 + [(1.0, "")] * 2, **old),
+        "unswapped-nm.dm4": dm_image(first, [(0.1, "nm")] * 2 + scan, **{"Meta Data": {"Data Order Swapped": False}}),
     }.items():
         expect(name, values, write_dm(name, [image])[0].transpose(2, 3, 0, 1))
     mislabelled = dm_image(values, [(1.0, "")] * 2 + [(0.1, "nm")] * 2, **swapped)

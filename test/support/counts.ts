@@ -3,6 +3,7 @@ import { expect } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { open, read, StemkitError } from "../../mod.ts";
 import { Random } from "../../src/core/random.ts";
+import { UnforeseenFailure } from "../../src/io/access.ts";
 
 /** As `counts` in test/python/write_stores.py. */
 export function countsOf(length, dtype = "uint16") {
@@ -48,6 +49,7 @@ export async function survivesDamage(path, { damaged = path, rounds = 40, reach 
       if (isCut && dataset.warnings.length === 0) expect(Array.from(data, Number), context).toEqual(truth);
     } catch (error) {
       expect(error, `${context}: ${error.stack}`).toBeInstanceOf(StemkitError);
+      expect(error, `${context}: ${error.cause?.stack}`).not.toBeInstanceOf(UnforeseenFailure);
       expect(error.message, context).not.toMatch(/undefined|NaN|\[object/);
       errors++;
     }

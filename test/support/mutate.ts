@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { open, pattern, StemkitError } from "../../mod.ts";
 import { Random } from "../../src/core/random.ts";
+import { UnforeseenFailure } from "../../src/io/access.ts";
 import { peakMiB } from "./peak.ts";
 
 const [main, damaged, rounds, reach, seed, first = 0] = process.argv.slice(2);
@@ -22,7 +23,7 @@ for (let round = Number(first); round < Number(rounds); round++) {
     });
     outcomes.results++;
   } catch (error) {
-    if (!(error instanceof StemkitError)) throw error;
+    if (!(error instanceof StemkitError) || error instanceof UnforeseenFailure) throw error;
     outcomes.errors++;
   }
 }

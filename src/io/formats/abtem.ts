@@ -7,8 +7,6 @@ import type { Convention, Facts } from "./convention.ts";
 
 const AXES = "abTEM's axes";
 const ORIGIN = "abTEM's metadata";
-const UNSHIFTED =
-  "abTEM saved these patterns with fftshift=False, so the direct beam lies in their corners. Save them with fftshift=True.";
 
 /** A tuple may be wrapped, so that it comes back as one. */
 function listOf(value: unknown): unknown[] {
@@ -48,7 +46,7 @@ export function abtemZarr(node: ZarrNode, shape: readonly number[], file: string
       voltageKv: known(Number(energy) / 1000, ORIGIN),
       semiangleMrad: known(Number(semiangleMrad), ORIGIN),
     },
-    warnings: fftshift === false ? [UNSHIFTED] : [],
+    hasBeamInCorners: fftshift === false,
   };
 }
 

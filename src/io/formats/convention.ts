@@ -6,7 +6,7 @@ import type { Source } from "../source.ts";
 export interface Facts extends Pick<Source, "format" | "calibration" | "scanShape"> {
   /** Of the stored axes, if their labels give one. */
   readonly order?: readonly number[];
-  readonly warnings?: readonly string[];
+  readonly hasBeamInCorners?: boolean;
 }
 
 /** What the groups of HDF5 and of Zarr have in common. */

@@ -135,7 +135,7 @@ export class TagReader {
     const group = new Map<string, Tag>();
     this.#skip(2);
     for (let index = 0, count = this.#count(); index < count; index++) {
-      checkLimit("the number of its tags", ++this.#tags, LIMITS.tags, this.#input.path);
+      checkLimit("the number of its tags", ++this.#tags, LIMITS.metadataValues, this.#input.path);
       const start = this.#take(3);
       this.#insist(start[0] === GROUP || start[0] === VALUE);
       const name = this.#take(start.readUInt16BE(1)).toString("latin1") || String(index);

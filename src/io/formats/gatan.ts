@@ -4,15 +4,7 @@ import type { ChunkOrder } from "../../core/blocks.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { InputFile } from "../../core/files.ts";
 import type { Access } from "../access.ts";
-import {
-  type Axis,
-  calibrationOfAxes,
-  isPattern,
-  type Labelled,
-  orderByLabels,
-  readLabels,
-  scanOfShape,
-} from "../axes.ts";
+import { type Axis, calibrationOfAxes, isPattern, type Labelled, readLabels, scanOfShape } from "../axes.ts";
 import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
 import { FrameGrid } from "../frame-grid.ts";
 import { orderedStore } from "../ordered.ts";
@@ -86,25 +78,28 @@ function formatOf(tags: Tag): string {
   return textAt(tags, "ImageTags/Meta Data/Format") ?? "";
 }
 
-/** Units decide. Without them, newer versions mark an image whose detector is stored fastest, and older ones do not. */
+/** Newer versions mark a scan whose detector is stored fastest, and older ones do not. Undefined without their tags. */
+function isTaggedScanFastest(tags: Tag): boolean | undefined {
+  const swapped = tagAt(tags, "ImageTags/Meta Data/Data Order Swapped");
+  if (swapped !== undefined) return !/^(1|true)$/i.test(String(swapped));
+  return /^diffraction/i.test(formatOf(tags)) || undefined;
+}
+
 function labelsOf({ shape, tags }: Image): Labelled & { warnings: string[] } {
+  const scanFastest = shape.length === 4 ? isTaggedScanFastest(tags) : undefined;
   const axes = shape.map((_, axis): Axis => {
     const calibration = tagAt(tags, `ImageData/Calibrations/Dimension/${shape.length - 1 - axis}`);
-    return { step: numberAt(calibration, "Scale"), unit: textAt(calibration, "Units") };
+    const navigates = scanFastest === undefined ? undefined : scanFastest === axis >= 2;
+    return { step: numberAt(calibration, "Scale"), unit: textAt(calibration, "Units"), navigates };
   });
   const labels = readLabels(axes, shape, ORIGIN);
   if (axes.some(({ unit = "" }) => /^1\/|rad$|-1$/.test(unit))) return { ...labels, warnings: [] };
-  const swapped = tagAt(tags, "ImageTags/Meta Data/Data Order Swapped");
-  const isScanFastest =
-    shape.length === 4 &&
-    !["1", "true"].includes(String(swapped)) &&
-    (orderByLabels(axes) ? labels.order[0] === 2 : /^diffraction/i.test(formatOf(tags)));
-  const order = isScanFastest ? [2, 3, 0, 1] : [...shape.keys()];
+  const order = shape.length === 4 && labels.order.join() === "2,3,0,1" ? labels.order : [...shape.keys()];
   const ordered = order.map((axis) => axes[axis]);
   // A camera that is not told the microscope's mode labels every axis as a length, and none of them rightly.
   const isMislabelled = ordered.slice(-2).some(({ unit = "" }) => /m$/.test(unit));
   const calibration = isMislabelled ? {} : calibrationOfAxes(ordered.slice(-4), ORIGIN);
-  return { order, calibration, warnings: isScanFastest ? [SCAN_FASTEST] : [] };
+  return { order, calibration, warnings: order[0] === 2 ? [SCAN_FASTEST] : [] };
 }
 
 export function openFormat(file: string, _access: Access, dataset: string | undefined): Source {

@@ -6,12 +6,11 @@ import { StemkitError } from "../../core/errors.ts";
 import { InputFile } from "../../core/files.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { scanOfShape, withoutPadding } from "../axes.ts";
-import { datasetStore } from "../hdf5/frames.ts";
 import { withHdf5Root } from "../hdf5/open.ts";
 import { type Found, namedDataset, onlyDataset } from "../hdf5/search.ts";
 import { findSuperblock } from "../hdf5/structure/signature.ts";
 import type { Hdf5Node } from "../hdf5/tree.ts";
-import { type Readable, readableFrames } from "../hdf5/virtual.ts";
+import { type Readable, readableFrames, writtenFrames } from "../hdf5/virtual.ts";
 import { NOTE_NAME, RESULT_NAME, refuseResult, withNote } from "../note.ts";
 import { isReordered, orderedStore } from "../ordered.ts";
 import type { FrameStore, Source } from "../source.ts";
@@ -23,11 +22,12 @@ import { hyperspy } from "./hyperspy.ts";
 import { defaultSignal, nexus } from "./nexus.ts";
 import { isStempy, readStempy } from "./stempy.ts";
 import { refuseUnread } from "./unread.ts";
+import { veloxEmd, veloxFrames } from "./velox-emd.ts";
 
 export const choosesDataset = true;
 
 function conventionOf(found: Found, root: Hdf5Node): Facts {
-  for (const convention of [prismatic, emd, hyperspy, abtemHdf5, nexus]) {
+  for (const convention of [veloxEmd, prismatic, emd, hyperspy, abtemHdf5, nexus]) {
     const facts = convention(found, root);
     if (facts) return facts;
   }
@@ -42,14 +42,14 @@ function warningsOf({ node }: Found, file: string): string[] {
 }
 
 function framesInOrder(node: Hdf5Node, order: readonly number[]): Readable {
-  const readable = readableFrames(node);
-  if (!isReordered(order)) return readable;
-  // Every frame has a share in what is missing.
-  if (readable.problem) throw readable.problem;
+  if (!isReordered(order)) return readableFrames(node);
   const { shape, chunkShape, virtual } = node.header;
   function storeOf(chunkOrder: ChunkOrder): FrameStore | undefined {
-    if (chunkOrder === "frames") return readable.store;
-    return virtual ? undefined : datasetStore(node, chunkOrder);
+    if (virtual && chunkOrder !== "frames") return undefined;
+    const { store, problem } = chunkOrder === "frames" ? readableFrames(node) : writtenFrames(node, chunkOrder);
+    // What is missing may be a part of every frame.
+    if (problem) throw problem;
+    return store;
   }
   return { store: orderedStore({ file: node.filePath, shape: withoutPadding(shape), chunkShape, storeOf }, order) };
 }
@@ -61,7 +61,10 @@ function readDataset(root: Hdf5Node, dataset: string | undefined): Source {
     const nextStep = `Give its master, ${basename(master)}`;
     throw new StemkitError("ambiguous", "this is only one shard of an acquisition", { file, nextStep });
   }
-  const found = dataset === undefined ? (defaultSignal(root) ?? onlyDataset(root)) : namedDataset(root, dataset);
+  const found =
+    dataset === undefined
+      ? (defaultSignal(root) ?? veloxFrames(root) ?? onlyDataset(root))
+      : namedDataset(root, dataset);
   const stored = withoutPadding(found.node.header.shape);
   const { order = [...stored.keys()], ...facts } = conventionOf(found, root);
   const shape = order.map((axis) => stored[axis]);

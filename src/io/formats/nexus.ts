@@ -3,7 +3,7 @@
 import type { Sourced } from "../../core/calibration.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { type Axis, readLabels } from "../axes.ts";
+import { type Axis, readLabels, withImageLast } from "../axes.ts";
 import { datasetAt, type Found } from "../hdf5/search.ts";
 import type { Hdf5Node } from "../hdf5/tree.ts";
 import { knownShape } from "../source.ts";
@@ -54,7 +54,12 @@ export const nexus: Convention = (found, root) => {
   const { node, parent, path } = found;
   if (parent.textAttribute("NX_class") !== "NXdata" && !parent.textAttribute("signal")) return undefined;
   const { shape } = node.header;
-  const { order, calibration } = readLabels(axesOf(found), shape, "the NeXus axes");
+  const isImage = [node, parent].some((each) => each.textAttribute("interpretation") === "image");
+  const { order, calibration } = readLabels(
+    isImage ? withImageLast(axesOf(found)) : axesOf(found),
+    shape,
+    "the NeXus axes",
+  );
   const stated = root.numbers(`${path.split("/")[1]}/scan_shape`) ?? [];
   const recorded = stated.length === 2 ? knownShape(stated[0], stated[1], "the entry's scan_shape") : undefined;
   return {

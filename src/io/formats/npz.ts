@@ -7,7 +7,7 @@ import type { Access } from "../access.ts";
 import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
 import type { FrameRequest, FrameStore, Source } from "../source.ts";
 import { BLOCK_BYTES, chunkingOf, framesPerBlock, inPieces, type RawLayout, rawStore } from "../stores.ts";
-import { Inflater, listZip, PausedInflaters, readStart, type ZipMember } from "../zip.ts";
+import { Inflater, listZip, PausedInflaters, readStart, verifyLargeStored, type ZipMember } from "../zip.ts";
 import { NPY_HEADER_BYTES, npySource } from "./npy.ts";
 
 export const choosesDataset = true;
@@ -16,6 +16,16 @@ export const choosesDataset = true;
 const STREAMING_BYTES = 20 * BLOCK_BYTES;
 const USUAL_SHELF_BYTES = 2 ** 26;
 const MOST_SHELF_BYTES = 2 ** 31;
+
+/** One checksum covers the whole member, so no frame of it can be trusted before all have been read. */
+function inPlaceStore(member: ZipMember, layout: RawLayout): FrameStore {
+  const store = rawStore({ ...layout, offset: member.offset + layout.offset });
+  async function* blocks(request: FrameRequest): AsyncGenerator<FrameBlock> {
+    await verifyLargeStored(member);
+    yield* store.blocks(request);
+  }
+  return { ...store, blocks };
+}
 
 function deflatedStore(member: ZipMember, layout: RawLayout): FrameStore {
   const { file, frameCount, detectorShape, dtype, bigEndian, offset } = layout;
@@ -139,7 +149,7 @@ async function chooseMember(file: string, dataset: string | undefined): Promise<
 export async function openFormat(file: string, _access: Access, dataset: string | undefined): Promise<Source> {
   const member = await chooseMember(file, dataset);
   function storeOf(layout: RawLayout): FrameStore {
-    if (member.compression === "stored") return rawStore({ ...layout, offset: member.offset + layout.offset });
+    if (member.compression === "stored") return inPlaceStore(member, layout);
     return layout.order === "columns" ? deflatedFortranStore(member, layout) : deflatedStore(member, layout);
   }
   const header = parseNpyHeader(await readStart(member, NPY_HEADER_BYTES), file);

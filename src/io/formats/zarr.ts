@@ -8,6 +8,7 @@ import { formatNumber } from "../../core/text.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { type Axis, readLabels, scanOfShape, withoutPadding } from "../axes.ts";
 import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
+import { centredStore } from "../centred.ts";
 import { NOTE_NAME, RESULT_NAME, refuseResult, withNote } from "../note.ts";
 import type { Source } from "../source.ts";
 import { folderStorage, zipStorage } from "../zarr/storage.ts";
@@ -89,17 +90,23 @@ export async function openFormat(path: string, access: Access, dataset: string |
     throw new StemkitError("incomplete", "it holds no frames", { file: path, nextStep: "Save it again" });
   const {
     order = [...withoutPadding(shape).keys()],
-    warnings = [],
+    hasBeamInCorners,
     ...facts
   } = (node.parent && hyperspyFacts(node.parent, shape, path)) ??
   abtemZarr(node, shape, path) ??
   quantem(found) ??
   namedAxes(found);
   const array = node.array();
-  const store = array.frames(order);
+  const note = noteOf(node);
+  // Other writers may leave out a chunk that holds only the fill value, but stemkit writes them all.
+  if (note !== undefined && array.lacksChunks && node.hasNoFill) {
+    const nextStep = "Wait until it has been copied, or copy it again";
+    throw new StemkitError("incomplete", "some of its chunks are missing", { file: path, nextStep });
+  }
+  const store = hasBeamInCorners ? centredStore(path, array.frames(order)) : array.frames(order);
   const absent = array.absentShare(order.slice(0, -2));
   const unwritten = `No chunks are stored for ${formatNumber(100 * absent, 2)}% of the frames, which so hold Zarr's fill value. Check that it was written and copied to its end.`;
   const ordered = order.map((axis) => shape[axis]);
   const source = { ...facts, ...scanOfShape(ordered, path, found.path), dataset: found.path, store };
-  return withNote({ ...source, warnings: absent > 0 ? [...warnings, unwritten] : warnings }, noteOf(node));
+  return withNote({ ...source, warnings: absent > 0 ? [unwritten] : [] }, note);
 }

@@ -11,38 +11,58 @@ import { Fields } from "./structure/fields.ts";
 import type { Hdf5File } from "./structure/file.ts";
 import { isMetadata, parseValues, type Values } from "./structure/values.ts";
 
-function joinChunks(file: Hdf5File, header: DatasetHeader, chunkShape: readonly number[]): Fields | undefined {
-  const { shape, size, count } = header;
+/** Chunks may be far larger than the values in them. */
+const MOST_DECODED_BYTES = 4 * LIMITS.headerBytes;
+
+type Shape = readonly number[];
+
+function placeIn(shape: Shape, coordinates: Shape): number {
+  return coordinates.reduce((before, at, axis) => before * shape[axis] + at, 0);
+}
+
+/** Gives the bytes of each element of `corner`. Undefined if some are not at hand. */
+function chunkedElements(
+  file: Hdf5File,
+  header: DatasetHeader,
+  chunkShape: Shape,
+  corner: Shape,
+): ((coordinates: Shape) => Uint8Array) | undefined {
+  const { shape, size } = header;
   const filters = knownFilters(header);
   const chunkBytes = product(chunkShape) * size;
-  const grid = chunkGrid(shape, chunkShape);
-  if (!filters || product(grid) * chunkBytes > 16 * LIMITS.headerBytes) return undefined;
+  const [grid, wanted] = [shape, corner].map((lengths) => chunkGrid(lengths, chunkShape));
+  if (!filters || product(wanted) * chunkBytes > MOST_DECODED_BYTES) return undefined;
   const { offsets, sizes, skipped } = readChunkIndex(file, header);
-  if (sizes.includes(0)) return undefined;
-  const chunks = Array.from(offsets, (offset, place) => {
+  const places = Array.from({ length: product(wanted) }, (_, cell) => placeIn(grid, coordinatesOf(cell, wanted)));
+  if (places.some((place) => sizes[place] === 0)) return undefined;
+  const chunks = places.map((place) => {
     try {
-      return decodeChunk(file.fields(offset, sizes[place]).bytes, filters, skipped[place], size, chunkBytes);
+      return decodeChunk(file.fields(offsets[place], sizes[place]).bytes, filters, skipped[place], size, chunkBytes);
     } catch (error) {
       throw error instanceof DamagedChunk ? new RangeError(error.message) : error;
     }
   });
-  const bytes = Buffer.alloc(count * size);
-  for (let element = 0; element < count; element++) {
-    let place = 0;
-    let within = 0;
-    for (const [axis, at] of coordinatesOf(element, shape).entries()) {
-      place = place * grid[axis] + Math.floor(at / chunkShape[axis]);
-      within = within * chunkShape[axis] + (at % chunkShape[axis]);
-    }
-    bytes.set(chunks[place].subarray(within * size, (within + 1) * size), element * size);
-  }
-  return new Fields(bytes, file.sizes);
+  return (coordinates) => {
+    const cell = coordinates.map((at, axis) => Math.floor(at / chunkShape[axis]));
+    const within = coordinates.map((at, axis) => at % chunkShape[axis]);
+    const start = placeIn(chunkShape, within) * size;
+    return chunks[placeIn(wanted, cell)].subarray(start, start + size);
+  };
 }
 
-/** Undefined if it is large, lies in other files, or was never written. */
-export function readSmallDataset(file: Hdf5File, header: DatasetHeader): Values | undefined {
-  const { placement, chunkShape, count, size } = header;
+/** Undefined if it is large, lies in other files, or was never written. `corner` takes only the start of each axis. */
+export function readSmallDataset(file: Hdf5File, header: DatasetHeader, corner?: Shape): Values | undefined {
+  const { placement, shape, chunkShape, size } = header;
+  const count = corner ? product(corner) : header.count;
   if (!isMetadata(header, count) || !placement || !Number.isFinite(placement.offset)) return undefined;
-  const data = chunkShape ? joinChunks(file, header, chunkShape) : file.fields(placement.offset, count * size);
-  return data && parseValues(file, data, header, count);
+  if (!chunkShape && count === header.count)
+    return parseValues(file, file.fields(placement.offset, count * size), header, count);
+  const elementAt = chunkShape
+    ? chunkedElements(file, header, chunkShape, corner ?? shape)
+    : (coordinates: Shape): Uint8Array => file.input.read(placement.offset + placeIn(shape, coordinates) * size, size);
+  if (!elementAt) return undefined;
+  const bytes = Buffer.alloc(count * size);
+  for (let element = 0; element < count; element++)
+    bytes.set(elementAt(coordinatesOf(element, corner ?? shape)), element * size);
+  return parseValues(file, new Fields(bytes, file.sizes), header, count);
 }

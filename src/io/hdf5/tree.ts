@@ -170,6 +170,13 @@ export class Hdf5Node {
     return node?.isDataset ? node.#read((file) => readSmallDataset(file, node.#storedHeader)) : undefined;
   }
 
+  /** Of a table below this node, which may itself be large. */
+  firstColumn(path: string): Values | undefined {
+    const node = this.get(path);
+    if (!node?.isDataset || node.header.shape.length !== 2 || node.header.count === 0) return undefined;
+    return node.#read((file) => readSmallDataset(file, node.header, [node.header.shape[0], 1]));
+  }
+
   number(path: string): number | undefined {
     return firstNumber(this.#values(path));
   }

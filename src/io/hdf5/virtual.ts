@@ -1,11 +1,11 @@
 // Virtual datasets. The library fills a missing source with zeros, so their mappings are followed here.
 import { existsSync } from "node:fs";
 import { product } from "../../core/arrays.ts";
-import type { FrameBlock } from "../../core/blocks.ts";
+import type { ChunkOrder, FrameBlock } from "../../core/blocks.ts";
 import { StemkitError } from "../../core/errors.ts";
-import type { Pair } from "../../core/geometry.ts";
+import { area, type Pair } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
-import { scanAxesOf, withoutPadding } from "../axes.ts";
+import { withoutPadding } from "../axes.ts";
 import type { FrameRequest, FrameStore } from "../source.ts";
 import { checkFrameLimits, checkSameFrames, costliestChunking, inStoredOrder, sliceStore } from "../stores.ts";
 import { storedDtype } from "./chunks.ts";
@@ -144,9 +144,14 @@ function virtualFrames(node: Hdf5Node, mappings: readonly VirtualMapping[], dept
 export function readableFrames(node: Hdf5Node, depth = 0): Readable {
   checkLimit("the depth of virtual datasets", depth, LIMITS.linkDepth, node.filePath);
   if (node.header.virtual) return virtualFrames(node, node.header.virtual, depth);
-  const store = datasetStore(node);
+  return writtenFrames(node, "frames");
+}
+
+/** Those of a dataset that is not virtual. */
+export function writtenFrames(node: Hdf5Node, order: ChunkOrder): Readable {
+  const store = datasetStore(node, order);
   const written = store.countWritten();
-  if (written === product(scanAxesOf(node.header.shape))) return { store };
+  if (node.header.count === written * area(store.detectorShape)) return { store };
   const details = { file: node.filePath, nextStep: "Wait for the acquisition to finish" };
   return {
     store: sliceStore(store, written),

@@ -1,5 +1,5 @@
 // The frames of a Zarr array. Its chunks go to the back end as they are stored.
-import { indices, product, toFloat64, viewAs } from "../../core/arrays.ts";
+import { indices, product, sizeOf, toFloat64, viewAs } from "../../core/arrays.ts";
 import { type ChunkOrder, damagedFrame, type FrameBlock } from "../../core/blocks.ts";
 import { area, wholeRegion } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
@@ -20,6 +20,7 @@ const BYTES_PER_ITEM = 2048;
 const COPIES_HELD = 8;
 
 export class ZarrArray {
+  readonly #storage: Storage;
   readonly #path: string;
   readonly #metadata: ArrayMetadata;
   /** In the order of the stored axes. */
@@ -32,6 +33,7 @@ export class ZarrArray {
 
   constructor(storage: Storage, key: string, metadata: ArrayMetadata) {
     const chunks = storedChunks(storage, key, metadata);
+    this.#storage = storage;
     this.#path = storage.path;
     this.#metadata = metadata;
     this.#grid = this.#asStored(chunkGrid(metadata.shape, metadata.chunkShape));
@@ -98,10 +100,15 @@ export class ZarrArray {
       ...plain,
       heldBytes: plain.heldBytes + BYTES_PER_ITEM * this.#items.size + bytes,
     });
+    const verifiedBlocks = (request: FrameRequest, mostStacks?: number): IteratorObject<FrameBlock> =>
+      chunkBlocks(path, grid, encoding, this.#index, request, mostStacks).map((block) => {
+        this.#storage.verify([...new Set(block.files)]);
+        return block;
+      });
     if (!this.#needsUnwrapping) {
       const isOneFile = this.#items.values().every(({ file }) => file === path);
-      const index = isOneFile ? { ...this.#index, files: undefined } : this.#index;
-      const blocks = (request: FrameRequest): Iterable<FrameBlock> => chunkBlocks(path, grid, encoding, index, request);
+      const blocks = (request: FrameRequest): Iterable<FrameBlock> =>
+        verifiedBlocks(request).map((block) => (isOneFile ? { ...block, files: undefined } : block));
       return { ...frames, chunking: () => withHeld(0), blocks };
     }
     const stackBytes = area(grid.tiles) * this.#index.sizes.reduce((a, b) => Math.max(a, b), 1);
@@ -110,8 +117,7 @@ export class ZarrArray {
     return {
       ...frames,
       chunking: () => withHeld(COPIES_HELD * (mostStacks * stackBytes + inflatedBytes + 2 * BLOCK_BYTES)),
-      blocks: (request) =>
-        chunkBlocks(path, grid, encoding, this.#index, request, mostStacks).map((block) => this.#unwrapped(block)),
+      blocks: (request) => verifiedBlocks(request, mostStacks).map((block) => this.#unwrapped(block)),
     };
   }
 
@@ -144,9 +150,15 @@ export class ZarrArray {
     return 1 - present.reduce((sum, one) => sum + one, 0) / present.length;
   }
 
-  /** Of an array with one axis. */
-  numbers(): number[] {
-    const { shape, chunkShape } = this.#metadata;
+  get lacksChunks(): boolean {
+    return this.#index.sizes.includes(0);
+  }
+
+  /** Of an array with one axis. Undefined if its chunks are too large for metadata, whatever its length. */
+  numbers(): number[] | undefined {
+    const { shape, chunkShape, dtype } = this.#metadata;
+    const storedBytes = this.#items.values().reduce((sum, { bytes }) => sum + bytes, 0);
+    if (Math.max(chunkShape[0] * sizeOf(dtype), storedBytes) > LIMITS.headerBytes) return undefined;
     const store = this.#storeOf([1, 1, ...shape], [1, 1, ...chunkShape], "frames");
     const [block] = store.blocks({ frames: indices(1), targets: indices(1), window: wholeRegion(store.detectorShape) });
     const [{ bytes }] = decodeBlock(block, shape[0]);

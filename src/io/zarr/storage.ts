@@ -25,6 +25,8 @@ export interface Storage {
   /** The names directly below a key. */
   children(key: string): string[];
   item(key: string): Item | undefined;
+  /** Throws if what these keys hold differs from a checksum that the storage has of it. */
+  verify(keys: readonly string[]): void;
   /** Has a later item below these keys count as a change of the source. */
   watch(keys: readonly string[]): void;
 }
@@ -61,11 +63,11 @@ export function folderStorage(folder: string, access: Access): Storage {
   function watch(keys: readonly string[]): void {
     for (const key of keys) access.touch(join(folder, key));
   }
-  return { path: folder, children, item, watch };
+  return { path: folder, children, item, verify: () => {}, watch };
 }
 
 export async function zipStorage(file: string): Promise<Storage> {
-  const { checkReadable, inflateWhole, listZip } = await import("../zip.ts");
+  const { checkReadable, inflateWhole, listZip, verifyStored } = await import("../zip.ts");
   // Zarr writes a member again to change it, so the last of a name counts.
   const members = new Map<string, ZipMember>();
   const folders = new Map<string, Set<string>>();
@@ -86,5 +88,6 @@ export async function zipStorage(file: string): Promise<Storage> {
     if (member.compression === "stored") return { key, file, offset: member.offset, bytes: member.storedBytes };
     return { key, file, offset: 0, bytes: member.bytes, inflate: () => inflateWhole(member) };
   }
-  return { path: file, children: (key) => [...(folders.get(key) ?? [])].sort(), item, watch: () => {} };
+  const verify = (keys: readonly string[]): void => verifyStored(keys.flatMap((key) => members.get(key) ?? []));
+  return { path: file, children: (key) => [...(folders.get(key) ?? [])].sort(), item, verify, watch: () => {} };
 }

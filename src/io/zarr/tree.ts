@@ -1,35 +1,35 @@
 // The groups and arrays of a Zarr store, and their attributes.
 import { StemkitError } from "../../core/errors.ts";
-import { checkLimit, LIMITS } from "../../core/limits.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { isRecord } from "../../core/options.ts";
+import { JsonReader } from "../json.ts";
 import { ZarrArray } from "./array.ts";
 import { arrayMetadata } from "./metadata.ts";
 import { keyBelow, readItem, type Storage } from "./storage.ts";
 
 type Document = Readonly<Record<string, unknown>>;
-
-/** The root may repeat all that is below it. */
-const MOST_DOCUMENT_BYTES = 16 * LIMITS.headerBytes;
-/** Python writes these words, which JSON lacks. Strings are matched so as to be passed over. */
-const STRING_OR_NON_FINITE = /"(?:[^"\\]|\\.)*"?|(-?Infinity|NaN)/g;
+type DocumentReader = (key: string) => Document | undefined;
 
 function damagedDocument(storage: Storage, key: string): StemkitError {
   const details = { file: storage.path, nextStep: "Copy it again, or save it again" };
   return new StemkitError("corrupt", `its Zarr metadata in ${key} is damaged`, details);
 }
 
-function readDocument(storage: Storage, key: string): Document | undefined {
-  const item = storage.item(key);
-  if (!item) return undefined;
-  checkLimit(`the size of ${key} in bytes`, item.bytes, MOST_DOCUMENT_BYTES, storage.path);
-  const text = new TextDecoder().decode(readItem(item, 0, item.bytes));
-  try {
-    const document: unknown = JSON.parse(text.replace(STRING_OR_NON_FINITE, (all, word) => (word ? `"${word}"` : all)));
-    if (isRecord(document)) return document;
-  } catch {
-    // Reported below, as is JSON of another kind.
-  }
-  throw damagedDocument(storage, key);
+/** Each document of the store is parsed once, however often its node is reached. */
+function documentReader(storage: Storage): DocumentReader {
+  const json = new JsonReader(storage.path);
+  const documents = new Map<string, Document>();
+  return (key) => {
+    const item = documents.has(key) ? undefined : storage.item(key);
+    if (!item) return documents.get(key);
+    const document = json.parse(item.bytes, () => {
+      storage.verify([key]);
+      return new TextDecoder().decode(readItem(item, 0, item.bytes));
+    });
+    if (!isRecord(document)) throw damagedDocument(storage, key);
+    documents.set(key, document);
+    return document;
+  };
 }
 
 /** A group, an array, or a mere folder. */
@@ -39,17 +39,19 @@ export class ZarrNode {
   /** Present for an array. */
   readonly shape: readonly number[] | undefined;
   readonly #storage: Storage;
+  readonly #readDocument: DocumentReader;
   readonly #documentKey: string;
   readonly #document: Document | undefined;
   #attributes: Document | undefined;
 
   constructor(storage: Storage, key = "", parent?: ZarrNode) {
     this.#storage = storage;
+    this.#readDocument = parent ? parent.#readDocument : documentReader(storage);
     this.key = key;
     this.parent = parent;
     const isVersion3 = storage.item(keyBelow(key, "zarr.json")) !== undefined;
     this.#documentKey = keyBelow(key, isVersion3 ? "zarr.json" : ".zarray");
-    this.#document = readDocument(storage, this.#documentKey);
+    this.#document = this.#readDocument(this.#documentKey);
     if (!this.#document || this.#document.node_type === "group") return;
     const { shape } = this.#document;
     const isLength = (length: number): boolean => Number.isSafeInteger(length) && length >= 0;
@@ -63,10 +65,12 @@ export class ZarrNode {
   }
 
   get attributes(): Document {
-    this.#attributes ??= Object(
-      this.#document?.attributes ?? readDocument(this.#storage, keyBelow(this.key, ".zattrs")),
-    );
+    this.#attributes ??= Object(this.#document?.attributes ?? this.#readDocument(keyBelow(this.key, ".zattrs")));
     return this.#attributes as Document;
+  }
+
+  get hasNoFill(): boolean {
+    return this.#document?.fill_value === null;
   }
 
   get isReal(): boolean {
