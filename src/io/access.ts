@@ -38,7 +38,7 @@ export class NotAnAcquisition extends StemkitError {
 export class UnforeseenFailure extends StemkitError {
   constructor(file: string, cause: unknown) {
     const nextStep = "If other programs open it, please report this as a fault in stemkit";
-    super("unreadable", `it could not be read: ${messageOf(cause)}`, { file, nextStep, cause });
+    super("unreadable", `it could not be read: ${messageOf(cause).replace(/\.$/, "")}`, { file, nextStep, cause });
   }
 }
 
