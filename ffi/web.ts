@@ -37,7 +37,17 @@ export function withoutTypes(source: string): string {
     : nodeModule.stripTypeScriptTypes(source);
 }
 
-/** Arrays that nothing refers to still count as the process's memory until this runs. Deno offers no way to ask. */
+let collectorOfV8: (() => void) | undefined;
+
+/** Only contexts that are made after the flag is set have it. */
+function exposeCollector(): () => void {
+  process.getBuiltinModule("node:v8").setFlagsFromString("--expose-gc");
+  return process.getBuiltinModule("node:vm").runInNewContext("gc");
+}
+
+/** Arrays that nothing refers to still count as the process's memory until this runs. */
 export function collectGarbage(): void {
-  if (runtime.name === "bun") Bun.gc(true);
+  if (runtime.name === "bun") return void Bun.gc(true);
+  collectorOfV8 ??= exposeCollector();
+  collectorOfV8();
 }

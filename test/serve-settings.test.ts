@@ -78,7 +78,7 @@ test.each([
   [{ semiangle: "25000", bin: "2" }, "semiangle", /µrad/],
   [{ semiangle: "25", bin: "0" }, "bin", /whole number of at least 1/],
   [{ region: "0:41,0:3", "scan-bin": "2" }, "region", /outside the 40 × 56 scan/],
-  [{ step: "0,18" }, "step", /Write 0\.18/],
+  [{ step: "0,18" }, "step", /write 0\.18/],
   [{ scan: "many" }, "scan", /^Expected ROWSxCOLS/],
   [{ mask: "mask.npy" }, "mask", /not known/],
 ])("the settings %j are refused, naming their flag", async (settings, flag, words) => {
@@ -93,6 +93,32 @@ test("settings that were saved in version 1 hold, and a damaged file counts as n
   expect((await saved()).settings).toEqual({ scan: "8x5", serpentine: true, step: "0.02nm" });
   truncateSync(file, 40);
   expect(await saved()).toBeUndefined();
+});
+
+test("settings do not pass to another scan that is saved under the same name", async () => {
+  const served = scratch();
+  const path = join(served, "scan.npy");
+  const write = (shape) =>
+    writeFileSync(path, encodeNpy({ dtype: "uint8", shape, data: new Uint8Array(shape.reduce((a, b) => a * b)) }));
+  write([8, 5, 6, 6]);
+  await using own = await startServer(served);
+  const at = await own.routeOf("scan");
+  async function savedFor(shape) {
+    write(shape);
+    await own.json(at);
+    return (await own.json("acquisitions"))[0].saved?.settings;
+  }
+  const settings = { step: "0.02nm", bin: "2" };
+  await own.json(`${at}/settings`, "PUT", settings);
+  for (const _source of ["as it was just saved", "from version 2"]) {
+    expect([await savedFor([4, 5, 6, 6]), await savedFor([9, 5, 6, 6]), await savedFor([8, 5, 6, 8])]).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+    expect(await savedFor([8, 5, 6, 6])).toEqual(settings);
+    cpSync(fixture("settings/v2.json"), join(settingsFolder, `${digest(path)}.json`));
+  }
 });
 
 test("a refusal says what is wrong in plain words", async () => {

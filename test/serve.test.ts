@@ -293,6 +293,15 @@ test("it serves under Deno", async () => {
   expect((await other.request("capabilities", { headers: { Origin: "http://example.invalid" } })).status).toBe(403);
 });
 
+test("under Deno too, garbage can be collected on request", () => {
+  const script = `import { collectGarbage } from ${JSON.stringify(pathToFileURL(join(root, "ffi/web.ts")))};
+const dropped = new WeakRef(new Uint8Array(1024));
+await new Promise((resolve) => setTimeout(resolve));
+collectGarbage();
+console.log(String(dropped.deref()?.length));`;
+  expect(succeed([deno, "eval", script])).toBe("undefined\n");
+});
+
 test.each([
   ["Bun", [process.execPath]],
   ["Deno", [deno, "run", "-A"]],

@@ -26,7 +26,7 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
   }
 
   async function listed(entry: Entry): Promise<Listed> {
-    const settings = savedSettings(entry.inspection.path);
+    const settings = savedSettings(entry.inspection);
     if (Object.keys(settings).length === 0) return brief(entry);
     // Settings that no longer fit the file are still given, for the form to show with their fault.
     const { ready, problem, scanShape, memory } = brief(await catalogue.under(entry, settings).catch(() => entry));
@@ -51,8 +51,9 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
   );
   api.put("/acquisitions/:id/settings", async (c) => {
     const settings = flagsIn(await c.req.text(), "The body");
-    const entry = await catalogue.find(c.req.param("id"), settings);
-    saveSettings(entry.inspection.path, settings);
+    const plain = await catalogue.find(c.req.param("id"));
+    const entry = await catalogue.under(plain, settings);
+    saveSettings(plain.inspection, settings);
     return c.json(await described(entry));
   });
   api.get("/acquisitions/:id/size", async (c) =>

@@ -30,6 +30,9 @@ export function keepOutputPrivate(): void {
   }
 }
 
+const NEEDS_TOKEN =
+  "This server needs its token. Open the link that it printed last, or have a program send `Authorization: Bearer TOKEN`.";
+
 const hashOf = (text: string): Buffer => createHash("sha256").update(text).digest();
 
 /**
@@ -39,15 +42,12 @@ const hashOf = (text: string): Buffer => createHash("sha256").update(text).diges
 export function tokenOnly(token: string, isPublic: (path: string) => boolean): MiddlewareHandler {
   const isRight = (offered: string | undefined): boolean =>
     offered !== undefined && timingSafeEqual(hashOf(offered), hashOf(token));
-  return ({ req }, next) => {
+  return async ({ req, text }, next) => {
     const inLink = req.query("token");
     const inHeader = /^(?:Bearer|token) +(\S+)$/i.exec(req.header("authorization") ?? "")?.[1];
+    if ([inLink, inHeader].some(isRight)) return next();
+    if (!isPublic(req.path)) throw new Refusal(401, "unauthorized", NEEDS_TOKEN);
     // An old link is refused, or the page would keep its token in place of the right one.
-    if ([inLink, inHeader].some(isRight) || (isPublic(req.path) && inLink === undefined)) return next();
-    throw new Refusal(
-      401,
-      "unauthorized",
-      "This server needs its token. Open the link that it printed last, or send that link's token as `Authorization: Bearer TOKEN`.",
-    );
+    return inLink === undefined ? next() : text(NEEDS_TOKEN, 401);
   };
 }

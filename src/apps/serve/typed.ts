@@ -34,18 +34,6 @@ function refused(flag: string, message: string): Refusal {
   return new Refusal(400, "invalid-option", message, { flag });
 }
 
-/** The terminal gets a warning for these, which nobody would see here. */
-function checkNoDecimalComma(table: OptionTable, flags: Flags): void {
-  for (const option of flagged(table).filter(({ parse }) => parse === "step" || parse === "mradPair")) {
-    const [, whole, rest] = /^\s*([+−-]?\d+),(\d+)(?![\d.])/.exec(String(flags[nameOfFlag(option)])) ?? [];
-    if (whole)
-      throw refused(
-        nameOfFlag(option),
-        `Write ${whole}.${rest} for one number, or "${whole}, ${rest}" with a space for rows and columns.`,
-      );
-  }
-}
-
 function parsed(table: OptionTable, flags: Flags): object {
   const command = addFlags(new Command(), table)
     .exitOverride()
@@ -72,7 +60,6 @@ export async function withOptions<Value>(
   const known = fieldsOf(table).map(({ name }) => name);
   const unknown = Object.keys(flags).find((name) => !known.includes(name));
   if (unknown !== undefined) throw refused(unknown, `${unknown} is not known. The flags are ${known.join(", ")}.`);
-  checkNoDecimalComma(table, flags);
   const attempt = async (some: Flags): Promise<Value> => use(parsed(table, some));
   try {
     return await attempt(flags);

@@ -43,7 +43,7 @@ export function saveSettings(): void {
       // A fault in a field is shown by that field.
       savingFailure = failure?.code === "invalid-option" ? undefined : failure;
       redraw();
-      if (failure?.code === "offline") return;
+      if (failure?.code === "offline" || failure?.code === "unauthorized") return;
       if (unsaved.get(id) === settings) unsaved.delete(id);
     }
   });
