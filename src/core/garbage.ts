@@ -30,3 +30,14 @@ export function collectIfTight(): void {
   collectGarbage();
   leastBytes = process.memoryUsage.rss();
 }
+
+/** So many items leave a few MiB of small objects behind. */
+const ITEMS_PER_LOOK = 4096;
+
+/** A loop over a whole scan, whose garbage would otherwise pile up until it ends. */
+export function forEachIndex(length: number, visit: (index: number) => void): void {
+  for (let index = 0; index < length; index++) {
+    if (index % ITEMS_PER_LOOK === ITEMS_PER_LOOK - 1) collectIfTight();
+    visit(index);
+  }
+}

@@ -140,3 +140,8 @@ export function keyOf(view: View, table: OptionTable, options: object, ...others
 export function recordBackend({ name, device, threads }: Backend): Result["backend"] {
   return { name, device, threads };
 }
+
+/** What holding a result takes. */
+export function bytesOfArrays({ arrays }: Result): number {
+  return Object.values(arrays).reduce((total, array) => total + (array?.data.byteLength ?? 0), 0);
+}

@@ -116,9 +116,13 @@ export function extraBytes({ bytes }: Reading): number {
   return Math.max(0, bytes - INCLUDED_BYTES);
 }
 
+export function leastReading(view: View, framesInOrder?: number): Reading {
+  return readingWith(view, 1, 0, framesInOrder);
+}
+
 /** The least budget within which some work can be done. */
 export function neededBytes(view: View, work: Work): number {
-  return PROCESS_BYTES + work.bytes + extraBytes(readingWith(view, 1, 0, work.framesInOrder));
+  return PROCESS_BYTES + work.bytes + extraBytes(leastReading(view, work.framesInOrder));
 }
 
 /** Refuses a budget that is too small, with a figure that suffices. */
@@ -126,7 +130,7 @@ export function planReading(view: View, backend: Backend, options: RunOptions, w
   const needed = neededBytes(view, work);
   const nextStep = work.nextStep ?? "Raise --memory, or give a --region";
   const budget = budgetFor(needed, options, view.acquisition.path, nextStep);
-  const included = Math.max(0, INCLUDED_BYTES - readingWith(view, 1, 0, work.framesInOrder).bytes);
+  const included = Math.max(0, INCLUDED_BYTES - leastReading(view, work.framesInOrder).bytes);
   const bytes = included + (work.share ?? 1) * (budget - needed);
   const reading = readingWith(view, backend.threads, bytes, work.framesInOrder);
   const spareBytes = Math.max(0, budget - PROCESS_BYTES - work.bytes - extraBytes(reading));

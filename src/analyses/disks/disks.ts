@@ -1,7 +1,6 @@
 // The Bragg disks of every pattern: a look at a sample, one pass, and the direct beam among what it found.
-import type { Backend } from "../../compute/backend.ts";
-import { chooseBackend, type RunOptions } from "../../compute/choose.ts";
-import { fromFloat64, type NdArray, ndArray, type TypedArray, toFloat64 } from "../../core/arrays.ts";
+import { chooseBackend } from "../../compute/choose.ts";
+import { fromFloat64, type NdArray, ndArray, type TypedArray, toFloat32, toFloat64 } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { area, type Pair } from "../../core/geometry.ts";
@@ -9,18 +8,17 @@ import { sum } from "../../core/maths.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource, sha256 } from "../../dataset/provenance.ts";
-import { planReading, type ReadingPlan } from "../../dataset/reading.ts";
 import { readPositions } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../shared/detector/bands.ts";
 import { type Ellipse, ellipseOf } from "../shared/detector/outline.ts";
 import type { Descan } from "../shared/geometry/descan.ts";
-import { patternBytes } from "../shared/survey/budget.ts";
 import { darkFieldImage, mapOfDisks } from "./images.ts";
+import { DisksMemory } from "./memory.ts";
 import type { Noise } from "./noise.ts";
 import type { DisksOptions } from "./options.ts";
 import { findOrigins, gridOf } from "./origins.ts";
-import { BYTES_PER_PEAK, findPeaks, type Peaks } from "./peaks.ts";
+import { findPeaks, type Peaks } from "./peaks.ts";
 import { planSearch, USUAL_THRESHOLD } from "./plan.ts";
 import { reachOf } from "./rules.ts";
 import { valuesOf } from "./vacuum.ts";
@@ -64,8 +62,6 @@ export type DisksResult = Result<"disks", DisksFindings, DisksArrays>;
 export type WithDisks = Result<string, DisksFindings, DisksArrays>;
 
 const SAMPLE_PATTERNS = 4;
-/** The origins, and the maps of a strain result with their pictures. */
-const BYTES_PER_POSITION = 240;
 
 export function peaksOf({ peaks, peak_errors, peak_offsets }: DisksArrays): Peaks {
   return { values: peaks.data, errorsPx: peak_errors.data, offsets: toFloat64(peak_offsets.data) };
@@ -85,25 +81,26 @@ export function parameters(view: View, options: DisksOptions): Result["parameter
   return { ...searchParameters(view, options), darkFields: options.darkFields };
 }
 
-function planMemory(view: View, backend: Backend, options: RunOptions, peaks: number): ReadingPlan {
-  const bytes = patternBytes(view) + BYTES_PER_POSITION * area(view.scanShape) + BYTES_PER_PEAK * peaks;
-  const nextStep = "Raise --memory or --threshold, or give a --region";
-  return planReading(view, backend, options, { bytes, share: 0.25, nextStep });
-}
-
 export function run(dataset: Dataset, options: DisksOptions): Promise<DisksResult> {
   return findDisks(dataset, options, new Stages(options));
 }
 
-export async function findDisks(dataset: Dataset, options: DisksOptions, stages: Stages): Promise<DisksResult> {
+/** `laterBytes` of the budget are kept for what is made of them. */
+export async function findDisks(
+  dataset: Dataset,
+  options: DisksOptions,
+  stages: Stages,
+  laterBytes = 0,
+): Promise<DisksResult> {
   const view = viewOf(dataset);
   const { scanShape, detectorShape } = view;
-  const { backend } = planMemory(view, await chooseBackend(options), options, 0);
+  const memory = new DisksMemory(view, options, laterBytes);
+  const backend = await memory.begin(await chooseBackend(options));
   const { search, template, masked, beam } = await stages.run("template", ({ signal }) =>
     planSearch(view, backend, options, { signal }),
   );
   const { peaks, nonFinite } = await stages.run("search", (control) =>
-    findPeaks(view, backend, search, control, (expected) => planMemory(view, backend, options, expected)),
+    findPeaks(view, backend, search, control, (found, done) => memory.check(backend, search, found, done)),
   );
   const { radiusPx } = template.outline;
   const origins = await stages.run("origins", () => findOrigins(peaks, scanShape, beam, radiusPx));
@@ -153,11 +150,7 @@ export async function findDisks(dataset: Dataset, options: DisksOptions, stages:
       origin_col: ndArray("float32", scanShape, origins.cols),
       bragg_map: ndArray("float32", detectorShape, mapOfDisks(peaks, origins, detectorShape)),
       template: ndArray("float32", [side, side], new Float32Array(template.values)),
-      sample_patterns: ndArray(
-        "float32",
-        [samples.length, ...detectorShape],
-        new Float32Array(toFloat64(patterns as TypedArray)),
-      ),
+      sample_patterns: ndArray("float32", [samples.length, ...detectorShape], toFloat32(patterns as TypedArray)),
       ...Object.fromEntries(darkFields),
     },
     warnings,

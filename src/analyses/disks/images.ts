@@ -1,4 +1,5 @@
 // Pictures that are made from the disks alone. Descan is taken out of both.
+import { forEachIndex } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { type Origins, peakNear } from "./origins.ts";
 import type { Peaks } from "./peaks.ts";
@@ -28,9 +29,14 @@ export function mapOfDisks({ values, offsets }: Peaks, origins: Origins, shape: 
 
 /** The intensity of each position's disk at a place on that map, or 0 where it has none. */
 export function darkFieldImage(peaks: Peaks, origins: Origins, [row, col]: Pair, radiusPx: number): Float32Array {
-  return origins.rows.map((originRow, position) => {
-    const place: Pair = [row - origins.centre[0] + originRow, col - origins.centre[1] + origins.cols[position]];
+  const image = new Float32Array(origins.rows.length);
+  forEachIndex(image.length, (position) => {
+    const place: Pair = [
+      row - origins.centre[0] + origins.rows[position],
+      col - origins.centre[1] + origins.cols[position],
+    ];
     const peak = peakNear(peaks, position, place, Math.max(3, radiusPx));
-    return peak < 0 ? 0 : peaks.values[3 * peak + 2];
+    if (peak >= 0) image[position] = peaks.values[3 * peak + 2];
   });
+  return image;
 }

@@ -1,4 +1,5 @@
 // Where the direct beam is in each pattern: its own disk if that shows, and else the point about which the others pair up.
+import { forEachIndex } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { LeastSquares, median } from "../../core/maths.ts";
 import { type Descan, descanAt } from "../shared/geometry/descan.ts";
@@ -147,10 +148,10 @@ export function findOrigins(
   const rows = new Float32Array(area(scanShape));
   const cols = new Float32Array(rows.length);
   let seen = 0;
-  for (let position = 0; position < rows.length; position++) {
+  forEachIndex(rows.length, (position) => {
     const guess = beamAt(plane, scanShape, [Math.floor(position / scanCols), position % scanCols]);
     [rows[position], cols[position]] = originNear(peaks, position, guess, reachPx) ?? guess;
     if (peakNear(peaks, position, guess, reachPx) >= 0) seen++;
-  }
+  });
   return { ...plane, rows, cols, seen };
 }

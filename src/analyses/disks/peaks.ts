@@ -2,7 +2,7 @@
 import type { Backend } from "../../compute/backend.ts";
 import type { FrameResults } from "../../compute/frame-work.ts";
 import { indices } from "../../core/arrays.ts";
-import { type Control, partOf } from "../../core/control.ts";
+import { type Control, partOf, pause } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
 import { positionsPerSpan } from "../../dataset/reading.ts";
 import { streamOf } from "../../dataset/stream.ts";
@@ -42,13 +42,24 @@ function joined(bands: readonly FrameResults[], positions: number): Peaks {
   return peaks;
 }
 
-/** `onBand` hears how many disks the whole scan is likely to have, and may throw. */
+export async function countPeaks(
+  view: View,
+  backend: Backend,
+  search: Search,
+  places: Int32Array,
+  control: Control,
+): Promise<number> {
+  const { work } = await backend.reduce(streamOf(view, backend, places), { work: [diskSearch(search)] }, control);
+  return (work as FrameResults[])[0].values.length / FOUND_VALUES;
+}
+
+/** `onBand` hears how many disks have been found in how many positions, and may throw. */
 export async function findPeaks(
   view: View,
   backend: Backend,
   search: Search,
   control: Control,
-  onBand: (expectedPeaks: number) => void,
+  onBand: (peaks: number, positions: number) => Promise<void>,
 ): Promise<{ peaks: Peaks; nonFinite: number }> {
   const positions = area(view.scanShape);
   const span = positionsPerSpan(view);
@@ -64,7 +75,8 @@ export async function findPeaks(
     bands.push(band);
     nonFinite += reduced.nonFinite;
     count += band.values.length / FOUND_VALUES;
-    onBand((count * positions) / (first + stream.positions));
+    await onBand(count, first + stream.positions);
+    await pause(control);
   }
   return { peaks: joined(bands, positions), nonFinite };
 }

@@ -1,4 +1,5 @@
 // From the lattice of each pattern to strain and rotation against a reference.
+import { forEachIndex } from "../../core/garbage.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import { mean, median } from "../../core/maths.ts";
 import { apply, type Matrix, multiply } from "../../core/optics/shifts.ts";
@@ -122,8 +123,8 @@ function strainMaps(fits: Fits, reference: Matrix, toFrame: Matrix): { values: M
   const errors = emptyMaps(length);
   const unstrained = multiply(toFrame, reference);
   const [a, b, c, d] = inverse(unstrained);
-  for (let position = 0; position < length; position++) {
-    if (fits.disks[position] === 0) continue;
+  forEachIndex(length, (position) => {
+    if (fits.disks[position] === 0) return;
     const tensor = tensorOf(multiply(toFrame, matrixAt(fits.bases, position)), unstrained);
     values.along[position] = tensor.along;
     values.across[position] = tensor.across;
@@ -135,23 +136,25 @@ function strainMaps(fits: Fits, reference: Matrix, toFrame: Matrix): { values: M
     errors.along[position] = Math.sqrt(along);
     errors.across[position] = Math.sqrt(across);
     errors.shear[position] = errors.rotation[position] = Math.sqrt(along + across) / 2;
-  }
+  });
   return { values, errors };
 }
 
 /** Where there is no fit, the disk is sought where the reference has it. */
 export function reflectionImage({ peaks }: Patterns, fits: Fits, reference: Matrix, indices: Pair): Float32Array {
   const reachPx = 0.15 * shortestPx(reference);
-  return fits.disks.map((count, position) => {
-    const [down, across] = apply(count > 0 ? matrixAt(fits.bases, position) : reference, indices);
+  const image = new Float32Array(fits.disks.length);
+  forEachIndex(image.length, (position) => {
+    const [down, across] = apply(fits.disks[position] > 0 ? matrixAt(fits.bases, position) : reference, indices);
     const peak = peakNear(
       peaks,
       position,
       [fits.originRows[position] + down, fits.originCols[position] + across],
       reachPx,
     );
-    return peak < 0 ? 0 : peaks.values[3 * peak + 2];
+    if (peak >= 0) image[position] = peaks.values[3 * peak + 2];
   });
+  return image;
 }
 
 /** The maps of a `Tensor`'s parts under these names, each with its error. */

@@ -1,4 +1,5 @@
 // Strain maps: the disks, the lattice that they share, and how each pattern's differs from the reference's.
+import { budgetFor, PROCESS_BYTES } from "../../compute/choose.ts";
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { type Control, pause, Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
@@ -7,11 +8,12 @@ import { median, sum } from "../../core/maths.ts";
 import { apply, multiply, orientationMatrix } from "../../core/optics/shifts.ts";
 import { binCalibration, overrideCalibration } from "../../dataset/calibration.ts";
 import type { Dataset } from "../../dataset/dataset.ts";
-import type { Result } from "../../dataset/provenance.ts";
+import { bytesOfArrays, type Result } from "../../dataset/provenance.ts";
 import type { View } from "../../dataset/view.ts";
 import { STORED_DISKS } from "../disks/definition.ts";
 import * as disks from "../disks/disks.ts";
 import { SPOT_RADIUS_PX } from "../disks/filters.ts";
+import { BYTES_PER_MAP_PIXEL } from "../disks/memory.ts";
 import { SEARCH_OPTIONS } from "../disks/options.ts";
 import { roundingMatrix } from "../shared/geometry/geometry.ts";
 import { chooseLattice, refusal } from "./choose-lattice.ts";
@@ -58,6 +60,11 @@ export type StrainResult = Result<"strain", StrainFindings, StrainArrays>;
 /** Spots that lie this far from their lattice, beyond their noise, have contrast within them. */
 const SHADED_SCATTER_PX = 0.15;
 const POSITIONS_PER_STEP = 2048;
+/** The fits, the lattice vectors, and the lists of fitted positions. */
+const FIT_BYTES_PER_POSITION = 112;
+/** Four parts and their errors; with an axis, as many again. */
+const TENSOR_MAPS = 8;
+const TRANSPOSED = [0, 2, 1, 3];
 
 export const { check } = disks;
 
@@ -129,11 +136,22 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
   const isSaved = "operation" in input;
   if (isSaved && !STORED_DISKS.arrays.every((name) => name in input.arrays))
     throw invalidOption(`a result of ${input.operation} holds no disks. Give one of disks or strain, or a dataset`);
-  const region = checkRegion(options.reference, isSaved ? input.source.scanShape : input.scanShape, "scan");
+  const { scanShape } = isSaved ? input.source : input;
+  const region = checkRegion(options.reference, scanShape, "scan");
+  const maps = TENSOR_MAPS * (options.axis ? 2 : 1) + (options.reflections?.length ?? 0);
+  const ownBytes = area(scanShape) * (FIT_BYTES_PER_POSITION + BYTES_PER_MAP_PIXEL * maps);
+  if (isSaved) {
+    const pictureBytes = BYTES_PER_MAP_PIXEL * input.arrays.sample_patterns.data.length;
+    budgetFor(
+      PROCESS_BYTES + bytesOfArrays(input) + pictureBytes + ownBytes,
+      options,
+      input.source.name,
+      "Raise --memory",
+    );
+  }
   const stages = new Stages(options);
-  const found = isSaved ? input : await disks.findDisks(input, options, stages);
+  const found = isSaved ? input : await disks.findDisks(input, options, stages, ownBytes);
   const searched = isSaved ? savedParameters(input, options) : found.parameters;
-  const { scanShape } = found.source;
   const { disk, beamHidden, descan, template, noise, maskedPixels, samples, ellipse, searchWarnings } = found.results;
   const patterns: Patterns = {
     peaks: disks.peaksOf(found.arrays),
@@ -179,7 +197,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
       warnings.push(`No disk lies at (${indices.join(", ")}), so dark_field_${i + 1} is empty.`);
   }
   const vectors = new Float32Array(fits.bases.length);
-  for (let at = 0; at < vectors.length; at++) vectors[at] = fits.bases[(at & ~3) + [0, 2, 1, 3][at & 3]];
+  for (let at = 0; at < vectors.length; at++) vectors[at] = fits.bases[(at & ~3) + TRANSPOSED[at & 3]];
   return {
     operation: "strain",
     source: found.source,

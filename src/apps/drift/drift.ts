@@ -8,7 +8,7 @@ import { area, formatShape, type Pair } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { formatNumber } from "../../core/text.ts";
 import { viewOf } from "../../dataset/dataset.ts";
-import { type Result, recordSource } from "../../dataset/provenance.ts";
+import { bytesOfArrays, type Result, recordSource } from "../../dataset/provenance.ts";
 import { type WrapOptions, wrap } from "../../dataset/wrap.ts";
 import { present } from "../../output/report/present.ts";
 import type { DriftResult } from "../../output/report/present-drift.ts";
@@ -33,10 +33,6 @@ const MOST_ERROR_PX = 0.25;
 const SEARCH_BYTES_PER_PIXEL = 14;
 /** For each pixel of the first: the three images, their difference, and the four in a report. */
 const RESULT_BYTES_PER_PIXEL = 44;
-
-export function bytesOfArrays({ arrays }: Result): number {
-  return sum(Object.values(arrays).map((array) => array?.data.byteLength ?? 0));
-}
 
 /** For images of these shapes, beyond the process and the two that it is given. */
 export function driftBytes(shapes: readonly Pair[]): number {

@@ -13,9 +13,9 @@ const BYTES_PER_PIXEL = 160;
 const SAMPLE_CELLS = 16;
 
 /** What a survey holds for the detector's pixels. The sample's cells are held twice for a moment. */
-export function patternBytes({ detectorShape, dtype }: View): number {
+export function patternBytes({ scanShape, detectorShape, dtype }: View): number {
   const cellBytes = sizeOf(dtype) <= 2 ? 4 : 8;
-  return area(detectorShape) * (BYTES_PER_PIXEL + 2 * SAMPLE_CELLS * cellBytes);
+  return area(detectorShape) * (BYTES_PER_PIXEL + 2 * Math.min(SAMPLE_CELLS, area(scanShape)) * cellBytes);
 }
 
 /** The rest of the budget is shared between reading and the pixels that spare a second pass. */
