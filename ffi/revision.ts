@@ -1,13 +1,13 @@
 // A fingerprint of the code that computes. What other code made is never reused.
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "./package.ts";
 
 /** A build of the command defines it, so that no start has to read the sources. */
 declare const BUILT_REVISION: number | undefined;
 
-/** Every form of the package holds these. */
+/** A copy that is given its library by `STEMKIT_NATIVE` may have only the first. */
 const CODE_FOLDERS = ["src", "native", "shaders"];
 /** The apps only hand options on, and those are compared. */
 const PASSED_OVER = "src/apps";
@@ -24,7 +24,7 @@ export function revisionOfSources(root: string = packageRoot): number {
       else if (path !== PASSED_OVER) add(path);
     }
   }
-  for (const folder of CODE_FOLDERS) add(folder);
+  for (const folder of CODE_FOLDERS) if (existsSync(join(root, folder))) add(folder);
   return hash.digest().readUIntBE(0, BYTES);
 }
 

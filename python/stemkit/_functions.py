@@ -49,9 +49,19 @@ def _call(command: Command, arguments: Sequence[Any], options: Mapping[str, Any]
     return answer
 
 
+def _is_of_array(command: Command, arguments: Sequence[Any], out: Any) -> bool:
+    """Whether both this call and the bundle in `out` are of an array, whose scratch file is new each time."""
+    try:
+        manifest = json.loads(Path(out, "manifest.json").expanduser().read_bytes())
+        was_array = Path(manifest["source"]["path"]).match("stemkit-*/*/array.npy")
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    return was_array and manifest["operation"] == command.name and isinstance(arguments[0], np.ndarray)
+
+
 def _analyse(command: Command, arguments: Sequence[Any], options: Mapping[str, Any]) -> Result:
     if options.get("out") is not None:
-        _call(command, arguments, options)
+        _call(command, arguments, {"overwrite": _is_of_array(command, arguments, options["out"]) or None, **options})
         return open_bundle(options["out"])
     scratch = TemporaryDirectory(prefix="stemkit-")
     try:

@@ -68,6 +68,15 @@ export class Staging {
   }
 }
 
+/** If it is new, it is no more readable than `sources`. */
+export function makeFolder(path: string, sources: readonly string[]): void {
+  try {
+    if (mkdirSync(path, { recursive: true }) !== undefined) sealOf(sources, dirname(resolve(path)))(path);
+  } catch (error) {
+    throw writeFailure(path, error);
+  }
+}
+
 /** Readers see the old file or the new one, never a part. It is no more readable than its `sources`. */
 export function replaceFile(path: string, contents: string | Uint8Array, sources: readonly string[] = []): void {
   try {

@@ -1,7 +1,9 @@
 // The JSON note that `save` leaves with the frames, for what the formats themselves have no place for.
 // docs/exporting.md describes it.
 
+import { crc32 } from "node:zlib";
 import type { Calibration } from "../core/calibration.ts";
+import type { InputFile } from "../core/files.ts";
 import { area, type Pair } from "../core/geometry.ts";
 import { QUANTITIES } from "../core/plausible.ts";
 import { NotAnAcquisition } from "./access.ts";
@@ -23,13 +25,25 @@ export interface Note {
   readonly narrowing?: Narrowing;
   /** The pixel size on the file's axes was measured for other programs, and is no part of the calibration. */
   readonly pixelFromDisk?: boolean;
+  /** Of a note that is a file of its own, and so may outlive its frames: `sampleOf` their file. */
+  readonly sampleCrc32?: number;
   /** For people: where the frames came from. */
   readonly origin?: object;
 }
 
+/** A megabyte in all: quick to read from a file of any size, and enough to hold counts even at a low dose. */
+const SAMPLE = { pieces: 16, bytes: 2 ** 16 };
+
+/** A checksum of evenly spaced pieces of a file, from its header to its end. Unlike its times, it survives copying. */
+export function sampleOf(file: InputFile): number {
+  const stride = Math.max(0, file.size - SAMPLE.bytes) / (SAMPLE.pieces - 1);
+  const starts = new Set(Array.from({ length: SAMPLE.pieces }, (_, piece) => Math.round(piece * stride)));
+  return [...starts].reduce((sum, start) => crc32(file.read(start, SAMPLE.bytes), sum), 0);
+}
+
 export function noteText(note: Note): string {
-  const { scanShape, detectorShape, calibration, badPixels, narrowing, pixelFromDisk, origin } = note;
-  const rest = { scanShape, detectorShape, badPixels, narrowing, pixelFromDisk, origin };
+  const { scanShape, detectorShape, calibration, badPixels, narrowing, pixelFromDisk, sampleCrc32, origin } = note;
+  const rest = { scanShape, detectorShape, badPixels, narrowing, pixelFromDisk, sampleCrc32, origin };
   const values = Object.entries(calibration).map(([name, sourced]) => [name, sourced?.value]);
   return `${JSON.stringify({ format: FORMAT, version: VERSION, ...Object.fromEntries(values), ...rest })}\n`;
 }
@@ -69,22 +83,33 @@ function calibrationIn(note: Record<string, unknown>, pair: (name: string) => [n
   return Object.fromEntries(Object.entries(calibration).filter(([, value]) => value));
 }
 
-/** A note that does not describe these frames is left out, with a warning. */
-export function withNote(source: Source, text: string | undefined): Source {
+/** Frames that are missing say nothing against it. A scan of one row or column may be stored as a plain stack. */
+function isOfScan({ scanShape, store, framesExpected }: Source, noted: Pair): boolean {
+  if (scanShape) return `${scanShape.value}` === `${noted}`;
+  return framesExpected ? framesExpected === area(noted) : (store?.frameCount ?? 0) <= area(noted);
+}
+
+/** A note that does not describe these frames is left out, with a warning. Give `beside` if it lies outside their file. */
+export function withNote(source: Source, text: string | undefined, beside?: InputFile): Source {
   if (text === undefined || !source.store) return source;
   const note = parsed(text) ?? {};
   const numbers = (name: string): number[] => (Array.isArray(note[name]) ? note[name].filter(Number.isFinite) : []);
   const pair = (name: string): [number?, number?] => [numbers(name)[0], numbers(name)[1]];
-  const { detectorShape } = source.store;
-  if (note.format !== FORMAT || note.version !== VERSION || `${pair("detectorShape")}` !== `${detectorShape}`) {
+  const { detectorShape, dtype } = source.store;
+  const scanShape = knownShape(pair("scanShape")[0], pair("scanShape")[1], ORIGIN);
+  const isOfTheseFrames =
+    `${pair("detectorShape")}` === `${detectorShape}` &&
+    (!scanShape || isOfScan(source, scanShape.value)) &&
+    (!beside || (Object(note.origin).dtype ?? dtype) === dtype) &&
+    // What is cut short has its own error, and its note may still be needed for the rows that are whole.
+    (!beside || source.problem || note.sampleCrc32 === undefined || note.sampleCrc32 === sampleOf(beside));
+  if (note.format !== FORMAT || note.version !== VERSION || !isOfTheseFrames) {
     const warning = "The stemkit note beside the frames is damaged, newer, or for other frames, so it was not used.";
     return { ...source, warnings: [...source.warnings, warning] };
   }
   const pixelMask = source.pixelMask ?? new Uint8Array(area(detectorShape));
   for (const pixel of numbers("badPixels")) pixelMask[pixel] = 1;
-  const [rows, cols] = pair("scanShape");
   const narrowing = typeof note.narrowing === "object" ? ((note.narrowing as Narrowing) ?? undefined) : undefined;
-  const scanShape = knownShape(rows, cols, ORIGIN);
   const calibration = calibrationIn(note, pair);
   const measuredPixel = note.pixelFromDisk === true && { pixelMrad: undefined, pixelPerAngstrom: undefined };
   const read: Record<string, unknown> = { ...calibration, scanShape };

@@ -5,11 +5,12 @@ import { setTimeout } from "node:timers/promises";
 import { checkPositive } from "../../core/checks.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import { byNumberedName } from "../../core/text.ts";
-import { discover, findAcquisitions } from "../../dataset/discover.ts";
-import type { Inspection } from "../../dataset/inspect.ts";
+import { findAcquisitions } from "../../dataset/discover.ts";
+import { READING } from "../../dataset/options.ts";
+import { type Found, Search } from "../../dataset/search.ts";
 import type { BatchItem } from "./item.ts";
 import { INDEX_FILES } from "./ledger.ts";
-import { type BatchOptions, Runner, workOf } from "./runner.ts";
+import { type BatchOptions, Runner, type Task, workOf } from "./runner.ts";
 import { submit } from "./slurm.ts";
 
 export interface BatchResult {
@@ -26,29 +27,33 @@ const SETTLE_SECONDS = 5;
 const inOrder = <Entry extends { path: string }>(entries: Iterable<Entry>): Entry[] =>
   [...entries].sort((a, b) => byNumberedName(a.path, b.path));
 
+function tasksOf(found: readonly Found[]): Omit<Task, "name">[] {
+  return inOrder(found.map(({ inspection: { path, problem }, options }) => ({ path, problem, options })));
+}
+
 /** Stillness is judged by looking twice: the clock of the machine that writes may be wrong. */
-async function watch(folder: string, first: Inspection[], runner: Runner, settleMs: number): Promise<void> {
+async function watch(folder: string, search: Search, first: Found[], runner: Runner, settleMs: number): Promise<void> {
   const { signal } = runner.work.run;
-  const seenAt = new WeakMap<Inspection, number>();
-  const taken = new WeakSet<Inspection>();
-  const isDue = (entry: Inspection, now: number): boolean =>
+  const seenAt = new WeakMap<Found, number>();
+  const taken = new WeakSet<Found>();
+  const isDue = (entry: Found, now: number): boolean =>
     !taken.has(entry) && now - (seenAt.get(entry) ?? now) >= settleMs;
   try {
     for (let found = first, lookedAt = performance.now(); ; ) {
       for (const entry of found) if (!seenAt.has(entry)) seenAt.set(entry, performance.now());
-      const due = inOrder(found.filter((entry) => isDue(entry, lookedAt)));
-      const paths = new Set(found.map(({ path }) => path));
+      const due = found.filter((entry) => isDue(entry, lookedAt));
+      const paths = new Set(found.map(({ inspection }) => inspection.path));
       for (const [path, { status }] of runner.items)
         if (status !== "done" && !paths.has(path)) runner.items.delete(path);
       if (due.length > 0) {
         for (const entry of due) taken.add(entry);
-        await runner.take(await runner.tasksFor(due, folder));
+        await runner.take(await runner.tasksFor(tasksOf(due), folder));
         await runner.writeIndex().catch(() => {});
       }
       await setTimeout(Math.min(1000, settleMs / 4), undefined, { signal });
       lookedAt = performance.now();
       // A share that drops out for a moment must not end the night's work.
-      found = await discover(folder, { ...runner.work.pipeline.open, previous: found }).catch((error) => {
+      found = await search.look().catch((error) => {
         if (error instanceof StemkitError) return [];
         throw error;
       });
@@ -65,18 +70,24 @@ export async function batch(folder: string, options: BatchOptions): Promise<Batc
   if (statSync(folder, { throwIfNoEntry: false })?.isFile())
     throw invalidOption(`${folder} is a file, and a batch takes a folder`);
   const work = await workOf(options);
-  const inspected = options.watch || options.slurm ? await discover(folder, work.pipeline.open) : undefined;
-  const found = inspected ?? (await findAcquisitions(folder, work.pipeline.open));
+  const { open = {} } = work.pipeline;
+  const search = new Search(folder, open);
+  // Only its headers tell whether a file needs an option for reading.
+  const needsHeaders = options.watch || options.slurm || Object.keys(open).some((name) => name in READING);
+  const inspected = needsHeaders ? await search.look() : undefined;
+  const found = inspected
+    ? tasksOf(inspected)
+    : inOrder(await findAcquisitions(folder, open)).map(({ path, problem }) => ({ path, problem, options: open }));
   if (found.length === 0 && !options.watch)
     throw new StemkitError("not-found", "there are no acquisitions in this folder", {
       file: folder,
       nextStep: "Check the path",
     });
-  const runner = new Runner(work, options.onItem);
+  const runner = new Runner(work, options.onItem, [folder, ...found.map(({ path }) => path)]);
   let jobs: string[] | undefined;
-  if (options.watch) await watch(folder, inspected ?? [], runner, 1000 * settleSeconds);
-  else if (options.slurm) jobs = await submit(await runner.tasksFor(inOrder(found), folder), runner, options);
-  else await runner.take(await runner.tasksFor(inOrder(found), folder));
+  if (options.watch) await watch(folder, search, inspected ?? [], runner, 1000 * settleSeconds);
+  else if (options.slurm) jobs = await submit(await runner.tasksFor(found, folder), runner, options);
+  else await runner.take(await runner.tasksFor(found, folder));
   await runner.writeIndex();
   return { items: inOrder(runner.items.values()), index: join(options.out, INDEX_FILES.page), jobs };
 }

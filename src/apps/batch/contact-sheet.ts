@@ -94,6 +94,7 @@ ${troubled.length > 0 && html`${sheet(troubled)}<br>`}${sheet(items.filter((item
 export async function writeIndex(ledger: Ledger): Promise<void> {
   using _lock = await ledger.lock();
   const items = ledger.items();
-  replaceFile(join(ledger.out, INDEX_FILES.table), summaryCsv(items));
-  replaceFile(join(ledger.out, INDEX_FILES.page), contactSheet(items, ledger.out));
+  const sources = items.flatMap((item) => ledger.sourcesOf(item));
+  replaceFile(join(ledger.out, INDEX_FILES.table), summaryCsv(items), sources);
+  replaceFile(join(ledger.out, INDEX_FILES.page), contactSheet(items, ledger.out), sources);
 }

@@ -5,6 +5,7 @@ import type { Disk } from "../../analyses/shared/detector/bands.ts";
 import { type ErrorCode, StemkitError } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Aberrations } from "../../core/optics/aberrations.ts";
+import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
 import type { StepValues } from "./pipeline.ts";
 
@@ -50,6 +51,9 @@ export interface BatchItem {
 
 /** An acquisition, and the name that it has in the output folder. */
 export type Named = Pick<BatchItem, "name" | "path">;
+
+/** With those of the batch's options for opening that apply to it. */
+export type Chosen = Named & { readonly options?: OpenOptions };
 
 export function unfinished({ name, path }: Named, problem: Problem): BatchItem {
   return {

@@ -6,10 +6,11 @@ import { crc32 } from "node:zlib";
 import { type FileLock, tryLock } from "../../../ffi/lock.ts";
 import { StemkitError, writeFailure } from "../../core/errors.ts";
 import { isListed } from "../../core/files.ts";
-import { replaceFile } from "../../core/staging.ts";
+import { makeFolder, replaceFile } from "../../core/staging.ts";
 import { byNumberedName } from "../../core/text.ts";
 import { acquisitionName } from "../../dataset/dataset.ts";
 import { readJson, readRecord, toJson } from "../../output/bundle/format.ts";
+import { ownerOf, traceAt, traceOfOwner } from "../../output/bundle/owner.ts";
 import type { BatchItem, Named } from "./item.ts";
 
 const FORMAT = "stemkit-batch";
@@ -41,7 +42,8 @@ export class Ledger {
   readonly out: string;
   readonly folder: string;
 
-  constructor(out: string) {
+  /** Folders that are new are no more readable than `sources`. */
+  constructor(out: string, sources: readonly string[] = []) {
     this.out = resolve(out);
     this.folder = join(this.out, ".batch");
     const foreign = Object.values(INDEX_FILES).find((name) => existsSync(join(out, name)));
@@ -52,6 +54,7 @@ export class Ledger {
         nextStep: "Choose another folder with --out",
       });
     try {
+      for (const folder of [this.out, this.folder]) makeFolder(folder, sources);
       for (const part of ["items", "locks"]) mkdirSync(join(this.folder, part), { recursive: true });
     } catch (error) {
       throw writeFailure(out, error);
@@ -92,25 +95,38 @@ export class Ledger {
 
   #isFreeFor(name: string, path: string): boolean {
     const folder = join(this.out, name);
-    const manifest = readJson(folder, "manifest.json");
-    return !existsSync(folder) || (manifest?.operation === "screen" && Object(manifest.source).path === path);
+    const owner = ownerOf(folder);
+    return !existsSync(folder) || (owner?.operation === "screen" && owner.source.path === path);
   }
 
-  /** An acquisition keeps its name for good, whatever turns up later. `root` is the folder that was searched. */
+  /** Gives the name of each acquisition that has gone from its path to the one of `paths` that it was moved to. */
+  #followMoves(names: Record<string, string>, paths: readonly string[]): void {
+    const movedTo = new Map(paths.map((path) => [traceAt(path) ?? path, path]));
+    for (const [old, name] of Object.entries(names).filter(([path]) => !isListed(path))) {
+      const owner = ownerOf(join(this.out, name));
+      const path = owner && movedTo.get(traceOfOwner(owner) ?? "");
+      if (!path || names[path]) continue;
+      names[path] = name;
+      delete names[old];
+    }
+  }
+
+  /** An acquisition keeps its name for good, whatever turns up later and wherever on its disk it is moved. `root` is the folder that was searched. */
   async name(paths: readonly string[], root: string): Promise<Named[]> {
     using _lock = await this.lock();
     const names = this.#readNames();
     const taken = new Set([...Object.values(names), ...Object.values(INDEX_FILES)].map(folded));
     const alike = Map.groupBy(paths, (path) => folded(acquisitionName(path)));
     const fresh = paths.filter((path) => !names[path]);
-    for (const path of fresh) {
+    if (fresh.length > 0) this.#followMoves(names, fresh);
+    for (const path of fresh.filter((each) => !names[each])) {
       const choices = namesFor(path, resolve(root), (alike.get(folded(acquisitionName(path)))?.length ?? 0) > 1);
       names[path] =
         choices.find((name) => !taken.has(folded(name)) && this.#isFreeFor(name, path)) ?? (choices.at(-1) as string);
       taken.add(folded(names[path]));
     }
     if (fresh.length > 0)
-      replaceFile(join(this.folder, "names.json"), toJson({ format: FORMAT, version: VERSION, names }));
+      replaceFile(join(this.folder, "names.json"), toJson({ format: FORMAT, version: VERSION, names }), paths);
     return paths.map((path) => ({ name: names[path], path }));
   }
 
@@ -122,7 +138,13 @@ export class Ledger {
   write(item: BatchItem): void {
     const text = toJson(item);
     const kept = this.read(item.name);
-    if (!kept || toJson(kept) !== text) replaceFile(join(this.folder, "items", `${item.name}.json`), text);
+    if (!kept || toJson(kept) !== text)
+      replaceFile(join(this.folder, "items", `${item.name}.json`), text, this.sourcesOf(item));
+  }
+
+  /** What must be readable for a record of it to be. Its bundle speaks for its shards, and for a source that has gone. */
+  sourcesOf({ name, path }: Named): string[] {
+    return [path, join(this.out, name)];
   }
 
   /** Of every batch into this folder, less those of which neither a source nor a bundle is left. */

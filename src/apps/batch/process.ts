@@ -15,7 +15,7 @@ import { checkUnchanged } from "../../dataset/unchanged.ts";
 import { findCurrent, type ReuseOptions } from "../../output/bundle/reuse.ts";
 import { writeBundle } from "../../output/bundle/save.ts";
 import { save } from "../../output/export/save.ts";
-import { type BatchItem, type Named, type Problem, type StepOutcome, unfinished } from "./item.ts";
+import { type BatchItem, type Chosen, type Problem, type StepOutcome, unfinished } from "./item.ts";
 import { type ConvertStep, type LoadedPipeline, nameOf, type Step, type StepValues } from "./pipeline.ts";
 import { currentStep, writeStep } from "./step-folder.ts";
 
@@ -69,7 +69,9 @@ class Processing {
   }
 
   async bundle(name: string, definition: Definition, dataset: Dataset, own: object): Promise<AnyResult> {
-    const { run, reuse } = this.#work;
+    const { run } = this.#work;
+    // A step's folder lies in this acquisition's bundle, and is the step's whatever it ran before.
+    const reuse = { ...this.#work.reuse, overwrite: name !== "screen" || this.#work.reuse.overwrite };
     const folder = join(this.#folder, name === "screen" ? "" : name);
     const options = { ...own, ...run };
     const saved = await findCurrent(folder, definition, dataset, { ...options, ...reuse });
@@ -104,7 +106,7 @@ class Processing {
     if (!saved) this.#beforeComputing();
     const { seconds, values, warnings } =
       saved ??
-      (await writeStep(folder, key, async (into) => {
+      (await writeStep(folder, key, view.acquisition.files, async (into) => {
         const context = { dataset, screening, results, folder: into, options: run };
         const values = typeof step.run === "function" ? checkValues(await step.run(context)) : undefined;
         const warnings = step.run === "convert" ? await convert(dataset, step, into, run) : [];
@@ -142,11 +144,12 @@ class Processing {
 }
 
 /** Throws only when cancelled. */
-export async function processAcquisition(named: Named, work: Work): Promise<BatchItem> {
-  const { open: openOptions, screen: screenOptions = {}, steps = [] } = work.pipeline;
+export async function processAcquisition({ name, path, options }: Chosen, work: Work): Promise<BatchItem> {
+  const named = { name, path };
+  const { screen: screenOptions = {}, steps = [] } = work.pipeline;
   const processing = new Processing(work, named.name);
   try {
-    using dataset = await open(named.path, openOptions);
+    using dataset = await open(path, options);
     const screening = (await processing.bundle(
       "screen",
       analysisNamed("screen") as Definition,

@@ -8,7 +8,7 @@ import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
 import type { ReuseOptions } from "../../output/bundle/reuse.ts";
 import { writeIndex } from "./contact-sheet.ts";
-import { type BatchItem, type Named, problemOfInspection, unfinished } from "./item.ts";
+import { type BatchItem, type Chosen, problemOfInspection, unfinished } from "./item.ts";
 import { Ledger } from "./ledger.ts";
 import { loadPipeline, nameOf, type Pipeline } from "./pipeline.ts";
 import { processAcquisition, type Work } from "./process.ts";
@@ -28,7 +28,7 @@ export interface BatchOptions extends RunOptions, ReuseOptions {
 }
 
 /** A named acquisition, and why its headers say that it cannot be opened, if they do. */
-export type Task = Named & Pick<Inspection, "problem">;
+export type Task = Chosen & Pick<Inspection, "problem">;
 
 const INDEX_EVERY_MS = 10_000;
 
@@ -40,7 +40,7 @@ function over<Options extends object>(under: Options | undefined, given: Options
 }
 
 export async function workOf(options: BatchOptions): Promise<Work> {
-  const { out, backend, threads, memoryBytes, signal, onProgress, refresh, tiff } = options;
+  const { out, backend, threads, memoryBytes, signal, onProgress, refresh, tiff, overwrite } = options;
   if (!out) throw invalidOption("a batch needs a folder to write to");
   const loaded = await loadPipeline(options.pipeline);
   const pipeline = { ...loaded, open: over(loaded.open, options.open), screen: over(loaded.screen, options.screen) };
@@ -50,7 +50,7 @@ export async function workOf(options: BatchOptions): Promise<Work> {
   if (Object.keys({ ...pipeline.open, ...pipeline.screen }).length > 0)
     await loadPipeline({ open: pipeline.open, screen: pipeline.screen });
   if (!options.slurm) await chooseBackend(run);
-  return { out, pipeline, run, reuse: { refresh, tiff } };
+  return { out, pipeline, run, reuse: { refresh, tiff, overwrite } };
 }
 
 export class Runner {
@@ -61,18 +61,18 @@ export class Runner {
   readonly #onItem: BatchOptions["onItem"];
   #indexedAt = performance.now();
 
-  constructor(work: Work, onItem?: BatchOptions["onItem"]) {
-    this.ledger = new Ledger(work.out);
+  constructor(work: Work, onItem?: BatchOptions["onItem"], sources?: readonly string[]) {
+    this.ledger = new Ledger(work.out, sources);
     this.work = { ...work, out: this.ledger.out };
     this.#onItem = onItem;
   }
 
-  async tasksFor(found: readonly Pick<Inspection, "path" | "problem">[], root: string): Promise<Task[]> {
+  async tasksFor(found: readonly Omit<Task, "name">[], root: string): Promise<Task[]> {
     const named = await this.ledger.name(
       found.map(({ path }) => path),
       root,
     );
-    return named.map((each, i) => ({ ...each, problem: found[i].problem }));
+    return named.map((each, i) => ({ ...found[i], ...each }));
   }
 
   record(outcome: BatchItem): void {
@@ -87,7 +87,7 @@ export class Runner {
     this.#onItem?.(item);
   }
 
-  async #outcomeOf({ name, path, problem }: Task, lock: FileLock): Promise<BatchItem> {
+  async #outcomeOf({ name, path, options, problem }: Task, lock: FileLock): Promise<BatchItem> {
     if (problem) return unfinished({ name, path }, problemOfInspection(problem));
     const bundle = join(this.work.out, name);
     try {
@@ -96,7 +96,7 @@ export class Runner {
     } catch (error) {
       return unfinished({ name, path }, { code: "output", message: (writeFailure(bundle, error) as Error).message });
     }
-    return processAcquisition({ name, path }, this.work);
+    return processAcquisition({ name, path, options }, this.work);
   }
 
   /** What another batch is at work on is left until last, and is then usually found done. */

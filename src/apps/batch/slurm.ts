@@ -10,7 +10,7 @@ import { inExecutable } from "../../../ffi/package.ts";
 import { scriptCommand } from "../../../ffi/runtime.ts";
 import { lastChance } from "../../core/control.ts";
 import { invalidOption, StemkitError, writeFailure } from "../../core/errors.ts";
-import { type Named, problemOfInspection, unfinished } from "./item.ts";
+import { type Chosen, problemOfInspection, unfinished } from "./item.ts";
 import { processAcquisition } from "./process.ts";
 import type { BatchOptions, Runner, Task } from "./runner.ts";
 import { arrayOptions, readSbatchOptions, type SbatchOptions, sbatchEnvironment } from "./sbatch-options.ts";
@@ -18,7 +18,7 @@ import { SLURM_JOB_WORD } from "./slurm-word.ts";
 
 export interface Plan {
   readonly options: BatchOptions;
-  readonly tasks: readonly Named[];
+  readonly tasks: readonly Chosen[];
 }
 
 const SCRIPT = '#!/bin/sh\nexec "$@"\n';
@@ -53,16 +53,16 @@ async function largestArray(): Promise<number> {
   return Math.min(limits[0] || 1000, limits[1] || Infinity);
 }
 
-function writePlan(runner: Runner, options: BatchOptions, tasks: readonly Named[]): string {
-  const { pipeline, open, screen, backend, threads, memoryBytes, refresh, tiff } = options;
-  const carried = { open, screen, backend, threads, memoryBytes, refresh, tiff };
+function writePlan(runner: Runner, options: BatchOptions, tasks: readonly Chosen[]): string {
+  const { pipeline, open, screen, backend, threads, memoryBytes, refresh, tiff, overwrite } = options;
+  const carried = { open, screen, backend, threads, memoryBytes, refresh, tiff, overwrite };
   const plan: Plan = {
     options: {
       ...carried,
       out: runner.ledger.out,
       pipeline: typeof pipeline === "string" ? resolve(pipeline) : pipeline,
     },
-    tasks: tasks.map(({ name, path }) => ({ name, path })),
+    tasks,
   };
   try {
     mkdirSync(join(runner.ledger.folder, "slurm"), { recursive: true });
@@ -107,19 +107,19 @@ export async function submit(tasks: readonly Task[], runner: Runner, options: Ba
   const sbatch = readSbatchOptions(Object(options.slurm).sbatch ?? []);
   if (typeof options.pipeline === "object" && options.pipeline.steps?.some(({ run }) => typeof run === "function"))
     throw invalidOption("steps of your own reach Slurm only in a module: give the pipeline's path");
-  const missing: Named[] = [];
-  for (const { name, path, problem } of tasks) {
+  const missing: Chosen[] = [];
+  for (const { problem, ...task } of tasks) {
     const item = problem
-      ? unfinished({ name, path }, problemOfInspection(problem))
-      : await processAcquisition({ name, path }, { ...runner.work, dryRun: true });
+      ? unfinished(task, problemOfInspection(problem))
+      : await processAcquisition(task, { ...runner.work, dryRun: true });
     if (problem || item.status === "done") runner.record(item);
-    else missing.push({ name, path });
+    else missing.push(task);
   }
   await lastChance(options.signal);
   if (missing.length === 0) return [];
   const folder = writePlan(runner, options, missing);
   const before = missing.map(({ name }) => runner.ledger.read(name));
-  for (const named of missing) runner.ledger.write({ ...named, status: "queued", reused: false, steps: [] });
+  for (const { name, path } of missing) runner.ledger.write({ name, path, status: "queued", reused: false, steps: [] });
   try {
     const jobs = await submitJobs(folder, missing.length, sbatch);
     for (const item of missing.flatMap(({ name }) => runner.ledger.read(name) ?? [])) runner.record(item);

@@ -1,11 +1,13 @@
 // The folder of a step that writes files of its own. Like a bundle, it appears whole and is reused while current.
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
-import { join, sep } from "node:path";
+import { dirname, join, sep } from "node:path";
 import { StemkitError, writeFailure } from "../../core/errors.ts";
+import type { FileIdentity } from "../../core/files.ts";
 import { rename } from "../../core/rename.ts";
 import { SET_ASIDE, Staging } from "../../core/staging.ts";
 import { carryOver } from "../../output/bundle/destination.ts";
 import { readJson, toJson } from "../../output/bundle/format.ts";
+import { checkNotInputs, sealFor } from "../../output/inputs.ts";
 import type { StepValues } from "./pipeline.ts";
 
 const RECORD = ".step.json";
@@ -37,6 +39,7 @@ export function currentStep(folder: string, key: string): StepRecord | undefined
 export async function writeStep(
   folder: string,
   key: string,
+  inputs: readonly FileIdentity[],
   write: (into: string) => Promise<Pick<StepRecord, "values" | "warnings">>,
 ): Promise<StepRecord> {
   const began = performance.now();
@@ -57,7 +60,12 @@ export async function writeStep(
     });
     const record = { key, seconds: (performance.now() - began) / 1000, ...outcome, files: Object.fromEntries(sizes) };
     writeFileSync(join(fresh, RECORD), toJson({ format: FORMAT, version: VERSION, ...record }));
+    sealFor(inputs, dirname(folder))(fresh, folder);
     if (old) {
+      checkNotInputs(
+        Object.keys(old.files).map((name) => join(folder, name)),
+        inputs,
+      );
       carryOver(folder, fresh, Object.keys(old.files));
       rename(folder, join(staging.path, SET_ASIDE));
     }

@@ -21,7 +21,8 @@ export function addAnalysis(program: Command, definition: Definition): void {
     .option("--out <DIR>", `the bundle's folder (default: NAME_${definition.name})`)
     .option("--json", "print the manifest and nothing else")
     .option("--tiff", "also save the images as float32 TIFF")
-    .option("--refresh", "compute again even if the bundle is current");
+    .option("--refresh", "compute again even if the bundle is current")
+    .option("--overwrite", "replace a bundle of another source or analysis");
   addRunFlags(addSourceFlags(command)).action(async (file: string, flags: OutputFlags) => {
     for (const [name, value] of Object.entries(flags))
       if (typeof value === "function") Object(flags)[name] = await value();

@@ -40,14 +40,14 @@ async function run(folder: string, sbatch: string[], flags: Flags): Promise<void
     throw invalidOption(`${sbatch[0]} is not understood: a batch takes one folder, and options after -- need --slurm`);
   if (flags.settle !== undefined && !flags.watch) throw invalidOption("--settle needs --watch");
   using progress = new ProgressBar();
-  const { out, pipeline, refresh, tiff } = flags;
+  const { out, pipeline, refresh, tiff, overwrite } = flags;
   function onItem(item: BatchItem): void {
     progress[Symbol.dispose]();
     if (hasProblem(item)) printError(describe(item));
     else if (!flags.json) print(describe(item));
   }
   const options = {
-    ...{ out, pipeline, refresh, tiff, onItem, onProgress: progress.show },
+    ...{ out, pipeline, refresh, tiff, overwrite, onItem, onProgress: progress.show },
     ...runOptions(flags),
     open: openOptions(flags),
     screen: optionsFrom(SCREEN_OPTIONS, flags),
@@ -83,6 +83,7 @@ export function addBatch(program: Command): void {
     .option("--slurm", "submit a job array, and a job that writes the index")
     .option("--refresh", "compute again even what is current")
     .option("--tiff", "also save the images as float32 TIFF")
+    .option("--overwrite", "replace a bundle of another source or analysis")
     .option("--json", "print JSON and nothing else");
   addRunFlags(addSourceFlags(addFlags(command, SCREEN_OPTIONS, "Screening:"))).action(run);
 }

@@ -4,12 +4,12 @@ import type { Command } from "commander";
 import { definitionOf, runAnalysis } from "../../analyses/definition.ts";
 import { screen } from "../../analyses/table.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { InputFile } from "../../core/files.ts";
+import { InputFile, identify } from "../../core/files.ts";
 import { parseNpyHeader } from "../../core/npy.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { readJson, toJson } from "../../output/bundle/format.ts";
 import { addRunFlags, addSourceFlags, type OutputFlags, openOptions, runOptions } from "./flags.ts";
-import { ProgressBar, print, whileWriting } from "./terminal.ts";
+import { ProgressBar, print } from "./terminal.ts";
 import * as parse from "./values.ts";
 
 interface Flags extends OutputFlags {
@@ -36,7 +36,9 @@ async function resultAt(path: string, flags: Flags, progress: ProgressBar): Prom
     if (Object.keys(others).length > 0)
       throw invalidOption(`${path} is an image, so of those flags it takes only --step`);
     const name = basename(path).slice(0, -".npy".length);
-    return (await import("../drift/drift.ts")).resultOfImage(parse.npyFile(path), { name, stepAngstrom });
+    const result = await (await import("../drift/drift.ts")).resultOfImage(parse.npyFile(path), { name, stepAngstrom });
+    const file = identify(path);
+    return { ...result, source: { ...result.source, path: file.path, files: [file] } };
   }
   using dataset = await (await import("../../dataset/dataset.ts")).open(path, options);
   return await runAnalysis(definitionOf(screen), dataset, { ...runOptions(flags), onProgress: progress.show });
@@ -44,8 +46,7 @@ async function resultAt(path: string, flags: Flags, progress: ProgressBar): Prom
 
 async function run(firstPath: string, secondPath: string, flags: Flags): Promise<void> {
   const { drift } = await import("../drift/drift.ts");
-  const { saveBundle } = await import("../../output/bundle/save.ts");
-  const { summarise } = await import("./run-analysis.ts");
+  const { saveResult, summarise } = await import("./run-analysis.ts");
   using progress = new ProgressBar();
   const first = await resultAt(firstPath, flags, progress);
   const second = await resultAt(secondPath, flags, progress);
@@ -55,8 +56,7 @@ async function run(firstPath: string, secondPath: string, flags: Flags): Promise
     turnDeg: flags.turn,
     onProgress: progress.show,
   });
-  const folder = flags.out ?? `${first.source.name}_drift`;
-  await whileWriting((signal) => saveBundle(result, folder, { tiff: flags.tiff, signal }));
+  const folder = await saveResult(result, flags, { name: first.source.name });
   progress[Symbol.dispose]();
   if (flags.json) print(toJson(readJson(folder, "manifest.json")).trimEnd());
   else await summarise(result, folder, false);
@@ -76,6 +76,7 @@ export function addDrift(program: Command): void {
     )
     .option("--out <DIR>", "the bundle's folder (default: NAME_drift)")
     .option("--tiff", "also save the images as float32 TIFF")
+    .option("--overwrite", "replace a bundle of another source or analysis")
     .option("--json", "print the manifest and nothing else");
   addRunFlags(addSourceFlags(command)).action(run);
 }

@@ -20,6 +20,7 @@ export interface OutputFlags extends SourceFlags, RunFlags {
   out?: string;
   refresh?: boolean;
   tiff?: boolean;
+  overwrite?: boolean;
 }
 
 const PARSERS: Readonly<Record<ParserName, (text: string) => unknown>> = parse;

@@ -8,7 +8,7 @@ import { packageRoot } from "../../../ffi/package.ts";
 function stampOfSources(): string {
   let stamps = `${Bun.revision} ${statSync(join(packageRoot, "package.json")).ctimeMs}`;
   // The build holds a fingerprint of the native sources and the shaders too.
-  for (const folder of ["src", "ffi", "native", "shaders"]) {
+  for (const folder of ["ffi", "src", "native", "shaders"].filter((name) => existsSync(join(packageRoot, name)))) {
     for (const file of readdirSync(join(packageRoot, folder), { recursive: true }) as string[])
       if (/\w\.\w+$/.test(file)) stamps += ` ${statSync(`${packageRoot}/${folder}/${file}`).ctimeMs}`;
   }

@@ -44,7 +44,10 @@ function describe({ backend, operation, device, holds, comparisons, failure }: V
 async function run(file: string, flags: Flags): Promise<void> {
   const { goldens, recapture } = flags;
   if (recapture && !goldens) throw invalidOption("--recapture needs --goldens DIR");
-  const [{ open }, { parity }] = await Promise.all([import("../../dataset/dataset.ts"), import("../parity/parity.ts")]);
+  const [{ open }, { folderFor, parity }] = await Promise.all([
+    import("../../dataset/dataset.ts"),
+    import("../parity/parity.ts"),
+  ]);
   using dataset = await open(file, openOptions(flags));
   using progress = new ProgressBar();
   const options = {
@@ -52,7 +55,7 @@ async function run(file: string, flags: Flags): Promise<void> {
     goldens,
     recapture,
     backends: await backendsOf(flags.backend),
-    out: flags.out ?? `${dataset.name}_parity`,
+    out: flags.out ?? folderFor(dataset),
     onProgress: progress.show,
   };
   const verdicts = await whileWriting((signal) => parity(dataset, { ...options, signal }));

@@ -51,8 +51,8 @@ async function run(given: string[], flags: Flags): Promise<void> {
     import("../series/average.ts"),
     import("../../output/bundle/save.ts"),
   ]);
-  const { out, refresh, tiff } = flags;
-  const options = { ...runOptions(flags), ...analysisOptions(definitionOf(ssb), flags), out, refresh, tiff };
+  const { out, refresh, tiff, overwrite } = flags;
+  const options = { ...runOptions(flags), ...analysisOptions(definitionOf(ssb), flags), out, refresh, tiff, overwrite };
   const datasets = await openAll(given, flags);
   const names = datasets.map(({ name }) => name);
   const probeFrom = flags.probeFrom === undefined ? undefined : names.indexOf(flags.probeFrom);
@@ -68,7 +68,7 @@ async function run(given: string[], flags: Flags): Promise<void> {
     series(datasets, { ...options, probeFrom, onMember, signal, onProgress: progress.show }),
   );
   const average = flags.average ? averageWaves(members) : undefined;
-  if (average) await whileWriting((signal) => saveBundle(average, join(out, "average"), { tiff, signal }));
+  if (average) await whileWriting((signal) => saveBundle(average, join(out, "average"), { tiff, overwrite, signal }));
 
   const driftPx = average?.results.average?.driftPx;
   const warnings = average?.warnings ?? [...new Set(members.flatMap((member) => member.warnings))];
@@ -93,6 +93,7 @@ export function addSeries(program: Command): void {
     .option("--average", "also write the aligned average, in DIR/average")
     .option("--refresh", "compute again even what is current")
     .option("--tiff", "also save the images as float32 TIFF")
+    .option("--overwrite", "replace a bundle of another source or analysis")
     .option("--json", "print JSON and nothing else");
   addRunFlags(addSourceFlags(addFlags(command, definitionOf(ssb).options))).action(run);
 }

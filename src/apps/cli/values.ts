@@ -11,6 +11,7 @@ import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { decodeNpy } from "../../core/npy.ts";
 import { commaAdvice } from "../../core/options.ts";
 import { ANGSTROMS, KILOVOLTS, MRADS, PIXELS, SECONDS, scaled, scaleOf, type Units } from "../../io/units.ts";
+import { addCommandInput } from "../../output/inputs.ts";
 
 const NUMBER = /^\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(.*?)\s*$/i;
 
@@ -163,6 +164,7 @@ export const bounds = named((text, name) => rangeIn(text, measureOf(name)));
 
 export function npyFile(path: string): NdArray {
   using file = new InputFile(path);
+  addCommandInput(path);
   checkLimit("the mask's size in bytes", file.size, LIMITS.chunkBytes, path);
   const mask = decodeNpy(file.read(0, file.size), path);
   if (mask.dtype === "complex64") throw invalidOption(`the mask ${path} is complex`);
@@ -172,13 +174,14 @@ export function npyFile(path: string): NdArray {
 /** One pattern in a .npy file, or the mean of any acquisition. Parsers cannot wait, so the command reads it later. */
 export function patternFile(path: string): () => Promise<NdArray> {
   return async () => {
-    const { open } = await import("../../dataset/dataset.ts");
+    const { open, viewOf } = await import("../../dataset/dataset.ts");
     const { pattern } = await import("../../analyses/shared/reductions.ts");
     const isSmallArray =
       /\.npy$/i.test(path) && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) <= LIMITS.chunkBytes;
     const array = isSmallArray ? npyFile(path) : undefined;
     if (array?.shape.length === 2) return array;
     using scan = await open(path);
+    for (const file of viewOf(scan).acquisition.files) addCommandInput(file.path);
     return await pattern(scan, "mean");
   };
 }

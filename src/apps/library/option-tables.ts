@@ -19,7 +19,7 @@ const CONTRAST = { ...own("limits", "percentiles"), ...switches("log") };
 
 export const OPTION_TABLES = {
   open: OPEN,
-  saveBundle: { ...PROGRESS, ...switches("tiff") },
+  saveBundle: { ...PROGRESS, ...switches("tiff", "overwrite") },
   save: { ...RUNNING, ...switches("overwrite"), ...own("framesPerShard") },
   narrow: { ...RUNNING, ...switches("saturate") },
   wrap: { ...LAYOUT, ...SELECTION, ...CALIBRATION, ...own("name") },
@@ -36,7 +36,7 @@ export const OPTION_TABLES = {
   centerOfMass: { ...RUNNING, ...own("disk", "mask"), ...switches("descan") },
   batch: {
     ...RUNNING,
-    ...switches("tiff", "refresh"),
+    ...switches("tiff", "refresh", "overwrite"),
     ...own("out", "pipeline", "onItem"),
     ...ofKind(holding(OPEN), "open"),
     ...ofKind(holding(definitionOf(screen).options), "screen"),

@@ -1,12 +1,15 @@
 // The reference's results, kept so that they need not be computed again: one folder of .npy files for each operation.
+
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { StemkitError, writeFailure } from "../../core/errors.ts";
+import type { FileIdentity } from "../../core/files.ts";
 import { decodeNpy, encodeNpy } from "../../core/npy.ts";
 import { rename } from "../../core/rename.ts";
 import { Staging } from "../../core/staging.ts";
 import { readJson, toJson } from "../../output/bundle/format.ts";
+import { sealFor } from "../../output/inputs.ts";
 import type { Arrays } from "./gates.ts";
 
 const INDEX = "goldens.json";
@@ -16,7 +19,7 @@ const VERSION = 1;
 export type Goldens = Readonly<Record<string, Arrays>>;
 
 /** `request` is what they were computed from. */
-export function saveGoldens(folder: string, request: object, goldens: Goldens): void {
+export function saveGoldens(folder: string, request: object, goldens: Goldens, sources: readonly FileIdentity[]): void {
   try {
     if (existsSync(folder) && readdirSync(folder).length > 0 && readJson(folder, INDEX)?.format !== FORMAT)
       throw new StemkitError("output", "this folder holds something other than goldens", {
@@ -33,11 +36,13 @@ export function saveGoldens(folder: string, request: object, goldens: Goldens): 
       Object.entries(goldens).map(([operation, each]) => [operation, Object.keys(each)]),
     );
     mkdirSync(folder, { recursive: true });
+    const seal = sealFor(sources, folder);
     for (const [name, content] of [
       ...files,
       [INDEX, toJson({ format: FORMAT, version: VERSION, request, arrays })] as const,
     ]) {
       writeFileSync(join(staging.path, name), content);
+      seal(join(staging.path, name), join(folder, name));
       rename(join(staging.path, name), join(folder, name));
     }
   } catch (error) {

@@ -1,15 +1,18 @@
 // Runs the same operations on the reference and on other back ends, and holds each to the gates.
 
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { AnalysisOptions } from "../../analyses/definition.ts";
 import { runAnalysis } from "../../analyses/definition.ts";
 import { ANALYSES } from "../../analyses/registry.ts";
 import type { DISK, PROBE, UPSAMPLE } from "../../analyses/shared/options.ts";
 import type { BackendName } from "../../compute/choose.ts";
+import { BACKEND_NAMES } from "../../compute/choose.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { recordSource } from "../../dataset/provenance.ts";
+import { defaultFolder } from "../../output/bundle/owner.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
 import { type Arrays, type Comparison, compare, gatedArrays } from "./gates.ts";
 import { type Goldens, readGoldens, saveGoldens } from "./goldens.ts";
@@ -43,6 +46,14 @@ async function operationsFor(dataset: Dataset, given: ParityOptions): Promise<Re
     if (options) operations[definition.name] = (backend) => runAnalysis(definition, dataset, { ...options, backend });
   }
   return operations;
+}
+
+/** The default folder. Every run screens, so that bundle says whose a folder is. */
+export function folderFor(dataset: Dataset): string {
+  const owner = { operation: "screen", source: recordSource(viewOf(dataset)) };
+  const screeningIn = (folder: string): string =>
+    BACKEND_NAMES.map((name) => join(folder, name, "screen")).find((path) => existsSync(path)) ?? folder;
+  return defaultFolder(owner, dataset.name, "parity", screeningIn);
 }
 
 async function runReference(operations: Record<string, Operation>, { out, signal }: ParityOptions): Promise<Goldens> {
@@ -104,7 +115,7 @@ export async function parity(dataset: Dataset, options: ParityOptions): Promise<
   const given = { disk, aberrations, rotationDeg, transposed, upsample, depthNm, tiltMrad };
   const request = { source, bytes: files.map(({ bytes }) => bytes), calibration: dataset.calibration, ...given };
   const goldens = folder && !recapture ? readGoldens(folder, request) : await runReference(operations, options);
-  if (folder && recapture) saveGoldens(folder, request, goldens);
+  if (folder && recapture) saveGoldens(folder, request, goldens, files);
   const verdicts: Verdict[] = [];
   for (const backend of options.backends) {
     for (const [name, run] of Object.entries(operations))

@@ -5,11 +5,12 @@ import type { SsbOptions } from "../../analyses/ssb/options.ts";
 import type { SsbResult } from "../../analyses/ssb/ssb.ts";
 import { ssb } from "../../analyses/table.ts";
 import { checkWhole } from "../../core/checks.ts";
-import { invalidOption, StemkitError } from "../../core/errors.ts";
+import { invalidOption } from "../../core/errors.ts";
 import { kindOf, type OptionTable, SWITCH, TEXT, whole } from "../../core/options.ts";
+import { makeFolder } from "../../core/staging.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { checkUnchanged } from "../../dataset/unchanged.ts";
-import { readJson } from "../../output/bundle/format.ts";
+import { checkDestination } from "../../output/bundle/destination.ts";
 import { findCurrent, type ReuseOptions } from "../../output/bundle/reuse.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
 
@@ -29,6 +30,7 @@ export const SERIES_OPTIONS: OptionTable = {
   out: { kind: TEXT, help: "the folder of the members' bundles" },
   refresh: { kind: SWITCH, help: "compute again even what is current" },
   tiff: { kind: SWITCH, help: "also save the images as TIFF" },
+  overwrite: { kind: SWITCH, help: "replace bundles of other sources" },
   onMember: { kind: kindOf("a function", (value) => typeof value === "function"), help: "is given each result" },
 };
 
@@ -42,17 +44,6 @@ async function reconstruct(dataset: Dataset, options: SeriesOptions): Promise<Ss
   return result;
 }
 
-/** The folders' names are ours to choose, so one that holds something else is not ours to replace. */
-function checkOwn(folder: string, dataset: Dataset): void {
-  const manifest = readJson(folder, "manifest.json");
-  if (!manifest || (manifest.operation === "ssb" && Object(manifest.source).path === viewOf(dataset).acquisition.path))
-    return;
-  throw new StemkitError("output", "this bundle is of another acquisition or analysis, and will not be overwritten", {
-    file: folder,
-    nextStep: "Choose another folder with --out",
-  });
-}
-
 /** One result for each dataset, in their order. */
 export async function series(datasets: readonly Dataset[], options: SeriesOptions = {}): Promise<SsbResult[]> {
   checkWhole("the number of acquisitions", datasets.length, 1);
@@ -60,7 +51,19 @@ export async function series(datasets: readonly Dataset[], options: SeriesOption
   const twice = names.find((name, i) => names.indexOf(name) !== i);
   if (options.out && twice)
     throw invalidOption(`two acquisitions are named ${twice}, so their bundles would share a folder`);
-  for (const dataset of options.out ? datasets : []) checkOwn(join(options.out as string, dataset.name), dataset);
+  const { out, overwrite } = options;
+  for (const dataset of datasets)
+    if (out)
+      checkDestination(join(out, dataset.name), {
+        operation: SSB.name,
+        source: viewOf(dataset).acquisition,
+        overwrite,
+      });
+  if (out)
+    makeFolder(
+      out,
+      datasets.flatMap((dataset) => viewOf(dataset).acquisition.files.map(({ path }) => path)),
+    );
   const leader = checkWhole("the member that gives the probe", options.probeFrom ?? 0, 0, datasets.length - 1);
   const results: SsbResult[] = [];
   let own = options;

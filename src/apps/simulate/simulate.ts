@@ -135,12 +135,18 @@ export async function simulate(
     [`${basename(stem)}_truth.json`]: `${JSON.stringify(truth)}\n`,
   };
   const output: Output = {
+    ...arina,
     names: [...Object.keys(answers), ...arina.names],
     write(folder, control) {
       for (const [name, content] of Object.entries(answers)) writeFileSync(join(folder, name), content);
       return arina.write(folder, control);
     },
   };
-  await writeOutput(path, output, { overwrite: options.overwrite ?? false, sources: [] }, { signal: options.signal });
+  await writeOutput(
+    path,
+    output,
+    { overwrite: options.overwrite ?? false, inputs: () => [] },
+    { signal: options.signal },
+  );
   return { path, truth };
 }

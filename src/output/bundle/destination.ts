@@ -2,13 +2,19 @@
 import { cpSync, existsSync, linkSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { StemkitError, systemCodeOf, writeFailure } from "../../core/errors.ts";
+import { sealOf } from "../../core/privacy.ts";
 import { rename } from "../../core/rename.ts";
-import { BUNDLE_FORMAT, BUNDLE_VERSION, readRecord } from "./format.ts";
+import { checkNotInputs, inputsOf } from "../inputs.ts";
+import { BUNDLE_FORMAT, BUNDLE_VERSION, ownFilesOf, readRecord } from "./format.ts";
+import { isSameOwner, OthersBundle, type Owner, ownerOf } from "./owner.ts";
 
-const OWN_FILES = ["manifest.json", "metrics.json", "timing.json", "environment.json", "report.html"];
+/** Who wants a place, and whether it may replace another's bundle there. */
+export interface Claim extends Owner {
+  readonly overwrite?: boolean;
+}
 
 /** Returns the real path. Throws unless the place is free, an empty folder or a bundle that we may replace. */
-export function checkDestination(folder: string): string {
+export function checkDestination(folder: string, claim: Claim): string {
   const refuse = (reason: string): StemkitError =>
     new StemkitError("output", reason, { file: folder, nextStep: "Choose another folder with --out" });
   try {
@@ -24,6 +30,15 @@ export function checkDestination(folder: string): string {
       throw refuse("this bundle is from a newer stemkit, and will not be overwritten");
     if (`${process.cwd()}${sep}`.startsWith(`${path}${sep}`))
       throw refuse("a bundle cannot replace the current folder");
+    const owner = ownerOf(path);
+    const isAnothers = owner && !isSameOwner(owner, claim);
+    if (isAnothers && !claim.overwrite) throw new OthersBundle(folder, owner);
+    // A result may take the place of the one of its kind that it was refitted from.
+    const inputs = isAnothers ? inputsOf(claim.source) : claim.source.files;
+    checkNotInputs(
+      ownFilesOf(manifest).map((name) => join(path, name)),
+      inputs,
+    );
     return path;
   } catch (error) {
     throw writeFailure(folder, error);
@@ -37,7 +52,9 @@ export function carryOver(old: string, fresh: string, own: readonly string[], wi
     const from = join(old, name);
     const to = join(fresh, name);
     if (entry.isDirectory()) {
+      const isNew = !existsSync(to);
       mkdirSync(to, { recursive: true });
+      if (isNew) sealOf([], fresh)(to, from);
       carryOver(old, fresh, own, name);
     } else if (!own.includes(name.replaceAll(sep, "/")) && !existsSync(to)) {
       try {
@@ -50,14 +67,11 @@ export function carryOver(old: string, fresh: string, own: readonly string[], wi
 }
 
 /** The old bundle is moved to `old`, so that the destination is at every moment whole or absent. */
-export function install(fresh: string, destination: string, old: string): void {
+export function install(fresh: string, destination: string, old: string, claim: Claim): void {
   for (let attempt = 0; ; attempt++) {
     try {
-      if (existsSync(checkDestination(destination))) {
-        carryOver(destination, fresh, [
-          ...OWN_FILES,
-          ...Object.keys(readRecord(destination, "manifest.json")?.files ?? {}),
-        ]);
+      if (existsSync(checkDestination(destination, claim))) {
+        carryOver(destination, fresh, ownFilesOf(readRecord(destination, "manifest.json")));
         rmSync(old, { recursive: true, force: true });
         rename(destination, old);
       }

@@ -8,6 +8,12 @@ export const BUNDLE_VERSION = 1;
 
 export type Json = Record<string, unknown>;
 
+/** Any other file in a bundle's folder is the user's. */
+export function ownFilesOf(manifest: Json | undefined): string[] {
+  const records = ["manifest.json", "metrics.json", "timing.json", "environment.json", "report.html"];
+  return [...records, ...Object.keys(manifest?.files ?? {})];
+}
+
 /** Undefined if the file is not there or holds no JSON object. A failure to read it is an error. */
 export function readRecord(folder: string, name: string): Json | undefined {
   const path = join(folder, name);

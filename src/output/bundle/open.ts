@@ -6,8 +6,9 @@ import { StemkitError } from "../../core/errors.ts";
 import { InputFile } from "../../core/files.ts";
 import { sameShape } from "../../core/geometry.ts";
 import { decodeNpy } from "../../core/npy.ts";
-import { sha256 } from "../../dataset/provenance.ts";
-import { BUNDLE_FORMAT, BUNDLE_VERSION, readRecord } from "./format.ts";
+import { type SourceRecord, sha256 } from "../../dataset/provenance.ts";
+import { addBundleInput } from "../inputs.ts";
+import { BUNDLE_FORMAT, BUNDLE_VERSION, ownFilesOf, readRecord } from "./format.ts";
 
 const COMPUTE_AGAIN = "Compute it again from its source";
 
@@ -61,6 +62,7 @@ export async function openBundle(folder: string): Promise<AnyResult> {
       nextStep: COMPUTE_AGAIN,
     });
   });
+  addBundleInput(source as unknown as SourceRecord, folder, ownFilesOf(found));
   return {
     operation,
     ...(revision !== undefined && { revision }),

@@ -30,7 +30,7 @@ export async function findCurrent<Table extends OptionTable, Outcome extends Res
   const view = viewOf(dataset);
   // It refuses bad options.
   await parametersOf(definition, dataset, options);
-  checkDestination(folder);
+  checkDestination(folder, { operation: definition.name, source: view.acquisition, overwrite: options.overwrite });
   const manifest =
     options.refresh || view.acquisition.files.length === 0 ? undefined : readJson(folder, "manifest.json");
   if (manifest?.operation !== definition.name || manifest.revision !== codeRevision()) return undefined;

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { arch, cpus, platform, release, totalmem } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { packageVersion } from "../../../ffi/package.ts";
 import { runtime } from "../../../ffi/runtime.ts";
 import { analysisNamed } from "../../analyses/registry.ts";
@@ -12,6 +12,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { npyHeader } from "../../core/npy.ts";
 import { SET_ASIDE, Staging } from "../../core/staging.ts";
 import { type Result, sha256 } from "../../dataset/provenance.ts";
+import { inputsOf, lookUp, sealFor } from "../inputs.ts";
 import { draw, type Picture } from "../report/draw.ts";
 import { renderReport } from "../report/html.ts";
 import { present } from "../report/present.ts";
@@ -23,6 +24,8 @@ import { scalesOf } from "./scales.ts";
 export interface SaveBundleOptions {
   /** Also writes each image's values as a float32 TIFF. */
   readonly tiff?: boolean;
+  /** Replaces a bundle even if it is of another source or another analysis. */
+  readonly overwrite?: boolean;
   /** Stops the saving, which then rejects with the signal's reason and leaves the folder as it was. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
@@ -94,6 +97,7 @@ async function writeContents(result: Result, folder: string, options: SaveBundle
     version: BUNDLE_VERSION,
     stemkit: packageVersion,
     created: new Date().toISOString(),
+    sourceInode: lookUp(source.files[0]?.path ?? "")?.inode,
   };
   const scales = scalesOf(result, presentation);
   const records = {
@@ -122,12 +126,14 @@ async function writeContents(result: Result, folder: string, options: SaveBundle
 /** `saveBundle`, giving back the result's timing with the saving in it. */
 export async function writeBundle(result: Result, folder: string, options: SaveBundleOptions): Promise<Timing> {
   options.signal?.throwIfAborted();
-  const destination = checkDestination(folder);
+  const claim = { operation: result.operation, source: result.source, overwrite: options.overwrite };
+  const destination = checkDestination(folder, claim);
   try {
     using staging = new Staging(destination);
     const timing = await writeContents(result, join(staging.path, "new"), options);
     await lastChance(options.signal);
-    install(join(staging.path, "new"), destination, join(staging.path, SET_ASIDE));
+    sealFor(inputsOf(result.source), dirname(destination))(join(staging.path, "new"), destination);
+    install(join(staging.path, "new"), destination, join(staging.path, SET_ASIDE), claim);
     return timing;
   } catch (error) {
     throw writeFailure(folder, error);
@@ -148,8 +154,8 @@ async function checkReopens({ metrics, timing, ...rest }: Result): Promise<void>
 }
 
 /**
- * Writes a result as a folder of arrays, images and a report, whole or not at all. An earlier bundle there
- * is replaced, and files that were added to it are kept; any other folder that holds something is refused.
+ * Writes a result as a folder of arrays, images and a report, whole or not at all. An earlier bundle of the same
+ * source and analysis is replaced, and files that were added to it are kept; any other folder that holds something is refused.
  */
 export async function saveBundle(result: Result, folder: string, options: SaveBundleOptions = {}): Promise<void> {
   checkResult(result);

@@ -16,6 +16,12 @@ function storedUnit({ unit, factor }: Panel): Pick<ArrayScale, "unit" | "factor"
   return unit === "°" && factor === 180 / Math.PI ? { unit: "rad" } : { unit, factor };
 }
 
+/** Those of a pattern are zero at the direct beam. */
+function axesOfPanel({ scale, disk }: Panel): ArrayScale["axes"] {
+  const axes = axesOf(scale);
+  return disk ? [disk.row, disk.col].map((at, i) => ({ ...axes[i], start: -at * axes[i].step })) : axes;
+}
+
 /** An array that nothing describes is over the scan if it begins with the scan's shape, and that is not the detector's too. */
 function axesByShape(shape: readonly number[], result: Result): ArrayScale["axes"] {
   const { scanShape, detectorShape } = result.source;
@@ -30,7 +36,7 @@ export function scalesOf(result: Result, { panels, scales = {} }: Presentation):
     const panel =
       panels.find((each) => each.name === name && sameShape(each.array.shape, array.shape) && !each.across) ??
       panels.find((each) => each.array === array);
-    return panel ? { axes: axesOf(panel.scale), ...storedUnit(panel) } : { axes: axesByShape(array.shape, result) };
+    return panel ? { axes: axesOfPanel(panel), ...storedUnit(panel) } : { axes: axesByShape(array.shape, result) };
   }
   const entries = Object.entries(result.arrays).flatMap(([name, array]) =>
     array ? [[name, scaleOf(name, array)]] : [],

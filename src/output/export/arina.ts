@@ -1,13 +1,13 @@
 // Frames as an ARINA acquisition: bitshuffle/LZ4 shards, sidecars and a master.
-import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { cpuDevice } from "../../compute/cpu/cpu.ts";
 import { encodeFrames } from "../../compute/cpu/encode.ts";
 import { ndArray, sizeOf } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
-import { MASTER_SUFFIX, SHARD_SUFFIX } from "../../io/formats/arina.ts";
+import { MASTER_SUFFIX } from "../../io/formats/arina.ts";
 import { NOTE_NAME, noteText } from "../../io/note.ts";
+import { checkNamesAreOwn, leftOver } from "./arina-names.ts";
 import { Hdf5Writer } from "./hdf5-writer.ts";
 import type { Frames, Output } from "./output.ts";
 
@@ -56,13 +56,6 @@ function writeMaster(file: Hdf5Writer, frames: Frames, shards: readonly string[]
   for (const shard of shards) file.link(`entry/data/${shard.slice(shard.lastIndexOf("data_"), -3)}`, shard, DATA);
 }
 
-/** Files of an earlier acquisition of this name, which readers would take for part of the new one. */
-function leftOver(folder: string, stem: string): string[] {
-  const belongs = (name: string): boolean =>
-    name === `${stem}_em_metadata.h5` || (SHARD_SUFFIX.test(name) && name.replace(SHARD_SUFFIX, "") === stem);
-  return existsSync(folder) ? readdirSync(folder).filter(belongs) : [];
-}
-
 export function arinaOutput(path: string, frames: Frames, framesPerShard: number, threads: number): Output {
   const { dtype, detectorShape } = frames;
   const master = basename(path);
@@ -102,5 +95,10 @@ export function arinaOutput(path: string, frames: Frames, framesPerShard: number
     writeMaster(links, frames, shards);
     links.finish();
   }
-  return { names: [...shards, sidecar, master], superseded: () => leftOver(dirname(resolve(path)), stem), write };
+  return {
+    names: [...shards, sidecar, master],
+    superseded: () => leftOver(dirname(resolve(path)), stem),
+    checkPlace: (taken) => checkNamesAreOwn(path, stem, taken),
+    write,
+  };
 }

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import type { AxisScale } from "../../analyses/shared/presentation.ts";
 import { bytesOf, ndArray, sizeOf } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
-import { area } from "../../core/geometry.ts";
+import { area, type Pair } from "../../core/geometry.ts";
 import { NOTE_NAME, noteText, RESULT_NAME } from "../../io/note.ts";
 import type { Hdf5Writer } from "./hdf5-writer.ts";
 import type { Arrays, FramesWithAxes } from "./output.ts";
@@ -29,7 +29,13 @@ function writeAxes(file: Hdf5Writer, group: string, axes: Signal["axes"], names:
   }
 }
 
-export function writeCalibration(file: Hdf5Writer, root: string, calibration: Calibration, target: string): void {
+export function writeCalibration(
+  file: Hdf5Writer,
+  root: string,
+  calibration: Calibration,
+  target: string,
+  beam?: Pair,
+): void {
   const group = `${root}/metadatabundle/calibration`;
   const [down, across, pixel] = axesOfFrames(calibration);
   file.group(`${root}/metadatabundle`, { emd_group_type: "metadatabundle" });
@@ -42,6 +48,8 @@ export function writeCalibration(file: Hdf5Writer, root: string, calibration: Ca
     Q_pixel_size: pixel.step,
     Q_pixel_units: unitsOf(pixel),
     convergence_semiangle_mrad: calibration.semiangleMrad?.value,
+    // py4DSTEM keeps the direct beam here, and not in the axes. Its x is the row.
+    ...(beam && { qx0: beam[0], qy0: beam[1], qx0_mean: beam[0], qy0_mean: beam[1], qx0_shift: 0, qy0_shift: 0 }),
     _root_treepath: "",
   };
   for (const [name, value] of Object.entries(entries)) file.dataset(`${group}/${name}`, value, { type: typeof value });
@@ -56,7 +64,7 @@ export async function writeEmdFrames(file: Hdf5Writer, frames: FramesWithAxes): 
   writeRoot(file, root, { [NOTE_NAME]: noteText(frames) });
   file.group(cube, { emd_group_type: "array", python_class: "DataCube" });
   writeAxes(file, cube, axesOfFrames(frames.axes), ["Rx", "Ry", "Qx", "Qy"]);
-  writeCalibration(file, root, frames.axes, "/datacube");
+  writeCalibration(file, root, frames.axes, "/datacube", frames.beam);
 
   const put = file.frames(`${cube}/data`, [...scanShape, ...detectorShape], dtype, false);
   file.attributes(`${cube}/data`, { units: "pixel intensity" });

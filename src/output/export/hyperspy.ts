@@ -45,7 +45,12 @@ function describe(tree: Tree, signal: Signal, { voltageKv, semiangleMrad }: Cali
 
 export function writeHyperspyFrames(tree: Tree, frames: FramesWithAxes): Promise<void> {
   const shape = [...frames.scanShape, ...frames.detectorShape];
-  const signal = { name: "frames", shape, axes: axesOfFrames(frames.axes), axisNames: ["y", "x", "ky", "kx"] };
+  const signal = {
+    name: "frames",
+    shape,
+    axes: axesOfFrames(frames.axes, frames.beam),
+    axisNames: ["y", "x", "ky", "kx"],
+  };
   tree.group("/", { ...FILE, [NOTE_NAME]: noteText(frames) });
   return writeChunks(tree, describe(tree, signal, frames.calibration, "electron_diffraction"), frames);
 }

@@ -1,5 +1,5 @@
 // Writes the files of one acquisition so that it appears whole or not at all.
-import { existsSync, rmSync, statSync } from "node:fs";
+import { existsSync, lstatSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { ArrayScale } from "../../analyses/shared/presentation.ts";
 import type { ArrayDtype, Dtype, NdArray, TypedArray } from "../../core/arrays.ts";
@@ -7,9 +7,11 @@ import type { Calibration } from "../../core/calibration.ts";
 import { type Control, lastChance } from "../../core/control.ts";
 import { StemkitError, writeFailure } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
+import type { Pair } from "../../core/geometry.ts";
 import { rename } from "../../core/rename.ts";
 import { SET_ASIDE, Staging } from "../../core/staging.ts";
 import type { Note } from "../../io/note.ts";
+import { checkNotInputs, sealFor } from "../inputs.ts";
 
 export interface Frames extends Note {
   readonly dtype: Dtype;
@@ -20,6 +22,8 @@ export interface Frames extends Note {
 export interface FramesWithAxes extends Frames {
   /** The calibration, with the size of a pixel measured if it was not known. */
   readonly axes: Calibration;
+  /** Where the direct beam lies on the detector, in pixels. */
+  readonly beam: Pair;
 }
 
 /** A result's arrays. */
@@ -35,63 +39,54 @@ export interface Output {
   readonly names: readonly string[];
   /** Names of files that must not stay beside the new ones. */
   superseded?(): readonly string[];
-  /** If it is a folder itself: the files by which one that it may replace is known. */
-  readonly folderMarks?: readonly string[];
+  readonly isFolder?: boolean;
+  /** Throws if writing would destroy or corrupt something else than what was named. `taken` are the paths that exist. */
+  checkPlace?(taken: readonly string[]): void;
   write(folder: string, control: Control): Promise<void>;
 }
 
-/** The path, and each folder that it lies in. */
-function withFolders(path: string): string[] {
-  return dirname(path) === path ? [path] : [path, ...withFolders(dirname(path))];
+interface Rules {
+  readonly overwrite: boolean;
+  /** Asked again once the output is made, since a movie opens its bundles as it goes. */
+  inputs(): readonly FileIdentity[];
 }
 
-function checkFree(
-  paths: readonly string[],
-  { folderMarks }: Output,
-  overwrite: boolean,
-  sources: readonly FileIdentity[],
-): void {
-  const identityOf = (path: string): string =>
-    ((stats) => `${stats?.dev} ${stats?.ino}`)(statSync(path, { bigint: true, throwIfNoEntry: false }));
-  const taken = paths.filter((path) => existsSync(path)).reverse();
-  const places = taken.length > 0 ? sources.flatMap(({ path }) => (folderMarks ? withFolders(path) : path)) : [];
-  const guarded = new Set([...new Set(places)].map(identityOf));
-  for (const file of taken) {
-    const refuse = (reason: string, nextStep: string): StemkitError =>
-      new StemkitError("output", reason, { file, nextStep });
-    if (guarded.has(identityOf(file)))
-      throw refuse("this is part of the source, and will not be overwritten", "Choose another name");
-    if (statSync(file).isDirectory() && !folderMarks?.some((mark) => existsSync(join(file, mark))))
-      throw folderMarks
-        ? refuse("this folder is of another kind, and will not be overwritten", "Choose another name")
-        : refuse("this is a folder", "Give the name of a file");
-    if (!overwrite) throw refuse("this file is already there", "Choose another name, or give --overwrite");
-  }
+export function refusal(file: string, reason: string, nextStep = "Choose another name"): StemkitError {
+  return new StemkitError("output", reason, { file, nextStep });
+}
+
+function checkFree(paths: readonly string[], output: Output, { overwrite, inputs }: Rules): void {
+  const taken = paths.filter((path) => lstatSync(path, { throwIfNoEntry: false })).reverse();
+  checkNotInputs(taken, inputs());
+  const folder = taken.find((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
+  if (folder && !output.isFolder) throw refusal(folder, "this is a folder", "Give the name of a file");
+  output.checkPlace?.(taken);
+  if (taken.length > 0 && !overwrite)
+    throw refusal(taken[0], "this file is already there", "Choose another name, or give --overwrite");
 }
 
 /** Returns the paths that were written. */
-export async function writeOutput(
-  path: string,
-  output: Output,
-  { overwrite, sources }: { overwrite: boolean; sources: readonly FileIdentity[] },
-  control: Control,
-): Promise<string[]> {
+export async function writeOutput(path: string, output: Output, rules: Rules, control: Control): Promise<string[]> {
   const paths = output.names.map((name) => join(dirname(path), name));
   const written = new Set(output.names);
   const stale = (): string[] =>
     (output.superseded?.() ?? []).filter((name) => !written.has(name)).map((name) => join(dirname(path), name));
   try {
-    checkFree([...stale(), ...paths], output, overwrite, sources);
+    checkFree([...stale(), ...paths], output, rules);
     using staging = new Staging(path);
     await output.write(staging.path, control);
     await lastChance(control.signal);
     const old = stale();
-    checkFree([...old, ...paths], output, overwrite, sources);
+    checkFree([...old, ...paths], output, rules);
+    const seal = sealFor(rules.inputs(), dirname(path));
+    // A part that is new follows the file that was named.
+    for (const [i, name] of output.names.entries())
+      seal(join(staging.path, name), existsSync(paths[i]) ? paths[i] : paths.at(-1));
     // An old master must never be seen beside new shards.
     if (paths.length > 1) rmSync(paths[paths.length - 1], { force: true });
     for (const file of old) rmSync(file, { force: true });
     // A folder cannot be renamed onto another.
-    if (output.folderMarks && existsSync(paths[0])) rename(paths[0], join(staging.path, SET_ASIDE));
+    if (output.isFolder && existsSync(paths[0])) rename(paths[0], join(staging.path, SET_ASIDE));
     for (const [i, name] of output.names.entries()) rename(join(staging.path, name), paths[i]);
     return paths;
   } catch (error) {

@@ -5,6 +5,7 @@ import { invalidOption } from "../../core/errors.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { checkResult } from "../bundle/check-result.ts";
 import { scalesOf } from "../bundle/scales.ts";
+import { inputsOf } from "../inputs.ts";
 import { present } from "../report/present.ts";
 import { writeEmdArrays } from "./emd.ts";
 import { type Format, formatOfOutput, hdf5Output } from "./formats.ts";
@@ -51,7 +52,7 @@ export async function saveArrays(
   return writeOutput(
     path,
     output,
-    { overwrite: options.overwrite ?? false, sources: source.files },
+    { overwrite: options.overwrite ?? false, inputs: () => inputsOf(source) },
     { signal: options.signal },
   );
 }

@@ -8,7 +8,7 @@ import { lastingMask } from "../../dataset/derive.ts";
 import { type Result, recordSource } from "../../dataset/provenance.ts";
 import { blocksOf } from "../../dataset/read.ts";
 import { arinaOutput } from "./arina.ts";
-import { withPixelOfDisk } from "./disk-pixel.ts";
+import { measureAxes } from "./detector-axes.ts";
 import { writeEmdFrames } from "./emd.ts";
 import { formatOfOutput, hdf5Output } from "./formats.ts";
 import { writeHyperspyFrames } from "./hyperspy.ts";
@@ -56,9 +56,7 @@ export async function saveFrames(
   const withAxes =
     <Tree>(write: (tree: Tree, frames: FramesWithAxes) => Promise<void>) =>
     async (tree: Tree): Promise<void> => {
-      const axes = await withPixelOfDisk(frames.calibration, dataset, options, warnings);
-      const pixelFromDisk = axes !== frames.calibration || undefined;
-      await write(tree, { ...frames, axes, pixelFromDisk });
+      await write(tree, { ...frames, ...(await measureAxes(frames.calibration, dataset, options, warnings)) });
     };
   const perShard = checkWhole("the number of frames a shard", options.framesPerShard ?? 10_000, 1);
   const outputs: Record<typeof format, () => Output> = {
@@ -70,7 +68,7 @@ export async function saveFrames(
     zspy: () => zarrOutput(path, withAxes(writeHyperspyFrames)),
     zarr: () => zarrOutput(path, withAxes(writeZarrFrames)),
   };
-  const rules = { overwrite: options.overwrite ?? false, sources: acquisition.files };
+  const rules = { overwrite: options.overwrite ?? false, inputs: () => acquisition.files };
   const files = await writeOutput(path, outputs[format](), rules, { signal: options.signal });
   return { files, warnings };
 }

@@ -2,6 +2,7 @@
 import type { ArrayScale, AxisScale } from "../../analyses/shared/presentation.ts";
 import type { ArrayDtype, Dtype, NdArray } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
+import type { Pair } from "../../core/geometry.ts";
 
 export type Attributes = Readonly<Record<string, string | number | bigint | boolean | undefined>>;
 
@@ -29,12 +30,15 @@ export function unitOf({ unit, factor = 1 }: ArrayScale): string | undefined {
   return unit && (factor === 1 ? unit : `${factor} ${unit}`);
 }
 
-/** The scan's two, then the detector's. */
-export function axesOfFrames({ stepAngstrom, pixelPerAngstrom, pixelMrad }: Calibration): AxisScale[] {
+/** The scan's two, then the detector's, which are zero at `beam`. */
+export function axesOfFrames(
+  { stepAngstrom, pixelPerAngstrom, pixelMrad }: Calibration,
+  beam: Pair = [0, 0],
+): AxisScale[] {
   const scan = (axis: number): AxisScale =>
     stepAngstrom ? { step: stepAngstrom.value[axis], unit: "Å" } : { step: 1, unit: "px" };
   const detector: AxisScale = pixelPerAngstrom
     ? { step: pixelPerAngstrom.value, unit: "1/Å" }
     : { step: pixelMrad?.value ?? 1, unit: pixelMrad ? "mrad" : "px" };
-  return [scan(0), scan(1), detector, detector];
+  return [scan(0), scan(1), ...beam.map((at) => ({ ...detector, start: 0 - at * detector.step }))];
 }

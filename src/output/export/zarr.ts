@@ -1,9 +1,11 @@
 // Frames as a Zarr folder that is one array, and a result as a group of them.
+import { existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { NOTE_NAME, noteText, RESULT_NAME } from "../../io/note.ts";
 import { writeChunks } from "./chunks.ts";
-import type { Arrays, FramesWithAxes, Output } from "./output.ts";
+import { type Arrays, type FramesWithAxes, type Output, refusal } from "./output.ts";
 import { axesOfFrames, type Signal, unitOf } from "./signal.ts";
+import { foreignPartOf } from "./zarr-contents.ts";
 import { ZarrWriter } from "./zarr-writer.ts";
 
 /** xarray takes the names of the axes from the first. */
@@ -16,18 +18,27 @@ function attributesOf(names: readonly string[], axes: Signal["axes"]): object {
   };
 }
 
+function checkReplaceable(path: string): void {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  if (![".zarray", ".zgroup", "zarr.json"].some((mark) => existsSync(join(path, mark))))
+    throw refusal(path, "this folder is of another kind, and will not be overwritten");
+  const foreign = foreignPartOf(path);
+  const nextStep = `Choose another name, which may be inside it, as in ${join(path, "new.zarr")}`;
+  if (foreign) throw refusal(path, `this folder also holds ${foreign}, and will not be overwritten`, nextStep);
+}
+
 export function zarrOutput(path: string, fill: (store: ZarrWriter) => void | Promise<void>): Output {
   async function write(folder: string): Promise<void> {
     const store = new ZarrWriter(join(folder, basename(path)));
     await fill(store);
     await store.finish();
   }
-  return { names: [basename(path)], folderMarks: [".zarray", ".zgroup", "zarr.json"], write };
+  return { names: [basename(path)], isFolder: true, checkPlace: () => checkReplaceable(path), write };
 }
 
 export function writeZarrFrames(store: ZarrWriter, frames: FramesWithAxes): Promise<void> {
   const names = ["scan_row", "scan_col", "detector_row", "detector_col"];
-  store.group("", { ...attributesOf(names, axesOfFrames(frames.axes)), [NOTE_NAME]: noteText(frames) });
+  store.group("", { ...attributesOf(names, axesOfFrames(frames.axes, frames.beam)), [NOTE_NAME]: noteText(frames) });
   return writeChunks(store, "", frames);
 }
 

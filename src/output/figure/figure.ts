@@ -6,9 +6,10 @@ import { checkFinite } from "../../core/checks.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../../core/display/display.ts";
 import type { Limits } from "../../core/display/scale.ts";
 import { invalidOption } from "../../core/errors.ts";
-import type { Result } from "../../dataset/provenance.ts";
+import type { Result, SourceRecord } from "../../dataset/provenance.ts";
 import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
+import { inputsOf } from "../inputs.ts";
 import { limitsOf } from "../report/draw.ts";
 import { present } from "../report/present.ts";
 import { type FigurePanel, valuesOf } from "./image-cell.ts";
@@ -74,13 +75,22 @@ function styled(item: FigureItem, look: Look, sharers: readonly FigurePanel[]): 
   return { ...item, ...styles, limits: [Math.min(...ends) / factor, Math.max(...ends) / factor] };
 }
 
-export async function figureItems(requests: readonly PanelRequest[], options: FigureOptions): Promise<FigureItem[]> {
+/** `sources` is given that of each result. */
+export async function figureItems(
+  requests: readonly PanelRequest[],
+  options: FigureOptions,
+  sources: SourceRecord[] = [],
+): Promise<FigureItem[]> {
   const presentations = new Map<Result | string, Presentation>();
   const items: FigureItem[] = [];
   for (const { of, name, title } of requests) {
     if (typeof of !== "string" && !of?.arrays) throw invalidOption("each panel needs `of`: a result, or its folder");
-    const presentation = presentations.get(of) ?? (await present(typeof of === "string" ? await openBundle(of) : of));
-    presentations.set(of, presentation);
+    if (!presentations.has(of)) {
+      const result = typeof of === "string" ? await openBundle(of) : of;
+      sources.push(result.source);
+      presentations.set(of, await present(result));
+    }
+    const presentation = presentations.get(of) as Presentation;
     const item = itemIn(presentation, name, typeof of === "string" ? of : of.source.name);
     items.push({ ...item, title: title ?? item.title ?? item.name });
   }
@@ -103,7 +113,13 @@ export async function figure(
   const format = extname(path).slice(1).toLowerCase();
   if (format !== "svg" && format !== "png") throw invalidOption(`${path} must end in .svg or .png`);
   const name = basename(path);
+  const sources: SourceRecord[] = [];
   const write = async (folder: string): Promise<void> =>
-    writeFileSync(join(folder, name), await renderFigure(await figureItems(panels, options), format, options));
-  await writeOutput(path, { names: [name], write }, { overwrite: options.overwrite ?? false, sources: [] }, {});
+    writeFileSync(join(folder, name), await renderFigure(await figureItems(panels, options, sources), format, options));
+  await writeOutput(
+    path,
+    { names: [name], write },
+    { overwrite: options.overwrite ?? false, inputs: () => sources.flatMap(inputsOf) },
+    {},
+  );
 }

@@ -7,8 +7,10 @@ import type { RunOptions } from "../../compute/choose.ts";
 import { checkFinite, checkWhole } from "../../core/checks.ts";
 import { controlOf } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
+import type { FileIdentity } from "../../core/files.ts";
 import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
+import { inputsOf } from "../inputs.ts";
 import { present } from "../report/present.ts";
 import { mp4Writer, writeGif } from "./encode.ts";
 import { filmOf, type Look, type Scene } from "./film.ts";
@@ -42,17 +44,20 @@ async function openStep(folder: string, parent: AnyResult): Promise<AnyResult> {
 }
 
 /** Bundles are opened when their turn comes, so a series of any length takes the memory of one. */
-function sceneOf(frame: AnyResult | string, names: readonly string[] | undefined, label: string | undefined): Scene {
+function sceneOf(
+  frame: AnyResult | string,
+  names: readonly string[] | undefined,
+  label: string | undefined,
+  inputs: Map<string, FileIdentity>,
+): Scene {
   return async () => {
     const result = typeof frame === "string" ? await openBundle(frame) : frame;
     const panels: Panel[] = [];
     for (const name of names ?? [undefined]) {
       const [, step, image] = /^([\w-]+)\/(\w+)$/.exec(name ?? "") ?? [];
-      panels.push(
-        step && typeof frame === "string"
-          ? await panelOf(await openStep(join(frame, step), result), image)
-          : await panelOf(result, name),
-      );
+      const shown = step && typeof frame === "string" ? await openStep(join(frame, step), result) : result;
+      for (const file of inputsOf(shown.source)) inputs.set(file.path, file);
+      panels.push(await panelOf(shown, shown === result ? name : image));
     }
     return { label: label ?? result.source.name, panels };
   };
@@ -76,13 +81,14 @@ export async function movie(
     throw invalidOption(`there are ${labels.length} labels for ${frames.length} frames`);
   const encode = format === ".gif" ? writeGif : mp4Writer();
   const control = controlOf(options, "draw");
-  const scenes = frames.map((frame, i) => sceneOf(frame, panels, labels ? labels[i] : undefined));
+  const inputs = new Map<string, FileIdentity>();
+  const scenes = frames.map((frame, i) => sceneOf(frame, panels, labels ? labels[i] : undefined, inputs));
   const write = async (folder: string): Promise<void> =>
     encode(resolve(folder, basename(path)), { ...(await filmOf(scenes, options, labels !== false, control)), fps });
   await writeOutput(
     path,
     { names: [basename(path)], write },
-    { overwrite: options.overwrite ?? false, sources: [] },
+    { overwrite: options.overwrite ?? false, inputs: () => [...inputs.values()] },
     control,
   );
 }

@@ -1,34 +1,40 @@
-// The size of a detector pixel, where only the semiangle is known.
-
+// The detector's axes for other programs, which neither find the direct beam nor take a pixel's size from the semiangle.
 import { findDisk } from "../../analyses/shared/detector/find-disk.ts";
 import { pattern } from "../../analyses/shared/reductions.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { isFloat, toFloat64 } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
-import { area } from "../../core/geometry.ts";
+import { area, type Pair } from "../../core/geometry.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
+import type { FramesWithAxes } from "./output.ts";
 
-/** Other programs do not take the size of a pixel from the semiangle, so it is measured for them, in a pass of its own. */
-export async function withPixelOfDisk(
+/** Measured in a pass of its own. */
+export async function measureAxes(
   calibration: Calibration,
   dataset: Dataset,
   options: RunOptions,
   warnings: string[],
-): Promise<Calibration> {
+): Promise<Pick<FramesWithAxes, "axes" | "beam" | "pixelFromDisk">> {
   const view = viewOf(dataset);
   const { semiangleMrad, pixelMrad, pixelPerAngstrom } = calibration;
-  if (!semiangleMrad || pixelMrad || pixelPerAngstrom) return calibration;
   const mean = toFloat64((await pattern(dataset, "mean", options)).data);
   const countStep = isFloat(view.dtype) ? 0 : 1 / area(view.scanShape);
   const { disk, round } = findDisk(mean, view.detectorShape, view.badInView(), countStep);
+  const [rows, cols] = view.detectorShape;
+  const beam: Pair = disk ? [disk.row, disk.col] : [(rows - 1) / 2, (cols - 1) / 2];
+  const hasPixel = pixelMrad || pixelPerAngstrom;
+  if (hasPixel && !disk)
+    warnings.push("The mean pattern shows no direct beam, so the detector's axes are zero at its middle.");
+  if (hasPixel || !semiangleMrad) return { axes: calibration, beam };
   if (!disk || !round) {
     warnings.push("The mean pattern shows no clear disk, so the detector's axes are in pixels. Give --pixel-size.");
-    return calibration;
+    return { axes: calibration, beam };
   }
   const origin = "the semiangle and the disk";
   const frequency = pixelFrequency(calibration, disk.radiusPx);
-  return frequency
-    ? { ...calibration, pixelPerAngstrom: { value: frequency, origin } }
-    : { ...calibration, pixelMrad: { value: semiangleMrad.value / disk.radiusPx, origin } };
+  const pixel = frequency
+    ? { pixelPerAngstrom: { value: frequency, origin } }
+    : { pixelMrad: { value: semiangleMrad.value / disk.radiusPx, origin } };
+  return { axes: { ...calibration, ...pixel }, beam, pixelFromDisk: true };
 }
