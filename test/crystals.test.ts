@@ -93,16 +93,6 @@ test("descan is corrected in derived results alone, and not when it is declined"
 });
 
 describe("what is given is kept, and contradicted if the data says otherwise", () => {
-  test("a rotation alone, on transposed data", async () => {
-    const { scan } = await crystal("graphene");
-    const given = { rotationDeg: 120 };
-    const results = [await parallax(scan, given), await fit(scan, given)];
-    for (const { results: found, warnings } of results) {
-      expect([found.transposed, found.confidence]).toEqual([false, "low"]);
-      expect(warnings.join()).toContain("add --transpose");
-    }
-  });
-
   test.each([
     [{ rotationDeg: 25 }, "high", /^$/],
     [{ rotationDeg: -155 }, "low", /inverted/],

@@ -79,7 +79,7 @@ withPublicData("a real scan, micrometres out of focus and transposed", async () 
     expect([transposed, degreesApart(rotationDeg, 120) < 2]).toEqual([true, true]);
     expect(Math.abs(aberrations.C10 / -13_500 - 1)).toBeLessThan(0.08);
   }
-  const blurred = await ssb(dataset, { ...fitted.results, fit: false, aberrations: { C10: -7000 } });
+  const blurred = await ssb(dataset, { rotationDeg: fitted.results.rotationDeg, aberrations: { C10: -7000 } });
   expect(Math.max(...fitted.arrays.phase.data)).toBeGreaterThan(1.5 * Math.max(...blurred.arrays.phase.data));
 });
 

@@ -60,7 +60,7 @@ class Package(unittest.TestCase):
         with self.assertWarnsRegex(stemkit.StemkitWarning, "too little structure") as caught:
             result = stemkit.screen(name, descan=False)
         self.assertEqual(caught.filename, __file__)
-        self.assertIs(result.manifest["parameters"]["correctDescan"], False)
+        self.assertIs(result.manifest["parameters"]["descan"], False)
         frame = re.fullmatch(r'<iframe [^<>]* sandbox [^<>]*srcdoc="([^"<>]*)"></iframe>', result._repr_html_())
         self.assertEqual(html.unescape(frame[1]), (result.folder / "report.html").read_text(encoding="utf-8"))
         stemkit.figure(result, panels=["adf", "bf"], limits=[None, (-5, 5)], title=["a, b", "c"], out="f.svg")

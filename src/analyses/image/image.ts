@@ -1,17 +1,18 @@
 // Virtual images and a pattern, in one pass, after one more if the bright-field disk must be found.
 import { chooseBackend } from "../../compute/choose.ts";
-import { fromFloat64, isFloat, type NdArray, ndArray, sumDtypeOf, toFloat64 } from "../../core/arrays.ts";
+import { fromFloat64, type NdArray, ndArray, sumDtypeOf, toFloat64 } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
-import { invalidOption, StemkitError } from "../../core/errors.ts";
+import { invalidOption } from "../../core/errors.ts";
 import { area } from "../../core/geometry.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource, sha256 } from "../../dataset/provenance.ts";
 import { detectorValues, View } from "../../dataset/view.ts";
 import type { Disk } from "../shared/detector/bands.ts";
-import { findDisk } from "../shared/detector/find-disk.ts";
+import type { Confidence } from "../shared/dpc/polarity.ts";
 import { maskPixels } from "../shared/masks.ts";
-import { pattern, reduceView } from "../shared/reductions.ts";
+import { reduceView, searchForBeam } from "../shared/reductions.ts";
+import { beamWarnings, isBeamInDoubt } from "../shared/survey/warnings.ts";
 import type { ImageOptions, Masks } from "./options.ts";
 
 interface ImageFindings {
@@ -19,6 +20,8 @@ interface ImageFindings {
   readonly detectors: readonly { readonly name: string; readonly pixels: number }[];
   /** Present if a detector needed it. */
   readonly disk?: Disk;
+  /** In the disk. Present if that had to be found. */
+  readonly confidence?: Confidence;
 }
 
 /** The arrays are the detectors' images, `mean_dp` or `max_dp`, and `detectors`: how many of them cover each pixel. */
@@ -57,35 +60,19 @@ function usualMasks({ radiusPx }: Disk): Masks {
   return { bf: { kind: "disk", radiusPx }, adf: { kind: "annulus", innerPx: radiusPx, outerPx: 2 * radiusPx } };
 }
 
-async function searchForDisk(dataset: Dataset, options: ImageOptions, warnings: string[]): Promise<Disk> {
-  const view = viewOf(dataset);
-  const mean = toFloat64((await pattern(dataset, "mean", options)).data);
-  const countStep = isFloat(view.dtype) ? 0 : 1 / area(view.scanShape);
-  const { disk, hidden, doubtful } = findDisk(mean, view.detectorShape, view.badInView(), countStep);
-  if (!disk) {
-    const nextStep = "Give --disk ROW,COL,RADIUS, or detectors in pixels with a centre";
-    throw new StemkitError("no-signal", "its mean pattern shows no bright-field disk", {
-      file: view.acquisition.path,
-      nextStep,
-    });
-  }
-  if (hidden || doubtful) {
-    const at = `(${disk.row.toFixed(1)}, ${disk.col.toFixed(1)})`;
-    warnings.push(
-      `The direct beam is ${hidden ? "hidden" : "in doubt"}, and taken to be at ${at}. Check the pattern, or give --disk.`,
-    );
-  }
-  return disk;
-}
-
 export async function run(dataset: Dataset, options: ImageOptions): Promise<ImageResult> {
   const stages = new Stages(options);
   const view = viewOf(dataset);
   const { dtype, scanShape, detectorShape } = view;
   const warnings = [...view.warnings, ...calibrationWarnings(view, options)];
   let disk = options.disk;
+  let confidence: Confidence | undefined;
   async function brightField(): Promise<Disk> {
-    disk ??= await stages.run("disk", () => searchForDisk(dataset, options, warnings));
+    if (disk) return disk;
+    const search = await stages.run("disk", () => searchForBeam(dataset, options));
+    warnings.push(...beamWarnings(search));
+    confidence = isBeamInDoubt({ search }, false) ? "low" : "high";
+    disk = search.disk;
     return disk;
   }
 
@@ -127,7 +114,7 @@ export async function run(dataset: Dataset, options: ImageOptions): Promise<Imag
     source: recordSource(view),
     parameters: parameters(view, options),
     backend: recordBackend(await chooseBackend(options)),
-    results: { detectors, disk },
+    results: { detectors, disk, confidence },
     arrays,
     warnings,
     metrics: { frames: area(scanShape), nonFiniteValues: reduced.nonFinite },

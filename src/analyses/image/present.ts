@@ -1,4 +1,5 @@
 import { plural } from "../../core/text.ts";
+import { confidenceFacts } from "../shared/present-evidence.ts";
 import {
   detectorScale,
   diskFact,
@@ -30,6 +31,7 @@ export function present(result: ImageResult): Presentation {
     facts: [
       ...shapeFacts(result),
       ...(disk ? [diskFact(disk, parameters.disk ? "given" : "found")] : []),
+      ...confidenceFacts(results),
       ...detectors.map(({ name, pixels }) => ({ label: name, value: plural(pixels, "pixel") })),
     ],
     panels: [

@@ -16,7 +16,6 @@ import { planMemory } from "../shared/brightfield/memory-plan.ts";
 import { PixelImageSource } from "../shared/brightfield/pixel-image-source.ts";
 import { SpectraSet } from "../shared/brightfield/spectra-set.ts";
 import type { Disk } from "../shared/detector/bands.ts";
-import { checkOrientation } from "../shared/dpc/orientation.ts";
 import { type Confidence, type Polarity, polarityOf } from "../shared/dpc/polarity.ts";
 import { FitBand, MOST_FIT_FREQUENCIES } from "../shared/fit/band.ts";
 import type { FitEvidence } from "../shared/fit/evidence.ts";
@@ -59,7 +58,8 @@ export function parameters(view: View, options: ParallaxOptions): Result["parame
   const upsample = options.upsample ?? 1;
   return {
     upsample,
-    ...checkOrientation(options),
+    rotationDeg: options.rotationDeg,
+    transposed: options.transposed,
     calibration: requireCalibration(view, options),
     disk: checkDisk(options.disk),
     descan: options.descan,
@@ -83,7 +83,7 @@ export async function run(dataset: Dataset, options: ParallaxOptions): Promise<P
   const view = viewOf(dataset);
   const asked = parameters(view, options);
   const { upsample } = asked;
-  const known = checkOrientation(options);
+  const known = { rotationDeg: options.rotationDeg, transposed: options.transposed };
   const field = await stages.run("prepare", () => findBrightField(view, options, new Stages(options)));
   using pixelImages = new PixelImageSource(
     field,

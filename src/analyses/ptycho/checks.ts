@@ -5,6 +5,7 @@ import { formatLength } from "../../core/text.ts";
 import { planReading, type ReadingPlan } from "../../dataset/reading.ts";
 import type { BrightField } from "../shared/brightfield/field.ts";
 import type { Setting } from "../shared/fit/setting.ts";
+import { isCut } from "../shared/survey/warnings.ts";
 import { streamingBytes } from "./counts.ts";
 import { gradientBytes } from "./gradient/gradient.ts";
 import { layOut, probeDiameter, subpixelsFor } from "./layout.ts";
@@ -28,10 +29,9 @@ function refusal({ view }: BrightField, reason: string, nextStep: string): Stemk
 
 /** Throws if too little of the disk is on the detector. Returns the doubt if some of it is not. */
 export function checkDiskIsWhole(field: BrightField): string[] {
-  const { row, col, radiusPx } = field.geometry.disk;
-  const [rows, cols] = field.view.detectorShape;
-  if (Math.min(row + 0.5, col + 0.5, rows - 0.5 - row, cols - 0.5 - col) >= radiusPx) return [];
-  const share = field.pixels.length / (Math.PI * radiusPx ** 2);
+  const { disk } = field.geometry;
+  if (!isCut(disk, field.view.detectorShape)) return [];
+  const share = field.pixels.length / (Math.PI * disk.radiusPx ** 2);
   const nextStep = "Widen any --detector-region, or record with the disk centred and a shorter camera length";
   if (share < LEAST_OF_DISK)
     throw refusal(

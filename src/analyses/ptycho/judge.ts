@@ -4,6 +4,7 @@ import { toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { clamp, median, skewness } from "../../core/maths.ts";
 import { readPositions } from "../../dataset/stream.ts";
+import { NO_SIGNAL } from "../shared/fit/given-probe.ts";
 import { descanAt } from "../shared/geometry/descan.ts";
 import { PatternShifter } from "../shared/geometry/shift-pattern.ts";
 import { sampleOf } from "./detector.ts";
@@ -11,6 +12,7 @@ import type { Images } from "./finish.ts";
 import { lossOf } from "./gradient/loss-kernels.ts";
 import { TALLIES } from "./gradient/model.ts";
 import type { Problem } from "./problem.ts";
+import type { Start } from "./start.ts";
 
 export interface Verdict {
   /** Of how the patterns differ from their mean, beyond noise: the share that the model accounts for. */
@@ -95,11 +97,12 @@ export function doubtsOf(
   { explainedShare, skewness }: Verdict,
   images: Images,
   { request }: Problem,
-  wasFitted: boolean,
+  { fitted, noSignal }: Start,
 ): string[] {
   const moreSlices =
     request.slices === 1 ? "Give --thickness and --slices" : "Check --thickness, or take more --slices";
-  if (explainedShare < (wasFitted ? LEAST_SHARE.fitted : LEAST_SHARE.given))
+  if (noSignal && explainedShare < LEAST_SHARE.given) return [NO_SIGNAL];
+  if (explainedShare < (fitted.length > 0 ? LEAST_SHARE.fitted : LEAST_SHARE.given))
     return [
       `The model explains only ${Math.round(100 * explainedShare)}% of how the patterns vary, so the phase may be wrong. ${moreSlices} if the specimen is thick, take more --modes if the source is not coherent, check the calibration, and leave out any --aberrations and --rotation to have them fitted.`,
     ];

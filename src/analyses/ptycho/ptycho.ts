@@ -175,7 +175,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     ...checkOverlap(field, start.setting),
     ...start.doubts,
     ...(start.branchInDoubt ? [BRANCH_DOUBT] : []),
-    ...doubtsOf(verdict, arrays, problem, start.fitted.length > 0),
+    ...doubtsOf(verdict, arrays, problem, start),
   ];
   const notes = [
     ...checkProbeFits(field, start.setting),

@@ -1,6 +1,5 @@
 // What was asked for, with the defaults filled in. All of it decides the result.
 import { invalidOption } from "../../core/errors.ts";
-import { checkOrientation } from "../shared/dpc/orientation.ts";
 import { givenValues } from "../shared/fit/setting.ts";
 import type { PtychoOptions } from "./options.ts";
 
@@ -29,7 +28,7 @@ export function requestOf(options: PtychoOptions): Request {
     throw invalidOption("a tilt has no effect on one slice: give --slices and --thickness");
   return {
     given,
-    transposed: checkOrientation(options).transposed,
+    transposed: options.transposed,
     slices,
     modes: options.modes ?? 1,
     iterations: options.iterations ?? undefined,

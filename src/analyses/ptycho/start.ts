@@ -1,13 +1,15 @@
 // Where the iteration starts: the probe and the orientation, fitted unless they are given, and the direct phase.
-import type { Stages } from "../../core/control.ts";
+import type { Control, Stages } from "../../core/control.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { toComplex } from "../../core/fft.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { apply, type Matrix, multiply } from "../../core/optics/shifts.ts";
 import type { BrightField } from "../shared/brightfield/field.ts";
+import { orientationByDpc } from "../shared/brightfield/orientation.ts";
 import { FitBand } from "../shared/fit/band.ts";
 import { fitProbe } from "../shared/fit/fit.ts";
+import { ProbeJudge, withOrientation } from "../shared/fit/given-probe.ts";
 import { planFit } from "../shared/fit/plan.ts";
 import { otherBranch, type Setting, sameProbe } from "../shared/fit/setting.ts";
 import { UPSAMPLINGS } from "../shared/options.ts";
@@ -43,6 +45,8 @@ export interface Start {
   readonly doubts: readonly string[];
   /** Whether nothing that was given or measured rules out the branch 180 degrees away. */
   readonly branchInDoubt: boolean;
+  /** Whether no probe explains the bright field better than noise does. */
+  readonly noSignal?: boolean;
   /** Another setting that fits nearly as well. */
   readonly rival?: Setting;
 }
@@ -60,26 +64,38 @@ function upsamplingFor({ step, aperture }: BrightField): number {
   return UPSAMPLINGS.find((factor) => Math.max(...step) / factor <= 1 / (4 * aperture.radius)) ?? 8;
 }
 
+/** The fit is of a thin specimen, so it speaks against what the user knows only where it is sure. */
+async function startAsGiven({ field, pixelImages }: Reconstructor, request: Request, control: Control): Promise<Start> {
+  const byDpc = orientationByDpc(field)({ rotationDeg: request.given.rotation, transposed: request.transposed });
+  using judge = await ProbeJudge.prepare(pixelImages, control);
+  const { setting, doubts } = judge.isSure
+    ? await judge.judge(request, byDpc, control)
+    : { setting: withOrientation(request, byDpc), doubts: byDpc.doubts };
+  return { setting, fittedSetting: setting, fitted: [], doubts, branchInDoubt: false, noSignal: !judge.foundSignal };
+}
+
 async function fitWhatIsMissing(
   reconstructor: Reconstructor,
   options: PtychoOptions,
   request: Request,
   stages: Stages,
 ): Promise<Start> {
-  const { given, transposed = false } = request;
-  const known = { values: given, transposed };
-  const asGiven = { setting: known, fittedSetting: known, fitted: [], doubts: [], branchInDoubt: false };
+  const { given } = request;
+  const asGiven = (): Promise<Start> => stages.run("check", (control) => startAsGiven(reconstructor, request, control));
   const isEnough = "C10" in given && "rotation" in given;
-  if (isEnough && (given.C12 === 0 || ("C12" in given && "phi12" in given))) return asGiven;
+  if (isEnough && (given.C12 === 0 || ("C12" in given && "phi12" in given))) return asGiven();
   // Told the depth, the fit searches less widely, and fails more often.
   const plan = planFit({ ...options, tiltMrad: undefined }, {});
-  using band = await stages.run("prepare", (control) => FitBand.prepare(reconstructor.pixelImages, control));
-  const fit = await fitProbe(band, plan, stages).catch((error) => {
+  const fitOnBand = async (): ReturnType<typeof fitProbe> => {
+    using band = await stages.run("prepare", (control) => FitBand.prepare(reconstructor.pixelImages, control));
+    return await fitProbe(band, plan, stages);
+  };
+  const fit = await fitOnBand().catch((error) => {
     if (isEnough && error instanceof StemkitError && error.code === "no-signal") return undefined;
     throw error;
   });
-  // The fit is of a thin specimen. Where it is unsure, what the user knows is the better start.
-  if (!fit || (isEnough && fit.doubts.length > 0)) return asGiven;
+  // Where the fit is unsure, what the user knows is the better start.
+  if (!fit || (isEnough && fit.doubts.length > 0)) return asGiven();
   const branchInDoubt = fit.branchWasOpen && (!fit.branch.clear || fit.doubt !== undefined);
   // Trials settle the branch, and one of the fit's remedies is not an option here.
   const doubts = fit.doubts
@@ -102,7 +118,7 @@ export async function findStart(
 ): Promise<{ start: Start; directPhaseFor(setting: Setting): DirectPhase | undefined }> {
   const isWeak = darkShare < MOST_DARK_SHARE;
   const upsample = isWeak ? upsamplingFor(field) : 1;
-  using reconstructor = new Reconstructor(field, { reuse: false, fit: true, loss: false, upsample });
+  using reconstructor = new Reconstructor(field, { reuse: false, loss: false, upsample });
   const start = await fitWhatIsMissing(reconstructor, options, request, stages);
   check(start.setting);
   if (!isWeak || subpixelsFor(field, start.setting) > 1) return { start, directPhaseFor: () => undefined };

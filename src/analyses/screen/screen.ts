@@ -27,14 +27,14 @@ import {
   type SettledOrientation,
   settleOrientation,
 } from "../shared/dpc/dpc.ts";
-import { checkOrientation, type DpcInput, OrientationFinder } from "../shared/dpc/orientation.ts";
+import { type DpcInput, OrientationFinder } from "../shared/dpc/orientation.ts";
 import type { Confidence } from "../shared/dpc/polarity.ts";
 import { dpcInputOf } from "../shared/geometry/dpc-input.ts";
 import { type Corrections, correctionsOf, measureGeometry } from "../shared/geometry/geometry.ts";
 import type { OrientationOptions } from "../shared/options.ts";
 import { spareMemory } from "../shared/survey/budget.ts";
 import { checkDisk, survey } from "../shared/survey/survey.ts";
-import { countEmptyFrames, isBeamInDoubt, surveyWarnings } from "../shared/survey/warnings.ts";
+import { countEmptyFrames, isBeamInDoubt, isCut, surveyWarnings } from "../shared/survey/warnings.ts";
 import type { ScreenOptions } from "./options.ts";
 
 /** iDPC integrates even a slight wander into a bowl that hides a faint specimen. */
@@ -42,7 +42,7 @@ const LEAST_DESCAN_PX = 0.02;
 
 interface ScreenFindings {
   readonly corrected?: Corrections;
-  /** In the rotation and the transpose. `low` comes with a warning that says what would settle it. */
+  /** In the disk, the rotation and the transpose. `low` comes with a warning that says what would settle it. */
   readonly confidence: Confidence;
   readonly disk: Disk;
   readonly diskOrigin: "found" | "given" | "stand-in";
@@ -68,9 +68,9 @@ export function parameters(view: View, options: ScreenOptions): Result["paramete
   return {
     calibration: view.calibration(options),
     disk: checkDisk(options.disk),
-    ...checkOrientation(options),
-    descan: options.descan ?? false,
-    correctDescan: options.descan !== false,
+    rotationDeg: options.rotationDeg,
+    transposed: options.transposed,
+    descan: options.descan,
   };
 }
 
@@ -111,6 +111,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
   const doubts = dpc?.doubts ?? [
     "The scan is under 3 positions wide, so there is no DPC and no rotation. Give a larger --region.",
   ];
+  const isDiskInDoubt = isBeamInDoubt(found, options.disk !== undefined) || isCut(found.disk, detectorShape);
   const diskOrigin = options.disk ? "given" : found.search.disk ? "found" : "stand-in";
   const frequency = pixelFrequency(asked.calibration, diskOrigin === "stand-in" ? undefined : found.disk.radiusPx);
   const counts = (data: TypedArray<SumDtype>): NdArray<SumDtype> => ndArray(sumDtypeOf(view.dtype), scanShape, data);
@@ -121,7 +122,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
     parameters: asked,
     backend: recordBackend(backend),
     results: {
-      confidence: doubts.length > 0 || isBeamInDoubt(found, options.disk !== undefined) ? "low" : "high",
+      confidence: doubts.length > 0 || isDiskInDoubt ? "low" : "high",
       disk: found.disk,
       diskOrigin,
       ...correctionsOf(geometry),

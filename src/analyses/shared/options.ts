@@ -101,12 +101,12 @@ export const ORIENTATION = {
     kind: numberIn("degrees"),
     flag: "--rotation <DEG>",
     parse: "degrees",
-    help: "from the detector's frame to the scan's; alone, it means not transposed",
+    help: "the angle from the detector's frame to the scan's (default: measured)",
   },
   transposed: {
     kind: SWITCH,
     flag: "--transpose",
-    help: "swap the detector's axes before rotating",
+    help: "swap the detector's axes before rotating (default: measured)",
     negated: "do not, even if the data suggests it",
   },
 } as const satisfies OptionTable;

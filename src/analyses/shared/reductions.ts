@@ -20,14 +20,26 @@ import { planReading } from "../../dataset/reading.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "./detector/bands.ts";
-import { findDisk } from "./detector/find-disk.ts";
+import { type DiskSearch, findDisk } from "./detector/find-disk.ts";
 import { centresLessPlane, massesOf } from "./dpc/center-of-mass.ts";
 import { type Mask, maskPixels } from "./masks.ts";
 import { checkDisk } from "./survey/survey.ts";
+import { beamWarnings } from "./survey/warnings.ts";
 
 export interface MaskOptions extends RunOptions {
   /** The bright-field disk, for masks in mrad or without a centre. Finding it costs one more pass. */
   readonly disk?: Disk;
+}
+
+/** An array with the doubts about what it rests on. They are not enumerable, so it compares and saves as any other. */
+export type WithWarnings<Array extends NdArray> = Array & { readonly warnings: readonly string[] };
+
+function withWarnings<Array extends NdArray>(
+  array: Array,
+  view: View,
+  doubts: readonly string[] = [],
+): WithWarnings<Array> {
+  return Object.defineProperty(array, "warnings", { value: [...view.warnings, ...doubts] }) as WithWarnings<Array>;
 }
 
 /** Images and their temporaries; masks, the pattern and the search for its disk. */
@@ -53,47 +65,55 @@ export async function pattern(
   dataset: Dataset,
   kind: "sum" | "mean" | "max",
   options: RunOptions = {},
-): Promise<NdArray> {
+): Promise<WithWarnings<NdArray>> {
   const view = viewOf(dataset);
   const { dtype, detectorShape, scanShape } = view;
   if (checkChoice("the kind of pattern", kind, ["sum", "mean", "max"]) === "max") {
     const { extremes } = await reduceView(view, { extremes: true }, options);
-    return ndArray(dtype, detectorShape, fromFloat64(dtype, extremes?.greatest as Float64Array));
+    return withWarnings(ndArray(dtype, detectorShape, fromFloat64(dtype, extremes?.greatest as Float64Array)), view);
   }
   const sums = (await reduceView(view, { pattern: true }, options)).pattern as TypedArray<SumDtype>;
-  if (kind === "sum") return ndArray(sumDtypeOf(dtype), detectorShape, sums);
-  return ndArray(
-    "float64",
-    detectorShape,
-    toFloat64(sums).map((sum) => sum / area(scanShape)),
-  );
+  if (kind === "sum") return withWarnings(ndArray(sumDtypeOf(dtype), detectorShape, sums), view);
+  const means = toFloat64(sums).map((sum) => sum / area(scanShape));
+  return withWarnings(ndArray("float64", detectorShape, means), view);
+}
+
+/** Finds the direct beam in the mean pattern, in a pass of its own. */
+export async function searchForBeam(dataset: Dataset, options: RunOptions): Promise<DiskSearch & { disk: Disk }> {
+  const view = viewOf(dataset);
+  const mean = toFloat64((await pattern(dataset, "mean", options)).data);
+  const countStep = isFloat(view.dtype) ? 0 : 1 / area(view.scanShape);
+  const search = findDisk(mean, view.detectorShape, view.badInView(), countStep);
+  if (search.disk) return { ...search, disk: search.disk };
+  throw new StemkitError("no-signal", "its mean pattern shows no bright-field disk", {
+    file: view.acquisition.path,
+    nextStep: "Give --disk ROW,COL,RADIUS, or detectors in pixels with a centre",
+  });
 }
 
 async function pixelsOf(
   dataset: Dataset,
   masks: readonly Mask[],
   options: MaskOptions,
-): Promise<(Uint8Array | Float64Array)[]> {
+): Promise<{ pixels: (Uint8Array | Float64Array)[]; doubts: string[] }> {
   const view = viewOf(dataset);
   let disk = checkDisk(options.disk);
+  const doubts: string[] = [];
   async function brightField(): Promise<Disk> {
+    if (disk) return disk;
     // Refused before the first of two passes, with a figure that does for both.
     const bytes = resultBytes(view, 3 * masks.length);
-    if (!disk && !view.acquisition.store.shortcut) planReading(view, await chooseBackend(options), options, { bytes });
-    const quantum = isFloat(view.dtype) ? 0 : 1 / area(view.scanShape);
-    disk ??= findDisk(
-      toFloat64((await pattern(dataset, "mean", options)).data),
-      view.detectorShape,
-      view.badInView(),
-      quantum,
-    ).disk;
-    if (disk) return disk;
-    const details = { file: view.acquisition.path, nextStep: "Give the disk, or masks in pixels with a centre" };
-    throw new StemkitError("no-signal", "its mean pattern shows no bright-field disk", details);
+    if (!view.acquisition.store.shortcut) planReading(view, await chooseBackend(options), options, { bytes });
+    const search = await searchForBeam(dataset, options);
+    doubts.push(...beamWarnings(search));
+    // A script that takes only the numbers would otherwise never hear of it.
+    for (const doubt of doubts) console.warn(`stemkit: ${dataset.name}: ${doubt}`);
+    disk = search.disk;
+    return disk;
   }
   const pixels: (Uint8Array | Float64Array)[] = [];
   for (const mask of masks) pixels.push(await maskPixels(view, mask, brightField));
-  return pixels;
+  return { pixels, doubts };
 }
 
 /** An image for each mask, under the same name, all from one pass. Counts sum exactly in 64 bits. */
@@ -101,23 +121,32 @@ export async function virtualImages<Name extends string>(
   dataset: Dataset,
   masks: Readonly<Record<Name, Mask>>,
   options: MaskOptions = {},
-): Promise<Record<Name, NdArray<SumDtype>>> {
+): Promise<Record<Name, WithWarnings<NdArray<SumDtype>>>> {
   const view = viewOf(dataset);
-  const { sums } = await reduceView(view, { masks: await pixelsOf(dataset, Object.values(masks), options) }, options);
+  const { pixels, doubts } = await pixelsOf(dataset, Object.values(masks), options);
+  const { sums } = await reduceView(view, { masks: pixels }, options);
   const images = sums.map((data) =>
-    ndArray(data instanceof Float64Array ? "float64" : sumDtypeOf(view.dtype), view.scanShape, data),
+    withWarnings(
+      ndArray(data instanceof Float64Array ? "float64" : sumDtypeOf(view.dtype), view.scanShape, data),
+      view,
+      doubts,
+    ),
   );
-  return Object.fromEntries(Object.keys(masks).map((name, i) => [name, images[i]])) as Record<Name, NdArray<SumDtype>>;
+  return Object.fromEntries(Object.keys(masks).map((name, i) => [name, images[i]])) as Record<
+    Name,
+    WithWarnings<NdArray<SumDtype>>
+  >;
 }
 
 /** In detector pixels, less its mean, or with `descan` a fitted plane. A frame with no positive sum gives 0. */
 export async function centerOfMass(
   dataset: Dataset,
   options: MaskOptions & { readonly mask?: Mask; readonly descan?: boolean } = {},
-): Promise<Record<"row" | "col", NdArray<"float64">>> {
+): Promise<Record<"row" | "col", WithWarnings<NdArray<"float64">>>> {
   const view = viewOf(dataset);
   const cols = view.detectorShape[1];
-  const masks = (await pixelsOf(dataset, options.mask ? [options.mask] : [], options)).flatMap((mask) => [
+  const { pixels, doubts } = await pixelsOf(dataset, options.mask ? [options.mask] : [], options);
+  const masks = pixels.flatMap((mask) => [
     mask,
     Float64Array.from(mask, (weight, pixel) => weight * Math.floor(pixel / cols)),
     Float64Array.from(mask, (weight, pixel) => weight * (pixel % cols)),
@@ -125,5 +154,7 @@ export async function centerOfMass(
   const { sums, moments } = await reduceView(view, { masks, moments: !options.mask }, options);
   const masses = massesOf(moments ?? { total: sums[0], row: toFloat64(sums[1]), col: toFloat64(sums[2]) });
   const { row, col } = options.descan ? centresLessPlane(masses, view.scanShape) : masses.centres;
-  return { row: ndArray("float64", view.scanShape, row), col: ndArray("float64", view.scanShape, col) };
+  const image = (data: Float64Array): WithWarnings<NdArray<"float64">> =>
+    withWarnings(ndArray("float64", view.scanShape, data), view, doubts);
+  return { row: image(row), col: image(col) };
 }

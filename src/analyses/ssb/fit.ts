@@ -3,7 +3,7 @@ import { type NdArray, ndArray } from "../../core/arrays.ts";
 import type { Stages } from "../../core/control.ts";
 import { type Polarity, polarityOf } from "../shared/dpc/polarity.ts";
 import type { Scored } from "../shared/fit/agreement.ts";
-import { type BandLimits, FitBand } from "../shared/fit/band.ts";
+import type { BandLimits, FitBand } from "../shared/fit/band.ts";
 import type { FitEvidence } from "../shared/fit/evidence.ts";
 import { fitProbe } from "../shared/fit/fit.ts";
 import { type EvidenceArrays, evidenceArrays } from "../shared/fit/pictures.ts";
@@ -58,11 +58,11 @@ function trialTable(
 
 export async function fitAndReconstruct(
   reconstructor: Reconstructor,
+  band: FitBand,
   plan: FitPlan,
   { upsample, regularised }: { readonly upsample: number; readonly regularised?: boolean },
   stages: Stages,
 ): Promise<Fit> {
-  using band = await stages.run("prepare", (control) => FitBand.prepare(reconstructor.pixelImages, control));
   const fit = await fitProbe(band, plan, stages);
   const pictures = await stages.run("fit", (control) => evidenceArrays(band, fit, control));
   const refined =

@@ -29,7 +29,7 @@ export function present(result: SsbResult): Presentation {
       : name in (parameters.given as object)
         ? "given"
         : name === "rotation"
-          ? "from DPC"
+          ? "measured"
           : "taken as 0";
   const facts = [
     ...shapeFacts(result),

@@ -27,7 +27,6 @@ export interface Wave {
 /** What is planned for. `reuse` keeps spectra for later reconstructions. */
 export interface Use {
   readonly reuse: boolean;
-  readonly fit: boolean;
   readonly loss: boolean;
   readonly upsample: number;
 }
@@ -48,13 +47,13 @@ export class Reconstructor {
   #grid: WaveGrid | undefined;
   #qPoints: { upsample: number; qPoints: GridQPoints } | undefined;
 
-  constructor(field: BrightField, { reuse, fit, loss, upsample }: Use) {
+  constructor(field: BrightField, { reuse, loss, upsample }: Use) {
     const { aperture, geometry, view, step } = field;
     this.field = field;
     this.#level = mean(field.means);
     this.#reach = aperture.radius + (geometry.disk.radiusPx + 0.5) * aperture.pixel;
     const frequencies = frequenciesInBand({ shape: view.scanShape, step }, 0, this.#reach);
-    const bandFrequencies = fit ? Math.min(frequencies.length, MOST_FIT_FREQUENCIES) : 0;
+    const bandFrequencies = Math.min(frequencies.length, MOST_FIT_FREQUENCIES);
     const plan = planMemory(field, {
       cachedFrequencies: reuse ? frequencies.length : 0,
       bandFrequencies,

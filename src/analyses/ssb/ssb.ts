@@ -2,7 +2,7 @@
 
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
-import { Stages } from "../../core/control.ts";
+import { type Control, Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
@@ -19,24 +19,25 @@ import {
   samplingWarnings,
 } from "../shared/brightfield/bright-field.ts";
 import type { BrightField } from "../shared/brightfield/field.ts";
+import { orientationByDpc } from "../shared/brightfield/orientation.ts";
 import type { Disk } from "../shared/detector/bands.ts";
-import { type SettledOrientation, settleOrientation } from "../shared/dpc/dpc.ts";
-import { checkOrientation, OrientationFinder } from "../shared/dpc/orientation.ts";
 import type { Confidence } from "../shared/dpc/polarity.ts";
+import { FitBand } from "../shared/fit/band.ts";
+import { choosesBranch, ProbeJudge, withOrientation } from "../shared/fit/given-probe.ts";
+import { Glance } from "../shared/fit/glance.ts";
 import { radianNm } from "../shared/fit/parameter-space.ts";
 import { type FitPlan, planFit } from "../shared/fit/plan.ts";
-import { describeSetting, givenValues } from "../shared/fit/setting.ts";
-import { dpcInputOf } from "../shared/geometry/dpc-input.ts";
+import { describeSetting, givenValues, type Setting, sameProbe } from "../shared/fit/setting.ts";
 import { type Corrections, correctionsOf } from "../shared/geometry/geometry.ts";
 import { GEOMETRY, type GeometryOptions } from "../shared/options.ts";
 import { checkDisk } from "../shared/survey/survey.ts";
 import { type Fit, type FitArrays, type FitRecord, fitAndReconstruct } from "./fit.ts";
 import { RECONSTRUCT_OPTIONS, type ReconstructOptions, type SsbOptions } from "./options.ts";
-import { Reconstructor } from "./reconstructor.ts";
+import { Reconstructor, type Wave } from "./reconstructor.ts";
 
 type SsbFindings = ReturnType<typeof describeSetting> & {
   readonly corrected?: Corrections;
-  /** In all that was estimated. `low` comes with a warning that says what would settle it. */
+  /** In all that was given or estimated. `low` comes with a warning that says what would settle it. */
   readonly confidence: Confidence;
   readonly disk: Disk;
   readonly upsample: number;
@@ -73,7 +74,7 @@ export function check(options: ReconstructOptions): Request {
   const upsample = options.upsample ?? 1;
   return {
     given,
-    transposed: checkOrientation(options).transposed,
+    transposed: options.transposed,
     fit,
     upsample,
     loss: options.loss ?? fit?.objective === "variance",
@@ -108,41 +109,62 @@ class Session implements SsbSession {
   readonly #closing = new AbortController();
   #queue: Promise<unknown> = Promise.resolve();
   #running = 0;
-  #finder: OrientationFinder | undefined;
+  readonly #byDpc: ReturnType<typeof orientationByDpc>;
+  /** A prepared session has one. A single reconstruction needs one only if a glance does not confirm its probe. */
+  #judge: ProbeJudge | undefined;
 
   constructor(reconstructor: Reconstructor, options: GeometryOptions) {
     this.#reconstructor = reconstructor;
     this.#field = reconstructor.field;
     this.#source = recordSource(this.#field.selected);
     this.#givenGeometry = givenGeometry(options);
+    this.#byDpc = orientationByDpc(this.#field);
     this.disk = this.#field.geometry.disk;
     this.cachedShare = reconstructor.spectra.cachedPixels / this.#field.pixels.length;
   }
 
   /** What the first reconstruction would otherwise do for all later ones. */
-  prepare(): void {
-    this.#orientation({ given: { rotation: 0 } });
+  async prepare(control: Control): Promise<void> {
+    this.#byDpc({ rotationDeg: 0 });
     this.#reconstructor.gridFor(1);
+    this.#judge = await ProbeJudge.prepare(this.#reconstructor.pixelImages, control);
   }
 
-  #orientation({ given, transposed }: Pick<Request, "given" | "transposed">): SettledOrientation {
-    const { view, survey, geometry, calibration, backend } = this.#field;
-    if (Math.min(...view.scanShape) < 3) {
-      if ("rotation" in given) return { rotationDeg: given.rotation, transposed: transposed ?? false, doubts: [] };
-      throw invalidOption("the rotation cannot be found on a scan under 3 positions wide: give it");
-    }
-    this.#finder ??= new OrientationFinder(dpcInputOf(view, survey, geometry, calibration, backend.fourier));
-    return settleOrientation(this.#finder, { rotationDeg: given.rotation, transposed });
+  async #fit(plan: FitPlan, request: Request, stages: Stages): Promise<Fit> {
+    using own = new DisposableStack();
+    const band =
+      this.#judge?.band ??
+      own.use(await stages.run("prepare", (control) => FitBand.prepare(this.#reconstructor.pixelImages, control)));
+    return await fitAndReconstruct(this.#reconstructor, band, plan, request, stages);
   }
 
   async #solve(request: Request, stages: Stages): Promise<Pick<Fit, "setting" | "wave" | "doubts"> & Partial<Fit>> {
-    if (request.fit) return fitAndReconstruct(this.#reconstructor, request.fit, request, stages);
-    const { rotationDeg, transposed, doubts } = this.#orientation(request);
-    const setting = { values: { ...request.given, rotation: rotationDeg }, transposed };
-    const wave = await stages.run("reconstruct", (control) =>
-      this.#reconstructor.wave(setting, request.upsample, control, request.regularised),
+    if (request.fit) return this.#fit(request.fit, request, stages);
+    const { spectra, pixelImages } = this.#reconstructor;
+    const waveBy = (setting: Setting): Promise<Wave> =>
+      stages.run("reconstruct", (control) =>
+        this.#reconstructor.wave(setting, request.upsample, control, request.regularised),
+      );
+    const byDpc = this.#byDpc({ rotationDeg: request.given.rotation, transposed: request.transposed });
+    const prepared = this.#judge;
+    if (prepared) {
+      const verdict = await stages.run("check", (control) => prepared.judge(request, byDpc, control));
+      return { ...verdict, wave: await waveBy(verdict.setting) };
+    }
+
+    const setting = withOrientation(request, byDpc);
+    const glance = new Glance(this.#field, spectra.frequencies, setting);
+    const wave = await spectra.showing(
+      (batch, first) => glance.see(batch, first),
+      () => waveBy(setting),
     );
-    return { setting, doubts, wave };
+    if (await stages.run("check", () => glance.confirms(choosesBranch(request, this.#field.aperture))))
+      return { setting, wave, doubts: [] };
+    const verdict = await stages.run("check", async (control) => {
+      using judge = await ProbeJudge.prepare(pixelImages, control);
+      return await judge.judge(request, byDpc, control);
+    });
+    return { ...verdict, wave: sameProbe(verdict.setting, setting) ? wave : await waveBy(verdict.setting) };
   }
 
   async run(request: Request, stages: Stages): Promise<SsbResult> {
@@ -202,7 +224,9 @@ class Session implements SsbSession {
   /** Work in flight is stopped first: native threads may still be using the spectra. */
   close(): void {
     this.#closing.abort(invalidOption("the session is closed"));
-    if (this.#running === 0) this.#reconstructor[Symbol.dispose]();
+    if (this.#running > 0) return;
+    this.#judge?.[Symbol.dispose]();
+    this.#reconstructor[Symbol.dispose]();
   }
 
   [Symbol.dispose](): void {
@@ -217,10 +241,10 @@ function prepareField(dataset: Dataset, options: BrightFieldOptions, stages: Sta
 /** Keeps the spectra of a bright field on its back end. */
 export async function sessionOf(field: BrightField, options: GeometryOptions, stages: Stages): Promise<SsbSession> {
   using unlessDone = new DisposableStack();
-  const reconstructor = unlessDone.use(new Reconstructor(field, { reuse: true, fit: true, loss: true, upsample: 1 }));
+  const reconstructor = unlessDone.use(new Reconstructor(field, { reuse: true, loss: true, upsample: 1 }));
   await stages.run("prepare", (control) => reconstructor.spectra.fill(control));
-  const session = new Session(reconstructor, options);
-  await stages.run("prepare", async () => session.prepare());
+  const session = unlessDone.use(new Session(reconstructor, options));
+  await stages.run("prepare", (control) => session.prepare(control));
   // One reconstruction is nothing to a GPU, and leaves there the tables and the compiled kernels of every later one.
   if (reconstructor.spectra.isAllOnDevice)
     await stages.run("prepare", ({ signal }) => session.reconstruct({ rotationDeg: 0, signal }));
@@ -253,7 +277,7 @@ export async function run(dataset: Dataset, options: SsbOptions): Promise<SsbRes
   const request = check(options);
   const { upsample, loss } = request;
   const byLoss = request.fit?.objective === "variance";
-  const use = { reuse: loss || byLoss, fit: request.fit !== undefined, loss: loss || byLoss, upsample };
+  const use = { reuse: loss || byLoss, loss: loss || byLoss, upsample };
   using reconstructor = new Reconstructor(await prepareField(dataset, options, stages), use);
   await stages.run<unknown>("prepare", (control) =>
     use.reuse ? reconstructor.spectra.fill(control) : reconstructor.pixelImages.holding(0, control),

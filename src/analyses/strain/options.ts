@@ -32,8 +32,15 @@ export const STRAIN_OPTIONS = {
     parse: "region",
     help: "the unstrained part of the selected scan, which also chooses the grain (default: the median lattice)",
   },
-  ...ORIENTATION,
-  transposed: { ...ORIENTATION.transposed, negated: "do not (the default)" },
+  rotationDeg: {
+    ...ORIENTATION.rotationDeg,
+    help: "the angle from the detector's frame to the scan's (default: the strain is along the detector's axes)",
+  },
+  transposed: {
+    ...ORIENTATION.transposed,
+    help: "swap the detector's axes before rotating; a lattice's disks cannot show this",
+    negated: "do not (the default)",
+  },
   latticePx: {
     kind: kindOf<readonly Pair[]>("two vectors in pixels that are not parallel", isBasis),
     flag: "--lattice <ROW,COL,ROW,COL>",

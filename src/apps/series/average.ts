@@ -83,7 +83,10 @@ export function averageWaves(members: readonly SsbResult[]): SsbResult {
     },
     results: {
       ...first.results,
-      confidence: turned.length > 0 || members.some(({ results }) => results.confidence !== "high") ? "low" : "high",
+      confidence:
+        turned.length + unlike.length > 0 || members.some(({ results }) => results.confidence !== "high")
+          ? "low"
+          : "high",
       varianceLoss: undefined,
       average: { names, driftPx },
     },

@@ -41,14 +41,20 @@ export function imageShift(aberrations: Aberrations, angleMrad: Pair): Pair {
   return apply(orientationMatrix((azimuth * 180) / Math.PI, false), [outward, around]);
 }
 
+/** At the right orientation the matrix is symmetric. With no rotation to try, the smaller astigmatism decides. */
+function looksTransposed([a, b, c, d]: Matrix, rotationDeg: number | undefined): boolean {
+  if (rotationDeg === undefined) return a * d < b * c;
+  const [cos, , sin] = orientationMatrix(rotationDeg, false);
+  return Math.abs(sin * (b + c) + cos * (a - d)) < Math.abs(sin * (a + d) + cos * (b - c));
+}
+
 /**
  * The aberrations and orientation behind `shift = matrix * angle`, in angstrom and detector-frame mrad.
  * Shifts cannot tell (t, chi) from (t + 180, -chi), nor a transpose from astigmatism larger than the
  * defocus: unless told, this takes C10 <= 0 and the smaller astigmatism.
  */
 export function explainShifts(matrix: Matrix, known: { rotationDeg?: number; transposed?: boolean } = {}): FirstOrder {
-  const transposed =
-    known.transposed ?? (known.rotationDeg === undefined && matrix[0] * matrix[3] < matrix[1] * matrix[2]);
+  const transposed = known.transposed ?? looksTransposed(matrix, known.rotationDeg);
   const [a, b, c, d] = transposed ? [matrix[1], matrix[0], matrix[3], matrix[2]] : matrix;
   const rotationDeg = known.rotationDeg ?? wrapDegrees((Math.atan2(b - c, -a - d) * 180) / Math.PI);
   const turn = orientationMatrix(rotationDeg, false);

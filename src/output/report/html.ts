@@ -13,11 +13,11 @@ import type { Picture } from "./draw.ts";
 import { html, type Markup, page } from "./markup.ts";
 
 /** What was done about a disk that wanders, by an analysis that can do anything. */
-function descanOf({ operation, parameters, results }: Result): string | undefined {
+function descanOf({ operation, key, parameters, results }: Result): string | undefined {
   if (!analysisNamed(operation)?.options.descan) return undefined;
   const { descan } = (results as { corrected?: Corrections }).corrected ?? {};
-  // Screening records the flag's two forms apart, since --descan also changes its centre of mass.
-  const refused = operation === "screen" ? parameters.correctDescan === false : parameters.descan === false;
+  // Screening bundles from before results had a key hold `descan: false` for the default too.
+  const refused = parameters.descan === false && (operation !== "screen" || key !== undefined);
   const inPixels = (move: Pair): string => `(${move.map((part) => part.toFixed(2)).join(", ")}) px`;
   const done = descan
     ? `the disk moves by ${inPixels(descan.downScanPx)} down the scan and ${inPixels(descan.acrossScanPx)} across it; corrected`

@@ -97,7 +97,7 @@ export async function findBrightField(
     throw noSignal(view, "its mean pattern shows no bright-field disk", "Screen it, or give --disk ROW,COL,RADIUS");
 
   const geometry = measureGeometry(view, found, options, LEAST_DESCAN_PX);
-  const { disk, descan } = geometry;
+  const { disk, descan, declined } = geometry;
   const exposure = exposureOf(view, found);
   const wavelength = wavelengthAngstrom(voltageKv.value);
   const aperture = {
@@ -120,14 +120,13 @@ export async function findBrightField(
     warnings.push(
       `The voltage, ${voltageKv.value} kV, is only ${DETECTOR_SETTING}. Give --voltage if the beam's differs.`,
     );
-  const declined =
-    options.descan === false && measureGeometry(view, found, { disk: options.disk }, LEAST_DESCAN_PX).descan;
   if (declined)
     warnings.push(
       `The disk wanders by ${formatNumber(wanderPx(declined), 2)} px over the scan, which --no-descan keeps. Unless a field in the specimen does that, the phase is wrong: leave the flag out.`,
     );
   const expectedPx = aperture.radius / aperture.pixel;
-  if (Math.abs(expectedPx / disk.radiusPx - 1) > 0.1) {
+  const isMiscalibrated = Math.abs(expectedPx / disk.radiusPx - 1) > 0.1;
+  if (isMiscalibrated) {
     warnings.push(
       `The semiangle and pixel size imply a disk of ${formatNumber(expectedPx)} px, but it is ${formatNumber(disk.radiusPx)} px. Check --semiangle and --pixel-size.`,
     );
@@ -147,7 +146,7 @@ export async function findBrightField(
     frequencies: offsets.map((offset) => offset * aperture.pixel),
     means,
     darkFields: darkFieldsOf(found, exposure),
-    inDoubt: Boolean(declined) || isBeamInDoubt(found, options.disk !== undefined),
+    inDoubt: Boolean(declined) || isMiscalibrated || isBeamInDoubt(found, options.disk !== undefined),
     warnings,
   };
 }

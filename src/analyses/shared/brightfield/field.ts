@@ -29,7 +29,7 @@ export interface BrightField {
   /** Their means over the scan. */
   readonly means: Float64Array;
   readonly darkFields: DarkFields;
-  /** Where the disk lies, or how it wanders. `warnings` says which. */
+  /** Where the disk lies, its size, or how it wanders. `warnings` says which. */
   readonly inDoubt: boolean;
   readonly warnings: readonly string[];
 }

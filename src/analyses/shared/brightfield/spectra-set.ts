@@ -12,6 +12,8 @@ export interface Batch {
   readonly part: (pairs: Float64Array) => Float64Array;
 }
 
+type Visitor = (batch: Batch, first: number) => Promise<void>;
+
 export class SpectraSet {
   readonly frequencies: Uint32Array;
   /** How many of the pixels stay in memory. */
@@ -21,6 +23,7 @@ export class SpectraSet {
   readonly #cached: Spectra[] = [];
   #filledPixels = 0;
   #working: Spectra | undefined;
+  #onlooker: Visitor | undefined;
 
   constructor(source: PixelImageSource, frequencies: Uint32Array, cacheBytes: number, taper?: Float64Array) {
     const { view, pixels } = source.field;
@@ -75,7 +78,17 @@ export class SpectraSet {
     return this.#working;
   }
 
-  async forEach(visit: (batch: Batch, first: number) => Promise<void>, control: Control): Promise<void> {
+  /** Shows `onlooker` each batch that `work` visits, which spares transforming any of them twice. */
+  async showing<Value>(onlooker: Visitor, work: () => Promise<Value>): Promise<Value> {
+    this.#onlooker = onlooker;
+    try {
+      return await work();
+    } finally {
+      this.#onlooker = undefined;
+    }
+  }
+
+  async forEach(visit: Visitor, control: Control): Promise<void> {
     const { field, plan } = this.#source;
     const batches = Math.ceil(field.pixels.length / plan.batch);
     await this.fill({ signal: control.signal });
@@ -84,7 +97,9 @@ export class SpectraSet {
         this.#cached[index] ?? (await this.#transformAgain(first, partOf(control, first / plan.batch, batches)));
       const from = first;
       first += spectra.count;
-      await visit({ spectra, part: (pairs) => pairs.subarray(2 * from, 2 * (from + spectra.count)) }, from);
+      const batch: Batch = { spectra, part: (pairs) => pairs.subarray(2 * from, 2 * (from + spectra.count)) };
+      if (this.#onlooker) await this.#onlooker(batch, from);
+      await visit(batch, from);
       control.advance?.(first / field.pixels.length);
     }
     this.#working?.[Symbol.dispose]();

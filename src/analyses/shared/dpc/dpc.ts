@@ -4,13 +4,14 @@ import type { OrientationOptions } from "../options.ts";
 import type { VectorField } from "./center-of-mass.ts";
 import { integrateGradient } from "./integrate.ts";
 import {
-  checkOrientation,
+  allowedDeg,
+  axesApartDeg,
   contradiction,
   type DpcInput,
   type FoundOrientation,
   type OrientationFinder,
 } from "./orientation.ts";
-import { type Polarity, polarityOf } from "./polarity.ts";
+import { isClear, type Polarity, polarityOf } from "./polarity.ts";
 import { type CurlFit, type Orientation, toScanFrame } from "./rotation.ts";
 
 export interface SettledOrientation extends Orientation {
@@ -34,7 +35,11 @@ export interface Dpc {
 }
 
 /** A rotation that is known this well can still show that a given one is far off. */
-const TELLING_DEG = 8;
+const TELLING_DEG = 15;
+/** Noise leaves nearly as much curl at its best angle as at its worst. */
+const MOST_CURL = 0.7;
+/** A given rotation this near to a measured one bears it out: chance would do that once in nine times. */
+const MATCHING_DEG = 10;
 const SETTLE = "Give --rotation (and --transpose) if you know it, or take it from ssb --fit.";
 
 function doubtOf(found: FoundOrientation, transposeGiven: boolean): string | undefined {
@@ -49,23 +54,52 @@ function doubtOf(found: FoundOrientation, transposeGiven: boolean): string | und
   return undefined;
 }
 
+function isTelling({ uncertaintyDeg, curlRatio }: FoundOrientation): boolean {
+  return uncertaintyDeg <= TELLING_DEG && curlRatio <= MOST_CURL;
+}
+
+function matches(shown: FoundOrientation, givenDeg: number | undefined): boolean {
+  if (givenDeg === undefined || !isTelling(shown)) return false;
+  return axesApartDeg(shown.rotationDeg, givenDeg) <= Math.min(MATCHING_DEG, allowedDeg(shown.uncertaintyDeg));
+}
+
+function objectionOf(shown: FoundOrientation, given: OrientationOptions): string | undefined {
+  if (!isTelling(shown) || (shown.mayBeAliased && !matches(shown, given.rotationDeg))) return undefined;
+  const { transposeIsClear: transpose, polarityIsClear: polarity, uncertaintyDeg: errorDeg } = shown;
+  const against = contradiction(given, shown, { transpose, polarity, errorDeg });
+  const leansAway =
+    isClear(shown.darkField) && !against && contradiction(given, shown, { transpose, polarity: true, errorDeg });
+  return leansAway
+    ? `The dark field speaks for the rotation 180° from the ${given.rotationDeg}° that was given, so the phase may be inverted. Defocus can do that too: ssb --fit tells which.`
+    : against;
+}
+
+/** A symmetric lattice leaves little curl with either transposition, but at two angles: the given one then chooses. */
+function settleTranspose(finder: OrientationFinder, rotationDeg: number): SettledOrientation {
+  const best = finder.find();
+  const hands = best.transposeIsClear ? [best] : [best, finder.find(!best.transposed)];
+  const matching = hands.filter((hand) => matches(hand, rotationDeg));
+  const shown = matching[0] ?? best;
+  const isSettled = matching.length === 1 || (best.transposeIsClear && !best.mayBeAliased);
+  // Without evidence, the detector is left as it was recorded.
+  const transposed = isTelling(shown) && shown.transposed;
+  const doubt =
+    objectionOf(shown, { rotationDeg }) ??
+    (isSettled
+      ? undefined
+      : "The centre of mass does not show whether the detector is transposed. Give --transpose or --no-transpose, or take it from ssb --fit.");
+  return { rotationDeg, transposed, doubts: doubt ? [doubt] : [] };
+}
+
 /** What was given, with the rest found from the data, and the doubts about either. */
-export function settleOrientation(finder: OrientationFinder, options: OrientationOptions): SettledOrientation {
-  const given = checkOrientation(options);
-  const shown = finder.find();
-  const against =
-    shown.uncertaintyDeg <= TELLING_DEG &&
-    !shown.mayBeAliased &&
-    (shown.transposeIsClear || shown.transposed === given.transposed)
-      ? contradiction(given, shown, {
-          transpose: shown.transposeIsClear,
-          polarity: shown.polarityIsClear,
-          errorDeg: shown.uncertaintyDeg,
-        })
-      : undefined;
-  const { rotationDeg, transposed = shown.transposed } = given;
+export function settleOrientation(finder: OrientationFinder, given: OrientationOptions): SettledOrientation {
+  if (given.rotationDeg !== undefined && given.transposed === undefined)
+    return settleTranspose(finder, given.rotationDeg);
+  const best = finder.find();
+  const { rotationDeg, transposed = best.transposed } = given;
+  const found = transposed === best.transposed ? best : finder.find(transposed);
+  const against = objectionOf(best.transposeIsClear ? best : found, given);
   if (rotationDeg !== undefined) return { rotationDeg, transposed, doubts: against ? [against] : [] };
-  const found = transposed === shown.transposed ? shown : finder.find(transposed);
   const doubt = against ?? doubtOf(found, given.transposed !== undefined);
   return { rotationDeg: found.rotationDeg, transposed, found, doubts: doubt ? [doubt] : [] };
 }

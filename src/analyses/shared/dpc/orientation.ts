@@ -9,12 +9,6 @@ import { type DarkFields, DarkFieldWitness, isClear, type Match, reversed, stron
 import { type CurlFit, minimiseCurl, type Orientation } from "./rotation.ts";
 import { DpcSignal } from "./signal.ts";
 
-/** What is left out is found from the data, but a rotation given alone means "not transposed". */
-export function checkOrientation({ rotationDeg, transposed }: OrientationOptions): OrientationOptions {
-  if (rotationDeg === undefined) return { transposed };
-  return { rotationDeg: rotationDeg, transposed: transposed ?? false };
-}
-
 export interface DpcInput {
   /** Rid of descan, and on round pixels. */
   readonly field: VectorField;
@@ -44,6 +38,8 @@ const FADED_SHARE = 0.2;
 const PRECISE_DEG = 0.5;
 /** Three standard errors stay within 4 degrees. */
 const CLEAR_DEG = 1.3;
+/** A rotation that is off by this much costs DPC under 1% of its contrast. */
+const HARMLESS_DEG = 5;
 /** A signal of fewer frequencies than this is taken for a lattice. */
 const CRYSTAL_SAMPLES = 30;
 
@@ -66,7 +62,7 @@ export class OrientationFinder {
     const { field, shape, aspect } = this.#input;
     const plain = minimiseCurl(field, shape, transposed, aspect);
     const filtered = this.#signal.fit(transposed);
-    const apartDeg = Math.abs(wrapDegrees(2 * (plain.rotationDeg - filtered.rotationDeg))) / 2;
+    const apartDeg = axesApartDeg(plain.rotationDeg, filtered.rotationDeg);
     const confirmed = plain.uncertaintyDeg <= PRECISE_DEG && apartDeg <= 2 * PRECISE_DEG;
     return confirmed || this.#signal.strength === 0 ? plain : filtered;
   }
@@ -111,25 +107,31 @@ export function describeOrientation({ rotationDeg, transposed }: Orientation): s
   return `${rotationDeg.toFixed(1)}°, ${transposed ? "transposed" : "not transposed"}`;
 }
 
+/** How far apart two rotations are, if the choice between t and t + 180 is left open. */
+export function axesApartDeg(a: number, b: number): number {
+  return Math.abs(wrapDegrees(2 * (a - b))) / 2;
+}
+
+/** How far a rotation may lie from a measured one with this standard error. */
+export function allowedDeg(errorDeg = 0): number {
+  return Math.max(HARMLESS_DEG, 3 * errorDeg);
+}
+
 /** What a given orientation gets wrong, by one that the data shows clearly. */
 export function contradiction(
   given: OrientationOptions,
   shown: Orientation,
   clear: { readonly transpose: boolean; readonly polarity: boolean; readonly errorDeg?: number },
 ): string | undefined {
-  if (given.transposed === undefined) return undefined;
   const orientation = `${describeOrientation(shown)}${clear.polarity ? "" : " (or 180° from that)"}`;
-  if (given.transposed !== shown.transposed) {
-    const advice = shown.transposed
-      ? "A rotation given alone means not transposed: add --transpose"
-      : "Leave out --transpose";
-    return clear.transpose ? `The data shows ${orientation}, against what was given. ${advice}.` : undefined;
+  if (given.transposed === !shown.transposed) {
+    const flag = given.transposed ? "--transpose" : "--no-transpose";
+    return clear.transpose ? `The data shows ${orientation}, against what was given. Leave out ${flag}.` : undefined;
   }
   if (given.rotationDeg === undefined) return undefined;
-  const apartDeg = Math.abs(wrapDegrees(given.rotationDeg - shown.rotationDeg));
-  const allowedDeg = Math.max(5, 3 * (clear.errorDeg ?? 0));
-  const isOpposite = apartDeg >= 180 - allowedDeg;
-  if (apartDeg <= allowedDeg || (isOpposite && !clear.polarity)) return undefined;
-  const effect = isOpposite ? ", so the phase comes out inverted" : "";
+  const isOnAxis = axesApartDeg(given.rotationDeg, shown.rotationDeg) <= allowedDeg(clear.errorDeg);
+  const isOpposite = Math.abs(wrapDegrees(given.rotationDeg - shown.rotationDeg)) > 90;
+  if (isOnAxis && !(isOpposite && clear.polarity)) return undefined;
+  const effect = isOnAxis ? ", so the phase comes out inverted" : "";
   return `The data shows ${orientation}, not the ${given.rotationDeg}° that was given${effect}. Check --rotation, or leave it out.`;
 }

@@ -16,6 +16,15 @@ export const FIRST_ORDER = ["C10", "C12", "phi12", "rotation"];
 export const ROUGH: Effort = { iterations: 4, tolerance: 0.1 };
 export const FINE: Effort = { iterations: 30, tolerance: 0.01 };
 
+/** From one probe's overlap sums. */
+export function agreementOf(sums: Float64Array): number {
+  let agreement = 0;
+  for (let at = 0; at < sums.length; at += OVERLAP_SUMS) {
+    if (sums[at + 2] > 0) agreement += (sums[at] * sums[at] + sums[at + 1] * sums[at + 1]) / sums[at + 2];
+  }
+  return agreement;
+}
+
 export class Agreement {
   readonly band: FitBand;
   readonly plan: FitPlan;
@@ -56,13 +65,7 @@ export class Agreement {
     const sums = await this.overlaps(settings, qPoints);
     const chance = this.chance(qPoints);
     const length = OVERLAP_SUMS * qPoints.sources.length;
-    return settings.map((_, probe) => {
-      let agreement = 0;
-      for (let at = probe * length; at < (probe + 1) * length; at += OVERLAP_SUMS) {
-        if (sums[at + 2] > 0) agreement += (sums[at] * sums[at] + sums[at + 1] * sums[at + 1]) / sums[at + 2];
-      }
-      return agreement / chance || 0;
-    });
+    return settings.map((_, probe) => agreementOf(sums.subarray(probe * length, (probe + 1) * length)) / chance || 0);
   }
 
   /** The nearest settings that the plan allows, best first. */

@@ -22,7 +22,7 @@ const FURTHEST_PLACES = 0.75;
 export type BandLimits = readonly [above: number, upTo: number];
 
 /** 0.15 to 1.95 of the aperture's radius, or what the scan resolves of that. A crystal may have nothing below 1. */
-function bandLimits({ aperture, step }: BrightField): BandLimits {
+export function bandLimits({ aperture, step }: BrightField): BandLimits {
   const nyquist = 1 / (2 * Math.max(...step));
   return [Math.min(0.15 * aperture.radius, 0.15 * nyquist), Math.min(1.95 * aperture.radius, 0.95 * nyquist)];
 }
@@ -62,7 +62,7 @@ async function powerMap(source: PixelImageSource, taper: Float64Array, control: 
 }
 
 /** From the weakest tenth of the frequencies, as an amorphous specimen has signal at most of them. */
-function noisePower(map: Float64Array, pixels: number): number {
+export function noisePower(map: Float64Array, pixels: number): number {
   const powers = map.filter((power) => power > 0);
   if (powers.length === 0) return 0;
   return select(powers, Math.floor(0.1 * powers.length)) / Math.max(0.5, 1 - 1.28 / Math.sqrt(pixels));

@@ -5,8 +5,7 @@ import { area } from "../../../core/geometry.ts";
 import { skewness } from "../../../core/maths.ts";
 import type { BrightField } from "../brightfield/field.ts";
 import { type DarkFieldWitness, isClear, type Match, type Prediction, reversed, strongerOf } from "../dpc/polarity.ts";
-import type { Agreement } from "./agreement.ts";
-import { estimatePhase, type PhaseSpectrum, predictDarkField } from "./dark-field.ts";
+import { type PhaseSpectrum, predictDarkField } from "./dark-field.ts";
 import type { Setting } from "./setting.ts";
 
 export interface Branch {
@@ -19,7 +18,9 @@ export interface Branch {
 }
 
 /** Atoms that are resolved give 1 to 4. */
-const PEAKED = 0.6;
+export const PEAKED = 0.6;
+/** Peaks this plain outweigh the near dark field, which a weak specimen can reverse even near focus. */
+const PLAINLY_PEAKED = 2;
 /** Below this share of its focused contrast, the near dark field is mostly interference of Bragg beams. */
 const FOCUSED = 0.4;
 
@@ -46,17 +47,21 @@ function contrastOf({ values, weights }: Prediction): number {
   return Math.sqrt(values.reduce((sum, value, at) => sum + (value * (weights?.[at >> 1] ?? 1)) ** 2, 0));
 }
 
-export async function chooseBranch(agreement: Agreement, setting: Setting, witness: DarkFieldWitness): Promise<Branch> {
-  const { field } = agreement.band;
-  const phase = await estimatePhase(agreement, setting);
+export function chooseBranch(
+  field: BrightField,
+  setting: Setting,
+  phase: PhaseSpectrum,
+  witness: DarkFieldWitness,
+): Branch {
   const prediction = predictDarkField(field, setting.values, phase);
   const focused = contrastOf(prediction) > FOCUSED * contrastOf(predictDarkField(field, {}, phase));
   const { near, far } = witness.match(prediction);
   const skew = sharpenedSkewness(field, phase);
 
-  const trusted = isClear(far) ? far : focused && isClear(near) ? near : undefined;
-  const darkField = trusted ?? (isClear(near) && near.correlation * skew < 0 ? far : strongerOf(near, far));
   const resolved = isResolved(phase);
+  const isOutweighed = resolved && Math.abs(skew) >= PLAINLY_PEAKED && near.correlation * skew < 0;
+  const trusted = isClear(far) ? far : focused && isClear(near) && !isOutweighed ? near : undefined;
+  const darkField = trusted ?? (isClear(near) && near.correlation * skew < 0 ? far : strongerOf(near, far));
   const peaked = resolved && Math.abs(skew) >= PEAKED;
   const sign = (trusted || !peaked ? darkField.correlation : skew) < 0 ? -1 : 1;
   const seconded = sign * far.significance >= 2 || (isClear(near) && sign * near.correlation > 0);

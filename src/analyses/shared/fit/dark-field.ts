@@ -52,19 +52,26 @@ export interface PhaseSpectrum {
   readonly values: Float64Array;
 }
 
-export async function estimatePhase(agreement: Agreement, setting: Setting): Promise<PhaseSpectrum> {
-  const { field, frequencies, noise } = agreement.band;
-  const qPoints = agreement.band.strongest(PREDICTED_FREQUENCIES);
-  const sums = await agreement.overlaps([setting], qPoints);
-  const values = new Float64Array(2 * qPoints.sources.length);
-  for (let qPoint = 0; qPoint < qPoints.sources.length; qPoint++) {
+/** From the overlap sums at some frequencies. `noise` is its power at one of them, in one pixel. */
+export function phaseOf(
+  frequencies: readonly { readonly cell: number; readonly q: Pair }[],
+  sums: Float64Array,
+  noise: number,
+): PhaseSpectrum {
+  const values = new Float64Array(2 * frequencies.length);
+  for (let qPoint = 0; qPoint < frequencies.length; qPoint++) {
     const [re, im, norm] = sums.subarray(OVERLAP_SUMS * qPoint);
     // A frequency that is mostly noise would predict only noise.
-    const trust = 1 - (4 * noise * norm) / field.pixels.length / (re * re + im * im);
+    const trust = 1 - (4 * noise * norm) / (re * re + im * im);
     if (trust > 0) values.set([(trust * im) / norm, (-trust * re) / norm], 2 * qPoint);
   }
-  const chosen = Array.from(qPoints.sources, (entry) => frequencies[entry]);
-  return { cells: chosen.map(({ cell }) => cell), q: chosen.map(({ q }) => q), values };
+  return { cells: frequencies.map(({ cell }) => cell), q: frequencies.map(({ q }) => q), values };
+}
+
+export async function estimatePhase(agreement: Agreement, setting: Setting): Promise<PhaseSpectrum> {
+  const { field, frequencies, noise } = agreement.band;
+  const sums = await agreement.overlaps([setting], agreement.band.strongest(PREDICTED_FREQUENCIES));
+  return phaseOf(frequencies.slice(0, PREDICTED_FREQUENCIES), sums, noise / field.pixels.length);
 }
 
 export function predictDarkField(

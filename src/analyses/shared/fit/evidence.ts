@@ -21,13 +21,13 @@ export interface FitEvidence {
   readonly uncertainty?: { readonly aberrationsNm: number; readonly rotationDeg: number };
 }
 
-const LEAST_SHARE = 0.5;
-const LEAST_LEAD = 1.04;
+export const LEAST_SHARE = 0.5;
+export const LEAST_LEAD = 1.04;
 const LEAST_POSITIONS_ACROSS = 12;
 const LEAST_PERIODS = 2.7;
 const LEAST_LOG_ODDS = 12;
 /** A step is called wrong if it is off by more than this ratio, and another explains that many times as much. */
-const STEP_TOLERANCE = 1.07;
+export const STEP_TOLERANCE = 1.07;
 const STEP_LEAD = 1.015;
 
 function isAhead(agreement: Agreement, gain: number, other: number, qPoints: QPoints, lead: number): boolean {

@@ -8,6 +8,7 @@ import { DarkFieldWitness } from "../dpc/polarity.ts";
 import { Agreement, type Scored } from "./agreement.ts";
 import { type FitBand, isSignificant } from "./band.ts";
 import { type Branch, chooseBranch } from "./branch.ts";
+import { estimatePhase } from "./dark-field.ts";
 import { type Weighed, weighEvidence } from "./evidence.ts";
 import { constrain } from "./parameter-space.ts";
 import { BLIND_PLAN, type FitPlan, isConstrained } from "./plan.ts";
@@ -48,7 +49,12 @@ async function fitUnder(
   const refined = await refine(agreement, solutions.best.setting);
   if (!(await standsOut(agreement, refined))) return undefined;
 
-  const branch = await chooseBranch(agreement, refined.setting, witness);
+  const branch = chooseBranch(
+    agreement.band.field,
+    refined.setting,
+    await estimatePhase(agreement, refined.setting),
+    witness,
+  );
   const other = constrain(plan, otherBranch(refined.setting));
   const branchWasOpen = sameProbe(other, otherBranch(refined.setting));
   return {
@@ -61,11 +67,15 @@ async function fitUnder(
   };
 }
 
+export const LEANS_TO_OTHER_BRANCH =
+  "The data leans, though not clearly, to the rotation 180° away with the opposite defocus, so the phase may be inverted. Check --rotation and the sign of C10, which is minus the defocus.";
+
 function branchDoubt({ branchWasOpen, branch, setting }: ProbeFit, plan: FitPlan): string | undefined {
   if (branchWasOpen && !branch.clear)
     return "The data barely tells this fit from the one 180° away, which has the opposite defocus and phase. Give --rotation, or the sign of the defocus in --bounds, if you know it.";
   if (branch.clear && branch.flip)
     return "The phase comes out inverted: the values that were given may belong to the branch 180° away, which has the opposite defocus. Check them, or leave them out.";
+  if (branch.flip) return LEANS_TO_OTHER_BRANCH;
   const bounded = Object.entries(plan.bounds).find(([name, range]) =>
     range.some((end) => Math.abs((setting.values[name] ?? 0) - end) <= 1e-6 * (range[1] - range[0])),
   );
@@ -101,6 +111,11 @@ async function fitAndCheck(
   const hints = blind ? [blind.setting, otherBranch(blind.setting)] : [];
   const fit = await fitUnder(new Agreement(band, plan, control), guesses, witness, hints);
   return { fit, against: objection(blind, plan, fit?.gain ?? 1) };
+}
+
+/** With nothing given. Undefined if it is no better than noise. */
+export async function fitBlind(band: FitBand, control: Control): Promise<ProbeFit | undefined> {
+  return (await fitAndCheck(band, BLIND_PLAN, control)).fit;
 }
 
 /** The probe and the orientation, with every doubt about them. A fit no better than noise is an error. */

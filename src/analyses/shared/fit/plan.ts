@@ -3,7 +3,6 @@
 import { checkChoice } from "../../../core/checks.ts";
 import { invalidOption } from "../../../core/errors.ts";
 import { ABERRATION_KINDS } from "../../../core/optics/aberrations.ts";
-import { checkOrientation } from "../dpc/orientation.ts";
 import type { FitOptions, ProbeOptions } from "../options.ts";
 import { givenValues, PARAMETER_NAMES } from "./setting.ts";
 
@@ -58,7 +57,7 @@ export function planFit(given: ProbeOptions, options: FitOptions): FitPlan {
     free,
     fixed,
     bounds,
-    transposed: checkOrientation(given).transposed,
+    transposed: given.transposed,
     trials: options.trials ?? 200,
     seed: options.seed ?? 42,
   };

@@ -11,7 +11,7 @@ import { guessRotations } from "./guess-rotation.ts";
 import { guessShifts } from "./guess-shifts.ts";
 import { constrain, radianNm } from "./parameter-space.ts";
 import { isConstrained } from "./plan.ts";
-import { otherBranch, type Setting, shiftMatrixOf } from "./setting.ts";
+import { firstOrderParts, mirrorOf, otherBranch, type Setting } from "./setting.ts";
 import { SidebandAgreement } from "./sidebands.ts";
 
 const SCAN_FREQUENCIES = 12;
@@ -55,10 +55,6 @@ export async function makeGuesses(band: FitBand, control: Agreement["control"]):
     shifts: guessShifts(band, qPoints, values),
     rotations: guessRotations(band, qPoints, values),
   };
-}
-
-function firstOrderParts({ values: { C10 = 0, C12 = 0, phi12 = 0 } }: Setting): number[] {
-  return [C10, C12 * Math.cos(2 * phi12), C12 * Math.sin(2 * phi12)];
 }
 
 /** Whether two settings lie on one peak of the agreement, on either branch. */
@@ -144,15 +140,9 @@ async function search(
 
   const first = await agreement.climb(found[0].setting, qPoints, FIRST_ORDER, FINE);
   const others = found.filter(({ setting }) => !sameAnswer(first.setting, setting, band));
-  // The same shifts with the other handedness are the likeliest rival: they pass for astigmatism.
-  if (hands.length > 1) {
-    const mirrored = explainShifts(shiftMatrixOf(first.setting), { transposed: !first.setting.transposed });
-    const start = {
-      values: { ...mirrored.aberrations, rotation: mirrored.rotationDeg },
-      transposed: mirrored.transposed,
-    };
-    others.push(await agreement.climb(constrain(plan, start), qPoints, FIRST_ORDER, ROUGH));
-  }
+  // The mirror image is the likeliest rival.
+  if (hands.length > 1)
+    others.push(await agreement.climb(constrain(plan, mirrorOf(first.setting)), qPoints, FIRST_ORDER, ROUGH));
   for (const other of others.sort((a, b) => b.value - a.value)) {
     const second = await agreement.climb(
       other.setting,

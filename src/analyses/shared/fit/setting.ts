@@ -10,8 +10,7 @@ import {
   checkAberrations,
   type Values,
 } from "../../../core/optics/aberrations.ts";
-import { apply, imageShift, type Matrix, orientationMatrix } from "../../../core/optics/shifts.ts";
-import { checkOrientation } from "../dpc/orientation.ts";
+import { apply, explainShifts, imageShift, type Matrix, orientationMatrix } from "../../../core/optics/shifts.ts";
 import type { ProbeOptions } from "../options.ts";
 
 export const PARAMETER_NAMES: readonly string[] = [...ABERRATION_NAMES, "rotation", "depth", "tiltRow", "tiltCol"];
@@ -24,8 +23,7 @@ export interface Setting {
 
 /** The values that the user gave. */
 export function givenValues(options: ProbeOptions): Record<string, number> {
-  const { depthNm, tiltMrad } = options;
-  const { rotationDeg } = checkOrientation(options);
+  const { rotationDeg, depthNm, tiltMrad } = options;
   return {
     ...checkAberrations(options.aberrations),
     ...(rotationDeg !== undefined && { rotation: rotationDeg }),
@@ -79,6 +77,19 @@ export function shiftMatrixOf({ values: { C10, C12, phi12, rotation = 0 }, trans
   const down = shiftAt([1, 0]);
   const across = shiftAt([0, 1]);
   return [down[0], across[0], down[1], across[1]];
+}
+
+/** The same shifts with the other handedness, where they pass for astigmatism. */
+export function mirrorOf(setting: Setting): Setting {
+  const { aberrations, rotationDeg, transposed } = explainShifts(shiftMatrixOf(setting), {
+    transposed: !setting.transposed,
+  });
+  return { values: { ...aberrations, rotation: rotationDeg }, transposed };
+}
+
+/** The defocus, and the two Cartesian parts of the astigmatism. */
+export function firstOrderParts({ values: { C10 = 0, C12 = 0, phi12 = 0 } }: Setting): number[] {
+  return [C10, C12 * Math.cos(2 * phi12), C12 * Math.sin(2 * phi12)];
 }
 
 export function describeSetting({

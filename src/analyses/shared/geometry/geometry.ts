@@ -25,6 +25,8 @@ export interface PatternGeometry extends Corrections {
   /** These two are as they would be without the descan. */
   readonly disk: Disk;
   readonly meanPattern: Float64Array;
+  /** The wander that was seen, and kept because the user declined its correction. */
+  readonly declined?: Descan;
 }
 
 /** What of a survey the geometry is measured from. */
@@ -70,7 +72,7 @@ export function measureGeometry(
 ): PatternGeometry {
   const { disk, meanPattern, search, cells } = survey;
   const still = { disk, meanPattern, ellipse: options.disk ? undefined : search.ellipse };
-  if (options.descan === false || view.positions || !(options.disk || search.disk)) return still;
+  if (view.positions || !(options.disk || search.disk)) return still;
 
   const bad = view.badInView();
   const rim = { disk, distortion: roundingMatrix(still.ellipse, -1), shape: view.detectorShape, bad };
@@ -81,6 +83,7 @@ export function measureGeometry(
   const fit = fitDescan(sightings, view.scanShape, () => slopeOfCenterOfMass(view, survey));
   if (!fit || !(options.descan || (fit.significant && wanderPx(fit.descan) >= leastPx))) return still;
   const { descan } = fit;
+  if (options.descan === false) return { ...still, declined: descan };
   if (wanderPx(descan) < BLURRING_PX) return { ...still, descan };
 
   const aligned = alignedMean(view, survey, descan);

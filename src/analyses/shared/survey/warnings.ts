@@ -3,6 +3,8 @@ import type { Pair } from "../../../core/geometry.ts";
 import { countWithin } from "../../../core/maths.ts";
 import { formatCount, plural } from "../../../core/text.ts";
 import type { View } from "../../../dataset/view.ts";
+import type { Disk } from "../detector/bands.ts";
+import type { DiskSearch } from "../detector/find-disk.ts";
 import type { Survey } from "./survey.ts";
 
 const LISTED_PIXELS = 12;
@@ -12,8 +14,13 @@ export function countEmptyFrames({ totals }: Survey): number {
 }
 
 /** Nothing that rests on the bright field can then be sure. `surveyWarnings` says why. */
-export function isBeamInDoubt({ search }: Survey, diskGiven: boolean): boolean {
+export function isBeamInDoubt({ search }: Pick<Survey, "search">, diskGiven: boolean): boolean {
   return !diskGiven && (!search.disk || search.hidden || search.doubtful);
+}
+
+/** Whether the disk reaches past the detector's edge. */
+export function isCut({ row, col, radiusPx }: Disk, [rows, cols]: Pair): boolean {
+  return Math.min(row + 0.5, col + 0.5, rows - 0.5 - row, cols - 0.5 - col) < radiusPx;
 }
 
 export function describeHotPixels(pixels: readonly Pair[]): string {
@@ -22,11 +29,25 @@ export function describeHotPixels(pixels: readonly Pair[]): string {
   return `${plural(pixels.length, "unmasked hot pixel")} at ${listed.join(", ")}${more}`;
 }
 
+/** What is unsure about a direct beam that was found. */
+export function beamWarnings({ disk, hidden, doubtful, round }: DiskSearch): string[] {
+  if (!disk) return [];
+  const place = `(${disk.row.toFixed(1)}, ${disk.col.toFixed(1)})`;
+  const settle = "Check the mean pattern, or give --disk ROW,COL,RADIUS.";
+  if (hidden)
+    return [
+      `The direct beam is hidden, as by a beam stop. The rest of the pattern ${doubtful ? "may put it" : "puts it"} at ${place}. The bright-field images and the centre of mass mean little without it. To place it yourself, give --disk ROW,COL,RADIUS.`,
+    ];
+  if (doubtful)
+    return [
+      `The direct beam is taken to be at ${place}, but that is in doubt: the pattern's symmetry and background do not single it out. ${settle}`,
+    ];
+  return round ? [] : [`The bright-field disk is not round, so its fit is uncertain. ${settle}`];
+}
+
 export function surveyWarnings(view: View, found: Survey, diskGiven: boolean): string[] {
   const { search, disk, nonFinite } = found;
-  const [rows, cols] = view.detectorShape;
   const warnings = view.warnings;
-  const place = `(${disk.row.toFixed(1)}, ${disk.col.toFixed(1)})`;
   const empty = countEmptyFrames(found);
   const frames = found.totals.length;
   if (empty === frames && found.meanPattern.every((value) => value === 0)) {
@@ -40,22 +61,12 @@ export function surveyWarnings(view: View, found: Survey, diskGiven: boolean): s
     warnings.push(
       "No bright-field disk was found, so the images use a stand-in at the detector's centre. Give --disk ROW,COL,RADIUS.",
     );
-  } else if (!diskGiven && search.doubtful && !search.hidden) {
-    warnings.push(
-      `The direct beam is taken to be at ${place}, but that is in doubt: the pattern's symmetry and background do not single it out. Check the mean pattern, or give --disk ROW,COL,RADIUS.`,
-    );
-  } else if (!diskGiven && search.hidden) {
-    const how = search.doubtful ? "may put it" : "puts it";
-    warnings.push(
-      `The direct beam is hidden, as by a beam stop. The rest of the pattern ${how} at ${place}. The bright-field images and the centre of mass mean little without it. To place it yourself, give --disk ROW,COL,RADIUS.`,
-    );
-  } else if (!diskGiven && !search.round) {
-    warnings.push(
-      "The bright-field disk is not round, so its fit is uncertain. Check the mean pattern, or give --disk ROW,COL,RADIUS.",
-    );
   }
-  if (Math.min(disk.row + 0.5, disk.col + 0.5, rows - 0.5 - disk.row, cols - 0.5 - disk.col) < disk.radiusPx) {
-    warnings.push("The bright-field disk reaches past the detector's edge, which biases the centre of mass.");
+  if (!diskGiven) warnings.push(...beamWarnings(search));
+  if (isCut(disk, view.detectorShape)) {
+    warnings.push(
+      "The bright-field disk reaches past the detector's edge, which biases the centre of mass. Widen any --detector-region, or record with the disk centred.",
+    );
   }
   if (search.hotPixels.length > 0)
     warnings.push(`The images include ${describeHotPixels(search.hotPixels)}. Leave them out with --mask.`);

@@ -1,0 +1,93 @@
+// Confidence covers the probe that was given: right values are high, and wrong ones are low and named.
+import { describe, expect, spyOn, test } from "bun:test";
+import { open, prepareSsb, ptycho, series, ssb, wrap } from "../mod.ts";
+import { ProbeJudge } from "../src/analyses/shared/fit/given-probe.ts";
+import { Random } from "../src/core/random.ts";
+import { acquisition } from "./support/acquisitions.ts";
+import { degreesApart, fixture } from "./support/tools.ts";
+
+const aberrations = { C10: -10, C12: 1, phi12: 0.4 };
+const right = { aberrations, rotationDeg: 120, transposed: true };
+const optics = { voltageKv: 80, semiangleMrad: 30, stepAngstrom: 0.3 };
+const graphene = () => open(fixture("crystals/graphene.h5"), optics);
+const glass = async () =>
+  (await acquisition({ ...right, scanShape: [40, 44], cellSteps: 64, electronsPerFrame: 1e5 })).dataset;
+const changed = (changes) => ({ ...right, aberrations: { ...aberrations, ...changes } });
+
+const WRONG = [
+  [{ aberrations: { C10: 10 } }, /shows C10 -(9\.\d+|10[.\d]*) nm, not the C10 10 nm that was given. C10 is minus/],
+  [changed({ C10: -14 }), /not the C10 -14 nm/],
+  [changed({ C12: 5 }), /not the C12 5 nm/],
+  [changed({ C30: 20_000 }), /without the C30/],
+  [{}, /not the C10 0 nm that was assumed/],
+  [{ ...right, rotationDeg: 135 }, /not the 135°/],
+  [{ ...changed({ C10: 10, phi12: 0.4 + Math.PI / 2 }), rotationDeg: -60 }, /inverted/],
+];
+
+describe.each([
+  ["a crystal", graphene],
+  ["a glass", glass],
+])("on %s", (_, scanOf) => {
+  test("right values are high, and what is left out is measured", async () => {
+    const scan = await scanOf();
+    using session = await prepareSsb(scan);
+    for (const given of [right, { aberrations, rotationDeg: 120 }, { aberrations }]) {
+      for (const { results } of [await ssb(scan, given), await session.reconstruct(given)]) {
+        expect(results).toMatchObject({ aberrations, transposed: true, confidence: "high" });
+        expect(degreesApart(results.rotationDeg, 120)).toBeLessThan(2);
+      }
+    }
+  });
+
+  test("wrong values stay, are low, and are named", async () => {
+    const scan = await scanOf();
+    using session = await prepareSsb(scan);
+    for (const [given, warning] of WRONG) {
+      for (const { results, warnings } of [await ssb(scan, given), await session.reconstruct(given)]) {
+        expect(results).toMatchObject({ ...given, confidence: "low" });
+        expect(warnings.join()).toMatch(warning);
+      }
+    }
+  });
+
+  test("right values cost no blind fit", async () => {
+    using prepare = spyOn(ProbeJudge, "prepare");
+    await ssb(await scanOf(), right);
+    expect(prepare).not.toHaveBeenCalled();
+  });
+});
+
+test("ptycho measures the transpose, and names a wrong defocus", async () => {
+  const run = async (given) => ptycho(await graphene(), { ...given, rotationDeg: 120, iterations: 1 });
+  expect((await run({ aberrations })).results.transposed).toBe(true);
+  for (const given of [{ C10: 10 }, { ...aberrations, C10: 10 }]) {
+    const { results, warnings } = await run({ aberrations: given });
+    expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("not the C10 10 nm")]);
+  }
+});
+
+test("a series checks the shared probe on each member", async () => {
+  const refocused = await acquisition({ ...changed({ C10: -4 }), scanShape: [40, 44], cellSteps: 64 });
+  const members = await series([await glass(), refocused.dataset], { ...right, probeFrom: 0 });
+  expect(members.map(({ results }) => results.confidence)).toEqual(["high", "low"]);
+});
+
+test("a pixel size that the disk contradicts is low", async () => {
+  const { results, warnings } = await ssb(await graphene(), { ...right, pixelMrad: 4 });
+  expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("--pixel-size")]);
+});
+
+test("noise is low", async () => {
+  const random = new Random(1);
+  const isLit = (at) => Math.hypot(((at >> 5) % 32) - 16, (at % 32) - 16) <= 8;
+  const data = Uint16Array.from({ length: 24 * 24 * 1024 }, (_, at) => isLit(at) * (85 + random.below(31)));
+  const scan = wrap({ data, shape: [24, 24, 32, 32] }, optics);
+  using session = await prepareSsb(scan);
+  const results = [
+    await ssb(scan, right),
+    await session.reconstruct(right),
+    await ptycho(scan, { ...right, iterations: 2 }),
+  ];
+  for (const { results: found, warnings } of results)
+    expect([found.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("only noise")]);
+});
