@@ -6,6 +6,7 @@ import * as fc from "fast-check";
 import { discover, inspect, open, read, save } from "../mod.ts";
 import { LIMITS } from "../src/core/limits.ts";
 import { JsonReader } from "../src/io/json.ts";
+import { formatOfEnding } from "../src/io/open-source.ts";
 import { listZip } from "../src/io/zip.ts";
 import { valuesOf } from "./support/counts.ts";
 import { startServer } from "./support/server.ts";
@@ -95,6 +96,31 @@ test("attributes that are nested without end fail one item of a folder", async (
   expect(readFileSync(join(out, "summary.csv"), "utf8")).toMatch(/good/);
   await using server = await startServer(folder);
   expect((await server.json("acquisitions")).map(({ name }) => name)).toEqual(["deep", "good"]);
+});
+
+test("deep nesting in XML, DM tags or a note, or a reader's own fault, stops no search", async () => {
+  const folder = scratch();
+  const [depth, small] = [200_000, await open(demo, SMALL)];
+  await save(small, join(folder, "noted.npy"));
+  const note = join(folder, "noted.stemkit.json");
+  const narrowing = `"narrowing": {"kind": "lossless", "more": ${"[".repeat(depth)}${"]".repeat(depth)}},`;
+  writeFileSync(note, readFileSync(note, "utf8").replace("{", `{${narrowing}`));
+  writeFileSync(
+    join(folder, "a.xml"),
+    `<r><raw_file filename="a.raw"/>${"<a>".repeat(depth)}${"</a>".repeat(depth)}</r>`,
+  );
+  writeFileSync(join(folder, "b.dm3"), `000000030000000000000001${"000000000001140000".repeat(depth)}`, "hex");
+  const outcomes = async () => (await discover(folder)).map(({ problem }) => problem?.code);
+  expect(await outcomes()).toEqual(["corrupt", "limit", undefined]);
+  expect((await open(join(folder, "noted.npy"))).narrowing).toEqual({ kind: "lossless" });
+  const gatan = formatOfEnding("b.dm3");
+  const { load } = gatan;
+  gatan.load = async () => ({ openFormat: (path) => path.no.such.thing });
+  try {
+    expect(await outcomes()).toEqual(["corrupt", "unreadable", undefined]);
+  } finally {
+    gatan.load = load;
+  }
 });
 
 test("metadata past a limit is refused, in one document or in many", async () => {

@@ -69,6 +69,12 @@ function parsed(text: string): Record<string, unknown> | undefined {
   }
 }
 
+/** It is copied into results, so nothing that is nested in it may come along. */
+function narrowingIn({ narrowing }: Record<string, unknown>): Narrowing | undefined {
+  if (!narrowing || typeof narrowing !== "object") return undefined;
+  return Object.fromEntries(Object.entries(narrowing).filter(([, value]) => typeof value !== "object")) as Narrowing;
+}
+
 function calibrationIn(note: Record<string, unknown>, pair: (name: string) => [number?, number?]): Calibration {
   const number = (name: string): Calibration["voltageKv"] =>
     known(typeof note[name] === "number" ? note[name] : undefined, ORIGIN);
@@ -109,7 +115,7 @@ export function withNote(source: Source, text: string | undefined, beside?: Inpu
   }
   const pixelMask = source.pixelMask ?? new Uint8Array(area(detectorShape));
   for (const pixel of numbers("badPixels")) pixelMask[pixel] = 1;
-  const narrowing = typeof note.narrowing === "object" ? ((note.narrowing as Narrowing) ?? undefined) : undefined;
+  const narrowing = narrowingIn(note);
   const calibration = calibrationIn(note, pair);
   const measuredPixel = note.pixelFromDisk === true && { pixelMrad: undefined, pixelPerAngstrom: undefined };
   const read: Record<string, unknown> = { ...calibration, scanShape };
