@@ -15,7 +15,7 @@ const glass = async () =>
 const changed = (changes) => ({ ...right, aberrations: { ...aberrations, ...changes } });
 
 const WRONG = [
-  [{ aberrations: { C10: 10 } }, /shows C10 -(9\.\d+|10[.\d]*) nm, not the C10 10 nm that was given. C10 is minus/],
+  [{ aberrations: { C10: 10 } }, /C10 -(9\.\d+|10[.\d]*) nm.*minus the defocus/],
   [changed({ C10: -14 }), /not the C10 -14 nm/],
   [changed({ C12: 5 }), /not the C12 5 nm/],
   [changed({ C30: 20_000 }), /without the C30/],

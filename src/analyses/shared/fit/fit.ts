@@ -67,15 +67,18 @@ async function fitUnder(
   };
 }
 
-export const LEANS_TO_OTHER_BRANCH =
-  "The data leans, though not clearly, to the rotation 180° away with the opposite defocus, so the phase may be inverted. Check --rotation and the sign of C10, which is minus the defocus.";
+/** For given values on the wrong side of a faint lean. The setting is the one that the data prefers. */
+export function describeLean({ values, transposed }: Setting): string {
+  const orientation = describeOrientation({ rotationDeg: values.rotation ?? 0, transposed });
+  return `The data leans, though not clearly, to C10 ${formatNumber(values.C10 ?? 0)} nm at ${orientation}, which is 180° away, so the phase may be inverted. Check --rotation, and the sign of C10, which is minus the defocus.`;
+}
 
 function branchDoubt({ branchWasOpen, branch, setting }: ProbeFit, plan: FitPlan): string | undefined {
   if (branchWasOpen && !branch.clear)
     return "The data barely tells this fit from the one 180° away, which has the opposite defocus and phase. Give --rotation, or the sign of the defocus in --bounds, if you know it.";
   if (branch.clear && branch.flip)
     return "The phase comes out inverted: the values that were given may belong to the branch 180° away, which has the opposite defocus. Check them, or leave them out.";
-  if (branch.flip) return LEANS_TO_OTHER_BRANCH;
+  if (branch.flip) return describeLean(otherBranch(setting));
   const bounded = Object.entries(plan.bounds).find(([name, range]) =>
     range.some((end) => Math.abs((setting.values[name] ?? 0) - end) <= 1e-6 * (range[1] - range[0])),
   );

@@ -9,7 +9,7 @@ import { axesApartDeg, contradiction } from "../dpc/orientation.ts";
 import { Agreement, FIRST_ORDER } from "./agreement.ts";
 import { FitBand } from "./band.ts";
 import { LEAST_SHARE } from "./evidence.ts";
-import { fitBlind, LEANS_TO_OTHER_BRANCH, type ProbeFit } from "./fit.ts";
+import { describeLean, fitBlind, type ProbeFit } from "./fit.ts";
 import { radianNm } from "./parameter-space.ts";
 import { BLIND_PLAN } from "./plan.ts";
 import { firstOrderParts, otherBranch, type Setting, shiftMatrixOf } from "./setting.ts";
@@ -188,7 +188,7 @@ export class ProbeJudge implements Disposable {
       : setting === asDpc
         ? byDpc.doubts[0]
         : fit.doubt;
-    const ofBranch = isOpposite(setting, fit.setting) && LEANS_TO_OTHER_BRANCH;
+    const ofBranch = isOpposite(setting, fit.setting) && describeLean(fit.setting);
     const doubt = ofData || ofOrientation || ofProbe || ofBranch || ofMeasured;
     return { setting, doubts: doubt ? [doubt] : [] };
   }
