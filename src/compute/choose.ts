@@ -62,21 +62,6 @@ export function budgetFor(needed: number, options: RunOptions, file: string | un
   return budget;
 }
 
-/** Gives `work` the budget less what its caller holds. A refusal then names the figure for both. */
-export async function whileHolding<Value>(
-  heldBytes: number,
-  options: RunOptions,
-  work: (memoryBytes: number) => Promise<Value>,
-): Promise<Value> {
-  const budget = memoryBudget(options);
-  try {
-    return await work(Math.max(1, budget - heldBytes));
-  } catch (error) {
-    if (!(error instanceof StemkitError && error.neededBytes)) throw error;
-    throw overBudget(error.neededBytes + heldBytes, budget, error.file, error.nextStep ?? "Raise --memory");
-  }
-}
-
 /** The first candidate that opens, is a GPU and not a stand-in, and passes the quick check. */
 export async function firstTrustedGpu(
   candidates: readonly GpuName[],

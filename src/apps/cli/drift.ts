@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Command } from "commander";
-import { definitionOf, runAnalysis } from "../../analyses/definition.ts";
-import { screen } from "../../analyses/table.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { InputFile, identify } from "../../core/files.ts";
 import { parseNpyHeader } from "../../core/npy.ts";
+import type { Dataset } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { readJson, toJson } from "../../output/bundle/format.ts";
 import { addRunFlags, addSourceFlags, type OutputFlags, openOptions, runOptions } from "./flags.ts";
@@ -23,8 +22,8 @@ function isImageFile(path: string): boolean {
   return parseNpyHeader(file.read(0, 4096), path).shape.length === 2;
 }
 
-/** A bundle as it is, an image from .npy, or else an acquisition's screening. */
-async function resultAt(path: string, flags: Flags, progress: ProgressBar): Promise<Result> {
+/** A bundle as it is, an image from .npy, or else an acquisition. */
+async function inputAt(path: string, flags: Flags, opened: DisposableStack): Promise<Result | Dataset> {
   const options = openOptions(flags);
   if (existsSync(join(path, "manifest.json"))) {
     if (Object.keys(options).length > 0)
@@ -40,22 +39,19 @@ async function resultAt(path: string, flags: Flags, progress: ProgressBar): Prom
     const file = identify(path);
     return { ...result, source: { ...result.source, path: file.path, files: [file] } };
   }
-  using dataset = await (await import("../../dataset/dataset.ts")).open(path, options);
-  return await runAnalysis(definitionOf(screen), dataset, { ...runOptions(flags), onProgress: progress.show });
+  return opened.use(await (await import("../../dataset/dataset.ts")).open(path, options));
 }
 
 async function run(firstPath: string, secondPath: string, flags: Flags): Promise<void> {
   const { drift } = await import("../drift/drift.ts");
+  const { screenedForDrift } = await import("../drift/inputs.ts");
   const { saveResult, summarise } = await import("./run-analysis.ts");
   using progress = new ProgressBar();
-  const first = await resultAt(firstPath, flags, progress);
-  const second = await resultAt(secondPath, flags, progress);
-  const result = await drift(first, second, {
-    memoryBytes: runOptions(flags).memoryBytes,
-    image: flags.image,
-    turnDeg: flags.turn,
-    onProgress: progress.show,
-  });
+  using opened = new DisposableStack();
+  const inputs = [await inputAt(firstPath, flags, opened), await inputAt(secondPath, flags, opened)];
+  const running = { ...runOptions(flags), onProgress: progress.show };
+  const [first, second] = await screenedForDrift(inputs, running);
+  const result = await drift(first, second, { ...running, image: flags.image, turnDeg: flags.turn });
   const folder = await saveResult(result, flags, { name: first.source.name });
   progress[Symbol.dispose]();
   if (flags.json) print(toJson(readJson(folder, "manifest.json")).trimEnd());

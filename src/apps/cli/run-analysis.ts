@@ -55,7 +55,7 @@ async function runOnBundle(bundle: string, flags: OutputFlags, definition: Defin
     throw invalidOption(`${bundle} is a bundle, whose selection is already made. To change it, give the acquisition`);
   const earlier = await openBundle(bundle);
   const calibration = { voltageKv, semiangleMrad, stepAngstrom, pixelMrad };
-  const result = await runAnalysis(definition, earlier as never, { ...calibration, ...own });
+  const result = await runAnalysis(definition, earlier as never, { ...calibration, ...runOptions(flags), ...own });
   const folder = await saveResult(result, flags);
   if (flags.json) print(toJson(readJson(folder, "manifest.json")).trimEnd());
   else await summarise(result, folder, false);

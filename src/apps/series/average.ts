@@ -5,8 +5,20 @@ import { QUICK_FOURIER } from "../../compute/cpu/fourier.ts";
 import { ndArray } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
+import { collectIfTight } from "../../core/garbage.ts";
 import { area, formatShape, type Pair, sameShape, wrapDegrees } from "../../core/geometry.ts";
 import { covered, driftOf, undrifted } from "./drift.ts";
+
+/** Two unrelated fields come to about 0.45 at their best shift. */
+const LEAST_LIKENESS = 0.55;
+/** Fits of one instrument's rotation agree far more closely. */
+const SAME_ROTATION_DEG = 10;
+
+/** Whether a member's orientation is the first's, turned by so much. */
+function liesAt(turnDeg: number, { results }: SsbResult, first: SsbResult): boolean {
+  const missDeg = wrapDegrees(results.rotationDeg - first.results.rotationDeg - turnDeg);
+  return results.transposed === first.results.transposed && Math.abs(missDeg) <= SAME_ROTATION_DEG;
+}
 
 function checkAlike(members: readonly SsbResult[]): void {
   if (members.length === 0 || members.some((member) => member?.operation !== "ssb"))
@@ -21,7 +33,9 @@ function checkAlike(members: readonly SsbResult[]): void {
 }
 
 function phaseOf(wave: ArrayLike<number>): Float64Array {
-  return Float64Array.from({ length: wave.length / 2 }, (_, at) => Math.atan2(wave[2 * at + 1], wave[2 * at]));
+  const phase = new Float64Array(wave.length / 2);
+  for (let at = 0; at < phase.length; at++) phase[at] = Math.atan2(wave[2 * at + 1], wave[2 * at]);
+  return phase;
 }
 
 /**
@@ -36,16 +50,16 @@ export function averageWaves(members: readonly SsbResult[]): SsbResult {
   const total = new Float64Array(2 * area(shape));
   const counts = new Float64Array(area(shape));
   const unlike: string[] = [];
-  const driftPx = members.map(({ arrays, source }, index): Pair => {
+  const driftPx = members.map((member, index): Pair => {
+    const wave = new Float64Array(member.arrays.wave.data);
+    // The fit 180° away gives the opposite phase, which would cancel the others.
+    if (liesAt(180, member, first)) for (let at = 1; at < wave.length; at += 2) wave[at] = -wave[at];
     const { drift, likeness } =
-      index === 0
-        ? { drift: [0, 0] as Pair, likeness: 1 }
-        : driftOf(phaseOf(total), new Float64Array(arrays.phase.data), shape);
-    if (likeness < 0.5)
+      index === 0 ? { drift: [0, 0] as Pair, likeness: 1 } : driftOf(phaseOf(total), phaseOf(wave), shape);
+    if (likeness < LEAST_LIKENESS)
       unlike.push(
-        `${source.name} is little like those before it (correlation ${likeness.toFixed(2)}), so its drift is unsure. Check that it shows the same field.`,
+        `${member.source.name} is little like those before it (likeness ${likeness.toFixed(2)}), so its drift is unsure. Check that it shows the same field.`,
       );
-    const wave = new Float64Array(arrays.wave.data);
     const aligned =
       index === 0 ? wave : QUICK_FOURIER.ifft2(undrifted(QUICK_FOURIER.fft2(wave, shape), shape, drift), shape);
     const [top, bottom] = covered(shape[0], drift[0]);
@@ -57,13 +71,11 @@ export function averageWaves(members: readonly SsbResult[]): SsbResult {
         counts[at]++;
       }
     }
+    collectIfTight();
     return drift;
   });
-  const turned = members.filter(
-    ({ results }) =>
-      results.transposed !== first.results.transposed ||
-      Math.abs(wrapDegrees(results.rotationDeg - first.results.rotationDeg)) > 10,
-  );
+  const turned = members.filter((member) => !liesAt(0, member, first));
+  const isSure = turned.length + unlike.length === 0 && members.every(({ results }) => results.confidence === "high");
   const names = members.map(({ source }) => source.name);
   const { mean_dp } = first.arrays;
   const patterns = members
@@ -83,19 +95,12 @@ export function averageWaves(members: readonly SsbResult[]): SsbResult {
     },
     results: {
       ...first.results,
-      confidence:
-        turned.length + unlike.length > 0 || members.some(({ results }) => results.confidence !== "high")
-          ? "low"
-          : "high",
+      confidence: isSure ? "high" : "low",
       varianceLoss: undefined,
       average: { names, driftPx },
     },
     arrays: {
-      wave: ndArray(
-        "complex64",
-        shape,
-        Float32Array.from(total, (value, at) => value / counts[at >> 1]),
-      ),
+      wave: ndArray("complex64", shape, new Float32Array(total.map((value, at) => value / counts[at >> 1]))),
       phase: ndArray("float32", shape, new Float32Array(phaseOf(total))),
       mean_dp: {
         ...mean_dp,
@@ -107,7 +112,7 @@ export function averageWaves(members: readonly SsbResult[]): SsbResult {
       ...unlike,
       ...turned.map(
         ({ source }) =>
-          `${source.name} has another orientation than ${names[0]}, so its phase may be inverted. Reuse one probe.`,
+          `${source.name} has another orientation than ${names[0]}, so the sign of the average is unsure. Reuse one probe.`,
       ),
     ],
     metrics: { members: members.length },

@@ -3,8 +3,9 @@
 import { QUICK_FOURIER } from "../../compute/cpu/fourier.ts";
 import { windowed } from "../../core/display/spectrum.ts";
 import { multiply, realPart, toComplex } from "../../core/fft.ts";
+import { collectIfTight } from "../../core/garbage.ts";
 import { frequencyIndex, type Pair } from "../../core/geometry.ts";
-import { clamp, correlation, solvePositive } from "../../core/maths.ts";
+import { clamp, mean, select, solvePositive } from "../../core/maths.ts";
 
 function ramp(length: number, shift: number): Float64Array {
   const values = new Float64Array(2 * length);
@@ -23,7 +24,7 @@ export function undrifted(spectrum: Float64Array, [rows, cols]: Pair, drift: Pai
   const out = new Float64Array(spectrum.length);
   const line = new Float64Array(2 * cols);
   for (let row = 0; row < rows; row++) {
-    for (let col = 0; col < 2 * cols; col += 2) [line[col], line[col + 1]] = [down[2 * row], down[2 * row + 1]];
+    for (let at = 0; at < line.length; at++) line[at] = down[2 * row + (at & 1)];
     multiply(line, line, across);
     multiply(out.subarray(2 * row * cols), spectrum.subarray(2 * row * cols), line);
   }
@@ -64,7 +65,21 @@ function stepToPeak(cross: Float64Array, [rows, cols]: Pair): Pair {
   return [row, col];
 }
 
-/** In pixels, with the images' correlation once aligned. The window favours the nearest of a lattice's equal peaks. */
+/** Enough that chance cannot bring them into step, and few enough that a crystal's reflections fill most of them. */
+const STRONG_FREQUENCIES = 200;
+
+/** From -1 to 1: how far the phases agree at the frequencies that are strongest in both. Noise lowers it little. */
+function agreementOf(cross: Float64Array): number {
+  const sizeAt = (at: number): number => Math.sqrt(cross[2 * at] ** 2 + cross[2 * at + 1] ** 2);
+  const sizes = new Float64Array(cross.length / 2);
+  for (let at = 0; at < sizes.length; at++) sizes[at] = sizeAt(at);
+  const least = select(sizes, Math.max(0, sizes.length - STRONG_FREQUENCIES));
+  const cosines: number[] = [];
+  for (let at = 0; at < sizes.length; at++) if (sizeAt(at) > least) cosines.push(cross[2 * at] / sizeAt(at));
+  return mean(cosines) || 0;
+}
+
+/** In pixels, with how alike the images are once aligned. The window favours the nearest of a lattice's equal peaks. */
 export function driftOf(reference: Float64Array, image: Float64Array, shape: Pair): { drift: Pair; likeness: number } {
   const [rows, cols] = shape;
   const overlap = realPart(QUICK_FOURIER.ifft2(crossSpectrum(reference, image, shape), shape));
@@ -75,17 +90,20 @@ export function driftOf(reference: Float64Array, image: Float64Array, shape: Pai
   const [top, bottom] = covered(rows, drift[0]);
   const [left, right] = covered(cols, drift[1]);
   const common: Pair = [bottom - top, right - left];
-  const crop = (values: Float64Array): Float64Array =>
-    Float64Array.from(
-      { length: common[0] * common[1] },
-      (_, at) => values[(top + Math.floor(at / common[1])) * cols + left + (at % common[1])],
-    );
+  function crop(values: Float64Array): Float64Array {
+    const part = new Float64Array(common[0] * common[1]);
+    for (let row = top; row < bottom; row++)
+      part.set(values.subarray(row * cols + left, row * cols + right), (row - top) * common[1]);
+    return part;
+  }
   const spectrum = QUICK_FOURIER.fft2(toComplex(image), shape);
   const fixed = crop(reference);
   for (let round = 0; ; round++) {
+    collectIfTight();
     const moved = crop(realPart(QUICK_FOURIER.ifft2(undrifted(spectrum, shape, drift), shape)));
-    const step = stepToPeak(crossSpectrum(fixed, moved, common), common);
+    const cross = crossSpectrum(fixed, moved, common);
+    const step = stepToPeak(cross, common);
     drift = [drift[0] + step[0], drift[1] + step[1]];
-    if (round === 8 || Math.hypot(...step) < 2e-3) return { drift, likeness: correlation(fixed, moved) };
+    if (round === 8 || Math.hypot(...step) < 2e-3) return { drift, likeness: agreementOf(cross) };
   }
 }

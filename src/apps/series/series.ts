@@ -1,15 +1,21 @@
 // SSB over the acquisitions of a series.
 import { join } from "node:path";
 import { allOptionsOf, definitionOf, runAnalysis } from "../../analyses/definition.ts";
+import { leastWork } from "../../analyses/shared/brightfield/memory-plan.ts";
 import type { SsbOptions } from "../../analyses/ssb/options.ts";
 import type { SsbResult } from "../../analyses/ssb/ssb.ts";
 import { ssb } from "../../analyses/table.ts";
+import { budgetFor, threadsOf } from "../../compute/choose.ts";
 import { checkWhole } from "../../core/checks.ts";
 import { invalidOption } from "../../core/errors.ts";
+import { area } from "../../core/geometry.ts";
+import { sum } from "../../core/maths.ts";
 import { kindOf, type OptionTable, SWITCH, TEXT, whole } from "../../core/options.ts";
 import { makeFolder } from "../../core/staging.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
+import { neededBytes } from "../../dataset/reading.ts";
 import { checkUnchanged } from "../../dataset/unchanged.ts";
+import type { View } from "../../dataset/view.ts";
 import { checkDestination } from "../../output/bundle/destination.ts";
 import { findCurrent, type ReuseOptions } from "../../output/bundle/reuse.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
@@ -34,6 +40,24 @@ export const SERIES_OPTIONS: OptionTable = {
   onMember: { kind: kindOf("a function", (value) => typeof value === "function"), help: "is given each result" },
 };
 
+/** A wave and its phase; a fit's two images of the scan; the mean pattern, and a fit's two of the detector. */
+const RESULT_BYTES = { outputPixel: 12, position: 8, detectorPixel: 24 };
+/** What averaging the waves takes for each pixel, beyond what reconstructing one took. */
+const AVERAGE_BYTES_PER_PIXEL = 64;
+
+/** The budget of one reconstruction, beside the results of all. A refusal's figure does for the whole series. */
+function memberBudget(views: readonly View[], options: SeriesOptions): number {
+  const outputPixels = ({ scanShape }: View): number => area(scanShape) * (options.upsample ?? 1) ** 2;
+  const resultBytes = (view: View): number =>
+    RESULT_BYTES.outputPixel * outputPixels(view) +
+    RESULT_BYTES.position * area(view.scanShape) +
+    RESULT_BYTES.detectorPixel * area(view.detectorShape);
+  const heldBytes = sum(views.map(resultBytes)) + AVERAGE_BYTES_PER_PIXEL * outputPixels(views[0]);
+  const needs = views.map((view) => neededBytes(view, leastWork(view, threadsOf(options), options)));
+  const nextStep = "Raise --memory, lower --upsample, or give a --region or fewer acquisitions";
+  return budgetFor(heldBytes + Math.max(...needs), options, views[0].acquisition.path, nextStep) - heldBytes;
+}
+
 async function reconstruct(dataset: Dataset, options: SeriesOptions): Promise<SsbResult> {
   const folder = options.out && join(options.out, dataset.name);
   const saved = folder && (await findCurrent(folder, SSB, dataset, options));
@@ -52,6 +76,7 @@ export async function series(datasets: readonly Dataset[], options: SeriesOption
   if (options.out && twice)
     throw invalidOption(`two acquisitions are named ${twice}, so their bundles would share a folder`);
   const { out, overwrite } = options;
+  const memoryBytes = memberBudget(datasets.map(viewOf), options);
   for (const dataset of datasets)
     if (out)
       checkDestination(join(out, dataset.name), {
@@ -68,7 +93,7 @@ export async function series(datasets: readonly Dataset[], options: SeriesOption
   const results: SsbResult[] = [];
   let own = options;
   for (const index of new Set([leader, ...datasets.keys()])) {
-    results[index] = await reconstruct(datasets[index], own);
+    results[index] = await reconstruct(datasets[index], { ...own, memoryBytes });
     options.onMember?.(results[index], index);
     if (options.probeFrom === undefined) continue;
     const { aberrations, rotationDeg, transposed, depthNm, tiltMrad } = results[leader].results;

@@ -1,10 +1,10 @@
 // Lays a series' panels out side by side, with one contrast for each panel throughout.
 
 import type { Panel } from "../../analyses/shared/presentation.ts";
-import { bytesOf, toFloat64, viewAs } from "../../core/arrays.ts";
+import { bytesOf, toFloat32, viewAs } from "../../core/arrays.ts";
 import { type Control, pause } from "../../core/control.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../../core/display/display.ts";
-import { palette } from "../../core/display/palettes.ts";
+import { nanColour, palette } from "../../core/display/palettes.ts";
 import type { Limits } from "../../core/display/scale.ts";
 import { scaleBar } from "../../core/display/scale-bar.ts";
 import { indicesOf } from "../../core/display/stretch.ts";
@@ -24,10 +24,17 @@ export interface Look extends Contrast {
 export type Scene = () => Promise<{ label: string; panels: readonly Panel[] }>;
 
 /** Values from which the shared limits are taken. Longer series are thinned evenly. */
-const MOST_VALUES = 2 ** 24;
+const MOST_VALUES = 2 ** 21;
 const GAP = 4;
 
-const valuesOf = ({ array }: Panel): Float32Array => new Float32Array(toFloat64(array.data));
+function thinned({ array }: Panel, frames: number): Float32Array {
+  const values = toFloat32(array.data);
+  // An odd stride does not keep to the same columns.
+  const stride = Math.ceil((values.length * frames) / MOST_VALUES) | 1;
+  const kept = new Float32Array(Math.ceil(values.length / stride));
+  for (let at = 0; at < kept.length; at++) kept[at] = values[at * stride];
+  return kept;
+}
 
 async function sharedLimits(
   scenes: readonly Scene[],
@@ -41,34 +48,38 @@ async function sharedLimits(
   for (const scene of scenes) {
     await pause(control);
     for (const [i, panel] of (await scene()).panels.entries()) {
-      // An odd stride does not keep to the same columns.
-      const stride = Math.ceil((panel.array.data.length * scenes.length) / MOST_VALUES) | 1;
-      samples[i].push(valuesOf(panel).filter((_, at) => at % stride === 0));
+      // Limits of a panel's own, such as a strain's, suit one frame. The series takes the widest.
+      samples[i].push(panel.limits && !percentiles ? Float32Array.from(panel.limits) : thinned(panel, scenes.length));
     }
   }
   return samples.map((parts, i) => {
     const data = viewAs("float32", Buffer.concat(parts.map(bytesOf)));
-    return percentiles
-      ? percentilesOf({ dtype: "float32", shape: [data.length], data }, percentiles)
-      : limitsOf(first[i], data);
+    const range = percentiles ?? (first[i].limits && ([0, 100] as const));
+    return range ? percentilesOf({ dtype: "float32", shape: [data.length], data }, range) : limitsOf(first[i], data);
   });
 }
 
-/** A GIF has 256 colours, so the colour maps in use share those that text leaves. */
+/** After a map's 256 entries, the one for NaN. */
+const MISSING = 256;
+
+/** A GIF has 256 colours, so the colour maps in use share those that text leaves. Each keeps its last for NaN. */
 function sharedPalette(maps: readonly Colormap[]): { colours: Uint8Array; entryOf: (map: Colormap) => Uint8Array } {
   const distinct = [...new Set(maps)];
-  const levels = Math.floor(BLACK / distinct.length);
+  const share = Math.floor(BLACK / distinct.length);
+  const levels = share - 1;
   const colours = new Uint8Array(3 * 256).fill(255, 3 * WHITE);
   for (const [i, whole] of distinct.map(palette).entries()) {
     for (let level = 0; level < levels; level++) {
       const index = Math.round((255 * level) / (levels - 1));
-      colours.set(whole.subarray(3 * index, 3 * index + 3), 3 * (i * levels + level));
+      colours.set(whole.subarray(3 * index, 3 * index + 3), 3 * (i * share + level));
     }
+    colours.set(nanColour(distinct[i]), 3 * (i * share + levels));
   }
   const entryOf = (map: Colormap): Uint8Array =>
     Uint8Array.from(
-      { length: 256 },
-      (_, index) => distinct.indexOf(map) * levels + Math.round((index * (levels - 1)) / 255),
+      { length: MISSING + 1 },
+      (_, index) =>
+        distinct.indexOf(map) * share + (index === MISSING ? levels : Math.round((index * (levels - 1)) / 255)),
     );
   return { colours, entryOf };
 }
@@ -119,7 +130,10 @@ export async function filmOf(
       for (const [i, panel] of panels.entries()) {
         const entries = entryOf(maps[i]);
         const size = fitted(panel, height, widths[i]);
-        const indices = indicesOf(valuesOf(panel), limits[i], look.log ?? panel.log).map((level) => entries[level]);
+        const values = toFloat32(panel.array.data);
+        const indices = indicesOf(values, limits[i], look.log ?? panel.log);
+        for (let at = 0; at < indices.length; at++)
+          indices[at] = entries[Number.isNaN(values[at]) ? MISSING : indices[at]];
         canvas.image([strip, left], size, indices, panel.array.shape as Pair);
         if (labelled) caption(canvas, panel, left, widths[i], size[1]);
         left += widths[i] + GAP;

@@ -83,17 +83,19 @@ function workOf(
   return { bytes, share: 0.5, framesInOrder: 2, nextStep: "Raise --memory, lower --upsample, or give a --region" };
 }
 
-/** For the pass that finds the disk. It refuses a budget that the work after it might not fit. */
-export function surveyMemory(
-  view: View,
-  backend: Backend,
-  options: RunOptions & { readonly upsample?: number; readonly loss?: boolean; readonly objective?: string },
-): ReadingPlan {
+type Asked = { readonly upsample?: number; readonly loss?: boolean; readonly objective?: string };
+
+/** The least that work on the bright field may need, before the disk is known. */
+export function leastWork(view: View, threads: number, options: Asked): Work {
   const { upsample = 1 } = options;
   const loss = upsample === 1 || options.loss === true || options.objective === "variance";
   const brightPixels = MOST_BRIGHT_SHARE * Math.min(...view.detectorShape) ** 2;
-  const work = workOf(view, backend.threads, brightPixels, LEAST_BATCH, { upsample, loss });
-  return planReading(view, backend, options, { ...work, share: 0.75 });
+  return workOf(view, threads, brightPixels, LEAST_BATCH, { upsample, loss });
+}
+
+/** For the pass that finds the disk. It refuses a budget that the work after it might not fit. */
+export function surveyMemory(view: View, backend: Backend, options: RunOptions & Asked): ReadingPlan {
+  return planReading(view, backend, options, { ...leastWork(view, backend.threads, options), share: 0.75 });
 }
 
 export function planMemory(field: BrightField, demand: Demand): MemoryPlan {
