@@ -11,7 +11,7 @@ import { detectorValues, View } from "../../dataset/view.ts";
 import type { Disk } from "../shared/detector/bands.ts";
 import type { Confidence } from "../shared/dpc/polarity.ts";
 import { maskPixels } from "../shared/masks.ts";
-import { reduceView, searchForBeam } from "../shared/reductions.ts";
+import { checkRoomFor, reduceView, searchForBeam } from "../shared/reductions.ts";
 import { beamWarnings, isBeamInDoubt } from "../shared/survey/warnings.ts";
 import type { ImageOptions, Masks } from "./options.ts";
 
@@ -56,6 +56,8 @@ export function parameters(view: View, options: ImageOptions): Result["parameter
   };
 }
 
+const USUAL_MASKS = 2;
+
 function usualMasks({ radiusPx }: Disk): Masks {
   return { bf: { kind: "disk", radiusPx }, adf: { kind: "annulus", innerPx: radiusPx, outerPx: 2 * radiusPx } };
 }
@@ -76,6 +78,7 @@ export async function run(dataset: Dataset, options: ImageOptions): Promise<Imag
     return disk;
   }
 
+  await checkRoomFor(view, options.masks ? Object.keys(options.masks).length : USUAL_MASKS, options);
   const named = Object.entries(options.masks ?? usualMasks(await brightField()));
   const semiangleMrad = options.semiangleMrad ?? view.selection.semiangleMrad;
   const calibrated = new View(view.acquisition, { ...view.selection, semiangleMrad });

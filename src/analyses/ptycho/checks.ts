@@ -1,16 +1,10 @@
 // What a geometry must be like for iterative ptychography, before any time is spent on it.
 import { StemkitError } from "../../core/errors.ts";
-import { area } from "../../core/geometry.ts";
 import { formatLength } from "../../core/text.ts";
-import { planReading, type ReadingPlan } from "../../dataset/reading.ts";
 import type { BrightField } from "../shared/brightfield/field.ts";
 import type { Setting } from "../shared/fit/setting.ts";
 import { isCut } from "../shared/survey/warnings.ts";
-import { streamingBytes } from "./counts.ts";
-import { gradientBytes } from "./gradient/gradient.ts";
-import { layOut, probeDiameter, subpixelsFor } from "./layout.ts";
-import type { Request } from "./request.ts";
-import { BYTES_PER_VOXEL } from "./step/stepper.ts";
+import { probeDiameter, subpixelsFor } from "./layout.ts";
 
 /** Pixels that are coarser still average away nearly all that ptychography works from. */
 const MOST_SUBPIXELS = 4;
@@ -18,10 +12,6 @@ const MOST_SUBPIXELS = 4;
 const GOOD_OVERLAP = 0.4;
 /** The share of the disk that must have been measured. */
 const LEAST_OF_DISK = 0.6;
-/** Copies on the host: the last sound state, a checkpoint, and the result. */
-const HOST_BYTES_PER_VOXEL = 72;
-const HOST_BYTES_PER_PROBE_VALUE = 120;
-const HOST_BYTES_PER_POSITION = 400;
 
 function refusal({ view }: BrightField, reason: string, nextStep: string): StemkitError {
   return new StemkitError("invalid-option", reason, { file: view.acquisition.path, nextStep });
@@ -70,25 +60,4 @@ export function checkOverlap(field: BrightField, setting: Setting): string[] {
   return [
     `The ${probe} overlaps its neighbours by only ${Math.round(100 * overlap)}%, so the scan's grid may show in the phase. ${nextStep}.`,
   ];
-}
-
-/** Refuses a state that the budget or the device cannot hold. What is spare is for the counts. */
-export function planMemory(field: BrightField, { slices, modes }: Request, setting: Setting): ReadingPlan {
-  const { view, backend, memoryBytes } = field;
-  const { side, objectShape } = layOut(field, setting);
-  const voxels = slices * area(objectShape);
-  const bytes =
-    voxels * (BYTES_PER_VOXEL + HOST_BYTES_PER_VOXEL) +
-    (modes + 1) * side * side * HOST_BYTES_PER_PROBE_VALUE +
-    area(view.scanShape) * HOST_BYTES_PER_POSITION +
-    gradientBytes(backend.arrays, backend.threads, { side, slices, modes }) +
-    streamingBytes(view);
-  const nextStep = "Raise --memory, take fewer --slices or --threads, or give a --region";
-  const plan = planReading(view, backend, { memoryBytes }, { bytes, share: 0.25, framesInOrder: 1, nextStep });
-  if (!backend.arrays.holds("complex", voxels))
-    throw new StemkitError("limit", `the object is larger than an array on ${backend.name} can be`, {
-      file: view.acquisition.path,
-      nextStep: "Take fewer --slices, give a --region, or use --backend cpu",
-    });
-  return plan;
 }

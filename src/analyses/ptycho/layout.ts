@@ -31,6 +31,11 @@ export interface Layout {
   readonly probeAngstrom: number;
 }
 
+/** What of the bright field decides a layout. */
+type Optics = Pick<BrightField, "view" | "step" | "aperture"> & {
+  readonly geometry: Pick<BrightField["geometry"], "disk" | "ellipse">;
+};
+
 /** How far a position may be moved, which the object has room for. */
 export const MOST_CORRECTION_PX = 8;
 
@@ -64,11 +69,11 @@ export function probeDiameter({ radius, wavelengthAngstrom }: Aperture, setting:
 }
 
 /** A wave's window is the inverse of its grid's step, so a probe that the pixels' window cannot hold needs a finer grid. */
-export function subpixelsFor({ aperture }: BrightField, setting: Setting): number {
+export function subpixelsFor({ aperture }: Optics, setting: Setting): number {
   return Math.ceil(probeDiameter(aperture, setting) * aperture.pixel);
 }
 
-export function layOut(field: BrightField, setting: Setting): Layout {
+export function layOut(field: Optics, setting: Setting): Layout {
   const { geometry, step, view } = field;
   const subpixels = subpixelsFor(field, setting);
   const aperture = { ...field.aperture, pixel: field.aperture.pixel / subpixels };

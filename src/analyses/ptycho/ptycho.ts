@@ -12,7 +12,7 @@ import { correctionsOf } from "../shared/geometry/geometry.ts";
 import { checkDisk } from "../shared/survey/survey.ts";
 import { dealBatches } from "./batches.ts";
 import { Checkpoint } from "./checkpoint.ts";
-import { checkDiskIsWhole, checkOverlap, checkProbeFits, planMemory } from "./checks.ts";
+import { checkDiskIsWhole, checkOverlap, checkProbeFits } from "./checks.ts";
 import { Counts, type FrameChange } from "./counts.ts";
 import { denoise } from "./denoise.ts";
 import { measureDetector } from "./detector.ts";
@@ -21,6 +21,7 @@ import { measureResolution } from "./frc.ts";
 import { iterate } from "./iterate.ts";
 import { checkScale, doubtsOf, judge } from "./judge.ts";
 import { probeDiameter } from "./layout.ts";
+import { planMemory, withWholeFigure } from "./memory.ts";
 import { PTYCHO_OPTIONS, type PtychoOptions } from "./options.ts";
 import { type Problem, poseProblem } from "./problem.ts";
 import { requestOf } from "./request.ts";
@@ -97,7 +98,11 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const stages = new Stages(options);
   const request = requestOf(options);
   const view = viewOf(dataset);
-  const field = await stages.run("prepare", () => findBrightField(view, options, new Stages(options)));
+  let isProbeKnown = false;
+  const refuse = async (error: unknown): Promise<never> => {
+    throw isProbeKnown ? error : await withWholeFigure(error, view, options);
+  };
+  const field = await stages.run("prepare", () => findBrightField(view, options, new Stages(options)).catch(refuse));
   const ofDisk = checkDiskIsWhole(field);
   const detector = await stages.run("prepare", (control) => measureDetector(field, control));
   const record = {
@@ -117,12 +122,13 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const checkSetting = (setting: Setting): void => {
     checkProbeFits(field, setting);
     checkOverlap(field, setting);
-    planMemory(field, request, setting);
+    isProbeKnown = true;
+    planMemory(field, request, [setting]);
   };
   const found = saved
     ? { start: saved.start, directPhaseFor: undefined }
-    : await findStart(field, options, request, stages, detector, checkSetting);
-  const { backend, spareBytes } = planMemory(field, request, found.start.setting);
+    : await findStart(field, options, request, stages, detector, checkSetting).catch(refuse);
+  const { backend, spareBytes } = planMemory(field, request, [found.start.setting, found.start.rival ?? []].flat());
   const overlap = ((Math.PI / 4) * probeDiameter(field.aperture, found.start.fittedSetting) ** 2) / area(field.step);
   const batches = dealBatches(view.scanShape, field.correction?.exposure, overlap, request.seed);
   async function readCounts(change: FrameChange | undefined, control: Control): Promise<Counts> {

@@ -60,7 +60,7 @@ const MOST_DARK_SHARE = 0.025;
 export const BRANCH_DOUBT =
   "The data barely tells this phase from its negative, which the rotation 180° away and the opposite defocus would give. Give --rotation, or C10 in --aberrations, if you know it.";
 
-function upsamplingFor({ step, aperture }: BrightField): number {
+export function upsamplingFor({ step, aperture }: Pick<BrightField, "step" | "aperture">): number {
   return UPSAMPLINGS.find((factor) => Math.max(...step) / factor <= 1 / (4 * aperture.radius)) ?? 8;
 }
 

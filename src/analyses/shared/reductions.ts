@@ -47,6 +47,12 @@ function resultBytes({ scanShape, detectorShape }: View, masks: number): number 
   return area(scanShape) * (96 + 16 * masks) + area(detectorShape) * (120 + 24 * masks);
 }
 
+/** Refuses before the first of two passes, with a figure that does for both. */
+export async function checkRoomFor(view: View, masks: number, options: RunOptions): Promise<void> {
+  if (view.acquisition.store.shortcut) return;
+  planReading(view, await chooseBackend(options), options, { bytes: resultBytes(view, masks) });
+}
+
 export async function reduceView(view: View, reduction: Reduction, options: RunOptions): Promise<Reduced> {
   const quick = view.acquisition.store.shortcut?.(
     view,
@@ -101,9 +107,7 @@ async function pixelsOf(
   const doubts: string[] = [];
   async function brightField(): Promise<Disk> {
     if (disk) return disk;
-    // Refused before the first of two passes, with a figure that does for both.
-    const bytes = resultBytes(view, 3 * masks.length);
-    if (!view.acquisition.store.shortcut) planReading(view, await chooseBackend(options), options, { bytes });
+    await checkRoomFor(view, 3 * masks.length, options);
     const search = await searchForBeam(dataset, options);
     doubts.push(...beamWarnings(search));
     // A script that takes only the numbers would otherwise never hear of it.

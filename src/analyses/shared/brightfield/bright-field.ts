@@ -54,6 +54,18 @@ export function noSignal({ acquisition }: View, reason: string, nextStep: string
   return new StemkitError("no-signal", reason, { file: acquisition.path, nextStep });
 }
 
+export function apertureOf(
+  calibration: Required<Calibration>,
+  { radiusPx }: PatternGeometry["disk"],
+): BrightField["aperture"] {
+  const wavelength = wavelengthAngstrom(calibration.voltageKv.value);
+  return {
+    wavelengthAngstrom: wavelength,
+    radius: (1e-3 * calibration.semiangleMrad.value) / wavelength,
+    pixel: pixelFrequency(calibration, radiusPx) as number,
+  };
+}
+
 /** The good pixels of the disk, and their offsets from its centre once it is made round. */
 function pixelsInDisk(view: View, { disk, ellipse }: PatternGeometry): { pixels: Uint32Array; offsets: Float64Array } {
   const [a, b, c, d] = roundingMatrix(ellipse);
@@ -84,7 +96,7 @@ export async function findBrightField(
   stages: Stages,
 ): Promise<BrightField> {
   const calibration = requireCalibration(selected, options);
-  const { voltageKv, semiangleMrad, stepAngstrom } = calibration as Required<Calibration>;
+  const { voltageKv, stepAngstrom } = calibration as Required<Calibration>;
   const backend = await chooseBackend(options);
   const memoryBytes = Math.min(memoryBudget(options), backend.deviceBytes ?? Infinity);
   const surveyOf = (each: View): Promise<Survey> =>
@@ -99,12 +111,7 @@ export async function findBrightField(
   const geometry = measureGeometry(view, found, options, LEAST_DESCAN_PX);
   const { disk, descan, declined } = geometry;
   const exposure = exposureOf(view, found);
-  const wavelength = wavelengthAngstrom(voltageKv.value);
-  const aperture = {
-    wavelengthAngstrom: wavelength,
-    radius: (1e-3 * semiangleMrad.value) / wavelength,
-    pixel: pixelFrequency(calibration, disk.radiusPx) as number,
-  };
+  const aperture = apertureOf(calibration as Required<Calibration>, disk);
   const { pixels, offsets } = pixelsInDisk(view, geometry);
   const meanPattern = exposure ? atFullExposure(geometry.meanPattern, exposure) : geometry.meanPattern;
   const means = Float64Array.from(pixels, (pixel) => meanPattern[pixel]);
