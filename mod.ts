@@ -1,5 +1,7 @@
 // The public API. Whatever is exported here stays supported; docs/scripting.md describes it.
 
+export type { DriftOptions } from "./src/analyses/drift/options.ts";
+export type { DriftResult } from "./src/analyses/drift/present.ts";
 export type { AnyResult } from "./src/analyses/registry.ts";
 export type { Disk } from "./src/analyses/shared/detector/bands.ts";
 export type { Mask } from "./src/analyses/shared/masks.ts";
@@ -13,7 +15,6 @@ export type { BatchResult } from "./src/apps/batch/batch.ts";
 export type { BatchItem } from "./src/apps/batch/item.ts";
 export type { Pipeline, Step, StepContext } from "./src/apps/batch/pipeline.ts";
 export type { BatchOptions } from "./src/apps/batch/runner.ts";
-export type { DriftOptions } from "./src/apps/drift/drift.ts";
 export * as display from "./src/apps/library/display.ts";
 export {
   aberrationsFromShifts,
@@ -70,4 +71,3 @@ export type { SaveBundleOptions } from "./src/output/bundle/save.ts";
 export type { SaveOptions } from "./src/output/export/save.ts";
 export type { FigureOptions, PanelRequest } from "./src/output/figure/figure.ts";
 export type { MovieOptions } from "./src/output/movie/movie.ts";
-export type { DriftResult } from "./src/output/report/present-drift.ts";

@@ -1,12 +1,12 @@
 // A bundle's images as PNG: by our writer, and by the library that would otherwise do it.
 import { decode, encode } from "fast-png";
 import { screen } from "../mod.ts";
+import { present } from "../src/analyses/present.ts";
 import { palette } from "../src/core/display/palettes.ts";
 import { encodePng } from "../src/core/display/png.ts";
 import { indicesOf } from "../src/core/display/stretch.ts";
 import type { Pair } from "../src/core/geometry.ts";
 import { draw } from "../src/output/report/draw.ts";
-import { present } from "../src/output/report/present.ts";
 import type { Fixture } from "./fixtures.ts";
 import { insist } from "./gates.ts";
 import type { Trial } from "./measure.ts";

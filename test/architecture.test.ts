@@ -38,7 +38,7 @@ test("no file imports itself through others, even for a type", () => {
 });
 
 test("nothing above the table names an analysis's own files, but the apps that are built on that analysis", () => {
-  const builtOn = { screen: /batch/, ssb: /series|library/, parallax: /^$/ };
+  const builtOn = { screen: /batch/, ssb: /series|library/, drift: /cli\/drift|library/ };
   const reaching = files
     .filter((file) => /^src\/(output|apps)/.test(file))
     .flatMap((file) => importsOf(file, EVERY_IMPORT).map((target) => [file, target.split("/")]))

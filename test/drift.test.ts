@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { drift, encodeNpy, openBundle } from "../mod.ts";
-import { resultOfImage } from "../src/apps/drift/drift.ts";
+import { resultOfImage } from "../src/analyses/drift/drift.ts";
 import { crystal, glass, scanOf, worstErrorPx } from "./support/drifting.ts";
 import { cli, failureOf, scratch } from "./support/tools.ts";
 

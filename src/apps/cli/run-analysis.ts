@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
+import { present } from "../../analyses/present.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { formatNumber, plural } from "../../core/text.ts";
 import { open, viewOf } from "../../dataset/dataset.ts";
@@ -12,7 +13,6 @@ import { openBundle } from "../../output/bundle/open.ts";
 import { defaultFolder, OthersBundle } from "../../output/bundle/owner.ts";
 import { findCurrent } from "../../output/bundle/reuse.ts";
 import { type SaveBundleOptions, saveBundle } from "../../output/bundle/save.ts";
-import { present } from "../../output/report/present.ts";
 import { type OutputFlags, openOptions, runOptions } from "./flags.ts";
 import { ProgressBar, print, table, whileWriting } from "./terminal.ts";
 

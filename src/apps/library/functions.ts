@@ -1,6 +1,7 @@
 // The public functions that take options, each with its check.
 
 import { allOptionsOf } from "../../analyses/definition.ts";
+import * as drifts from "../../analyses/drift/drift.ts";
 import * as narrowing from "../../analyses/shared/narrow.ts";
 import { GEOMETRY } from "../../analyses/shared/options.ts";
 import * as reductions from "../../analyses/shared/reductions.ts";
@@ -20,7 +21,6 @@ import * as saving from "../../output/export/save.ts";
 import * as figures from "../../output/figure/figure.ts";
 import * as movies from "../../output/movie/movie.ts";
 import * as batches from "../batch/batch.ts";
-import * as drifts from "../drift/drift.ts";
 import * as sequences from "../series/series.ts";
 import * as simulation from "../simulate/simulate.ts";
 import { OPTION_TABLES as TABLES } from "./option-tables.ts";

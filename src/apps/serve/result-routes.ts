@@ -4,12 +4,12 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:f
 import { tmpdir } from "node:os";
 import { join, sep } from "node:path";
 import type { Context, Hono } from "hono";
+import { present } from "../../analyses/present.ts";
 import { marksOf, type Presentation } from "../../analyses/shared/presentation.ts";
 import { type NdArray, product } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
-import { present } from "../../output/report/present.ts";
 import type { Presented } from "../viewer/protocol.ts";
 import { type Kept, keptResult, type Service, waitingOf } from "./answers.ts";
 import type { Lease, Made, Making } from "./memory.ts";

@@ -1,12 +1,12 @@
 // A result's arrays as one file.
 
+import { present } from "../../analyses/present.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { checkResult } from "../bundle/check-result.ts";
 import { scalesOf } from "../bundle/scales.ts";
 import { inputsOf } from "../inputs.ts";
-import { present } from "../report/present.ts";
 import { writeEmdArrays } from "./emd.ts";
 import { type Format, formatOfOutput, hdf5Output } from "./formats.ts";
 import { writeHyperspyArrays } from "./hyperspy.ts";

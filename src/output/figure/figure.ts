@@ -1,6 +1,7 @@
 // Images and plots of results, as a figure for a paper or a talk.
 import { writeFileSync } from "node:fs";
 import { basename, extname, join } from "node:path";
+import { present } from "../../analyses/present.ts";
 import type { Presentation } from "../../analyses/shared/presentation.ts";
 import { checkFinite } from "../../core/checks.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../../core/display/display.ts";
@@ -11,7 +12,6 @@ import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
 import { inputsOf } from "../inputs.ts";
 import { limitsOf } from "../report/draw.ts";
-import { present } from "../report/present.ts";
 import { type FigurePanel, valuesOf } from "./image-cell.ts";
 import { type FigureItem, type FigureStyle, renderFigure } from "./render.ts";
 

@@ -1,6 +1,7 @@
 // A series of results as a GIF or an MP4.
 import { basename, extname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { present } from "../../analyses/present.ts";
 import type { AnyResult } from "../../analyses/registry.ts";
 import type { Panel } from "../../analyses/shared/presentation.ts";
 import type { RunOptions } from "../../compute/choose.ts";
@@ -11,7 +12,6 @@ import type { FileIdentity } from "../../core/files.ts";
 import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
 import { inputsOf } from "../inputs.ts";
-import { present } from "../report/present.ts";
 import { mp4Writer, writeGif } from "./encode.ts";
 import { filmOf, type Look, type Scene } from "./film.ts";
 

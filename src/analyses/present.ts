@@ -1,15 +1,9 @@
-import { analysisNamed } from "../../analyses/registry.ts";
-import {
-  detectorScale,
-  type Panel,
-  type Presentation,
-  scanScale,
-  shapeFacts,
-} from "../../analyses/shared/presentation.ts";
-import { sameShape } from "../../core/geometry.ts";
-import { formatNumber } from "../../core/text.ts";
-import type { Result } from "../../dataset/provenance.ts";
-import { isDrift, presentDrift } from "./present-drift.ts";
+import { sameShape } from "../core/geometry.ts";
+import { formatNumber } from "../core/text.ts";
+import type { Result } from "../dataset/provenance.ts";
+import { isDrift, presentDrift } from "./drift/present.ts";
+import { analysisNamed } from "./registry.ts";
+import { detectorScale, type Panel, type Presentation, scanScale, shapeFacts } from "./shared/presentation.ts";
 
 /** For a result of the user's own, or of a later stemkit: its plain values, and its real images. */
 function presentAsData(result: Result): Presentation {

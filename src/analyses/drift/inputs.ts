@@ -1,13 +1,14 @@
 // Acquisitions are screened for their images, one after the other, in one budget with the drift itself.
-import { definitionOf, runAnalysis } from "../../analyses/definition.ts";
-import { screeningWork } from "../../analyses/shared/survey/budget.ts";
-import { screen } from "../../analyses/table.ts";
+
 import { budgetFor, PROCESS_BYTES, type RunOptions } from "../../compute/choose.ts";
 import { area } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { bytesOfArrays, type Result } from "../../dataset/provenance.ts";
 import { neededBytes } from "../../dataset/reading.ts";
+import { definitionOf, runAnalysis } from "../definition.ts";
+import { screeningWork } from "../shared/survey/budget.ts";
+import { screen } from "../table.ts";
 import { driftBytes } from "./drift.ts";
 
 /** The arrays of a screening. */

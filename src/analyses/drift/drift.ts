@@ -1,28 +1,24 @@
 // Two scans of one field at right angles: the drift during each, and one image without it.
-import type { Panel } from "../../analyses/shared/presentation.ts";
-import { budgetFor, PROCESS_BYTES, type RunOptions } from "../../compute/choose.ts";
+
+import { budgetFor, PROCESS_BYTES } from "../../compute/choose.ts";
 import { dtypeOf, type NdArray, ndArray, product, toFloat32 } from "../../core/arrays.ts";
 import { type Control, pause, Stages } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import { area, formatShape, type Pair } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
+import { checkOptions } from "../../core/options.ts";
 import { formatNumber } from "../../core/text.ts";
 import { viewOf } from "../../dataset/dataset.ts";
 import { bytesOfArrays, type Result, recordSource } from "../../dataset/provenance.ts";
 import { type WrapOptions, wrap } from "../../dataset/wrap.ts";
-import { present } from "../../output/report/present.ts";
-import type { DriftResult } from "../../output/report/present-drift.ts";
+import { present } from "../present.ts";
+import type { Panel } from "../shared/presentation.ts";
 import { type Estimate, estimateDrift } from "./estimate.ts";
 import { CATMULL_ROM, type Image, isWithin, valueAt } from "./images.ts";
+import { DRIFT_OPTIONS, type DriftOptions } from "./options.ts";
+import type { DriftResult } from "./present.ts";
 import type { Raster, Scan } from "./scan.ts";
 import { shiftSearchBytes } from "./starts.ts";
-
-export interface DriftOptions extends Pick<RunOptions, "memoryBytes" | "signal" | "onProgress"> {
-  /** By its name in the results. Default: the main one, such as `adf` or `phase`. */
-  readonly image?: string;
-  /** How far the second image must be turned anticlockwise to lie as the first does. Default: 90 or -90, whichever fits. */
-  readonly turnDeg?: number;
-}
 
 const SIDES_PX = { least: 24, most: 4096 };
 /** Past either, the confidence is low. */
@@ -156,10 +152,9 @@ export async function drift(
   second: Result | NdArray,
   options: DriftOptions = {},
 ): Promise<DriftResult> {
+  checkOptions(DRIFT_OPTIONS, options);
   const stages = new Stages(options);
   const { turnDeg } = options;
-  if (turnDeg !== undefined && !(Math.abs(Math.sin((turnDeg * Math.PI) / 180)) >= 0.7))
-    throw invalidOption(`the turn must be within 45° of 90 or -90, not ${turnDeg}`);
   const asResult = (given: Result | NdArray, name: string): Result | Promise<Result> =>
     "operation" in Object(given) ? (given as Result) : resultOfImage(given as NdArray, { name });
   const results = [await asResult(first, "first"), await asResult(second, "second")];
@@ -188,7 +183,13 @@ export async function drift(
     await straightened(other, panels[1].factor ?? 1, scans[1], own.shape, control),
   ]);
   const onGrid = (data: Float32Array): NdArray<"float32"> => ndArray("float32", own.shape, data);
-  const doubts = doubtsOf(estimate);
+  // Counts are what they are, but a phase rests on a fit.
+  const inherited = results.flatMap(({ results: { confidence }, source }: Result<string, { confidence?: string }>) =>
+    confidence === "low" && panel.unit !== "counts"
+      ? [`${source.name} has low confidence, and so has what is made of its ${panel.name}.`]
+      : [],
+  );
+  const doubts = [...doubtsOf(estimate), ...inherited];
   const sources = results.map(({ source }) => source);
   return {
     operation: "drift",

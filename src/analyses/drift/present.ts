@@ -1,10 +1,11 @@
 // What `drift` gives, and how it is shown.
-import { confidenceFacts } from "../../analyses/shared/present-evidence.ts";
-import type { Fact, Panel, PixelScale, Plot, Presentation } from "../../analyses/shared/presentation.ts";
+
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { formatShape } from "../../core/geometry.ts";
 import { formatLength, formatNumber } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
+import { confidenceFacts } from "../shared/present-evidence.ts";
+import type { Fact, Panel, PixelScale, Plot, Presentation } from "../shared/presentation.ts";
 
 interface DriftFindings {
   readonly confidence: "high" | "low";
