@@ -1,11 +1,11 @@
-// A batch's options for reading apply to the files that need them.
+// A batch mixes neither the options of different files nor the results of different frames.
 import { expect, test } from "bun:test";
-import { writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { zipSync } from "fflate";
 import { batch, encodeNpy } from "../mod.ts";
 import { DISK_PIXELS, diskScan, writeScan } from "./support/scans.ts";
-import { scratch } from "./support/tools.ts";
+import { readNpy, scratch } from "./support/tools.ts";
 
 test.each([false, true])(
   "--scan, --dataset and the raw options each find their files (watching: %p)",
@@ -33,3 +33,22 @@ test.each([false, true])(
     ).toEqual(["bare 4,6 4", "both 4,5 5", "shaped 3,5 2", "stack 4,6 1", "turned 6,4 3"]);
   },
 );
+
+test("steps that were left out stay while they are true of the frames, and are then set aside", async () => {
+  const [folder, out] = [scratch(), scratch()];
+  const path = writeScan(join(folder, "scan.npy"), 1);
+  const steps = [{ run: "image" }, { run: "convert", format: "npy" }];
+  async function stepsAfter(pipeline) {
+    await batch(folder, { out, pipeline });
+    return readdirSync(join(out, "scan"))
+      .filter((name) => /^(image|convert)\b/.test(name))
+      .sort();
+  }
+  await stepsAfter({ steps });
+  chmodSync(path, 0o640);
+  expect(await stepsAfter({})).toEqual(["convert", "image"]);
+  writeScan(path, 2, [3, 5]);
+  expect(await stepsAfter({})).toEqual(["convert.outdated", "image.outdated"]);
+  expect(readNpy(join(out, "scan/convert.outdated/scan.npy")).shape).toEqual([4, 5, 16, 16]);
+  expect(await stepsAfter({ steps })).toEqual(["convert", "convert.outdated", "image", "image.outdated"]);
+});

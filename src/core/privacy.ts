@@ -49,7 +49,8 @@ function attempt(change: () => void): void {
 
 function setModes(path: string, replaced: string | undefined, allowedFor: (gid: number) => number): void {
   let stats = lstatSync(path);
-  if (stats.isSymbolicLink()) return;
+  // A link shares its mode with a file that is not ours to change.
+  if (stats.isSymbolicLink() || (stats.isFile() && stats.nlink > 1)) return;
   const there = replaced === undefined ? undefined : statSync(replaced, { throwIfNoEntry: false });
   const old = there?.isDirectory() === stats.isDirectory() ? there : undefined;
   if (old && old.gid !== stats.gid) {

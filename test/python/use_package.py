@@ -54,6 +54,15 @@ class Package(unittest.TestCase):
         picked = stemkit.read(frames, positions=[(4, 1), (0, 2)])
         np.testing.assert_array_equal(picked.reshape(2, 7, 9), frames[[4, 0], [1, 2]])
 
+    def test_an_array_replaces_the_bundle_of_an_array_but_not_of_a_file(self):
+        box = {"box": "rectangle:0:2,0:2"}
+        for level in (1, 2):
+            result = stemkit.image(np.full((2, 3, 8, 8), level, "u2"), detector=box, out="of_array")
+        self.assertEqual(result["box"][0, 0], 8)
+        stemkit.image(SCAN, detector=box, out="of_file")
+        refusal = self.failure(stemkit.image, np.ones((2, 3, 8, 8), "u2"), detector=box, out="of_file")
+        self.assertEqual(refusal.code, "output")
+
     def test_a_result_warns_shows_its_report_and_clears_its_folder(self):
         name = '-<b> "scan" é.h5' if os.name == "posix" else "-scan é.h5"
         shutil.copy(SCAN, name)

@@ -16,6 +16,7 @@ import { findCurrent, type ReuseOptions } from "../../output/bundle/reuse.ts";
 import { writeBundle } from "../../output/bundle/save.ts";
 import { save } from "../../output/export/save.ts";
 import { type BatchItem, type Chosen, type Problem, type StepOutcome, unfinished } from "./item.ts";
+import { markOutdatedSteps, stateOf } from "./outdated.ts";
 import { type ConvertStep, type LoadedPipeline, nameOf, type Step, type StepValues } from "./pipeline.ts";
 import { currentStep, writeStep } from "./step-folder.ts";
 
@@ -112,7 +113,7 @@ class Processing {
         const warnings = step.run === "convert" ? await convert(dataset, step, into, run) : [];
         await lastChance(run.signal);
         checkUnchanged(view.acquisition);
-        return { values, warnings };
+        return { values, warnings, sourceState: stateOf(screening.source) };
       }));
     this.outcomes.push({ name, reused: saved !== undefined, seconds, warnings, values });
   }
@@ -157,6 +158,7 @@ export async function processAcquisition({ name, path, options }: Chosen, work: 
       screenOptions,
     )) as ScreenResult;
     for (const step of steps) await processing.step(step, dataset, screening);
+    if (!work.dryRun) markOutdatedSteps(join(work.out, name), screening.source);
 
     const { disk, diskOrigin, meanCountsPerFrame } = screening.results;
     const step = screening.parameters.calibration.stepAngstrom?.value;

@@ -17,6 +17,8 @@ const VERSION = 1;
 export interface StepRecord {
   /** A hash of all that the files depend on. */
   readonly key: string;
+  /** Of the frames that they came from. Absent from the oldest records. */
+  readonly sourceState?: string;
   readonly seconds: number;
   readonly values?: StepValues;
   readonly warnings: readonly string[];
@@ -24,7 +26,7 @@ export interface StepRecord {
   readonly files: Readonly<Record<string, number>>;
 }
 
-function recordIn(folder: string): StepRecord | undefined {
+export function recordIn(folder: string): StepRecord | undefined {
   const record = readJson(folder, RECORD);
   return record?.format === FORMAT && record.version === VERSION ? (record as unknown as StepRecord) : undefined;
 }
@@ -40,7 +42,7 @@ export async function writeStep(
   folder: string,
   key: string,
   inputs: readonly FileIdentity[],
-  write: (into: string) => Promise<Pick<StepRecord, "values" | "warnings">>,
+  write: (into: string) => Promise<Pick<StepRecord, "values" | "warnings" | "sourceState">>,
 ): Promise<StepRecord> {
   const began = performance.now();
   try {

@@ -6,6 +6,9 @@ import { readFailure, systemCodeOf } from "../../core/errors.ts";
 export const BUNDLE_FORMAT = "stemkit-bundle";
 export const BUNDLE_VERSION = 1;
 
+/** Ends the name of a batch's step that is from an earlier state of its acquisition. */
+export const OUTDATED = ".outdated";
+
 export type Json = Record<string, unknown>;
 
 /** Any other file in a bundle's folder is the user's. */

@@ -4,6 +4,7 @@ import { basename, dirname } from "node:path";
 import { crc32 } from "node:zlib";
 import { StemkitError } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
+import { acquisitionName } from "../../dataset/dataset.ts";
 import type { SourceRecord } from "../../dataset/provenance.ts";
 import { lookUp } from "../inputs.ts";
 import { BUNDLE_FORMAT, readJson } from "./format.ts";
@@ -37,15 +38,22 @@ export function traceAt(path: string): string | undefined {
   return found && traceOf({ path, ...found }, found.inode);
 }
 
+/** A result of several acquisitions has a name made of theirs. */
+function isOfOneFile({ name, files }: Owner["source"]): boolean {
+  return name === acquisitionName(files[0].path);
+}
+
 /** A file is the same by any link, after it is written again at its path, and after it is moved. */
-function isSameSource(old: Owner, { name, files }: Owner["source"]): boolean {
+function isSameSource(old: Owner, fresh: Owner["source"]): boolean {
+  const { name, files } = fresh;
   const before = old.source.files;
   if (before.length === 0 || files.length === 0) return before.length === files.length && old.source.name === name;
   const idOf = ({ path }: FileIdentity): string => lookUp(path)?.inode ?? path;
   if (idOf(before[0]) !== idOf(files[0]) && traceOfOwner(old) !== traceAt(files[0].path)) return false;
+  if (isOfOneFile(old.source) && isOfOneFile(fresh)) return true;
   const had = new Set(before.slice(1).flatMap(({ path }) => lookUp(path)?.inode ?? []));
   const has = new Set(files.slice(1).map(idOf));
-  // Sidecars come and go, and a series grows; but the drift of one scan against two others is two results.
+  // A series may grow, but the drift of one scan against two others is two results.
   return had.isSubsetOf(has) || has.isSubsetOf(had);
 }
 

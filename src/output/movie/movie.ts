@@ -1,4 +1,5 @@
 // A series of results as a GIF or an MP4.
+import { existsSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { present } from "../../analyses/present.ts";
@@ -9,6 +10,7 @@ import { checkFinite, checkWhole } from "../../core/checks.ts";
 import { controlOf } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
+import { OUTDATED } from "../bundle/format.ts";
 import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
 import { inputsOf } from "../inputs.ts";
@@ -37,8 +39,9 @@ async function panelOf(result: AnyResult, wanted: string | undefined): Promise<P
 }
 
 async function openStep(folder: string, parent: AnyResult): Promise<AnyResult> {
-  const step = await openBundle(folder);
-  if (isDeepStrictEqual(step.source.files, parent.source.files)) return step;
+  const isSetAside = !existsSync(folder) && existsSync(folder + OUTDATED);
+  const step = isSetAside ? undefined : await openBundle(folder);
+  if (step && isDeepStrictEqual(step.source.files, parent.source.files)) return step;
   const details = { file: folder, nextStep: "Run the batch again with this step" };
   throw new StemkitError("incomplete", "this step is from an earlier state of the acquisition", details);
 }
