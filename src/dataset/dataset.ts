@@ -12,7 +12,7 @@ import { chunkingOf } from "../io/stores.ts";
 import { calibrationWarnings } from "./calibration.ts";
 import { checkCall } from "./checked.ts";
 import { CALIBRATION, SELECTION } from "./options.ts";
-import { type LayoutOptions, resolveLayout } from "./scan-layout.ts";
+import { framesToConsult, type LayoutOptions, resolveLayout, type Settled, withShown } from "./scan-layout.ts";
 import { blamingChanges } from "./unchanged.ts";
 import { type Acquisition, type Selection, View } from "./view.ts";
 
@@ -71,17 +71,34 @@ export function acquisitionName(path: string): string {
   return basename(path).replace(/(?<=.)(_master)?\.[^.]*$/i, "");
 }
 
+function framesOf(path: string, source: Source, files: readonly FileIdentity[]): Omit<Acquisition, "layout"> {
+  const stored = source.store as FrameStore;
+  // Planning a pass reads the indexes of chunks, before the pass's own check.
+  const store = { ...stored, chunking: () => blamingChanges({ files }, () => chunkingOf(stored)) };
+  return { name: acquisitionName(path), path: resolve(path), files, source, store };
+}
+
+/** Reads some frames if neither the options nor the file give the scan's shape. */
+export async function settledLayout(
+  path: string,
+  source: Source,
+  files: readonly FileIdentity[],
+  options: LayoutOptions,
+): Promise<Settled> {
+  const counts = framesToConsult(source, options);
+  if (!counts) return options;
+  const { shapeShown } = await import("./shown-shape/shape.ts");
+  return withShown(options, await shapeShown(framesOf(path, source, files), counts));
+}
+
 export function acquisitionOf(
   path: string,
   source: Source,
   files: readonly FileIdentity[],
   options: LayoutOptions,
+  settled: Settled,
 ): Acquisition {
-  const layout = resolveLayout(path, source, options);
-  const stored = source.store as FrameStore;
-  // Planning a pass reads the indexes of chunks, before the pass's own check.
-  const store = { ...stored, chunking: () => blamingChanges({ files }, () => chunkingOf(stored)) };
-  return { name: acquisitionName(path), path: resolve(path), files, openedWith: options, source, store, layout };
+  return { ...framesOf(path, source, files), openedWith: options, layout: resolveLayout(path, source, settled) };
 }
 
 export async function sourceAt(path: string, options: SourceOptions, access?: Access): ReturnType<typeof openSource> {
@@ -91,8 +108,9 @@ export async function sourceAt(path: string, options: SourceOptions, access?: Ac
   return { source: await reopenedSource(resolve(path), source, source.savedRuns), files };
 }
 
-/** Reads headers only. Files are opened read-only and without locks, and none stays open. */
+/** Reads headers only, unless the frames must show the scan's shape. Files are opened read-only and without locks, and none stays open. */
 export async function open(path: string, options: OpenOptions = {}): Promise<Dataset> {
   const { source, files } = await sourceAt(path, options);
-  return datasetOf(acquisitionOf(path, source, files, options), options);
+  const settled = await settledLayout(path, source, files, options);
+  return datasetOf(acquisitionOf(path, source, files, options, settled), options);
 }

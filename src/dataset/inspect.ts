@@ -1,4 +1,4 @@
-// What a file holds and whether it is complete, from headers alone.
+// What a file holds and whether it is complete, from headers alone unless the frames must show the scan's shape.
 import { resolve } from "node:path";
 import type { Dtype } from "../core/arrays.ts";
 import type { Calibration } from "../core/calibration.ts";
@@ -9,8 +9,8 @@ import { Access, NotAnAcquisition } from "../io/access.ts";
 import { SINGLE_PATTERN } from "../io/axes.ts";
 import type { Source } from "../io/source.ts";
 import { calibrationWarnings } from "./calibration.ts";
-import { acquisitionName, acquisitionOf, type OpenOptions, sourceAt } from "./dataset.ts";
-import { intendedShape } from "./scan-layout.ts";
+import { acquisitionName, acquisitionOf, type OpenOptions, settledLayout, sourceAt } from "./dataset.ts";
+import { intendedShape, type Settled } from "./scan-layout.ts";
 import { View } from "./view.ts";
 
 /** What could not be found out is absent. Shapes and dtype are as stored, unless the acquisition is ready and a selection was given. */
@@ -48,7 +48,7 @@ function framesOfScans([rows, cols]: Pair, scans: number, { flyback = 0, skipFra
   return skipFrames + scans * rows * (cols + flyback);
 }
 
-function factsOf(source: Source, options: OpenOptions, scans = 1): Partial<Inspection> {
+function factsOf(source: Source, options: Settled, scans = 1): Partial<Inspection> {
   const { format, dataset, store, calibration, warnings } = source;
   const shape = intendedShape(source, options);
   return {
@@ -87,11 +87,13 @@ export async function inspect(path: string, options: OpenOptions = {}): Promise<
   try {
     const { source, files } = await sourceAt(path, options, access);
     facts = factsOf(source, options);
-    const view = new View(acquisitionOf(path, source, files, options), options);
+    const settled = await settledLayout(path, source, files, options);
+    facts = factsOf(source, settled);
+    const view = new View(acquisitionOf(path, source, files, options, settled), options);
     const { scanShape, detectorShape, dtype } = view;
     const warnings = [...view.warnings, ...calibrationWarnings(view)];
     const scans = view.acquisition.layout.scans?.inFile;
-    if (scans) facts = { ...factsOf(source, options, scans), scans };
+    if (scans) facts = { ...factsOf(source, settled, scans), scans };
     const seen = { scanShape, detectorShape, dtype, calibration: view.calibration(), files, warnings };
     return { name: view.acquisition.name, path: resolve(path), ready: true, ...facts, ...seen };
   } catch (error) {

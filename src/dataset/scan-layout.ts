@@ -1,5 +1,5 @@
 // Which stored frame lies at each scan position. A shape is taken from the user, else from the file,
-// else as a square; it is never bent to fit the frames that happen to be there.
+// else from what the frames show; it is never bent to fit the frames that happen to be there.
 
 import type { Sourced } from "../core/calibration.ts";
 import { checkWhole } from "../core/checks.ts";
@@ -13,8 +13,9 @@ import {
   GIVEN,
   holds,
   isWrongShape,
+  SHOWN,
+  type Shown,
   skipsTooMany,
-  squareOf,
   tooFewFrames,
   tooManyFrames,
   wrongShape,
@@ -30,6 +31,21 @@ export interface LayoutOptions extends SeriesOptions {
   readonly flyback?: number;
   /** Frames to drop before the scan's first. */
   readonly skipFrames?: number;
+}
+
+/** The user's options, and what the frames add to them. */
+export interface Settled extends LayoutOptions {
+  readonly shown?: Shown;
+}
+
+/** Frames, after those that are skipped. */
+export interface Counts {
+  readonly skipped: number;
+  readonly found: number;
+  /** More than are found, if the acquisition is incomplete. */
+  readonly planned: number;
+  /** As given. */
+  readonly flyback?: number;
 }
 
 export interface ScanLayout {
@@ -88,8 +104,27 @@ function afterSkipping(source: Source, { skipFrames }: LayoutOptions): Source {
   };
 }
 
+/** Undefined unless only the frames themselves can tell the shape. */
+export function framesToConsult(stored: Source, options: LayoutOptions): Counts | undefined {
+  const { store, framesExpected = 0, problem } = afterSkipping(stored, options);
+  // With frames lost and no count of them, their number says nothing.
+  if (!store?.frameCount || (problem && !framesExpected) || intendedShape(stored, options)) return undefined;
+  const found = store.frameCount;
+  return {
+    skipped: options.skipFrames ?? 0,
+    found,
+    planned: Math.max(found, framesExpected),
+    flyback: options.flyback,
+  };
+}
+
+export function withShown(options: LayoutOptions, shown: Shown = {}): Settled {
+  const { flyback = options.flyback, skipFrames = 0 } = shown;
+  return { ...options, flyback, skipFrames: (options.skipFrames ?? 0) + skipFrames, shown };
+}
+
 /** The shape that the scan was meant to have, if anything tells. */
-export function intendedShape(stored: Source, options: LayoutOptions): Sourced<Pair> | undefined {
+export function intendedShape(stored: Source, options: Settled): Sourced<Pair> | undefined {
   const source = afterSkipping(stored, options);
   const given = options.scanShape;
   if (given) {
@@ -108,13 +143,12 @@ export function intendedShape(stored: Source, options: LayoutOptions): Sourced<P
     const counted = [1, source.repeats ?? 1].some((scans) => scans * rows * cols === frames) && flyback < cols;
     return { ...source.scanShape, value: [rows, counted ? cols - flyback : cols] };
   }
-  // With frames lost and no count of them, a square number of the rest is chance.
-  const frames = Math.max(source.framesExpected ?? 0, source.problem ? 0 : found);
-  const square = squareOf(frames, options.flyback ?? 0);
-  return square && { value: square, origin: "assumed square" };
+  if (options.shown?.shape) return { value: options.shown.shape, origin: SHOWN };
+  const isAlone = found === 1 && !source.problem && (source.framesExpected ?? 1) <= 1;
+  return isAlone ? { value: [1, 1], origin: "its one frame" } : undefined;
 }
 
-export function resolveLayout(file: string, stored: Source, options: LayoutOptions): ScanLayout {
+export function resolveLayout(file: string, stored: Source, options: Settled): ScanLayout {
   const source = afterSkipping(stored, options);
   const flyback = checkWhole("the number of flyback frames", options.flyback ?? 0, 0);
   const found = source.store?.frameCount ?? 0;
@@ -126,16 +160,14 @@ export function resolveLayout(file: string, stored: Source, options: LayoutOptio
         file,
         nextStep: "Wait for the acquisition to finish",
       });
-    throw askForShape(file, source, Math.max(found, source.framesExpected ?? 0), flyback);
+    throw askForShape(file, source, found, flyback, options.shown?.doubt);
   }
   let [rows, cols] = intended.value;
   checkLimit("the number of scan positions", rows * cols, LIMITS.frames, file);
-  const warnings: string[] = [];
-  if (intended.origin === "assumed square") {
-    warnings.push(
-      `The scan's shape is not recorded, so it was taken as square, ${rows} × ${cols}. Give --scan if it is not.`,
-    );
-  }
+  const serpentine = options.serpentine ?? source.serpentine ?? options.shown?.serpentine ?? false;
+  const warnings = [...(options.shown?.warnings ?? [])];
+  if (serpentine && !options.serpentine && !source.serpentine)
+    warnings.push("The frames show that odd rows were scanned backwards, so those rows were turned round.");
   const perScan = rows * (cols + flyback);
   const series = seriesOf(source, found, intended, flyback, options);
   if (found > series.count * perScan) throw tooManyFrames(file, source, found, intended, flyback);
@@ -161,7 +193,7 @@ export function resolveLayout(file: string, stored: Source, options: LayoutOptio
   return {
     shape: [rows, cols],
     origin: intended.origin,
-    serpentine: options.serpentine ?? source.serpentine ?? false,
+    serpentine,
     flyback,
     skipped: options.skipFrames || undefined,
     firstFrame: (options.skipFrames ?? 0) + chosen.first * perScan,

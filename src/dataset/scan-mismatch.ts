@@ -6,39 +6,62 @@ import { formatCount, plural } from "../core/text.ts";
 import type { Source } from "../io/source.ts";
 
 export const GIVEN = "given";
+export const SHOWN = "shown by the frames";
+
+/** What the frames show of a shape that is not recorded: all of it, or a sentence for the question. */
+export interface Shown {
+  readonly shape?: Pair;
+  readonly serpentine?: boolean;
+  readonly flyback?: number;
+  readonly skipFrames?: number;
+  readonly warnings?: readonly string[];
+  readonly doubt?: string;
+}
 
 /** The last row's flyback frames may be absent. */
 export function holds(frames: number, [rows, cols]: Pair, flyback: number): boolean {
   return frames === rows * (cols + flyback) || frames === rows * (cols + flyback) - flyback;
 }
 
-export function squareOf(frames: number, flyback: number): Pair | undefined {
-  const side = Math.round((Math.sqrt(flyback ** 2 + 4 * frames) - flyback) / 2);
-  return [side, side + 1]
-    .map((length): Pair => [length, length])
-    .find((shape) => shape[0] > 0 && holds(frames, shape, flyback));
+/** Every scan that these frames make, the squarest first. */
+export function shapesOf(frames: number, flyback: number): Pair[] {
+  const shapes: Pair[] = [];
+  for (const total of new Set([frames, frames + flyback])) {
+    for (let side = Math.floor(Math.sqrt(total)); side >= 1; side--) {
+      if (total % side !== 0) continue;
+      for (const rows of new Set([side, total / side]))
+        if (total / rows > flyback) shapes.push([rows, total / rows - flyback]);
+    }
+  }
+  const oblongness = ([rows, cols]: Pair): number => Math.max(rows / cols, cols / rows);
+  return shapes.sort((a, b) => oblongness(a) - oblongness(b));
 }
 
 function shapesFor(frames: number, flyback: number): string {
-  const shapes: string[] = [];
-  for (let rows = Math.floor(Math.sqrt(frames)); rows >= 1 && shapes.length < 6; rows--) {
-    if (frames % rows !== 0) continue;
-    for (const each of new Set([rows, frames / rows]))
-      if (frames / each > flyback) shapes.push(`${each}x${frames / each - flyback}`);
-  }
-  return shapes.join(", ");
+  return shapesOf(frames, flyback)
+    .slice(0, 7)
+    .map((shape) => shape.join("x"))
+    .join(", ");
 }
 
 /** The warnings may say why the shape is not known: a sidecar or a note that could not be read. */
-export function askForShape(file: string, { warnings }: Source, frames: number, flyback: number): StemkitError {
-  const square = flyback === 0 ? squareOf(frames, 1) : undefined;
-  const likely =
-    square && square[0] > 1 ? `; if it is ${formatShape(square)} with one flyback frame a row, give --flyback 1` : "";
-  const nextStep = [...warnings, `Give --scan ROWSxCOLS, such as ${shapesFor(frames, flyback)}${likely}`].join(" ");
-  return new StemkitError("ambiguous", `it has ${plural(frames, "frame")} and does not record the scan's shape`, {
-    file,
-    nextStep,
-  });
+export function askForShape(
+  file: string,
+  source: Source,
+  found: number,
+  flyback: number,
+  doubt?: string,
+): StemkitError {
+  const frames = Math.max(found, source.framesExpected ?? 0);
+  const square = flyback === 0 && !doubt && shapesOf(frames, 1).find(([rows, cols]) => rows === cols && rows > 1);
+  const likely = square
+    ? `; if it is ${formatShape(square)} with one flyback frame a row, give --scan ${square.join("x")} --flyback 1`
+    : "";
+  const question = `${doubt ? "Otherwise give" : "Give"} --scan ROWSxCOLS, such as ${shapesFor(frames, flyback)}${likely}`;
+  const nextStep = [...source.warnings, ...(doubt ? [doubt] : []), question].join(" ");
+  const held = found < frames ? `${formatCount(found)} of ${plural(frames, "frame")}` : plural(frames, "frame");
+  const reason = `it has ${held} and does not record the scan's shape${doubt ? "" : ", nor do its frames show it"}`;
+  return new StemkitError(found < frames ? "incomplete" : "ambiguous", reason, { file, nextStep });
 }
 
 function mismatch(frames: number, { value: shape, origin }: Sourced<Pair>, flyback: number): string {

@@ -3,6 +3,7 @@ import { area } from "../core/geometry.ts";
 import type { OpenOptions } from "./dataset.ts";
 import { discover } from "./discover.ts";
 import { type Inspection, inspect } from "./inspect.ts";
+import { SHOWN } from "./scan-mismatch.ts";
 
 export interface Found {
   readonly inspection: Inspection;
@@ -21,7 +22,7 @@ const isGiven = (options: object): boolean => Object.values(options).some((value
 
 /** The file does not settle its own shape: it records none, or one that its frames overflow. */
 function lacksShape({ scanShape, scanShapeOrigin, problem }: Inspection): boolean {
-  return !scanShape || scanShapeOrigin === "assumed square" || problem?.code === "ambiguous";
+  return !scanShape || scanShapeOrigin === SHOWN || problem?.code === "ambiguous";
 }
 
 /** As it was, if the changes are wrong for it. */

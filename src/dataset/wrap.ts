@@ -5,7 +5,8 @@ import { formatShape, type Pair } from "../core/geometry.ts";
 import { knownShape, type Source } from "../io/source.ts";
 import { joinStores, memoryStore } from "../io/stores.ts";
 import { type Dataset, datasetOf } from "./dataset.ts";
-import { type LayoutOptions, resolveLayout } from "./scan-layout.ts";
+import { framesToConsult, type LayoutOptions, resolveLayout, withShown } from "./scan-layout.ts";
+import { shapeShownIn } from "./shown-shape/shape.ts";
 import type { Selection } from "./view.ts";
 
 export interface WrapOptions extends LayoutOptions, Selection {
@@ -39,5 +40,7 @@ export function wrap(array: Wrappable, options: WrapOptions = {}): Dataset {
   const scanShape = shape.length > 3 ? knownShape(shape.at(-4), shape.at(-3), "the array's shape") : undefined;
   const repeats = shape.length === 5 ? shape[0] : undefined;
   const source: Source = { format: "memory", store, scanShape, repeats, calibration: {}, warnings: [] };
-  return datasetOf({ name, files: [], source, store, layout: resolveLayout(name, source, options) }, options);
+  const counts = framesToConsult(source, options);
+  const settled = withShown(options, counts && shapeShownIn(parts, store, counts));
+  return datasetOf({ name, files: [], source, store, layout: resolveLayout(name, source, settled) }, options);
 }

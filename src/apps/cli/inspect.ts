@@ -65,7 +65,7 @@ async function run(path: string, flags: SourceFlags & { json?: boolean }): Promi
 export function addInspect(program: Command): void {
   const command = program
     .command("inspect")
-    .description("what is there, and whether it is complete, from headers alone")
+    .description("what is there, and whether it is complete")
     .argument("<FILE or DIR>")
     .option("--json", "print JSON and nothing else: a list for a folder");
   addSourceFlags(command).action(run);
