@@ -17,7 +17,9 @@ test.skipIf(!writer)("each awkward file gives its counts and calibration (needs 
   for (const name of cases) {
     const expected = readJson(join(folder, name, "expected.json"));
     const truth = readNpy(join(folder, name, "total.npy"));
-    const { arrays, parameters } = await screen(await open(join(folder, name, expected.open)));
+    // This one records no shape, and its frames are all alike.
+    const options = name === "virtual_master" ? { scanShape: truth.shape } : {};
+    const { arrays, parameters } = await screen(await open(join(folder, name, expected.open), options));
     expect(valuesOf(parameters), name).toMatchObject(expected.calibration);
     expect(arrays.total.shape, name).toEqual(truth.shape);
     expect(toFloat64(arrays.total.data), name).toEqual(truth.data);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { discover, inspect, open, pattern, read } from "../mod.ts";
 import { bytesOf } from "../src/core/arrays.ts";
 import { correlation } from "../src/core/maths.ts";
-import { calibrationOf, countsOf, survivesDamage, valuesOf } from "./support/counts.ts";
+import { calibrationOf, countsOf, openStack, survivesDamage, valuesOf } from "./support/counts.ts";
 import {
   cli,
   deno,
@@ -40,7 +40,7 @@ withPython("each file gives its peer's counts, shape and dtype, on both decoders
   expect(written().names.length).toBe(71);
   for (const name of written().names) {
     const { data, shape, dtype } = readNpy(at(`${name}.npy`));
-    const dataset = await open(at(name));
+    const dataset = await openStack(at(name));
     expect([dataset.dtype, ...dataset.detectorShape], name).toEqual([dtype, ...shape.slice(-2)]);
     if (shape.length === 4) expect(dataset.scanShape, name).toEqual(shape.slice(0, 2));
     for (const backend of ["cpu", "reference"]) expect((await read(dataset, { backend })).data, name).toEqual(data);
@@ -64,14 +64,14 @@ withPython("calibration is read, and what a file cannot know is left out", async
     ["unswapped-nm.dm4", { voltageKv: 200 }, /stored fastest/],
     ["mislabelled.dm4", { voltageKv: 200 }],
     ["20260101_2_movie.mrc", full],
-    ["ncempy.mrc", {}, /taken as square/],
+    ["ncempy.mrc", {}],
     ["astar.blo", inMrad],
     ["raster.app5", inMrad],
     ["snake.app5", inMrad],
     ["hyperstack.tif", { pixelPerAngstrom: 0.04 }],
     ["u1.tif", {}],
   ]) {
-    const dataset = await open(at(name));
+    const dataset = await openStack(at(name));
     expect([calibrationOf(dataset), dataset.warnings], name).toEqual([
       calibration,
       warning ? [expect.stringMatching(warning)] : [],
@@ -160,7 +160,8 @@ withPython("files without frames are passed over, and those with a feature that 
   const listed = new Map((await discover(written().folder)).map((each) => [each.path, each]));
   for (const name of ["picture.tif", "colours.tif", "spectra.dm4"]) expect(listed.has(at(name)), name).toBe(false);
   expect(listed.get(at("spiral_movie.mrc")).problem.reason).toMatch(/neither a raster nor serpentine.*Spiral/);
-  expect(written().names.filter((name) => !listed.get(at(name))?.ready)).toEqual([]);
+  const isUsable = ({ ready, problem }) => ready || /does not record the scan's shape/.test(problem.reason);
+  expect(written().names.filter((name) => !isUsable(listed.get(at(name))))).toEqual([]);
 });
 
 withPython("a cut stack says so, and gives its complete rows", async () => {
@@ -217,7 +218,7 @@ withPython("an info file is confined and watched like the frames, and may be sav
 
 withPython("Deno reads a TIFF stack too", () => {
   const copy = join(scratch(), "copy.npy");
-  succeed([deno, "run", "-A", join(root, "src/apps/cli/main.ts"), "convert", at("packbits.tif"), copy]);
+  succeed([deno, "run", "-A", join(root, "src/apps/cli/main.ts"), "convert", at("packbits.tif"), copy, "--scan=4x4"]);
   expect([...readNpy(copy).data]).toEqual(truthOf("packbits.tif"));
 });
 
@@ -245,7 +246,7 @@ withPublicData("a real detector's noisy pixels lie in the same places with RAW m
   succeed([python, "-m", "zipfile", "-e", join(publicData, "merlin/Merlin_Single_Quad.zip"), folder]);
   for (const chips of ["Single", "Quad"]) {
     const sumOf = async (mode) => {
-      const dataset = await open(join(folder, `${chips}_9_Frame_CounterDepth_1_Rows_256${mode}.mib`));
+      const dataset = await openStack(join(folder, `${chips}_9_Frame_CounterDepth_1_Rows_256${mode}.mib`));
       return Array.from((await pattern(dataset, "sum")).data, Number);
     };
     expect(correlation(await sumOf("RAW"), await sumOf("")), chips).toBeGreaterThan(0.9);

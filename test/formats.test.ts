@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { discover, open, read, screen } from "../mod.ts";
 import { toFloat64 } from "../src/core/arrays.ts";
+import { openStack } from "./support/counts.ts";
 import {
   cli,
   demo,
@@ -161,7 +162,7 @@ withPublicData("public files open with the values that h5py and RosettaSciIO rea
       ...(path.endsWith(".emd") && { dataset }),
       ...(path.includes("4x2") && { scanShape: [2, 4] }),
     };
-    expect(largestDifference(await valuesOf(await open(path, options)), arrays[i].data), path).toBe(0);
+    expect(largestDifference(await valuesOf(await openStack(path, options)), arrays[i].data), path).toBe(0);
   }
   const { calibration } = await open(at("Si100_4D.emd"), { dataset: cube(1) });
   expect([calibration.stepAngstrom.value, calibration.voltageKv.value]).toEqual([[0.5, 0.5], 100]);

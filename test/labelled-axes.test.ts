@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { open, read } from "../mod.ts";
 import { ANGSTROMS, inUnits, MRADS, PER_ANGSTROM } from "../src/io/units.ts";
+import { openStack } from "./support/counts.ts";
 import { once, readNpy, runPython, scratch, withPython } from "./support/tools.ts";
 
 const written = once(() => {
@@ -14,7 +15,7 @@ const written = once(() => {
 withPython("labelled axes in any order give the same frames and calibration", async () => {
   expect(written().length).toBeGreaterThan(3 * 24);
   for (const { name, path, calibration } of written()) {
-    const dataset = await open(path);
+    const dataset = await openStack(path);
     const truth = readNpy(`${path}.truth.npy`);
     const found = Object.entries(dataset.calibration).map(([key, { value }]) => [key, value]);
     expect([name, Object.fromEntries(found)]).toEqual([name, calibration]);

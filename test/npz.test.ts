@@ -8,6 +8,7 @@ import { discover, inspect, open, read, StemkitError, save, screen } from "../mo
 import { bytesOf, indices } from "../src/core/arrays.ts";
 import { wholeRegion } from "../src/core/geometry.ts";
 import { openSource } from "../src/io/open-source.ts";
+import { openStack } from "./support/counts.ts";
 import {
   cli,
   deno,
@@ -45,7 +46,7 @@ withPython(
     for (const name of written().names) {
       const expected = readNpy(at(`${name}.npy`));
       for (const backend of ["cpu", "reference"]) {
-        const dataset = await open(at(`${name}.npz`));
+        const dataset = await openStack(at(`${name}.npz`));
         const { scanShape, detectorShape } = dataset;
         expect((await read(dataset, { backend })).data, name).toEqual(expected.data);
         expect([...scanShape, ...detectorShape], name).toEqual(
@@ -126,10 +127,16 @@ withPython("of several arrays --dataset chooses, and a search passes over an arc
     code: "not-found",
     nextStep: expect.stringContaining("before"),
   });
-  const shown = JSON.parse(cli(["inspect", at("scan-and-stack.npz"), "--dataset", "darks", "--json"]).stdout);
+  const shown = JSON.parse(
+    cli(["inspect", at("scan-and-stack.npz"), "--dataset", "darks", "--scan=2x2", "--json"]).stdout,
+  );
   expect(shown).toMatchObject({ format: "npz", dataset: "darks", scanShape: [2, 2], ready: true });
   const listed = (await discover(written().folder)).filter(({ path }) => path.endsWith(".npz"));
-  expect(listed.filter(({ ready }) => !ready).map(({ name }) => name)).toEqual(["bzip2", "complex", "two"]);
+  expect(listed.filter(({ ready, framesFound }) => !ready && !framesFound).map(({ name }) => name)).toEqual([
+    "bzip2",
+    "complex",
+    "two",
+  ]);
   expect(listed.map(({ name }) => name)).not.toContain("none");
 });
 

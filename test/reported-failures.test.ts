@@ -37,6 +37,7 @@ const faults = once(() => {
   return folder;
 });
 const master = (stem) => join(faults(), `${stem}_master.h5`);
+const SQUARE = { scanShape: [4, 4] };
 const messageOf = async (path, options) => (await failureOf(open(path, options))).message;
 
 function copyOf(stem) {
@@ -47,28 +48,27 @@ function copyOf(stem) {
 }
 
 withPython("a count of 70,000 is exact", async () => {
-  expect((await readFrame(await open(master("square")), 0, 0)).data[11]).toBe(70_000);
+  expect((await readFrame(await open(master("square"), SQUARE), 0, 0)).data[11]).toBe(70_000);
 });
 
-withPython("the scan's shape: the option, the file, a square, or a question", async () => {
+withPython("the scan's shape: the option, the file, or a question", async () => {
   expect((await open(master("two-by-eight"), { scanShape: [8, 2] })).scanShape).toEqual([8, 2]);
   expect((await open(master("two-by-eight"))).scanShape).toEqual([2, 8]);
-  expect(await open(master("square"))).toMatchObject({
-    scanShape: [4, 4],
-    warnings: [expect.stringContaining("taken as square")],
-  });
+  expect(await messageOf(master("square"))).toMatch(/--scan.*4x4, 2x8/);
   expect(await messageOf(master("oblong"))).toMatch(/--scan.*4x6, 6x4, 3x8/);
 });
 
 withPython("one flyback frame a row is named, and an option drops it", async () => {
   expect(await messageOf(master("flyback"))).toContain("--flyback 1");
-  expect((await readFrame(await open(master("flyback"), { flyback: 1 }), 255, 3)).data[0]).toBe(255 * 257 + 3);
+  expect((await readFrame(await open(master("flyback"), { scanShape: [256, 256], flyback: 1 }), 255, 3)).data[0]).toBe(
+    255 * 257 + 3,
+  );
 });
 
 withPython("an aborted scan, and a missing, empty or cut shard", async () => {
-  expect(await messageOf(master("aborted"))).toMatch(/14 of 16 frames.*3 complete rows with --complete-rows/);
-  expect((await open(master("aborted"), { completeRows: true })).scanShape).toEqual([3, 4]);
-  expect(await messageOf(join(faults(), "unwritten.h5"))).toMatch(/never written; 8 of 16/);
+  expect(await messageOf(master("aborted"), SQUARE)).toMatch(/14 of 16 frames.*3 complete rows with --complete-rows/);
+  expect((await open(master("aborted"), { ...SQUARE, completeRows: true })).scanShape).toEqual([3, 4]);
+  expect(await messageOf(join(faults(), "unwritten.h5"), SQUARE)).toMatch(/never written; 8 of 16/);
   for (const spoil of [
     rmSync,
     (path) => truncateSync(path, 0),
@@ -76,14 +76,14 @@ withPython("an aborted scan, and a missing, empty or cut shard", async () => {
   ]) {
     const file = copyOf("square");
     spoil(file("_data_000002"));
-    expect(await messageOf(file("_master"))).toMatch(/square_data_000002.h5: .*6 of 16 frames/);
+    expect(await messageOf(file("_master"), SQUARE)).toMatch(/square_data_000002.h5: .*6 of 16 frames/);
     expect(await inspect(file("_master"))).toMatchObject({
       ready: false,
       framesFound: 6,
       framesExpected: 16,
       problem: { code: "incomplete" },
     });
-    expect((await read(await open(file("_master"), { completeRows: true }))).shape).toEqual([1, 4, 8, 9]);
+    expect((await read(await open(file("_master"), { ...SQUARE, completeRows: true }))).shape).toEqual([1, 4, 8, 9]);
   }
 });
 
@@ -91,7 +91,7 @@ withPython("a master and shards that were renamed together", async () => {
   const file = copyOf("square");
   for (const suffix of ["_master", "_data_000001", "_data_000002", "_data_000003"])
     renameSync(file(suffix), file(`2${suffix}`));
-  const dataset = await open(file("2_master"));
+  const dataset = await open(file("2_master"), SQUARE);
   expect([dataset.warnings[0].includes("renamed"), (await readFrame(dataset, 3, 3)).data[0]]).toEqual([true, 15]);
 });
 
@@ -99,13 +99,24 @@ withPython("a shard given in place of its master", async () => {
   const file = copyOf("square");
   expect(await messageOf(file("_data_000001"))).toContain("Give its master, square_master.h5");
   rmSync(file("_master"));
-  expect((await open(file("_data_000003"))).warnings[0]).toContain("without its master");
+  expect((await open(file("_data_000003"), { scanShape: [2, 2] })).warnings[0]).toContain("without its master");
 });
 
 withPython("one frame a shard needs few open files", () => {
   const out = join(scratch(), "out");
   expect(
-    run(["sh", "-c", 'ulimit -n 100; exec "$@"', "-", ...cliCommand, "screen", master("many"), "--out", out]).status,
+    run([
+      "sh",
+      "-c",
+      'ulimit -n 100; exec "$@"',
+      "-",
+      ...cliCommand,
+      "screen",
+      master("many"),
+      "--scan=20x20",
+      "--out",
+      out,
+    ]).status,
   ).toBe(0);
   expect(readJson(join(out, "manifest.json")).source.files.length).toBe(401);
 });
@@ -127,7 +138,7 @@ withPython("files that their writer holds locked, in a read-only folder", async 
   const folder = join(file(""), "..");
   const before = readdirSync(folder);
   chmodSync(folder, 0o555);
-  const { status } = cli(["screen", file("_master")]);
+  const { status } = cli(["screen", file("_master"), "--scan=4x4"]);
   chmodSync(folder, 0o755);
   writer.kill();
   expect([status, readdirSync(folder)]).toEqual([0, before]);

@@ -86,7 +86,7 @@ test("screening a sum adds the images, and the bundle records the choice", async
 test("a stack's leading frames are skipped, and the rest is one scan or several", async () => {
   const scanShape = [3, 5];
   expect(await valuesOf(saved([17, 7, 9]), { scanShape, skipFrames: 2 })).toEqual(scanAt(0, 2));
-  expect((await open(saved([19, 7, 9]), { skipFrames: 3 })).scanShape).toEqual([4, 4]);
+  expect((await open(saved([19, 7, 9]), { skipFrames: 3, scanShape: [4, 4] })).scanShape).toEqual([4, 4]);
   const path = saved([32, 7, 9]);
   expect(await valuesOf(path, { scanShape, skipFrames: 2, scanIndex: 1 })).toEqual(scanAt(1, 2));
   expect(await valuesOf(path, { scanShape, skipFrames: 2, sumScans: true })).toEqual(
@@ -113,7 +113,7 @@ test("a choice that does not fit is refused, and frames left over suggest one", 
     [[2, 3, 5, 7, 9], { scanIndex: 2 }, /counts from 0 and is 2, but .* holds 2 scans of 3 × 5/],
     [[2, 3, 5, 7, 9], { scanIndex: 0, sumScans: true }, /not both/],
     [[2, 3, 5, 7, 9], { scanIndex: 0.5 }, /whole number/],
-    [[36, 7, 9], { scanIndex: 1 }, /1 scan of 6 × 6 \(assumed square\)/],
+    [[36, 7, 9], { scanIndex: 1 }, /does not record the scan's shape/],
     [[45, 7, 9], { scanShape }, /if it is 3 scans, give --scan-index or --sum-scans/],
     [[31, 7, 9], { scanShape, sumScans: true }, /31 frames/],
     [[16, 7, 9], { scanShape }, /--skip-frames 1/],

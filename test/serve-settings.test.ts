@@ -46,7 +46,7 @@ withPython("--scan and --dataset apply only where they are needed, and so does t
     another: false,
     demo: [40, 56],
     one: [4, 2],
-    square: [5, 5],
+    square: false,
     two: [3, 6],
     unknown: [5, 7],
   });

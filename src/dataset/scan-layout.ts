@@ -46,6 +46,8 @@ export interface Counts {
   readonly planned: number;
   /** As given. */
   readonly flyback?: number;
+  /** The file records the shape, and the only question is whether its last column is flyback. */
+  readonly spareColumn?: boolean;
 }
 
 export interface ScanLayout {
@@ -104,17 +106,25 @@ function afterSkipping(source: Source, { skipFrames }: LayoutOptions): Source {
   };
 }
 
+function hasSpareColumn({ countsFlyback, scanShape }: Source, options: LayoutOptions): boolean {
+  const [rows, cols] = scanShape?.value ?? [0, 0];
+  return Boolean(countsFlyback) && cols === rows + 1 && !options.scanShape && options.flyback === undefined;
+}
+
 /** Undefined unless only the frames themselves can tell the shape. */
 export function framesToConsult(stored: Source, options: LayoutOptions): Counts | undefined {
   const { store, framesExpected = 0, problem } = afterSkipping(stored, options);
   // With frames lost and no count of them, their number says nothing.
-  if (!store?.frameCount || (problem && !framesExpected) || intendedShape(stored, options)) return undefined;
+  if (!store?.frameCount || (problem && !framesExpected)) return undefined;
+  const spareColumn = hasSpareColumn(stored, options);
+  if (!spareColumn && intendedShape(stored, options)) return undefined;
   const found = store.frameCount;
   return {
     skipped: options.skipFrames ?? 0,
     found,
     planned: Math.max(found, framesExpected),
     flyback: options.flyback,
+    spareColumn,
   };
 }
 
@@ -166,6 +176,8 @@ export function resolveLayout(file: string, stored: Source, options: Settled): S
   checkLimit("the number of scan positions", rows * cols, LIMITS.frames, file);
   const serpentine = options.serpentine ?? source.serpentine ?? options.shown?.serpentine ?? false;
   const warnings = [...(options.shown?.warnings ?? [])];
+  if (hasSpareColumn(source, options))
+    warnings.push("Each row has one frame more than there are rows. If that is flyback, --flyback 1 drops it.");
   if (serpentine && !options.serpentine && !source.serpentine)
     warnings.push("The frames show that odd rows were scanned backwards, so those rows were turned round.");
   const perScan = rows * (cols + flyback);

@@ -89,6 +89,8 @@ export interface Source {
   /** Why the store ends early, if the format can tell. */
   readonly problem?: StemkitError;
   readonly scanShape?: Sourced<Pair>;
+  /** The camera records any flyback frame as a column of the scan. */
+  readonly countsFlyback?: boolean;
   readonly serpentine?: boolean;
   /** How many scans follow one another in the store, where it holds a series or a scan that was repeated. */
   readonly repeats?: number;
@@ -125,10 +127,4 @@ export function knownShape(
   origin: string,
 ): Sourced<Pair> | undefined {
   return Number.isInteger(rows) && Number.isInteger(cols) ? knownPair(rows, cols, origin) : undefined;
-}
-
-/** For a camera that records the flyback as a column of the scan. */
-export function spareColumnWarnings([rows, cols]: Pair): string[] {
-  if (cols !== rows + 1) return [];
-  return ["Each row has one frame more than there are rows. If that is flyback, --flyback 1 drops it."];
 }

@@ -1,7 +1,7 @@
 // Known counts, and what a reader makes of a file.
 import { expect } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
-import { open, read, StemkitError } from "../../mod.ts";
+import { inspect, open, read, StemkitError } from "../../mod.ts";
 import { Random } from "../../src/core/random.ts";
 import { UnforeseenFailure } from "../../src/io/access.ts";
 
@@ -11,8 +11,18 @@ export function countsOf(length, dtype = "uint16") {
   return Array.from({ length }, (_, place) => count(place) * (dtype.endsWith("int8") ? 1 : 257));
 }
 
+/** Made-up counts show no shape, and the tests' stacks that record none are square. */
+export async function squareIfAsked(path, options = {}) {
+  const { scanShape, framesFound, problem } = await inspect(path, options);
+  const side = Math.sqrt(framesFound);
+  const isAsked = !scanShape && problem?.code === "ambiguous" && Number.isInteger(side);
+  return isAsked ? { ...options, scanShape: [side, side] } : options;
+}
+
+export const openStack = async (path, options) => open(path, await squareIfAsked(path, options));
+
 export async function valuesOf(path, options = {}, backend = "cpu") {
-  return Array.from((await read(await open(path, options), { backend })).data, Number);
+  return Array.from((await read(await openStack(path, options), { backend })).data, Number);
 }
 
 export function calibrationOf({ calibration }) {
@@ -25,7 +35,8 @@ export function calibrationOf({ calibration }) {
 }
 
 /** Changes a few bytes of `damaged`, or cuts it, again and again. Reading must end in values or in one of our errors. */
-export async function survivesDamage(path, { damaged = path, rounds = 40, reach = Infinity, ...options } = {}) {
+export async function survivesDamage(path, { damaged = path, rounds = 40, reach = Infinity, ...given } = {}) {
+  const options = await squareIfAsked(path, given);
   const original = readFileSync(damaged);
   const truth = await valuesOf(path, options);
   let errors = 0;

@@ -49,6 +49,7 @@ function shapeFrom({ length, serpentine, oddLast, oddFirst }: ShownRows, counts:
   if (spare === oddLast) return fitting(spare) ?? unfit;
   if (spare === 1 && oddFirst && !oddLast && !serpentine) return fitting(1, 1) ?? unfit;
   if (!oddLast && !oddFirst && (spare < 0 || spare > MOST_FLYBACK)) return fitting(0) ?? unfit;
+  if (planned % length !== 0) return unfit;
   const extra = oddLast || (oddFirst ? 1 : spare);
   const flags = `--scan ${rows}x${length - extra} --flyback ${extra}${oddFirst && !oddLast ? " --skip-frames 1" : ""}`;
   return { doubt: `${seen}, which may include flyback: if so, give ${flags}.` };
@@ -59,6 +60,7 @@ function judged(sums: Float64Array, first: number, count: number, counts: Counts
   const lengths = shapesOf(planned, flyback).map(([, cols]) => cols + flyback);
   const rows = rowsShown(new Signatures(sums, first, count), lengths, planned, flyback);
   const shown = rows && shapeFrom(rows, counts);
+  if (counts.spareColumn) return shown?.flyback === 1 ? shown : undefined;
   // A part of the frames cannot tell one tall scan from several square ones.
   const mayBeSeries =
     shown?.shape && count < found && shown.shape[0] > shown.shape[1] && shown.shape[0] % shown.shape[1] === 0;

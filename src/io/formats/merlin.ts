@@ -9,7 +9,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { merlinRawFilter } from "../codecs/detectors.ts";
-import { type FrameStore, knownShape, type Source, spareColumnWarnings } from "../source.ts";
+import { type FrameStore, knownShape, type Source } from "../source.ts";
 import {
   checkFrameLimits,
   checkSameFrames,
@@ -151,7 +151,8 @@ export function openFormat(path: string, access: Access): Source {
     ...readSeries(header ? filesOf(header) : [path], access, field("Counter Depth")),
     framesExpected: frames,
     scanShape,
+    countsFlyback: true,
     calibration: {},
-    warnings: scanShape ? spareColumnWarnings(scanShape.value) : [],
+    warnings: [],
   };
 }

@@ -7,7 +7,7 @@ import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { Hdf5File, reading } from "../hdf5/structure/file.ts";
 import { ListReader } from "../hdf5/structure/lists.ts";
 import type { Hdf5Node } from "../hdf5/tree.ts";
-import { type FrameRequest, type FrameStore, knownShape, type Source, spareColumnWarnings } from "../source.ts";
+import { type FrameRequest, type FrameStore, knownShape, type Source } from "../source.ts";
 import { BLOCK_BYTES, BLOCK_CHUNKS, checkFrameLimits, chunkingOf, damagedFile } from "../stores.ts";
 
 const FRAMES = "electron_events/frames";
@@ -137,7 +137,8 @@ export function readStempy(root: Hdf5Node): Source {
     format: "stempy",
     store: eventStore(frames, grouping, positions, detectorShape),
     scanShape,
+    countsFlyback: true,
     calibration: {},
-    warnings: spareColumnWarnings(scanShape.value),
+    warnings: [],
   };
 }
