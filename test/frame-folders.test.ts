@@ -186,6 +186,21 @@ test("its files are confined and watched", async () => {
   expect((await failureOf(open(folder, { scanShape, confineTo: folder }))).reason).toMatch(/leads outside/);
 });
 
+test("results may be written into the folder, and never onto it or onto a frame", async () => {
+  const folder = writeFrames();
+  const run = (...words) => cli([...words, "--scan", "3x5"]).status;
+  expect(run("convert", folder, join(folder, "all.npy"))).toBe(0);
+  expect(await valuesOf(join(folder, "all.npy"))).toEqual(truth);
+  expect(run("convert", folder, join(folder, "dp_3.npy"), "--overwrite")).not.toBe(0);
+  expect(run("screen", folder, "--out", folder)).not.toBe(0);
+  expect(await valuesOf(folder, { scanShape })).toEqual(truth);
+});
+
+test("it is named by the folder's whole name", async () => {
+  const folder = writeFrames(undefined, join(scratch(), "gold_0.5nm"));
+  for (const path of [folder, `${folder}/`, `${folder}/.`]) expect((await inspect(path)).name).toBe("gold_0.5nm");
+});
+
 test("more frames than a process may hold files open", () => {
   const copy = join(scratch(), "copy.npy");
   const command = [

@@ -66,9 +66,9 @@ export function datasetOf(acquisition: Acquisition, selection: Selection): Datas
   return dataset;
 }
 
-/** A file's name without `_master.h5` or its extension. */
+/** A file's name without `_master.h5` or its extension. A decimal, as in a folder `gold_0.5nm`, is none. */
 export function acquisitionName(path: string): string {
-  return basename(path).replace(/(?<=.)(_master)?\.[^.]*$/i, "");
+  return basename(resolve(path)).replace(/(?<=.)(_master)?\.(?!\d)[^.]*$/i, "");
 }
 
 function framesOf(path: string, source: Source, files: readonly FileIdentity[]): Omit<Acquisition, "layout"> {

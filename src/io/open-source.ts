@@ -1,6 +1,6 @@
 // Finds a path's format in the table, and has it opened.
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { invalidOption, StemkitError } from "../core/errors.ts";
 import { type FileIdentity, InputFile } from "../core/files.ts";
 import { Access, NotAnAcquisition, type RawOptions, type SourceOptions, UnforeseenFailure } from "./access.ts";
@@ -60,6 +60,11 @@ async function openAs(path: string, format: Format | undefined, access: Access, 
   return await reader.openFormat(path, access, dataset);
 }
 
+function openAsOne(path: string, access: Access, options: SourceOptions): Promise<Source> {
+  const format = formatOfFolder(path) ?? formatOfFile(path);
+  return describesRaw(options) ? openAsRaw(path, format, options) : openAs(path, format, access, options.dataset);
+}
+
 async function openAsFrames(folder: string, access: Access, options: SourceOptions): Promise<Source> {
   if (describesRaw(options)) throw new NotAnAcquisition(folder, "this is not a file", "Give the file of bare frames");
   const { openFrameFolder } = await import("./formats/frame-folder.ts");
@@ -73,14 +78,11 @@ export async function openSource(
   access: Access = new Access(options.confineTo),
 ): Promise<{ source: Source; files: readonly FileIdentity[] }> {
   access.touch(path);
-  if (!formatOfFolder(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    return { source: await openAsFrames(path, access, options), files: access.identities };
-  const format = formatOfFolder(path) ?? formatOfFile(path);
-  const opening = describesRaw(options)
-    ? openAsRaw(path, format, options)
-    : openAs(path, format, access, options.dataset);
+  const isOrdinaryFolder = !formatOfFolder(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory();
+  const opening = (isOrdinaryFolder ? openAsFrames : openAsOne)(path, access, options);
   const source = await opening.catch((error) => {
     throw error instanceof StemkitError ? error : new UnforeseenFailure(path, error);
   });
-  return { source, files: access.identities };
+  // Such a folder is no part of the source itself, so that results may be written into it.
+  return { source, files: access.identities.filter((file) => !isOrdinaryFolder || file.path !== resolve(path)) };
 }
