@@ -57,9 +57,15 @@ export function screenGate({ dataset }: Fixture): Gate<AnyResult> {
 }
 
 /** For the known probe. Large scans are judged by the specimen alone. */
+/** The reference takes most of a minute, and is the same for every back end. */
+const referencePhases = new Map<string, ReturnType<typeof gatedArrays>>();
+
 export async function ssbGate(fixture: Fixture): Promise<Gate<AnyResult>> {
   if (fixture.labels.payloadBytes > 2 ** 29) return phaseGate(fixture, 0.5);
-  const expected = gatedArrays(await ssb(fixture.dataset, { ...PROBE, backend: "reference" }));
+  const key = JSON.stringify(fixture.labels);
+  const expected =
+    referencePhases.get(key) ?? gatedArrays(await ssb(fixture.dataset, { ...PROBE, backend: "reference" }));
+  referencePhases.set(key, expected);
   return {
     description: "the phase within 2e-4 rad of the reference's",
     check: (result) => expectGates(result.operation, gatedArrays(result), expected),

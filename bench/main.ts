@@ -170,6 +170,11 @@ program
   .option("--pocketfft <FOLDER>", "where pocketfft_hdronly.h is, if not with the system's headers")
   .action(({ pocketfft }: { pocketfft?: string }) => compareLibraries(pocketfft));
 program
+  .command("gpu")
+  .description("each analysis on the CPU and on every GPU")
+  .option("--peer", "also time PtyRAD on the same GPU")
+  .action(async ({ peer = false }: { peer?: boolean }) => (await import("./gpu.ts")).compareGpus(peer));
+program
   .command("gpu-host")
   .description("the host's side of screening on a GPU, with a null device, beside reading the files")
   .option("--fixture <NAME>", "a fixture or a file", "full")

@@ -11,6 +11,7 @@ import { insist } from "./gates.ts";
 import { scratchFolder } from "./processes.ts";
 import { phaseAtPositions, scorePhase } from "./ptycho-score.ts";
 import { pythonOf } from "./python.ts";
+import { printTable } from "./tables.ts";
 
 const CASES = [
   {
@@ -66,30 +67,29 @@ async function runCommand(file: string, flags: string): Promise<Run> {
   return { result, whole, passSeconds, peakMiB: Number(/^VmHWM:\s*(\d+)/m.exec(stderr.toString())?.[1]) / 1024 };
 }
 
-/** It is kept beside the scan. */
-async function runPeer(
-  { path }: Specimen,
-  { slices, modes, target }: (typeof CASES)[number],
+export async function runPtyrad(
+  prefix: string,
+  { slices, modes, target }: { slices: number; modes: number; target: number },
   passes: number,
+  device: "cpu" | "cuda",
 ): Promise<PeerRun> {
+  const script = join(import.meta.dirname, "peers", "with_ptyrad.py");
+  const words = [slices, modes, passes, availableParallelism(), target, device].map(String);
+  const env = { ...process.env, OMP_NUM_THREADS: String(availableParallelism()) };
+  const { exitCode, stdout, stderr } = Bun.spawnSync([await pythonOf("ptyrad"), script, prefix, ...words], { env });
+  insist(exitCode === 0, stderr.toString());
+  return JSON.parse(stdout.toString().trim().split("\n").at(-1) as string);
+}
+
+/** It is kept beside the scan. */
+async function runPeer({ path }: Specimen, each: (typeof CASES)[number], passes: number): Promise<PeerRun> {
   const prefix = path.replace(/\.npy$/, "");
   const kept = `${prefix}_ptyrad-${passes}-${availableParallelism()}.json`;
-  if (!existsSync(kept)) {
-    const script = join(import.meta.dirname, "peers", "with_ptyrad.py");
-    const words = [slices, modes, passes, availableParallelism(), target].map(String);
-    const env = { ...process.env, OMP_NUM_THREADS: String(availableParallelism()) };
-    const { exitCode, stdout, stderr } = Bun.spawnSync([await pythonOf("ptyrad"), script, prefix, ...words], { env });
-    insist(exitCode === 0, stderr.toString());
-    writeFileSync(kept, stdout.toString().trim().split("\n").at(-1) as string);
-  }
+  if (!existsSync(kept)) writeFileSync(kept, JSON.stringify(await runPtyrad(prefix, each, passes, "cpu")));
   return JSON.parse(readFileSync(kept, "utf8"));
 }
 
 const seconds = (value: number): string => `${formatNumber(value, value < 1 ? 2 : 3)} s`;
-
-function printTable(columns: readonly string[], rows: readonly (readonly string[])[]): void {
-  for (const cells of [columns, columns.map(() => "---"), ...rows]) console.log(`| ${cells.join(" | ")} |`);
-}
 
 /** PtyRAD stops at the target, or after `peerPasses`. */
 export async function comparePtycho(peerPasses: number): Promise<void> {

@@ -24,3 +24,7 @@ export function keptTable(command: string): string {
   const path = join(FOLDER, `${command}.md`);
   return existsSync(path) ? readFileSync(path, "utf8").trim() : `Pending: \`bun run bench keep ${command}\`.`;
 }
+
+export function printTable(columns: readonly string[], rows: readonly (readonly string[])[]): void {
+  for (const cells of [columns, columns.map(() => "---"), ...rows]) console.log(`| ${cells.join(" | ")} |`);
+}

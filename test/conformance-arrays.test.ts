@@ -67,7 +67,7 @@ const KERNEL_CASES = {
       intensities: positive(3 * 144).map((value) => 5000 * value),
     },
   ],
-  applySlopes: [{ threads: 131, modes: 2, patterns: 3 }],
+  applySlopes: [{ threads: 393, modes: 2, pixels: 131 }],
   stepBackground: [{ threads: 301, length: 0.4 }],
   gatherObject: [
     {
@@ -330,6 +330,9 @@ describe.each([{ name: "reference", test: needing(true), open: async () => refer
         [32, 20],
         [31, 17],
         [37, 64],
+        [49, 30],
+        [48, 14],
+        [2, 1021],
         [1024, 2],
         [3, 1031],
         [1536, 2],

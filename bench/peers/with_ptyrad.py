@@ -1,6 +1,6 @@
 """PtyRAD with its own defaults on a simulated crystal, told the true probe and rotation.
 
-    with_ptyrad.py PREFIX SLICES MODES PASSES THREADS TARGET
+    with_ptyrad.py PREFIX SLICES MODES PASSES THREADS TARGET DEVICE
 
 It stops once its phase correlates TARGET with the truth, and prints each pass's times and correlation as JSON.
 """
@@ -53,8 +53,9 @@ def parameters(prefix: str, truth: dict[str, Any], slices: int, modes: int, pass
 
 
 def correlation_of(model: Any, true_phase: np.ndarray) -> float:
-    phase = model.opt_objp.detach().numpy()[0].sum(0)
-    centres = model.crop_pos.numpy() + model.opt_probe_pos_shifts.detach().numpy() + model.opt_probe.shape[1] // 2
+    phase = model.opt_objp.numpy(force=True)[0].sum(0)
+    corners = model.crop_pos.numpy(force=True) + model.opt_probe_pos_shifts.numpy(force=True)
+    centres = corners + model.opt_probe.shape[1] // 2
     return float(np.corrcoef(map_coordinates(phase, centres.T), true_phase.ravel())[0, 1])
 
 
@@ -62,11 +63,13 @@ def seconds_of(work: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
     wall = time.perf_counter()
     cpu = time.process_time()
     outcome = work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
     return outcome, {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
 
 
-def transforms_alone(side: int, waves: int, transforms: int) -> dict[str, float]:
-    batch = torch.randn(waves, side, side, dtype=torch.complex64)
+def transforms_alone(side: int, waves: int, transforms: int, device: torch.device) -> dict[str, float]:
+    batch = torch.randn(waves, side, side, dtype=torch.complex64, device=device)
     out = torch.fft.fft2(batch)
 
     def transform_all() -> None:
@@ -79,6 +82,7 @@ def transforms_alone(side: int, waves: int, transforms: int) -> dict[str, float]
 def main() -> None:
     prefix = sys.argv[1]
     slices, modes, passes, threads = map(int, sys.argv[2:6])
+    device = torch.device(sys.argv[7])
     torch.set_num_threads(threads)
     truth = json.loads(Path(f"{prefix}_truth.json").read_text())
     true_phase = np.load(f"{prefix}_phase.npy")
@@ -97,10 +101,10 @@ def main() -> None:
         file = Path(out, "parameters.json")
         file.write_text(json.dumps(parameters(prefix, truth, slices, modes, passes, out)))
         try:
-            PtyRADSolver(load_params(str(file)), device=torch.device("cpu"), seed=1).run()
+            PtyRADSolver(load_params(str(file)), device=device, seed=1).run()
         except Reached:
             pass
-    transforms = transforms_alone(truth["detector"][0], 8 * threads, 4 * slices * modes * true_phase.size)
+    transforms = transforms_alone(truth["detector"][0], 8 * threads, 4 * slices * modes * true_phase.size, device)
     print(json.dumps({"passes": done, "transforms": transforms}))
 
 

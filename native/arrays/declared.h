@@ -4,7 +4,7 @@
 
 #define KERNEL(name) SIGNATURE_##name
 
-struct ApplySlopesParameters { u32 threads; u32 modes; u32 patterns; };
+struct ApplySlopesParameters { u32 threads; u32 modes; u32 pixels; };
 struct BinRootsParameters { u32 threads; u32 stride; u32 cols; u32 bin; u32 binnedRows; u32 binnedCols; float gain; float offset; };
 struct CompareCountsParameters { u32 threads; u32 side; u32 subpixels; u32 rows; u32 cols; u32 originRow; u32 originCol; u32 countBytes; u32 isFloat; u32 firstCount; u32 poisson; };
 struct CopyWavesParameters { u32 threads; };

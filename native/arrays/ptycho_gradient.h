@@ -61,15 +61,13 @@ KERNEL(compareCounts) {
 
 KERNEL(applySlopes) {
   if (THREAD >= p.threads) return;
+  const u32 first = THREAD / p.pixels * p.modes * p.pixels + THREAD % p.pixels;
+  const float factor = slopes[THREAD] / float(p.pixels);
+  for (u32 at = first; at < first + p.modes * p.pixels; at += p.pixels) waves[at] = waves[at] * factor;
+  if (THREAD >= p.pixels) return;
   float sum = 0;
-  for (u32 pattern = 0; pattern < p.patterns; pattern++) {
-    const float slope = slopes[pattern * p.threads + THREAD];
-    sum += slope * scales[pattern].im;
-    for (u32 mode = 0; mode < p.modes; mode++) {
-      const u32 at = (pattern * p.modes + mode) * p.threads + THREAD;
-      waves[at] = waves[at] * (slope / float(p.threads));
-    }
-  }
+  for (u32 pattern = 0; pattern < p.threads / p.pixels; pattern++)
+    sum += slopes[pattern * p.pixels + THREAD] * scales[pattern].im;
   backgroundGradient[THREAD] += sum;
 }
 

@@ -1,4 +1,4 @@
-// sk_gpu on the CUDA runtime. Uploads, kernels and downloads have a stream each; an event on each buffer
+// sk_gpu on the CUDA runtime. Uploads, kernels and downloads have a stream each; a mark on each buffer
 // orders the work that touches it. Copies go through pinned staging memory, which is kept for reuse, unless the
 // caller's own is pinned. Whoever includes this first defines `launchNamed`.
 #pragma once
@@ -44,6 +44,14 @@ struct Event {
   cudaEvent_t handle;
 };
 
+// The work queued on a stream so far. The buffers of one launch share one.
+struct Mark {
+  explicit Mark(cudaStream_t stream) : stream(stream) { check(cudaEventRecord(event.handle, stream)); }
+
+  const cudaStream_t stream;
+  Event event;
+};
+
 struct Staging {
   Event copied;
   void *data = nullptr;
@@ -76,8 +84,10 @@ struct sk_gpu {
 };
 
 struct sk_gpu_buffer {
-  void waitIn(cudaStream_t stream) { check(cudaStreamWaitEvent(stream, used.handle, 0)); }
-  void usedIn(cudaStream_t stream) { check(cudaEventRecord(used.handle, stream)); }
+  void waitIn(cudaStream_t stream) {
+    if (used->stream != stream) check(cudaStreamWaitEvent(stream, used->event.handle, 0));
+  }
+  void usedIn(cudaStream_t stream) { used = std::make_shared<Mark>(stream); }
 
   void copy(void *to, const void *from, uint64_t count, cudaStream_t stream, Staging &staging) {
     waitIn(stream);
@@ -89,7 +99,7 @@ struct sk_gpu_buffer {
   sk_gpu *gpu;
   void *data;
   uint64_t bytes;
-  Event used;
+  std::shared_ptr<Mark> used;
 };
 
 struct sk_gpu_pinned {
@@ -143,10 +153,10 @@ sk_gpu_buffer *sk_gpu_buffer_create(sk_gpu *gpu, uint64_t bytes, int32_t zeroed)
 
 void sk_gpu_buffer_free(sk_gpu_buffer *buffer) {
   if (buffer->gpu->hasPools) {
-    cudaStreamWaitEvent(buffer->gpu->download, buffer->used.handle, 0);
+    cudaStreamWaitEvent(buffer->gpu->download, buffer->used->event.handle, 0);
     cudaFreeAsync(buffer->data, buffer->gpu->download);
   } else {
-    cudaEventSynchronize(buffer->used.handle);
+    cudaEventSynchronize(buffer->used->event.handle);
     cudaFree(buffer->data);
   }
   delete buffer;
@@ -195,7 +205,8 @@ int32_t sk_gpu_launch(sk_gpu *gpu, const char *name, uint32_t groups, const uint
       buffers[i]->waitIn(gpu->compute);
     }
     check(launchNamed(name, groups, arguments, gpu->compute));
-    for (uint32_t i = 0; i < buffer_count; i++) buffers[i]->usedIn(gpu->compute);
+    const auto launched = std::make_shared<Mark>(gpu->compute);
+    for (uint32_t i = 0; i < buffer_count; i++) buffers[i]->used = launched;
   });
 }
 

@@ -14,6 +14,15 @@ FUNCTION Length lengthAt(POINTER(const u8) input, u32 at, u32 end, u32 value) {
   return Length{value, at};
 }
 
+// Most of what counts decode to is long runs of 0, which are written as whole words. `out` is aligned for them.
+FUNCTION void fillWith(u8 byte, POINTER(u8) out, u32 from, u32 to, u32 lane) {
+  if (from + lane < to) out[from + lane] = byte;
+  if (to - from <= kWarp) return;
+  out[to - 1 - lane] = byte;
+  for (u32 word = (from + kWarp) / 8 + lane; word < to / 8; word += kWarp)
+    ((POINTER(u64))out)[word] = byte * 0x0101010101010101ul;
+}
+
 // A warp for each block: every lane reads the same tokens, and they share out each copy.
 KERNEL(lz4) {
   const u32 index = THREAD / kWarp, lane = THREAD % kWarp;
@@ -38,9 +47,14 @@ KERNEL(lz4) {
     if (back == 0 || back > made || match.value + 4 > lz4Block.size - made) break;
     syncWarp();
     // An overlapping match repeats its first `back` bytes, so no lane needs another's new ones.
-    for (u32 i = lane; i < match.value + 4; i += kWarp) out[made + i] = out[made - back + (i < back ? i : i % back)];
+    const u32 length = match.value + 4;
+    if (back == 1) fillWith(out[made - 1], out, made, made + length, lane);
+    else if (back >= length)
+      for (u32 i = lane; i < length; i += kWarp) out[made + i] = out[made - back + i];
+    else
+      for (u32 i = lane; i < length; i += kWarp) out[made + i] = out[made - back + i % back];
     from = match.next;
-    made += match.value + 4;
+    made += length;
   }
   faults[p.firstFault + index] = 1;
 }
@@ -54,6 +68,21 @@ FUNCTION u64 transposeBits(u64 x) {
   return x ^ moved ^ moved << 28;
 }
 
+// Eight elements, from a byte of each of their planes. They are written as whole words.
+template <u32 size>
+FUNCTION void unshuffleEight(POINTER(const u8) planes, u32 planeBytes, POINTER(u64) out) {
+  u64 words[size] = {};
+  UNROLL for (u32 byte = 0; byte < size; byte++) {
+    u64 bits = 0;
+    UNROLL for (u32 bit = 0; bit < 8; bit++) bits |= u64(planes[(8 * byte + bit) * planeBytes]) << 8 * bit;
+    // The upper bytes of counts are nearly always 0.
+    if (bits == 0) continue;
+    bits = transposeBits(bits);
+    UNROLL for (u32 i = 0; i < 8; i++) words[i * size / 8] |= (bits >> 8 * i & 255) << 8 * (i * size % 8 + byte);
+  }
+  UNROLL for (u32 i = 0; i < size; i++) out[i] = words[i];
+}
+
 // A group for each LZ4 block, and a thread for each 8 elements.
 KERNEL(unshuffle) {
   const Lz4Block lz4Block = lz4Blocks[THREAD / kGroup];
@@ -64,12 +93,11 @@ KERNEL(unshuffle) {
   }
   const u32 planeBytes = lz4Block.size / (8 * p.elementSize);
   for (u32 at = THREAD % kGroup; at < planeBytes; at += kGroup) {
-    for (u32 byte = 0; byte < p.elementSize; byte++) {
-      u64 bits = 0;
-      for (u32 bit = 0; bit < 8; bit++)
-        bits |= u64(planes[lz4Block.start + (8 * byte + bit) * planeBytes + at]) << 8 * bit;
-      bits = transposeBits(bits);
-      for (u32 i = 0; i < 8; i++) out[(8 * at + i) * p.elementSize + byte] = u8(bits >> 8 * i);
-    }
+    POINTER(const u8) const from = planes + lz4Block.start + at;
+    POINTER(u64) const to = (POINTER(u64))out + at * p.elementSize;
+    if (p.elementSize == 1) unshuffleEight<1>(from, planeBytes, to);
+    else if (p.elementSize == 2) unshuffleEight<2>(from, planeBytes, to);
+    else if (p.elementSize == 4) unshuffleEight<4>(from, planeBytes, to);
+    else unshuffleEight<8>(from, planeBytes, to);
   }
 }

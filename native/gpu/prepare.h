@@ -49,13 +49,24 @@ FUNCTION u64 medianAbout(CleanParameters p, POINTER(const u8) frame, POINTER(con
                        : u64(i64(low + high) >> 1);
 }
 
+// Whether a word of good pixels, which ends before pixel `end`, can need no change and hold no fault.
+FUNCTION bool isCopied(CleanParameters p, u32 frameStart, u32 end) {
+  if (p.frames.kind != kUnsigned || p.frames.size == 8 || p.bigEndian) return false;
+  const bool withinLimit = p.limitHigh > 0 || p.limitLow >= 0xffffffffu >> (32 - 8 * p.frames.size);
+  return withinLimit && frameStart % 8 == 0 && end <= p.frames.pixels;
+}
+
 KERNEL(clean) {
   const u32 size = p.frames.size, kind = p.frames.kind, words = p.frames.stride / 8, frame = THREAD / words;
   if (frame >= p.frames.count) return;
   POINTER(const u8) const stored = bytes + slots[frame].start;
-  const u32 first = THREAD % words * (8 / size);
+  const u32 perWord = size == 1 ? 8 : size == 2 ? 4 : size == 4 ? 2 : 1, first = (THREAD - frame * words) * perWord;
+  if (isCopied(p, slots[frame].start, first + perWord) && bitsAt(bad + first, perWord) == 0) {
+    cleaned[THREAD] = bitsAt(stored + first * size, 8);
+    return;
+  }
   u64 word = 0;
-  for (u32 pixel = first; pixel < smaller(first + 8 / size, p.frames.pixels); pixel++) {
+  for (u32 pixel = first; pixel < smaller(first + perWord, p.frames.pixels); pixel++) {
     u64 value = storedAt(p, stored, pixel);
     const bool finite = isFinite(value, kind);
     if (!finite && !bad[pixel]) count(faults + kNonFinite);

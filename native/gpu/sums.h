@@ -9,22 +9,32 @@ FUNCTION u64 warpSum(u64 value, u32 kind) {
   return value;
 }
 
-// Integer frames only. A pixel's entry holds four mask bits, then its row and column in 14 bits each.
-// The results are the four masked sums, then those of I, row * I and column * I.
+// The four masked sums, then those of I, row * I and column * I.
+struct FrameSums {
+  u64 at[7];
+};
+
+// One thread's share. A pixel's entry holds four mask bits, then its row and column in 14 bits each.
+FUNCTION FrameSums shareOf(Frames frames, POINTER(const u8) bytes, POINTER(const u32) entries, u32 frame, u32 member) {
+  FrameSums sums = {};
+  for (u32 pixel = member; pixel < frames.pixels; pixel += kGroup) {
+    const u64 value = valueAt(frames, bytes, frame, pixel);
+    const u32 entry = entries[pixel];
+    UNROLL for (u32 mask = 0; mask < 4; mask++) sums.at[mask] += value * (entry >> mask & 1);
+    sums.at[4] += value;
+    sums.at[5] += value * (entry >> 4 & 0x3fff);
+    sums.at[6] += value * (entry >> 18);
+  }
+  return sums;
+}
+
+// Integer frames only.
 KERNEL(sums) {
   SHARED u64 byWarp[7][kGroup / kWarp];
   const u32 frame = THREAD / kGroup, member = THREAD % kGroup;
-  u64 sums[7] = {0, 0, 0, 0, 0, 0, 0};
-  for (u32 pixel = member; pixel < p.frames.pixels; pixel += kGroup) {
-    const u64 value = valueAt(p.frames, bytes, frame, pixel);
-    const u32 entry = entries[pixel];
-    for (u32 mask = 0; mask < 4; mask++) sums[mask] += entry >> mask & 1 ? value : 0;
-    sums[4] += value;
-    sums[5] += value * (entry >> 4 & 0x3fff);
-    sums[6] += value * (entry >> 18);
-  }
+  const FrameSums sums = BY_TYPE(shareOf, p.frames, bytes, entries, frame, member);
   UNROLL for (u32 i = 0; i < 7; i++) {
-    const u64 sum = warpSum(sums[i], kSigned);
+    const u64 sum = warpSum(sums.at[i], kSigned);
     if (member % kWarp == 0) byWarp[i][member / kWarp] = sum;
   }
   syncGroup();
@@ -49,17 +59,34 @@ KERNEL(weighted) {
     results[frame * p.width + p.column] = addReals(addReals(byWarp[0], byWarp[1]), addReals(byWarp[2], byWarp[3]));
 }
 
+struct PixelState {
+  u64 sum, least, greatest;
+};
+
+// A frame has too few pixels to keep a large GPU busy, so each thread asks for this many values before it uses one.
+enum : u32 { kAtOnce = 16 };
+
+FUNCTION PixelState withFrames(Frames frames, POINTER(const u8) bytes, u32 pixel, PixelState state) {
+  for (u32 first = 0; first < frames.count; first += kAtOnce) {
+    u64 values[kAtOnce];
+    UNROLL for (u32 i = 0; i < kAtOnce; i++)
+      values[i] = valueAt(frames, bytes, smaller(first + i, frames.count - 1), pixel);
+    UNROLL for (u32 i = 0; i < kAtOnce; i++) {
+      if (first + i < frames.count) state.sum = plus(state.sum, values[i], frames.kind);
+      if (below(values[i], state.least, frames.kind)) state.least = values[i];
+      if (below(state.greatest, values[i], frames.kind)) state.greatest = values[i];
+    }
+  }
+  return state;
+}
+
 // `state` holds every pixel's sum so far, then its least value, then its greatest.
 KERNEL(pattern) {
-  if (THREAD >= p.frames.pixels) return;
-  u64 sum = state[THREAD], least = state[p.frames.pixels + THREAD], greatest = state[2 * p.frames.pixels + THREAD];
-  for (u32 frame = 0; frame < p.frames.count; frame++) {
-    const u64 value = valueAt(p.frames, bytes, frame, THREAD);
-    sum = plus(sum, value, p.frames.kind);
-    if (below(value, least, p.frames.kind)) least = value;
-    if (below(greatest, value, p.frames.kind)) greatest = value;
-  }
-  state[THREAD] = sum;
-  state[p.frames.pixels + THREAD] = least;
-  state[2 * p.frames.pixels + THREAD] = greatest;
+  const u32 pixels = p.frames.pixels;
+  if (THREAD >= pixels) return;
+  const PixelState before = {state[THREAD], state[pixels + THREAD], state[2 * pixels + THREAD]};
+  const PixelState after = BY_TYPE(withFrames, p.frames, bytes, THREAD, before);
+  state[THREAD] = after.sum;
+  state[pixels + THREAD] = after.least;
+  state[2 * pixels + THREAD] = after.greatest;
 }

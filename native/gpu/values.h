@@ -34,3 +34,17 @@ FUNCTION u64 bitsOf(u64 value, u32 size, u32 kind) {
 FUNCTION u64 valueAt(Frames frames, POINTER(const u8) bytes, u32 frame, u32 pixel) {
   return valueOf(bitsAt(bytes + frame * frames.stride + pixel * frames.size, frames.size), frames.size, frames.kind);
 }
+
+FUNCTION Frames asType(Frames frames, u32 size, u32 kind) {
+  frames.size = size;
+  frames.kind = kind;
+  return frames;
+}
+
+// Calls `function(frames, ...)`, compiled apart for each type that counting detectors give: a loop that tests the type
+// cannot have many loads in flight.
+#define BY_TYPE(function, frames, ...)                                                                   \
+  (frames.kind != kUnsigned || frames.size == 8 ? function(frames, __VA_ARGS__)                          \
+   : frames.size == 2                           ? function(asType(frames, 2, kUnsigned), __VA_ARGS__)    \
+   : frames.size == 1                           ? function(asType(frames, 1, kUnsigned), __VA_ARGS__)    \
+                                                : function(asType(frames, 4, kUnsigned), __VA_ARGS__))

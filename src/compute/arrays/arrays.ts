@@ -29,6 +29,8 @@ export interface Transformer<Own extends Memory = Memory> extends Disposable {
 /** All that a back end provides. Its arguments have been checked, and a new kernel changes nothing here. */
 export interface ArrayDevice<Own extends Memory = Memory> {
   readonly mostBytes: number;
+  /** Of a GPU with memory of its own: how much one batch of work may take, to keep it busy. */
+  readonly batchBytes?: number;
   allocate(dtype: NumberDtype, count: number): Own;
   /** The memories are in the order of the kernel's declaration. */
   launch(

@@ -12,6 +12,7 @@ export interface GpuMemory extends Memory {
 export function gpuArrays(queue: Queue): DeviceArrays {
   const device: ArrayDevice<GpuMemory> = {
     mostBytes: queue.gpu.mostBufferBytes,
+    batchBytes: queue.gpu.kind === "hardware" ? 16 * queue.tileBytes : undefined,
     allocate(dtype, count) {
       const buffer = queue.create(4 * count);
       return {

@@ -15,6 +15,8 @@ const COPY_SRC = 4;
 const COPY_DST = 8;
 const STORAGE = 128;
 const MOST_GROUPS_ALONG = 65_535;
+/** In one submission: the GPU should not wait long for the first of them. */
+const MOST_LAUNCHES = 32;
 
 /** A shader, after the common files that it names. */
 function sourceOf(name: string, included: Set<string>): string {
@@ -43,18 +45,32 @@ function guarded<Value>(work: () => Value): Value {
 export function webGpu({ device, writeFrom, name, type, mostBindingBytes, freeBytes }: Adapter): Gpu {
   const pipelines = new Map<Kernel, GPUComputePipeline>();
   const raw = new WeakMap<GpuBuffer, GPUBuffer>();
-  const parameters = device.createBuffer({ size: 4 * PARAMETER_WORDS, usage: STORAGE | COPY_DST });
+  const parameterBuffers: GPUBuffer[] = [];
+  /** Launches that have been recorded, and the buffers that they use. A submission costs far more than a small kernel. */
+  let pending: { encoder: GPUCommandEncoder; launches: number; uses: Set<GPUBuffer> } | undefined;
 
-  function submit(record: (encoder: GPUCommandEncoder) => void): void {
-    const encoder = device.createCommandEncoder();
-    record(encoder);
+  function recording(): NonNullable<typeof pending> {
+    pending ??= { encoder: device.createCommandEncoder(), launches: 0, uses: new Set() };
+    return pending;
+  }
+
+  function submit(): void {
+    const { encoder } = recording();
+    pending = undefined;
     device.queue.submit([encoder.finish()]);
+  }
+
+  /** A write takes effect before the next submission, so launches that came before it must go first. */
+  function writable(buffer: GPUBuffer): GPUBuffer {
+    if (pending?.uses.has(buffer)) submit();
+    return buffer;
   }
 
   async function read(buffer: GPUBuffer, size: number): Promise<Uint8Array> {
     const staging = device.createBuffer({ size, usage: MAP_READ | COPY_DST });
     try {
-      submit((encoder) => encoder.copyBufferToBuffer(buffer, 0, staging, 0, size));
+      recording().encoder.copyBufferToBuffer(buffer, 0, staging, 0, size);
+      submit();
       await staging.mapAsync(MAP_READ);
       // Our getMappedRange gives a copy, which outlives the buffer.
       return new Uint8Array(staging.getMappedRange());
@@ -66,7 +82,7 @@ export function webGpu({ device, writeFrom, name, type, mostBindingBytes, freeBy
   function create(size: number): GpuBuffer {
     const buffer = guarded(() => device.createBuffer({ size, usage: STORAGE | COPY_SRC | COPY_DST }));
     const made: GpuBuffer = {
-      write: (bytes) => guarded(() => device.queue.writeBuffer(buffer, 0, bytes)),
+      write: (bytes) => guarded(() => device.queue.writeBuffer(writable(buffer), 0, bytes)),
       read: (length) => read(buffer, length).catch((error) => Promise.reject(failure(error))),
       [Symbol.dispose]: () => buffer.destroy(),
     };
@@ -90,17 +106,20 @@ export function webGpu({ device, writeFrom, name, type, mostBindingBytes, freeBy
 
   const launch: Gpu["launch"] = (kernel, groups, words, buffers) => {
     const pipeline = pipelineOf(kernel);
-    const bound = [parameters, ...buffers.map((buffer) => raw.get(buffer) as GPUBuffer)];
+    const batch = recording();
+    parameterBuffers[batch.launches] ??= device.createBuffer({ size: 4 * PARAMETER_WORDS, usage: STORAGE | COPY_DST });
+    const bound = [parameterBuffers[batch.launches++], ...buffers.map((buffer) => raw.get(buffer) as GPUBuffer)];
     const entries = bound.map((buffer, binding) => ({ binding, resource: { buffer } }));
+    const group = device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
     const rows = Math.ceil(groups / MOST_GROUPS_ALONG);
-    device.queue.writeBuffer(parameters, 0, words);
-    submit((encoder) => {
-      const pass = encoder.beginComputePass();
-      pass.setPipeline(pipeline);
-      pass.setBindGroup(0, device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }));
-      pass.dispatchWorkgroups(Math.ceil(groups / rows), rows);
-      pass.end();
-    });
+    device.queue.writeBuffer(bound[0], 0, words);
+    const pass = batch.encoder.beginComputePass();
+    pass.setPipeline(pipeline);
+    pass.setBindGroup(0, group);
+    pass.dispatchWorkgroups(Math.ceil(groups / rows), rows);
+    pass.end();
+    for (const buffer of bound) batch.uses.add(buffer);
+    if (batch.launches === MOST_LAUNCHES) submit();
   };
 
   return {
@@ -114,7 +133,7 @@ export function webGpu({ device, writeFrom, name, type, mostBindingBytes, freeBy
     // WebGPU copies whatever it is sent.
     pin: (address) => ({
       send: (buffer, offset, bytes) =>
-        guarded(() => writeFrom(raw.get(buffer) as GPUBuffer, address + BigInt(offset), bytes)),
+        guarded(() => writeFrom(writable(raw.get(buffer) as GPUBuffer), address + BigInt(offset), bytes)),
       [Symbol.dispose]: () => {},
     }),
     launch: (...values) => guarded(() => launch(...values)),

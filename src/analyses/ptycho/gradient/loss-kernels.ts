@@ -78,22 +78,22 @@ export const COMPARE_COUNTS = defineArrayKernel({
   },
 });
 
-/** A thread for each frequency turns the waves, which are N² times too large, into the loss's derivatives by them. */
+/** A thread for each frequency of each pattern turns the waves, which are N² times too large, into the loss's derivatives by them. */
 export const APPLY_SLOPES = defineArrayKernel({
   name: "applySlopes",
-  parameters: { modes: "u32", patterns: "u32" },
+  parameters: { modes: "u32", pixels: "u32" },
   reads: { slopes: "f32", scales: "complex" },
   writes: { waves: "complex", backgroundGradient: "f32" },
-  lengths: ({ threads, modes, patterns }) => ({
-    slopes: patterns * threads,
-    scales: patterns,
-    waves: patterns * modes * threads,
-    backgroundGradient: threads,
+  lengths: ({ threads, modes, pixels }) => ({
+    slopes: threads,
+    scales: threads / pixels,
+    waves: modes * threads,
+    backgroundGradient: pixels,
   }),
-  reference({ threads, modes, patterns }, { slopes, scales, waves, backgroundGradient }) {
-    for (let i = 0; i < patterns * threads; i++)
-      backgroundGradient[i % threads] += slopes[i] * scales[2 * Math.floor(i / threads) + 1];
-    for (let at = 0; at < 2 * patterns * modes * threads; at++)
-      waves[at] *= slopes[Math.floor(at / (2 * modes * threads)) * threads + ((at >> 1) % threads)] / threads;
+  reference({ threads, modes, pixels }, { slopes, scales, waves, backgroundGradient }) {
+    for (let i = 0; i < threads; i++)
+      backgroundGradient[i % pixels] += slopes[i] * scales[2 * Math.floor(i / pixels) + 1];
+    for (let at = 0; at < 2 * modes * threads; at++)
+      waves[at] *= slopes[Math.floor(at / (2 * modes * pixels)) * pixels + ((at >> 1) % pixels)] / pixels;
   },
 });

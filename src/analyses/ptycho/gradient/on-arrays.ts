@@ -11,6 +11,7 @@ import { type Gradient, type GradientState, type Model, type Patterns, PLACEMENT
 
 const WAVE_BYTES = 128 * 2 ** 20;
 const MOST_PATTERNS = 128;
+const MOST_PATTERNS_ON_A_GPU = 512;
 
 type Sizes = Pick<Model, "side" | "slices" | "modes">;
 
@@ -18,8 +19,9 @@ function bytesPerPattern({ side, slices, modes }: Sizes): number {
   return side * side * (8 * modes * (slices + 1) + 12);
 }
 
-function patternsAtOnce(sizes: Sizes): number {
-  return clamp(Math.floor(WAVE_BYTES / bytesPerPattern(sizes)), 1, MOST_PATTERNS);
+function patternsAtOnce(sizes: Sizes, batchBytes?: number): number {
+  const fitting = Math.floor(Math.max(WAVE_BYTES, batchBytes ?? 0) / bytesPerPattern(sizes));
+  return clamp(fitting, 1, batchBytes ? MOST_PATTERNS_ON_A_GPU : MOST_PATTERNS);
 }
 
 export function arrayGradientBytes(sizes: Sizes): number {
@@ -49,7 +51,7 @@ export class ArrayGradient implements Gradient {
 
   constructor(arrays: DeviceArrays, model: Model, state: GradientState) {
     const { side, slices, modes } = model;
-    let patterns = patternsAtOnce(model);
+    let patterns = patternsAtOnce(model, arrays.device.batchBytes);
     while (patterns > 1 && !arrays.holds("complex", patterns * modes * side * side)) patterns--;
     using held = new DisposableStack();
     const waves = (): DeviceArray<"complex"> => held.use(arrays.allocate("complex", patterns * modes * side * side));
@@ -161,7 +163,7 @@ export class ArrayGradient implements Gradient {
     );
     await arrays.launch(
       APPLY_SLOPES,
-      { threads: pixels, modes, patterns },
+      { threads: patterns * pixels, modes, pixels },
       { slopes, scales, waves, backgroundGradient },
       control,
     );
