@@ -56,10 +56,10 @@ export function screenGate({ dataset }: Fixture): Gate<AnyResult> {
   };
 }
 
-/** For the known probe. Large scans are judged by the specimen alone. */
 /** The reference takes most of a minute, and is the same for every back end. */
-const referencePhases = new Map<string, ReturnType<typeof gatedArrays>>();
+const referencePhases = new Map<string, Arrays>();
 
+/** For the known probe. Large scans are judged by the specimen alone. */
 export async function ssbGate(fixture: Fixture): Promise<Gate<AnyResult>> {
   if (fixture.labels.payloadBytes > 2 ** 29) return phaseGate(fixture, 0.5);
   const key = JSON.stringify(fixture.labels);

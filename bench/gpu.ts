@@ -33,7 +33,7 @@ const OPTICS = { voltageKv: 300, semiangleMrad: 25, stepAngstrom: 0.4 };
 const CRYSTAL_PROBE = { aberrations: { C10: -10, C12: 0 }, rotationDeg: 20 };
 const DETECTOR = { detectorShape: [128, 128], radiusPx: 26, offsetPx: [0, 0], deadPixels: 0 } as const;
 const CRYSTALS = [
-  { crystal: "mos2", depthNm: 0, slices: 1, modes: 1 },
+  { crystal: "mos2", depthNm: 0.6, slices: 1, modes: 1 },
   { crystal: "srtio3", depthNm: 6, slices: 6, modes: 6 },
 ] as const;
 const SCAN = [128, 128] as const;
@@ -79,7 +79,7 @@ async function timePasses(
   const cell = (ms: number, correlation: number): string => `${formatTime(ms)} (${correlation.toFixed(2)})`;
   const cells = [`A pass of \`ptycho\`, 128² × 128²; slices and modes: ${slices}`];
   for (const backend of backends) {
-    const model = { slices, modes, thicknessNm: depthNm || undefined, iterations: PASSES };
+    const model = { slices, modes, thicknessNm: slices > 1 ? depthNm : undefined, iterations: PASSES };
     const result = await ptycho(dataset, { ...CRYSTAL_PROBE, ...model, backend });
     cells.push(cell(result.timing.stages.iterate / PASSES, scorePhase(phaseAtPositions(result), truth).correlation));
   }

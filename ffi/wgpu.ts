@@ -42,6 +42,7 @@ const WGPU = {
   wgpuDeviceDestroy: [["handle"], "void"],
   wgpuDeviceCreateCommandEncoder: [["handle", "handle"], "handle"],
   wgpuQueueWriteBuffer: [["handle", "handle", "u64", "bytes", "u64"], "void"],
+  wgpuBufferUnmap: [["handle"], "void"],
   wgpuBufferRelease: [["handle"], "void"],
   wgpuBindGroupLayoutRelease: [["handle"], "void"],
   wgpuBindGroupRelease: [["handle"], "void"],
@@ -150,7 +151,9 @@ function deviceOf(
         });
         return undefined;
       },
-      getMappedRange: () => readBytes(shim.sk_wgpu_mapped(handleOf(buffer), size), size).buffer as ArrayBuffer,
+      getMappedRange: (_, bytes = size) =>
+        readBytes(shim.sk_wgpu_mapped(handleOf(buffer), size), bytes).buffer as ArrayBuffer,
+      unmap: () => checked(wgpu.wgpuBufferUnmap(handleOf(buffer))),
       destroy() {
         // Queued work keeps its own hold on the memory.
         if (buffer.handle && !isLost()) wgpu.wgpuBufferRelease(buffer.handle);

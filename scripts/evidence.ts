@@ -1,5 +1,5 @@
 // bun run evidence          builds what can be built, runs the conformance cases on every back end that is here,
-//                           benchmarks those on real GPUs, and writes the support matrix. It needs no network.
+//                           and writes the support matrix. It needs no network.
 // bun run evidence --prebuilt  does the same with the libraries that are there, and needs no compiler.
 // bun run evidence --table  only rewrites the table in the docs, so that it shows what has lapsed.
 import { spawnSync } from "node:child_process";
@@ -73,7 +73,6 @@ function conformance(scratch: string): { names: string[]; passed: boolean }[] {
 async function gather(matrix: Matrix, scratch: string): Promise<boolean> {
   if (!prebuilt) await compile(matrix, scratch);
   const cases = conformance(scratch);
-  const onGpus: string[] = [];
   for (const [build, backend, level] of BUILDS) {
     const own = cases.filter(({ names }) => names.includes(build));
     if (own.length === 0) continue;
@@ -88,21 +87,8 @@ async function gather(matrix: Matrix, scratch: string): Promise<boolean> {
         needed.length > 0 && needed.every(({ passed }) => passed) ? device : undefined,
       );
     }
-    if (level === "hardware" && backend !== "cpu") onGpus.push(backend);
   }
-  saveMatrix(matrix);
-  const sweep = [
-    "bench/main.ts",
-    "sweep",
-    "--operation",
-    "screen,ssb",
-    "--backend",
-    ["cpu", ...onGpus].join(","),
-    "--keep",
-  ];
-  const measured =
-    onGpus.length === 0 || spawnSync(process.execPath, sweep, { cwd: packageRoot, stdio: "inherit" }).status === 0;
-  return measured && cases.length > 0 && cases.every(({ passed }) => passed);
+  return cases.length > 0 && cases.every(({ passed }) => passed);
 }
 
 const matrix = readMatrix();

@@ -17,6 +17,8 @@ const STORAGE = 128;
 const MOST_GROUPS_ALONG = 65_535;
 /** In one submission: the GPU should not wait long for the first of them. */
 const MOST_LAUNCHES = 32;
+const LEAST_STAGING_BYTES = 4096;
+const MOST_KEPT_STAGING_BYTES = 16 * 2 ** 20;
 
 /** A shader, after the common files that it names. */
 function sourceOf(name: string, included: Set<string>): string {
@@ -45,6 +47,8 @@ function guarded<Value>(work: () => Value): Value {
 export function webGpu({ device, writeFrom, name, type, mostBindingBytes, freeBytes }: Adapter): Gpu {
   const pipelines = new Map<Kernel, GPUComputePipeline>();
   const raw = new WeakMap<GpuBuffer, GPUBuffer>();
+  /** By size. Making one can take a driver 10 ms. */
+  const idleStaging = new Map<number, GPUBuffer[]>();
   const parameterBuffers: GPUBuffer[] = [];
   /** Launches that have been recorded, and the buffers that they use. A submission costs far more than a small kernel. */
   let pending: { encoder: GPUCommandEncoder; launches: number; uses: Set<GPUBuffer> } | undefined;
@@ -66,17 +70,24 @@ export function webGpu({ device, writeFrom, name, type, mostBindingBytes, freeBy
     return buffer;
   }
 
-  async function read(buffer: GPUBuffer, size: number): Promise<Uint8Array> {
-    const staging = device.createBuffer({ size, usage: MAP_READ | COPY_DST });
-    try {
-      recording().encoder.copyBufferToBuffer(buffer, 0, staging, 0, size);
-      submit();
-      await staging.mapAsync(MAP_READ);
-      // Our getMappedRange gives a copy, which outlives the buffer.
-      return new Uint8Array(staging.getMappedRange());
-    } finally {
-      staging.destroy();
+  async function read(buffer: GPUBuffer, bytes: number): Promise<Uint8Array> {
+    const size = 2 ** Math.ceil(Math.log2(Math.max(bytes, LEAST_STAGING_BYTES)));
+    const isKept = size <= MOST_KEPT_STAGING_BYTES;
+    const staging =
+      idleStaging.get(size)?.pop() ?? device.createBuffer({ size: isKept ? size : bytes, usage: MAP_READ | COPY_DST });
+    using unlessKept = new DisposableStack();
+    unlessKept.defer(() => staging.destroy());
+    recording().encoder.copyBufferToBuffer(buffer, 0, staging, 0, bytes);
+    submit();
+    await staging.mapAsync(MAP_READ);
+    // Our getMappedRange gives a copy, which outlives the mapping.
+    const copy = new Uint8Array(staging.getMappedRange(0, bytes));
+    staging.unmap();
+    if (isKept) {
+      unlessKept.move();
+      idleStaging.set(size, [...(idleStaging.get(size) ?? []), staging]);
     }
+    return copy;
   }
 
   function create(size: number): GpuBuffer {
