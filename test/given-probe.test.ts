@@ -1,6 +1,6 @@
 // Confidence covers the probe that was given: right values are high, and wrong ones are low and named.
 import { describe, expect, spyOn, test } from "bun:test";
-import { open, prepareSsb, ptycho, series, ssb, wrap } from "../mod.ts";
+import { averageWaves, open, prepareSsb, ptycho, screen, series, ssb, wrap } from "../mod.ts";
 import { ProbeJudge } from "../src/analyses/shared/fit/given-probe.ts";
 import { Random } from "../src/core/random.ts";
 import { acquisition } from "./support/acquisitions.ts";
@@ -70,11 +70,25 @@ test("a series checks the shared probe on each member", async () => {
   const refocused = await acquisition({ ...changed({ C10: -4 }), scanShape: [40, 44], cellSteps: 64 });
   const members = await series([await glass(), refocused.dataset], { ...right, probeFrom: 0 });
   expect(members.map(({ results }) => results.confidence)).toEqual(["high", "low"]);
+  const [follower] = await series([await glass(), refocused.dataset], { ...right, probeFrom: 1 });
+  expect([follower.results.confidence, follower.warnings.at(-1)]).toEqual(["low", expect.stringContaining("is from")]);
 });
 
 test("a pixel size that the disk contradicts is low", async () => {
   const { results, warnings } = await ssb(await graphene(), { ...right, pixelMrad: 4 });
   expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("--pixel-size")]);
+});
+
+test("an average of unlike fields is low", async () => {
+  const other = await acquisition({ ...right, scanShape: [40, 44], cellSteps: 64, electronsPerFrame: 1e5, seed: 2 });
+  const members = await series([await glass(), other.dataset], right);
+  expect([...members, averageWaves(members)].map(({ results }) => results.confidence)).toEqual(["high", "high", "low"]);
+});
+
+test("screening a disk that the detector's edge cuts is low", async () => {
+  const scan = (await graphene()).select({ detectorRegion: { rows: [18, 47], cols: [0, 45] } });
+  const { results, warnings } = await screen(scan, { rotationDeg: 120, transposed: true });
+  expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("past the detector's edge")]);
 });
 
 test("noise is low", async () => {

@@ -58,11 +58,22 @@ function memberBudget(views: readonly View[], options: SeriesOptions): number {
   return budgetFor(heldBytes + Math.max(...needs), options, views[0].acquisition.path, nextStep) - heldBytes;
 }
 
-async function reconstruct(dataset: Dataset, options: SeriesOptions): Promise<SsbResult> {
+/** A member's own data may not tell the probe that it borrows from the rivals that left it in doubt. */
+function withDoubtOf(lender: SsbResult | undefined, member: SsbResult): SsbResult {
+  if (lender?.results.confidence !== "low") return member;
+  const warning = `The probe is from ${lender.source.name}, where the confidence is low. See its warning, or take the probe from another member.`;
+  return {
+    ...member,
+    results: { ...member.results, confidence: "low" },
+    warnings: [...new Set([...member.warnings, warning])],
+  };
+}
+
+async function reconstruct(dataset: Dataset, options: SeriesOptions, lender?: SsbResult): Promise<SsbResult> {
   const folder = options.out && join(options.out, dataset.name);
   const saved = folder && (await findCurrent(folder, SSB, dataset, options));
-  if (saved) return saved;
-  const result = await runAnalysis(SSB, dataset, options);
+  if (saved) return withDoubtOf(lender, saved);
+  const result = withDoubtOf(lender, await runAnalysis(SSB, dataset, options));
   checkUnchanged(viewOf(dataset).acquisition);
   if (folder) await saveBundle(result, folder, options);
   return result;
@@ -93,7 +104,8 @@ export async function series(datasets: readonly Dataset[], options: SeriesOption
   const results: SsbResult[] = [];
   let own = options;
   for (const index of new Set([leader, ...datasets.keys()])) {
-    results[index] = await reconstruct(datasets[index], { ...own, memoryBytes });
+    const lender = options.probeFrom === undefined ? undefined : results[leader];
+    results[index] = await reconstruct(datasets[index], { ...own, memoryBytes }, lender);
     options.onMember?.(results[index], index);
     if (options.probeFrom === undefined) continue;
     const { aberrations, rotationDeg, transposed, depthNm, tiltMrad } = results[leader].results;

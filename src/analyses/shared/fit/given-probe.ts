@@ -1,5 +1,5 @@
 // Holds a probe that the user gave against the blind fit, and completes its orientation from that.
-import type { Aperture } from "../../../compute/spectral.ts";
+import type { Aperture, QPoints } from "../../../compute/spectral.ts";
 import type { Control } from "../../../core/control.ts";
 import { wrapDegrees } from "../../../core/geometry.ts";
 import { formatNumber } from "../../../core/text.ts";
@@ -33,7 +33,7 @@ const LEAST_SHARE_OF_FITTED = 0.8;
 const MOST_RADIANS = 1.5;
 /** The share of its own size by which a fitted defocus may be off, from the calibration alone. */
 const CALIBRATION_SHARE = 0.03;
-const FREQUENCIES = 48;
+const FREQUENCIES = 32;
 /** DPC's rotation stands if the fit's is within this. */
 const SAME_ROTATION_DEG = 4;
 
@@ -93,12 +93,15 @@ function describeMisfit(setting: Setting, fitted: Setting, mostNm: number): stri
 export class ProbeJudge implements Disposable {
   readonly band: FitBand;
   readonly #fit: ProbeFit | undefined;
+  /** Kept, so that a GPU keeps its copy. */
+  readonly #qPoints: QPoints;
   readonly #harmlessNm: number;
   readonly #mostNm: number;
 
   private constructor(band: FitBand, fit: ProbeFit | undefined) {
     this.band = band;
     this.#fit = fit;
+    this.#qPoints = band.peaks(FREQUENCIES);
     const radian = radianNm(band.field.aperture, 1);
     this.#harmlessNm = HARMLESS_RADIANS * radian;
     this.#mostNm = MOST_RADIANS * radian + CALIBRATION_SHARE * Math.abs(fit?.setting.values.C10 ?? 0);
@@ -124,7 +127,7 @@ export class ProbeJudge implements Disposable {
   /** The orientations to try, in order. DPC's comes first, unless a fit that is sure knows better. */
   #candidates({ setting, closeRival }: ProbeFit, probe: GivenProbe, byDpc: Setting): Setting[] {
     const fitted = [setting, ...(closeRival ? [closeRival] : [])]
-      .flatMap((each) => [each, otherBranch(each)])
+      .flatMap((each) => ("rotation" in probe.given ? [each] : [each, otherBranch(each)]))
       .map((each) => ({
         values: { rotation: rotationOf(each), ...probe.given },
         transposed: probe.transposed ?? each.transposed,
@@ -133,7 +136,8 @@ export class ProbeJudge implements Disposable {
       byDpc.transposed === fitted[0].transposed &&
       Math.abs(wrapDegrees(rotationOf(byDpc) - rotationOf(fitted[0]))) <= SAME_ROTATION_DEG &&
       shiftsApartNm(byDpc, fitted[0]) <= this.#harmlessNm;
-    return isAlike || !this.isSure ? [byDpc, ...fitted] : fitted;
+    if (!this.isSure) return [byDpc, ...fitted];
+    return isAlike ? fitted.with(0, byDpc) : fitted;
   }
 
   /** The first candidate that agrees nearly as well as the fit does, and the share of the signal that it explains. */
@@ -155,7 +159,7 @@ export class ProbeJudge implements Disposable {
       shiftsApartNm(first, fit.setting) <= this.#harmlessNm;
     if (isPlainlyTheFit) return { setting: first, share: fit.evidence.explainedShare };
     const agreement = new Agreement(this.band, BLIND_PLAN, control);
-    const qPoints = this.band.peaks(FREQUENCIES);
+    const qPoints = this.#qPoints;
     const [best, ...gains] = await agreement.gains([fit.setting, ...candidates], qPoints);
     const index = gains.findIndex((gain) => gain - 1 >= LEAST_SHARE_OF_FITTED * (Math.max(best, ...gains) - 1));
     return index < 0
