@@ -66,6 +66,14 @@ test("ptycho measures the transpose, and names a wrong defocus", async () => {
   }
 });
 
+test("a spherical aberration that is given is not taken for a wrong step", async () => {
+  const given = { aberrations: { C10: -6, C30: 15_000 }, rotationDeg: 40 };
+  const sizes = { scanShape: [44, 44], detectorShape: [41, 43], radiusPx: 10, cellSteps: 64, stepAngstrom: 0.18 };
+  using session = await prepareSsb((await acquisition({ ...given, ...sizes, electronsPerFrame: 1e5 })).dataset);
+  expect((await session.reconstruct(given)).results.confidence).toBe("high");
+  expect((await session.reconstruct({ ...given, aberrations: { C10: -6 } })).results.confidence).toBe("low");
+});
+
 test("a series checks the shared probe on each member", async () => {
   const refocused = await acquisition({ ...changed({ C10: -4 }), scanShape: [40, 44], cellSteps: 64 });
   const members = await series([await glass(), refocused.dataset], { ...right, probeFrom: 0 });

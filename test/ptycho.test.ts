@@ -230,7 +230,8 @@ withPublicData("the experimental scan's particles stand out further than in SSB"
     stepAngstrom: 31.25,
   });
   const { results, arrays } = await ptycho(scan, { iterations: 4 });
-  const direct = await ssb(scan, { ...results, disk: undefined, upsample: 4 });
+  const { aberrations, rotationDeg, transposed } = results;
+  const direct = await ssb(scan, { aberrations, rotationDeg, transposed, upsample: 4 });
   expect(skewness(arrays.phase.data)).toBeGreaterThan(Math.max(2, 1.5 * skewness(direct.arrays.phase.data)));
 });
 

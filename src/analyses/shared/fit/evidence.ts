@@ -89,6 +89,8 @@ export interface Weighed {
   readonly evidence: FitEvidence;
   /** The gravest doubt: what it is, and what would settle it. */
   readonly doubt?: string;
+  /** Whether the only doubt is the size of the standard errors. */
+  readonly isOnlyImprecise: boolean;
   /** Present if it is close. */
   readonly closeRival?: Setting;
 }
@@ -128,8 +130,9 @@ export async function weighEvidence(
   else if (isCramped(band, qPoints))
     doubt =
       "The scan is too narrow, or covers too few periods of the specimen, to tell its frequencies apart. Fit a larger --region.";
-  else if (!precise)
+  const isOnlyImprecise = !doubt && !precise;
+  if (isOnlyImprecise)
     doubt =
       "The signal is too faint, or lies too much along one direction, to fix the aberrations and the rotation. Fit a larger --region, or give the values that you know.";
-  return { evidence, doubt, closeRival: close };
+  return { evidence, doubt, isOnlyImprecise, closeRival: close };
 }

@@ -5,6 +5,7 @@ import { formatNumber } from "../../../core/text.ts";
 import { noSignal } from "../brightfield/bright-field.ts";
 import { contradiction, describeOrientation } from "../dpc/orientation.ts";
 import { DarkFieldWitness } from "../dpc/polarity.ts";
+import type { OrientationOptions } from "../options.ts";
 import { Agreement, type Scored } from "./agreement.ts";
 import { type FitBand, isSignificant } from "./band.ts";
 import { type Branch, chooseBranch } from "./branch.ts";
@@ -14,7 +15,7 @@ import { constrain } from "./parameter-space.ts";
 import { BLIND_PLAN, type FitPlan, isConstrained } from "./plan.ts";
 import { refine } from "./refine.ts";
 import { type Guesses, makeGuesses, searchFirstOrder } from "./search.ts";
-import { otherBranch, type Setting, sameProbe } from "./setting.ts";
+import { describeSetting, otherBranch, type Setting, sameProbe } from "./setting.ts";
 
 export interface ProbeFit extends Weighed {
   readonly setting: Setting;
@@ -70,7 +71,7 @@ async function fitUnder(
 /** For given values on the wrong side of a faint lean. The setting is the one that the data prefers. */
 export function describeLean({ values, transposed }: Setting): string {
   const orientation = describeOrientation({ rotationDeg: values.rotation ?? 0, transposed });
-  return `The data leans, though not clearly, to C10 ${formatNumber(values.C10 ?? 0)} nm at ${orientation}, which is 180° away, so the phase may be inverted. Check --rotation, and the sign of C10, which is minus the defocus.`;
+  return `The data leans to C10 ${formatNumber(values.C10 ?? 0)} nm at ${orientation}, which is 180° away, so the phase may be inverted. Check --rotation, and the sign of C10, which is minus the defocus.`;
 }
 
 function branchDoubt({ branchWasOpen, branch, setting }: ProbeFit, plan: FitPlan): string | undefined {
@@ -85,15 +86,24 @@ function branchDoubt({ branchWasOpen, branch, setting }: ProbeFit, plan: FitPlan
   return bounded && `The fit stopped at a bound of ${bounded[0]}. Widen it.`;
 }
 
-/** What the blind fit, if it is sure, holds against the values that were given. */
+/** What a blind fit holds against a given orientation. One that is merely imprecise still rules out what is far off. */
+export function orientationObjection(blind: ProbeFit, given: OrientationOptions): string | undefined {
+  const errorDeg = blind.evidence.uncertainty?.rotationDeg;
+  if (blind.doubt && !(blind.isOnlyImprecise && errorDeg)) return undefined;
+  return contradiction(given, describeSetting(blind.setting), {
+    transpose: true,
+    polarity: blind.branch.clear,
+    errorDeg,
+  });
+}
+
+/** What the blind fit holds against the values that were given. */
 function objection(blind: ProbeFit | undefined, plan: FitPlan, gain: number): string | undefined {
-  if (!blind || blind.doubt) return undefined;
-  const { values, transposed } = blind.setting;
-  const shown = { rotationDeg: values.rotation ?? 0, transposed };
-  const given = { rotationDeg: plan.fixed.rotation, transposed: plan.transposed };
-  const against = contradiction(given, shown, { transpose: true, polarity: blind.branch.clear });
-  if (against || gain - 1 >= LEAST_SHARE_OF_BLIND * (blind.gain - 1)) return against;
-  return `The data agrees far better with C10 ${formatNumber(values.C10 ?? 0)} nm and C12 ${formatNumber(values.C12 ?? 0)} nm at ${describeOrientation(shown)}. Check the values that were given, or leave them out.`;
+  if (!blind) return undefined;
+  const against = orientationObjection(blind, { rotationDeg: plan.fixed.rotation, transposed: plan.transposed });
+  if (against || blind.doubt || gain - 1 >= LEAST_SHARE_OF_BLIND * (blind.gain - 1)) return against;
+  const { values } = blind.setting;
+  return `The data agrees far better with C10 ${formatNumber(values.C10 ?? 0)} nm and C12 ${formatNumber(values.C12 ?? 0)} nm at ${describeOrientation(describeSetting(blind.setting))}. Check the values that were given, or leave them out.`;
 }
 
 async function fitAndCheck(

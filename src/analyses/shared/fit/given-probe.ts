@@ -5,11 +5,11 @@ import { wrapDegrees } from "../../../core/geometry.ts";
 import { formatNumber } from "../../../core/text.ts";
 import type { PixelImageSource } from "../brightfield/pixel-image-source.ts";
 import type { SettledOrientation } from "../dpc/dpc.ts";
-import { axesApartDeg, contradiction } from "../dpc/orientation.ts";
+import { axesApartDeg } from "../dpc/orientation.ts";
 import { Agreement, FIRST_ORDER } from "./agreement.ts";
 import { FitBand } from "./band.ts";
 import { LEAST_SHARE } from "./evidence.ts";
-import { describeLean, fitBlind, type ProbeFit } from "./fit.ts";
+import { describeLean, fitBlind, orientationObjection, type ProbeFit } from "./fit.ts";
 import { radianNm } from "./parameter-space.ts";
 import { BLIND_PLAN } from "./plan.ts";
 import { firstOrderParts, otherBranch, type Setting, shiftMatrixOf } from "./setting.ts";
@@ -178,13 +178,15 @@ export class ProbeJudge implements Disposable {
     const agreeing = await this.#firstAgreeing(fit, candidates, control);
     const setting = agreeing?.setting ?? candidates[0];
 
-    const shown = { rotationDeg: rotationOf(fit.setting), transposed: fit.setting.transposed };
-    const given = { rotationDeg: probe.given.rotation, transposed: probe.transposed };
-    const ofOrientation =
-      (this.isSure || ruledOut(setting)) &&
-      contradiction(given, shown, { transpose: true, polarity: fit.branch.clear });
-    const isUnexplained = Math.max(fit.evidence.explainedShare, agreeing?.share ?? 0) < LEAST_SHARE;
-    const ofData = (fit.evidence.stepFactor || isUnexplained) && fit.doubt;
+    const ofOrientation = orientationObjection(fit, {
+      rotationDeg: probe.given.rotation,
+      transposed: probe.transposed,
+    });
+    // The blind fit knows no higher aberrations, and blames the step or the specimen for what they do.
+    const { explainedShare, stepFactor } = fit.evidence;
+    const doesBetter =
+      beyondFirstOrder(setting).length > 0 && (agreeing?.share ?? 0) > Math.max(explainedShare, LEAST_SHARE);
+    const ofData = (stepFactor || explainedShare < LEAST_SHARE) && !doesBetter && fit.doubt;
     const onBranch = isOpposite(setting, fit.setting) ? otherBranch(fit.setting) : fit.setting;
     const ofProbe = !agreeing && describeMisfit(setting, onBranch, this.#mostNm);
     const ofMeasured = this.isSure
