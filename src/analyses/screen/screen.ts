@@ -70,7 +70,7 @@ export function parameters(view: View, options: ScreenOptions): Result["paramete
     disk: checkDisk(options.disk),
     rotationDeg: options.rotationDeg,
     transposed: options.transposed,
-    descan: options.descan,
+    descan: options.descan ?? null,
   };
 }
 

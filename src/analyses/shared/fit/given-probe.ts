@@ -34,7 +34,7 @@ const MOST_RADIANS = 1.5;
 /** The share of its own size by which a fitted defocus may be off, from the calibration alone. */
 const CALIBRATION_SHARE = 0.03;
 const FREQUENCIES = 32;
-/** DPC's rotation stands if the fit's is within this. */
+/** Rotations this close count as one. */
 const SAME_ROTATION_DEG = 4;
 
 export const NO_SIGNAL =
@@ -57,6 +57,11 @@ function rotationOf({ values }: Setting): number {
 
 function isOpposite(a: Setting, b: Setting): boolean {
   return a.transposed === b.transposed && Math.abs(wrapDegrees(rotationOf(a) - rotationOf(b))) > 90;
+}
+
+/** Whether two orientations are the same, on either branch. */
+function isAligned(a: Setting, b: Setting): boolean {
+  return a.transposed === b.transposed && axesApartDeg(rotationOf(a), rotationOf(b)) <= SAME_ROTATION_DEG;
 }
 
 function beyondFirstOrder({ values }: Setting): string[] {
@@ -126,15 +131,15 @@ export class ProbeJudge implements Disposable {
 
   /** The orientations to try, in order. DPC's comes first, unless a fit that is sure knows better. */
   #candidates({ setting, closeRival }: ProbeFit, probe: GivenProbe, byDpc: Setting): Setting[] {
-    const fitted = [setting, ...(closeRival ? [closeRival] : [])]
+    const fitted: Setting[] = [setting, ...(closeRival ? [closeRival] : [])]
       .flatMap((each) => ("rotation" in probe.given ? [each] : [each, otherBranch(each)]))
       .map((each) => ({
         values: { rotation: rotationOf(each), ...probe.given },
         transposed: probe.transposed ?? each.transposed,
       }));
     const isAlike =
-      byDpc.transposed === fitted[0].transposed &&
-      Math.abs(wrapDegrees(rotationOf(byDpc) - rotationOf(fitted[0]))) <= SAME_ROTATION_DEG &&
+      isAligned(byDpc, fitted[0]) &&
+      !isOpposite(byDpc, fitted[0]) &&
       shiftsApartNm(byDpc, fitted[0]) <= this.#harmlessNm;
     if (!this.isSure) return [byDpc, ...fitted];
     return isAlike ? fitted.with(0, byDpc) : fitted;
@@ -153,8 +158,7 @@ export class ProbeJudge implements Disposable {
     const [first] = candidates;
     if (!first) return undefined;
     const isPlainlyTheFit =
-      first.transposed === fit.setting.transposed &&
-      axesApartDeg(rotationOf(first), rotationOf(fit.setting)) <= SAME_ROTATION_DEG &&
+      isAligned(first, fit.setting) &&
       beyondFirstOrder(first).length === 0 &&
       shiftsApartNm(first, fit.setting) <= this.#harmlessNm;
     if (isPlainlyTheFit) return { setting: first, share: fit.evidence.explainedShare };
@@ -189,11 +193,14 @@ export class ProbeJudge implements Disposable {
     const ofData = (stepFactor || explainedShare < LEAST_SHARE) && !doesBetter && fit.doubt;
     const onBranch = isOpposite(setting, fit.setting) ? otherBranch(fit.setting) : fit.setting;
     const ofProbe = !agreeing && describeMisfit(setting, onBranch, this.#mostNm);
-    const ofMeasured = this.isSure
-      ? !(fit.branch.clear || choosesBranch(probe, this.band.field.aperture)) && OPEN_BRANCH
-      : setting === asDpc
-        ? byDpc.doubts[0]
-        : fit.doubt;
+    // A given rotation and a fit that is unsure bear each other out.
+    const isSeconded = "rotation" in probe.given && !fit.closeRival && isAligned(setting, fit.setting);
+    const ofMeasured =
+      this.isSure || isSeconded
+        ? !(fit.branch.clear || choosesBranch(probe, this.band.field.aperture)) && OPEN_BRANCH
+        : setting === asDpc
+          ? byDpc.doubts[0]
+          : fit.doubt;
     const ofBranch = isOpposite(setting, fit.setting) && describeLean(fit.setting);
     const doubt = ofData || ofOrientation || ofProbe || ofBranch || ofMeasured;
     return { setting, doubts: doubt ? [doubt] : [] };
