@@ -1,5 +1,5 @@
 // What a checkout offers to programs: exports, members of types, flags and routes. Run on a release's checkout, it
-// prints the record that test/released.test.ts holds later code to:
+// prints the part of that which its manual shows, and to which test/released.test.ts holds later code:
 //   bun scripts/surface.ts CHECKOUT > fixtures/releases/VERSION.json
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -46,12 +46,14 @@ export async function typesOf(checkout: string): Promise<Surface> {
     writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
     const complaints = await outputOf([process.execPath, "run", "tsc", "-p", folder, "--pretty", "false"], checkout);
     const spelt = [...complaints.matchAll(/probe\.mts\((\d+),.*Type '\{(.*)\}\[\]' does not satisfy/g)];
-    return Object.fromEntries(
+    const types: Surface = Object.fromEntries(
       spelt.map(([, line, members]) => [
         `type ${names[Number(line) - preamble.length - 1]}`,
         [...members.matchAll(/([\w-]+)"?: 0/g)].map(([, member]) => member).sort(),
       ]),
     );
+    // A program can use a member without naming its type.
+    return { ...types, members: [...new Set(Object.values(types).flat())].sort() };
   } finally {
     rmSync(folder, { recursive: true });
   }
@@ -167,14 +169,34 @@ export async function storedOf(checkout: string, fixtures: string[]): Promise<Su
   return Object.fromEntries(fixtures.map((pattern) => [pattern, [digestOf(pattern)]]));
 }
 
+/** The word that a manual or a changelog would use for a name in a surface: `open`, `--bin`, `median` or `voltageKv`. */
+export function wordOf(name: string): string {
+  return /([\w-]+)=?$/.exec(name)?.[1] ?? name;
+}
+
+/** What a checkout's manual shows as code, of a surface. */
+export function documented(checkout: string, surface: Surface): Surface {
+  const pages = ["README.md", ...new Bun.Glob("docs/*.md").scanSync(checkout)];
+  const code = pages.flatMap((page) => readFileSync(join(checkout, page), "utf8").match(/```.*?```|`[^`]+`/gs) ?? []);
+  const words = new Set(code.join(" ").match(/[\w-]+/g));
+  const isShown = (name: string): boolean => /^(status \d+|npy|json)$/.test(name) || words.has(wordOf(name));
+  return Object.fromEntries(
+    Object.entries(surface)
+      .filter(([subject]) => !subject.startsWith("type ") || isShown(subject))
+      .map(([subject, names]) => [subject, names.filter(isShown)]),
+  );
+}
+
+const STORED = ["bundles/v1-*/**", "saved/v1*", "batches/v1/**", "exported/v1*", "exported/v1.zarr/**", "resident/v1*", "settings/v1*"];
+
 if (import.meta.main) {
   const checkout = resolve(process.argv[2]);
   const record = {
-    values: await valuesOf(checkout),
-    types: await typesOf(checkout),
-    flags: await flagsOf(checkout),
-    routes: await routesOf(checkout),
-    stored: await storedOf(checkout, ["bundles/v1-*/**", "saved/v1*", "batches/v1/**"]),
+    values: documented(checkout, await valuesOf(checkout)),
+    types: documented(checkout, await typesOf(checkout)),
+    flags: documented(checkout, await flagsOf(checkout)),
+    routes: documented(checkout, await routesOf(checkout)),
+    stored: await storedOf(checkout, STORED),
   };
   console.log(JSON.stringify(record, null, 1).replace(/\n {3}|\n {2}(?=\])/g, ""));
 }

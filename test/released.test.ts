@@ -1,36 +1,51 @@
-// What a release offered is still offered, and what users stored with it still opens. Additions are free.
+// What the manual of a release showed is still offered, unless the changelog says that it was removed. What users stored
+// with it still opens. Additions are free.
 import { describe, expect, test } from "bun:test";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { batch, encodeNpy, open, openBundle, read } from "../mod.ts";
-import { flagsOf, routesOf, storedOf, typesOf, valuesOf } from "../scripts/surface.ts";
+import { flagsOf, routesOf, storedOf, typesOf, valuesOf, wordOf } from "../scripts/surface.ts";
 import { day } from "./support/day.ts";
-import { fixture, readJson, readNpy, root, scratch } from "./support/tools.ts";
+import { fixture, once, readJson, readNpy, root, scratch } from "./support/tools.ts";
 
-const missingFrom = (present, released) =>
-  Object.entries(released).flatMap(([subject, names]) =>
-    present[subject]
-      ? names.filter((name) => !present[subject].includes(name)).map((name) => `${subject}: ${name}`)
-      : [subject],
+/** The names in code that follow "Removed:" in a changelog's paragraph or cell. Any other mention excuses nothing. */
+const removedIn = (changelog) =>
+  [...changelog.matchAll(/Removed: ((?:`[^`]+`(?:,| and)?\s*)+)/g)].flatMap(([, names]) =>
+    [...names.matchAll(/`([^`]+)`/g)].map(([, name]) => wordOf(name)),
   );
 
-test("a lost name or subject is noticed, and a new one is not", () => {
-  const released = { kept: ["a", "b"], lost: [] };
-  expect(missingFrom({ kept: ["b", "c"], added: ["d"] }, released)).toEqual(["kept: a", "lost"]);
+function missingFrom(present, released, removed = []) {
+  const isOwed = (name) => !removed.includes(wordOf(name));
+  return Object.entries(released).flatMap(([subject, names]) =>
+    present[subject]
+      ? names.filter((name) => !present[subject].includes(name) && isOwed(name)).map((name) => `${subject}: ${name}`)
+      : [subject].filter(isOwed),
+  );
+}
+
+test("a lost name or subject is noticed, unless the changelog gives it as removed", () => {
+  const released = { kept: ["--a=", "b", "c.d"], lost: [] };
+  const present = { kept: ["b", "c"], added: ["d"] };
+  expect(missingFrom(present, released)).toEqual(["kept: --a=", "kept: c.d", "lost"]);
+  const removed = removedIn("Removed: `--a` and `lost`. Use `c.d`.");
+  expect(missingFrom(present, released, removed)).toEqual(["kept: c.d"]);
 });
+
+const removed = removedIn(readFileSync(join(root, "CHANGELOG.md"), "utf8"));
+const [values, types, flags, routes] = [valuesOf, typesOf, flagsOf, routesOf].map((of) => once(() => of(root)));
 
 describe.each(readdirSync(fixture("releases")))("%s", (name) => {
   const released = readJson(fixture(`releases/${name}`));
 
   test.each([
-    ["values", valuesOf],
-    ["types", typesOf],
-    ["flags", flagsOf],
-    ["routes", routesOf],
-    ["stored", (checkout) => storedOf(checkout, Object.keys(released.stored))],
+    ["values", values],
+    ["types", types],
+    ["flags", flags],
+    ["routes", routes],
+    ["stored", () => storedOf(root, Object.keys(released.stored))],
   ])("nothing is missing: %s", async (part, surfaceOf) => {
     expect(released[part]).not.toBeEmpty();
-    expect(missingFrom(await surfaceOf(root), released[part])).toEqual([]);
+    expect(missingFrom(await surfaceOf(), released[part], part === "stored" ? [] : removed)).toEqual([]);
   });
 });
 
