@@ -169,13 +169,13 @@ export async function storedOf(checkout: string, fixtures: string[]): Promise<Su
   return Object.fromEntries(fixtures.map((pattern) => [pattern, [digestOf(pattern)]]));
 }
 
-/** The word that a manual or a changelog would use for a name in a surface: `open`, `--bin`, `median` or `voltageKv`. */
-export function wordOf(name: string): string {
+/** The word that a manual would use for a name in a surface: `open`, `--bin`, `median` or `voltageKv`. */
+function wordOf(name: string): string {
   return /([\w-]+)=?$/.exec(name)?.[1] ?? name;
 }
 
 /** What a checkout's manual shows as code, of a surface. */
-export function documented(checkout: string, surface: Surface): Surface {
+function documented(checkout: string, surface: Surface): Surface {
   const pages = ["README.md", ...new Bun.Glob("docs/*.md").scanSync(checkout)];
   const code = pages.flatMap((page) => readFileSync(join(checkout, page), "utf8").match(/```.*?```|`[^`]+`/gs) ?? []);
   const words = new Set(code.join(" ").match(/[\w-]+/g));
@@ -187,7 +187,15 @@ export function documented(checkout: string, surface: Surface): Surface {
   );
 }
 
-const STORED = ["bundles/v1-*/**", "saved/v1*", "batches/v1/**", "exported/v1*", "exported/v1.zarr/**", "resident/v1*", "settings/v1*"];
+const STORED = [
+  "bundles/v1-*/**",
+  "saved/v1*",
+  "batches/v1/**",
+  "exported/v1*",
+  "exported/v1.zarr/**",
+  "resident/v1*",
+  "settings/v1*",
+];
 
 if (import.meta.main) {
   const checkout = resolve(process.argv[2]);

@@ -4,18 +4,18 @@ import { describe, expect, test } from "bun:test";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { batch, encodeNpy, open, openBundle, read } from "../mod.ts";
-import { flagsOf, routesOf, storedOf, typesOf, valuesOf, wordOf } from "../scripts/surface.ts";
+import { flagsOf, routesOf, storedOf, typesOf, valuesOf } from "../scripts/surface.ts";
 import { day } from "./support/day.ts";
 import { fixture, once, readJson, readNpy, root, scratch } from "./support/tools.ts";
 
 /** The names in code that follow "Removed:" in a changelog's paragraph or cell. Any other mention excuses nothing. */
 const removedIn = (changelog) =>
   [...changelog.matchAll(/Removed: ((?:`[^`]+`(?:,| and)?\s*)+)/g)].flatMap(([, names]) =>
-    [...names.matchAll(/`([^`]+)`/g)].map(([, name]) => wordOf(name)),
+    [...names.matchAll(/`([^`]+)`/g)].map(([, name]) => name),
   );
 
 function missingFrom(present, released, removed = []) {
-  const isOwed = (name) => !removed.includes(wordOf(name));
+  const isOwed = (name) => !name.split(/[ =]/).some((word) => removed.includes(word));
   return Object.entries(released).flatMap(([subject, names]) =>
     present[subject]
       ? names.filter((name) => !present[subject].includes(name) && isOwed(name)).map((name) => `${subject}: ${name}`)

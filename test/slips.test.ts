@@ -109,6 +109,16 @@ test("a comma parts two numbers only where it cannot be a decimal one", () => {
     expect(() => read(text), text).toThrow(/Decimals take a point/);
 });
 
+test("the analyses' own flags name a decimal comma too", () => {
+  for (const words of [
+    ["image", "--detector", "adf=annulus:4,5:9"],
+    ["radial", "--ring", "2,355"],
+    ["radial", "--ellipse", "1,05"],
+    ["strain", "--max-strain", "0,05"],
+  ])
+    expect(cli([...words, demo])).toMatchObject({ status: 2, stderr: expect.stringMatching(/Decimals take a point/) });
+});
+
 test("a wrong scan shape is told from an aborted scan", async () => {
   const stack = { shape: [24, 4, 4], data: new Uint16Array(24 * 16) };
   const path = join(scratch(), "stack.npy");
@@ -145,6 +155,7 @@ test("an unknown option is an error that says where it belongs, or what it resem
     [stemkit.ssb(dataset, { fit: { maxOrder: 2 } }), /fit\.maxOrder is not known/],
     [stemkit.series([dataset], { rotationDeg: 0, average: true }), /^series\(\): average /],
     [session.reconstruct({ rotationDeg: 0, voltageKv: 80 }), /^reconstruct\(\): voltageKv /],
+    [stemkit.virtualImages(dataset, { a: { kind: "disk", radiusPx: 3, centre: [9, 9] } }), /radiusPx, centre/],
     [stemkit.pattern(dataset, "mean", { scanBin: 2 }), /^pattern\(\): scanBin /],
     [stemkit.batch(scratch(), { out, open: { serpentin: true } }), /open\.serpentin .*serpentine/],
     [stemkit.batch(scratch(), { out, screen: { decsan: true } }), /screen\.decsan /],

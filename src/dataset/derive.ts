@@ -26,7 +26,14 @@ export function deriveDataset(
     ...changes,
     warnings: [...view.warnings, ...(changes.warnings ?? [])],
   };
-  const layout = { shape: view.scanShape, origin: "the selection", serpentine: false, flyback: 0, warnings: [] };
+  const layout = {
+    shape: view.scanShape,
+    origin: "the selection",
+    serpentine: false,
+    flyback: 0,
+    unchosenScans: view.acquisition.layout.unchosenScans,
+    warnings: [],
+  };
   const acquisition = { name, path, files, derivedFrom: recordSource(view), source: derived, store, layout };
   return datasetOf(acquisition, { badPixels });
 }

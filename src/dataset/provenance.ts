@@ -87,7 +87,7 @@ function plain(value: unknown): unknown {
 /** The given options that bear on a result, found by their table so that none can be forgotten. */
 function deciding(table: OptionTable, options: object | undefined): Record<string, unknown> {
   const entries = Object.entries(table).flatMap(([name, { kind, incidental }]) => {
-    const value = Object(options)[name] ?? undefined;
+    const value = Object(options)[name];
     if (incidental || value === undefined) return [];
     return [[name, kind.members && value ? deciding(kind.members, value) : plain(value)]];
   });

@@ -61,6 +61,8 @@ export interface ScanLayout {
   readonly firstFrame?: number;
   /** Of a file with several scans: how many it has, the first that is read, and how many are summed from there on. */
   readonly scans?: { readonly inFile: number; readonly first: number; readonly summed: number };
+  /** The number of whole scans in a file of which the first is read only because none was chosen. */
+  readonly unchosenScans?: number;
   readonly warnings: readonly string[];
 }
 
@@ -210,6 +212,7 @@ export function resolveLayout(file: string, stored: Source, options: Settled): S
     skipped: options.skipFrames || undefined,
     firstFrame: (options.skipFrames ?? 0) + chosen.first * perScan,
     scans: series.count > 1 ? { inFile: series.count, first: chosen.first, summed: chosen.count } : undefined,
+    unchosenScans: series.whole > 1 && !asksForScans(options) ? series.whole : undefined,
     warnings,
   };
 }

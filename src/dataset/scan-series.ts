@@ -61,3 +61,12 @@ export function chooseScans(file: string, source: Source, series: Series, option
   }
   return { first: scanIndex, count: 1, warnings: [] };
 }
+
+/** An analysis of the first scan is true of that scan, but a copy of it alone would pass for the whole file. */
+export function checkScansChosen(file: string | undefined, unchosenScans: number | undefined): void {
+  if (!unchosenScans) return;
+  throw new StemkitError("ambiguous", `it holds ${plural(unchosenScans, "scan")}, and a copy takes one`, {
+    file,
+    nextStep: "Choose it with --scan-index, or give --sum-scans",
+  });
+}

@@ -1,34 +1,10 @@
 import { invalidOption } from "../../core/errors.ts";
-import { choice, isPair, isRecord, kindOf, type OptionTable } from "../../core/options.ts";
+import { choice, commaAdvice, isRecord, kindOf, type OptionTable } from "../../core/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import type { Mask } from "../shared/masks.ts";
+import { isMask, type Mask } from "../shared/mask-forms.ts";
 import { DISK } from "../shared/options.ts";
 
 export type Masks = Readonly<Record<string, Mask>>;
-
-/** The sets of fields that each kind of mask may have. */
-const FORMS: Readonly<Record<string, readonly string[]>> = {
-  disk: ["radiusPx", "radiusMrad"],
-  annulus: ["innerPx outerPx", "innerMrad outerMrad"],
-  rectangle: ["cols rows"],
-  weights: ["weights"],
-};
-
-function isMask(mask: unknown): boolean {
-  if (!isRecord(mask) || !Object.hasOwn(FORMS, String(mask.kind))) return false;
-  const { kind, center, ...sizes } = mask;
-  const isRound = kind === "disk" || kind === "annulus";
-  const isSize = isRound
-    ? Number.isFinite
-    : kind === "rectangle"
-      ? isPair
-      : (value: unknown) => Object(value) === value;
-  return (
-    FORMS[String(kind)].includes(Object.keys(sizes).sort().join(" ")) &&
-    Object.values(sizes).every(isSize) &&
-    (center === undefined || (isRound && isPair(center)))
-  );
-}
 
 const NUMBER = String.raw`(-?\d*\.?\d+)`;
 const ROUND = new RegExp(`^(disk|annulus):${NUMBER}(?::${NUMBER})?(px|mrad)?(?:@${NUMBER},${NUMBER})?$`);
@@ -52,7 +28,9 @@ function addMask(text: string, earlier: Masks = {}): Masks {
   const mask = parseMask(shape);
   if (!mask) {
     const forms = "NAME=disk:RADIUS, NAME=annulus:INNER:OUTER or NAME=rectangle:R0:R1,C0:C1";
-    throw invalidOption(`--detector takes ${forms}, not ${text}. Radii may end in mrad, and @ROW,COL sets the centre`);
+    throw invalidOption(
+      `--detector takes ${forms}, not ${text}${commaAdvice(text)}. Radii may end in mrad, and @ROW,COL sets the centre`,
+    );
   }
   if (Object.hasOwn(earlier, name)) throw invalidOption(`two detectors are named ${name}`);
   return { ...earlier, [name]: mask };

@@ -23,7 +23,7 @@ export function requestOf(options: PtychoOptions): Request {
   const slices = options.slices ?? 1;
   if (slices > 1 && !options.thicknessNm)
     throw invalidOption(`${slices} slices need the specimen's thickness: give --thickness NM`);
-  const given = givenValues({ ...options, depthNm: options.thicknessNm ?? undefined });
+  const given = givenValues({ ...options, depthNm: options.thicknessNm });
   if ((given.tiltRow || given.tiltCol) && slices === 1)
     throw invalidOption("a tilt has no effect on one slice: give --slices and --thickness");
   return {
@@ -31,7 +31,7 @@ export function requestOf(options: PtychoOptions): Request {
     transposed: options.transposed,
     slices,
     modes: options.modes ?? 1,
-    iterations: options.iterations ?? undefined,
+    iterations: options.iterations,
     seed: options.seed ?? 42,
     loss: options.loss ?? "poisson",
     fixedProbe: Boolean(options.fixedProbe),

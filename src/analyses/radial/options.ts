@@ -1,5 +1,5 @@
 import { invalidOption } from "../../core/errors.ts";
-import { choice, isRecord, kindOf, numberIn, type OptionTable, whole } from "../../core/options.ts";
+import { choice, commaAdvice, isRecord, kindOf, numberIn, type OptionTable, whole } from "../../core/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
 import { ELLIPSE, GEOMETRY } from "../shared/options.ts";
 
@@ -11,13 +11,16 @@ export interface KnownRing {
 
 function isRing(ring: unknown): boolean {
   const isSize = (value: unknown): boolean => Number.isFinite(value) && Number(value) > 0;
-  return isRecord(ring) && isSize(ring.spacingAngstrom) && (ring.radiusPx === undefined || isSize(ring.radiusPx));
+  if (!isRecord(ring)) return false;
+  const { spacingAngstrom, radiusPx = 1, ...unknown } = ring;
+  return isSize(spacingAngstrom) && isSize(radiusPx) && Object.keys(unknown).length === 0;
 }
 
 function parseRing(text: string): KnownRing {
   const [, spacing, unit, radius] =
     /^(\d*\.?\d+)(nm|A|Å|Å)?(?:@(\d*\.?\d+)(?:px)?)?$/.exec(text.replace(/\s/g, "")) ?? [];
-  if (!spacing) throw invalidOption(`--ring takes a spacing in Å, such as 2.355 or 2.355@41, not ${text}`);
+  if (!spacing)
+    throw invalidOption(`--ring takes a spacing in Å, such as 2.355 or 2.355@41, not ${text}${commaAdvice(text)}`);
   return { spacingAngstrom: Number(spacing) * (unit === "nm" ? 10 : 1), ...(radius && { radiusPx: Number(radius) }) };
 }
 

@@ -1,26 +1,12 @@
 // From a description of a virtual detector to its pixels.
-import type { NdArray } from "../../core/arrays.ts";
 import { checkChoice, checkFinite } from "../../core/checks.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
-import { area, checkRegion, type Pair, type Region } from "../../core/geometry.ts";
+import { area, checkRegion, type Pair } from "../../core/geometry.ts";
 import { detectorValues, type View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "./detector/bands.ts";
+import { isMask, type Mask } from "./mask-forms.ts";
 
-interface Round {
-  /** In pixels. Default: the centre of the bright-field disk. */
-  readonly center?: Pair;
-}
-
-/** In the dataset's own pixels. An annulus holds `inner < d <= outer`, and its centre too if `inner` is 0. */
-export type Mask =
-  | (Round & { readonly kind: "disk" } & ({ readonly radiusPx: number } | { readonly radiusMrad: number }))
-  | (Round & { readonly kind: "annulus" } & (
-        | { readonly innerPx: number; readonly outerPx: number }
-        | { readonly innerMrad: number; readonly outerMrad: number }
-      ))
-  | ({ readonly kind: "rectangle" } & Region)
-  /** One number for each pixel. Sums with weights are float64, unless every weight is 0 or 1. */
-  | { readonly kind: "weights"; readonly weights: ArrayLike<number> | NdArray };
+export type { Mask };
 
 type RoundMask = Extract<Mask, { kind: "disk" | "annulus" }>;
 
@@ -58,6 +44,10 @@ export async function maskPixels(
 ): Promise<Uint8Array | Float64Array> {
   const shape = view.detectorShape;
   checkChoice("a mask's kind", mask?.kind, ["disk", "annulus", "rectangle", "weights"]);
+  if (!isMask(mask)) {
+    const fields = Object.keys(mask).join(", ");
+    throw invalidOption(`a mask of kind ${mask.kind} cannot be made of ${fields}: check their names and their values`);
+  }
   if (mask.kind === "weights") {
     const weights = Float64Array.from(detectorValues("the weights' array", mask.weights, shape));
     if (!weights.every(Number.isFinite)) throw invalidOption("a mask's weights must be finite");

@@ -4,6 +4,7 @@ import type { Pair, Region } from "../../core/geometry.ts";
 import type { Aberrations } from "../../core/optics/aberrations.ts";
 import {
   choice,
+  commaAdvice,
   group,
   isPair,
   isRecord,
@@ -47,8 +48,10 @@ export function numbersFor(flag: string, form: string, text: string): number[] {
     .replace(/[()[\]]/g, "")
     .split(",");
   const numbers = parts.map((part) => (part.trim() === "" ? Number.NaN : Number(part)));
-  if (numbers.length === form.split(",").length && numbers.every(Number.isFinite)) return numbers;
-  throw invalidOption(`${flag} takes the numbers ${form}, not ${text}`);
+  // Only a fraction begins as the second part of 1,05 does.
+  const hasFraction = /\d,0\d/.test(text);
+  if (!hasFraction && numbers.length === form.split(",").length && numbers.every(Number.isFinite)) return numbers;
+  throw invalidOption(`${flag} takes the numbers ${form}, not ${text}${commaAdvice(text)}`);
 }
 
 /** For a flag that may be repeated. */

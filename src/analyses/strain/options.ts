@@ -1,6 +1,6 @@
 import { invalidOption } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { isPair, kindOf, numberIn, type OptionTable } from "../../core/options.ts";
+import { commaAdvice, isPair, kindOf, numberIn, type OptionTable } from "../../core/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
 import { SEARCH_OPTIONS } from "../disks/options.ts";
 import { addPair, ELLIPSE, numbersFor, ORIENTATION, PAIRS, REGION } from "../shared/options.ts";
@@ -21,7 +21,8 @@ function parseLattice(text: string): Pair[] {
 
 function parseShare(text: string): number {
   const [, number, percent] = /^\s*(\d*\.?\d+)\s*(%?)\s*$/.exec(text) ?? [];
-  if (!number) throw invalidOption(`--max-strain takes a fraction, or a percentage such as 5%, not ${text}`);
+  if (!number)
+    throw invalidOption(`--max-strain takes a fraction, or a percentage such as 5%, not ${text}${commaAdvice(text)}`);
   return Number(number) / (percent ? 100 : 1);
 }
 
