@@ -94,6 +94,34 @@ test.each([
   expect(results.confidence).toBe("low");
 });
 
+test.each([1, 2, 3])(
+  "a stage that settles hard is not missed by much more than the stated error (%i)",
+  async (seed) => {
+    const bending = (time) => [4 * time + 5 * time * time, -3 * time + 5 * (1 - Math.exp(-3 * time))];
+    const slower = (time) => [4.5 + bending(time)[0] / 2, 0.9 + bending(time)[1]];
+    const first = { shape: [64, 72], driftAt: bending, noise: 0.1, seed };
+    const second = { shape: [70, 64], driftAt: slower, noise: 0.1, seed, turnDeg: 90 };
+    const specimen = crystal(80, 7, 0.05, seed);
+    const { arrays, results } = await drift(scanOf(specimen, first), scanOf(specimen, second), { turnDeg: 90 });
+    const origin = bending(0.5 / 64);
+    const worstPx = Math.max(
+      worstErrorPx(arrays.drift_first, bending, origin),
+      worstErrorPx(arrays.drift_second, slower, origin),
+    );
+    expect(worstPx).toBeLessThan(2.5 * results.errorPx);
+    expect(results.confidence).toBe("high");
+  },
+);
+
+test("a merged image is as doubtful as a result that it came from", async () => {
+  const [first, second] = await Promise.all(
+    [0, 90].map((turnDeg) => resultOfImage(scanOf(glass(40, 1.6), { shape: [48, 48], driftAt: still, turnDeg }), {})),
+  );
+  const confidenceWith = async (confidence) =>
+    (await drift(first, { ...second, results: { confidence } })).results.confidence;
+  expect([await confidenceWith("high"), await confidenceWith("low")]).toEqual(["high", "low"]);
+});
+
 test("what cannot give a drift is refused", async () => {
   const flat = scanOf(() => 1, { shape: [30, 30], driftAt: still });
   const line = scanOf(() => 1, { shape: [2, 300], driftAt: still });

@@ -33,7 +33,7 @@ async function checkBudget(file, analysis, roomMiB = 0) {
   const budgetMiB = refused.neededMiB + roomMiB;
   const { peakMiB, neededMiB } = await runWithin({ ...run, budgetMiB });
   expect(neededMiB, analysis).toBeUndefined();
-  expect(peakMiB, analysis).toBeLessThan(1.1 * budgetMiB);
+  expect(peakMiB, analysis).toBeLessThan(budgetMiB);
   if (analysis === "screen")
     expect(readNpy(join(run.out, "result/arrays/total.npy")).data).toEqual(readNpy(join(folder(), "total.npy")).data);
 }

@@ -3,11 +3,13 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { averageWaves, movie, open, openBundle, saveBundle, screen, series, ssb } from "../mod.ts";
+import { nanColour } from "../src/core/display/palettes.ts";
 import { correlation } from "../src/core/maths.ts";
 import { Random } from "../src/core/random.ts";
+import { filmOf } from "../src/output/movie/film.ts";
 import { acquisition } from "./support/acquisitions.ts";
 import { day } from "./support/day.ts";
-import { cli, demo, failureOf, needing, once, scratch } from "./support/tools.ts";
+import { cli, demo, failureOf, largestDifference, needing, once, scratch } from "./support/tools.ts";
 
 const PROBE = { semiangleMrad: 25, aberrations: { C10: -3 }, rotationDeg: 20 };
 
@@ -82,6 +84,47 @@ test("drift is found to a fiftieth of a pixel, nothing wraps round, and another 
     (await failureOf(async () => averageWaves([still, await ssb(await open(demo), { ...PROBE, upsample: 2 })])))
       .message,
   ).toContain("80 × 112");
+});
+
+test("a member that was fitted 180° away adds to the average, and one of another field lowers its confidence", async () => {
+  const sure = (result, more) => ({ ...result, results: { ...result.results, confidence: "high", ...more } });
+  const [still, moved, other] = await Promise.all([blobs(1, [0, 0]), blobs(1, [2, -3]), blobs(2, [0, 0])]);
+  for (let at = 1; at < moved.arrays.wave.data.length; at += 2) moved.arrays.wave.data[at] *= -1;
+  const { arrays, results } = averageWaves([sure(still), sure(moved, { rotationDeg: PROBE.rotationDeg - 180 })]);
+  expect(largestDifference(arrays.phase.data, still.arrays.phase.data)).toBeLessThan(0.02);
+  expect(results.confidence).toBe("low");
+  expect([still, other].map((next) => averageWaves([sure(still), sure(next)]).results.confidence)).toEqual([
+    "high",
+    "low",
+  ]);
+});
+
+test("scans that are mostly noise are aligned without a warning", async () => {
+  const { dataset } = await acquisition({ ...PROBE, scanShape: [44, 92], cellSteps: 16, electronsPerFrame: 200 });
+  const members = [0, 50].map((left) => dataset.select({ region: { rows: [0, 40], cols: [left, left + 40] } }));
+  const { results, warnings } = averageWaves(await series(members, PROBE));
+  expect(Math.hypot(results.average.driftPx[1][0], results.average.driftPx[1][1] + 2)).toBeLessThan(0.4);
+  expect(warnings.join()).not.toContain("little like");
+});
+
+test("a movie gives NaN a colour of its own, and limits that suit every frame", async () => {
+  const sceneOf = (reach) => async () => {
+    const array = { dtype: "float32", shape: [1, 4], data: Float32Array.of(-reach, 0, reach, Number.NaN) };
+    return {
+      label: "",
+      panels: [{ name: "strain", array, limits: [-reach, reach], scale: { size: [1, 1], unit: "px" } }],
+    };
+  };
+  const film = await filmOf([1, 4].map(sceneOf), { height: 16 }, false, {});
+  const colours = (await Array.fromAsync(film.frames())).map((indices) =>
+    [0, 16, 32, 48].map((col) => [...film.palette.subarray(3 * indices[col], 3 * indices[col] + 3)]),
+  );
+  const grays = colours.map((frame) => frame.slice(0, 3).map(([red]) => Math.round(red / 32)));
+  expect(grays).toEqual([
+    [3, 4, 5],
+    [0, 4, 8],
+  ]);
+  expect(colours[0][3]).toEqual(nanColour("gray"));
 });
 
 test("the command takes files by their numbers, and fits each or reuses one probe", async () => {

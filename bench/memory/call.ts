@@ -1,7 +1,7 @@
-// One call of the library within a budget, as a process of its own: call.ts NAME FILE --memory 200MiB --threads 2
+// One call of the library within a budget, as a process of its own: call.ts NAME FILE --threads 2 --memory 200MiB
 import * as stemkit from "../../mod.ts";
 
-const [name, file, , memory, , threads] = process.argv.slice(2);
+const [name, file, , threads, , memory] = process.argv.slice(2);
 const options = { memoryBytes: Number.parseInt(memory, 10) * 2 ** 20, threads: Number(threads) };
 using dataset = await stemkit.open(file);
 

@@ -14,6 +14,11 @@ const COMMANDS: Record<string, string> = {
   "ssb-upsample": `ssb ${PROBE} --upsample 4 --out OUT/result --refresh`,
   "ssb-fit": `ssb ${CALIBRATION} --fit --out OUT/result --refresh`,
   parallax: `parallax ${CALIBRATION} --out OUT/result --refresh`,
+  ptycho: `ptycho ${PROBE},C12=0 --iterations 1 --out OUT/result --refresh`,
+  "ptycho-slices": `ptycho ${PROBE},C12=0 --slices 8 --thickness 4 --modes 3 --iterations 1 --out OUT/result --refresh`,
+  image: "image --out OUT/result --refresh",
+  radial: "radial --each profile --out OUT/result --refresh",
+  disks: "disks --out OUT/result --refresh",
   convert: "convert OUT/copy_master.h5 --overwrite",
   "convert-narrow": "convert OUT/copy.npy --dtype uint8 --overwrite",
 };
@@ -34,19 +39,27 @@ export interface Outcome {
   readonly neededMiB?: number;
 }
 
-export function runWithin({ analysis, file, out, threads, budgetMiB }: Run): Promise<Outcome> {
-  const [command, ...flags] = (COMMANDS[analysis] ?? analysis).split(" ").map((word) => word.replace(/^OUT/, out));
-  const program = join(import.meta.dirname, analysis in COMMANDS ? "../../src/apps/cli/main.ts" : "call.ts");
-  const limits = ["--memory", `${budgetMiB}MiB`, "--threads", String(threads)];
-  const words = ["--preload", join(import.meta.dirname, "../report-peak.ts"), program, command, file];
+/** `words` are those of the command, or of another `program`. */
+export function peakOf(
+  words: readonly string[],
+  budgetMiB: number,
+  program = "../../src/apps/cli/main.ts",
+): Promise<Outcome> {
+  const script = ["--preload", join(import.meta.dirname, "../report-peak.ts"), join(import.meta.dirname, program)];
   return new Promise((resolve, reject) => {
-    execFile(process.execPath, [...words, ...flags, ...limits], (error, _stdout, stderr) => {
+    execFile(process.execPath, [...script, ...words, "--memory", `${budgetMiB}MiB`], (error, _stdout, stderr) => {
       const peakMiB = Number(/^VmHWM:\s*(\d+)/m.exec(stderr)?.[1]) / 1024;
       const needed = /needs at least (\d+) MiB/.exec(stderr);
-      if (error && !needed) reject(new Error(`${analysis} of ${file} failed: ${stderr}`));
+      if (error && !needed) reject(new Error(`${words.join(" ")} failed: ${stderr}`));
       else resolve({ peakMiB, neededMiB: needed ? Number(needed[1]) : undefined });
     });
   });
+}
+
+export function runWithin({ analysis, file, out, threads, budgetMiB }: Run): Promise<Outcome> {
+  const [command, ...flags] = (COMMANDS[analysis] ?? analysis).split(" ").map((word) => word.replace(/^OUT/, out));
+  const words = [command, file, ...flags, "--threads", String(threads)];
+  return peakOf(words, budgetMiB, analysis in COMMANDS ? undefined : "call.ts");
 }
 
 /** Runs within the budget or, if that is refused, within the figure that the refusal gave. */

@@ -24,7 +24,7 @@ for (const file of files) {
       const run = { analysis, file, out, threads: Number(values.threads), budgetMiB: asked };
       const { peakMiB, budgetMiB, neededMiB } = await runWithinOrAsAdvised(run);
       const ratio = peakMiB / budgetMiB;
-      const verdict = neededMiB ? `REFUSED AGAIN, for ${neededMiB}` : ratio > 1.1 ? "OVER" : "";
+      const verdict = neededMiB ? `REFUSED AGAIN, for ${neededMiB}` : ratio > 1 ? "OVER" : "";
       if (verdict) process.exitCode = 1;
       const figures = `asked ${asked}, given ${budgetMiB}, peak ${Math.round(peakMiB)} MiB (${ratio.toFixed(2)})`;
       console.log(`${basename(file)}\t${analysis}\t${figures} ${verdict}`);

@@ -1,5 +1,6 @@
 // From the solver's estimate to the arrays of the result, which have the scan's axes and square pixels.
 import { type NdArray, ndArray } from "../../core/arrays.ts";
+import { collectIfTight } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { LeastSquares, select } from "../../core/maths.ts";
 import { apply, type Matrix } from "../../core/optics/shifts.ts";
@@ -89,11 +90,12 @@ export function finish(problem: Problem, estimate: Estimate): Finished {
   const { side, slices } = model;
   const { nominal, pixelAngstrom } = layout;
   const probeAt = (distanceAngstrom: number): Float64Array =>
-    propagated(Float64Array.from(estimate.probe), side, propagatorOf(layout, setting, distanceAngstrom));
+    propagated(new Float64Array(estimate.probe), side, propagatorOf(layout, setting, distanceAngstrom));
   // The probe may have wandered in its window, and taken the object along.
   const centre = centreOf(probeAt(((slices - 1) * spacingAngstrom) / 2), side);
   const entrance = probeAt(-spacingAngstrom / 2);
   const modeShares = orthogonalise(entrance, side);
+  collectIfTight();
 
   const positions = new Float64Array(nominal.length);
   const least = [0, 0];

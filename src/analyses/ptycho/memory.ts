@@ -24,7 +24,9 @@ import { upsamplingFor } from "./start.ts";
 import { BYTES_PER_VOXEL } from "./step/stepper.ts";
 
 /** Copies on the host: the last sound state, a checkpoint, and the result. */
-const HOST_BYTES_PER_VOXEL = 72;
+const HOST_BYTES_PER_VOXEL = 56;
+/** The filter against noise works on one slice at a time. */
+const HOST_BYTES_PER_PIXEL = 16;
 const HOST_BYTES_PER_PROBE_VALUE = 120;
 const HOST_BYTES_PER_POSITION = 400;
 /** A glance gives the disk's radius to within this share. */
@@ -35,7 +37,7 @@ const NEXT_STEP = "Raise --memory, take fewer --slices or --threads, or give a -
 
 function workOf(view: View, backend: Backend, { slices, modes }: Request, { side, objectShape }: Layout): Work {
   const bytes =
-    slices * area(objectShape) * (BYTES_PER_VOXEL + HOST_BYTES_PER_VOXEL) +
+    area(objectShape) * (slices * (BYTES_PER_VOXEL + HOST_BYTES_PER_VOXEL) + HOST_BYTES_PER_PIXEL) +
     (modes + 1) * side * side * HOST_BYTES_PER_PROBE_VALUE +
     area(view.scanShape) * HOST_BYTES_PER_POSITION +
     gradientBytes(backend.arrays, backend.threads, { side, slices, modes }) +

@@ -1,6 +1,7 @@
 // Iterative multislice ptychography, from the file to the result.
 import { ndArray } from "../../core/arrays.ts";
 import { type Control, Stages } from "../../core/control.ts";
+import { collectIfTight } from "../../core/garbage.ts";
 import { area } from "../../core/geometry.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { keyOf, type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
@@ -14,7 +15,7 @@ import { dealBatches } from "./batches.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { checkDiskIsWhole, checkOverlap, checkProbeFits } from "./checks.ts";
 import { Counts, type FrameChange } from "./counts.ts";
-import { denoise } from "./denoise.ts";
+import { denoise, type NoiseEvidence } from "./denoise.ts";
 import { measureDetector } from "./detector.ts";
 import { finish } from "./finish.ts";
 import { measureResolution } from "./frc.ts";
@@ -27,7 +28,7 @@ import { type Problem, poseProblem } from "./problem.ts";
 import { requestOf } from "./request.ts";
 import type { PtychoResult } from "./result.ts";
 import { MOST_PASSES } from "./schedule.ts";
-import { type Snapshot, Solver } from "./solver.ts";
+import { type Estimate, type Snapshot, Solver } from "./solver.ts";
 import { BRANCH_DOUBT, findStart, firstEstimate, type Start } from "./start.ts";
 import { settleStart } from "./trials.ts";
 
@@ -62,13 +63,27 @@ function describeProbe(setting: Setting): Pick<PtychoResult["results"], "aberrat
   return { aberrations, rotationDeg, transposed };
 }
 
+interface Reached {
+  readonly estimate: Estimate;
+  readonly losses: readonly number[];
+  /** Absent if nothing is to be filtered. */
+  readonly evidence?: NoiseEvidence;
+}
+
+async function reachedBy(solver: Solver): Promise<Reached> {
+  const evidence = solver.problem.request.denoise ? await solver.noiseEvidence() : undefined;
+  return { estimate: await solver.estimate(), losses: solver.course.losses, evidence };
+}
+
 /** All but what needs the iteration to have ended. Its confidence is low. */
-async function resultSoFar(solver: Solver, start: Start): Promise<Pick<PtychoResult, "results" | "arrays">> {
-  const { problem } = solver;
+function resultSoFar(
+  problem: Problem,
+  start: Start,
+  { estimate, losses, evidence }: Reached,
+): Pick<PtychoResult, "results" | "arrays"> {
   const { field, layout, setting, request } = problem;
-  const { losses } = solver.course;
-  const estimate = await solver.estimate();
-  const denoised = request.denoise ? denoise(problem, estimate.logObject, await solver.noiseEvidence()) : undefined;
+  const denoised = evidence && denoise(problem, estimate.logObject, evidence);
+  collectIfTight();
   const { images, modeShares, correctionAngstrom } = finish(problem, { ...estimate, ...denoised });
   return {
     results: {
@@ -161,17 +176,19 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     await iterate(solver, control, {
       afterStep: () => checkpoint.saveIfDue(async () => ({ start, snapshot: await solver.snapshot() })),
       preview: async (): Promise<PtychoResult> => {
-        const soFar = await resultSoFar(solver, start);
+        const soFar = resultSoFar(problem, start, await reachedBy(solver));
         return { ...record, ...soFar, warnings: [], metrics, timing: stages.timing() };
       },
     });
     return before;
   });
 
-  const { tallies, ...estimate } = await solver.snapshot();
-  const { losses } = estimate.course;
-  const { results, arrays } = await stages.run("finish", () => resultSoFar(solver, start));
+  const tallies = await solver.tallies();
+  const reached = await reachedBy(solver);
+  const { estimate, losses } = reached;
+  // The result's arrays take the place of the solver's, and of the counts.
   held.dispose();
+  const { results, arrays } = await stages.run("finish", () => resultSoFar(problem, start, reached));
   const verdict = await stages.run("finish", (control) => judge(problem, arrays, counts.positions, tallies, control));
   const rings = request.frc
     ? await stages.run("frc", (control) => measureResolution(problem, estimate, losses.length, readCounts, control))

@@ -1,6 +1,7 @@
 // The iteration: for each batch, its gradients and a step of the object and the probe; for each pass, one of the positions.
 import type { Control } from "../../core/control.ts";
 import { StemkitError } from "../../core/errors.ts";
+import { collectIfTight } from "../../core/garbage.ts";
 import { area } from "../../core/geometry.ts";
 import { clamp, sum } from "../../core/maths.ts";
 import { Random } from "../../core/random.ts";
@@ -100,6 +101,10 @@ export class Solver {
     };
   }
 
+  tallies(): Promise<Carried["tallies"]> {
+    return this.#stepper.state.tallies.read();
+  }
+
   async noiseEvidence(): Promise<NoiseEvidence> {
     // The passes that settle it count for little.
     const passes = this.#isFiltering ? REGROWTH : Math.max(1, this.passesDone - 1.5);
@@ -156,7 +161,7 @@ export class Solver {
     const { request, detector, layout } = this.problem;
     const { positions } = this.#counts;
     const { course } = this;
-    const tallies = await this.#stepper.state.tallies.read();
+    const tallies = await this.tallies();
     const loss = sum(tallies.filter((_, at) => at % TALLIES === 0)) / (positions.length * detector.dose);
     const estimate = await this.estimate();
     const phase = projectedPhase(estimate.logObject, area(layout.objectShape));
@@ -176,6 +181,7 @@ export class Solver {
     const length = share * (course.positionCaution ?? 1);
     planEnd(course, movesPositions ? stepPositions(layout, this.#corrections, evidence, length) : 0);
     if (!this.#isFiltering) return;
+    collectIfTight();
     const { logObject } = denoise(this.problem, estimate.logObject, await this.noiseEvidence());
     await this.#stepper.write({ ...estimate, logObject }, control);
   }

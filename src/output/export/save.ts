@@ -35,7 +35,10 @@ export async function saveFrames(
 ): Promise<{ files: string[]; warnings: string[] }> {
   const view = viewOf(dataset);
   const { scanShape, detectorShape, dtype, acquisition } = view;
-  const mask = lastingMask(view) ?? [];
+  const badPixels: number[] = [];
+  lastingMask(view)?.forEach((isBad, pixel) => {
+    if (isBad) badPixels.push(pixel);
+  });
   async function* strips(): AsyncGenerator<TypedArray> {
     for await (const block of blocksOf(view, options, "write")) yield block.frames.data;
   }
@@ -44,7 +47,7 @@ export async function saveFrames(
     detectorShape,
     dtype,
     calibration: view.calibration(),
-    badPixels: [...mask.keys()].filter((pixel) => mask[pixel]),
+    badPixels,
     narrowing: acquisition.source.narrowing,
     origin: { ...recordSource(view), files: undefined, calibration: view.calibration() },
     strips,
