@@ -17,6 +17,7 @@ check: setup
 	@sh scripts/setup-tests.sh
 	.tools/python/bin/ruff check
 	.tools/python/bin/mypy --ignore-missing-imports bench/peers scripts python/stemkit
+	.tools/python/bin/mypy --ignore-missing-imports --disallow-untyped-defs bench/simulators
 
 setup:
 	@sh scripts/setup.sh

@@ -95,7 +95,7 @@ const seconds = (value: number): string => `${formatNumber(value, value < 1 ? 2 
 export async function comparePtycho(peerPasses: number): Promise<void> {
   const columns: Record<string, string>[] = [];
   for (const each of CASES) {
-    const specimen = specimenOf(each.name, each.simulation);
+    const specimen = await specimenOf(each.name, each.simulation);
     const { voltage, semiangle, step } = specimen.truth;
     const flags = `--voltage ${voltage} --semiangle ${semiangle} --step ${step} --slices ${each.slices} --modes ${each.modes} ${each.flags}`;
     await runCommand(specimen.path, `${flags} --iterations 1 --region 0:24,0:24`);

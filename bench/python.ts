@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { run } from "../ffi/build.ts";
 import { packageRoot } from "../ffi/package.ts";
 
-/** quantem and zarr need a newer NumPy than py4DSTEM allows, so they have environments of their own. */
+/** abTEM, quantem and zarr need a newer NumPy than py4DSTEM allows, so they have environments of their own. */
 const ENVIRONMENTS = {
+  abtem: ["abtem"],
   screening: ["numpy<2", "h5py", "hdf5plugin", "libertem", "py4dstem"],
   // It needs Python 3.12 or later.
   ptyrad: ["ptyrad"],

@@ -169,7 +169,6 @@ export async function standingOf(id: string, records: readonly BenchRecord[]): P
     );
     return missed ? "refuted" : "measured";
   }
-  if (id === "screen/baseline" && !process.env.STEMKIT_BASELINE) return "unsupported";
   if (id === "sums/rans" && process.arch !== "x64") return "unsupported";
   const backend = await chooseBackend({ backend: backendOf(CONFIGURATIONS[id]) }).catch(() => undefined);
   return backend && !/software|emulated/.test(backend.device) && (id.includes("1-thread") ? defaultThreads() > 1 : true)

@@ -32,12 +32,10 @@ function printedBy(command: readonly string[]): string {
   return stdout.toString().trim().split("\n").at(-1) as string;
 }
 
-function simulated({ rotationDeg, flags }: (typeof SCANS)[number]): string {
+async function simulated({ rotationDeg, flags }: (typeof SCANS)[number]): Promise<string> {
   const words = `--rotation=${rotationDeg} ${flags}`;
-  return specimenOf(`nanobeam-${Bun.hash.crc32(words)}`, words, "STEMKIT_NANOBEAM_SIMULATOR").path.replace(
-    /\.npy$/,
-    "",
-  );
+  const { path } = await specimenOf(`nanobeam-${Bun.hash.crc32(words)}`, words, "nanobeam");
+  return path.replace(/\.npy$/, "");
 }
 
 async function ours(prefix: string, rotationDeg: number, rounds: number, out: string): Promise<Outcome> {
@@ -76,7 +74,7 @@ export async function compareStrain(rounds: number): Promise<boolean> {
     "| Scan | Error | py4DSTEM's | Left out | Time | py4DSTEM's | As fast |\n| --- | --- | --- | --- | --- | --- | --- |",
   );
   for (const scan of SCANS) {
-    const prefix = simulated(scan);
+    const prefix = await simulated(scan);
     const own = await ours(prefix, scan.rotationDeg, rounds, out);
     const peer = await theirs(prefix);
     const ratio = peer.seconds / own.seconds;

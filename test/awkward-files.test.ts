@@ -1,17 +1,15 @@
-// Files as real software saves them, from an independent writer that is not in this repository.
-import { expect, test } from "bun:test";
+// Files as real software saves them, from an independent writer.
+import { expect } from "bun:test";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { open, screen } from "../mod.ts";
 import { toFloat64 } from "../src/core/arrays.ts";
 import { valuesOf } from "./support/calibration.ts";
-import { python, readJson, readNpy, scratch, succeed } from "./support/tools.ts";
+import { python, readJson, readNpy, scratch, simulator, succeed, withPython } from "./support/tools.ts";
 
-const writer = python && process.env.STEMKIT_AWKWARD;
-
-test.skipIf(!writer)("each awkward file gives its counts and calibration (needs STEMKIT_AWKWARD)", async () => {
+withPython("each awkward file gives its counts and calibration", async () => {
   const folder = scratch();
-  succeed([python, writer, folder, process.env.STEMKIT_SEED ?? "7"]);
+  succeed([python, simulator("awkward"), folder, process.env.STEMKIT_SEED ?? "7"]);
   const cases = readdirSync(folder);
   expect(cases.length).toBeGreaterThanOrEqual(8);
   for (const name of cases) {

@@ -12,7 +12,6 @@ import {
   simulated,
   withPublicData,
   withPython,
-  withSimulator,
 } from "./support/tools.ts";
 
 async function opened(flags) {
@@ -50,7 +49,7 @@ const VARIED = [
 ];
 
 for (const flags of VARIED) {
-  withSimulator(`a blind fit: ${flags}`, async () => {
+  withPython(`a blind fit: ${flags}`, async () => {
     const { dataset, truth, phase } = await opened(`--aberrations ${flags}`);
     const { results, arrays } = await ssb(dataset, { fit: true });
     expectProbe(results, truth.aberrations, truth.rotation);
@@ -61,7 +60,7 @@ for (const flags of VARIED) {
   });
 }
 
-withSimulator("tilt and depth", async () => {
+withPython("tilt and depth", async () => {
   const { dataset } = await opened(`--aberrations ${VARIED[0]} --thickness 10 --tilt 8 -5 --scan 40 44`);
   const { tiltMrad, depthNm } = (await ssb(dataset, { fit: { tilt: true } })).results;
   expect(Math.hypot(tiltMrad[0] - 8, tiltMrad[1] + 5)).toBeLessThan(1);

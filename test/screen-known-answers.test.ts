@@ -11,7 +11,7 @@ import {
   runPython,
   scratch,
   simulated,
-  withSimulator,
+  withPython,
 } from "./support/tools.ts";
 
 const ACQUISITIONS = {
@@ -29,7 +29,7 @@ const ACQUISITIONS = {
 };
 
 for (const [name, flags] of Object.entries(ACQUISITIONS)) {
-  withSimulator(`screening: ${name}`, async () => {
+  withPython(`screening: ${name}`, async () => {
     const { master, truth, phase } = await simulated(flags);
     using scan = await open(master, {
       scanShape: truth.scan,

@@ -28,7 +28,7 @@ function spreadOf(values: readonly number[], digits: number): string {
 }
 
 export async function surveyPtycho(count: number): Promise<void> {
-  const specimens = Array.from({ length: count }, (_, index) =>
+  const specimens = await Array.fromAsync({ length: count }, (_, index) =>
     specimenOf(String(index).padStart(2, "0"), drawCrystal(index)),
   );
   console.log("| Thickness | Crystals | Correlation | Scale | Passes |\n| --- | --- | --- | --- | --- |");

@@ -1,8 +1,10 @@
-// The crystals of the survey: drawn from a seed, and simulated once into the cache by an outside multislice program.
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+// The crystals of the survey: drawn from a seed, and simulated once into the cache by abTEM's multislice.
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { run } from "../../ffi/build.ts";
 import { cacheFolder } from "../../ffi/cache.ts";
 import { Random } from "../../src/core/random.ts";
+import { pythonOf } from "../python.ts";
 
 /** What the simulator records beside each scan. Lengths of the probe are in nm, the step in angstrom. */
 export interface Truth {
@@ -41,17 +43,18 @@ export function drawCrystal(index: number): string {
   ].join(" ");
 }
 
-/** The environment's `variable` is the command that takes a prefix and these arguments. */
-export function specimenOf(name: string, simulatorArguments: string, variable = "STEMKIT_CRYSTAL_SIMULATOR"): Specimen {
+/** `simulator` names a script in bench/simulators. */
+export async function specimenOf(
+  name: string,
+  simulatorArguments: string,
+  simulator: "crystal" | "nanobeam" = "crystal",
+): Promise<Specimen> {
   const folder = join(process.env.STEMKIT_BENCH_DATA ?? join(cacheFolder(), "bench"), "crystals");
   const prefix = join(folder, name);
   if (!existsSync(`${prefix}_truth.json`)) {
-    const simulator = process.env[variable];
-    if (!simulator) throw new Error(`${prefix}.npy is missing, and ${variable} is not set`);
     console.error(`Simulating ${name}: ${simulatorArguments}`);
-    mkdirSync(folder, { recursive: true });
-    const { exitCode, stderr } = Bun.spawnSync([...simulator.split(" "), prefix, ...simulatorArguments.split(" ")]);
-    if (exitCode !== 0) throw new Error(stderr.toString());
+    const script = join(import.meta.dirname, "..", "simulators", `${simulator}.py`);
+    await run([await pythonOf("abtem"), script, prefix, ...simulatorArguments.split(" ")]);
   }
   return { name, path: `${prefix}.npy`, truth: JSON.parse(readFileSync(`${prefix}_truth.json`, "utf8")) };
 }

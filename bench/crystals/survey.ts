@@ -14,8 +14,8 @@ interface Group {
   readonly runs: readonly (readonly [Specimen, stepFactor: number])[];
 }
 
-function groupsOf(first: number, count: number): Group[] {
-  const crystals = Array.from({ length: count }, (_, i) =>
+async function groupsOf(first: number, count: number): Promise<Group[]> {
+  const crystals = await Array.fromAsync({ length: count }, (_, i) =>
     specimenOf(String(first + i).padStart(2, "0"), drawCrystal(first + i)),
   );
   return [
@@ -24,7 +24,7 @@ function groupsOf(first: number, count: number): Group[] {
       title: "The same, with a wrong step",
       runs: crystals.map((crystal, i) => [crystal, WRONG_STEPS[i % WRONG_STEPS.length]]),
     },
-    { title: "An 8 nm slab, coarsely scanned", runs: [[specimenOf("slab", SLAB), 1]] },
+    { title: "An 8 nm slab, coarsely scanned", runs: [[await specimenOf("slab", SLAB), 1]] },
   ];
 }
 
@@ -41,7 +41,7 @@ export async function surveyCrystals(first: number, count: number, keep: boolean
     "| --- | --- | --- | --- | --- | --- |",
   ];
   let trustworthy = true;
-  for (const { title, runs } of groupsOf(first, count)) {
+  for (const { title, runs } of await groupsOf(first, count)) {
     for (const command of COMMANDS) {
       const outcomes: Outcome[] = [];
       for (const [specimen, stepFactor] of runs) {

@@ -14,7 +14,8 @@ export const deno = join(root, "node_modules", ".bin", "deno");
 const ownPython = existsSync(join(root, ".tools/python/requirements.txt")) && join(root, ".tools/python/bin/python");
 export const python = process.env.STEMKIT_PYTHON || ownPython;
 export const publicData = process.env.STEMKIT_PUBLIC_DATA;
-export const simulator = python && process.env.STEMKIT_SIMULATOR;
+/** The path of a script in bench/simulators. */
+export const simulator = (name) => join(root, "bench", "simulators", `${name}.py`);
 
 const scratchRoot = mkdtempSync(join(tmpdir(), "stemkit-test-"));
 export function removeScratch() {
@@ -38,7 +39,6 @@ export const withPython = needing(python, "Python");
 export const withPublicData = publicData
   ? test
   : (name, body) => test.skip(`${name} (needs STEMKIT_PUBLIC_DATA)`, body);
-export const withSimulator = simulator ? test : (name, body) => test.skip(`${name} (needs STEMKIT_SIMULATOR)`, body);
 
 export function run(command, { env, ...options } = {}) {
   const { status, stdout, stderr } = spawnSync(command[0], command.slice(1), {
@@ -64,7 +64,7 @@ export const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
 /** An acquisition from the independent simulator, with its truth. */
 export async function simulated(flags) {
   const prefix = join(scratch(), "scan");
-  const child = Bun.spawn([python, simulator, prefix, ...flags.split(" ")], { stderr: "pipe" });
+  const child = Bun.spawn([python, simulator("simulate"), prefix, ...flags.split(" ")], { stderr: "pipe" });
   if ((await child.exited) !== 0) throw new Error(await child.stderr.text());
   return {
     master: `${prefix}_master.h5`,
