@@ -85,7 +85,7 @@ withPython("RosettaSciIO and py4DSTEM read a saved step, and no step where none 
 test("overwriting leaves nothing of the old acquisition, and touches no other", async () => {
   const out = scratch();
   const part = (rows) => open(demo, { region: { rows: [0, rows], cols: [0, 4] } });
-  await save(await part(4), join(out, "a.h5"), { framesPerShard: 4 });
+  await save(await part(4), join(out, "a_master.h5"), { framesPerShard: 4 });
   await save(await part(1), join(out, "a_2_master.h5"));
   const before = readdirSync(out).sort();
   expect((await failureOf(save(await part(2), join(out, "a_master.h5")))).code).toBe("output");
