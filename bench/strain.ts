@@ -39,7 +39,15 @@ async function simulated({ rotationDeg, flags }: (typeof SCANS)[number]): Promis
 }
 
 async function ours(prefix: string, rotationDeg: number, rounds: number, out: string): Promise<Outcome> {
-  const flags = [`--rotation=${rotationDeg}`, "--reference=0:12,0:60", "--backend=cpu", "--refresh", "--out", out];
+  const flags = [
+    `--rotation=${rotationDeg}`,
+    "--reference=0:12,0:60",
+    "--backend=cpu",
+    "--refresh",
+    "--overwrite",
+    "--out",
+    out,
+  ];
   const times = Array.from({ length: rounds + 1 }, () => {
     const began = performance.now();
     printedBy([process.execPath, commandOf(), "strain", `${prefix}.npy`, ...flags]);

@@ -71,6 +71,6 @@ with tempfile.TemporaryDirectory() as scratch:
     methods = {"SSB": "ssb --fit --upsample 2", "One slice": "ptycho", "Three slices": "ptycho --slices 3 --thickness 3.9"}
     compared = []
     for title, words in methods.items():
-        subprocess.run(["stemkit", *words.split(), *scan.split(), "--out", "compared"], cwd=scratch, check=True)
+        subprocess.run(["stemkit", *words.split(), *scan.split(), "--out", "compared", "--overwrite"], cwd=scratch, check=True)
         compared.append((title, np.load(Path(scratch) / "compared/arrays/phase.npy")))
     draw("ptycho", [*compared, ("Truth, at the positions", np.load(ROOT / "fixtures/crystals/srtio3_phase.npy"))])
