@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { packageRoot } from "./package.ts";
 
 export interface BuildOptions {
@@ -27,21 +27,22 @@ const COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-fopenmp-si
 const OWN_RUNTIME = ["-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL"];
 const AVX512 = ["f", "bw", "vl", "vbmi", "vbmi2", "vnni", "bitalg", "vpopcntdq"].map((part) => `-mavx512${part}`);
 const OWN_FLAGS: Record<string, string[]> = {
-  "codecs.cpp": ["-O3"],
-  "frame_reducer.cpp": ["-O3"],
-  "resident_jobs.cpp": ["-O3"],
-  "resident_layers.cpp": ["-O3"],
-  "loops.cpp": ["-O2", "-ffp-contract=off"],
+  "codecs/codecs.cpp": ["-O3"],
+  "pass/frame_reducer.cpp": ["-O3"],
+  "resident/jobs.cpp": ["-O3"],
+  "resident/layers.cpp": ["-O3"],
+  "loops/loops.cpp": ["-O2", "-ffp-contract=off"],
 };
-/** Beside the portable ones. */
+const PORTABLE_KERNELS = [["kernels/kernels.cpp"], ["multislice/kernel.cpp"]];
+/** The builds of those for each instruction set. */
 const KERNELS: Record<string, string[][]> = {
   x64: [
-    ["kernels.cpp", "-DSK_AVX2", "-mavx2", "-mfma", "-mbmi2"],
-    ["kernels_avx512.cpp", "-DSK_AVX512", "-mbmi2", ...AVX512],
-    ["kernels_multislice.cpp", "-DSK_AVX2", "-mavx2", "-mfma"],
-    ["kernels_multislice.cpp", "-DSK_AVX512", "-mavx512f", "-mfma"],
+    ["kernels/kernels.cpp", "-DSK_AVX2", "-mavx2", "-mfma", "-mbmi2"],
+    ["kernels/avx512.cpp", "-DSK_AVX512", "-mbmi2", ...AVX512],
+    ["multislice/kernel.cpp", "-DSK_AVX2", "-mavx2", "-mfma"],
+    ["multislice/kernel.cpp", "-DSK_AVX512", "-mavx512f", "-mfma"],
   ],
-  arm64: [["kernels.cpp", "-DSK_NEON"]],
+  arm64: [["kernels/kernels.cpp", "-DSK_NEON"]],
 };
 
 export function run([command, ...values]: readonly string[]): Promise<void> {
@@ -71,11 +72,17 @@ export async function buildInto(output: string, build: (path: string) => Promise
 export async function buildNative(output: string, options: BuildOptions = {}): Promise<void> {
   const compiler = options.compiler ?? (process.env.CXX || "c++").trim().split(/\s+/);
   const sources = join(packageRoot, "native", "cpu");
-  const names = readdirSync(sources).filter((name) => name.endsWith(".cpp") && !name.startsWith("kernels"));
+  const kernelFiles = new Set(Object.values(KERNELS).flatMap((builds) => builds.map(([name]) => name)));
+  const names = readdirSync(sources, { recursive: true, encoding: "utf8" })
+    .map((name) => name.replaceAll(sep, "/"))
+    .filter((name) => name.endsWith(".cpp") && !kernelFiles.has(name))
+    .sort();
   const units = [
-    ...[["kernels.cpp"], ["kernels_multislice.cpp"], ...(KERNELS[options.arch ?? process.arch] ?? [])].map(
-      ([name, ...flags]) => [join(sources, name), "-O3", ...flags],
-    ),
+    ...[...PORTABLE_KERNELS, ...(KERNELS[options.arch ?? process.arch] ?? [])].map(([name, ...flags]) => [
+      join(sources, name),
+      "-O3",
+      ...flags,
+    ]),
     ...names.map((name) => [join(sources, name), ...(OWN_FLAGS[name] ?? ["-O2"])]),
     [join(packageRoot, "native", "webgpu", "shim.cpp"), "-O1"],
     ...(options.program ? [[options.program, ...(options.programFlags ?? ["-O1"])]] : []),

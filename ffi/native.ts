@@ -113,7 +113,7 @@ export function sourceFiles(path: string): string[] {
 
 const SOURCES = {
   cpu: ["stemkit.h", "api", "arrays", "cpu", "webgpu"],
-  cuda: ["stemkit.h", "api", "arrays", "cpu/failure.h", "gpu", "cuda"],
+  cuda: ["stemkit.h", "api", "arrays", "cpu/device/failure.h", "gpu", "cuda"],
   metal: ["arrays", "gpu", "metal"],
 };
 

@@ -103,5 +103,5 @@ test("every loop was compared, and no twin is left over", () => {
       .sort();
   const declared = namesIn("src", /twinned\(\s*"(\w+)"/g);
   expect([...compared].sort()).toEqual(declared);
-  expect(namesIn("native/cpu/loops.cpp", /(?<!define )TWIN\((\w+)\)/g)).toEqual(declared);
+  expect(namesIn("native/cpu/loops/loops.cpp", /(?<!define )TWIN\((\w+)\)/g)).toEqual(declared);
 });

@@ -12,8 +12,8 @@ const filesWith = (glob, pattern) =>
 test("only the system's own files use what one system lacks", () => {
   const systemHeader = /#include <(unistd|dlfcn|fcntl|pthread|windows|sys\/\w+)\.h>|__builtin_cpu_supports\(/;
   expect(filesWith("native/{cpu,webgpu,arrays}/**", systemHeader)).toEqual([
-    "native/cpu/system_posix.cpp",
-    "native/cpu/system_windows.cpp",
+    "native/cpu/system/posix.cpp",
+    "native/cpu/system/windows.cpp",
   ]);
   // The first is a cache, which is done without if it cannot be kept.
   expect(filesWith("src/**/*.ts", /renameSync/)).toEqual(["src/apps/cli/bundle.ts", "src/core/rename.ts"]);

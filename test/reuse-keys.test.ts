@@ -92,7 +92,7 @@ test("the revision changes with any code that computes, and not with the apps", 
     return revisionOfSources(folder);
   }
   for (const name of ["src", "native", "shaders"]) mkdirSync(join(folder, name));
-  const paths = ["src/io/reader.ts", "native/cpu/pass.cpp", "shaders/sum.wgsl"];
+  const paths = ["src/io/reader.ts", "native/cpu/pass/pass.cpp", "shaders/sum.wgsl"];
   const revisions = ["1", "2"].flatMap((text) => paths.map((path) => revisionAfter(path, text)));
   expect(new Set(revisions).size).toBe(6);
   expect(revisionAfter("src/apps/viewer/main.ts", "1")).toBe(revisions.at(-1));

@@ -14,7 +14,7 @@
 #include <functional>
 #include <random>
 
-#include "../../native/cpu/decoder.h"
+#include "../../native/cpu/codecs/decoder.h"
 
 namespace {
 

@@ -1,4 +1,4 @@
-/* An analysis's own work for each frame of a pass. native/cpu/frame_work.h says how a kind of work registers itself;
+/* An analysis's own work for each frame of a pass. native/cpu/works/frame_work.h says how a kind of work registers itself;
  * adding one changes nothing here.
  *
  * Order      Create; set every parameter; give it to one pass; once that has finished, take the results; free.

@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "../cpu/failure.h"
+#include "../cpu/device/failure.h"
 
 namespace {
 

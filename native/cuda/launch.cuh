@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "../cpu/failure.h"
+#include "../cpu/device/failure.h"
 
 namespace {
 

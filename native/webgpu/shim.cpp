@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "../cpu/system.h"
+#include "../cpu/system/system.h"
 #include "fatal.h"
 #include "vulkan.h"
 

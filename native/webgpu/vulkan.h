@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "../cpu/system.h"
+#include "../cpu/system/system.h"
 
 namespace sk {
 

@@ -1,5 +1,5 @@
 // The tuned version of the search for spots in test/frame-work.test.ts, added as an analysis would add it.
-#include "../../native/cpu/frame_work.h"
+#include "../../native/cpu/works/frame_work.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 // reads as scalar and needs no shuffles. Nothing is ever put in order: callers read through the plan's `order`.
 #pragma once
 
-#include "../fft_work.h"
+#include "../fourier/fft_work.h"
 #include "complex.h"
 
 namespace sk {

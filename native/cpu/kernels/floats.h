@@ -1,7 +1,7 @@
 // Vectors of eight floats, and the elementary functions on them.
 #pragma once
 
-#include "../spectral_work.h"
+#include "../fourier/spectral_work.h"
 #include "complex.h"
 
 namespace sk {

@@ -1,8 +1,8 @@
 // Sums, bins and gathers on whole frames of any dtype, written for the compiler to vectorise.
 #pragma once
 
-#include "../dtype.h"
-#include "../kernels.h"
+#include "../device/dtype.h"
+#include "kernels.h"
 #include "bytes.h"
 
 namespace sk {

@@ -4,7 +4,7 @@
 // under a tenth; lz4_lanes.h takes sixteen.
 #pragma once
 
-#include "../kernels.h"
+#include "kernels.h"
 #include "bytes.h"
 
 namespace sk {

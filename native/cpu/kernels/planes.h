@@ -1,7 +1,7 @@
 // Work on bit planes that is the same at every vector width: finding those in use, picking pixels, and adding frames.
 #pragma once
 
-#include "../kernels.h"
+#include "kernels.h"
 #include "bytes.h"
 
 #if SK_VECTORS

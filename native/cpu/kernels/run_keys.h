@@ -2,8 +2,8 @@
 // its order.
 #pragma once
 
-#include "../dtype.h"
-#include "../kernels.h"
+#include "../device/dtype.h"
+#include "kernels.h"
 #include "bytes.h"
 
 namespace sk {

@@ -1,8 +1,8 @@
 // From pixel images to their spectra, and plain sums over those.
 #pragma once
 
-#include "../dtype.h"
-#include "../kernels.h"
+#include "../device/dtype.h"
+#include "kernels.h"
 #include "fft.h"
 #include "floats.h"
 

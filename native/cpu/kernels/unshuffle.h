@@ -1,7 +1,7 @@
 // From bit planes back to elements.
 #pragma once
 
-#include "../kernels.h"
+#include "kernels.h"
 #include "bit_matrix.h"
 
 namespace sk {

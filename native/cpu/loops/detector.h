@@ -1,4 +1,4 @@
-// Twins for src/analyses/shared/detector.
+// Twins of the loops that find the bright-field disk and the bad pixels.
 #pragma once
 
 #include "values.h"

@@ -1,4 +1,4 @@
-// Twins for src/analyses/shared/dpc.
+// Twins of the loops of the centre of mass, its rotation and its integral.
 #pragma once
 
 #include "values.h"

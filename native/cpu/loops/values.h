@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "../failure.h"
+#include "../device/failure.h"
 
 namespace sk::loops {
 

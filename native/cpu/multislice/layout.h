@@ -4,9 +4,9 @@
 #include <cmath>
 #include <vector>
 
-#include "../dtype.h"
-#include "../failure.h"
-#include "../fft_plan.h"
+#include "../device/dtype.h"
+#include "../device/failure.h"
+#include "../fourier/fft_plan.h"
 #include "work.h"
 
 namespace sk {

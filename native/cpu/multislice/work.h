@@ -6,7 +6,7 @@
 // the first few strips. A complex value is a vector of real parts, then one of imaginary parts.
 #pragma once
 
-#include "../fft_work.h"
+#include "../fourier/fft_work.h"
 
 namespace sk {
 

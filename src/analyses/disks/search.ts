@@ -1,5 +1,5 @@
 // Finds the disks of one frame. A binned copy says cheaply where disks may be, and only there is the frame itself
-// correlated, with a filter that sees nothing but a disk's edges. native/cpu/work_disks.cpp is the tuned version.
+// correlated, with a filter that sees nothing but a disk's edges. native/cpu/works/disks.cpp is the tuned version.
 import { defineWork, type FrameFunction } from "../../compute/frame-work.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { coarseSearch } from "./coarse.ts";

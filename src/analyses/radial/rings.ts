@@ -1,5 +1,5 @@
 // Sums a frame in rings about its own centre. Each pixel goes whole to one ring, so no count is lost or shared out.
-// native/cpu/work_rings.cpp is the tuned version.
+// native/cpu/works/rings.cpp is the tuned version.
 import { defineWork, type FrameFunction } from "../../compute/frame-work.ts";
 import type { Pair } from "../../core/geometry.ts";
 

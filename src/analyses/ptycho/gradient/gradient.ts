@@ -1,4 +1,4 @@
-// The gradient for a back end: on `cpu` the tuned one of native/cpu/multislice.cpp, and elsewhere the one on arrays.
+// The gradient for a back end: on `cpu` the tuned one of native/cpu/multislice/multislice.cpp, and elsewhere the one on arrays.
 import type { Address } from "../../../../ffi/runtime.ts";
 import type { DeviceArray, DeviceArrays } from "../../../compute/arrays/arrays.ts";
 import { nativeBufferOf, nativeDeviceOf } from "../../../compute/cpu/arrays.ts";

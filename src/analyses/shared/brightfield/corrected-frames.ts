@@ -24,7 +24,7 @@ type Steadying = {
   readonly standIn: Float64Array;
 };
 
-/** native/cpu/work_steady_frame.cpp is the tuned version. */
+/** native/cpu/works/steady_frame.cpp is the tuned version. */
 export const steadyFrame: (parameters: Steadying) => FrameWork = defineWork(
   "steady-frame",
   "float32",

@@ -1,0 +1,253 @@
+// One pattern's forward and backward pass, for one instruction set: define SK_AVX512, SK_AVX2 or neither.
+// It is the tuned version of src/analyses/ptycho/gradient/on-arrays.ts.
+#include "strips.h"
+
+namespace sk {
+namespace {
+
+// As in src/analyses/ptycho/gradient/loss-kernels.ts.
+constexpr float kPoissonFloor = .2f, kAmplitudeFloor = 1e-4f, kMostRatio = 5;
+
+class PatternPass {
+ public:
+  PatternPass(const MultisliceModel &model, const MultislicePattern &pattern, const MultisliceWork &work)
+      : model(model), pattern(pattern), work(work), side(model.side), strips(side / kWidth), perWave(side * strips) {}
+
+  void run(float *tallies) const {
+    shiftProbe();
+    for (size_t slice = 0; slice < model.slices; slice++) {
+      if (slice > 0) propagate<false>();
+      for (size_t left = 0; left < side; left += kWidth) transmit(slice, left);
+    }
+    if (model.detector.subpixels > 1) poolIntensities();
+    Vector loss = 0.f;
+    for (size_t strip = 0; strip < strips; strip++) loss = loss + compareWithCounts(strip);
+    tallies[0] = sumOf(loss) / float(model.detector.subpixels * model.detector.subpixels);
+    for (size_t slice = model.slices; slice-- > 0;) {
+      for (size_t left = 0; left < side; left += kWidth) transmitBack(slice, left);
+      if (slice > 0) propagate<true>();
+    }
+    addProbeGradient(tallies + 1);
+  }
+
+ private:
+  const MultisliceModel model;
+  const MultislicePattern pattern;
+  const MultisliceWork work;
+  const size_t side, strips, perWave;
+
+  Value *spectrumOf(size_t mode) const { return (Value *)work.spectra + mode * perWave; }
+  Value *lineOf(size_t mode) const { return (Value *)work.lines + mode * side; }
+  Value *exitOf(size_t slice, size_t mode, size_t left) const {
+    return (Value *)work.exits + ((slice * strips + left / kWidth) * model.modes + mode) * side;
+  }
+  const float *objectAt(size_t slice, size_t left) const {
+    return model.object + 2 * ((slice * model.objectRows + pattern.top) * model.objectCols + pattern.left + left);
+  }
+  Value lanesOf(const float *ramp, size_t first) const {
+    return {vectorAt(ramp + first), vectorAt(ramp + side + first)};
+  }
+  Value oneOf(const float *ramp, size_t index) const { return {ramp[index], ramp[side + index]}; }
+
+  void shiftProbe() const {
+    const Value *probe = (const Value *)model.probe;
+    for (size_t mode = 0; mode < model.modes; mode++) {
+      for (size_t strip = 0; strip < model.probeStrips; strip++, probe += side) {
+        Value *const shifted = spectrumOf(mode) + strip * side;
+        const Value down = lanesOf(pattern.shift.rows, strip * kWidth);
+        for (size_t col = 0; col < side; col++) shifted[col] = probe[col] * (down * oneOf(pattern.shift.cols, col));
+        inverseStrip(shifted, model.stages);
+      }
+    }
+  }
+
+  template <bool back>
+  void propagate() const {
+    for (size_t first = 0; first < perWave; first += side)
+      for (size_t mode = 0; mode < model.modes; mode++)
+        filterStrip<back>(spectrumOf(mode) + first, (const Value *)model.propagator + first, model.stages);
+  }
+
+  template <bool back>
+  void descan(size_t slice, Value *line, size_t left) const {
+    if (!pattern.descan.rows || slice + 1 < model.slices) return;
+    const Value across = lanesOf(pattern.descan.cols, left);
+    for (size_t row = 0; row < side; row++) {
+      const Value factor = across * oneOf(pattern.descan.rows, row);
+      line[row] = back ? timesConjugate(line[row], factor) : line[row] * factor;
+    }
+  }
+
+  void transmit(size_t slice, size_t left) const {
+    const size_t rows = side, step = 2 * model.objectCols;
+    const float *const object = objectAt(slice, left);
+    Value *const line = lineOf(0);
+    for (size_t mode = 0; mode < model.modes; mode++) {
+      enterRealSpace(model, spectrumOf(mode), slice == 0 ? model.probeStrips : strips, left, line);
+      Value *const exit = exitOf(slice, mode, left);
+      for (size_t row = 0; row < rows; row++) exit[row] = line[row] = line[row] * valueAt(object + row * step);
+      descan<false>(slice, line, left);
+      leaveRealSpace(model, line, left, spectrumOf(mode), strips);
+    }
+  }
+
+  // Finishes one strip of the waves at the detector, and sums their squares.
+  void detect(size_t strip, Vector *intensities) const {
+    const size_t cols = side;
+    for (size_t mode = 0; mode < model.modes; mode++) {
+      Value *const waves = spectrumOf(mode) + strip * side;
+      forwardStrip(waves, model.stages);
+      for (size_t col = 0; col < cols; col++)
+        intensities[col] = squared(waves[col]) + (mode > 0 ? intensities[col] : 0.f);
+    }
+  }
+
+  // A pixel's subpixels may lie in two strips, so they are summed in a plain grid.
+  void poolIntensities() const {
+    Vector *const line = (Vector *)work.lines, *const grid = (Vector *)work.intensities;
+    for (size_t strip = 0; strip < strips; strip++) {
+      detect(strip, line);
+      for (size_t left = 0; left < side; left += kWidth)
+        transposeSquare([&](size_t i) { return line[model.order[left + i]]; },
+                        [&](size_t j) -> Vector & { return grid[(strip * kWidth + j) * strips + left / kWidth]; });
+    }
+    poolSubpixels(model, work.intensities);
+  }
+
+  void stripOfGrid(const float *grid, size_t strip, Vector *line) const {
+    for (size_t left = 0; left < side; left += kWidth)
+      transposeSquare([&](size_t i) { return vectorAt(grid + (strip * kWidth + i) * side + left); },
+                      [&](size_t j) -> Vector & { return line[model.order[left + j]]; });
+  }
+
+  // Replaces one strip of the detector's waves by the loss's derivatives, transformed back. Returns its loss.
+  Vector compareWithCounts(size_t strip) const {
+    const size_t cols = side;
+    Vector *const counts = (Vector *)work.lines, *const factors = counts + side;
+    stripOfGrid(pattern.counts, strip, counts);
+    if (model.detector.subpixels > 1) stripOfGrid(work.intensities, strip, factors);
+    else detect(strip, factors);
+    const Vector loss = pattern.poisson ? weigh<true>(strip, counts, factors) : weigh<false>(strip, counts, factors);
+    for (size_t mode = 0; mode < model.modes; mode++) {
+      Value *const waves = spectrumOf(mode) + strip * side;
+      for (size_t col = 0; col < cols; col++) waves[col] = waves[col] * factors[col];
+      inverseStrip(waves, model.stages);
+    }
+    return loss;
+  }
+
+  // `factors` come as the summed squares of waves that are still side^2 times too large.
+  template <bool poisson>
+  Vector weigh(size_t strip, const Vector *counts, Vector *factors) const {
+    const Vector *const gains = (const Vector *)model.gains + strip * side;
+    const Vector *const background = (const Vector *)model.background + strip * side;
+    Vector *const slopes = (Vector *)work.backgroundGradient + strip * side;
+    const size_t cols = side;
+    const float scale = 1.f / float(side * side), floor = poisson ? kPoissonFloor : kAmplitudeFloor;
+    const Vector glow = pattern.glow;
+    Vector sum = 0.f;
+    for (size_t col = 0; col < cols; col++) {
+      const Vector electrons = counts[col] * gains[col];
+      const Bits good = (gains[col].raw > 0) & (((Bits)electrons.raw & 0x7fffffff) < 0x7f800000);
+      const Vector expected = factors[col] * (scale * scale) + (background[col] * glow + floor);
+      const Vector measured = choose(good, greatest(electrons, 0.f) + floor, expected);
+      const Vector ratio = measured / expected;
+      const Vector bounded = poisson ? least(ratio, kMostRatio) : squareRoot(ratio), excess = 1.f - bounded;
+      sum = sum + (poisson ? expected * excess + measured * logarithm(bounded) : expected * excess * excess);
+      const Vector slope = poisson ? excess * .5f : excess;
+      slopes[col] = slopes[col] + slope * glow;
+      factors[col] = slope * scale;
+    }
+    return sum * (poisson ? .5f : 1.f);
+  }
+
+  void transmitBack(size_t slice, size_t left) const {
+    const size_t rows = side, step = 2 * model.objectCols, boxCols = work.boxCols;
+    const float *const object = objectAt(slice, left);
+    float *const corner = work.sums + (slice * work.boxRows + pattern.top - work.boxTop) * 3 * boxCols +
+                          (pattern.left - work.boxLeft + left);
+    // The modes' shares are gathered in an aligned strip, and only the last mode touches the sums.
+    Value *const line = lineOf(0), *const gradients = lineOf(1);
+    Vector *const lights = (Vector *)lineOf(2);
+    for (size_t mode = 0; mode < model.modes; mode++) {
+      enterRealSpace(model, spectrumOf(mode), strips, left, line);
+      descan<true>(slice, line, left);
+      const Value *const exit = exitOf(slice, mode, left);
+      const bool isLast = mode + 1 == model.modes;
+      for (size_t row = 0; row < rows; row++) {
+        Value gradient = timesConjugate(line[row], exit[row]);
+        Vector light = squared(exit[row]);
+        line[row] = timesConjugate(line[row], valueAt(object + row * step));
+        if (mode > 0) gradient = gradient + gradients[row], light = light + lights[row];
+        if (isLast) {
+          float *const sums = corner + row * 3 * boxCols;
+          addAt(sums, gradient.re);
+          addAt(sums + boxCols, gradient.im);
+          addAt(sums + 2 * boxCols, light);
+        } else {
+          gradients[row] = gradient;
+          lights[row] = light;
+        }
+      }
+      leaveRealSpace(model, line, left, spectrumOf(mode), slice == 0 ? model.probeStrips : strips);
+    }
+  }
+
+  void addProbeGradient(float *byPosition) const {
+    const float scale = 1.f / float(side * side);
+    const Value *probe = (const Value *)model.probe;
+    Value *sums = (Value *)work.probeGradient;
+    Vector byRow = 0.f, byCol = 0.f;
+    for (size_t mode = 0; mode < model.modes; mode++) {
+      for (size_t strip = 0; strip < model.probeStrips; strip++, probe += side, sums += side) {
+        Value *const waves = spectrumOf(mode) + strip * side;
+        forwardStrip(waves, model.stages);
+        const Value down = lanesOf(pattern.shift.rows, strip * kWidth) * Vector(scale);
+        Vector turning = 0.f;
+        for (size_t col = 0; col < side; col++) {
+          const Value gradient = timesConjugate(waves[col], down * oneOf(pattern.shift.cols, col));
+          const Vector byPhase = timesConjugate(probe[col], gradient).im;
+          sums[col] = sums[col] + gradient;
+          turning = turning + byPhase;
+          byCol = byCol + byPhase * model.colFrequencies[col];
+        }
+        byRow = byRow + turning * vectorAt(model.rowFrequencies + strip * kWidth);
+      }
+    }
+    constexpr float kFourPi = 12.5663706f;
+    byPosition[0] = kFourPi * sumOf(byRow);
+    byPosition[1] = kFourPi * sumOf(byCol);
+  }
+};
+
+void addPattern(const MultisliceModel &model, const MultislicePattern &pattern, const MultisliceWork &work,
+                float *tallies) {
+  PatternPass(model, pattern, work).run(tallies);
+}
+
+void commitSums(const MultisliceModel &model, const MultisliceWork &work, float *objectGradient, float *illumination) {
+  const size_t cols = work.boxCols;
+  float *sums = work.sums;
+  for (size_t slice = 0; slice < model.slices; slice++) {
+    for (size_t row = 0; row < work.boxRows; row++, sums += 3 * cols) {
+      const size_t first = (slice * model.objectRows + work.boxTop + row) * model.objectCols + work.boxLeft;
+      for (size_t col = 0; col < cols; col += kWidth) {
+        addValueAt(objectGradient + 2 * (first + col), {vectorAt(sums + col), vectorAt(sums + cols + col)});
+        addAt(illumination + first + col, vectorAt(sums + 2 * cols + col));
+        for (size_t part = 0; part < 3; part++) store(sums + part * cols + col, Raw{});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+#if defined(SK_AVX512)
+const MultisliceKernel avx512Multislice = {kWidth, addPattern, commitSums};
+#elif defined(SK_AVX2)
+const MultisliceKernel avx2Multislice = {kWidth, addPattern, commitSums};
+#else
+const MultisliceKernel portableMultislice = {kWidth, addPattern, commitSums};
+#endif
+
+}  // namespace sk
