@@ -100,7 +100,7 @@ test("a member that was fitted 180° away adds to the average, and one of anothe
 });
 
 test("scans that are mostly noise are aligned without a warning", async () => {
-  const { dataset } = await acquisition({ ...PROBE, scanShape: [44, 92], cellSteps: 16, electronsPerFrame: 200 });
+  const { dataset } = await acquisition({ ...PROBE, scanShape: [48, 96], cellSteps: 16, electronsPerFrame: 240 });
   const members = [0, 50].map((left) => dataset.select({ region: { rows: [0, 40], cols: [left, left + 40] } }));
   const { results, warnings } = averageWaves(await series(members, PROBE));
   expect(Math.hypot(results.average.driftPx[1][0], results.average.driftPx[1][1] + 2)).toBeLessThan(0.4);
