@@ -39,7 +39,7 @@ function positionOf([rows, cols]: Pair, row: number, col: number): number {
 export function stripWork(view: View, heldBytes = 0): Work {
   const stripBytes = framesPerBlock(frameBytesOf(view)) * frameBytesOf(view);
   const bytes = heldBytes + 4 * Math.min(stripBytes, area(view.scanShape) * frameBytesOf(view));
-  return { bytes: bytes + 64 * area(view.detectorShape), framesInOrder: 1 };
+  return { bytes: bytes + 16 * area(view.detectorShape), framesInOrder: 1 };
 }
 
 /** A block stays valid while the next is made, and no longer. */

@@ -20,13 +20,13 @@ import { area } from "../../core/geometry.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { deriveDataset } from "../../dataset/derive.ts";
 import { blocksOf, stripWork } from "../../dataset/read.ts";
-import { planReading, positionsPerSpan } from "../../dataset/reading.ts";
+import { leastReading, planReading, positionsPerSpan } from "../../dataset/reading.ts";
 import { bandLength, readStrips } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import { narrowingWarnings } from "../../io/note.ts";
 import type { FrameRequest, Narrowing } from "../../io/source.ts";
 import { chunkingOf } from "../../io/stores.ts";
-import { reduceView } from "./reductions.ts";
+import { reduceView, resultBytes } from "./reductions.ts";
 
 /** Of every value in a dataset, after its bad-pixel policy. */
 export interface RangeAudit {
@@ -147,9 +147,12 @@ export async function narrow(
   const dtype = checkChoice("the dtype", target, NARROW_TARGETS) === "scaled_uint16" ? "uint16" : (target as Dtype);
   const file = view.acquisition.path ?? view.acquisition.name;
   // Whatever reads the result needs room too, so this takes a share, and is refused with a figure that does for both.
-  const widening = Math.max(1, sizeOf(dtype) / sizeOf(view.dtype));
-  const convertedBytes = widening * stripWork(view).bytes;
-  const work = { bytes: 3 * convertedBytes + 600 * area(view.scanShape), framesInOrder: 1, share: 0.5 };
+  const plain = { frameCount: area(view.scanShape), detectorShape: view.detectorShape, dtype };
+  const narrowed = viewOf(deriveDataset(view, { ...plain, blocks: () => [] }));
+  const convertedBytes = Math.max(stripWork(view).bytes, stripWork(narrowed).bytes);
+  const readerBytes = Math.max(convertedBytes + 600 * area(view.scanShape), resultBytes(narrowed, 0));
+  const bytes = convertedBytes + readerBytes + leastReading(narrowed, 1).bytes;
+  const work = { bytes, framesInOrder: 1, share: 0.5 };
   const { backend, reading } = planReading(view, await chooseBackend(options), options, work);
   const survey = await surveyValues(view, options);
   let conversion: Conversion | undefined;
@@ -177,7 +180,6 @@ export async function narrow(
   // A lossless step must not hide an earlier lossy one.
   const earlier = view.acquisition.source.narrowing;
   const narrowing = conversion?.narrowing ?? earlier ?? { from: view.dtype, kind: "lossless" };
-  const plain = { frameCount: area(view.scanShape), detectorShape: view.detectorShape, dtype };
   const chunking = {
     ...chunkingOf(plain),
     spanFrames: Math.min(positionsPerSpan(view), bandLength(view, reading)),

@@ -43,7 +43,7 @@ function withWarnings<Array extends NdArray>(
 }
 
 /** Images and their temporaries; masks, the pattern and the search for its disk. */
-function resultBytes({ scanShape, detectorShape }: View, masks: number): number {
+export function resultBytes({ scanShape, detectorShape }: View, masks: number): number {
   return area(scanShape) * (96 + 16 * masks) + area(detectorShape) * (120 + 24 * masks);
 }
 
