@@ -40,8 +40,8 @@ const cases = once(() => [
   [fixture("stores/zarr3.zip"), { dataset: "sharded-holes" }],
   ...["gzip", "lz4"].map((dataset) => [fixture("stores/zarr2.zip"), { dataset }]),
   [fixture("stores/stempy.h5")],
-  ...[1, 6, 12, 24].map((depth) => [rawMerlin(1, depth, 256, 3)]),
-  ...[1, 6, 12].map((depth) => [rawMerlin(4, depth, 256, 64)]),
+  ...[1, 6, 12, 24].map((depth) => [rawMerlin(1, depth, 256, 3), { scanShape: [2, 2] }]),
+  ...[1, 6, 12].map((depth) => [rawMerlin(4, depth, 256, 64), { scanShape: [2, 2] }]),
 ]);
 
 for (const { name, test: run, open: openBackend } of BACKENDS) {

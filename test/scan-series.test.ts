@@ -83,6 +83,17 @@ test("screening a sum adds the images, and the bundle records the choice", async
   expect(readFileSync(join(out, "report.html"), "utf8")).toContain("the sum of 3 of 3 scans");
 });
 
+test("a copy of a series takes no scan unasked", () => {
+  const [path, copy] = [saved([3, 3, 5, 7, 9]), join(scratch(), "copy.npy")];
+  for (const flags of [[], ["--dtype=uint32"]])
+    expect(cli(["convert", path, copy, ...flags])).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/3 scans.*--scan-index/),
+    });
+  expect(cli(["convert", path, copy, "--scan-index=1"]).status).toBe(0);
+  expect([...readNpy(copy).data]).toEqual(scanAt(1));
+});
+
 test("a stack's leading frames are skipped, and the rest is one scan or several", async () => {
   const scanShape = [3, 5];
   expect(await valuesOf(saved([17, 7, 9]), { scanShape, skipFrames: 2 })).toEqual(scanAt(0, 2));

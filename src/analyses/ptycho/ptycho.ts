@@ -128,10 +128,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   } as const;
   const identity =
     view.acquisition.files.length > 0 ? keyOf(view, PTYCHO_OPTIONS, options, field.backend.name) : undefined;
-  const checkpoint = new Checkpoint<{ start: Start; snapshot: Snapshot }>(
-    identity,
-    options.checkpointSeconds ?? undefined,
-  );
+  const checkpoint = new Checkpoint<{ start: Start; snapshot: Snapshot }>(identity, options.checkpointSeconds);
   const saved = checkpoint.load();
 
   const checkSetting = (setting: Setting): void => {

@@ -17,6 +17,8 @@ const SURE = 4.5;
 const MEASURABLE = 7;
 /** A scan with fewer rows or columns than this needs a jump at the ends of its rows. */
 const LEAST_UNMARKED = 8;
+/** Frames that are this many times as far apart as neighbours are not neighbours. */
+const UNLIKE = 3;
 /** Rows for each column. A taller scan is rarer than a lattice whose cells pass for rows. */
 const MOST_TALLNESS = 4;
 /**
@@ -144,15 +146,21 @@ export function rowsShown(
     length - flyback >= 3 && 3 * length <= end - first + flyback
       ? [false, true].map((serpentine) => new Grid(frames, { length, serpentine }, flyback))
       : [];
-  // An edge down the middle of the scan jumps too, but the halves of a row are clearly out of line.
-  const isHalfRow = (length: number): boolean =>
-    gridsOf(length).every((grid) => Math.min(...alignments(grid)) < (grid.serpentine ? SURE : -SURE));
-  const period = steps.periods().find((length) => !isHalfRow(length));
+  // An edge down the middle of the scan jumps too, but the halves of a row are unlike each other.
+  function isHalfRow(length: number): boolean {
+    const [whole] = gridsOf(2 * length);
+    const isUnlike = (half: Grid): boolean =>
+      half.spacing.value > UNLIKE * whole.spacing.value && Math.min(...alignments(half)) < LIKELY;
+    return whole !== undefined && gridsOf(length).every(isUnlike);
+  }
+  const linesUp = (grid: Grid, errors: number): boolean => alignments(grid).every((gain) => gain > errors);
+  const period = steps
+    .periods()
+    .find((length) =>
+      lengths.includes(length) ? !isHalfRow(length) : gridsOf(length).some((grid) => linesUp(grid, SURE)),
+    );
   const tried = [...new Set([...lengths, period ?? 0])].sort((a, b) => a - b).flatMap(gridsOf);
-  const aligned = tried.filter((grid) => {
-    const errors = grid.length === period && !grid.serpentine ? LIKELY : SURE;
-    return alignments(grid).every((gain) => gain > errors);
-  });
+  const aligned = tried.filter((grid) => linesUp(grid, grid.length === period && !grid.serpentine ? LIKELY : SURE));
   // A specimen with a mirror line lines up both ways.
   const likely = aligned.filter((grid) => {
     const twin = aligned.find((other) => other !== grid && other.length === grid.length);

@@ -7,6 +7,7 @@ import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { lastingMask } from "../../dataset/derive.ts";
 import { type Result, recordSource } from "../../dataset/provenance.ts";
 import { blocksOf } from "../../dataset/read.ts";
+import { checkScansChosen } from "../../dataset/scan-series.ts";
 import { arinaOutput } from "./arina.ts";
 import { measureAxes } from "./detector-axes.ts";
 import { writeEmdFrames } from "./emd.ts";
@@ -35,6 +36,7 @@ export async function saveFrames(
 ): Promise<{ files: string[]; warnings: string[] }> {
   const view = viewOf(dataset);
   const { scanShape, detectorShape, dtype, acquisition } = view;
+  checkScansChosen(acquisition.path, acquisition.layout.unchosenScans);
   const badPixels: number[] = [];
   lastingMask(view)?.forEach((isBad, pixel) => {
     if (isBad) badPixels.push(pixel);
