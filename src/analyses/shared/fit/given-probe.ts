@@ -109,7 +109,11 @@ export class ProbeJudge implements Disposable {
     this.#qPoints = band.peaks(FREQUENCIES);
     const radian = radianNm(band.field.aperture, 1);
     this.#harmlessNm = HARMLESS_RADIANS * radian;
-    this.#mostNm = MOST_RADIANS * radian + CALIBRATION_SHARE * Math.abs(fit?.setting.values.C10 ?? 0);
+    const errorNm = fit?.evidence.uncertainty?.aberrationsNm ?? Infinity;
+    this.#mostNm = Math.max(
+      MOST_RADIANS * radian + CALIBRATION_SHARE * Math.abs(fit?.setting.values.C10 ?? 0),
+      4 * errorNm,
+    );
   }
 
   static async prepare(source: PixelImageSource, control: Control): Promise<ProbeJudge> {
@@ -151,9 +155,10 @@ export class ProbeJudge implements Disposable {
     all: Setting[],
     control: Control,
   ): Promise<{ setting: Setting; share: number } | undefined> {
+    const isLocated = this.isSure || fit.isOnlyImprecise;
     const candidates = all.filter(
       (setting) =>
-        !this.isSure || beyondFirstOrder(setting).length > 0 || shiftsApartNm(setting, fit.setting) <= this.#mostNm,
+        !isLocated || beyondFirstOrder(setting).length > 0 || shiftsApartNm(setting, fit.setting) <= this.#mostNm,
     );
     const [first] = candidates;
     if (!first) return undefined;
