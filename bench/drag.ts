@@ -9,6 +9,7 @@ import { decodeNpy } from "../src/core/npy.ts";
 import { type Fixture, fixtureOf } from "./fixtures.ts";
 import { insist } from "./gates.ts";
 import { scratchFolder } from "./processes.ts";
+import { printTable } from "./tables.ts";
 
 /** Images a second. Beside a job that takes every core, the page need only stay usable. */
 const TARGETS = { alone: 30, "during ptychography": 10 };
@@ -104,10 +105,7 @@ export async function measureDragging(fixtureName: string, seconds: number): Pro
   await dragFor(page, fixture, 1);
 
   let met = true;
-  console.log(
-    "| Dragging | Images a second | Median wait, ms | Longest wait, ms | Server's CPU ms an image | Browser's | Target |",
-  );
-  console.log("| --- | --- | --- | --- | --- | --- | --- |");
+  const rows: string[][] = [];
   for (const [when, target] of Object.entries(TARGETS)) {
     if (when !== "alone") await startPtychography(new URL(url));
     const before = await cpuMsOf(server.pid, browser);
@@ -117,8 +115,20 @@ export async function measureDragging(fixtureName: string, seconds: number): Pro
     const waits = times.slice(1).map((time, i) => time - times[i]);
     const rate = times.length / seconds;
     const figures = [rate, median(waits), Math.max(...waits), ...costs].map((figure) => figure.toFixed(0));
-    console.log(`| ${[when, ...figures, `${target}${rate < target ? ", **missed**" : ""}`].join(" | ")} |`);
+    rows.push([when, ...figures, `${target}${rate < target ? ", **missed**" : ""}`]);
     met &&= rate >= target;
   }
+  printTable(
+    [
+      "Dragging",
+      "Images a second",
+      "Median wait, ms",
+      "Longest wait, ms",
+      "Server's CPU ms an image",
+      "Browser's",
+      "Target",
+    ],
+    rows,
+  );
   return met;
 }

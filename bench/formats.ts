@@ -6,6 +6,7 @@ import { type Contest, compete, peerScript, savedAs, screenCommand, screening } 
 import { type Fixture, fixtureOf } from "./fixtures.ts";
 import { screenGate } from "./gates.ts";
 import { pythonOf } from "./python.ts";
+import { printTable } from "./tables.ts";
 
 /** The names are those of save_formats.py. */
 const UNCOMPRESSED = ["dm4", "mrc", "raw"];
@@ -40,8 +41,7 @@ export async function compareFormats({ formats, fixture, side, rounds }: FormatC
   const python = await pythonOf("zarr");
   const npy = await savedAs(python, "npy", await fixtureOf(fixture), side);
   let met = true;
-  console.log("| Format | Beside | stemkit, s | The other, s | Times as fast | By CPU time | Target |");
-  console.log("| --- | --- | --- | --- | --- | --- | --- |");
+  const rows: string[][] = [];
   for (const format of formats ?? [...UNCOMPRESSED, ...ZARR]) {
     const isZarr = ZARR.includes(format);
     const path = npy.path.replace(/npy\.npy$/, `${format}.${isZarr ? "zarr" : format}`);
@@ -51,8 +51,9 @@ export async function compareFormats({ formats, fixture, side, rounds }: FormatC
     }
     const contest = isZarr ? await screening(python, { ...npy, path }, LEAST_TIMES_AS_FAST) : besideNpy(npy, path);
     const outcome = await compete(contest, rounds);
-    console.log(`| ${[format, isZarr ? "zarr and NumPy" : "stemkit on `.npy`", ...outcome.cells].join(" | ")} |`);
+    rows.push([format, isZarr ? "zarr and NumPy" : "stemkit on `.npy`", ...outcome.cells]);
     met &&= outcome.met;
   }
+  printTable(["Format", "Beside", "stemkit, s", "The other, s", "Times as fast", "By CPU time", "Target"], rows);
   return met;
 }

@@ -5,6 +5,7 @@ import { type Contest, compete, peerScript, STEMKIT, savedAs, screening } from "
 import { type Fixture, fixtureOf } from "./fixtures.ts";
 import { insist } from "./gates.ts";
 import { pythonOf } from "./python.ts";
+import { printTable } from "./tables.ts";
 
 /** How many times as fast screening must be. The names are those of save_layouts.py. */
 const SCREENING_TARGETS: Readonly<Record<string, number>> = {
@@ -55,15 +56,15 @@ export interface LayoutChoices {
 export async function compareLayouts({ layouts, operations, fixture, side, rounds }: LayoutChoices): Promise<boolean> {
   const source = await fixtureOf(fixture);
   let met = true;
-  console.log("| Work | Layout | stemkit, s | h5py and NumPy, s | Times as fast | By CPU time | Target |");
-  console.log("| --- | --- | --- | --- | --- | --- | --- |");
+  const rows: string[][] = [];
   for (const operation of operations ?? (["screen", "convert"] as const)) {
     for (const layout of layouts ?? Object.keys(SCREENING_TARGETS)) {
       const contest = await CONTESTS[operation](await savedAs(python, layout, source, side), layout);
       const outcome = await compete(contest, rounds);
-      console.log(`| ${[operation, layout, ...outcome.cells].join(" | ")} |`);
+      rows.push([operation, layout, ...outcome.cells]);
       met &&= outcome.met;
     }
   }
+  printTable(["Work", "Layout", "stemkit, s", "h5py and NumPy, s", "Times as fast", "By CPU time", "Target"], rows);
   return met;
 }

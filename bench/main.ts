@@ -12,8 +12,7 @@ import { compareBuilds } from "./compare.ts";
 import { surveyCrystals } from "./crystals/survey.ts";
 import { fixtureOf } from "./fixtures.ts";
 import { compareLibraries } from "./libraries.ts";
-import { nullSsb } from "./null-ssb.ts";
-import { chartOf, formatTime, pageOf, recordsTable, withHeadlines } from "./page.ts";
+import { formatTime, pageOf, recordsTable, withHeadlines } from "./page.ts";
 import { comparePrimes } from "./primes.ts";
 import { type BenchRecord, BOUNDARIES, CACHE_STATES, keep, readRecords } from "./record.ts";
 import { CLAIMS, CONFIGURATIONS, measureConfiguration, ratioOf, standingOf } from "./registry.ts";
@@ -28,7 +27,6 @@ function writePage(): void {
   const readme = join(packageRoot, "README.md");
   writeFileSync(readme, withHeadlines(readFileSync(readme, "utf8"), readRecords()));
   writeFileSync(join(packageRoot, "docs", "performance.md"), pageOf(readRecords()));
-  writeFileSync(join(packageRoot, "docs", "performance.svg"), chartOf(readRecords()));
 }
 
 async function status(): Promise<void> {
@@ -175,16 +173,6 @@ program
   .option("--peer", "also time PtyRAD on the same GPU")
   .action(async ({ peer = false }: { peer?: boolean }) => (await import("./gpu.ts")).compareGpus(peer));
 program
-  .command("gpu-host")
-  .description("the host's side of screening on a GPU, with a null device, beside reading the files")
-  .option("--fixture <NAME>", "a fixture or a file", "full")
-  .option("--threads <N>", "default: every core", parse.number)
-  .option("--rounds <N>", "an odd number", parse.number, 7)
-  .action(async (flags: { fixture: string; threads?: number; rounds: number }) => {
-    const { describeGpuHost, measureGpuHost } = await import("./gpu-host.ts");
-    console.log(describeGpuHost(await measureGpuHost(flags.fixture, flags.threads, flags.rounds)));
-  });
-program
   .command("ptycho")
   .description("iterative ptychography of a thin and a thick crystal, beside PtyRAD")
   .option("--peer-passes <N>", "after which PtyRAD is stopped, if it has not reached the target", parse.number, 200)
@@ -207,14 +195,6 @@ program
   .option("--keep", "put the table into the manual")
   .action(async ({ first, count, keep: keeping = false }: { first: number; count: number; keep?: boolean }) => {
     if (!(await surveyCrystals(first, count, keeping))) process.exitCode = 1;
-  });
-program
-  .command("null-ssb")
-  .description("what a prepared SSB costs the host of a GPU, on a device that does no work")
-  .option("--fixture <NAME>", "a fixture or a file", "full")
-  .option("--samples <N>", "how many calls", parse.number, 301)
-  .action(async ({ fixture, samples }: { fixture: string; samples: number }) => {
-    if (!(await nullSsb(await fixtureOf(fixture), samples))) process.exitCode = 1;
   });
 
 await program.parseAsync().catch((error) => {

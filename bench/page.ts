@@ -1,37 +1,53 @@
-// docs/performance.md, its chart and the README's headlines, from the records. Every figure names its processor.
+// docs/performance.md and the README's headlines, from the records. Every figure names its processor.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { formatBytes, formatNumber } from "../src/core/text.ts";
 import { type BenchRecord, ranked } from "./record.ts";
-import { CLAIMS, CONFIGURATIONS, comparisonOf, recordOf, recordsOf } from "./registry.ts";
-import { keptTable } from "./tables.ts";
+import { CLAIMS, comparisonOf, ratioOf, recordOf } from "./registry.ts";
+import { keptTable, originOf, tableOf } from "./tables.ts";
+
+/** A configuration, what the page calls it, and the one of ours that it is compared with. */
+type Row = readonly [id: string, title: string, ours?: string];
+
+const FEATURES: Readonly<Record<string, readonly Row[]>> = {
+  screening: [
+    ["screen", "`stemkit screen`"],
+    ["screen/baseline", "A NumPy script, on every core", "screen"],
+    ["screen/numpy", "h5py with NumPy, its workers already started", "screen"],
+    ["screen/libertem", "LiberTEM", "screen"],
+    ["screen/py4dstem", "py4DSTEM", "screen"],
+    ["screen/1-thread", "`stemkit screen` on one core"],
+    ["screen/uncached", "`stemkit screen`, with the file not cached"],
+    ["screen/call", "`screen` in a script, saving nothing"],
+    ["detector-96", "`stemkit screen`, with patterns of 96 × 96"],
+    ["detector-96/numpy", "h5py with NumPy on those", "detector-96"],
+    ["full/screen", "`stemkit screen` on 18 GiB"],
+  ],
+  phase: [
+    ["ssb", "A prepared SSB reconstruction"],
+    ["ssb/quantem", "The same by quantem", "ssb"],
+    ["ssb/fit", "`stemkit ssb --fit`"],
+    ["parallax", "`parallax` in a script"],
+    ["full/ssb", "`stemkit ssb` on 18 GiB, within 4 GiB of memory"],
+  ],
+  resident: [
+    ["load", "Loading the 4.5 GiB"],
+    ["resident/screen", "Screening it again"],
+    ["annulus", "An image from a new annular detector, over HTTP"],
+    ["drag", "The same after moving it by a pixel"],
+  ],
+  batch: [
+    ["batch", "`batch`"],
+    ["batch/loop", "Your own loop of `screen` and `saveBundle`", "batch"],
+  ],
+};
 
 export function formatTime(ms: number): string {
   return ms < 1000 ? `${formatNumber(ms)} ms` : `${formatNumber(ms / 1000)} s`;
 }
 
-function table(rows: readonly (readonly string[])[]): string {
-  return [rows[0], rows[0].map(() => "---"), ...rows.slice(1)].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
-}
-
 function processorOf({ computer }: BenchRecord): string {
   return computer.replace(/, \d+ cores.*|\((R|TM)\)| Processor| CPU| @/g, "");
-}
-
-function claimsTable(records: readonly BenchRecord[]): string {
-  const rows = CLAIMS.map((claim) => {
-    const comparison = comparisonOf(claim, records);
-    const missed = comparison && comparison.ratio < (claim.target ?? 0);
-    const boundaries = new Set([claim.ours, claim.other].map((id) => CONFIGURATIONS[id].boundary));
-    return [
-      claim.title,
-      comparison ? formatNumber(comparison.ratio) : "pending",
-      `${claim.target ?? ""}${missed ? ", **missed**" : ""}`,
-      [...boundaries].join(" against "),
-      comparison ? processorOf(comparison.ours) : "",
-    ];
-  });
-  return table([["Comparison", "Times as fast", "Target", "Boundaries", "Processor"], ...rows]);
 }
 
 export function recordsTable(records: readonly BenchRecord[]): string {
@@ -44,76 +60,46 @@ export function recordsTable(records: readonly BenchRecord[]): string {
       ...[record.payloadBytes, record.peakMemoryBytes].map(formatBytes),
     ]),
   );
-  return table([["Work", "Cache; boundary; threads", "Tool", "p50", "p95", "Payload", "Peak memory"], ...rows]);
+  return tableOf(["Work", "Cache; boundary; threads", "Tool", "p50", "p95", "Payload", "Peak memory"], rows);
 }
 
-function recordsByComputer(records: readonly BenchRecord[]): string {
+/** Of one computer: the latest of those that have measured the most rows. */
+function featureTable(rows: readonly Row[], records: readonly BenchRecord[]): string {
   const latestFirst = records.toSorted((a, b) => b.date.localeCompare(a.date));
-  const sections = [...Map.groupBy(latestFirst, ({ computer }) => computer)].map(([computer, own]) => {
-    const listed = (key: "revision" | "date"): string => [...new Set(own.map((record) => record[key]))].join(", ");
-    const where = `${computer}. Measured on ${listed("date")}, at revision ${listed("revision")}.`;
-    return `### ${processorOf(own[0])}\n\n${where}\n\n${recordsTable(own)}`;
-  });
-  return sections.join("\n\n");
-}
-
-/** With Amdahl's law on the stages of one thread's run. */
-function stagesTable(records: readonly BenchRecord[]): string {
-  const timed = ["screen/call/1-thread", "screen/1-thread"].flatMap((id) => recordOf(id, records) ?? []);
-  const rows = timed.map((record) => {
-    const { boundary, p50Ms, stagesMs = {} } = record;
-    const serialMs = p50Ms - (stagesMs.read ?? 0);
-    const stages = Object.entries(stagesMs).map(([name, ms]) => `${name} ${Math.round(ms)}`);
-    const bound = p50Ms / (serialMs + (p50Ms - serialMs) / 16);
-    return [boundary, stages.join(", "), formatTime(serialMs), formatNumber(bound, 2), processorOf(record)];
-  });
-  return table([["One thread, `bench`", "Stages (ms)", "Outside `read`", "Bound on 16 cores", "Processor"], ...rows]);
-}
-
-/** Sizes do not depend on the computer, so each fixture has its latest alone. */
-function residentTable(records: readonly BenchRecord[]): string {
-  const sized = records.filter(({ residentBytes }) => residentBytes).sort((a, b) => a.date.localeCompare(b.date));
-  const latest = new Map(sized.map((record) => [record.fixture, record]));
-  const rows = [...latest.values()].map(({ fixture, payloadBytes, residentBytes = 0 }) => [
-    `\`${fixture}\``,
-    formatBytes(payloadBytes),
-    formatBytes(residentBytes),
-    formatNumber(residentBytes / payloadBytes),
-  ]);
-  return table([["Fixture", "Dense", "Resident", "Share"], ...rows]);
-}
-
-/** Of one computer: the latest of those that have run the most tools. */
-export function chartOf(records: readonly BenchRecord[]): string {
-  const groups = ranked(records);
-  const [group = []] = recordsOf("screen/call", records)
-    .map((ours) => groups.find((each) => each.includes(ours)) ?? [])
+  const [own = []] = [...Map.groupBy(latestFirst, ({ computer }) => computer).values()]
+    .map((ofComputer) => rows.flatMap(([id]) => recordOf(id, ofComputer) ?? []))
     .sort((a, b) => b.length - a.length);
-  const left = 230;
-  const width = 400;
-  const pitch = 30;
-  const bars = group.map(({ tool, device, p50Ms }, i) => {
-    const length = Math.max(2, (width * p50Ms) / group[group.length - 1].p50Ms);
-    const y = 44 + i * pitch;
-    const label = tool === "stemkit" ? tool : tool === "floor" ? "reading and liblz4 alone" : device;
-    return `<text x="${left - 10}" y="${y + 15}" text-anchor="end">${label}</text><rect x="${left}" y="${y}" width="${length.toFixed(1)}" height="20" fill="${tool === "stemkit" ? "#d9601a" : "#8a94a0"}"/><text x="${(left + length + 8).toFixed(1)}" y="${y + 15}">${formatTime(p50Ms)}</text>`;
+  if (own.length === 0) return "Pending: `bun run bench run`.";
+  const compares = rows.some(([, , ours]) => ours);
+  const cells = rows.map(([id, title, ours]) => {
+    const record = recordOf(id, own);
+    const ratio = ours && ratioOf({ title, ours, other: id }, own);
+    return [
+      id === "load" && record?.residentBytes ? `${title} into ${formatBytes(record.residentBytes)}` : title,
+      ...(record ? [formatTime(record.p50Ms), formatBytes(record.peakMemoryBytes)] : ["pending", ""]),
+      ...(compares ? [ratio ? `${formatNumber(ratio, 2)} ×` : ""] : []),
+    ];
   });
-  const processor = group[0] ? processorOf(group[0]) : "pending";
-  const title = `<text x="16" y="26" font-weight="bold">Screening 4.5 GiB of counts in a warm process (${processor})</text>`;
-  return `<svg xmlns="http://www.w3.org/2000/svg" width="720" height="${56 + group.length * pitch}" font-family="sans-serif" font-size="14"><rect width="100%" height="100%" fill="#fff"/>\n${[title, ...bars].join("\n")}\n</svg>\n`;
+  const columns = ["Work", "Time", "Peak memory", ...(compares ? ["Over stemkit's time"] : [])];
+  const listed = (key: "date" | "revision"): string => [...new Set(own.map((record) => record[key]))].join(", ");
+  return `${tableOf(columns, cells)}\n\n${originOf("run", own[0].computer, listed("date"), listed("revision"))}`;
 }
 
+function missedTargets(records: readonly BenchRecord[]): string {
+  const lines = CLAIMS.flatMap(({ target = 0, ...claim }) => {
+    const found = comparisonOf(claim, records);
+    if (!found || found.ratio >= target) return [];
+    return `- ${claim.title}: ${formatNumber(found.ratio)} times as fast, for a target of ${target} (${processorOf(found.ours)}).`;
+  });
+  return lines.join("\n") || "There are none.";
+}
+
+/** In page.md, `{{name}}` stands for a feature's table, or for what `bun run bench keep name` kept. */
 export function pageOf(records: readonly BenchRecord[]): string {
-  const parts: Record<string, string> = {
-    claims: claimsTable(records),
-    stages: stagesTable(records),
-    resident: residentTable(records),
-    records: recordsByComputer(records),
-  };
-  return readFileSync(join(import.meta.dirname, "page.md"), "utf8").replace(
-    /\{\{([\w-]+)\}\}/g,
-    (_, name) => parts[name] ?? keptTable(name),
-  );
+  return readFileSync(join(import.meta.dirname, "page.md"), "utf8").replace(/\{\{([\w-]+)\}\}/g, (_, name) => {
+    if (name === "missed") return missedTargets(records);
+    return name in FEATURES ? featureTable(FEATURES[name], records) : keptTable(name);
+  });
 }
 
 /** Claims, as our configuration and the other. */
@@ -134,6 +120,6 @@ export function withHeadlines(readme: string, records: readonly BenchRecord[]): 
   const header = ["Screening 4.5 GiB; ptychography of 288 MiB", "stemkit", "As fast", "Processor"];
   return readme.replace(
     /(?<=<!-- headlines -->\n).*(?=<!-- \/headlines -->)/s,
-    () => `${lead}${table([header, ...rows])}\n`,
+    () => `${lead}${tableOf(header, rows)}\n`,
   );
 }

@@ -7,6 +7,7 @@ import { commandOf } from "./cases.ts";
 import { type Fixture, fixtureOf, PROBE } from "./fixtures.ts";
 import { fitGate, insist, screenGate } from "./gates.ts";
 import { scratchFolder } from "./processes.ts";
+import { printTable } from "./tables.ts";
 
 interface Trial {
   readonly words: string;
@@ -67,7 +68,7 @@ export async function comparePrimes(screeningSide: number, phaseSide: number, ro
   using held = new DisposableStack();
   const out = join(scratchFolder(held), "bundle");
   let met = true;
-  console.log("| Command | Sides | Times | Ratio | Ratio of CPU times | Target |\n|---|---|---|---|---|---|");
+  const rows: string[][] = [];
   for (const trial of trialsOf(screeningSide, phaseSide)) {
     const sides = [trial.side, 2 ** Math.round(Math.log2(trial.side))];
     const fixtures: Fixture[] = [];
@@ -89,10 +90,11 @@ export async function comparePrimes(screeningSide: number, phaseSide: number, ro
       wall.map((ms) => `${ms.toFixed(0)} ms`).join(", "),
       (wall[0] / wall[1]).toFixed(2),
       (cpu[0] / cpu[1]).toFixed(2),
-      trial.target,
+      `${trial.target}`,
     ];
-    console.log(`| ${cells.join(" | ")} |`);
+    rows.push(cells);
     met &&= wall[0] <= trial.target * wall[1];
   }
+  printTable(["Command", "Sides", "Times", "Ratio", "Ratio of CPU times", "Target"], rows);
   return met;
 }

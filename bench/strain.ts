@@ -9,6 +9,7 @@ import { specimenOf } from "./crystals/specimens.ts";
 import { insist } from "./gates.ts";
 import { scratchFolder } from "./processes.ts";
 import { pythonOf } from "./python.ts";
+import { printTable } from "./tables.ts";
 
 const SCANS = [
   { title: "2e5 electrons, descan", rotationDeg: 20, flags: "--dose 2e5 --lattice 25 --descan 3" },
@@ -78,9 +79,7 @@ export async function compareStrain(rounds: number): Promise<boolean> {
   using held = new DisposableStack();
   const out = join(scratchFolder(held), "bundle");
   let met = true;
-  console.log(
-    "| Scan | Error | py4DSTEM's | Left out | Time | py4DSTEM's | As fast |\n| --- | --- | --- | --- | --- | --- | --- |",
-  );
+  const rows: string[][] = [];
   for (const scan of SCANS) {
     const prefix = await simulated(scan);
     const own = await ours(prefix, scan.rotationDeg, rounds, out);
@@ -88,10 +87,9 @@ export async function compareStrain(rounds: number): Promise<boolean> {
     const ratio = peer.seconds / own.seconds;
     const errors = [own, peer].map(({ error }) => error.toFixed(4));
     const times = [own, peer].map(({ seconds }) => `${seconds.toPrecision(3)} s`);
-    console.log(
-      `| ${[scan.title, ...errors, `${(100 * own.leftOut).toFixed(1)}%`, ...times, `${ratio.toFixed(0)} ×`].join(" | ")} |`,
-    );
+    rows.push([scan.title, ...errors, `${(100 * own.leftOut).toFixed(1)}%`, ...times, `${ratio.toFixed(0)} ×`]);
     met &&= own.error <= peer.error && own.leftOut <= MOST_LEFT_OUT && ratio >= LEAST_RATIO;
   }
+  printTable(["Scan", "Error", "py4DSTEM's", "Left out", "Time", "py4DSTEM's", "As fast"], rows);
   return met;
 }

@@ -5,6 +5,10 @@ import { COMPUTER, revisionOf } from "./measure.ts";
 
 const FOLDER = join(import.meta.dirname, "tables");
 
+export function originOf(command: string, computer: string, date: string, revision: string): string {
+  return `From \`bun run bench ${command}\` on ${computer}, on ${date}, at revision ${revision}.`;
+}
+
 /** `words` are those after `bun run bench`. A missed target is kept too, since the table shows it. */
 export function keepTable(words: readonly string[]): void {
   const { stdout } = Bun.spawnSync([process.execPath, join(import.meta.dirname, "main.ts"), ...words], {
@@ -13,11 +17,10 @@ export function keepTable(words: readonly string[]): void {
   const printed = stdout.toString().trim();
   if (!printed) throw new Error(`${words[0]} printed nothing`);
   console.log(printed);
-  const table = /^\| ?---/m.test(printed) ? printed : `\`\`\`text\n${printed}\n\`\`\``;
   const date = new Date().toISOString().slice(0, 10);
-  const origin = `From \`bun run bench ${words.join(" ")}\` on ${COMPUTER}, on ${date}, at revision ${revisionOf()}.`;
+  const origin = originOf(words.join(" "), COMPUTER, date, revisionOf());
   mkdirSync(FOLDER, { recursive: true });
-  writeFileSync(join(FOLDER, `${words[0]}.md`), `${table}\n\n${origin}\n`);
+  writeFileSync(join(FOLDER, `${words[0]}.md`), `${printed}\n\n${origin}\n`);
 }
 
 export function keptTable(command: string): string {
@@ -25,6 +28,12 @@ export function keptTable(command: string): string {
   return existsSync(path) ? readFileSync(path, "utf8").trim() : `Pending: \`bun run bench keep ${command}\`.`;
 }
 
-export function printTable(columns: readonly string[], rows: readonly (readonly string[])[]): void {
-  for (const cells of [columns, columns.map(() => "---"), ...rows]) console.log(`| ${cells.join(" | ")} |`);
+type Cells = readonly (string | number)[];
+
+export function tableOf(columns: Cells, rows: readonly Cells[]): string {
+  return [columns, columns.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+export function printTable(columns: Cells, rows: readonly Cells[]): void {
+  console.log(tableOf(columns, rows));
 }

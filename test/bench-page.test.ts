@@ -1,6 +1,6 @@
 // Figures from several computers are never mixed, and each says where it is from.
 import { expect, test } from "bun:test";
-import { chartOf, pageOf, withHeadlines } from "../bench/page.ts";
+import { pageOf, withHeadlines } from "../bench/page.ts";
 import { readRecords } from "../bench/record.ts";
 import { recordOf } from "../bench/registry.ts";
 
@@ -16,6 +16,7 @@ const measured = (where, times) =>
     p50Ms,
   }));
 const headlines = (records) => withHeadlines("<!-- headlines -->\n<!-- /headlines -->", records);
+const screeningOf = (records) => pageOf(records).split(/^## /m)[1];
 
 const records = [
   ...measured(ALDER, { screen: 500, "screen/call": 400, "screen/numpy": 4000, "screen/libertem": 6000, ssb: 10 }),
@@ -35,17 +36,20 @@ test("two computers give no ratio, even on one day", () => {
     ...measured({ ...BIRCH, date: ALDER.date }, { "screen/numpy": 4000 }),
   ];
   expect(headlines(apart)).not.toContain("×");
-  expect(pageOf(apart)).toContain("| Screening, against h5py with NumPy | pending |");
+  expect(screeningOf(apart)).not.toContain("× |");
 });
 
-test("the page and its chart keep the computers apart", () => {
-  const page = pageOf(records);
-  expect(page).toMatch(/\| Screening, against h5py with NumPy \| 3 \| 5, \*\*missed\*\* \|.*\| Birch \|/);
-  expect(page).toMatch(/\| Screening, against LiberTEM \| 12 \| 7 \|.*\| Alder 2GHz \|/);
-  const [, birch, alder] = page.split(/^### (?:Birch|Alder 2GHz)$/m);
-  expect(birch).toContain("| 100 ms |");
-  expect(birch).not.toContain("| 500 ms |");
-  expect(alder).toContain("| 500 ms |");
-  expect(chartOf(records)).toContain("(Alder 2GHz)");
-  expect(chartOf(records).match(/[\d.]+ m?s(?=<)/g)).toEqual(["400 ms", "4 s", "6 s"]);
+test("a table is from the latest of the computers that measured most of it, and names it", () => {
+  expect(screeningOf(records)).toContain(`on ${BIRCH.computer}`);
+  const table = screeningOf([...records, ...measured(ALDER, { "screen/baseline": 3000 })]);
+  expect(table.match(/\| [\d.]+ m?s \|/g)).toEqual(["| 500 ms |", "| 3 s |", "| 4 s |", "| 6 s |", "| 400 ms |"]);
+  expect(table).toMatch(/\| LiberTEM \| 6 s \|.*\| 12 × \|/);
+  expect(table).toContain("| py4DSTEM | pending |");
+  expect(table).toContain(`on ${ALDER.computer}, on ${ALDER.date}`);
+});
+
+test("the page lists the targets that were missed, and no others", () => {
+  expect(pageOf(records).match(/^- .*/gm)).toEqual([
+    "- Screening, against h5py with NumPy: 3 times as fast, for a target of 5 (Birch).",
+  ]);
 });

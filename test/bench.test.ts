@@ -6,7 +6,7 @@ import { stemkitBenchmark } from "../bench/cases.ts";
 import { judge } from "../bench/compare.ts";
 import { screenGate } from "../bench/gates.ts";
 import { fixtureOf, measure, Refused, ranked, sweep } from "../bench/mod.ts";
-import { chartOf, pageOf, withHeadlines } from "../bench/page.ts";
+import { pageOf, withHeadlines } from "../bench/page.ts";
 import { readRecords, recordSchema } from "../bench/record.ts";
 import { standingOf } from "../bench/registry.ts";
 import { screen } from "../mod.ts";
@@ -103,10 +103,7 @@ test("the registry tells measured from pending and refuted, and the docs are tho
     await standingOf("ssb", withOurs(1e-3)),
     await standingOf("ssb", withOurs(1e6)),
   ]).toEqual(["pending", "measured", "refuted"]);
-  expect(["md", "svg"].map((ending) => readFileSync(join(root, `docs/performance.${ending}`), "utf8"))).toEqual([
-    pageOf(records),
-    chartOf(records),
-  ]);
+  expect(readFileSync(join(root, "docs/performance.md"), "utf8")).toBe(pageOf(records));
   const readme = readFileSync(join(root, "README.md"), "utf8");
   expect(withHeadlines(readme, records)).toBe(readme);
 });

@@ -4,6 +4,7 @@ import { open, ptycho } from "../../mod.ts";
 import { median } from "../../src/core/maths.ts";
 import { decodeNpy } from "../../src/core/npy.ts";
 import { phaseAtPositions, scorePhase } from "../ptycho-score.ts";
+import { printTable } from "../tables.ts";
 import { drawCrystal, type Specimen, specimenOf } from "./specimens.ts";
 
 /** Of the part of each scan that is reconstructed. */
@@ -31,7 +32,7 @@ export async function surveyPtycho(count: number): Promise<void> {
   const specimens = await Array.fromAsync({ length: count }, (_, index) =>
     specimenOf(String(index).padStart(2, "0"), drawCrystal(index)),
   );
-  console.log("| Thickness | Crystals | Correlation | Scale | Passes |\n| --- | --- | --- | --- | --- |");
+  const rows: string[][] = [];
   for (const [band, most] of THICKNESSES_NM.slice(1).entries()) {
     const outcomes: Awaited<ReturnType<typeof outcomeOf>>[] = [];
     for (const specimen of specimens.filter(
@@ -45,6 +46,7 @@ export async function surveyPtycho(count: number): Promise<void> {
         name === "passes" ? 0 : 2,
       ),
     );
-    console.log(`| Up to ${most} nm | ${outcomes.length} | ${cells.join(" | ")} |`);
+    rows.push([`Up to ${most} nm`, `${outcomes.length}`, ...cells]);
   }
+  printTable(["Thickness", "Crystals", "Correlation", "Scale", "Passes"], rows);
 }

@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "../../ffi/package.ts";
+import { tableOf } from "../tables.ts";
 import { COMMANDS, judge, type Outcome } from "./judge.ts";
 import { drawCrystal, type Specimen, specimenOf } from "./specimens.ts";
 
@@ -36,10 +37,7 @@ function tally(outcomes: readonly Outcome[]): number[] {
 
 /** Prints the table, and with `keep` puts it into the manual. False if any answer was wrong and sure. */
 export async function surveyCrystals(first: number, count: number, keep: boolean): Promise<boolean> {
-  const lines = [
-    "| Input | Command | Right, `high` | Right, `low` | Wrong and `low`, or refused | Wrong, `high` |",
-    "| --- | --- | --- | --- | --- | --- |",
-  ];
+  const rows: (string | number)[][] = [];
   let trustworthy = true;
   for (const { title, runs } of await groupsOf(first, count)) {
     for (const command of COMMANDS) {
@@ -51,14 +49,16 @@ export async function surveyCrystals(first: number, count: number, keep: boolean
         console.error(`${command} is wrong and sure on ${specimen.name}, with ${stepFactor} times the step`);
         trustworthy = false;
       }
-      lines.push(`| ${[command === COMMANDS[0] ? title : "", `\`${command}\``, ...tally(outcomes)].join(" | ")} |`);
+      rows.push([command === COMMANDS[0] ? title : "", `\`${command}\``, ...tally(outcomes)]);
     }
   }
-  console.log(lines.join("\n"));
+  const columns = ["Input", "Command", "Right, `high`", "Right, `low`", "Wrong and `low`, or refused", "Wrong, `high`"];
+  const printed = tableOf(columns, rows);
+  console.log(printed);
   if (keep) {
     const page = join(packageRoot, "docs", "judging-a-fit.md");
     const table = /(?<=<!-- survey -->\n)[\s\S]*(?=<!-- \/survey -->)/;
-    writeFileSync(page, readFileSync(page, "utf8").replace(table, `${lines.join("\n")}\n`));
+    writeFileSync(page, readFileSync(page, "utf8").replace(table, `${printed}\n`));
   }
   return trustworthy;
 }
