@@ -185,17 +185,16 @@ test.each([
   expect(stderr).toMatch(/^(stemkit|error): [^\n]+\n$/);
 });
 
-test("Ctrl-C stops the work and leaves nothing", async () => {
+test.each(["cpu", "reference"])("Ctrl-C while %s reads the scan stops the work and leaves nothing", async (backend) => {
   const cwd = scratch();
-  // The reference on a fine-grained scan takes many seconds, so the signal comes during the work.
-  const everywhere = Array.from({ length: 20_000 }, (_, i) => `${i % 10},${i % 7}`).join(";");
-  const child = Bun.spawn([...cliCommand, "screen", demo, "--backend", "reference", "--positions", everywhere], {
-    cwd,
-  });
-  await Bun.sleep(500);
+  const [runtime, main] = cliCommand;
+  const held = [runtime, "--preload", join(root, "test/support/hold-reading.ts"), main];
+  const child = Bun.spawn([...held, "screen", demo, "--backend", backend], { cwd, stderr: "pipe" });
+  const { value } = await child.stderr.getReader().read();
+  expect(new TextDecoder().decode(value)).toMatch(/^read [\d.]+\n$/);
   child.kill("SIGINT");
   await child.exited;
-  expect([child.signalCode, readdirSync(cwd)]).toEqual(["SIGINT", []]);
+  expect([child.signalCode, await child.stdout.text(), readdirSync(cwd)]).toEqual(["SIGINT", "", []]);
 });
 
 test("Deno, no libhdf5, one thread and the reference all give the same counts", () => {

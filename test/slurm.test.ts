@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { arrayOptions, readSbatchOptions } from "../src/apps/batch/sbatch-options.ts";
 import { AWKWARD, copies, day, manifestOf, parseCsv } from "./support/day.ts";
-import { cli, cliCommand, eventually, needing, once, root, run, scratch, succeed } from "./support/tools.ts";
+import { cli, cliCommand, eventually, needing, once, root, scratch, succeed } from "./support/tools.ts";
 
 const script = join(root, "scripts/one-node-slurm.sh");
 const installed = ["slurmctld", "slurmd", "sbatch", "munged"].every((name) =>
@@ -52,7 +52,7 @@ needing(installed, "Slurm")(
     });
     const first = submit({ KILL: "two words" }, "--job-name=my day's $(job)");
     expect([first.status, first.jobs.length]).toEqual([0, 3]);
-    await eventually(async () => (await Bun.sleep(200)) ?? run(["squeue", "--noheader"], { env }).stdout === "");
+    await eventually(() => succeed(["squeue", "--noheader"], { env }) === "", { everyMs: 200 });
     expect(rows().filter(({ status }) => status !== "done")).toMatchObject([
       { name: "two words", error: expect.stringContaining("stopped before it ended") },
     ]);
@@ -94,7 +94,7 @@ needing(installed, "Slurm")(
       cwd,
       env: { ...env, MINE: "kept" },
     });
-    await eventually(async () => (await Bun.sleep(200)) ?? run(["squeue", "--noheader"], { env }).stdout === "");
+    await eventually(() => succeed(["squeue", "--noheader"], { env }) === "", { everyMs: 200 });
     const rows = parseCsv(readFileSync(join(cwd, "out/summary.csv"), "utf8"));
     expect(rows).toMatchObject(
       Array(5).fill({ status: "done", job_running: "1", job_inherited: "undefined undefined", job_mine: "kept" }),

@@ -100,11 +100,16 @@ export function largestDifference(a, b) {
 
 export const degreesApart = (a, b) => Math.abs(((((a - b) % 360) + 540) % 360) - 180);
 
-/** Waits for something that another process brings about. The test's own limit ends a wait in vain. */
-export async function eventually(holds) {
+/** Far longer than any wait takes on a loaded machine: it only ends a wait in vain, and says which. */
+const PATIENCE_MS = 300_000;
+
+/** Waits for something that another process brings about, and gives what `holds` then returned. */
+export async function eventually(holds, { everyMs = 10, patienceMs = PATIENCE_MS } = {}) {
+  const deadline = performance.now() + patienceMs;
   for (;;) {
     const value = await holds();
     if (value) return value;
-    await Bun.sleep(10);
+    if (performance.now() > deadline) throw new Error(`this never came true: ${holds}`);
+    await Bun.sleep(everyMs);
   }
 }
