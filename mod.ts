@@ -2,12 +2,10 @@
 
 export type { DriftOptions } from "./src/analyses/drift/options.ts";
 export type { DriftResult } from "./src/analyses/drift/present.ts";
+export type { Mask } from "./src/analyses/reductions/masks.ts";
+export type { RangeAudit } from "./src/analyses/reductions/narrow.ts";
+export type { MaskOptions } from "./src/analyses/reductions/reductions.ts";
 export type { AnyResult } from "./src/analyses/registry.ts";
-export type { Disk } from "./src/analyses/shared/detector/bands.ts";
-export type { Mask } from "./src/analyses/shared/masks.ts";
-export type { RangeAudit } from "./src/analyses/shared/narrow.ts";
-export type { FitOptions } from "./src/analyses/shared/options.ts";
-export type { MaskOptions } from "./src/analyses/shared/reductions.ts";
 export type { ReconstructOptions } from "./src/analyses/ssb/options.ts";
 export type { SsbSession } from "./src/analyses/ssb/ssb.ts";
 export * from "./src/analyses/table.ts";
@@ -65,6 +63,8 @@ export type { Block, Volume } from "./src/dataset/read.ts";
 export type { ResidentDataset } from "./src/dataset/resident/load.ts";
 export type { Selection } from "./src/dataset/view.ts";
 export type { WrapOptions } from "./src/dataset/wrap.ts";
+export type { Disk } from "./src/instrument/beam/bands.ts";
+export type { FitOptions } from "./src/instrument/options.ts";
 export type { Narrowing } from "./src/io/source.ts";
 export { openBundle } from "./src/output/bundle/open.ts";
 export type { SaveBundleOptions } from "./src/output/bundle/save.ts";

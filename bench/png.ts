@@ -1,7 +1,7 @@
 // A bundle's images as PNG: by our writer, and by the library that would otherwise do it.
 import { decode, encode } from "fast-png";
 import { screen } from "../mod.ts";
-import { present } from "../src/analyses/present.ts";
+import { present } from "../src/analyses/presentation/present.ts";
 import { palette } from "../src/core/display/palettes.ts";
 import { encodePng } from "../src/core/display/png.ts";
 import { indicesOf } from "../src/core/display/stretch.ts";

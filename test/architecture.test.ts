@@ -6,7 +6,7 @@ import { ANALYSES } from "../src/analyses/registry.ts";
 import { root } from "./support/tools.ts";
 
 /** Lowest first. A folder imports from itself and from those before it. */
-const LAYERS = ["core", "io", "compute", "dataset", "analyses", "output", "apps"];
+const LAYERS = ["core", "io", "compute", "dataset", "instrument", "analyses", "output", "apps"];
 
 const files = ["mod.ts", ...new Bun.Glob("{src,ffi}/**/*.ts").scanSync(root)];
 const importsOf = (file, pattern) =>
@@ -42,7 +42,9 @@ test("nothing above the table names an analysis's own files, but the apps that a
   const reaching = files
     .filter((file) => /^src\/(output|apps)/.test(file))
     .flatMap((file) => importsOf(file, EVERY_IMPORT).map((target) => [file, target.split("/")]))
-    .filter(([, [, layer, name, part]]) => layer === "analyses" && part && name !== "shared")
+    .filter(
+      ([, [, layer, name, part]]) => layer === "analyses" && part && !["presentation", "reductions"].includes(name),
+    )
     .filter(([file, [, , name]]) => !builtOn[name]?.test(file));
   expect(reaching).toEqual([]);
 });

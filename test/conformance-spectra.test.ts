@@ -1,13 +1,13 @@
 // Ptychography and shifted sums on every back end, against the reference.
 import { describe, expect } from "bun:test";
-import { findBrightField } from "../src/analyses/shared/brightfield/bright-field.ts";
-import { gridQPoints } from "../src/analyses/shared/brightfield/half-plane.ts";
-import { probeOf } from "../src/analyses/shared/fit/setting.ts";
 import { Reconstructor } from "../src/analyses/ssb/reconstructor.ts";
 import { reference } from "../src/compute/reference/reference.ts";
 import { Stages } from "../src/core/control.ts";
 import { Random } from "../src/core/random.ts";
 import { viewOf } from "../src/dataset/dataset.ts";
+import { findBrightField } from "../src/instrument/bright-field/bright-field.ts";
+import { gridQPoints } from "../src/instrument/bright-field/half-plane.ts";
+import { probeOf } from "../src/instrument/probe/setting.ts";
 import { acquisition } from "./support/acquisitions.ts";
 import { BACKENDS } from "./support/backends.ts";
 import { largestDifference, once } from "./support/tools.ts";

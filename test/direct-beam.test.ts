@@ -3,9 +3,9 @@ import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import * as fc from "fast-check";
 import { screen, wrap } from "../mod.ts";
-import { findDisk } from "../src/analyses/shared/detector/find-disk.ts";
 import { decodeNpy } from "../src/core/npy.ts";
 import { Random } from "../src/core/random.ts";
+import { findDisk } from "../src/instrument/beam/find-disk.ts";
 import { diffraction } from "./support/diffraction.ts";
 import { fixture } from "./support/tools.ts";
 

@@ -1,8 +1,8 @@
 // The disk's ellipse and aperture radius, on patterns whose shape is known by construction.
 
 import { expect, test } from "bun:test";
-import { findDisk } from "../src/analyses/shared/detector/find-disk.ts";
 import { Random } from "../src/core/random.ts";
+import { findDisk } from "../src/instrument/beam/find-disk.ts";
 import { fixture, readNpy } from "./support/tools.ts";
 
 /** A simulated aperture is soft in amplitude, and its square holds the counts of a disk this much smaller. */

@@ -1,7 +1,6 @@
 // An analysis's own work for each frame, and partial results: a search for spots, a live detector, and descan.
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { steadyFrame } from "../src/analyses/shared/brightfield/corrected-frames.ts";
 import { preparedShape, preparedStream } from "../src/compute/backend.ts";
 import { openCpu } from "../src/compute/cpu/cpu.ts";
 import { defineWork, resultsAt } from "../src/compute/frame-work.ts";
@@ -10,6 +9,7 @@ import { reference } from "../src/compute/reference/reference.ts";
 import { bytesOf, DTYPES, indices } from "../src/core/arrays.ts";
 import { rawBlock } from "../src/core/blocks.ts";
 import { Random } from "../src/core/random.ts";
+import { steadyFrame } from "../src/instrument/bright-field/corrected-frames.ts";
 import { BACKENDS } from "./support/backends.ts";
 import { makeStream, makeValues } from "./support/streams.ts";
 import { failureOf } from "./support/tools.ts";

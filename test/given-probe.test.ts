@@ -1,8 +1,8 @@
 // Confidence covers the probe that was given: right values are high, and wrong ones are low and named.
 import { describe, expect, spyOn, test } from "bun:test";
 import { averageWaves, open, prepareSsb, ptycho, screen, series, ssb, wrap } from "../mod.ts";
-import { ProbeJudge } from "../src/analyses/shared/fit/given-probe.ts";
 import { Random } from "../src/core/random.ts";
+import { ProbeJudge } from "../src/instrument/probe/given-probe.ts";
 import { acquisition } from "./support/acquisitions.ts";
 import { degreesApart, fixture } from "./support/tools.ts";
 

@@ -4,12 +4,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sourceFiles } from "../ffi/native.ts";
 import { display, saveBundle, screen } from "../mod.ts";
-import { findDisk } from "../src/analyses/shared/detector/find-disk.ts";
 import { cpuDevice } from "../src/compute/cpu/cpu.ts";
 import { runNativeLoop } from "../src/compute/cpu/loops.ts";
 import { addInto, fromFloat64, ndArray, toFloat64 } from "../src/core/arrays.ts";
 import { runLoopsWith } from "../src/core/loops.ts";
 import { Random } from "../src/core/random.ts";
+import { findDisk } from "../src/instrument/beam/find-disk.ts";
 import { acquisition } from "./support/acquisitions.ts";
 import { scratch } from "./support/tools.ts";
 

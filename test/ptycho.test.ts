@@ -12,11 +12,11 @@ import { poseProblem } from "../src/analyses/ptycho/problem.ts";
 import { requestOf } from "../src/analyses/ptycho/request.ts";
 import { Solver } from "../src/analyses/ptycho/solver.ts";
 import { firstEstimate } from "../src/analyses/ptycho/start.ts";
-import { findBrightField } from "../src/analyses/shared/brightfield/bright-field.ts";
 import { Stages } from "../src/core/control.ts";
 import { correlation, dot, mean, skewness } from "../src/core/maths.ts";
 import { Random } from "../src/core/random.ts";
 import { viewOf } from "../src/dataset/dataset.ts";
+import { findBrightField } from "../src/instrument/bright-field/bright-field.ts";
 import {
   failureOf,
   fixture,

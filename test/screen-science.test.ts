@@ -1,13 +1,13 @@
 // The disk, the one-pass correction, the rotation and iDPC, on patterns whose answers are known by construction.
 import { describe, expect, test } from "bun:test";
 import { screen, wrap } from "../mod.ts";
-import { bandMask } from "../src/analyses/shared/detector/bands.ts";
-import { findDisk } from "../src/analyses/shared/detector/find-disk.ts";
-import { settleOrientation } from "../src/analyses/shared/dpc/dpc.ts";
-import { integrateGradient } from "../src/analyses/shared/dpc/integrate.ts";
-import { OrientationFinder } from "../src/analyses/shared/dpc/orientation.ts";
 import { PLAIN_FOURIER } from "../src/core/fft.ts";
 import { Random } from "../src/core/random.ts";
+import { bandMask } from "../src/instrument/beam/bands.ts";
+import { findDisk } from "../src/instrument/beam/find-disk.ts";
+import { settleOrientation } from "../src/instrument/dpc/dpc.ts";
+import { integrateGradient } from "../src/instrument/dpc/integrate.ts";
+import { OrientationFinder } from "../src/instrument/dpc/orientation.ts";
 import { degreesApart, largestDifference } from "./support/tools.ts";
 
 const grid = ([rows, cols], value) =>

@@ -2,11 +2,11 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { open, read, screen, simulate } from "../mod.ts";
-import { findDisk } from "../src/analyses/shared/detector/find-disk.ts";
 import { crystalSpecimen, latticeFor } from "../src/apps/simulate/crystals.ts";
 import { bandLimitOf, patternMaker } from "../src/apps/simulate/multislice.ts";
 import { simulationOf } from "../src/apps/simulate/settings.ts";
 import { correlation, mean } from "../src/core/maths.ts";
+import { findDisk } from "../src/instrument/beam/find-disk.ts";
 import { cli, fixture, readJson, readNpy, scratch } from "./support/tools.ts";
 
 /** A simulated aperture is soft in amplitude, and its square holds the counts of a disk this much smaller. */

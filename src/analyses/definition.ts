@@ -11,7 +11,7 @@ import { CALIBRATION, RUNNING } from "../dataset/options.ts";
 import { keyOf, type Result } from "../dataset/provenance.ts";
 import type { View } from "../dataset/view.ts";
 import type { Sessions, Tab } from "./interaction.ts";
-import type { Presentation } from "./shared/presentation.ts";
+import type { Presentation } from "./presentation/presentation.ts";
 
 /** An analysis's own options, and those that all take. */
 export type AnalysisOptions<Table> = OptionsOf<Table> & CalibrationOptions & RunOptions;

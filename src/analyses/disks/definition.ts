@@ -1,5 +1,5 @@
+import { DISK_KIND, PAIRS } from "../../instrument/options.ts";
 import { defineAnalysis, type Gate } from "../definition.ts";
-import { DISK_KIND, PAIRS } from "../shared/options.ts";
 import type { DisksResult } from "./disks.ts";
 import { DISKS_OPTIONS } from "./options.ts";
 

@@ -1,6 +1,6 @@
 // From the picture of one disk to the filters that find its like.
 import { clamp, dot, sum } from "../../core/maths.ts";
-import { type Outline, roundLength } from "../shared/detector/outline.ts";
+import { type Outline, roundLength } from "../../instrument/beam/outline.ts";
 import { reachOf, type Search } from "./rules.ts";
 import { type Summit, summitOf } from "./summit.ts";
 

@@ -1,8 +1,8 @@
 // The pixels that say nothing of the specimen: bad, hot, or in a beam stop's shadow. Their borders must not be taken
 // for a disk's edge, so their neighbours stand in for them, and a disk that they cut too deeply is left out.
 import { area, type Pair } from "../../core/geometry.ts";
-import { fillPixels, findSpikes } from "../shared/detector/clean-pattern.ts";
-import { quantile } from "../shared/detector/pattern.ts";
+import { fillPixels, findSpikes } from "../../instrument/beam/clean-pattern.ts";
+import { quantile } from "../../instrument/beam/pattern.ts";
 import { longRadiusPx, SPOT_RADIUS_PX, type Template } from "./filters.ts";
 import { reachOf } from "./rules.ts";
 

@@ -1,6 +1,6 @@
 import { isPair, kindOf, numberIn, type OptionsOf, type OptionTable } from "../../core/options.ts";
+import { addPair, DISK, PAIRS, REGION } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import { addPair, DISK, PAIRS, REGION } from "../shared/options.ts";
 
 export interface Probe {
   readonly shape: readonly number[];

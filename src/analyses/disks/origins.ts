@@ -2,7 +2,7 @@
 import { forEachIndex } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { LeastSquares, median } from "../../core/maths.ts";
-import { type Descan, descanAt } from "../shared/geometry/descan.ts";
+import { type Descan, descanAt } from "../../instrument/geometry/descan.ts";
 import type { Peaks } from "./peaks.ts";
 
 /** The direct beam in the middle of the scan, and how it wanders from there. */

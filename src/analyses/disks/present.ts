@@ -1,8 +1,8 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { formatCount, formatNumber, plural } from "../../core/text.ts";
-import type { Ellipse } from "../shared/detector/outline.ts";
-import { distortionFacts } from "../shared/present-geometry.ts";
+import type { Ellipse } from "../../instrument/beam/outline.ts";
+import { distortionFacts } from "../presentation/geometry.ts";
 import {
   detectorScale,
   diskFact,
@@ -12,7 +12,7 @@ import {
   type Presentation,
   scanScale,
   shapeFacts,
-} from "../shared/presentation.ts";
+} from "../presentation/presentation.ts";
 import type { DisksResult, WithDisks } from "./disks.ts";
 
 const TEMPLATE_ORIGINS = { data: "from the disks", probe: "from the probe", vacuum: "from the vacuum region" };

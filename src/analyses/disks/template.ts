@@ -1,9 +1,9 @@
 // The picture of one disk, from the disks of some patterns. Each is shaded in its own way, and their mean is not.
 import type { Pair } from "../../core/geometry.ts";
 import { clamp, dot, sum } from "../../core/maths.ts";
-import type { Outline } from "../shared/detector/outline.ts";
-import { valueAt } from "../shared/detector/pattern.ts";
-import { traceRim } from "../shared/detector/trace-rim.ts";
+import type { Outline } from "../../instrument/beam/outline.ts";
+import { valueAt } from "../../instrument/beam/pattern.ts";
+import { traceRim } from "../../instrument/beam/trace-rim.ts";
 import { coverOf, SPOT_RADIUS_PX, squareOf, type Template, templateReach } from "./filters.ts";
 import { FOUND_VALUES, reachOf } from "./rules.ts";
 

@@ -6,8 +6,8 @@ import { sum } from "../../core/maths.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { bytesOfArrays, type Result } from "../../dataset/provenance.ts";
 import { neededBytes } from "../../dataset/reading.ts";
+import { screeningWork } from "../../instrument/survey/budget.ts";
 import { definitionOf, runAnalysis } from "../definition.ts";
-import { screeningWork } from "../shared/survey/budget.ts";
 import { screen } from "../table.ts";
 import { driftBytes } from "./drift.ts";
 

@@ -4,8 +4,8 @@ import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { formatShape } from "../../core/geometry.ts";
 import { formatLength, formatNumber } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
-import { confidenceFacts } from "../shared/present-evidence.ts";
-import type { Fact, Panel, PixelScale, Plot, Presentation } from "../shared/presentation.ts";
+import { confidenceFacts } from "../presentation/evidence.ts";
+import type { Fact, Panel, PixelScale, Plot, Presentation } from "../presentation/presentation.ts";
 
 interface DriftFindings {
   readonly confidence: "high" | "low";

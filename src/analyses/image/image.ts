@@ -8,11 +8,11 @@ import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource, sha256 } from "../../dataset/provenance.ts";
 import { detectorValues, View } from "../../dataset/view.ts";
-import type { Disk } from "../shared/detector/bands.ts";
-import type { Confidence } from "../shared/dpc/polarity.ts";
-import { maskPixels } from "../shared/masks.ts";
-import { checkRoomFor, reduceView, searchForBeam } from "../shared/reductions.ts";
-import { beamWarnings, isBeamInDoubt } from "../shared/survey/warnings.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
+import type { Confidence } from "../../instrument/dpc/polarity.ts";
+import { beamWarnings, isBeamInDoubt } from "../../instrument/survey/warnings.ts";
+import { maskPixels } from "../reductions/masks.ts";
+import { checkRoomFor, reduceView, searchForBeam } from "../reductions/reductions.ts";
 import type { ImageOptions, Masks } from "./options.ts";
 
 interface ImageFindings {

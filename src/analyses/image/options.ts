@@ -1,8 +1,8 @@
 import { invalidOption } from "../../core/errors.ts";
 import { choice, commaAdvice, isRecord, kindOf, type OptionTable } from "../../core/options.ts";
+import { DISK } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import { isMask, type Mask } from "../shared/mask-forms.ts";
-import { DISK } from "../shared/options.ts";
+import { isMask, type Mask } from "../reductions/mask-forms.ts";
 
 export type Masks = Readonly<Record<string, Mask>>;
 

@@ -1,5 +1,5 @@
 import { plural } from "../../core/text.ts";
-import { confidenceFacts } from "../shared/present-evidence.ts";
+import { confidenceFacts } from "../presentation/evidence.ts";
 import {
   detectorScale,
   diskFact,
@@ -7,7 +7,7 @@ import {
   type Presentation,
   scanScale,
   shapeFacts,
-} from "../shared/presentation.ts";
+} from "../presentation/presentation.ts";
 import type { ImageResult } from "./image.ts";
 
 export function present(result: ImageResult): Presentation {

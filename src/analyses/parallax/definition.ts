@@ -1,5 +1,5 @@
+import { ABERRATIONS_KIND, DISK_KIND, ORIENTATION, UPSAMPLE } from "../../instrument/options.ts";
 import { defineAnalysis, type Gate, SUM_GATE } from "../definition.ts";
-import { ABERRATIONS_KIND, DISK_KIND, ORIENTATION, UPSAMPLE } from "../shared/options.ts";
 import { PARALLAX_OPTIONS } from "./options.ts";
 import type { ParallaxResult } from "./parallax.ts";
 

@@ -7,10 +7,10 @@ import type { Control } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { median, solvePositive } from "../../core/maths.ts";
 import { apply, type Matrix, type MeasuredShift, multiply } from "../../core/optics/shifts.ts";
-import type { BrightField } from "../shared/brightfield/field.ts";
-import { type FitBand, isSignificant } from "../shared/fit/band.ts";
-import { mradPerFrequency } from "../shared/fit/guess-shifts.ts";
-import { roundingMatrix } from "../shared/geometry/geometry.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
+import { type FitBand, isSignificant } from "../../instrument/probe/band.ts";
+import { mradPerFrequency } from "../../instrument/probe/guess-shifts.ts";
 
 const BINS_ACROSS = 16;
 const FREQUENCIES = 256;

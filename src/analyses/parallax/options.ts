@@ -1,6 +1,6 @@
 import type { OptionTable } from "../../core/options.ts";
+import { GEOMETRY, ORIENTATION, UPSAMPLE } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import { GEOMETRY, ORIENTATION, UPSAMPLE } from "../shared/options.ts";
 
 export const PARALLAX_OPTIONS = { ...GEOMETRY, ...ORIENTATION, ...UPSAMPLE } as const satisfies OptionTable;
 

@@ -6,8 +6,8 @@ import {
   evidencePanels,
   evidenceScales,
   fitFacts,
-} from "../shared/present-evidence.ts";
-import { aberrationFacts, spectrumPanel } from "../shared/present-phase.ts";
+} from "../presentation/evidence.ts";
+import { aberrationFacts, spectrumPanel } from "../presentation/phase.ts";
 import {
   axesOf,
   detectorScale,
@@ -17,7 +17,7 @@ import {
   rotationFact,
   scanScale,
   shapeFacts,
-} from "../shared/presentation.ts";
+} from "../presentation/presentation.ts";
 import type { ParallaxResult } from "./parallax.ts";
 
 export function present(result: ParallaxResult): Presentation {

@@ -1,7 +1,7 @@
 // Inelastic and thermal scattering put a steady glow round the disk, which no object can imitate except by filling
 // itself with speckle or the scan's grid. So the model has a background: one pattern, at each position's own strength.
 import { mean, sum } from "../../core/maths.ts";
-import type { BrightField } from "../shared/brightfield/field.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
 
 export interface Background {
   /** For each pixel: a first guess in electrons, and the inverse of the loss's curvature. */

@@ -1,9 +1,9 @@
 // What a geometry must be like for iterative ptychography, before any time is spent on it.
 import { StemkitError } from "../../core/errors.ts";
 import { formatLength } from "../../core/text.ts";
-import type { BrightField } from "../shared/brightfield/field.ts";
-import type { Setting } from "../shared/fit/setting.ts";
-import { isCut } from "../shared/survey/warnings.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import type { Setting } from "../../instrument/probe/setting.ts";
+import { isCut } from "../../instrument/survey/warnings.ts";
 import { probeDiameter, subpixelsFor } from "./layout.ts";
 
 /** Pixels that are coarser still average away nearly all that ptychography works from. */

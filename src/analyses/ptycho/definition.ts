@@ -1,6 +1,6 @@
 import { numberIn, whole } from "../../core/options.ts";
+import { ABERRATIONS_KIND, DISK_KIND, ORIENTATION } from "../../instrument/options.ts";
 import { defineAnalysis, SUM_GATE } from "../definition.ts";
-import { ABERRATIONS_KIND, DISK_KIND, ORIENTATION } from "../shared/options.ts";
 import { PTYCHO_OPTIONS } from "./options.ts";
 import type { PtychoResult } from "./result.ts";
 

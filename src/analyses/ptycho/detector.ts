@@ -5,8 +5,8 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { mean, select, sum } from "../../core/maths.ts";
 import { readPositions } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
-import type { BrightField } from "../shared/brightfield/field.ts";
-import { roundingMatrix } from "../shared/geometry/geometry.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { type Background, findBackground, type PixelFacts } from "./background.ts";
 
 /** Its arrays have a value for each pixel. */

@@ -5,9 +5,9 @@ import type { Aperture } from "../../compute/spectral.ts";
 import { area, frequencyIndex, modulo, type Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
 import { apply, imageShift, type Matrix, multiply, orientationMatrix } from "../../core/optics/shifts.ts";
-import type { BrightField } from "../shared/brightfield/field.ts";
-import { describeSetting, type Setting } from "../shared/fit/setting.ts";
-import { roundingMatrix } from "../shared/geometry/geometry.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
+import { describeSetting, type Setting } from "../../instrument/probe/setting.ts";
 
 export interface Layout {
   /** These three are as in a `Model`. */

@@ -1,6 +1,6 @@
 import { choice, kindOf, numberIn, type OptionTable, SWITCH, whole } from "../../core/options.ts";
+import { GEOMETRY, ORIENTATION, PROBE } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import { GEOMETRY, ORIENTATION, PROBE } from "../shared/options.ts";
 
 export const PTYCHO_OPTIONS = {
   slices: {

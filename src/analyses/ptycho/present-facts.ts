@@ -1,9 +1,9 @@
 // The figures of a result, for the terminal and the report.
 import { formatLength, formatNumber, plural } from "../../core/text.ts";
-import { describeOrientation } from "../shared/dpc/orientation.ts";
-import { confidenceFacts, correctionFacts } from "../shared/present-evidence.ts";
-import { aberrationFacts } from "../shared/present-phase.ts";
-import { type Fact, rotationFact, shapeFacts } from "../shared/presentation.ts";
+import { describeOrientation } from "../../instrument/dpc/orientation.ts";
+import { confidenceFacts, correctionFacts } from "../presentation/evidence.ts";
+import { aberrationFacts } from "../presentation/phase.ts";
+import { type Fact, rotationFact, shapeFacts } from "../presentation/presentation.ts";
 import type { PtychoResult } from "./result.ts";
 
 export const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;

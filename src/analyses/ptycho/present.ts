@@ -1,7 +1,7 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { percentileLimits } from "../../core/display/scale.ts";
 import { formatNumber } from "../../core/text.ts";
-import { spectrumPanel } from "../shared/present-phase.ts";
+import { spectrumPanel } from "../presentation/phase.ts";
 import {
   axesOf,
   type Mark,
@@ -11,7 +11,7 @@ import {
   type Presentation,
   patternPanel,
   scanScale,
-} from "../shared/presentation.ts";
+} from "../presentation/presentation.ts";
 import { evidenceOf, factsOf, percent } from "./present-facts.ts";
 import type { PtychoResult } from "./result.ts";
 

@@ -3,7 +3,7 @@ import { multiply } from "../../core/fft.ts";
 import { frequencyIndex } from "../../core/geometry.ts";
 import { clamp, dot, median } from "../../core/maths.ts";
 import { aberrationPhase } from "../../core/optics/aberrations.ts";
-import { probeOf, type Setting } from "../shared/fit/setting.ts";
+import { probeOf, type Setting } from "../../instrument/probe/setting.ts";
 import { frequencyAt, type Layout } from "./layout.ts";
 
 /** The share of the dose that all further modes start with. */

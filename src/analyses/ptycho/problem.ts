@@ -1,7 +1,7 @@
 // All that stays the same while one reconstruction is solved.
-import type { BrightField } from "../shared/brightfield/field.ts";
-import type { Setting } from "../shared/fit/setting.ts";
-import { descanAt } from "../shared/geometry/descan.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { descanAt } from "../../instrument/geometry/descan.ts";
+import type { Setting } from "../../instrument/probe/setting.ts";
 import { countDtypeOf } from "./counts.ts";
 import type { Detector } from "./detector.ts";
 import { lossOf } from "./gradient/loss-kernels.ts";

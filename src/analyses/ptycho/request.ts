@@ -1,6 +1,6 @@
 // What was asked for, with the defaults filled in. All of it decides the result.
 import { invalidOption } from "../../core/errors.ts";
-import { givenValues } from "../shared/fit/setting.ts";
+import { givenValues } from "../../instrument/probe/setting.ts";
 import type { PtychoOptions } from "./options.ts";
 
 export interface Request {

@@ -1,9 +1,9 @@
 import type { NdArray } from "../../core/arrays.ts";
 import type { Result } from "../../dataset/provenance.ts";
-import type { Disk } from "../shared/detector/bands.ts";
-import type { Confidence } from "../shared/dpc/polarity.ts";
-import type { describeSetting } from "../shared/fit/setting.ts";
-import type { Corrections } from "../shared/geometry/geometry.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
+import type { Confidence } from "../../instrument/dpc/polarity.ts";
+import type { Corrections } from "../../instrument/geometry/geometry.ts";
+import type { describeSetting } from "../../instrument/probe/setting.ts";
 import type { Images } from "./finish.ts";
 import type { Verdict } from "./judge.ts";
 

@@ -3,7 +3,7 @@
 // There the phase chooses, as matter makes peaks in it and not pits.
 import { type Control, partOf } from "../../core/control.ts";
 import { skewness } from "../../core/maths.ts";
-import { otherBranch, type Setting } from "../shared/fit/setting.ts";
+import { otherBranch, type Setting } from "../../instrument/probe/setting.ts";
 import type { Counts } from "./counts.ts";
 import { finish } from "./finish.ts";
 import { iterate } from "./iterate.ts";

@@ -1,5 +1,5 @@
+import { DISK_KIND } from "../../instrument/options.ts";
 import { defineAnalysis, SUM_GATE } from "../definition.ts";
-import { DISK_KIND } from "../shared/options.ts";
 import { RADIAL_OPTIONS } from "./options.ts";
 import type { RadialResult } from "./radial.ts";
 

@@ -2,7 +2,7 @@
 // halos, being large, show both far better than the direct beam does, and they show them behind a beam stop.
 import type { Pair } from "../../core/geometry.ts";
 import { LeastSquares } from "../../core/maths.ts";
-import { type Outline, roundLength } from "../shared/detector/outline.ts";
+import { type Outline, roundLength } from "../../instrument/beam/outline.ts";
 
 export interface RingPattern {
   readonly values: ArrayLike<number>;

@@ -2,9 +2,9 @@
 import type { Pair } from "../../core/geometry.ts";
 import { apply } from "../../core/optics/shifts.ts";
 import type { View } from "../../dataset/view.ts";
-import { valueAt } from "../shared/detector/pattern.ts";
-import { wanderPx } from "../shared/geometry/descan.ts";
-import { roundingMatrix } from "../shared/geometry/geometry.ts";
+import { valueAt } from "../../instrument/beam/pattern.ts";
+import { wanderPx } from "../../instrument/geometry/descan.ts";
+import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import type { Measured, RingGeometry } from "./geometry.ts";
 import { CELL, CELL_VALUES, type Rings, ringSums } from "./rings.ts";
 

@@ -1,7 +1,7 @@
 import { invalidOption } from "../../core/errors.ts";
 import { choice, commaAdvice, isRecord, kindOf, numberIn, type OptionTable, whole } from "../../core/options.ts";
+import { ELLIPSE, GEOMETRY } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import { ELLIPSE, GEOMETRY } from "../shared/options.ts";
 
 export interface KnownRing {
   readonly spacingAngstrom: number;

@@ -1,8 +1,8 @@
 import type { Pair } from "../../core/geometry.ts";
 import { apply } from "../../core/optics/shifts.ts";
 import { formatNumber } from "../../core/text.ts";
-import { roundingMatrix } from "../shared/geometry/geometry.ts";
-import { distortionFacts } from "../shared/present-geometry.ts";
+import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
+import { distortionFacts } from "../presentation/geometry.ts";
 import {
   axesOf,
   type Fact,
@@ -12,7 +12,7 @@ import {
   type Presentation,
   scanScale,
   shapeFacts,
-} from "../shared/presentation.ts";
+} from "../presentation/presentation.ts";
 import type { RadialResult } from "./radial.ts";
 
 function ringMark({ results: { disk, ellipse } }: RadialResult, radiusPx: number, colour: Mark["colour"]): Mark {

@@ -1,6 +1,6 @@
 import { kindOf, SWITCH } from "../../core/options.ts";
+import { DISK_KIND } from "../../instrument/options.ts";
 import { defineAnalysis, type Gate, SUM_GATE } from "../definition.ts";
-import { DISK_KIND } from "../shared/options.ts";
 import { SCREEN_OPTIONS } from "./options.ts";
 import type { ScreenResult } from "./screen.ts";
 

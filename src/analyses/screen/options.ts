@@ -1,6 +1,6 @@
 import type { OptionTable } from "../../core/options.ts";
+import { GEOMETRY, ORIENTATION } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import { GEOMETRY, ORIENTATION } from "../shared/options.ts";
 
 export const SCREEN_OPTIONS = {
   ...GEOMETRY,

@@ -5,7 +5,7 @@ import {
   curlFacts,
   darkFieldFacts,
   otherBranchPanel,
-} from "../shared/present-evidence.ts";
+} from "../presentation/evidence.ts";
 import {
   diskFact,
   type Fact,
@@ -15,7 +15,7 @@ import {
   rotationFact,
   scanScale,
   shapeFacts,
-} from "../shared/presentation.ts";
+} from "../presentation/presentation.ts";
 import type { ScreenResult } from "./screen.ts";
 
 export function present(result: ScreenResult): Presentation {

@@ -18,23 +18,23 @@ import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
 import type { View } from "../../dataset/view.ts";
-import type { Disk } from "../shared/detector/bands.ts";
-import { centresLessPlane } from "../shared/dpc/center-of-mass.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
+import { centresLessPlane } from "../../instrument/dpc/center-of-mass.ts";
 import {
   type Dpc,
   integrateDpc,
   type RotationEvidence,
   type SettledOrientation,
   settleOrientation,
-} from "../shared/dpc/dpc.ts";
-import { type DpcInput, OrientationFinder } from "../shared/dpc/orientation.ts";
-import type { Confidence } from "../shared/dpc/polarity.ts";
-import { dpcInputOf } from "../shared/geometry/dpc-input.ts";
-import { type Corrections, correctionsOf, measureGeometry } from "../shared/geometry/geometry.ts";
-import type { OrientationOptions } from "../shared/options.ts";
-import { spareMemory } from "../shared/survey/budget.ts";
-import { checkDisk, survey } from "../shared/survey/survey.ts";
-import { countEmptyFrames, isBeamInDoubt, isCut, surveyWarnings } from "../shared/survey/warnings.ts";
+} from "../../instrument/dpc/dpc.ts";
+import { type DpcInput, OrientationFinder } from "../../instrument/dpc/orientation.ts";
+import type { Confidence } from "../../instrument/dpc/polarity.ts";
+import { dpcInputOf } from "../../instrument/geometry/dpc-input.ts";
+import { type Corrections, correctionsOf, measureGeometry } from "../../instrument/geometry/geometry.ts";
+import type { OrientationOptions } from "../../instrument/options.ts";
+import { spareMemory } from "../../instrument/survey/budget.ts";
+import { checkDisk, survey } from "../../instrument/survey/survey.ts";
+import { countEmptyFrames, isBeamInDoubt, isCut, surveyWarnings } from "../../instrument/survey/warnings.ts";
 import type { ScreenOptions } from "./options.ts";
 
 /** iDPC integrates even a slight wander into a bowl that hides a faint specimen. */

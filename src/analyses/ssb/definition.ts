@@ -1,5 +1,5 @@
+import { DISK_KIND, PROBE, UPSAMPLE } from "../../instrument/options.ts";
 import { defineAnalysis, SUM_GATE } from "../definition.ts";
-import { DISK_KIND, PROBE, UPSAMPLE } from "../shared/options.ts";
 import { SSB_OPTIONS } from "./options.ts";
 import type { SsbResult } from "./ssb.ts";
 

@@ -4,10 +4,10 @@ import { ABERRATION_KINDS } from "../../core/optics/aberrations.ts";
 import { descendBySimplex } from "../../core/optimise/nelder-mead.ts";
 import type { Box, Point, Trial } from "../../core/optimise/newton.ts";
 import { searchByTpe } from "../../core/optimise/tpe.ts";
-import type { Scored } from "../shared/fit/agreement.ts";
-import { ParameterSpace, radianNm } from "../shared/fit/parameter-space.ts";
-import type { FitPlan } from "../shared/fit/plan.ts";
-import type { Setting } from "../shared/fit/setting.ts";
+import type { Scored } from "../../instrument/probe/agreement.ts";
+import { ParameterSpace, radianNm } from "../../instrument/probe/parameter-space.ts";
+import type { FitPlan } from "../../instrument/probe/plan.ts";
+import type { Setting } from "../../instrument/probe/setting.ts";
 import type { Reconstructor } from "./reconstructor.ts";
 
 /** The true basin is a few radians wide, so the trials stay this near the agreement's answer. */

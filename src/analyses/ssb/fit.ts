@@ -1,14 +1,14 @@
 // A fit for SSB: the blind fit, refined on the variance loss if that is asked for, with its wave and its record.
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import type { Stages } from "../../core/control.ts";
-import { type Polarity, polarityOf } from "../shared/dpc/polarity.ts";
-import type { Scored } from "../shared/fit/agreement.ts";
-import type { BandLimits, FitBand } from "../shared/fit/band.ts";
-import type { FitEvidence } from "../shared/fit/evidence.ts";
-import { fitProbe } from "../shared/fit/fit.ts";
-import { type EvidenceArrays, evidenceArrays } from "../shared/fit/pictures.ts";
-import type { FitPlan } from "../shared/fit/plan.ts";
-import type { Setting } from "../shared/fit/setting.ts";
+import { type Polarity, polarityOf } from "../../instrument/dpc/polarity.ts";
+import type { Scored } from "../../instrument/probe/agreement.ts";
+import type { BandLimits, FitBand } from "../../instrument/probe/band.ts";
+import type { FitEvidence } from "../../instrument/probe/evidence.ts";
+import { fitProbe } from "../../instrument/probe/fit.ts";
+import { type EvidenceArrays, evidenceArrays } from "../../instrument/probe/pictures.ts";
+import type { FitPlan } from "../../instrument/probe/plan.ts";
+import type { Setting } from "../../instrument/probe/setting.ts";
 import { fitVariance } from "./fit-variance.ts";
 import type { Reconstructor, Wave } from "./reconstructor.ts";
 

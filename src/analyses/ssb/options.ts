@@ -1,7 +1,7 @@
 import type { RunOptions } from "../../compute/choose.ts";
 import { type OptionsOf, type OptionTable, SWITCH } from "../../core/options.ts";
+import { FIT, GEOMETRY, PROBE, UPSAMPLE } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import { FIT, GEOMETRY, PROBE, UPSAMPLE } from "../shared/options.ts";
 
 /** What may change from one reconstruction of a session to the next. */
 export const RECONSTRUCT_OPTIONS = {

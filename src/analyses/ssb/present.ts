@@ -6,8 +6,8 @@ import {
   evidenceScales,
   fitFacts,
   otherBranchPanel,
-} from "../shared/present-evidence.ts";
-import { aberrationFacts, spectrumPanel } from "../shared/present-phase.ts";
+} from "../presentation/evidence.ts";
+import { aberrationFacts, spectrumPanel } from "../presentation/phase.ts";
 import {
   axesOf,
   type Panel,
@@ -16,7 +16,7 @@ import {
   rotationFact,
   scanScale,
   shapeFacts,
-} from "../shared/presentation.ts";
+} from "../presentation/presentation.ts";
 import type { SsbResult } from "./ssb.ts";
 
 export function present(result: SsbResult): Presentation {

@@ -5,13 +5,18 @@ import type { Control } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { dot, mean } from "../../core/maths.ts";
-import type { BrightField } from "../shared/brightfield/field.ts";
-import { frequenciesInBand, type GridQPoints, gridQPoints, spectrumOnGrid } from "../shared/brightfield/half-plane.ts";
-import { planMemory } from "../shared/brightfield/memory-plan.ts";
-import { PixelImageSource } from "../shared/brightfield/pixel-image-source.ts";
-import { type Batch, SpectraSet } from "../shared/brightfield/spectra-set.ts";
-import { MOST_FIT_FREQUENCIES } from "../shared/fit/band.ts";
-import { probeOf, type Setting } from "../shared/fit/setting.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import {
+  frequenciesInBand,
+  type GridQPoints,
+  gridQPoints,
+  spectrumOnGrid,
+} from "../../instrument/bright-field/half-plane.ts";
+import { planMemory } from "../../instrument/bright-field/memory-plan.ts";
+import { PixelImageSource } from "../../instrument/bright-field/pixel-image-source.ts";
+import { type Batch, SpectraSet } from "../../instrument/bright-field/spectra-set.ts";
+import { MOST_FIT_FREQUENCIES } from "../../instrument/probe/band.ts";
+import { probeOf, type Setting } from "../../instrument/probe/setting.ts";
 import { regularisedSums } from "./regularised.ts";
 import { WaveGrid } from "./wave-grid.ts";
 

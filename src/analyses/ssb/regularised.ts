@@ -2,10 +2,10 @@
 import { OVERLAP_SUMS } from "../../compute/spectral.ts";
 import type { Control } from "../../core/control.ts";
 import { mean, median } from "../../core/maths.ts";
-import type { BrightField } from "../shared/brightfield/field.ts";
-import type { GridQPoints } from "../shared/brightfield/half-plane.ts";
-import type { SpectraSet } from "../shared/brightfield/spectra-set.ts";
-import { probeOf, type Setting } from "../shared/fit/setting.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import type { GridQPoints } from "../../instrument/bright-field/half-plane.ts";
+import type { SpectraSet } from "../../instrument/bright-field/spectra-set.ts";
+import { probeOf, type Setting } from "../../instrument/probe/setting.ts";
 
 /** A frequency that is transferred less than this share of the best holds mostly the model's errors. */
 const LEAST_TRANSFER = 0.005;

@@ -11,26 +11,26 @@ import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource, type SourceRecord } from "../../dataset/provenance.ts";
 import { checkUnchanged } from "../../dataset/unchanged.ts";
 import type { View } from "../../dataset/view.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
 import {
   type BrightFieldOptions,
   findBrightField,
   isCalibrated,
   requireCalibration,
   samplingWarnings,
-} from "../shared/brightfield/bright-field.ts";
-import type { BrightField } from "../shared/brightfield/field.ts";
-import { orientationByDpc } from "../shared/brightfield/orientation.ts";
-import type { Disk } from "../shared/detector/bands.ts";
-import type { Confidence } from "../shared/dpc/polarity.ts";
-import { FitBand } from "../shared/fit/band.ts";
-import { choosesBranch, ProbeJudge, withOrientation } from "../shared/fit/given-probe.ts";
-import { Glance } from "../shared/fit/glance.ts";
-import { radianNm } from "../shared/fit/parameter-space.ts";
-import { type FitPlan, planFit } from "../shared/fit/plan.ts";
-import { describeSetting, givenValues, type Setting, sameProbe } from "../shared/fit/setting.ts";
-import { type Corrections, correctionsOf } from "../shared/geometry/geometry.ts";
-import { GEOMETRY, type GeometryOptions } from "../shared/options.ts";
-import { checkDisk } from "../shared/survey/survey.ts";
+} from "../../instrument/bright-field/bright-field.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { orientationByDpc } from "../../instrument/bright-field/orientation.ts";
+import type { Confidence } from "../../instrument/dpc/polarity.ts";
+import { type Corrections, correctionsOf } from "../../instrument/geometry/geometry.ts";
+import { GEOMETRY, type GeometryOptions } from "../../instrument/options.ts";
+import { FitBand } from "../../instrument/probe/band.ts";
+import { choosesBranch, ProbeJudge, withOrientation } from "../../instrument/probe/given-probe.ts";
+import { Glance } from "../../instrument/probe/glance.ts";
+import { radianNm } from "../../instrument/probe/parameter-space.ts";
+import { type FitPlan, planFit } from "../../instrument/probe/plan.ts";
+import { describeSetting, givenValues, type Setting, sameProbe } from "../../instrument/probe/setting.ts";
+import { checkDisk } from "../../instrument/survey/survey.ts";
 import { type Fit, type FitArrays, type FitRecord, fitAndReconstruct } from "./fit.ts";
 import { RECONSTRUCT_OPTIONS, type ReconstructOptions, type SsbOptions } from "./options.ts";
 import { Reconstructor, type Wave } from "./reconstructor.ts";

@@ -4,7 +4,7 @@ import { referenceArrays } from "../../compute/reference/arrays.ts";
 import { OVERLAP_SUMS } from "../../compute/spectral.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
-import type { GridQPoints } from "../shared/brightfield/half-plane.ts";
+import type { GridQPoints } from "../../instrument/bright-field/half-plane.ts";
 import { SSB_PHASE, SSB_SPECTRUM, SSB_TALLY } from "./kernels.ts";
 
 /** Few enough that no tally outgrows 32 bits, whatever the detector. */

@@ -1,8 +1,8 @@
 import { kindOf } from "../../core/options.ts";
 import type { Dataset } from "../../dataset/dataset.ts";
+import { PAIRS } from "../../instrument/options.ts";
 import { defineAnalysis } from "../definition.ts";
 import { DISKS_GATES, type DisksResult, PLACE_GATE, STORED_DISKS } from "../disks/definition.ts";
-import { PAIRS } from "../shared/options.ts";
 import { STRAIN_OPTIONS, type StrainOptions } from "./options.ts";
 import type { StrainResult } from "./strain.ts";
 

@@ -1,9 +1,9 @@
 import { invalidOption } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { commaAdvice, isPair, kindOf, numberIn, type OptionTable } from "../../core/options.ts";
+import { addPair, ELLIPSE, numbersFor, ORIENTATION, PAIRS, REGION } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
 import { SEARCH_OPTIONS } from "../disks/options.ts";
-import { addPair, ELLIPSE, numbersFor, ORIENTATION, PAIRS, REGION } from "../shared/options.ts";
 
 function isBasis(vectors: unknown): boolean {
   if (!(Array.isArray(vectors) && vectors.length === 2 && vectors.every(isPair))) return false;

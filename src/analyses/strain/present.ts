@@ -4,9 +4,9 @@ import { area, type Pair, type Region } from "../../core/geometry.ts";
 import { apply, orientationMatrix } from "../../core/optics/shifts.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { formatNumber } from "../../core/text.ts";
+import type { Ellipse } from "../../instrument/beam/outline.ts";
+import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { darkFieldPanel, disksFacts, mapPanel, samplePanels, templatePanel } from "../disks/present.ts";
-import type { Ellipse } from "../shared/detector/outline.ts";
-import { roundingMatrix } from "../shared/geometry/geometry.ts";
 import {
   type Fact,
   type Mark,
@@ -14,7 +14,7 @@ import {
   type Presentation,
   rotationFact,
   scanScale,
-} from "../shared/presentation.ts";
+} from "../presentation/presentation.ts";
 import { inverse, tolerancePx } from "./fit.ts";
 import { basisOf } from "./lattice.ts";
 import type { StrainResult } from "./strain.ts";

@@ -10,12 +10,12 @@ import { binCalibration, overrideCalibration } from "../../dataset/calibration.t
 import type { Dataset } from "../../dataset/dataset.ts";
 import { bytesOfArrays, type Result } from "../../dataset/provenance.ts";
 import type { View } from "../../dataset/view.ts";
+import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { STORED_DISKS } from "../disks/definition.ts";
 import * as disks from "../disks/disks.ts";
 import { SPOT_RADIUS_PX } from "../disks/filters.ts";
 import { BYTES_PER_MAP_PIXEL } from "../disks/memory.ts";
 import { SEARCH_OPTIONS } from "../disks/options.ts";
-import { roundingMatrix } from "../shared/geometry/geometry.ts";
 import { chooseLattice, refusal } from "./choose-lattice.ts";
 import type { Lattice } from "./fit.ts";
 import { type Patterns, vectorsOf } from "./lattice.ts";

@@ -1,12 +1,12 @@
 // What a batch knows of each acquisition.
 
 import type { AnalysisName } from "../../analyses/registry.ts";
-import type { Disk } from "../../analyses/shared/detector/bands.ts";
 import { type ErrorCode, StemkitError } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Aberrations } from "../../core/optics/aberrations.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
 import type { StepValues } from "./pipeline.ts";
 
 export interface Problem {

@@ -2,10 +2,10 @@
 
 import { join } from "node:path";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
+import { narrow } from "../../analyses/reductions/narrow.ts";
 import type { AnyResult } from "../../analyses/registry.ts";
 import { analysisNamed } from "../../analyses/registry.ts";
 import type { ScreenResult } from "../../analyses/screen/screen.ts";
-import { narrow } from "../../analyses/shared/narrow.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { lastChance } from "../../core/control.ts";
 import { messageOf, StemkitError } from "../../core/errors.ts";

@@ -30,7 +30,7 @@ async function convertBundle(folder: string, out: string, { json, overwrite, ...
 async function run(file: string, out: string, flags: Flags): Promise<void> {
   if (readJson(file, "manifest.json")?.format === BUNDLE_FORMAT) return convertBundle(file, out, flags);
   const { open } = await import("../../dataset/dataset.ts");
-  const { narrow } = await import("../../analyses/shared/narrow.ts");
+  const { narrow } = await import("../../analyses/reductions/narrow.ts");
   const { formatOfOutput } = await import("../../output/export/formats.ts");
   const { saveFrames } = await import("../../output/export/save.ts");
   const format = formatOfOutput(out);

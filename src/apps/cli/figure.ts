@@ -47,7 +47,7 @@ const namesOf = (text: string): string[] => text.split(/[,\s]+/).filter(Boolean)
 async function panelsOf(word: string, wanted: string[] | undefined, isOnly: boolean): Promise<PanelRequest[]> {
   const { openBundle } = await import("../../output/bundle/open.ts");
   const { namesIn } = await import("../../output/figure/figure.ts");
-  const { present } = await import("../../analyses/present.ts");
+  const { present } = await import("../../analyses/presentation/present.ts");
   const [, folder = word, list] = (!existsSync(word) && /^(.+):([\w, ]+)$/.exec(word)) || [];
   const result: Result = await openBundle(folder);
   if (Object(result.results).confidence === "low")

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { DISK, PROBE, UPSAMPLE } from "../../analyses/shared/options.ts";
 import { BACKEND_NAMES, type BackendName, chooseBackend, resolveBackendName } from "../../compute/choose.ts";
 import { checkChoice } from "../../core/checks.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { formatNumber } from "../../core/text.ts";
 import { RUNNING } from "../../dataset/options.ts";
+import { DISK, PROBE, UPSAMPLE } from "../../instrument/options.ts";
 import { toJson } from "../../output/bundle/format.ts";
 import type { Verdict } from "../parity/parity.ts";
 import { addFlags, addSourceFlags, type OutputFlags, openOptions, optionsFrom } from "./flags.ts";

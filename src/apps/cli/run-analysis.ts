@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
-import { present } from "../../analyses/present.ts";
+import { present } from "../../analyses/presentation/present.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { formatNumber, plural } from "../../core/text.ts";
 import { open, viewOf } from "../../dataset/dataset.ts";

@@ -2,7 +2,6 @@
 
 import { statSync } from "node:fs";
 import { InvalidArgumentError } from "commander";
-import type { Disk } from "../../analyses/shared/detector/bands.ts";
 import type { NdArray } from "../../core/arrays.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { InputFile } from "../../core/files.ts";
@@ -10,6 +9,7 @@ import type { Pair, Region } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { decodeNpy } from "../../core/npy.ts";
 import { commaAdvice } from "../../core/options.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
 import { ANGSTROMS, KILOVOLTS, MRADS, PIXELS, SECONDS, scaled, scaleOf, type Units } from "../../io/units.ts";
 import { addCommandInput } from "../../output/inputs.ts";
 
@@ -175,7 +175,7 @@ export function npyFile(path: string): NdArray {
 export function patternFile(path: string): () => Promise<NdArray> {
   return async () => {
     const { open, viewOf } = await import("../../dataset/dataset.ts");
-    const { pattern } = await import("../../analyses/shared/reductions.ts");
+    const { pattern } = await import("../../analyses/reductions/reductions.ts");
     const isSmallArray =
       /\.npy$/i.test(path) && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) <= LIMITS.chunkBytes;
     const array = isSmallArray ? npyFile(path) : undefined;

@@ -2,9 +2,8 @@
 
 import { allOptionsOf } from "../../analyses/definition.ts";
 import * as drifts from "../../analyses/drift/drift.ts";
-import * as narrowing from "../../analyses/shared/narrow.ts";
-import { GEOMETRY } from "../../analyses/shared/options.ts";
-import * as reductions from "../../analyses/shared/reductions.ts";
+import * as narrowing from "../../analyses/reductions/narrow.ts";
+import * as reductions from "../../analyses/reductions/reductions.ts";
 import { RECONSTRUCT_OPTIONS } from "../../analyses/ssb/options.ts";
 import * as ptychography from "../../analyses/ssb/ssb.ts";
 import * as shifts from "../../core/optics/shifts.ts";
@@ -16,6 +15,7 @@ import { PROGRESS } from "../../dataset/options.ts";
 import * as reading from "../../dataset/read.ts";
 import * as resident from "../../dataset/resident/load.ts";
 import * as wrapping from "../../dataset/wrap.ts";
+import { GEOMETRY } from "../../instrument/options.ts";
 import * as bundles from "../../output/bundle/save.ts";
 import * as saving from "../../output/export/save.ts";
 import * as figures from "../../output/figure/figure.ts";

@@ -1,7 +1,6 @@
 // SSB over the acquisitions of a series.
 import { join } from "node:path";
 import { allOptionsOf, definitionOf, runAnalysis } from "../../analyses/definition.ts";
-import { leastWork } from "../../analyses/shared/brightfield/memory-plan.ts";
 import type { SsbOptions } from "../../analyses/ssb/options.ts";
 import type { SsbResult } from "../../analyses/ssb/ssb.ts";
 import { ssb } from "../../analyses/table.ts";
@@ -16,6 +15,7 @@ import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { neededBytes } from "../../dataset/reading.ts";
 import { checkUnchanged } from "../../dataset/unchanged.ts";
 import type { View } from "../../dataset/view.ts";
+import { leastWork } from "../../instrument/bright-field/memory-plan.ts";
 import { checkDestination } from "../../output/bundle/destination.ts";
 import { findCurrent, type ReuseOptions } from "../../output/bundle/reuse.ts";
 import { saveBundle } from "../../output/bundle/save.ts";

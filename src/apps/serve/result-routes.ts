@@ -4,8 +4,8 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:f
 import { tmpdir } from "node:os";
 import { join, sep } from "node:path";
 import type { Context, Hono } from "hono";
-import { present } from "../../analyses/present.ts";
-import { marksOf, type Presentation } from "../../analyses/shared/presentation.ts";
+import { present } from "../../analyses/presentation/present.ts";
+import { marksOf, type Presentation } from "../../analyses/presentation/presentation.ts";
 import { type NdArray, product } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Result } from "../../dataset/provenance.ts";

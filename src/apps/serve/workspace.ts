@@ -3,9 +3,9 @@
 import { codeRevision } from "../../../ffi/revision.ts";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
 import type { Session, Sessions } from "../../analyses/interaction.ts";
+import type { Mask } from "../../analyses/reductions/masks.ts";
+import { pattern, virtualImages } from "../../analyses/reductions/reductions.ts";
 import { ANALYSES } from "../../analyses/registry.ts";
-import type { Mask } from "../../analyses/shared/masks.ts";
-import { pattern, virtualImages } from "../../analyses/shared/reductions.ts";
 import { PROCESS_BYTES, type RunOptions } from "../../compute/choose.ts";
 import type { NdArray } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";

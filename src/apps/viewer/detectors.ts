@@ -1,5 +1,5 @@
 // Virtual detectors on the pattern: their rings, the tool that moves them, and the fields for their numbers.
-import type { Mark } from "../../analyses/shared/presentation.ts";
+import type { Mark } from "../../analyses/presentation/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
 import { find, setText, setValue } from "./dom.ts";

@@ -1,5 +1,5 @@
 // A result's plots and facts, beside its picture.
-import type { Fact } from "../../analyses/shared/presentation.ts";
+import type { Fact } from "../../analyses/presentation/presentation.ts";
 import { dimUnless } from "./dimming.ts";
 import { element, find, setChildren, setText, whenChanged } from "./dom.ts";
 import { drawPlot } from "./plots.ts";

@@ -1,9 +1,10 @@
 // The open acquisition under its settings: what it is, its screening, and the routes to its data.
-import type { Disk } from "../../analyses/shared/detector/bands.ts";
-import { detectorScale, type PixelScale, scanScale } from "../../analyses/shared/presentation.ts";
+
+import { detectorScale, type PixelScale, scanScale } from "../../analyses/presentation/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
 import { Answer } from "./answer.ts";
 import { json } from "./client.ts";
 import { changed, commandLine, type Flags } from "./flags.ts";

@@ -1,5 +1,5 @@
 // One of the two panes: a picture with its caption, contrast, tools, warnings and ways to save it.
-import type { Mark, Plot } from "../../analyses/shared/presentation.ts";
+import type { Mark, Plot } from "../../analyses/presentation/presentation.ts";
 import { adviceOn, withLeads } from "./advice.ts";
 import { refusedOf } from "./client.ts";
 import { type Contrast, coloursOf, contrastOf, paint } from "./contrast.ts";

@@ -1,5 +1,5 @@
 // The pattern of the chosen part of the scan, with the Bragg disks that were found in it.
-import type { Mark } from "../../analyses/shared/presentation.ts";
+import type { Mark } from "../../analyses/presentation/presentation.ts";
 import { area, type Region, shapeOfRegion, wholeRegion } from "../../core/geometry.ts";
 import { Answer } from "./answer.ts";
 import { fetchArray } from "./client.ts";

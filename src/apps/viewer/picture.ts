@@ -1,5 +1,5 @@
 // A picture: its values, with all that its request says of them. Nothing about it is ever read from the controls.
-import type { Mark, Plot } from "../../analyses/shared/presentation.ts";
+import type { Mark, Plot } from "../../analyses/presentation/presentation.ts";
 import type { Limits } from "../../core/display/scale.ts";
 import { spectrumMagnitudes } from "../../core/display/spectrum.ts";
 import type { Pair } from "../../core/geometry.ts";

@@ -1,4 +1,4 @@
-import type { Plot } from "../../analyses/shared/presentation.ts";
+import type { Plot } from "../../analyses/presentation/presentation.ts";
 import { svg } from "../../core/display/markup.ts";
 import { plotSvg } from "../../core/display/plot.ts";
 import type { Pair } from "../../core/geometry.ts";

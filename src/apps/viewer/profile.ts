@@ -1,5 +1,5 @@
 // A raster's values along a line or by radius, and the tool that draws the line.
-import type { Mark, Plot } from "../../analyses/shared/presentation.ts";
+import type { Mark, Plot } from "../../analyses/presentation/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
 import { formatNumber } from "../../core/text.ts";

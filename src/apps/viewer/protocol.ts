@@ -1,10 +1,10 @@
 // The server's answers, as both sides know them.
 import type { Tab } from "../../analyses/interaction.ts";
-import type { Disk } from "../../analyses/shared/detector/bands.ts";
-import type { Panel, Plot, Presentation } from "../../analyses/shared/presentation.ts";
+import type { Panel, Plot, Presentation } from "../../analyses/presentation/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
 import type { Result } from "../../dataset/provenance.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
 import type { Field, Flags } from "./flags.ts";
 import type { ScanSelection } from "./regions.ts";
 

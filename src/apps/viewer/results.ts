@@ -1,5 +1,5 @@
 // An analysis's result: the choice among its panels and plots, the one that is chosen, and its facts.
-import type { Plot } from "../../analyses/shared/presentation.ts";
+import type { Plot } from "../../analyses/presentation/presentation.ts";
 import { type Pair, sameShape } from "../../core/geometry.ts";
 import { Answer } from "./answer.ts";
 import { bundleOf, fetchArray } from "./client.ts";

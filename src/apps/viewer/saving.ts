@@ -1,5 +1,5 @@
 // Saves what a pane shows: a figure, the values, the bundle, or the command that repeats it.
-import type { Mark, Plot } from "../../analyses/shared/presentation.ts";
+import type { Mark, Plot } from "../../analyses/presentation/presentation.ts";
 import { type Pair, type Region, shapeOfRegion } from "../../core/geometry.ts";
 import { float32Npy, request } from "./client.ts";
 import type { Contrast } from "./contrast.ts";

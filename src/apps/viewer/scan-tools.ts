@@ -1,5 +1,5 @@
 // The point or region of the scan whose pattern is shown, and the tools that move such things on an image.
-import type { Mark } from "../../analyses/shared/presentation.ts";
+import type { Mark } from "../../analyses/presentation/presentation.ts";
 import { type Pair, type Region, shapeOfRegion } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
 import type { Opened } from "./opened.ts";

@@ -1,5 +1,5 @@
 // Where a raster lies in its box: zoom, pan, marks, the scale bar, and the readout under the pointer.
-import type { Mark } from "../../analyses/shared/presentation.ts";
+import type { Mark } from "../../analyses/presentation/presentation.ts";
 import { marksSvg } from "../../core/display/marks.ts";
 import { svg } from "../../core/display/markup.ts";
 import { scaleBar } from "../../core/display/scale-bar.ts";

@@ -3,7 +3,7 @@ import { arch, cpus, platform, release, totalmem } from "node:os";
 import { dirname, join } from "node:path";
 import { packageVersion } from "../../../ffi/package.ts";
 import { runtime } from "../../../ffi/runtime.ts";
-import { present } from "../../analyses/present.ts";
+import { present } from "../../analyses/presentation/present.ts";
 import { analysisNamed } from "../../analyses/registry.ts";
 import { bytesOf } from "../../core/arrays.ts";
 import { controlOf, lastChance, type Progress, pause, type Timing } from "../../core/control.ts";

@@ -5,7 +5,7 @@ import {
   type Panel,
   type Presentation,
   scanScale,
-} from "../../analyses/shared/presentation.ts";
+} from "../../analyses/presentation/presentation.ts";
 import type { ArrayDtype, NdArray } from "../../core/arrays.ts";
 import { sameShape } from "../../core/geometry.ts";
 import type { Result } from "../../dataset/provenance.ts";

@@ -1,12 +1,13 @@
 // The detector's axes for other programs, which neither find the direct beam nor take a pixel's size from the semiangle.
-import { findDisk } from "../../analyses/shared/detector/find-disk.ts";
-import { pattern } from "../../analyses/shared/reductions.ts";
+
+import { pattern } from "../../analyses/reductions/reductions.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { isFloat, toFloat64 } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
+import { findDisk } from "../../instrument/beam/find-disk.ts";
 import type { FramesWithAxes } from "./output.ts";
 
 /** Measured in a pass of its own. */

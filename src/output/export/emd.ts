@@ -1,7 +1,7 @@
 // EMD 1.0 as py4DSTEM reads it: frames as a DataCube, and a result as a tree of Arrays. Uncompressed, so that no
 // reader needs a plugin.
 import { randomUUID } from "node:crypto";
-import type { AxisScale } from "../../analyses/shared/presentation.ts";
+import type { AxisScale } from "../../analyses/presentation/presentation.ts";
 import { bytesOf, ndArray, sizeOf } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import { area, type Pair } from "../../core/geometry.ts";

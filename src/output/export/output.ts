@@ -1,7 +1,7 @@
 // Writes the files of one acquisition so that it appears whole or not at all.
 import { existsSync, lstatSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { ArrayScale } from "../../analyses/shared/presentation.ts";
+import type { ArrayScale } from "../../analyses/presentation/presentation.ts";
 import type { ArrayDtype, Dtype, NdArray, TypedArray } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import { type Control, lastChance } from "../../core/control.ts";

@@ -1,6 +1,6 @@
 // A result's arrays as one file.
 
-import { present } from "../../analyses/present.ts";
+import { present } from "../../analyses/presentation/present.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { Result } from "../../dataset/provenance.ts";

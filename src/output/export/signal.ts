@@ -1,5 +1,5 @@
 // An array with its axes, and the trees of groups that it is written into: what the exported formats have in common.
-import type { ArrayScale, AxisScale } from "../../analyses/shared/presentation.ts";
+import type { ArrayScale, AxisScale } from "../../analyses/presentation/presentation.ts";
 import type { ArrayDtype, Dtype, NdArray } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import type { Pair } from "../../core/geometry.ts";

@@ -1,8 +1,8 @@
 // Images and plots of results, as a figure for a paper or a talk.
 import { writeFileSync } from "node:fs";
 import { basename, extname, join } from "node:path";
-import { present } from "../../analyses/present.ts";
-import type { Presentation } from "../../analyses/shared/presentation.ts";
+import { present } from "../../analyses/presentation/present.ts";
+import type { Presentation } from "../../analyses/presentation/presentation.ts";
 import { checkFinite } from "../../core/checks.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../../core/display/display.ts";
 import type { Limits } from "../../core/display/scale.ts";

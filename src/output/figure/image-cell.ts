@@ -1,5 +1,5 @@
 // One image of a figure: its pixels, marks, scale bar and colour key. Lengths are in points.
-import { marksOf, type Panel } from "../../analyses/shared/presentation.ts";
+import { marksOf, type Panel } from "../../analyses/presentation/presentation.ts";
 import { type NdArray, ndArray, toFloat32 } from "../../core/arrays.ts";
 import { colorWheel } from "../../core/display/display.ts";
 import { text, textWidth } from "../../core/display/lettering.ts";

@@ -1,5 +1,5 @@
 // Panels and plots as the bytes of one figure.
-import type { Plot } from "../../analyses/shared/presentation.ts";
+import type { Plot } from "../../analyses/presentation/presentation.ts";
 import { checkWhole } from "../../core/checks.ts";
 import { Markup, svg } from "../../core/display/markup.ts";
 import { plotSvg } from "../../core/display/plot.ts";

@@ -1,6 +1,6 @@
 // Lays a series' panels out side by side, with one contrast for each panel throughout.
 
-import type { Panel } from "../../analyses/shared/presentation.ts";
+import type { Panel } from "../../analyses/presentation/presentation.ts";
 import { bytesOf, toFloat32, viewAs } from "../../core/arrays.ts";
 import { type Control, pause } from "../../core/control.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../../core/display/display.ts";

@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { present } from "../../analyses/present.ts";
+import { present } from "../../analyses/presentation/present.ts";
+import type { Panel } from "../../analyses/presentation/presentation.ts";
 import type { AnyResult } from "../../analyses/registry.ts";
-import type { Panel } from "../../analyses/shared/presentation.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { checkFinite, checkWhole } from "../../core/checks.ts";
 import { controlOf } from "../../core/control.ts";

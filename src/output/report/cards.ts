@@ -1,5 +1,5 @@
 // A report's pictures and plots, each with its caption.
-import { marksOf, type Plot } from "../../analyses/shared/presentation.ts";
+import { marksOf, type Plot } from "../../analyses/presentation/presentation.ts";
 import { marksSvg } from "../../core/display/marks.ts";
 import { html, Markup, svg } from "../../core/display/markup.ts";
 import { cssGradient, nanColour } from "../../core/display/palettes.ts";

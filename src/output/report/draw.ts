@@ -1,6 +1,6 @@
 // From a panel to its picture.
 
-import type { Panel } from "../../analyses/shared/presentation.ts";
+import type { Panel } from "../../analyses/presentation/presentation.ts";
 import { toFloat32 } from "../../core/arrays.ts";
 import { colorWheel } from "../../core/display/display.ts";
 import { colormapPng, encodePng } from "../../core/display/png.ts";

@@ -1,13 +1,13 @@
 // report.html: one page with everything in it, and no script.
 import { packageVersion } from "../../../ffi/package.ts";
+import type { Fact, Presentation } from "../../analyses/presentation/presentation.ts";
 import { analysisNamed } from "../../analyses/registry.ts";
-import type { Corrections } from "../../analyses/shared/geometry/geometry.ts";
-import type { Fact, Presentation } from "../../analyses/shared/presentation.ts";
 import type { Sourced } from "../../core/calibration.ts";
 import { formatShape, type Pair, type Region } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { formatBytes, formatNumber, plural } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
+import type { Corrections } from "../../instrument/geometry/geometry.ts";
 import { pictureCard, plotCard } from "./cards.ts";
 import type { Picture } from "./draw.ts";
 import { html, type Markup, page } from "./markup.ts";

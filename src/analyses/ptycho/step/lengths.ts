@@ -1,7 +1,7 @@
 // How long a step is. Each length is a share of the inverse of a bound on the loss's curvature, which comes from the
 // data: the illumination for the object, the number of patterns for the probe. So the shares suit any dose or scan.
 import { clamp } from "../../../core/maths.ts";
-import { wanderPx } from "../../shared/geometry/descan.ts";
+import { wanderPx } from "../../../instrument/geometry/descan.ts";
 import type { Problem } from "../problem.ts";
 import type { ObjectStep, ProbeStep } from "./stepper.ts";
 

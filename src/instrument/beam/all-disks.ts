@@ -1,0 +1,262 @@
+// Every disk of a pattern. They are all images of one aperture, so they share a size and a shape. Each edge
+// votes for the centre that a disk of some radius would have, and faint edges count as much as bright ones.
+import type { Pair } from "../../core/geometry.ts";
+import { clamp, sum } from "../../core/maths.ts";
+import type { Outline } from "./outline.ts";
+import { type Pattern, radialProfile, valueAt } from "./pattern.ts";
+import { traceRim } from "./trace-rim.ts";
+
+export interface Edge {
+  readonly row: number;
+  readonly col: number;
+  /** The unit vector toward the bright side. */
+  readonly down: number;
+  readonly across: number;
+  readonly slope: number;
+}
+
+export interface Spot {
+  readonly point: Pair;
+  /** The share of a whole rim that voted for it, less what lacks an opposite side, as the end of a streak does. */
+  readonly complete: number;
+  /** How much edge it accounts for. */
+  readonly weight: number;
+}
+
+export interface Disks {
+  /** The clearest disk, whose size and shape stand for all. */
+  readonly model: Outline;
+  readonly edges: Edge[];
+  /** Weightiest first. */
+  readonly spots: Spot[];
+  /** A lone ring with a dark middle may be an aperture, or a powder ring about a beam stop. */
+  readonly loneRing: boolean;
+}
+
+type Stretch = Pick<Outline, "u" | "v">;
+
+const ROUND: Stretch = { u: 0, v: 0 };
+/** Pixels of 2:1, either way. */
+const OBLONG_PIXELS: Stretch[] = [
+  { u: 0.6, v: 0 },
+  { u: -0.6, v: 0 },
+];
+const MOST_EDGES = 20_000;
+const MOST_SPOTS = 400;
+const LEAST_COMPLETE = 0.35;
+
+/** The ridges of the gradient that stand clear of the noise, and of a smooth background's slope. */
+function edgesOf({ values, shape, noiseAt }: Pattern): Edge[] {
+  const [rows, cols] = shape;
+  const downs = new Float32Array(values.length);
+  const acrosses = new Float32Array(values.length);
+  const slopes = new Float64Array(values.length);
+  let steepest = 0;
+  for (let row = 1; row < rows - 1; row++) {
+    for (let at = row * cols + 1; at < (row + 1) * cols - 1; at++) {
+      // Scharr's weights, whose directions are truest.
+      const falling = values[at + cols + 1] - values[at - cols - 1];
+      const rising = values[at + cols - 1] - values[at - cols + 1];
+      const down = (3 * (falling + rising) + 10 * (values[at + cols] - values[at - cols])) / 32;
+      const across = (3 * (falling - rising) + 10 * (values[at + 1] - values[at - 1])) / 32;
+      downs[at] = down;
+      acrosses[at] = across;
+      slopes[at] = Math.sqrt(down * down + across * across);
+      if (slopes[at] > steepest) steepest = slopes[at];
+    }
+  }
+  const edges: Edge[] = [];
+  for (let at = 0; at < values.length; at++) {
+    const slope = slopes[at];
+    if (!(slope > 1e-4 * steepest && slope > 0.03 * values[at] && slope > 2.2 * noiseAt(values[at]))) continue;
+    const row = Math.floor(at / cols);
+    const col = at % cols;
+    const down = downs[at] / slope;
+    const across = acrosses[at] / slope;
+    const ahead = valueAt(slopes, shape, row + down, col + across);
+    const behind = valueAt(slopes, shape, row - down, col - across);
+    if (!(slope >= ahead && slope > behind)) continue;
+    const shift = (ahead - behind) / (2 * (2 * slope - ahead - behind));
+    edges.push({ row: row + shift * down, col: col + shift * across, down, across, slope });
+  }
+  return edges.length > MOST_EDGES ? edges.sort((a, b) => b.slope - a.slope).slice(0, MOST_EDGES) : edges;
+}
+
+/** What a cell of the ballot sums over its votes. */
+const VOTES = 0;
+const COS_TWICE = 1;
+const SIN_TWICE = 2;
+const ROW = 3;
+const COL = 4;
+const WEIGHT = 5;
+const DOWN = 6;
+const ACROSS = 7;
+const FIELDS = 8;
+
+/** The centre of the disk of this size and shape whose rim the edge would be. */
+export function centreFor(edge: Edge, radiusPx: number, { u, v }: Stretch): Pair {
+  const down = (1 + u) * edge.down + v * edge.across;
+  const across = v * edge.down + (1 - u) * edge.across;
+  const along = radiusPx / Math.sqrt(Math.sqrt(1 - u * u - v * v) * (down * edge.down + across * edge.across));
+  return [edge.row + along * down, edge.col + along * across];
+}
+
+function spotsOf(edges: readonly Edge[], [rows, cols]: Pair, radiusPx: number, stretch: Stretch): Spot[] {
+  const cellPx = Math.max(1, 0.1 * radiusPx);
+  const width = Math.ceil(cols / cellPx) + 3;
+  // Few cells get a vote, so each points into a short list. Slot 0 stays empty.
+  const slots = new Int32Array((Math.ceil(rows / cellPx) + 3) * width);
+  const tallies = new Float64Array((edges.length + 1) * FIELDS);
+  const cells: number[] = [];
+  for (const edge of edges) {
+    const centre = centreFor(edge, radiusPx, stretch);
+    const row = centre[0];
+    const col = centre[1];
+    if (!(row >= 0 && col >= 0 && row <= rows - 1 && col <= cols - 1)) continue;
+    const cell = (Math.round(row / cellPx) + 1) * width + Math.round(col / cellPx) + 1;
+    slots[cell] ||= cells.push(cell);
+    const at = slots[cell] * FIELDS;
+    tallies[at + VOTES]++;
+    tallies[at + COS_TWICE] += edge.down * edge.down - edge.across * edge.across;
+    tallies[at + SIN_TWICE] += 2 * edge.down * edge.across;
+    tallies[at + DOWN] += edge.down;
+    tallies[at + ACROSS] += edge.across;
+    tallies[at + ROW] += row;
+    tallies[at + COL] += col;
+    tallies[at + WEIGHT] += Math.sqrt(edge.slope);
+  }
+
+  const near = (cell: number, field: number): number => {
+    let total = 0;
+    for (let at = cell - width; at <= cell + width; at += width)
+      total +=
+        tallies[slots[at - 1] * FIELDS + field] +
+        tallies[slots[at] * FIELDS + field] +
+        tallies[slots[at + 1] * FIELDS + field];
+    return total;
+  };
+  const rimPx = 2 * Math.PI * radiusPx;
+  const least = Math.max(3, LEAST_COMPLETE * rimPx);
+  const peaks: Spot[] = [];
+  for (const cell of cells) {
+    const votes = near(cell, VOTES);
+    if (votes < least) continue;
+    // The votes of a straight edge or a ridge all lie along one line, and cancel here.
+    const curved = votes - Math.hypot(near(cell, COS_TWICE), near(cell, SIN_TWICE));
+    if (curved < least) continue;
+    const point: Pair = [near(cell, ROW) / votes, near(cell, COL) / votes];
+    const closed = curved - Math.hypot(near(cell, DOWN), near(cell, ACROSS));
+    peaks.push({
+      point,
+      complete: clamp(closed / Math.max(votes, rimPx), 0, 1),
+      weight: (near(cell, WEIGHT) * curved) / votes,
+    });
+  }
+  const apart = Math.max(2.5, 0.8 * radiusPx) ** 2;
+  const spots: Spot[] = [];
+  for (const peak of peaks.sort((a, b) => b.weight - a.weight)) {
+    const [row, col] = peak.point;
+    if (spots.every(({ point }) => (point[0] - row) ** 2 + (point[1] - col) ** 2 > apart)) spots.push(peak);
+    if (spots.length === MOST_SPOTS) break;
+  }
+  return spots;
+}
+
+/** The votes give a radius roughly. The steepest fall near it, the outer of a bullseye's, gives it well. */
+function sharpened(pattern: Pattern, rough: Outline): Outline {
+  const stepPx = Math.max(0.25, rough.radiusPx / 40);
+  const profile = radialProfile(pattern, rough, stepPx, (1.6 * rough.radiusPx + 1) / stepPx);
+  const falls = profile.map((_, at) => profile[at - 1] - profile[at + 1] || 0);
+  const close = falls.map((fall, at) =>
+    Math.abs(at * stepPx - rough.radiusPx) < 0.2 * rough.radiusPx + 0.5 ? fall : 0,
+  );
+  const least = 0.6 * Math.max(...close);
+  const outer = close.findLastIndex((fall) => fall > least);
+  if (outer < 0) return rough;
+  // Descan draws the fall out; the rim is in its middle.
+  let first = outer;
+  let last = outer;
+  while (falls[first - 1] > least) first--;
+  while (falls[last + 1] > least) last++;
+  const near = { ...rough, radiusPx: ((first + last) / 2) * stepPx };
+  const traced = traceRim(pattern.values, pattern.shape, near, Math.max(2, 0.7 * (last - first) * stepPx));
+  return traced && traced.seen >= 0.75 ? traced.outline : near;
+}
+
+/** A disk without copies must be told from a powder ring and an amorphous halo, which are round as well. */
+function kindOf(pattern: Pattern, outline: Outline): "disk" | "ring" | undefined {
+  const { radiusPx } = outline;
+  const stepPx = 0.5;
+  const profile = radialProfile(pattern, outline, stepPx, (2 * radiusPx + 4) / stepPx);
+  const levelAt = (px: number): number => profile[Math.min(profile.length - 1, Math.max(0, Math.round(px / stepPx)))];
+  const between = (fromPx: number, toPx: number): number[] =>
+    profile.filter((_, at) => at * stepPx >= fromPx && at * stepPx <= toPx);
+  const floor = Math.min(...between(radiusPx, 1.6 * radiusPx + 2));
+  const height = Math.max(...between(0, radiusPx)) - floor;
+  const fallOver = (px: number): number => (levelAt(radiusPx - px) - levelAt(radiusPx + px)) / height;
+  const inner = between(0, Math.max(0, radiusPx - 2));
+  const lit = inner.map((level) => level - floor > 0.35 * height);
+  if (lit.every(Boolean)) return fallOver(Math.max(2, 0.2 * radiusPx)) > 0.4 ? "disk" : undefined;
+  const sharpness = Math.max(fallOver(1), fallOver(Math.max(1.5, 0.06 * radiusPx)));
+  const darkOutside = Math.max(...between(radiusPx + 3, Infinity)) - floor < 0.2 * height;
+  // A thick crystal's fringes, or a particle's shadow, darken a disk without emptying it.
+  if (Math.min(...inner) - floor > 0.07 * height && darkOutside && sharpness > 0.4) return "disk";
+
+  // A powder ring is the direct beam swept around a circle, so it is nearly twice as wide as that beam's radius.
+  const middleSteps = lit.indexOf(false);
+  const outerSteps = lit.length - lit.lastIndexOf(false) + 2 / stepPx;
+  const rings = lit.filter((on, at) => on && at > 0 && !lit[at - 1]).length || 1;
+  if (middleSteps > 0 && rings === 1 && outerSteps > 1.4 * middleSteps) return undefined;
+  const litArea = sum(profile.map((level, at) => (at * stepPx < radiusPx && level - floor > 0.35 * height ? at : 0)));
+  const litShare = (2 * litArea * stepPx * stepPx) / radiusPx ** 2;
+  if (!(litShare > 0.3 && sharpness > 0.5 && darkOutside)) return undefined;
+  return middleSteps === 0 && rings === 1 ? "ring" : "disk";
+}
+
+interface Trial {
+  readonly rough: Outline;
+  readonly spots: Spot[];
+  readonly weight: number;
+}
+
+function countComplete(spots: readonly Spot[], least: number): number {
+  return spots.filter(({ complete }) => complete > least).length;
+}
+
+function weightOf(spots: readonly Spot[]): number {
+  return sum(spots.map(({ weight, complete }) => weight * complete));
+}
+
+function trialsOf(edges: readonly Edge[], shape: Pair, { u, v }: Stretch): Trial[] {
+  const trials: Trial[] = [];
+  for (let radiusPx = 1; radiusPx < 0.6 * Math.max(...shape); radiusPx += Math.max(0.75, 0.12 * radiusPx)) {
+    const spots = spotsOf(edges, shape, radiusPx, { u, v });
+    if (spots.length === 0) continue;
+    const clearest = spots.reduce((a, b) => (b.weight * b.complete > a.weight * a.complete ? b : a));
+    if (countComplete(spots, 0.6) === 0 && countComplete(spots, 0.35) < 6) continue;
+    const rough = { row: clearest.point[0], col: clearest.point[1], radiusPx, u, v };
+    trials.push({ rough, spots, weight: weightOf(spots) });
+  }
+  return trials;
+}
+
+/** `hint` is a shape to try besides the circle. */
+export function findAllDisks(pattern: Pattern, hint: Stretch | undefined): Disks | undefined {
+  const { shape } = pattern;
+  const edges = edgesOf(pattern);
+  const trials = [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch));
+  const enough = 0.4 * sum(edges.map(({ slope }) => Math.sqrt(slope)));
+  if (trials.every(({ weight }) => weight < enough))
+    trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(edges, shape, stretch)));
+  for (const { rough, spots } of trials.sort((a, b) => b.weight - a.weight).slice(0, 30)) {
+    const model = sharpened(pattern, rough);
+    const kind = countComplete(spots, 0.5) >= 3 ? "disk" : kindOf(pattern, model);
+    if (!kind) continue;
+    const again = spotsOf(edges, shape, model.radiusPx, model);
+    // The clearest disk may be two that overlap, whose shape then suits no other.
+    if (spots.length >= 8 && weightOf(again) < 0.7 * weightOf(spots))
+      return { model: rough, edges, spots, loneRing: false };
+    return { model, edges, spots: again.length > 0 ? again : spots, loneRing: kind === "ring" };
+  }
+  return undefined;
+}

@@ -1,0 +1,171 @@
+// Finds the bright field, and what must be corrected in it.
+
+import { chooseBackend, memoryBudget, type RunOptions } from "../../compute/choose.ts";
+import type { Calibration } from "../../core/calibration.ts";
+import type { Stages } from "../../core/control.ts";
+import { invalidOption, StemkitError } from "../../core/errors.ts";
+import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
+import { formatNumber } from "../../core/text.ts";
+import { type CalibrationOptions, calibrationWarnings } from "../../dataset/calibration.ts";
+import type { View } from "../../dataset/view.ts";
+import { DETECTOR_SETTING } from "../../io/formats/arina.ts";
+import { wanderPx } from "../geometry/descan.ts";
+import { darkFieldsOf, exposureOf } from "../geometry/dpc-input.ts";
+import { measureGeometry, type PatternGeometry, roundingMatrix } from "../geometry/geometry.ts";
+import { type GeometryOptions, UPSAMPLINGS } from "../options.ts";
+import { checkDisk, type Survey, survey } from "../survey/survey.ts";
+import { describeHotPixels, isBeamInDoubt, surveyWarnings } from "../survey/warnings.ts";
+import type { BrightField } from "./field.ts";
+import { withBadPixels } from "./hot-pixels.ts";
+import { surveyMemory } from "./memory-plan.ts";
+
+export interface BrightFieldOptions extends RunOptions, CalibrationOptions, GeometryOptions {}
+
+/** A disk that wanders less than this does a reconstruction no harm. */
+const LEAST_DESCAN_PX = 0.1;
+
+/** Throws, naming the flags, unless the voltage, the semiangle and the scan step are all known. */
+export function requireCalibration(view: View, options: CalibrationOptions): Calibration {
+  if (view.positions) throw invalidOption("this needs a raster of positions, not scattered ones");
+  const calibration = view.calibration(options);
+  const needed = [
+    [calibration.voltageKv, "voltage", "--voltage KV"],
+    [calibration.semiangleMrad, "semiangle", "--semiangle MRAD"],
+    [calibration.stepAngstrom, "scan step", "--step ANGSTROM"],
+  ] as const;
+  const missing = needed.filter(([value]) => !value);
+  if (missing.length === 0) return calibration;
+  throw new StemkitError(
+    "missing-calibration",
+    `it does not record a usable ${missing.map(([, name]) => name).join(" or ")}`,
+    {
+      file: view.acquisition.path,
+      nextStep: `Give ${missing.map(([, , flag]) => flag).join(" ")}`,
+    },
+  );
+}
+
+export function isCalibrated(view: View): boolean {
+  const { voltageKv, semiangleMrad, stepAngstrom } = view.calibration();
+  return Boolean(voltageKv && semiangleMrad && stepAngstrom && !view.positions);
+}
+
+export function noSignal({ acquisition }: View, reason: string, nextStep: string): StemkitError {
+  return new StemkitError("no-signal", reason, { file: acquisition.path, nextStep });
+}
+
+export function apertureOf(
+  calibration: Required<Calibration>,
+  { radiusPx }: PatternGeometry["disk"],
+): BrightField["aperture"] {
+  const wavelength = wavelengthAngstrom(calibration.voltageKv.value);
+  return {
+    wavelengthAngstrom: wavelength,
+    radius: (1e-3 * calibration.semiangleMrad.value) / wavelength,
+    pixel: pixelFrequency(calibration, radiusPx) as number,
+  };
+}
+
+/** The good pixels of the disk, and their offsets from its centre once it is made round. */
+function pixelsInDisk(view: View, { disk, ellipse }: PatternGeometry): { pixels: Uint32Array; offsets: Float64Array } {
+  const [a, b, c, d] = roundingMatrix(ellipse);
+  const [, cols] = view.detectorShape;
+  const bad = view.badInView();
+  const pixels: number[] = [];
+  const offsets: number[] = [];
+  for (let pixel = 0; pixel < bad.length; pixel++) {
+    const row = Math.floor(pixel / cols) - disk.row;
+    const col = (pixel % cols) - disk.col;
+    const down = a * row + b * col;
+    const across = c * row + d * col;
+    if (bad[pixel] || down * down + across * across > disk.radiusPx * disk.radiusPx) continue;
+    pixels.push(pixel);
+    offsets.push(down, across);
+  }
+  return { pixels: Uint32Array.from(pixels), offsets: Float64Array.from(offsets) };
+}
+
+function atFullExposure(meanPattern: Float64Array, exposure: Float64Array): Float64Array {
+  const exposed = exposure.reduce((total, weight) => total + (weight && 1 / weight), 0) / exposure.length;
+  return meanPattern.map((mean) => mean / exposed);
+}
+
+export async function findBrightField(
+  selected: View,
+  options: BrightFieldOptions,
+  stages: Stages,
+): Promise<BrightField> {
+  const calibration = requireCalibration(selected, options);
+  const { voltageKv, stepAngstrom } = calibration as Required<Calibration>;
+  const backend = await chooseBackend(options);
+  const memoryBytes = Math.min(memoryBudget(options), backend.deviceBytes ?? Infinity);
+  const surveyOf = (each: View): Promise<Survey> =>
+    survey(each, backend, checkDisk(options.disk), stages, surveyMemory(each, backend, options));
+  let found = await surveyOf(selected);
+  const leftOut = selected.policy === "keep" ? [] : found.search.hotPixels;
+  const view = leftOut.length > 0 ? withBadPixels(selected, leftOut) : selected;
+  if (view !== selected) found = await surveyOf(view);
+  if (!options.disk && !found.search.disk)
+    throw noSignal(view, "its mean pattern shows no bright-field disk", "Screen it, or give --disk ROW,COL,RADIUS");
+
+  const geometry = measureGeometry(view, found, options, LEAST_DESCAN_PX);
+  const { disk, descan, declined } = geometry;
+  const exposure = exposureOf(view, found);
+  const aperture = apertureOf(calibration as Required<Calibration>, disk);
+  const { pixels, offsets } = pixelsInDisk(view, geometry);
+  const meanPattern = exposure ? atFullExposure(geometry.meanPattern, exposure) : geometry.meanPattern;
+  const means = Float64Array.from(pixels, (pixel) => meanPattern[pixel]);
+  if (!means.every(Number.isFinite))
+    throw noSignal(view, "its bright-field disk holds non-finite values", "Use --bad-pixels zero or median");
+  if (!means.some((mean) => mean > 0))
+    throw noSignal(view, "there are no counts in the bright-field disk", "Check --disk and --mask");
+
+  const warnings = [...surveyWarnings(view, found, options.disk !== undefined), ...calibrationWarnings(view, options)];
+  if (leftOut.length > 0)
+    warnings.push(`Treated as bad: ${describeHotPixels(leftOut)}. With a --mask of them, the file is read once less.`);
+  if (voltageKv.origin === DETECTOR_SETTING)
+    warnings.push(
+      `The voltage, ${voltageKv.value} kV, is only ${DETECTOR_SETTING}. Give --voltage if the beam's differs.`,
+    );
+  if (declined)
+    warnings.push(
+      `The disk wanders by ${formatNumber(wanderPx(declined), 2)} px over the scan, which --no-descan keeps. Unless a field in the specimen does that, the phase is wrong: leave the flag out.`,
+    );
+  const expectedPx = aperture.radius / aperture.pixel;
+  const isMiscalibrated = Math.abs(expectedPx / disk.radiusPx - 1) > 0.1;
+  if (isMiscalibrated) {
+    warnings.push(
+      `The semiangle and pixel size imply a disk of ${formatNumber(expectedPx)} px, but it is ${formatNumber(disk.radiusPx)} px. Check --semiangle and --pixel-size.`,
+    );
+  }
+  return {
+    selected,
+    view,
+    backend,
+    memoryBytes,
+    survey: found,
+    geometry,
+    correction: descan || exposure ? { descan, exposure, meanPattern } : undefined,
+    calibration,
+    aperture,
+    step: stepAngstrom.value,
+    pixels,
+    frequencies: offsets.map((offset) => offset * aperture.pixel),
+    means,
+    darkFields: darkFieldsOf(found, exposure),
+    inDoubt: Boolean(declined) || isMiscalibrated || isBeamInDoubt(found, options.disk !== undefined),
+    warnings,
+  };
+}
+
+/** A bright-field image holds frequencies up to twice the aperture's radius. */
+export function samplingWarnings({ aperture, step }: BrightField, upsample: number): string[] {
+  const coarsest = Math.max(...step);
+  const limit = 1 / (4 * aperture.radius);
+  if (coarsest / upsample <= limit) return [];
+  const factor = UPSAMPLINGS.find((each) => coarsest / each <= limit) ?? 8;
+  const advice = factor > upsample ? ` Try --upsample ${factor}.` : "";
+  return [
+    `The image's pixel, ${formatNumber(coarsest / upsample)} Å, is coarser than the ${formatNumber(limit)} Å that this aperture resolves.${advice}`,
+  ];
+}

@@ -1,0 +1,106 @@
+// Frames as an ideal scan would have recorded them: the disk held still, and every position equally exposed.
+import type { Backend, FrameStream } from "../../compute/backend.ts";
+import { defineWork, type FrameWork } from "../../compute/frame-work.ts";
+import { area, type Pair, type Region, shapeOfRegion } from "../../core/geometry.ts";
+import { streamOf } from "../../dataset/stream.ts";
+import { View } from "../../dataset/view.ts";
+import { type Descan, descanAt, wanderPx } from "../geometry/descan.ts";
+import { PatternShifter } from "../geometry/shift-pattern.ts";
+
+export interface FrameCorrection {
+  readonly descan?: Descan;
+  /** A factor for each position. Where it is 0 the frame was lost, and the mean pattern stands in. */
+  readonly exposure?: Float64Array;
+  readonly meanPattern: Float64Array;
+}
+
+type Steadying = {
+  readonly scanCols: number;
+  /** Where the disk lies at the scan's first position, and how far it moves with each row and column. */
+  readonly firstOffsetPx: Pair;
+  readonly perScanRowPx: Pair;
+  readonly perScanColPx: Pair;
+  readonly exposure: Float64Array;
+  readonly standIn: Float64Array;
+};
+
+/** native/cpu/works/steady_frame.cpp is the tuned version. */
+export const steadyFrame: (parameters: Steadying) => FrameWork = defineWork(
+  "steady-frame",
+  "float32",
+  ({ scanCols, firstOffsetPx, perScanRowPx, perScanColPx, exposure, standIn }: Steadying, shape) => {
+    const shifter = new PatternShifter(shape);
+    const shifted = new Float32Array(area(shape));
+    return (frame, position) => {
+      if (exposure[position] === 0) return standIn;
+      const row = Math.floor(position / scanCols);
+      const col = position % scanCols;
+      const offset = (axis: 0 | 1): number => firstOffsetPx[axis] + row * perScanRowPx[axis] + col * perScanColPx[axis];
+      shifter.shift(frame, [offset(0), offset(1)], exposure[position], shifted);
+      return shifted;
+    };
+  },
+);
+
+/** The part of the view's detector that holds these pixels, wherever the descan takes them. */
+function windowAround(view: View, pixels: Uint32Array, descan: Descan | undefined): Region {
+  const [rows, cols] = view.detectorShape;
+  const margin = descan ? Math.ceil(wanderPx(descan) / 2) + 2 : 0;
+  const range = (coordinates: Uint32Array, length: number): Region["rows"] => [
+    Math.max(0, coordinates.reduce((a, b) => Math.min(a, b)) - margin),
+    Math.min(length, coordinates.reduce((a, b) => Math.max(a, b)) + margin + 1),
+  ];
+  return {
+    rows: range(
+      pixels.map((pixel) => pixel / cols),
+      rows,
+    ),
+    cols: range(
+      pixels.map((pixel) => pixel % cols),
+      cols,
+    ),
+  };
+}
+
+function narrowed(view: View, window: Region, moving: boolean): View {
+  const stored = (axis: "rows" | "cols"): Region["rows"] => {
+    const [start, end] = view.window[axis];
+    return [start + window[axis][0] * view.bin, Math.min(end, start + window[axis][1] * view.bin)];
+  };
+  // A zeroed pixel would drift through its neighbours with the descan.
+  const badPixels = moving && view.policy === "zero" ? "median" : view.policy;
+  const detectorRegion = { rows: stored("rows"), cols: stored("cols") };
+  return new View(view.acquisition, { ...view.selection, detectorRegion, badPixels });
+}
+
+/** A stream that covers these pixels of the view, its correction, and where the pixels lie in it. */
+export function correctedFrames(
+  view: View,
+  backend: Backend,
+  pixels: Uint32Array,
+  { descan, exposure, meanPattern }: FrameCorrection,
+): { stream: FrameStream; correction: FrameWork; pixels: Uint32Array } {
+  const window = windowAround(view, pixels, descan);
+  const shape = shapeOfRegion(window);
+  const [, cols] = view.detectorShape;
+  const offsetAt = (position: Pair): Pair => (descan ? descanAt(descan, view.scanShape, position) : [0, 0]);
+  const firstOffsetPx = offsetAt([0, 0]);
+  const fromFirst = ([row, col]: Pair): Pair => [row - firstOffsetPx[0], col - firstOffsetPx[1]];
+  return {
+    stream: streamOf(narrowed(view, window, descan !== undefined), backend),
+    correction: steadyFrame({
+      scanCols: view.scanShape[1],
+      firstOffsetPx,
+      perScanRowPx: fromFirst(offsetAt([1, 0])),
+      perScanColPx: fromFirst(offsetAt([0, 1])),
+      exposure: exposure ?? new Float64Array(area(view.scanShape)).fill(1),
+      standIn: Float64Array.from(
+        { length: area(shape) },
+        (_, at) => meanPattern[(window.rows[0] + Math.floor(at / shape[1])) * cols + window.cols[0] + (at % shape[1])],
+      ),
+    }),
+    pixels: pixels.map(
+      (pixel) => (Math.floor(pixel / cols) - window.rows[0]) * shape[1] + (pixel % cols) - window.cols[0],
+    ),
+  };
+}

@@ -1,0 +1,115 @@
+// The geometry of the patterns, measured once for every analysis: the disk's shape, and how it wanders.
+
+import { isFloat } from "../../core/arrays.ts";
+import { area, type Pair, shapeOfRegion } from "../../core/geometry.ts";
+import type { Matrix } from "../../core/optics/shifts.ts";
+import type { View } from "../../dataset/view.ts";
+import type { Disk } from "../beam/bands.ts";
+import { findDisk } from "../beam/find-disk.ts";
+import type { Ellipse } from "../beam/outline.ts";
+import { fitPlane } from "../dpc/center-of-mass.ts";
+import { HANN, taperOf } from "../dpc/faded-spectrum.ts";
+import type { GeometryOptions } from "../options.ts";
+import { countFrames } from "../survey/sample.ts";
+import type { Survey } from "../survey/survey.ts";
+import { type Descan, descanAt, fitDescan, followRim, wanderPx } from "./descan.ts";
+import { PatternShifter } from "./shift-pattern.ts";
+
+/** What was measured and corrected in the derived results. What is absent was not. */
+export interface Corrections {
+  readonly descan?: Descan;
+  readonly ellipse?: Ellipse;
+}
+
+export interface PatternGeometry extends Corrections {
+  /** These two are as they would be without the descan. */
+  readonly disk: Disk;
+  readonly meanPattern: Float64Array;
+  /** The wander that was seen, and kept because the user declined its correction. */
+  readonly declined?: Descan;
+}
+
+/** What of a survey the geometry is measured from. */
+export type Sighted = Pick<Survey, "disk" | "meanPattern" | "search" | "cells" | "totals" | "centres">;
+
+/** Past this, the wander blurs the mean pattern enough to mislead the disk finder. */
+const BLURRING_PX = 2;
+
+/** Takes offsets on the detector to those of a round disk of the same area; with `power` -1, back again. */
+export function roundingMatrix(ellipse: Ellipse | undefined, power: 1 | -1 = 1): Matrix {
+  if (!ellipse) return [1, 0, 0, 1];
+  const long = ellipse.stretch ** (-power / 2);
+  const short = 1 / long;
+  const cos = Math.cos((ellipse.angleDeg * Math.PI) / 180);
+  const sin = Math.sin((ellipse.angleDeg * Math.PI) / 180);
+  const shear = (long - short) * cos * sin;
+  return [long * cos * cos + short * sin * sin, shear, shear, long * sin * sin + short * cos * cos];
+}
+
+function alignedMean(view: View, { cells }: Sighted, descan: Descan): Float64Array {
+  const shifter = new PatternShifter(view.detectorShape);
+  const shifted = new Float32Array(area(view.detectorShape));
+  const mean = new Float64Array(shifted.length);
+  for (const { pattern, position } of cells) {
+    shifter.shift(pattern, descanAt(descan, view.scanShape, position), 1 / countFrames(cells), shifted);
+    for (let pixel = 0; pixel < mean.length; pixel++) mean[pixel] += shifted[pixel];
+  }
+  return mean;
+}
+
+function slopeOfCenterOfMass({ scanShape }: View, { totals, centres }: Sighted): Descan {
+  const taper = taperOf(scanShape, HANN);
+  const [ofRow, ofCol] = [centres.row, centres.col].map((values) => fitPlane(values, totals, scanShape, taper));
+  return { downScanPx: [ofRow[0], ofCol[0]], acrossScanPx: [ofRow[1], ofCol[1]] };
+}
+
+/** A wander under `leastPx` is left alone unless it is asked for. */
+export function measureGeometry(
+  view: View,
+  survey: Sighted,
+  options: GeometryOptions,
+  leastPx: number,
+): PatternGeometry {
+  const { disk, meanPattern, search, cells } = survey;
+  const still = { disk, meanPattern, ellipse: options.disk ? undefined : search.ellipse };
+  if (view.positions || !(options.disk || search.disk)) return still;
+
+  const bad = view.badInView();
+  const rim = { disk, distortion: roundingMatrix(still.ellipse, -1), shape: view.detectorShape, bad };
+  const sightings = cells.flatMap(({ pattern, position }) => {
+    const centre = followRim(pattern, rim);
+    return centre ? [{ position, centre }] : [];
+  });
+  const fit = fitDescan(sightings, view.scanShape, () => slopeOfCenterOfMass(view, survey));
+  if (!fit || !(options.descan || (fit.significant && wanderPx(fit.descan) >= leastPx))) return still;
+  const { descan } = fit;
+  if (options.descan === false) return { ...still, declined: descan };
+  if (wanderPx(descan) < BLURRING_PX) return { ...still, descan };
+
+  const aligned = alignedMean(view, survey, descan);
+  if (!aligned.every(Number.isFinite)) return { ...still, descan };
+  const sharp = options.disk
+    ? undefined
+    : findDisk(aligned, view.detectorShape, bad, isFloat(view.dtype) ? 0 : 1 / countFrames(cells));
+  return {
+    descan,
+    meanPattern: aligned,
+    disk: sharp?.disk ?? disk,
+    ellipse: sharp?.disk ? sharp.ellipse : still.ellipse,
+  };
+}
+
+export function correctionsOf({ descan, ellipse }: Corrections): { corrected?: Corrections } {
+  return descan || ellipse ? { corrected: { ...(descan && { descan }), ...(ellipse && { ellipse }) } } : {};
+}
+
+/** For each position, what brings a partial bin at the scan's far edges up to a whole one. Undefined if there is none. */
+export function partialBinWeights({ region, scanBin, scanShape }: View): Float64Array | undefined {
+  const lastWeights = shapeOfRegion(region).map((length) => Math.min(scanBin, length) / (((length - 1) % scanBin) + 1));
+  if (lastWeights.every((weight) => weight === 1)) return undefined;
+  const [rows, cols]: Pair = scanShape;
+  return Float64Array.from(
+    { length: rows * cols },
+    (_, at) => (at >= (rows - 1) * cols ? lastWeights[0] : 1) * (at % cols === cols - 1 ? lastWeights[1] : 1),
+  );
+}

@@ -1,0 +1,96 @@
+// A few hundred frames, summed by part of the scan: enough for a first disk, and to see it wander.
+import type { Backend, Reduced } from "../../compute/backend.ts";
+import { isFloat, type TypedArray, toFloat64, widen } from "../../core/arrays.ts";
+import type { FrameBlock } from "../../core/blocks.ts";
+import type { Control } from "../../core/control.ts";
+import { area, type Pair } from "../../core/geometry.ts";
+import { clamp } from "../../core/maths.ts";
+import { streamOf } from "../../dataset/stream.ts";
+import type { View } from "../../dataset/view.ts";
+
+const CELLS_ACROSS = 4;
+const FRAMES_PER_CELL = 32;
+/** A cell's frames are one patch of the scan, because a chunk may hold many frames and is decoded whole. */
+const PATCH_ROWS = 4;
+
+export interface ScanCell {
+  /** The mean scan position of the frames that were summed. */
+  readonly position: Pair;
+  readonly frames: number;
+  readonly pattern: ArrayLike<number>;
+}
+
+function spans(length: number, count: number): Pair[] {
+  const parts = Math.min(length, count);
+  return Array.from({ length: parts }, (_, i) => [
+    Math.floor((i * length) / parts),
+    Math.floor(((i + 1) * length) / parts),
+  ]);
+}
+
+/**
+ * Beside the middle of a span, since chunks tend to halve a scan again and again. The side is that towards the
+ * middle of the scan, which keeps the sample symmetric.
+ */
+function patchIn([start, end]: Pair, most: number, scanLength: number): number[] {
+  const length = Math.min(most, end - start);
+  const middle = (start + end) >> 1;
+  const first = clamp(start + end < scanLength ? middle : middle - length, start, end - length);
+  return Array.from({ length }, (_, i) => first + i);
+}
+
+/** The same for every layout of a file, since results depend on it. */
+function positionsByCell([rows, cols]: Pair): number[][] {
+  const rowSpans = spans(rows, cols === 1 ? CELLS_ACROSS ** 2 : CELLS_ACROSS);
+  const colSpans = spans(cols, rows === 1 ? CELLS_ACROSS ** 2 : CELLS_ACROSS);
+  return rowSpans.flatMap((rowSpan) =>
+    colSpans.map((colSpan) => {
+      const height = Math.min(PATCH_ROWS, rowSpan[1] - rowSpan[0]);
+      const across = patchIn(colSpan, Math.ceil(FRAMES_PER_CELL / height), cols);
+      const down = patchIn(rowSpan, Math.ceil(FRAMES_PER_CELL / across.length), rows);
+      return down.flatMap((row) => across.map((col) => row * cols + col));
+    }),
+  );
+}
+
+export function meanPatternOf({ pattern }: Reduced, frames: number): Float64Array {
+  const mean = toFloat64(pattern as TypedArray);
+  for (let pixel = 0; pixel < mean.length; pixel++) mean[pixel] /= frames;
+  return mean;
+}
+
+export async function sampleScan(
+  view: View,
+  backend: Backend,
+  control: Control,
+): Promise<{ cells: ScanCell[]; mean: Float64Array }> {
+  const cols = view.scanShape[1];
+  const cells = positionsByCell(view.scanShape);
+  const cellOf = cells.flatMap((positions, cell) => positions.map(() => cell));
+  const stream = streamOf(view, backend, Int32Array.from(cells.flat()));
+  async function* blocks(): AsyncGenerator<FrameBlock> {
+    for await (const block of stream.blocks())
+      yield { ...block, targets: block.targets.map((target) => (target < 0 ? target : cellOf[target])) };
+  }
+  const dtype = isFloat(view.dtype) ? "float64" : widen(view.dtype, 2 * FRAMES_PER_CELL);
+  const reduction = { frames: dtype, pattern: true };
+  const reduced = await backend.reduce({ ...stream, positions: cells.length, blocks }, reduction, control);
+  const frames = reduced.frames as TypedArray;
+  const sums = dtype.endsWith("int64") ? toFloat64(frames) : frames;
+  const pixels = area(view.detectorShape);
+  const summed = cells.map(
+    (positions, cell): ScanCell => ({
+      position: [
+        positions.reduce((sum, position) => sum + Math.floor(position / cols), 0) / positions.length,
+        positions.reduce((sum, position) => sum + (position % cols), 0) / positions.length,
+      ],
+      frames: positions.length,
+      pattern: sums.subarray(cell * pixels, (cell + 1) * pixels) as ArrayLike<number>,
+    }),
+  );
+  return { cells: summed, mean: meanPatternOf(reduced, cellOf.length) };
+}
+
+export function countFrames(cells: readonly ScanCell[]): number {
+  return cells.reduce((sum, { frames }) => sum + frames, 0);
+}

@@ -1,0 +1,169 @@
+// The one pass of screening: mean pattern, disk, moments, and the sums inside R/2, R and 2R.
+//
+// The sums need the disk, and the disk needs the whole scan. So a sample of frames gives a first disk,
+// and the pass also keeps the few pixels that lie near its three circles. Once the true disk is known,
+// the pixels that change sides are added or taken off, exactly. If one was not kept, we read again.
+import { type Backend, exactPixelImageDtype, type FrameStream, type Reduced } from "../../compute/backend.ts";
+import {
+  addInto,
+  fromFloat64,
+  isFloat,
+  type SumDtype,
+  sizeOf,
+  sumDtypeOf,
+  type TypedArray,
+} from "../../core/arrays.ts";
+import { checkFinite, checkPositive } from "../../core/checks.ts";
+import type { Stages } from "../../core/control.ts";
+import { area } from "../../core/geometry.ts";
+import type { ReadingPlan } from "../../dataset/reading.ts";
+import { reduceScan } from "../../dataset/reduce-scan.ts";
+import { streamOf } from "../../dataset/stream.ts";
+import type { View } from "../../dataset/view.ts";
+import { bandMask, type Disk } from "../beam/bands.ts";
+import { type DiskSearch, findDisk } from "../beam/find-disk.ts";
+import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
+import { countFrames, meanPatternOf, type ScanCell, sampleScan } from "./sample.ts";
+
+const CIRCLES = [0.5, 1, 2];
+/** How far the disk may move after the sample without a second pass, and the memory that may cost. */
+const MARGIN_PX = 0.05;
+const KEPT_BYTES = 96 * 2 ** 20;
+
+export interface Survey extends Masses {
+  readonly meanPattern: Float64Array;
+  /** The disk that the sums belong to: given, found, or failing both a stand-in. */
+  readonly disk: Disk;
+  readonly search: DiskSearch;
+  readonly exactTotals: TypedArray<SumDtype>;
+  /** Within R/2, R and 2R. */
+  readonly within: TypedArray<SumDtype>[];
+  readonly cells: readonly ScanCell[];
+  readonly nonFinite: number;
+  readonly passes: number;
+}
+
+export function checkDisk(disk: Disk | undefined): Disk | undefined {
+  if (!disk) return undefined;
+  const { row, col, radiusPx } = disk;
+  return {
+    row: checkFinite("the disk's row", row),
+    col: checkFinite("the disk's column", col),
+    radiusPx: checkPositive("the disk's radius", radiusPx),
+  };
+}
+
+function standIn({ detectorShape: [rows, cols] }: View): Disk {
+  return { row: (rows - 1) / 2, col: (cols - 1) / 2, radiusPx: Math.min(rows, cols) / 4 };
+}
+
+function masksOf(view: View, disk: Disk): Uint8Array[] {
+  return CIRCLES.map((factor) => bandMask(view.detectorShape, disk, 0, factor * disk.radiusPx));
+}
+
+function distanceOf(pixel: number, { detectorShape: [, cols] }: View, disk: Disk): number {
+  return Math.hypot(Math.floor(pixel / cols) - disk.row, (pixel % cols) - disk.col);
+}
+
+function reachOf(factor: number): number {
+  return (MARGIN_PX * (1 + factor)) / 2;
+}
+
+function pixelsNearCircles(view: View, disk: Disk, most: number): Uint32Array {
+  const near = new Map<number, number>();
+  for (const factor of CIRCLES) {
+    const radius = factor * disk.radiusPx;
+    const reach = reachOf(factor);
+    const ring = bandMask(view.detectorShape, disk, Math.max(0, radius - reach), radius + reach);
+    for (let pixel = ring.indexOf(1); pixel >= 0; pixel = ring.indexOf(1, pixel + 1))
+      near.set(pixel, Math.abs(distanceOf(pixel, view, disk) - radius) / reach);
+  }
+  const nearest = [...near].sort((a, b) => a[1] - b[1]).slice(0, most);
+  return Uint32Array.from(nearest, ([pixel]) => pixel).sort();
+}
+
+/** Taking a float back off a sum cannot undo a NaN or a large value. So the pixels in doubt are left out, to be added. */
+function leaveOutDoubtful(masks: Uint8Array[], view: View, disk: Disk, kept: Uint32Array): void {
+  for (const [circle, factor] of CIRCLES.entries()) {
+    for (const pixel of kept)
+      if (distanceOf(pixel, view, disk) >= factor * disk.radiusPx - reachOf(factor)) masks[circle][pixel] = 0;
+  }
+}
+
+/** Moves the sums from one set of masks to another. False, with nothing changed, if a pixel was not kept. */
+async function correctSums(
+  stream: FrameStream,
+  reduced: Reduced,
+  kept: Uint32Array,
+  from: Uint8Array[],
+  to: Uint8Array[],
+): Promise<boolean> {
+  const changes = to.map((mask, circle) => [...kept].filter((pixel) => mask[pixel] !== from[circle][pixel]));
+  const isWithinReach = to.every((mask, circle) => {
+    const moved = from[circle].slice();
+    // A float can only be added.
+    for (const pixel of changes[circle]) moved[pixel] = isFloat(stream.dtype) ? 1 : mask[pixel];
+    return Buffer.compare(moved, mask) === 0;
+  });
+  if (!isWithinReach) return false;
+  for (const [circle, pixels] of changes.entries()) {
+    for (const pixel of pixels) {
+      const values = (await reduced.pixelImages?.read(kept.indexOf(pixel))) as Float64Array;
+      addInto(reduced.sums[circle], fromFloat64(sumDtypeOf(stream.dtype), values), to[circle][pixel] ? 1 : -1);
+    }
+  }
+  return true;
+}
+
+export async function survey(
+  view: View,
+  chosen: Backend,
+  given: Disk | undefined,
+  stages: Stages,
+  { reading, spareBytes }: ReadingPlan,
+): Promise<Survey> {
+  const backend = { ...chosen, reading };
+  const positions = area(view.scanShape);
+  const bad = view.badInView();
+  const searchIn = (mean: Float64Array, frames: number): DiskSearch =>
+    findDisk(mean, view.detectorShape, bad, isFloat(view.dtype) ? 0 : 1 / frames);
+
+  const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }));
+  const first = given ?? (await stages.run("sample", () => searchIn(mean, countFrames(cells)).disk ?? standIn(view)));
+  const stream = streamOf(view, backend);
+  const dtype = exactPixelImageDtype(stream);
+  const kept = given
+    ? new Uint32Array()
+    : pixelsNearCircles(view, first, Math.min(KEPT_BYTES, spareBytes) / (positions * sizeOf(dtype)));
+  const firstMasks = masksOf(view, first);
+  if (isFloat(view.dtype)) leaveOutDoubtful(firstMasks, view, first, kept);
+  const reduction = {
+    masks: firstMasks,
+    moments: true,
+    pattern: true,
+    pixelImages: kept.length > 0 ? { pixels: kept, dtype } : undefined,
+  };
+  const reduced = await stages.run("read", (control) => reduceScan(view, backend, reduction, control));
+  using _planes = reduced.pixelImages;
+
+  const meanPattern = meanPatternOf(reduced, positions);
+  const search = await stages.run("disk", () => searchIn(meanPattern, positions));
+  const disk = given ?? search.disk ?? standIn(view);
+  const masks = masksOf(view, disk);
+  const corrected = await stages.run("disk", () => correctSums(stream, reduced, kept, firstMasks, masks));
+  const { sums } = corrected
+    ? reduced
+    : await stages.run("read again", (control) => reduceScan(view, backend, { masks }, control));
+  const moments = reduced.moments as NonNullable<Reduced["moments"]>;
+  return {
+    meanPattern,
+    disk,
+    search,
+    ...(await stages.run("dpc", () => massesOf(moments))),
+    exactTotals: moments.total,
+    within: sums,
+    cells,
+    nonFinite: reduced.nonFinite,
+    passes: corrected ? 1 : 2,
+  };
+}
