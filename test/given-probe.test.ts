@@ -74,6 +74,14 @@ test("a spherical aberration that is given is not taken for a wrong step", async
   expect((await session.reconstruct({ ...given, aberrations: { C10: -6 } })).results.confidence).toBe("low");
 });
 
+test("the wrong branch is low where the blind fit prefers the mirror image", async () => {
+  using session = await prepareSsb(
+    (await acquisition({ ...right, scanShape: [40, 44], electronsPerFrame: 1e5 })).dataset,
+  );
+  const results = [await session.reconstruct(right), await session.reconstruct(WRONG.at(-1)[0])];
+  expect(results.map(({ results }) => results.confidence)).toEqual(["high", "low"]);
+});
+
 test("a series checks the shared probe on each member", async () => {
   const refocused = await acquisition({ ...changed({ C10: -4 }), scanShape: [40, 44], cellSteps: 64 });
   const members = await series([await glass(), refocused.dataset], { ...right, probeFrom: 0 });

@@ -25,6 +25,8 @@ export interface ProbeFit extends Weighed {
   readonly branchWasOpen: boolean;
   /** `flip` is left set only where the plan forbids the branch that the data speaks for. */
   readonly branch: Branch;
+  /** `closeRival`, on the branch that the data speaks for. */
+  readonly likelyRival?: Setting;
   readonly trials: readonly Scored[];
 }
 
@@ -50,16 +52,16 @@ async function fitUnder(
   const refined = await refine(agreement, solutions.best.setting);
   if (!(await standsOut(agreement, refined))) return undefined;
 
-  const branch = chooseBranch(
-    agreement.band.field,
-    refined.setting,
-    await estimatePhase(agreement, refined.setting),
-    witness,
-  );
+  const branchOf = async (setting: Setting): Promise<Branch> =>
+    chooseBranch(agreement.band.field, setting, await estimatePhase(agreement, setting), witness);
+  const branch = await branchOf(refined.setting);
   const other = constrain(plan, otherBranch(refined.setting));
   const branchWasOpen = sameProbe(other, otherBranch(refined.setting));
+  const weighed = await weighEvidence(agreement, solutions, refined, guesses);
+  const rival = weighed.closeRival;
   return {
-    ...(await weighEvidence(agreement, solutions, refined, guesses)),
+    ...weighed,
+    likelyRival: rival && ((await branchOf(rival)).flip ? otherBranch(rival) : rival),
     setting: branchWasOpen && branch.flip ? other : refined.setting,
     gain: refined.value,
     branchWasOpen,

@@ -206,7 +206,11 @@ export class ProbeJudge implements Disposable {
         : setting === asDpc
           ? byDpc.doubts[0]
           : fit.doubt;
-    const ofBranch = isOpposite(setting, fit.setting) && describeLean(fit.setting);
+    const answer =
+      fit.likelyRival && isAligned(setting, fit.likelyRival) && !isAligned(setting, fit.setting)
+        ? fit.likelyRival
+        : fit.setting;
+    const ofBranch = isOpposite(setting, answer) && describeLean(answer);
     const doubt = ofData || ofOrientation || ofProbe || ofBranch || ofMeasured;
     return { setting, doubts: doubt ? [doubt] : [] };
   }
