@@ -132,8 +132,9 @@ class Session implements SsbSession {
 
   async #fit(plan: FitPlan, request: Request, stages: Stages): Promise<Fit> {
     using own = new DisposableStack();
+    // A fit is the same whatever the budget, so it takes no band that was narrowed.
     const band =
-      this.#judge?.band ??
+      (this.#judge?.band.isNarrowed ? undefined : this.#judge?.band) ??
       own.use(await stages.run("prepare", (control) => FitBand.prepare(this.#reconstructor.pixelImages, control)));
     return await fitAndReconstruct(this.#reconstructor, band, plan, request, stages);
   }

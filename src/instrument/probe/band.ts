@@ -5,15 +5,18 @@ import type { QPoints } from "../../compute/spectral.ts";
 import { indices } from "../../core/arrays.ts";
 import { type Control, partOf } from "../../core/control.ts";
 import { area, frequencyIndex, modulo, type Pair } from "../../core/geometry.ts";
-import { select } from "../../core/maths.ts";
+import { clamp, select } from "../../core/maths.ts";
 import type { BrightField } from "../bright-field/field.ts";
 import { frequenciesInBand, qPointsAt } from "../bright-field/half-plane.ts";
+import { spectrumBytes } from "../bright-field/memory-plan.ts";
 import type { PixelImageSource } from "../bright-field/pixel-image-source.ts";
 import { SpectraSet } from "../bright-field/spectra-set.ts";
 import { HANN, taperOf } from "../dpc/faded-spectrum.ts";
 
 /** More frequencies than this would slow a fit and barely sharpen it. */
 export const MOST_FIT_FREQUENCIES = 1024;
+/** Enough for the blind search, and within what a memory plan allows for each bright-field pixel. */
+const FEWEST_FREQUENCIES = 64;
 /** In standard deviations of the noise's power. */
 const SIGNIFICANT = 4;
 /** A frequency that lies further than this from its cell is only the skirt of its neighbour. */
@@ -109,23 +112,37 @@ export class FitBand {
   readonly frequencies: readonly Frequency[];
   /** The power that noise alone gives at one frequency, summed over the pixels. */
   readonly noise: number;
+  readonly isNarrowed: boolean;
 
-  private constructor(source: PixelImageSource, taper: Float64Array, map: Float64Array) {
+  private constructor(
+    source: PixelImageSource,
+    taper: Float64Array,
+    map: Float64Array,
+    most: number,
+    cacheBytes: number,
+  ) {
     const { field } = source;
     this.field = field;
     this.limits = bandLimits(field);
     this.taper = taper;
     this.noise = noisePower(map, field.pixels.length);
-    this.frequencies = rankFrequencies(field, map, this.noise).slice(0, MOST_FIT_FREQUENCIES);
+    const ranked = rankFrequencies(field, map, this.noise);
+    this.frequencies = ranked.slice(0, most);
+    this.isNarrowed = most < Math.min(ranked.length, MOST_FIT_FREQUENCIES);
     const cells = Uint32Array.from(this.frequencies, ({ cell }) => cell);
-    this.set = new SpectraSet(source, cells, source.plan.bandBytes, taper);
+    this.set = new SpectraSet(source, cells, cacheBytes, taper);
   }
 
-  static async prepare(source: PixelImageSource, control: Control): Promise<FitBand> {
+  /** What the budget cannot keep is transformed again for each trial, unless the band may be narrowed to fit. */
+  static async prepare(source: PixelImageSource, control: Control, mayNarrow = false): Promise<FitBand> {
+    const { bandBytes } = source.plan;
+    const fitting =
+      FEWEST_FREQUENCIES * Math.floor(bandBytes / source.field.pixels.length / spectrumBytes(FEWEST_FREQUENCIES));
+    const most = mayNarrow ? clamp(fitting, FEWEST_FREQUENCIES, MOST_FIT_FREQUENCIES) : MOST_FIT_FREQUENCIES;
     const taper = taperOf(source.field.view.scanShape, HANN);
     const map = await powerMap(source, taper, partOf(control, 0, 2));
     using unlessDone = new DisposableStack();
-    const band = unlessDone.use(new FitBand(source, taper, map));
+    const band = unlessDone.use(new FitBand(source, taper, map, most, mayNarrow ? Infinity : bandBytes));
     await band.set.fill(partOf(control, 1, 2));
     unlessDone.move();
     return band;

@@ -118,7 +118,7 @@ export class ProbeJudge implements Disposable {
 
   static async prepare(source: PixelImageSource, control: Control): Promise<ProbeJudge> {
     using unlessDone = new DisposableStack();
-    const band = unlessDone.use(await FitBand.prepare(source, control));
+    const band = unlessDone.use(await FitBand.prepare(source, control, true));
     const judge = new ProbeJudge(band, await fitBlind(band, control));
     unlessDone.move();
     return judge;
