@@ -7,7 +7,16 @@ import { viewOf } from "../src/dataset/dataset.ts";
 import { framesToConsult, resolveLayout, withShown } from "../src/dataset/scan-layout.ts";
 import { shapeShownIn } from "../src/dataset/shown-shape/shape.ts";
 import { flattened, SPECIMENS } from "./support/flattened.ts";
-import { demo, failureOf, fixture, publicData, scratch, withPublicData } from "./support/tools.ts";
+import {
+  demo,
+  failureOf,
+  fixture,
+  publicData,
+  scratch,
+  simulated,
+  withPublicData,
+  withPython,
+} from "./support/tools.ts";
 
 function saved(stack) {
   const path = join(scratch(), "stack.npy");
@@ -52,6 +61,11 @@ test("open, inspect and a result agree on the shape, and say where it came from"
 test.each(["graphene", "mos2", "srtio3"])("%s shows its shape", async (name) => {
   const path = fixture(`crystals/${name}.h5`);
   expect((await open(saved(await stackOf(path)))).scanShape).toEqual((await open(path)).scanShape);
+});
+
+withPython("far out of focus, a cell that repeats along the rows does not pass for a row", async () => {
+  const { master } = await simulated("--scan 32 128 --cell 32 --aberrations C10=-10");
+  expect((await open(master)).scanShape).toEqual([32, 128]);
 });
 
 withPublicData("real scans show their shapes", async () => {

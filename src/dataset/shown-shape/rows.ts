@@ -1,6 +1,7 @@
 // How long a scan's rows are, from its frames alone. A frame resembles the one below it, but in a crystal it resembles
 // many others too, so a length is taken only if something tells it from its rivals.
 import { mean } from "../../core/maths.ts";
+import { isWithinRange } from "../../core/plausible.ts";
 import { Steps } from "./breaks.ts";
 import { contrast, estimateOf, Grid, isPositive, type Rows } from "./grid.ts";
 import type { Signatures } from "./signatures.ts";
@@ -19,8 +20,8 @@ const MEASURABLE = 7;
 const LEAST_UNMARKED = 8;
 /** Frames that are this many times as far apart as neighbours are not neighbours. */
 const UNLIKE = 3;
-/** Rows for each column. A taller scan is rarer than a lattice whose cells pass for rows. */
-const MOST_TALLNESS = 4;
+/** Rows for each column. A scan beyond these is rarer than a lattice whose cells, or a series whose scans, pass for rows. */
+const TALLNESS = [1 / 8, 4] as const;
 /**
  * Frames grow apart down a scan about as quickly as along it. Down the repeats of a lattice they do so at most a quarter
  * as quickly, and down every second row up to four times as quickly.
@@ -62,10 +63,7 @@ function isEvenlySpaced(grid: Grid): boolean {
       down.value - down.error > least &&
       down.value < most &&
       grid.beyond([step, 0], [0, step]).value < along.value / 2 &&
-      [-step, step].every((across) => {
-        const { value, error } = grid.beyond([step, across], [step, 0]);
-        return value - error > -MOST_SLANT * along.value;
-      })
+      [-step, step].every((across) => grid.beyond([step, across], [step, 0]).value > -MOST_SLANT * along.value)
     );
   }
   return false;
@@ -172,7 +170,9 @@ export function rowsShown(
     if (other.length % grid.length === 0) return false;
     if (grid.length === period && grid.length % other.length !== 0) return false;
     if (other.serpentine) return likely.includes(other) && !isTighter(grid, other);
-    return likely.includes(other) || other.length === period || isTighter(other, grid);
+    // At a low dose the true row may line up less surely than a multiple of it.
+    const isFaintPart = grid.length % other.length === 0 && linesUp(other, LIKELY);
+    return isFaintPart || likely.includes(other) || other.length === period || isTighter(other, grid);
   }
 
   function isShown(grid: Grid): boolean {
@@ -183,12 +183,12 @@ export function rowsShown(
     return (
       (!needsSpacing || isEvenlySpaced(grid)) &&
       (isMarked || !(isOneLine(grid) || likely.some((other) => mayBeWholeRow(other, grid)))) &&
-      rivals.every((other) => explains(grid, other)) &&
+      rivals.every((other) => explains(grid, other) || (isTighter(grid, other) && isOneLine(other))) &&
       !comesInGroups(grid, Math.round(frameCount / grid.length))
     );
   }
 
-  const shown = likely.find((grid) => frameCount <= MOST_TALLNESS * grid.length ** 2 && isShown(grid));
+  const shown = likely.find((grid) => isWithinRange(frameCount / grid.length ** 2, TALLNESS) && isShown(grid));
   if (!shown) return undefined;
   const { length, serpentine } = shown;
   const jumps = steps.oddPlaces(length);

@@ -11,7 +11,7 @@ import { readPositions } from "../stream.ts";
 import { type Acquisition, View } from "../view.ts";
 import { MOST_FLYBACK } from "./breaks.ts";
 import { rowsShown, type ShownRows } from "./rows.ts";
-import { Signatures, tileSide } from "./signatures.ts";
+import { Signatures } from "./signatures.ts";
 
 /** A first look takes this many rows of a square, or this many frames if that is more. */
 const FIRST_ROWS = 12;
@@ -19,11 +19,14 @@ const FIRST_FRAMES = 4096;
 /** No look takes more than this, however large the file is. */
 const MOST_FRAMES = 2 ** 15;
 const MOST_BYTES = 2 ** 32;
+/** Tiles along the detector's longer side. Coarse ones see the beam move, and fine ones a shadow image inside it. */
+const TILES_ACROSS = [8, 24];
+const MOST_SUMS = 2 ** 22;
 /** Few, since no memory budget is known yet. */
 const MOST_THREADS = 2;
 
 /** How many frames each look takes, from the middle of the scan. */
-function looksAt({ detectorShape, dtype }: Acquisition["store"], { found, planned }: Counts): number[] {
+function lengthsOfLooks({ detectorShape, dtype }: Acquisition["store"], { found, planned }: Counts): number[] {
   const most = Math.min(found, MOST_FRAMES, Math.floor(MOST_BYTES / area(detectorShape) / sizeOf(dtype)));
   const first = Math.max(FIRST_FRAMES, Math.ceil(FIRST_ROWS * Math.sqrt(planned)));
   return 2 * first > most ? [most] : [first, most];
@@ -67,7 +70,28 @@ function judged(sums: Float64Array, first: number, count: number, counts: Counts
   return mayBeSeries ? undefined : shown;
 }
 
-/** A square is taken at the first look, and anything else at the last. */
+/** A run of frames, each to be summed over square tiles of this side. */
+interface Look {
+  readonly frames: Int32Array;
+  readonly side: number;
+}
+
+/** Asks for one look after another, and is given their sums. A square is taken at once, and any other shape at the last. */
+function* looks(store: Acquisition["store"], counts: Counts): Generator<Look, Shown | undefined, Float64Array> {
+  const sides = new Set(TILES_ACROSS.map((tiles) => Math.ceil(Math.max(...store.detectorShape) / tiles)));
+  let shown: Shown | undefined;
+  for (const count of lengthsOfLooks(store, counts)) {
+    const first = Math.floor((counts.found - count) / 2);
+    shown = undefined;
+    for (const side of sides) {
+      if (shown || count * area(binnedShape(store.detectorShape, side)) > MOST_SUMS) continue;
+      shown = judged(yield { frames: indices(count, counts.skipped + first), side }, first, count, counts);
+    }
+    if (shown?.shape && shown.shape[0] === shown.shape[1]) break;
+  }
+  return shown;
+}
+
 export async function shapeShown(frames: Omit<Acquisition, "layout">, counts: Counts): Promise<Shown | undefined> {
   const backend = await openCpu(defaultThreads()).catch((error) => {
     if (!(error instanceof StemkitError)) throw error;
@@ -75,16 +99,34 @@ export async function shapeShown(frames: Omit<Acquisition, "layout">, counts: Co
   if (!backend) return { doubt: "Its frames cannot be looked at without the cpu back end." };
   const oneRow: Pair = [1, frames.store.frameCount];
   const acquisition = { ...frames, layout: { shape: oneRow, origin: "", serpentine: false, flyback: 0, warnings: [] } };
-  const view = new View(acquisition, { bin: tileSide(acquisition.store.detectorShape) });
   const modest = { ...backend, threads: Math.min(backend.threads, MOST_THREADS) };
-  let shown: Shown | undefined;
-  for (const count of looksAt(acquisition.store, counts)) {
-    const first = Math.floor((counts.found - count) / 2);
-    const sums = await readPositions(view, modest, indices(count, counts.skipped + first), {});
-    shown = judged(toFloat64(sums), first, count, counts);
-    if (shown?.shape && shown.shape[0] === shown.shape[1]) break;
+  const asking = looks(frames.store, counts);
+  let look = asking.next();
+  while (!look.done) {
+    const view = new View(acquisition, { bin: look.value.side });
+    look = asking.next(toFloat64(await readPositions(view, modest, look.value.frames, {})));
   }
-  return shown;
+  return look.value;
+}
+
+function sumsIn(parts: readonly TypedArray[], [height, width]: Pair, { frames, side }: Look): Float64Array {
+  const tiles = binnedShape([height, width], side);
+  const tileOf = Int32Array.from(
+    { length: height * width },
+    (_, pixel) => Math.floor(pixel / width / side) * tiles[1] + Math.floor((pixel % width) / side),
+  );
+  const sums = new Float64Array(frames.length * area(tiles));
+  let frame = -frames[0];
+  for (const part of parts) {
+    for (let start = 0; start < part.length; start += tileOf.length, frame++) {
+      if (frame < 0 || frame >= frames.length) continue;
+      const values = toFloat64(part.subarray(start, start + tileOf.length));
+      const at = frame * area(tiles);
+      for (let pixel = 0; pixel < values.length; pixel++)
+        if (Number.isFinite(values[pixel])) sums[at + tileOf[pixel]] += values[pixel];
+    }
+  }
+  return sums;
 }
 
 /** The same for frames in memory, without waiting. */
@@ -93,25 +135,8 @@ export function shapeShownIn(
   store: Acquisition["store"],
   counts: Counts,
 ): Shown | undefined {
-  const [height, width] = store.detectorShape;
-  const side = tileSide(store.detectorShape);
-  const tiles = binnedShape(store.detectorShape, side);
-  const tileOf = Int32Array.from(
-    { length: height * width },
-    (_, pixel) => Math.floor(pixel / width / side) * tiles[1] + Math.floor((pixel % width) / side),
-  );
-  const count = Math.max(...looksAt(store, counts));
-  const first = Math.floor((counts.found - count) / 2);
-  const sums = new Float64Array(count * area(tiles));
-  let frame = -counts.skipped - first;
-  for (const part of parts) {
-    for (let start = 0; start < part.length; start += tileOf.length, frame++) {
-      if (frame < 0 || frame >= count) continue;
-      const values = toFloat64(part.subarray(start, start + tileOf.length));
-      const at = frame * area(tiles);
-      for (let pixel = 0; pixel < values.length; pixel++)
-        if (Number.isFinite(values[pixel])) sums[at + tileOf[pixel]] += values[pixel];
-    }
-  }
-  return judged(sums, first, count, counts);
+  const asking = looks(store, counts);
+  let look = asking.next();
+  while (!look.done) look = asking.next(sumsIn(parts, store.detectorShape, look.value));
+  return look.value;
 }

@@ -1,19 +1,14 @@
 // A run of frames, each brought down to the few numbers in which they differ most, and how far apart two of them are.
-import type { Pair } from "../../core/geometry.ts";
 import { dot, mean } from "../../core/maths.ts";
 import { Random } from "../../core/random.ts";
 
-/** Tiles along the detector's longer side: enough to see the beam move and spots come and go. */
-const TILES_ACROSS = 8;
+/** Of finer tiles, only those count in which one frame says most of the next. */
+const MOST_TILES = 128;
 /** A weak specimen changes only a few combinations of tiles, and the others would add noise. */
-const COMPONENTS = 8;
+const COMPONENTS = 16;
 const ITERATIONS = 24;
 /** The weight of a component in which one frame says nothing of the next. It may still mark the ends of rows. */
 const LEAST_WEIGHT = 0.02;
-
-export function tileSide(detectorShape: Pair): number {
-  return Math.ceil(Math.max(...detectorShape) / TILES_ACROSS);
-}
 
 function squaredSteps(values: Float64Array): number {
   let total = 0;
@@ -24,7 +19,7 @@ function squaredSteps(values: Float64Array): number {
 /** Each tile's course over the frames, about its mean and in units of its change from frame to frame. */
 function coursesOf(sums: Float64Array, count: number): Float64Array[] {
   const tiles = sums.length / count;
-  return Array.from({ length: tiles }, (_, tile) => {
+  const all = Array.from({ length: tiles }, (_, tile) => {
     const course = new Float64Array(count);
     for (let frame = 0; frame < count; frame++) {
       // The root evens out the noise of counting.
@@ -34,8 +29,12 @@ function coursesOf(sums: Float64Array, count: number): Float64Array[] {
     const level = mean(course);
     const step = Math.sqrt(squaredSteps(course));
     for (let frame = 0; frame < count; frame++) course[frame] = step > 0 ? (course[frame] - level) / step : 0;
-    return course;
+    return { course, smoothness: dot(course, course) };
   });
+  return all
+    .sort((a, b) => b.smoothness - a.smoothness)
+    .slice(0, MOST_TILES)
+    .map(({ course }) => course);
 }
 
 /** The principal axes, by orthogonal iteration. */
