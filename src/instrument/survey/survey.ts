@@ -22,6 +22,8 @@ import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
 import { type DiskSearch, findDisk } from "../beam/find-disk.ts";
+import { measureDetector } from "../detector/measure.ts";
+import type { DetectorModel, Faults } from "../detector/model.ts";
 import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
 import { countFrames, meanPatternOf, type ScanCell, sampleScan } from "./sample.ts";
 
@@ -32,6 +34,8 @@ const KEPT_BYTES = 96 * 2 ** 20;
 
 export interface Survey extends Masses {
   readonly meanPattern: Float64Array;
+  readonly detector: DetectorModel;
+  readonly faults: Faults;
   /** The disk that the sums belong to: given, found, or failing both a stand-in. */
   readonly disk: Disk;
   readonly search: DiskSearch;
@@ -128,6 +132,7 @@ export async function survey(
   const searchIn = (mean: Float64Array, frames: number): DiskSearch =>
     findDisk(mean, view.detectorShape, bad, isFloat(view.dtype) ? 0 : 1 / frames);
 
+  const detector = await stages.run("sample", ({ signal }) => measureDetector(view, backend, { signal }));
   const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }));
   const first = given ?? (await stages.run("sample", () => searchIn(mean, countFrames(cells)).disk ?? standIn(view)));
   const stream = streamOf(view, backend);
@@ -157,6 +162,8 @@ export async function survey(
   const moments = reduced.moments as NonNullable<Reduced["moments"]>;
   return {
     meanPattern,
+    detector,
+    faults: { badFrames: new Map(), spikes: [], deadPixels: [], hotPixels: [] },
     disk,
     search,
     ...(await stages.run("dpc", () => massesOf(moments))),

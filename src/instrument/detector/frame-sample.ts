@@ -1,0 +1,60 @@
+// Single frames to measure the detector from, in short runs along the scan's rows.
+import type { Backend } from "../../compute/backend.ts";
+import { type TypedArray, toFloat64 } from "../../core/arrays.ts";
+import type { Control } from "../../core/control.ts";
+import { area, type Pair } from "../../core/geometry.ts";
+import { clamp } from "../../core/maths.ts";
+import { readPositions } from "../../dataset/stream.ts";
+import type { View } from "../../dataset/view.ts";
+
+export type Frame = Exclude<TypedArray, BigInt64Array | BigUint64Array>;
+
+export interface FrameSample {
+  readonly shape: Pair;
+  /** Nonzero where a pixel is masked. */
+  readonly bad: Uint8Array;
+  readonly frames: readonly Frame[];
+  readonly positions: Int32Array;
+}
+
+/** A chunk may hold many frames and is decoded whole, so the runs are few. */
+const MOST_RUNS = 16;
+const MOST_FRAMES = 512;
+const GOLDEN_RATIO = 0.618034;
+
+export async function readFrames(
+  view: View,
+  backend: Backend,
+  positions: Int32Array,
+  control: Control,
+): Promise<Frame[]> {
+  const read = await readPositions(view, backend, positions, control);
+  const values = (view.dtype.endsWith("int64") ? toFloat64(read) : read) as Frame;
+  const pixels = area(view.detectorShape);
+  return Array.from(positions, (_, at) => values.subarray(at * pixels, (at + 1) * pixels));
+}
+
+function positionsInRuns([rows, cols]: Pair, count: number): Int32Array {
+  const total = rows * cols;
+  if (count >= total) return Int32Array.from({ length: total }, (_, at) => at);
+  const runs = clamp(count >> 2, 1, MOST_RUNS);
+  const length = Math.floor(count / runs);
+  const starts = Array.from({ length: runs }, (_, run) => {
+    const [first, end] = [run, run + 1].map((part) => Math.floor((part * total) / runs));
+    return first + Math.floor((((run + 1) * GOLDEN_RATIO) % 1) * (end - first - length));
+  });
+  return Int32Array.from(starts.flatMap((start) => Array.from({ length }, (_, at) => start + at)));
+}
+
+/** About `values` values in all, but two frames at least. They are the same for every layout of a file. */
+export async function sampleFrames(
+  view: View,
+  backend: Backend,
+  values: number,
+  control: Control,
+): Promise<FrameSample> {
+  const count = clamp(Math.floor(values / area(view.detectorShape)), 2, MOST_FRAMES);
+  const positions = positionsInRuns(view.scanShape, count);
+  const frames = await readFrames(view, backend, positions, control);
+  return { shape: view.detectorShape, bad: view.badInView(), frames, positions };
+}

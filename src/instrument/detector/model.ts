@@ -1,0 +1,94 @@
+// What the detector made of the electrons: `clip(dark + units * blur(electrons) + read noise)`.
+// Values are in the units of the view's frames, after any bin and any correction that the user gave.
+
+/** `value` can always be used: if it is unknown, it is the best guess, or failing that a perfect detector's. */
+export interface Quantity {
+  readonly value: number;
+  readonly origin: "given" | "measured" | "unknown";
+  /** A standard error. */
+  readonly uncertainty?: number;
+}
+
+export const given = (value: number): Quantity => ({ value, origin: "given" });
+export const unknown = (value: number): Quantity => ({ value, origin: "unknown" });
+export const measured = (value: number, uncertainty = 0): Quantity => ({ value, origin: "measured", uncertainty });
+export const isKnown = ({ origin }: Quantity): boolean => origin !== "unknown";
+
+export interface DetectorModel {
+  /** `counting` gives whole counts, and `integrating` a signal with a pedestal and read noise. */
+  readonly kind: "counting" | "integrating" | "noiseless" | "unknown";
+  /** What a pixel reads without electrons, on average over the detector. */
+  readonly pedestal: Quantity;
+  readonly unitsPerElectron: Quantity;
+  /** The standard deviation of a pixel without electrons. */
+  readonly readNoise: Quantity;
+  /** The standard deviation of the Gaussian that spreads one electron's signal. */
+  readonly blurPx: Quantity;
+  /** A value this high means "at least". Infinite if nothing was seen to clip. */
+  readonly saturation: Quantity;
+  /** Values under it were set to 0. It is 0 if there is none. */
+  readonly threshold: Quantity;
+  /** The shot noise's variance over the signal, for a sum of many pixels. It is 0 for noiseless data. */
+  readonly noiseUnits: number;
+  /** The share of an electron's signal that lies in a long tail, and that tail's standard deviation. */
+  readonly glow?: { readonly share: number; readonly blurPx: number };
+  /** What to take off each pixel to leave its electrons' signal. Absent if that is nothing. */
+  readonly dark?: Float64Array;
+  /** For each pixel, the share of frames in which it is clipped. Absent if none is. */
+  readonly clipped?: Float32Array;
+}
+
+export const PERFECT_COUNTER: DetectorModel = {
+  kind: "counting",
+  pedestal: measured(0),
+  unitsPerElectron: measured(1),
+  readNoise: measured(0),
+  blurPx: measured(0),
+  saturation: unknown(Number.POSITIVE_INFINITY),
+  threshold: measured(0),
+  noiseUnits: 1,
+};
+
+export type FrameFault = "empty" | "garbage" | "torn";
+
+/** An X-ray or a cosmic ray, in one pixel of one frame. */
+export interface Spike {
+  readonly position: number;
+  readonly pixel: number;
+  /** What to take off the pixel. */
+  readonly excess: number;
+}
+
+/** What only the whole scan shows. Positions are `row * columns + column`, and pixels likewise. */
+export interface Faults {
+  /** Each frame's exposure over the usual one, without the specimen's contrast; 0 for a bad frame. Absent if all are 1. */
+  readonly exposure?: Float64Array;
+  readonly badFrames: ReadonlyMap<number, FrameFault>;
+  /** In the order of the scan. */
+  readonly spikes: readonly Spike[];
+  /** Neither list has pixels that are masked already. */
+  readonly deadPixels: readonly number[];
+  readonly hotPixels: readonly number[];
+}
+
+/** A pattern less the dark level. It is the same array if there is none. */
+export function lessDark(pattern: Float64Array, { dark }: DetectorModel): Float64Array {
+  return dark ? pattern.map((value, pixel) => value - dark[pixel]) : pattern;
+}
+
+/** The share of a pixel's shot-noise variance that the blur leaves in it. The rest is shared with its neighbours. */
+export function unsharedNoise({ blurPx, glow }: Pick<DetectorModel, "blurPx" | "glow">): number {
+  let weights = 1;
+  let squares = 1;
+  for (let offset = 1; offset < 5 * blurPx.value; offset++) {
+    const weight = Math.exp(-0.5 * (offset / blurPx.value) ** 2);
+    weights += 2 * weight;
+    squares += 2 * weight * weight;
+  }
+  return (((1 - (glow?.share ?? 0)) * squares) / weights ** 2) ** 2;
+}
+
+/** The variance of one pixel whose mean, less the dark level, is `signal`. */
+export function pixelVariance(model: DetectorModel, signal: number): number {
+  return model.readNoise.value ** 2 + model.noiseUnits * unsharedNoise(model) * Math.max(0, signal);
+}
