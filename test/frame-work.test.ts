@@ -84,6 +84,7 @@ function steadying(stream, random, changes = {}) {
     firstOffsetPx: move([0.5, 3, 40][random.below(3)]),
     perScanRowPx: move(1),
     perScanColPx: move(1),
+    curvePx: [...move(0.3), ...move(0.3), ...move(0.3)],
     exposure: Float64Array.from({ length: stream.positions }, () => [0, 1, 1.25][random.below(3)]),
     standIn: Float64Array.from({ length: rows * cols }, () => random.uniform()),
     ...changes,
@@ -153,6 +154,7 @@ describe.each(BACKENDS.concat({ name: "reference", test, open: () => reference }
       firstOffsetPx: [-1.25, 0.5],
       perScanRowPx: [2, 0.25],
       perScanColPx: [0, -1.5],
+      curvePx: [0, 0, 0, 0, 0, 0],
       exposure: Float64Array.of(1, 1, 2, 1, 0, 1),
       standIn: new Float64Array(PIXELS).fill(7),
     });

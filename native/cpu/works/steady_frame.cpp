@@ -26,6 +26,7 @@ class SteadyFrame {
         firstOffset(setup.array("firstOffsetPx", 2)),
         perScanRow(setup.array("perScanRowPx", 2)),
         perScanCol(setup.array("perScanColPx", 2)),
+        curve(setup.array("curvePx", 6)),
         exposure(setup.array("exposure", setup.positions)),
         standIn(setup.array("standIn", setup.rows * setup.cols)),
         paddedLine(3 * setup.cols + 4) {
@@ -34,9 +35,10 @@ class SteadyFrame {
 
   void operator()(const float *frame, size_t position, std::vector<float> &results) {
     if (exposure[position] == 0) return results.assign(standIn, standIn + rows * cols);
+    const auto row = double(position / scanCols), col = double(position % scanCols);
     const auto offset = [&](int axis) {
-      return firstOffset[axis] + double(position / scanCols) * perScanRow[axis] +
-             double(position % scanCols) * perScanCol[axis];
+      return firstOffset[axis] + row * perScanRow[axis] + col * perScanCol[axis] + row * row * curve[axis] +
+             col * col * curve[2 + axis] + row * col * curve[4 + axis];
     };
     results.resize(size_t(rows * cols));
     shift(frame, offset(0), offset(1), exposure[position], results.data());
@@ -71,7 +73,7 @@ class SteadyFrame {
 
   const ptrdiff_t rows, cols;
   const size_t scanCols;
-  const double *const firstOffset, *const perScanRow, *const perScanCol, *const exposure, *const standIn;
+  const double *const firstOffset, *const perScanRow, *const perScanCol, *const curve, *const exposure, *const standIn;
   std::vector<float> paddedLine;
 };
 

@@ -30,6 +30,10 @@ export interface DiskSearch {
   readonly hidden: boolean;
   /** Whether another disk or point could be the direct beam. */
   readonly doubtful: boolean;
+  /** "sharp" for an aperture's rim, whose radius is the semiangle. A "soft" spot's is only a size, and with "none" it is a shadow's. */
+  readonly edge?: "sharp" | "soft" | "none";
+  /** For each pixel, 0 or one of `SHADOW`. Absent if nothing was seen to cast one. */
+  readonly shadow?: Uint8Array;
   readonly hotPixels: Pair[];
 }
 
@@ -153,5 +157,17 @@ export function findDisk(mean: Float64Array, shape: Pair, bad: Uint8Array, count
     .filter((pixel) => values[pixel] > (hidden || slivers.has(pixel) ? 1.5 : 0.1) * height)
     .concat(seams)
     .map((pixel): Pair => [Math.floor(pixel / shape[1]), pixel % shape[1]]);
-  return { disk, ellipse, round, hidden, doubtful, hotPixels };
+  return { disk, ellipse, round, hidden, doubtful, edge: beam?.sharp ? "sharp" : "none", hotPixels };
+}
+
+/** Also looks for shadows and rings about a disk that stands alone, which screening has no use for. */
+export function measurePattern(mean: Float64Array, shape: Pair, bad: Uint8Array, countStep: number): DiskSearch {
+  return findDisk(mean, shape, bad, countStep);
+}
+
+/** 1 for each pixel that says nothing of the specimen: bad, hot, or in a shadow. */
+export function unusablePixels({ hotPixels, shadow }: DiskSearch, bad: Uint8Array, shape: Pair): Uint8Array {
+  const unusable = bad.map((isBad, pixel) => Number(isBad > 0 || (shadow?.[pixel] ?? 0) > 0));
+  for (const [row, col] of hotPixels) unusable[row * shape[1] + col] = 1;
+  return unusable;
 }

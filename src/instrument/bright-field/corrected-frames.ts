@@ -20,6 +20,8 @@ type Steadying = {
   readonly firstOffsetPx: Pair;
   readonly perScanRowPx: Pair;
   readonly perScanColPx: Pair;
+  /** What it moves besides, with the row squared, the column squared and their product: three pairs. */
+  readonly curvePx: readonly number[];
   readonly exposure: Float64Array;
   readonly standIn: Float64Array;
 };
@@ -28,14 +30,20 @@ type Steadying = {
 export const steadyFrame: (parameters: Steadying) => FrameWork = defineWork(
   "steady-frame",
   "float32",
-  ({ scanCols, firstOffsetPx, perScanRowPx, perScanColPx, exposure, standIn }: Steadying, shape) => {
+  ({ scanCols, firstOffsetPx, perScanRowPx, perScanColPx, curvePx, exposure, standIn }: Steadying, shape) => {
     const shifter = new PatternShifter(shape);
     const shifted = new Float32Array(area(shape));
     return (frame, position) => {
       if (exposure[position] === 0) return standIn;
       const row = Math.floor(position / scanCols);
       const col = position % scanCols;
-      const offset = (axis: 0 | 1): number => firstOffsetPx[axis] + row * perScanRowPx[axis] + col * perScanColPx[axis];
+      const offset = (axis: 0 | 1): number =>
+        firstOffsetPx[axis] +
+        row * perScanRowPx[axis] +
+        col * perScanColPx[axis] +
+        row * row * curvePx[axis] +
+        col * col * curvePx[2 + axis] +
+        row * col * curvePx[4 + axis];
       shifter.shift(frame, [offset(0), offset(1)], exposure[position], shifted);
       return shifted;
     };
@@ -85,14 +93,24 @@ export function correctedFrames(
   const [, cols] = view.detectorShape;
   const offsetAt = (position: Pair): Pair => (descan ? descanAt(descan, view.scanShape, position) : [0, 0]);
   const firstOffsetPx = offsetAt([0, 0]);
-  const fromFirst = ([row, col]: Pair): Pair => [row - firstOffsetPx[0], col - firstOffsetPx[1]];
+  // The offset is quadratic in the position, so differences give its terms.
+  const mix = (...parts: [weight: number, position: Pair][]): Pair => {
+    const along = (axis: 0 | 1): number =>
+      parts.reduce((sum, [weight, position]) => sum + weight * (offsetAt(position)[axis] - firstOffsetPx[axis]), 0);
+    return [along(0), along(1)];
+  };
   return {
     stream: streamOf(narrowed(view, window, descan !== undefined), backend),
     correction: steadyFrame({
       scanCols: view.scanShape[1],
       firstOffsetPx,
-      perScanRowPx: fromFirst(offsetAt([1, 0])),
-      perScanColPx: fromFirst(offsetAt([0, 1])),
+      perScanRowPx: mix([0.5, [1, 0]], [-0.5, [-1, 0]]),
+      perScanColPx: mix([0.5, [0, 1]], [-0.5, [0, -1]]),
+      curvePx: [
+        ...mix([0.5, [1, 0]], [0.5, [-1, 0]]),
+        ...mix([0.5, [0, 1]], [0.5, [0, -1]]),
+        ...mix([1, [1, 1]], [-1, [1, 0]], [-1, [0, 1]]),
+      ],
       exposure: exposure ?? new Float64Array(area(view.scanShape)).fill(1),
       standIn: Float64Array.from(
         { length: area(shape) },

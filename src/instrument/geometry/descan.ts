@@ -8,6 +8,8 @@ import type { Disk } from "../beam/bands.ts";
 export interface Descan {
   readonly downScanPx: Pair;
   readonly acrossScanPx: Pair;
+  /** Absent for a plane. How far the scan's ends lie from its middle along each axis, and one diagonal's from the other's. */
+  readonly bendPx?: { readonly downScan: Pair; readonly acrossScan: Pair; readonly twist: Pair };
 }
 
 /** Where the disk lay in one part of the scan. */
@@ -31,6 +33,12 @@ const CERTAIN = 40;
 const SUGGESTIVE = 9;
 /** A plane that is worse than the best by more than this is ruled out. */
 const COMPATIBLE = 16;
+/** Another model replaces the plane if it leaves under this share of the squared misses. Chance leaves over half. */
+const FAR_BETTER = 0.25;
+/** A specimen that shades the rim can bend its path by less than this. */
+const LEAST_BEND_PX = 0.15;
+/** Twice the terms of a curved surface. */
+const LEAST_FOR_BEND = 12;
 
 /** Bilinear; NaN off the detector and beside a bad pixel. */
 function valueAt(pattern: ArrayLike<number>, { shape, bad }: Rim, row: number, col: number): number {
@@ -96,33 +104,95 @@ export function followRim(pattern: ArrayLike<number>, rim: Rim): Pair | undefine
   return undefined;
 }
 
-function fromMiddle([row, col]: Pair, [rows, cols]: Pair): Pair {
-  return [(row + 0.5) / rows - 0.5, (col + 0.5) / cols - 0.5];
+/** A curved surface's terms at a scan position. The first two make a plane, and each is 0 on average. */
+function termsAt([row, col]: Pair, [rows, cols]: Pair): number[] {
+  const down = (row + 0.5) / rows - 0.5;
+  const across = (col + 0.5) / cols - 0.5;
+  const bowl = (part: number, length: number): number => 4 * part * part - (1 - 1 / length ** 2) / 3;
+  return [down, across, bowl(down, rows), bowl(across, cols), 2 * down * across];
 }
 
 /** The disk's offset from its mean place, at a scan position. */
-export function descanAt({ downScanPx, acrossScanPx }: Descan, scanShape: Pair, position: Pair): Pair {
-  const [down, across] = fromMiddle(position, scanShape);
-  return [down * downScanPx[0] + across * acrossScanPx[0], down * downScanPx[1] + across * acrossScanPx[1]];
+export function descanAt({ downScanPx, acrossScanPx, bendPx }: Descan, scanShape: Pair, position: Pair): Pair {
+  const [down, across, downBowl, acrossBowl, twist] = termsAt(position, scanShape);
+  const along = (axis: 0 | 1): number =>
+    down * downScanPx[axis] +
+    across * acrossScanPx[axis] +
+    (bendPx ? downBowl * bendPx.downScan[axis] + acrossBowl * bendPx.acrossScan[axis] + twist * bendPx.twist[axis] : 0);
+  return [along(0), along(1)];
 }
 
-/** The greater of the disk's moves along the scan's two diagonals. */
-export function wanderPx({ downScanPx: down, acrossScanPx: across }: Descan): number {
-  return Math.max(...[1, -1].map((sign) => Math.hypot(down[0] + sign * across[0], down[1] + sign * across[1])));
+/** Twice the disk's greatest offset from its mean place: for a plane, its move along the worse of the scan's diagonals. */
+export function wanderPx(descan: Descan): number {
+  const side = 2 ** 20;
+  const places = [0, side / 2, side].map((place) => place - 0.5);
+  return (
+    2 *
+    Math.max(...places.flatMap((row) => places.map((col) => Math.hypot(...descanAt(descan, [side, side], [row, col])))))
+  );
 }
 
-const STILL: Descan = { downScanPx: [0, 0], acrossScanPx: [0, 0] };
+export const STILL: Descan = { downScanPx: [0, 0], acrossScanPx: [0, 0] };
 
-function bestPlane(sightings: readonly Sighting[], scanShape: Pair): Descan {
+/** A descan, and the disk's mean place. */
+interface Surface {
+  readonly descan: Descan;
+  readonly centre: Pair;
+}
+
+function bestSurface(sightings: readonly Sighting[], scanShape: Pair, isCurved: boolean): Surface {
+  const terms = isCurved ? 5 : 2;
   const [ofRow, ofCol] = [0, 1].map((axis) => {
-    const fit = new LeastSquares(3);
-    // A line scan fixes one slope only: this holds the other at 0.
-    fit.add([1, 0, 0], 0, 1e-9);
-    fit.add([0, 1, 0], 0, 1e-9);
-    for (const { position, centre } of sightings) fit.add([...fromMiddle(position, scanShape), 1], centre[axis]);
-    return fit.solve() ?? [0, 0, 0];
+    const fit = new LeastSquares(terms + 1);
+    // A line scan leaves some terms free: this holds them at 0.
+    for (let term = 1; term <= terms; term++) fit.add([...new Array(term).fill(0), 1], 0, 1e-9);
+    for (const { position, centre } of sightings)
+      fit.add([1, ...termsAt(position, scanShape).slice(0, terms)], centre[axis]);
+    return fit.solve() ?? new Array(terms + 1).fill(0);
   });
-  return { downScanPx: [ofRow[0], ofCol[0]], acrossScanPx: [ofRow[1], ofCol[1]] };
+  const [centre, downScanPx, acrossScanPx, downScan, acrossScan, twist] = ofRow.map(
+    (part, i): Pair => [part, ofCol[i]],
+  );
+  return { centre, descan: { downScanPx, acrossScanPx, ...(isCurved && { bendPx: { downScan, acrossScan, twist } }) } };
+}
+
+/** The squared misses of sightings that the surface was not fitted to. */
+function missesLeftOut(sightings: readonly Sighting[], scanShape: Pair, isCurved: boolean): number {
+  // A prime, so that no fold is a row or a column of the scan's parts.
+  const folds = 7;
+  let squares = 0;
+  for (let fold = 0; fold < folds; fold++) {
+    const others = sightings.filter((_, i) => i % folds !== fold);
+    const { centre, descan } = bestSurface(others, scanShape, isCurved);
+    for (let i = fold; i < sightings.length; i += folds) {
+      const offset = descanAt(descan, scanShape, sightings[i].position);
+      for (const axis of [0, 1]) squares += (sightings[i].centre[axis] - centre[axis] - offset[axis]) ** 2;
+    }
+  }
+  return squares;
+}
+
+/** A plane through the sightings, or a curved surface if that foretells those left out better. */
+export function fitSurface(sightings: readonly Sighting[], scanShape: Pair): Surface & { scatterPx: number } {
+  const curved = bestSurface(sightings, scanShape, true);
+  // With many sightings, a small gain is beyond chance.
+  const gain = Math.max(FAR_BETTER, 1 - CERTAIN / sightings.length);
+  const isCurved =
+    sightings.length >= LEAST_FOR_BEND &&
+    wanderPx({ ...curved.descan, ...STILL }) > LEAST_BEND_PX &&
+    missesLeftOut(sightings, scanShape, true) < gain * missesLeftOut(sightings, scanShape, false);
+  const surface = isCurved ? curved : bestSurface(sightings, scanShape, false);
+  return { ...surface, scatterPx: Math.sqrt(scatterAbout(surface.descan, sightings, scanShape) / sightings.length) };
+}
+
+/** The squared distances of the sightings from the nearer of the two places that suit them best. */
+function scatterAboutTwo(sightings: readonly Sighting[], scanShape: Pair): number {
+  const apart = (a: Sighting, b: Sighting): number => Math.hypot(a.centre[0] - b.centre[0], a.centre[1] - b.centre[1]);
+  const furthest = (from: Sighting): Sighting => sightings.reduce((a, b) => (apart(from, b) > apart(from, a) ? b : a));
+  const one = furthest(sightings[0]);
+  const other = furthest(one);
+  const groups = Map.groupBy(sightings, (sighting) => apart(sighting, one) < apart(sighting, other));
+  return [...groups.values()].reduce((squares, group) => squares + scatterAbout(STILL, group, scanShape), 0);
 }
 
 /** The squared distances of the sightings from their mean, once a descan is undone. */
@@ -137,7 +207,7 @@ function scatterAbout(descan: Descan, sightings: readonly Sighting[], scanShape:
 }
 
 /**
- * The plane through some sightings, and whether it stands clear of their scatter. Heavy atoms shade the rim, and
+ * The surface through some sightings, and whether it stands clear of their scatter. Heavy atoms shade the rim, and
  * then the centre of mass of all the frames gives the better plane: it is taken where the rim bears it out.
  */
 export function fitDescan(
@@ -146,8 +216,11 @@ export function fitDescan(
   byCenterOfMass: () => Descan,
 ): { descan: Descan; significant: boolean } | undefined {
   if (sightings.length < 8) return undefined;
-  const byRim = bestPlane(sightings, scanShape);
+  const byRim = fitSurface(sightings, scanShape).descan;
   const least = scatterAbout(byRim, sightings, scanShape);
+  // Descan is smooth. A disk that steps from one place to another is deflected by a field, as of magnetic domains.
+  if (scatterAboutTwo(sightings, scanShape) < FAR_BETTER * least) return { descan: byRim, significant: false };
+  if (byRim.bendPx) return { descan: byRim, significant: true };
   const variance = Math.max(least / (2 * sightings.length - 6), 1e-12);
   const excess = (descan: Descan): number => (scatterAbout(descan, sightings, scanShape) - least) / variance;
   const still = excess(STILL);
