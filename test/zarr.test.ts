@@ -13,6 +13,7 @@ import {
   failureOf,
   fixture,
   needing,
+  nextFileTime,
   once,
   python,
   readNpy,
@@ -190,7 +191,7 @@ test("a chunk that changes, goes or comes after opening fails the next pass", as
   ]) {
     const folder = await arrayOf("zarr3.zip", dataset);
     const opened = await open(folder);
-    await Bun.sleep(20);
+    await nextFileTime();
     change(folder);
     expect((await failureOf(read(opened))).reason).toMatch(/changed while|moved or deleted/);
   }

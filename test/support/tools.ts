@@ -1,7 +1,7 @@
 // Folders, processes and optional tools for tests.
 import { expect, test } from "bun:test";
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { decodeNpy } from "../../src/core/npy.ts";
@@ -112,4 +112,15 @@ export async function eventually(holds, { everyMs = 10, patienceMs = PATIENCE_MS
     if (performance.now() > deadline) throw new Error(`this never came true: ${holds}`);
     await Bun.sleep(everyMs);
   }
+}
+
+/** File times advance in ticks. Waits for the next, so that a change after it gets a later time than any before. */
+export async function nextFileTime() {
+  const path = join(scratch(), "clock");
+  const now = () => {
+    writeFileSync(path, "tick");
+    return statSync(path, { bigint: true }).ctimeNs;
+  };
+  const before = now();
+  await eventually(() => now() > before, { everyMs: 1 });
 }
