@@ -1,10 +1,10 @@
 // Half of an orientation is given: it stays, and the other half is measured.
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
 import { aberrationsFromShifts, imageShift, open, parallax, prepareSsb, screen, ssb } from "../mod.ts";
-import { apply, orientationMatrix } from "../src/core/optics/shifts.ts";
+import { apply } from "../src/core/linear-algebra.ts";
+import { orientationMatrix } from "../src/core/optics/shifts.ts";
 import { acquisition } from "./support/acquisitions.ts";
-import { degreesApart } from "./support/tools.ts";
+import { degreesApart, publicData, withPublicData } from "./support/tools.ts";
 
 const aberrations = { C10: -2, C12: 0.4, phi12: 0.5 };
 
@@ -54,10 +54,12 @@ test.each([true, false])("shifts show transposed %p at a given rotation", (trans
   expect([found.transposed, found.aberrations.C12]).toEqual([transposed, expect.closeTo(5, 6)]);
 });
 
-const real = `${process.env.STEMKIT_PUBLIC_DATA}/experimental-defocused.h5`;
-
-test.skipIf(!existsSync(real))("a real scan is found to be transposed from its rotation alone", async () => {
-  using scan = await open(real, { voltageKv: 300, semiangleMrad: 1.03, stepAngstrom: 31.25 });
+withPublicData("a real scan is found to be transposed from its rotation alone", async () => {
+  using scan = await open(`${publicData}/experimental-defocused.h5`, {
+    voltageKv: 300,
+    semiangleMrad: 1.03,
+    stepAngstrom: 31.25,
+  });
   for (const { results } of await everyAnalysis(scan, { rotationDeg: 120 }, { C10: -13_500 }))
     expect(results).toMatchObject({ rotationDeg: 120, transposed: true, confidence: "high" });
 });

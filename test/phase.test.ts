@@ -19,9 +19,10 @@ import {
   wavelengthAngstrom,
   wrap,
 } from "../mod.ts";
+import { apply } from "../src/core/linear-algebra.ts";
 import { mean } from "../src/core/maths.ts";
 import { ABERRATION_KINDS, aberrationPhase, aberrationTerms } from "../src/core/optics/aberrations.ts";
-import { apply, orientationMatrix } from "../src/core/optics/shifts.ts";
+import { orientationMatrix } from "../src/core/optics/shifts.ts";
 import { acquisition, astigmatismApart } from "./support/acquisitions.ts";
 import {
   cli,

@@ -1,4 +1,4 @@
-// Small statistics and linear algebra, in float64.
+// Small statistics, in float64.
 import { toFloat64 } from "./arrays.ts";
 import { twinned } from "./loops.ts";
 
@@ -87,61 +87,4 @@ export function skewness(given: Float32Array | Float64Array): number {
   const centre = mean(values);
   const squares = sumOfPowers(values, centre, 2);
   return squares > 0 ? (sumOfPowers(values, centre, 3) * Math.sqrt(values.length)) / squares ** 1.5 : 0;
-}
-
-/** From a symmetric matrix's lower half; undefined unless it is positive definite. */
-export function choleskyFactor(matrix: readonly ArrayLike<number>[]): Float64Array[] | undefined {
-  const size = matrix.length;
-  const factor = matrix.map(() => new Float64Array(size));
-  for (let row = 0; row < size; row++) {
-    for (let col = 0; col <= row; col++) {
-      let known = 0;
-      for (let k = 0; k < col; k++) known += factor[row][k] * factor[col][k];
-      const rest = matrix[row][col] - known;
-      if (row === col && !(rest > 1e-12 * Math.abs(matrix[row][row]))) return undefined;
-      factor[row][col] = row === col ? Math.sqrt(rest) : rest / factor[col][col];
-    }
-  }
-  return factor;
-}
-
-export function solveFactored(factor: readonly Float64Array[], right: ArrayLike<number>): number[] {
-  const size = right.length;
-  const solution = Array.from(right);
-  for (let row = 0; row < size; row++)
-    solution[row] = (solution[row] - dot(factor[row].subarray(0, row), solution)) / factor[row][row];
-  for (let row = size - 1; row >= 0; row--) {
-    for (let later = row + 1; later < size; later++) solution[row] -= factor[later][row] * solution[later];
-    solution[row] /= factor[row][row];
-  }
-  return solution;
-}
-
-/** Solves a symmetric positive-definite system by Cholesky's method; undefined if it is not one. */
-export function solvePositive(matrix: readonly ArrayLike<number>[], right: ArrayLike<number>): number[] | undefined {
-  const factor = choleskyFactor(matrix);
-  return factor && solveFactored(factor, right);
-}
-
-/** Linear least squares, gathered one equation at a time. */
-export class LeastSquares {
-  readonly #normal: Float64Array[];
-  readonly #right: Float64Array;
-
-  constructor(unknowns: number) {
-    this.#normal = Array.from({ length: unknowns }, () => new Float64Array(unknowns));
-    this.#right = new Float64Array(unknowns);
-  }
-
-  add(coefficients: readonly number[], value: number, weight = 1): void {
-    for (let row = 0; row < coefficients.length; row++) {
-      this.#right[row] += weight * coefficients[row] * value;
-      for (let col = 0; col <= row; col++) this.#normal[row][col] += weight * coefficients[row] * coefficients[col];
-    }
-  }
-
-  /** Undefined if the equations do not fix every unknown. */
-  solve(): number[] | undefined {
-    return solvePositive(this.#normal, this.#right);
-  }
 }

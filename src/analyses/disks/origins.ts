@@ -1,7 +1,8 @@
 // Where the direct beam is in each pattern: its own disk if that shows, and else the point about which the others pair up.
 import { forEachIndex } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import { LeastSquares, median } from "../../core/maths.ts";
+import { LeastSquares } from "../../core/linear-algebra.ts";
+import { median } from "../../core/maths.ts";
 import { type Descan, descanAt } from "../../instrument/geometry/descan.ts";
 import type { Peaks } from "./peaks.ts";
 

@@ -1,7 +1,6 @@
 // The two images side by side, wherever their scans say that they show the same point.
 import { area, type Pair } from "../../core/geometry.ts";
-import { LeastSquares } from "../../core/maths.ts";
-import type { Matrix } from "../../core/optics/shifts.ts";
+import { determinant, LeastSquares, type Matrix } from "../../core/linear-algebra.ts";
 import { B_SPLINE, type Image, isWithin, type Level, valueAt } from "./images.ts";
 import type { Scans } from "./scan.ts";
 
@@ -119,7 +118,7 @@ export function compare(
   let squares = 0;
   for (let i = 0; i < samples; i++) squares += (sides[0].values[i] - sides[1].values[i]) ** 2;
   const { axes, shape } = second.raster;
-  const smallerArea = Math.min(rows * cols, shape[0] * shape[1] * Math.abs(axes[0] * axes[3] - axes[1] * axes[2]));
+  const smallerArea = Math.min(rows * cols, shape[0] * shape[1] * Math.abs(determinant(axes)));
   return {
     samples,
     sides,

@@ -1,6 +1,14 @@
 // Gauss-Newton steps on both scans' splines. Each scan's lines are rigid, and the other's cross them, so the two
 // drifts can be told apart. How far a spline may bend is chosen by the evidence: steady drift stays a straight line.
-import { choleskyFactor, clamp, dot, solveFactored, sum } from "../../core/maths.ts";
+import {
+  choleskyFactor,
+  eigenvalues,
+  inverse,
+  type Matrix,
+  multiply,
+  solveFactored,
+} from "../../core/linear-algebra.ts";
+import { clamp, dot, sum } from "../../core/maths.ts";
 import type { Comparison } from "./compare.ts";
 import { addPrior, PRIORS, type Prior } from "./prior.ts";
 import { Scan, type Scans, SPAN } from "./scan.ts";
@@ -40,10 +48,9 @@ function sharedShares({ samples, sides: [own, other] }: Comparison): { most: num
     power[2] += across * across;
   }
   // The extremes over direction are the eigenvalues of one tensor over the other.
-  const determinant = power[0] * power[2] - power[1] ** 2;
-  const middle = (shared[0] * power[2] + shared[2] * power[0] - 2 * shared[1] * power[1]) / (2 * determinant);
-  const spread = Math.sqrt(Math.max(0, middle ** 2 - (shared[0] * shared[2] - shared[1] ** 2) / determinant));
-  return { most: clamp(middle + spread || 1, 0.1, 1), least: middle - spread || 0 };
+  const tensorOf = ([down, mixed, across]: Float64Array): Matrix => [down, mixed, mixed, across];
+  const [least, most] = eigenvalues(multiply(inverse(tensorOf(power)), tensorOf(shared)));
+  return { most: clamp(most || 1, 0.1, 1), least: least || 0 };
 }
 
 function equationsOf(scans: Scans, comparison: Comparison): Equations {

@@ -1,8 +1,8 @@
 // Where on the specimen each pixel of a drifting scan was taken. Points are (row, column) in the first image's pixels,
 // from its middle.
 import type { Pair } from "../../core/geometry.ts";
+import { inverse, type Matrix } from "../../core/linear-algebra.ts";
 import { clamp } from "../../core/maths.ts";
-import type { Matrix } from "../../core/optics/shifts.ts";
 import { B_SPLINE } from "./images.ts";
 
 export interface Raster {
@@ -15,11 +15,6 @@ export interface Raster {
 
 /** Four of a spline's control points bear on each moment. */
 export const SPAN = 4;
-
-function inverseOf([a, b, c, d]: Matrix): Matrix {
-  const determinant = a * d - b * c;
-  return [d / determinant, -b / determinant, -c / determinant, a / determinant];
-}
 
 /** The probe's offset from where it should be is a cubic B-spline in time, which is counted in rows. */
 export class Scan {
@@ -37,7 +32,7 @@ export class Scan {
     this.raster = raster;
     this.#segments = clamp(Math.round(raster.shape[0] / 6), 3, 32);
     this.controls = controls ?? new Float64Array(2 * (this.#segments + SPAN - 1));
-    this.inverseAxes = inverseOf(raster.axes);
+    this.inverseAxes = inverse(raster.axes);
     this.#terms = new Float64Array(2 * SPAN * this.#segments);
     for (let at = 0; at < 2 * this.#segments; at++) {
       const [a, b, c, d] = [0, 2, 4, 6].map((later) => this.controls[at + later]);

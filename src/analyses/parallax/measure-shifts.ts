@@ -5,8 +5,9 @@
 // of every other's; outside it, the image has an odd, DPC-like part that would pass for a shift.
 import type { Control } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { median, solvePositive } from "../../core/maths.ts";
-import { apply, type Matrix, type MeasuredShift, multiply } from "../../core/optics/shifts.ts";
+import { apply, type Matrix, multiply, solvePositive } from "../../core/linear-algebra.ts";
+import { median } from "../../core/maths.ts";
+import type { MeasuredShift } from "../../core/optics/shifts.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { type FitBand, isSignificant } from "../../instrument/probe/band.ts";

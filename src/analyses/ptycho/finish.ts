@@ -2,8 +2,8 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { collectIfTight } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import { LeastSquares, select } from "../../core/maths.ts";
-import { apply, type Matrix } from "../../core/optics/shifts.ts";
+import { apply, LeastSquares, type Matrix } from "../../core/linear-algebra.ts";
+import { select } from "../../core/maths.ts";
 import { centreOf, orthogonalise } from "./finish-probe.ts";
 import { modesOf, propagated, propagatorOf } from "./probe.ts";
 import type { Problem } from "./problem.ts";

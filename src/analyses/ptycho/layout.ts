@@ -3,8 +3,9 @@
 // the object has the detector's axes: its pixels are rotated against the scan, and oblique if the disk is an ellipse.
 import type { Aperture } from "../../compute/spectral.ts";
 import { area, frequencyIndex, modulo, type Pair } from "../../core/geometry.ts";
+import { apply, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { clamp } from "../../core/maths.ts";
-import { apply, imageShift, type Matrix, multiply, orientationMatrix } from "../../core/optics/shifts.ts";
+import { imageShift, orientationMatrix } from "../../core/optics/shifts.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { describeSetting, type Setting } from "../../instrument/probe/setting.ts";

@@ -1,6 +1,6 @@
 // Complex images on another grid, by Lanczos's window. It is wide, as a reconstruction has detail up to its last pixel.
 import type { Pair } from "../../core/geometry.ts";
-import type { Matrix } from "../../core/optics/shifts.ts";
+import type { Matrix } from "../../core/linear-algebra.ts";
 
 const REACH = 4;
 const TAPS = 2 * REACH;

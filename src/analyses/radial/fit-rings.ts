@@ -1,7 +1,7 @@
 // The centre and the ellipse about which a pattern is most nearly a function of the radius alone. Powder rings and
 // halos, being large, show both far better than the direct beam does, and they show them behind a beam stop.
 import type { Pair } from "../../core/geometry.ts";
-import { LeastSquares } from "../../core/maths.ts";
+import { LeastSquares } from "../../core/linear-algebra.ts";
 import { type Outline, roundLength } from "../../instrument/beam/outline.ts";
 
 export interface RingPattern {

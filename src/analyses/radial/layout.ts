@@ -1,6 +1,6 @@
 // The rings that cover a detector, and the mean pattern unrolled along them.
 import type { Pair } from "../../core/geometry.ts";
-import { apply } from "../../core/optics/shifts.ts";
+import { apply } from "../../core/linear-algebra.ts";
 import type { View } from "../../dataset/view.ts";
 import { valueAt } from "../../instrument/beam/pattern.ts";
 import { wanderPx } from "../../instrument/geometry/descan.ts";

@@ -1,5 +1,5 @@
 import type { Pair } from "../../core/geometry.ts";
-import { apply } from "../../core/optics/shifts.ts";
+import { apply } from "../../core/linear-algebra.ts";
 import { formatNumber } from "../../core/text.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { distortionFacts } from "../presentation/geometry.ts";

@@ -1,5 +1,5 @@
 // Fits an origin and two lattice vectors to one pattern's disks, and says whether the pattern is of that lattice.
-import type { Matrix } from "../../core/optics/shifts.ts";
+import { determinant, inverse, type Matrix } from "../../core/linear-algebra.ts";
 import type { Peaks } from "../disks/peaks.ts";
 
 /** What the patterns of one crystal are like. */
@@ -39,15 +39,6 @@ const OUTLIER_SIGMAS = 4;
 const FAINT_PX = 0.25;
 /** The guess counts as a disk that is this unsure, which keeps a round with too few from running away. */
 const GUESS_PX = 30;
-
-export function determinant([a, b, c, d]: Matrix): number {
-  return a * d - b * c;
-}
-
-export function inverse(matrix: Matrix): Matrix {
-  const scale = 1 / determinant(matrix);
-  return [matrix[3] * scale, -matrix[1] * scale, -matrix[2] * scale, matrix[0] * scale];
-}
 
 export function shortestPx([a, b, c, d]: Matrix): number {
   return Math.sqrt(Math.min(a * a + c * c, b * b + d * d, (a + b) ** 2 + (c + d) ** 2, (a - b) ** 2 + (c - d) ** 2));

@@ -1,9 +1,9 @@
 // Finds the lattice that most of some patterns share.
 import type { Pair } from "../../core/geometry.ts";
+import { determinant, type Matrix } from "../../core/linear-algebra.ts";
 import { clamp, median, sum } from "../../core/maths.ts";
-import type { Matrix } from "../../core/optics/shifts.ts";
 import type { Peaks } from "../disks/peaks.ts";
-import { determinant, type Fit, fitPattern, type Lattice, shortestPx } from "./fit.ts";
+import { type Fit, fitPattern, type Lattice, shortestPx } from "./fit.ts";
 
 /** Disks, with the direct beam of each pattern. */
 export interface Patterns {

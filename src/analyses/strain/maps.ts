@@ -1,10 +1,10 @@
 // From the lattice of each pattern to strain and rotation against a reference.
 import { forEachIndex } from "../../core/garbage.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
+import { apply, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { mean, median } from "../../core/maths.ts";
-import { apply, type Matrix, multiply } from "../../core/optics/shifts.ts";
 import { peakNear } from "../disks/origins.ts";
-import { inverse, type Lattice, shortestPx } from "./fit.ts";
+import { type Lattice, shortestPx } from "./fit.ts";
 import { fitAt, type Patterns } from "./lattice.ts";
 
 /** For each position; NaN where there is no fit. */

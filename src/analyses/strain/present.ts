@@ -1,7 +1,8 @@
 import type { NdArray } from "../../core/arrays.ts";
 import { percentileLimits } from "../../core/display/scale.ts";
 import { area, type Pair, type Region } from "../../core/geometry.ts";
-import { apply, orientationMatrix } from "../../core/optics/shifts.ts";
+import { apply, inverse } from "../../core/linear-algebra.ts";
+import { orientationMatrix } from "../../core/optics/shifts.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { Ellipse } from "../../instrument/beam/outline.ts";
@@ -15,7 +16,7 @@ import {
   rotationFact,
   scanScale,
 } from "../presentation/presentation.ts";
-import { inverse, tolerancePx } from "./fit.ts";
+import { tolerancePx } from "./fit.ts";
 import { basisOf } from "./lattice.ts";
 import type { StrainResult } from "./strain.ts";
 

@@ -5,7 +5,8 @@ import { windowed } from "../../core/display/spectrum.ts";
 import { multiply, realPart, toComplex } from "../../core/fft.ts";
 import { collectIfTight } from "../../core/garbage.ts";
 import { frequencyIndex, type Pair } from "../../core/geometry.ts";
-import { clamp, mean, select, solvePositive } from "../../core/maths.ts";
+import { solvePositive } from "../../core/linear-algebra.ts";
+import { clamp, mean, select } from "../../core/maths.ts";
 
 function ramp(length: number, shift: number): Float64Array {
   const values = new Float64Array(2 * length);

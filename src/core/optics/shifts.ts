@@ -1,11 +1,8 @@
 // How far aberrations shift the image seen along each ray, and back from such shifts.
 import { StemkitError } from "../errors.ts";
 import { type Pair, wrapDegrees } from "../geometry.ts";
-import { LeastSquares } from "../maths.ts";
+import { apply, LeastSquares, type Matrix } from "../linear-algebra.ts";
 import { type Aberrations, aberrationTerms, checkAberrations, toPolar } from "./aberrations.ts";
-
-/** 2 × 2, by rows. */
-export type Matrix = readonly [number, number, number, number];
 
 export interface FirstOrder {
   readonly aberrations: Required<Pick<Aberrations, "C10" | "C12" | "phi12">>;
@@ -18,14 +15,6 @@ export function orientationMatrix(rotationDeg: number, transposed: boolean): Mat
   const cos = Math.cos((rotationDeg * Math.PI) / 180);
   const sin = Math.sin((rotationDeg * Math.PI) / 180);
   return transposed ? [-sin, cos, cos, sin] : [cos, -sin, sin, cos];
-}
-
-export function apply([a, b, c, d]: Matrix, [row, col]: Pair): Pair {
-  return [a * row + b * col, c * row + d * col];
-}
-
-export function multiply([a, b, c, d]: Matrix, [e, f, g, h]: Matrix): Matrix {
-  return [a * e + b * g, a * f + b * h, c * e + d * g, c * f + d * h];
 }
 
 /** `grad chi / 2 pi` in angstrom, for a ray at `angleMrad` in the scan's frame: that ray sees the specimen at probe + shift. */

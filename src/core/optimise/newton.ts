@@ -1,5 +1,6 @@
 // Trust-region Newton ascent within bounds, with derivatives from batches of finite differences.
-import { clamp, dot, solvePositive } from "../maths.ts";
+import { solvePositive } from "../linear-algebra.ts";
+import { clamp, dot } from "../maths.ts";
 
 export type Point = readonly number[];
 export type Box = readonly (readonly [low: number, high: number])[];

@@ -1,6 +1,6 @@
 // Circles and ellipses fitted to points on a rim, of which many may be astray.
 import type { Pair } from "../../core/geometry.ts";
-import { LeastSquares, solvePositive } from "../../core/maths.ts";
+import { LeastSquares, solvePositive } from "../../core/linear-algebra.ts";
 import { Random } from "../../core/random.ts";
 import type { Disk } from "./bands.ts";
 

@@ -1,8 +1,10 @@
 // Powder rings and halos. Being large, they show the centre and the ellipse far better than the direct beam does, and
 // they show them behind a beam stop. Only where each ring lies in each sector counts, and not how bright it is there,
 // so neither a texture nor a lopsided glow is taken for an ellipse. The sectors' scatter is the noise.
+
 import type { Pair } from "../../core/geometry.ts";
-import { choleskyFactor, clamp, dot, median, solveFactored } from "../../core/maths.ts";
+import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
+import { clamp, dot, median } from "../../core/maths.ts";
 import { type Outline, roundLength } from "./outline.ts";
 import { valueAt } from "./pattern.ts";
 

@@ -2,8 +2,8 @@
 import type { Reduced } from "../../compute/backend.ts";
 import { toFloat64 } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { LeastSquares } from "../../core/linear-algebra.ts";
 import { twinned } from "../../core/loops.ts";
-import { LeastSquares } from "../../core/maths.ts";
 
 /** Two components at each scan position. */
 export interface VectorField {

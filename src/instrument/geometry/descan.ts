@@ -1,7 +1,7 @@
 // How the disk wanders with the scan. Its rim is followed: the centre of mass alone will not do, as it holds the specimen's signal.
 import type { Pair } from "../../core/geometry.ts";
-import { clamp, LeastSquares, mean, select } from "../../core/maths.ts";
-import { apply, type Matrix } from "../../core/optics/shifts.ts";
+import { apply, LeastSquares, type Matrix } from "../../core/linear-algebra.ts";
+import { clamp, mean, select } from "../../core/maths.ts";
 import type { Disk } from "../beam/bands.ts";
 
 /** How far the disk moves on the detector, as (row, column) in pixels, from one side of the scan to the other. */

@@ -2,7 +2,7 @@
 
 import { isFloat } from "../../core/arrays.ts";
 import { area, type Pair, shapeOfRegion } from "../../core/geometry.ts";
-import type { Matrix } from "../../core/optics/shifts.ts";
+import type { Matrix } from "../../core/linear-algebra.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../beam/bands.ts";
 import { findDisk } from "../beam/find-disk.ts";

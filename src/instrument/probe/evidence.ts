@@ -1,6 +1,6 @@
 // What bears a fit out, short of the 180-degree choice, and the doubts that are left.
 import type { QPoints } from "../../compute/spectral.ts";
-import { solvePositive } from "../../core/maths.ts";
+import { invertPositive } from "../../core/linear-algebra.ts";
 import { derivatives } from "../../core/optimise/newton.ts";
 import { formatNumber } from "../../core/text.ts";
 import { describeOrientation } from "../dpc/orientation.ts";
@@ -52,15 +52,13 @@ async function standardErrors(
   const [value] = await evaluate([space.start]);
   const { curvature } = await derivatives(evaluate, { point: space.start, value });
   const information = curvature.map((row) => row.map((entry) => agreement.logOdds(entry, qPoints)));
+  const covariance = invertPositive(information);
+  if (!covariance) return undefined;
   const errors = { aberrationsNm: 0, rotationDeg: 0 };
   for (const [axis, unit] of space.units.entries()) {
-    const column = solvePositive(
-      information,
-      space.units.map((_, other) => Number(other === axis)),
-    );
     // What the model leaves out, such as thickness, tips a flat direction long before noise does.
-    if (!column || agreement.logOdds(value, qPoints) * column[axis] > 500) return undefined;
-    const error = unit * Math.sqrt(column[axis]);
+    if (agreement.logOdds(value, qPoints) * covariance[axis][axis] > 500) return undefined;
+    const error = unit * Math.sqrt(covariance[axis][axis]);
     if (space.names[axis] === "rotation") errors.rotationDeg = error;
     else if (space.isLength(axis)) errors.aberrationsNm = Math.max(errors.aberrationsNm, error);
   }

@@ -2,8 +2,8 @@
 // It can only confirm. What it does not confirm is for the blind fit to judge, which costs far more.
 import { OVERLAP_SUMS, type QPoints } from "../../compute/spectral.ts";
 import { area, modulo, type Pair } from "../../core/geometry.ts";
+import { multiply } from "../../core/linear-algebra.ts";
 import { dot, sum } from "../../core/maths.ts";
-import { multiply } from "../../core/optics/shifts.ts";
 import type { BrightField } from "../bright-field/field.ts";
 import type { Batch } from "../bright-field/spectra-set.ts";
 import { taperOf } from "../dpc/faded-spectrum.ts";

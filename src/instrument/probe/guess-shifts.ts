@@ -7,7 +7,7 @@
 import type { QPoints } from "../../compute/spectral.ts";
 import type { Fourier } from "../../core/fft.ts";
 import { frequencyIndex, modulo, type Pair } from "../../core/geometry.ts";
-import { type Matrix, multiply } from "../../core/optics/shifts.ts";
+import { type Matrix, multiply } from "../../core/linear-algebra.ts";
 import type { BrightField } from "../bright-field/field.ts";
 import { roundingMatrix } from "../geometry/geometry.ts";
 import type { FitBand } from "./band.ts";

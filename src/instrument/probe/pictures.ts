@@ -2,9 +2,9 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
+import { apply } from "../../core/linear-algebra.ts";
 import { clamp, dot } from "../../core/maths.ts";
 import { aberrationPhase } from "../../core/optics/aberrations.ts";
-import { apply } from "../../core/optics/shifts.ts";
 import type { FitBand } from "./band.ts";
 import type { ProbeFit } from "./fit.ts";
 import { probeOf, type Setting } from "./setting.ts";

@@ -4,7 +4,8 @@
 
 import type { QPoints } from "../../compute/spectral.ts";
 import { wrapDegrees } from "../../core/geometry.ts";
-import { explainShifts, type Matrix } from "../../core/optics/shifts.ts";
+import type { Matrix } from "../../core/linear-algebra.ts";
+import { explainShifts } from "../../core/optics/shifts.ts";
 import { type Agreement, FINE, FIRST_ORDER, ROUGH, type Scored } from "./agreement.ts";
 import type { FitBand } from "./band.ts";
 import { guessRotations } from "./guess-rotation.ts";

@@ -2,6 +2,7 @@
 
 import type { Probe } from "../../compute/spectral.ts";
 import { type Pair, wrapDegrees } from "../../core/geometry.ts";
+import { apply, type Matrix } from "../../core/linear-algebra.ts";
 import {
   ABERRATION_KINDS,
   ABERRATION_NAMES,
@@ -10,7 +11,7 @@ import {
   checkAberrations,
   type Values,
 } from "../../core/optics/aberrations.ts";
-import { apply, explainShifts, imageShift, type Matrix, orientationMatrix } from "../../core/optics/shifts.ts";
+import { explainShifts, imageShift, orientationMatrix } from "../../core/optics/shifts.ts";
 import type { ProbeOptions } from "../options.ts";
 
 export const PARAMETER_NAMES: readonly string[] = [...ABERRATION_NAMES, "rotation", "depth", "tiltRow", "tiltCol"];

@@ -3,7 +3,7 @@
 import type { QPoints } from "../../compute/spectral.ts";
 import { pause } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { apply } from "../../core/optics/shifts.ts";
+import { apply } from "../../core/linear-algebra.ts";
 import type { BrightField } from "../bright-field/field.ts";
 import { Agreement } from "./agreement.ts";
 import { mradPerFrequency } from "./guess-shifts.ts";

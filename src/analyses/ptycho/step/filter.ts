@@ -2,7 +2,8 @@
 // Coarse detail of the phase is barely transferred, so its step is boosted. It also looks the same from every slice,
 // while fine detail tells slices apart, so the slices share one step for the first and each takes its own for the last.
 import { frequencyIndex, type Pair } from "../../../core/geometry.ts";
-import { clamp, solvePositive, sum } from "../../../core/maths.ts";
+import { invertPositive } from "../../../core/linear-algebra.ts";
+import { clamp, sum } from "../../../core/maths.ts";
 import type { Layout } from "../layout.ts";
 
 export interface Filter {
@@ -57,13 +58,8 @@ export function filterOf(
     const largest = Math.max(...curvature.map(sum));
     const scale = Math.min(1 + RIDGE, (MOST_JOINT_GAIN * largest) / (largest - RIDGE));
     tiedMixings.fill(1 / (slices * (largest - RIDGE)), ring * slices * slices, (ring + 1) * slices * slices);
-    for (const slice of numbers) {
-      const column = solvePositive(
-        curvature,
-        numbers.map((other) => (other === slice ? scale : 0)),
-      );
-      mixings.set(column as number[], (ring * slices + slice) * slices);
-    }
+    const mixing = (invertPositive(curvature) as number[][]).flat().map((entry) => scale * entry);
+    mixings.set(mixing, ring * slices * slices);
   }
   return { rings, mixings, boosts, tiedMixings };
 }

@@ -1,0 +1,100 @@
+// Small matrices and systems of equations, in float64. Screening needs them, and would pay for a library's loading.
+import type { Pair } from "./geometry.ts";
+import { dot } from "./maths.ts";
+
+/** 2 × 2, by rows. */
+export type Matrix = readonly [number, number, number, number];
+
+/** As a share of its diagonal entry. A smaller pivot is rounding error, and its unknown is not fixed. */
+const LEAST_PIVOT = 1e-12;
+
+export function apply([a, b, c, d]: Matrix, [row, col]: Pair): Pair {
+  return [a * row + b * col, c * row + d * col];
+}
+
+export function multiply([a, b, c, d]: Matrix, [e, f, g, h]: Matrix): Matrix {
+  return [a * e + b * g, a * f + b * h, c * e + d * g, c * f + d * h];
+}
+
+export function determinant([a, b, c, d]: Matrix): number {
+  return a * d - b * c;
+}
+
+export function inverse(matrix: Matrix): Matrix {
+  const scale = 1 / determinant(matrix);
+  return [matrix[3] * scale, -matrix[1] * scale, -matrix[2] * scale, matrix[0] * scale];
+}
+
+/** Of a matrix whose eigenvalues are real, as a symmetric one's are. */
+export function eigenvalues([a, b, c, d]: Matrix): [least: number, most: number] {
+  const spread = Math.sqrt(Math.max(0, ((a - d) / 2) ** 2 + b * c));
+  return [(a + d) / 2 - spread, (a + d) / 2 + spread];
+}
+
+/** From a symmetric matrix's lower half; undefined unless it is positive definite. */
+export function choleskyFactor(matrix: readonly ArrayLike<number>[]): Float64Array[] | undefined {
+  const size = matrix.length;
+  const factor = matrix.map(() => new Float64Array(size));
+  for (let row = 0; row < size; row++) {
+    for (let col = 0; col <= row; col++) {
+      let known = 0;
+      for (let k = 0; k < col; k++) known += factor[row][k] * factor[col][k];
+      const rest = matrix[row][col] - known;
+      if (row === col && !(rest > LEAST_PIVOT * Math.abs(matrix[row][row]))) return undefined;
+      factor[row][col] = row === col ? Math.sqrt(rest) : rest / factor[col][col];
+    }
+  }
+  return factor;
+}
+
+export function solveFactored(factor: readonly Float64Array[], right: ArrayLike<number>): number[] {
+  const size = right.length;
+  const solution = Array.from(right);
+  for (let row = 0; row < size; row++)
+    solution[row] = (solution[row] - dot(factor[row].subarray(0, row), solution)) / factor[row][row];
+  for (let row = size - 1; row >= 0; row--) {
+    for (let later = row + 1; later < size; later++) solution[row] -= factor[later][row] * solution[later];
+    solution[row] /= factor[row][row];
+  }
+  return solution;
+}
+
+/** Solves a symmetric positive-definite system by Cholesky's method; undefined if it is not one. */
+export function solvePositive(matrix: readonly ArrayLike<number>[], right: ArrayLike<number>): number[] | undefined {
+  const factor = choleskyFactor(matrix);
+  return factor && solveFactored(factor, right);
+}
+
+/** Undefined unless the symmetric matrix is positive definite. */
+export function invertPositive(matrix: readonly ArrayLike<number>[]): number[][] | undefined {
+  const factor = choleskyFactor(matrix);
+  return factor?.map((_, axis) =>
+    solveFactored(
+      factor,
+      factor.map((_, other) => Number(other === axis)),
+    ),
+  );
+}
+
+/** Linear least squares, gathered one equation at a time. */
+export class LeastSquares {
+  readonly #normal: Float64Array[];
+  readonly #right: Float64Array;
+
+  constructor(unknowns: number) {
+    this.#normal = Array.from({ length: unknowns }, () => new Float64Array(unknowns));
+    this.#right = new Float64Array(unknowns);
+  }
+
+  add(coefficients: readonly number[], value: number, weight = 1): void {
+    for (let row = 0; row < coefficients.length; row++) {
+      this.#right[row] += weight * coefficients[row] * value;
+      for (let col = 0; col <= row; col++) this.#normal[row][col] += weight * coefficients[row] * coefficients[col];
+    }
+  }
+
+  /** Undefined if the equations do not fix every unknown. */
+  solve(): number[] | undefined {
+    return solvePositive(this.#normal, this.#right);
+  }
+}
