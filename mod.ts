@@ -1,11 +1,10 @@
 // The public API. Whatever is exported here stays supported; docs/scripting.md describes it.
 
-export type { DriftOptions } from "./src/analyses/drift/options.ts";
-export type { DriftResult } from "./src/analyses/drift/present.ts";
 export type { Mask } from "./src/analyses/reductions/masks.ts";
 export type { RangeAudit } from "./src/analyses/reductions/narrow.ts";
 export type { MaskOptions } from "./src/analyses/reductions/reductions.ts";
 export type { AnyResult } from "./src/analyses/registry.ts";
+export { averageWaves } from "./src/analyses/series/average.ts";
 export type { ReconstructOptions } from "./src/analyses/ssb/options.ts";
 export type { SsbSession } from "./src/analyses/ssb/ssb.ts";
 export * from "./src/analyses/table.ts";
@@ -20,7 +19,6 @@ export {
   batch,
   centerOfMass,
   discover,
-  drift,
   figure,
   fold,
   inspect,
@@ -35,14 +33,12 @@ export {
   residentSize,
   save,
   saveBundle,
-  series,
   simulate,
   virtualImages,
   wrap,
 } from "./src/apps/library/functions.ts";
 export { numbers } from "./src/apps/library/numbers.ts";
-export { averageWaves } from "./src/apps/series/average.ts";
-export type { SeriesOptions } from "./src/apps/series/series.ts";
+export { type SeriesOptions, series } from "./src/apps/library/series.ts";
 export type { Simulation } from "./src/apps/simulate/settings.ts";
 export type { SimulateOptions } from "./src/apps/simulate/simulate.ts";
 export type { BadPixelPolicy } from "./src/compute/backend.ts";

@@ -1,10 +1,10 @@
-// What comes of an analysis's definition, for every analysis in the table.
+// What comes of an analysis's definition, for every analysis of one acquisition.
 import { describe, expect, test } from "bun:test";
 import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as api from "../mod.ts";
 import { optionsReference } from "../scripts/options-reference.ts";
-import { ANALYSES } from "../src/analyses/registry.ts";
+import { ANALYSES_OF_ONE } from "../src/analyses/registry.ts";
 import { compare, gatedArrays } from "../src/apps/parity/gates.ts";
 import { nanobeam } from "./support/nanobeam.ts";
 import { startServer } from "./support/server.ts";
@@ -30,7 +30,7 @@ const path = async () => join(await folder(), "scan.npy");
 const screening = once(async () => screen(await open(demo, { region: REGION })));
 const shapesOf = (arrays) => Object.entries(arrays).map(([name, { shape }]) => [name, shape]);
 
-describe.each(ANALYSES.map((definition) => [definition.name, definition]))("%s", (name, definition) => {
+describe.each(ANALYSES_OF_ONE.map((definition) => [definition.name, definition]))("%s", (name, definition) => {
   const analysis = { ...api }[name];
   const switched = definition.needsOneOf?.[0];
   const options = switched ? { [switched]: true } : {};

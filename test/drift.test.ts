@@ -2,7 +2,6 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { drift, encodeNpy, openBundle } from "../mod.ts";
-import { resultOfImage } from "../src/analyses/drift/drift.ts";
 import { crystal, glass, scanOf, worstErrorPx } from "./support/drifting.ts";
 import { cli, failureOf, scratch } from "./support/tools.ts";
 
@@ -11,6 +10,15 @@ const steady =
   (time) => [top + down * time, left + across * time];
 const settling = (time) => [6 * (1 - Math.exp(-2 * time)), -4 * time * time];
 const still = () => [0, 0];
+
+/** A result of a user's own, which holds one image. */
+const resultOfImage = (image, { stepAngstrom: step }) => ({
+  operation: "mine",
+  source: { name: "scan", scanShape: image.shape, files: [] },
+  parameters: { calibration: step ? { stepAngstrom: { value: [step, step], origin: "given" } } : {} },
+  results: {},
+  arrays: { image },
+});
 
 function expectDrifts({ arrays }, first, second) {
   const origin = first.driftAt(0.5 / first.shape[0]);

@@ -33,5 +33,5 @@ withPython("the package installs into a new environment, finds its checkout's co
     env: { PATH: `${bin}:/usr/bin:/bin`, STEMKIT_COMMAND: "" },
   });
   expect(status, stderr).toBe(0);
-  expect(stderr).toContain("Ran 6 tests");
+  expect(stderr).toContain("Ran 7 tests");
 });

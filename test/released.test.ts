@@ -3,7 +3,7 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { batch, encodeNpy, open, openBundle, read } from "../mod.ts";
+import { batch, encodeNpy, open, openBundle, read, saveBundle } from "../mod.ts";
 import { flagsOf, routesOf, storedOf, typesOf, valuesOf } from "../scripts/surface.ts";
 import { day } from "./support/day.ts";
 import { fixture, once, readJson, readNpy, root, scratch } from "./support/tools.ts";
@@ -49,18 +49,20 @@ describe.each(readdirSync(fixture("releases")))("%s", (name) => {
   });
 });
 
-test.each(["bundles/v1-screen", "bundles/v1-ssb", "bundles/v1-parallax", "batches/v1/scan"])(
-  "%s opens with the values that it stores",
-  async (name) => {
-    const { operation, source, parameters, results, warnings, arrays } = readJson(fixture(`${name}/manifest.json`));
-    const bundle = await openBundle(fixture(name));
-    expect(bundle).toMatchObject({ operation, source, parameters, results, warnings });
-    expect(Object.keys(bundle.arrays)).toEqual(Object.keys(arrays));
-    for (const [array, values] of Object.entries(bundle.arrays)) {
-      expect(Buffer.from(encodeNpy(values))).toEqual(readFileSync(fixture(`${name}/arrays/${array}.npy`)));
-    }
-  },
-);
+const BUNDLES = [...new Bun.Glob("bundles/**/manifest.json").scanSync(fixture(""))].map((path) => join(path, ".."));
+
+test.each([...BUNDLES, "batches/v1/scan"])("%s opens with the values that it stores", async (name) => {
+  const { operation, source, parameters, results, warnings, arrays } = readJson(fixture(`${name}/manifest.json`));
+  const bundle = await openBundle(fixture(name));
+  expect(bundle).toMatchObject({ operation, source, parameters, results, warnings });
+  expect(Object.keys(bundle.arrays)).toEqual(Object.keys(arrays));
+  for (const [array, values] of Object.entries(bundle.arrays)) {
+    expect(Buffer.from(encodeNpy(values))).toEqual(readFileSync(fixture(`${name}/arrays/${array}.npy`)));
+  }
+  const again = scratch();
+  await saveBundle(bundle, again);
+  expect(readdirSync(join(again, "images"))).toContainValues(readdirSync(fixture(`${name}/images`)));
+});
 
 const SAVED = ["saved/v1_master.h5", "saved/v1.emd", "saved/v1.npy", "resident/v1.resident"];
 

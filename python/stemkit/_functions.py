@@ -53,8 +53,8 @@ def _is_of_array(command: Command, arguments: Sequence[Any], out: Any) -> bool:
     """Whether both this call and the bundle in `out` are of an array, whose scratch file is new each time."""
     try:
         manifest = json.loads(Path(out, "manifest.json").expanduser().read_bytes())
-        was_array = Path(manifest["source"]["path"]).match("stemkit-*/*/array.npy")
-    except (OSError, ValueError, KeyError, TypeError):
+        was_array = Path(manifest["source"]["files"][0]["path"]).match("stemkit-*/*/array.npy")
+    except (OSError, ValueError, LookupError, TypeError):
         return False
     return was_array and manifest["operation"] == command.name and isinstance(arguments[0], np.ndarray)
 

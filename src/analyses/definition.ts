@@ -8,8 +8,19 @@ import type { CalibrationOptions } from "../dataset/calibration.ts";
 import { checkCall } from "../dataset/checked.ts";
 import { type Dataset, viewOf } from "../dataset/dataset.ts";
 import { CALIBRATION, RUNNING } from "../dataset/options.ts";
-import { keyOf, type Result } from "../dataset/provenance.ts";
+import { keyOf, keyOfValues, type Result } from "../dataset/provenance.ts";
 import type { View } from "../dataset/view.ts";
+import {
+  checkInputs,
+  type Given,
+  type Input,
+  isDataset,
+  isResult,
+  listOf,
+  ONE_DATASET,
+  type Slot,
+  takesSeveral,
+} from "./inputs.ts";
 import type { Sessions, Tab } from "./interaction.ts";
 import type { Presentation } from "./presentation/presentation.ts";
 
@@ -23,6 +34,8 @@ export interface Gate {
   readonly ofLargest?: number;
   /** For angles in radians. */
   readonly wrapped?: boolean;
+  /** It records the path that a search took, which may differ between back ends, and is not compared. */
+  readonly isTrace?: boolean;
   /** For a table whose columns are of different kinds: a gate for each, in place of this one. */
   readonly columns?: readonly Gate[];
 }
@@ -30,13 +43,40 @@ export interface Gate {
 /** Of sums over float data, which depend on their order. Integer arrays must always be equal. */
 export const SUM_GATE: Gate = { ofLargest: 1e-12 };
 
+export const FITTED: Gate = { ofLargest: 1e-4 };
+/** These multiply the fit's error by the probe's phase. */
+const PREDICTED: Gate = { ofLargest: 1e-3 };
+
+/** Of the evidence that comes with any fit of the probe. */
+export const EVIDENCE_GATES: Readonly<Record<string, Gate>> = {
+  overlap: FITTED,
+  dark_field: FITTED,
+  overlap_model: PREDICTED,
+  dark_field_model: PREDICTED,
+};
+
+/** Where the parts of an analysis are stored as they come, so that a run that is stopped can go on. */
+export interface Keeper {
+  /** Throws, before any work is done, unless there is a place for a part of each dataset, and for those of other names. */
+  expect(operation: string, datasets: readonly Dataset[], otherNames: readonly string[]): void;
+  find(definition: Definition, dataset: Dataset, options: object): Promise<Result | undefined>;
+  keep(name: string, result: Result): Promise<void>;
+}
+
+/** What a caller wants done with the parts, if the analysis has any. */
+export interface Parts {
+  readonly keeper?: Keeper;
+  /** `index` is that of the input. */
+  onPart?(result: Result, index: number): void;
+}
+
 /** Its options have been checked against their table, one by one. */
 export interface Computation<Options, Outcome> {
   /** Throws if the options contradict each other. It is called before any data is read. */
   check?(options: Options): unknown;
-  /** Exactly what `run` records as `parameters`. */
-  parameters(view: View, options: Options): Result["parameters"];
-  run(dataset: Dataset, options: Options): Promise<Outcome>;
+  /** Exactly what `run` records as `parameters`, given one dataset. */
+  parameters?(view: View, options: Options): Result["parameters"];
+  run(given: Given, options: Options, parts: Parts): Promise<Outcome>;
   /** The options with which `parity` runs it, or undefined if it cannot run on this data. Default: the user's. */
   parityOptions?(view: View, options: Options): Options | undefined;
 }
@@ -44,20 +84,20 @@ export interface Computation<Options, Outcome> {
 export interface Definition<Table extends OptionTable = OptionTable, Outcome extends Result = Result> {
   readonly name: Outcome["operation"];
   readonly summary: string;
+  /** Its arguments, in their order. Default: one dataset. */
+  readonly inputs: readonly Slot[];
   readonly options: Table;
   /** A command or a batch step must give one of these. */
   readonly needsOneOf?: readonly string[];
-  /** Whether `run` takes an earlier result in place of a dataset. Its command then takes a bundle too. */
-  readonly takesResults?: boolean;
-  /** The analysis whose result it can take. The server keeps that result, so that other options read no frames. */
-  readonly startsFrom?: string;
+  /** It makes a result for each input. Its command writes those as bundles in a folder, in place of their summary. */
+  readonly hasParts?: boolean;
   readonly tab?: Tab;
   /** What a bundle of any revision holds. One that lacks any of it is damaged. */
   readonly stored: { readonly arrays: readonly string[]; readonly results: Readonly<Record<string, Kind>> };
   /** The images that stand for it in a batch's index, where it has them. */
   readonly thumbnails: readonly string[];
   /** How far a back end may lie from the reference, by array; `*` stands for the rest. Without a gate, not at all. */
-  readonly gates: Readonly<Record<string, Gate>>;
+  readonly gates?: Readonly<Record<string, Gate>>;
   /** Numbers in `results` that are held to a gate too, by the gate's name. */
   readonly gatedResults?: Readonly<Record<string, string>>;
   /** These two are loaded on use, so that a command pays only for its own code. */
@@ -67,54 +107,78 @@ export interface Definition<Table extends OptionTable = OptionTable, Outcome ext
   sessions?(): Promise<Sessions>;
 }
 
-export type AnalysisFunction<Table, Outcome> = (dataset: Dataset, options?: AnalysisOptions<Table>) => Promise<Outcome>;
+export interface AnalysisFunction<Table extends OptionTable, Outcome extends Result, Inputs extends Given[]> {
+  (...given: [...Inputs, options?: AnalysisOptions<Table>]): Promise<Outcome>;
+  readonly [DEFINITION]: Definition<Table, Outcome>;
+}
 
-const definitions = new WeakMap<object, unknown>();
+const DEFINITION: unique symbol = Symbol("definition");
 
-export function definitionOf<Table extends OptionTable, Outcome extends Result>(
-  analysis: AnalysisFunction<Table, Outcome>,
-): Definition<Table, Outcome> {
-  return definitions.get(analysis) as Definition<Table, Outcome>;
+export function definitionOf<Of>(analysis: { readonly [DEFINITION]: Of }): Of {
+  return analysis[DEFINITION];
 }
 
 export function allOptionsOf({ options }: Pick<Definition, "options">): OptionTable {
   return { ...options, ...CALIBRATION, ...RUNNING };
 }
 
-export async function parametersOf<Table extends OptionTable, Outcome extends Result>(
-  definition: Definition<Table, Outcome>,
-  dataset: Dataset,
-  options: AnalysisOptions<Table>,
-): Promise<Result["parameters"]> {
-  checkOptions(allOptionsOf(definition), options);
-  return (await definition.computation()).parameters(viewOf(dataset), options);
+/** The dataset, if the analysis is given that and nothing else. */
+export function soleViewOf(
+  definition: Pick<Definition, "name" | "inputs">,
+  [first]: readonly Input[],
+): View | undefined {
+  return !takesSeveral(definition) && isDataset(first) ? viewOf(first) : undefined;
+}
+
+/** A result counts by what it holds: a user may have changed that and left its key. */
+export function keyFor(
+  definition: Pick<Definition, "name" | "inputs" | "options">,
+  inputs: readonly Input[],
+  options: object,
+): string {
+  const view = soleViewOf(definition, inputs);
+  if (view) return keyOf(view, definition.options, options);
+  const values = inputs.map((input) => {
+    if (isDataset(input)) return keyOf(viewOf(input), {}, {});
+    return isResult(input) ? [input.operation, input.source, input.parameters, input.results, input.arrays] : input;
+  });
+  return keyOfValues(values, { ...definition.options, ...CALIBRATION, backend: RUNNING.backend }, options);
 }
 
 /** Options that the analysis does not take are passed over, so callers can hand on their own whole. */
 export async function runAnalysis<Table extends OptionTable, Outcome extends Result>(
   definition: Definition<Table, Outcome>,
-  dataset: Dataset,
+  given: Given,
   options: AnalysisOptions<Table>,
+  parts: Parts = {},
 ): Promise<Outcome> {
+  const inputs = listOf(given);
   checkOptions(allOptionsOf(definition), options);
   const computation = await definition.computation();
   computation.check?.(options);
-  const readsFrames = !(definition.takesResults && "operation" in Object(dataset));
-  const view = readsFrames ? viewOf(dataset) : undefined;
-  const backend = view && (await backendFor(definition.name, view, options));
-  const result = await computation.run(dataset, { ...options, backend });
-  return { ...result, revision: codeRevision(), key: view && keyOf(view, definition.options, options) };
+  checkInputs(definition, inputs);
+  const view = soleViewOf(definition, inputs);
+  const backend = view ? await backendFor(definition.name, view, options) : options.backend;
+  const result = await computation.run(takesSeveral(definition) ? inputs : inputs[0], { ...options, backend }, parts);
+  // Making the key also refuses files that changed while they were read.
+  return { ...result, revision: codeRevision(), key: keyFor(definition, inputs, options) };
 }
 
-/** The analysis's library function. */
-export function defineAnalysis<Table extends OptionTable, Outcome extends Result>(
-  definition: Definition<Table, Outcome>,
-): AnalysisFunction<Table, Outcome> {
-  const analysis: AnalysisFunction<Table, Outcome> = async (dataset, options = {}) => {
+/** The analysis's library function, which takes its inputs and then its options. */
+export function defineAnalysis<
+  Table extends OptionTable,
+  Outcome extends Result,
+  Inputs extends Given[] = [dataset: Dataset],
+>(
+  declared: Omit<Definition<Table, Outcome>, "inputs"> & Partial<Pick<Definition, "inputs">>,
+): AnalysisFunction<Table, Outcome, Inputs> {
+  const definition = { inputs: ONE_DATASET, ...declared };
+  async function analysis(...given: unknown[]): Promise<Outcome> {
+    const options = given[definition.inputs.length] as AnalysisOptions<Table> | undefined;
     checkCall(definition.name, allOptionsOf(definition), options);
-    return await runAnalysis(definition, dataset, options);
-  };
+    const inputs = definition.inputs.flatMap((_, index) => given[index] as Given);
+    return await runAnalysis(definition, inputs, options ?? {});
+  }
   Object.defineProperty(analysis, "name", { value: definition.name });
-  definitions.set(analysis, definition);
-  return analysis;
+  return Object.assign(analysis, { [DEFINITION]: definition });
 }

@@ -48,18 +48,36 @@ export interface SourceRecord {
   readonly files: readonly FileIdentity[];
 }
 
+/** Where a result or one of its inputs came from. Only what came from the frames of one acquisition has all of their record. */
+export interface Origin extends Partial<SourceRecord> {
+  readonly name: string;
+  readonly files: readonly FileIdentity[];
+  /** Of a result of several inputs: each of them, in their order. */
+  readonly inputs?: readonly Origin[];
+  /** Of an input that was a result. The rest of the record is that result's source. */
+  readonly result?: { readonly operation: string; readonly key?: string };
+  /** Of an input that was an image. */
+  readonly image?: { readonly shape: readonly number[]; readonly dtype: Dtype; readonly sha256: string };
+}
+
+/** The one that a result is named after and kept with. */
+export function firstInputOf(source: Origin): Origin {
+  return source.inputs?.[0] ? firstInputOf(source.inputs[0]) : source;
+}
+
 /** What an operation returns and a bundle stores. */
 export interface Result<
   Operation extends string = string,
   Results extends object = object,
   Arrays extends object = Readonly<Record<string, NdArray<ArrayDtype> | undefined>>,
+  Source extends Origin = string extends Operation ? Origin : SourceRecord,
 > {
   readonly operation: Operation;
   /** A fingerprint of the code that made it. Absent from a session's results, and from the oldest bundles. */
   readonly revision?: number;
-  /** A hash of all that decided it. Absent if it was not computed from frames in one call. */
+  /** A hash of all that decided it. Absent if it was not computed in one call. */
   readonly key?: string;
-  readonly source: SourceRecord;
+  readonly source: Source;
   /** What was asked for. */
   readonly parameters: { readonly calibration: Calibration; readonly [name: string]: unknown };
   readonly backend: { readonly name: string; readonly device: string; readonly threads: number };
@@ -135,6 +153,11 @@ export function recordSource(view: View): SourceRecord {
 export function keyOf(view: View, table: OptionTable, options: object, ...others: unknown[]): string {
   const chosen = [deciding(SELECTION, view.selection), deciding(table, options), view.calibration(options)];
   return sha256(Buffer.from(JSON.stringify([codeRevision(), recordSource(view), chosen, others])));
+}
+
+/** Likewise for work on values that are at hand, such as results and the keys of datasets. */
+export function keyOfValues(values: readonly unknown[], table: OptionTable, options: object): string {
+  return sha256(Buffer.from(JSON.stringify([codeRevision(), plain(values), deciding(table, options)])));
 }
 
 export function recordBackend({ name, device, threads }: Backend): Result["backend"] {

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { StemkitError } from "../core/errors.ts";
 import { type FileIdentity, identify, withFolders } from "../core/files.ts";
 import { type Seal, sealOf } from "../core/privacy.ts";
-import type { SourceRecord } from "../dataset/provenance.ts";
+import type { Origin } from "../dataset/provenance.ts";
 
 const commandInputs: FileIdentity[] = [];
 
@@ -17,13 +17,13 @@ export function addCommandInput(path: string): void {
 const bundlesOf = new WeakMap<object, readonly FileIdentity[]>();
 
 /** `names` are the bundle's own files. */
-export function addBundleInput(source: SourceRecord, folder: string, names: readonly string[]): void {
+export function addBundleInput(source: Origin, folder: string, names: readonly string[]): void {
   const paths = names.map((name) => join(folder, name)).filter((path) => existsSync(path));
   bundlesOf.set(source.files[0] ?? source, paths.map(identify));
 }
 
 /** The files of a source, and of any bundle through which it came. */
-export function inputsOf(source: Pick<SourceRecord, "files">): FileIdentity[] {
+export function inputsOf(source: Pick<Origin, "files">): FileIdentity[] {
   return [...source.files, ...[source, ...source.files].flatMap((record) => bundlesOf.get(record) ?? [])];
 }
 

@@ -90,12 +90,22 @@ class Package(unittest.TestCase):
         self.assertIn("Did you mean voltage?", str(self.failure(stemkit.screen, SCAN, voltageKv=80)))
         self.assertEqual(self.failure(stemkit.screen, object()).code, "invalid-option")
 
+    def test_several_inputs_are_arrays_results_or_files(self):
+        screening = stemkit.screen(SCAN, region=((0, 30), (0, 30)))
+        image = screening["com_row"]
+        for _ in range(2):
+            result = stemkit.drift(image, np.rot90(image, -1), turn=90, out="merged")
+        self.assertLess(np.abs(result["drift_first"]).max(), 0.1)
+        self.assertEqual([each["image"]["shape"] for each in result.manifest["source"]["inputs"]], [[30, 30]] * 2)
+        found = stemkit.series(SCAN, out="frames", semiangle=25, aberrations={"C10": -3}, rotation=20)
+        self.assertEqual([member["name"] for member in found["members"]], os.listdir("frames"))
+
     def test_stored_bundles_open_without_the_command_and_damage_is_seen(self):
-        folders = [path.parent for path in (FIXTURES / "bundles").glob("*/manifest.json")]
+        folders = [path.parent for path in (FIXTURES / "bundles").glob("**/manifest.json")]
         with mock.patch.dict(os.environ, STEMKIT_COMMAND="absent"):
             self.assertIn("STEMKIT_COMMAND is absent", str(self.failure(stemkit.read, SCAN)))
-            self.assertTrue(folders and all(stemkit.open_bundle(folder)["mean_dp"].ndim == 2 for folder in folders))
-        shutil.copytree(folders[0], "copy")
+            self.assertTrue(folders and all(stemkit.open_bundle(folder).arrays for folder in folders))
+        shutil.copytree(FIXTURES / "bundles/v1-screen", "copy")
         np.save("copy/arrays/mean_dp.npy", np.zeros(3))
         self.assertEqual(self.failure(stemkit.open_bundle, "copy").code, "corrupt")
         Path("copy/manifest.json").write_text("[]")

@@ -59,7 +59,7 @@ export type DisksArrays = {
 export type DisksResult = Result<"disks", DisksFindings, DisksArrays>;
 
 /** A result of `disks`, or of an analysis that keeps them. */
-export type WithDisks = Result<string, DisksFindings, DisksArrays>;
+export type WithDisks = Result<"disks" | "strain", DisksFindings, DisksArrays>;
 
 const SAMPLE_PATTERNS = 4;
 

@@ -1,61 +1,49 @@
 // Two scans of one field at right angles: the drift during each, and one image without it.
 
 import { budgetFor, PROCESS_BYTES } from "../../compute/choose.ts";
-import { dtypeOf, type NdArray, ndArray, product, toFloat32 } from "../../core/arrays.ts";
+import { type NdArray, ndArray, toFloat32 } from "../../core/arrays.ts";
+import type { Calibration } from "../../core/calibration.ts";
 import { type Control, pause, Stages } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
-import { area, formatShape, type Pair } from "../../core/geometry.ts";
+import { formatShape, type Pair } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
-import { checkOptions } from "../../core/options.ts";
 import { formatNumber } from "../../core/text.ts";
-import { viewOf } from "../../dataset/dataset.ts";
-import { bytesOfArrays, type Result, recordSource } from "../../dataset/provenance.ts";
-import { type WrapOptions, wrap } from "../../dataset/wrap.ts";
+import { overrideCalibration } from "../../dataset/calibration.ts";
+import type { Origin, Result } from "../../dataset/provenance.ts";
+import { type Input, isResult, jointSource, originOf, type ScanImage } from "../inputs.ts";
 import { present } from "../presentation/present.ts";
-import type { Panel } from "../presentation/presentation.ts";
+import { type Panel, scanScale } from "../presentation/presentation.ts";
 import { type Estimate, estimateDrift } from "./estimate.ts";
 import { CATMULL_ROM, type Image, isWithin, valueAt } from "./images.ts";
-import { DRIFT_OPTIONS, type DriftOptions } from "./options.ts";
+import type { DriftOptions } from "./options.ts";
 import type { DriftResult } from "./present.ts";
 import type { Raster, Scan } from "./scan.ts";
-import { shiftSearchBytes } from "./starts.ts";
+import { bytesHeldFor, driftBytes, screened } from "./screened.ts";
 
 const SIDES_PX = { least: 24, most: 4096 };
 /** Past either, the confidence is low. */
 const LEAST_CORRELATION = 0.5;
 const MOST_ERROR_PX = 0.25;
 
-/** For each pixel of either image: itself in float32, and its levels. */
-const SEARCH_BYTES_PER_PIXEL = 14;
-/** For each pixel of the first: the three images, their difference, and the four in a report. */
-const RESULT_BYTES_PER_PIXEL = 44;
-
-/** For images of these shapes, beyond the process and the two that it is given. */
-export function driftBytes(shapes: readonly Pair[]): number {
-  const searchBytes = SEARCH_BYTES_PER_PIXEL * sum(shapes.map(area)) + shiftSearchBytes(shapes[0]);
-  return Math.max(searchBytes, RESULT_BYTES_PER_PIXEL * area(shapes[0]));
+/** One of the two, by the images that it offers. */
+interface Side {
+  readonly origin: Origin;
+  readonly calibration: Calibration;
+  readonly panels: readonly Panel[];
+  readonly mainPanel?: string;
+  readonly isDoubtful?: boolean;
 }
 
-/** An image that came without a result, as one that holds it alone. */
-export async function resultOfImage(image: NdArray, options: WrapOptions): Promise<Result> {
-  if (!dtypeOf(image?.data) || image.shape?.length !== 2 || image.data.length !== product(image.shape))
-    throw invalidOption("drift takes two results, or two real images");
-  const view = viewOf(await wrap({ ...image, shape: [...image.shape, 1, 1] }, options));
-  return {
-    operation: "array",
-    source: recordSource(view),
-    parameters: { calibration: view.calibration() },
-    backend: { name: "", device: "", threads: 1 },
-    results: {},
-    arrays: { image },
-    warnings: [],
-    metrics: {},
-    timing: { wallMs: 0, stages: {} },
-  };
+async function sideOf(input: Result | ScanImage, origin: Origin, options: DriftOptions): Promise<Side> {
+  if (isResult(input)) {
+    const isDoubtful = Object(input.results).confidence === "low";
+    return { ...(await present(input)), origin, calibration: input.parameters.calibration, isDoubtful };
+  }
+  const parameters = { calibration: overrideCalibration({}, options) };
+  return { origin, ...parameters, panels: [{ name: "image", array: input, scale: scanScale({ parameters }) }] };
 }
 
-async function panelOf(result: Result, wanted: string | undefined): Promise<Panel> {
-  const { panels, mainPanel } = await present(result);
+function panelOf({ origin, panels, mainPanel }: Side, wanted: string | undefined): Panel {
   const images = panels.filter(
     ({ name, scale, across }) => /^(Å|px)$/.test(scale.unit) && !across && !name.endsWith("_dp"),
   );
@@ -63,16 +51,16 @@ async function panelOf(result: Result, wanted: string | undefined): Promise<Pane
   const panel = images.find((each) => each.name === name);
   if (!panel)
     throw invalidOption(
-      `${result.source.name} has no image of the scan named ${name}, only ${images.map((each) => each.name).join(", ")}`,
+      `${origin.name} has no image of the scan named ${name}, only ${images.map((each) => each.name).join(", ")}`,
     );
   const { shape } = panel.array;
   if (shape.every((side) => side >= SIDES_PX.least && side <= SIDES_PX.most)) return panel;
   const reason = `its image is ${formatShape(shape)}, and drift needs sides from ${SIDES_PX.least} to ${SIDES_PX.most}`;
-  throw new StemkitError("limit", reason, { file: result.source.name });
+  throw new StemkitError("limit", reason, { file: origin.name });
 }
 
 /** Unless both have a calibration, their pixels are taken to be alike. */
-function rasterOf(result: Result, panel: Panel, first: Panel, turnDeg: number): Raster {
+function rasterOf({ origin }: Side, panel: Panel, first: Panel, turnDeg: number): Raster {
   const own = panel.scale.unit === first.scale.unit ? panel.scale.size : first.scale.size;
   const [down, across] = first.scale.size;
   const cos = Math.cos((turnDeg * Math.PI) / 180);
@@ -80,7 +68,7 @@ function rasterOf(result: Result, panel: Panel, first: Panel, turnDeg: number): 
   return {
     shape: panel.array.shape as Pair,
     axes: [(cos * own[0]) / down, (-sin * own[1]) / down, (sin * own[0]) / across, (cos * own[1]) / across],
-    rowsPerLine: panel.array.shape[0] / result.source.scanShape[0],
+    rowsPerLine: panel.array.shape[0] / (origin.scanShape ?? panel.array.shape)[0],
   };
 }
 
@@ -146,30 +134,30 @@ function doubtsOf({ correlation, errorPx, rivalRaster }: Estimate): string[] {
 const REPEATS =
   "The specimen repeats, so the shift between the scans is known only up to a lattice vector, and the smallest was taken. The drift within each is not affected.";
 
-/** Each of the two is a result, or an image. The merged image shows the specimen as it lay during the first row of the first. */
-export async function drift(
-  first: Result | NdArray,
-  second: Result | NdArray,
-  options: DriftOptions = {},
-): Promise<DriftResult> {
-  checkOptions(DRIFT_OPTIONS, options);
+export async function run(inputs: readonly Input[], options: DriftOptions): Promise<DriftResult> {
+  if (inputs.every(isResult) && Object.keys(overrideCalibration({}, options)).length > 0)
+    throw invalidOption("the calibration of a result cannot be changed here. Give the acquisitions themselves");
   const stages = new Stages(options);
   const { turnDeg } = options;
-  const asResult = (given: Result | NdArray, name: string): Result | Promise<Result> =>
-    "operation" in Object(given) ? (given as Result) : resultOfImage(given as NdArray, { name });
-  const results = [await asResult(first, "first"), await asResult(second, "second")];
-  const panel = await panelOf(results[0], options.image);
-  const panels = [panel, await panelOf(results[1], panel.name)];
+  const held = await screened(inputs, options);
+  const origins = inputs.map((input, which) => originOf(input, which === 0 ? "first" : "second"));
+  const sides = await Promise.all(held.map((input, which) => sideOf(input, origins[which], options)));
+  const panel = panelOf(sides[0], options.image);
+  const panels = [panel, panelOf(sides[1], panel.name)];
   const shapes = panels.map(({ array }) => array.shape as Pair);
-  const needed = PROCESS_BYTES + sum(results.map(bytesOfArrays)) + driftBytes(shapes);
-  budgetFor(needed, options, results[0].source.name, "Raise --memory");
+  budgetFor(
+    PROCESS_BYTES + sum(held.map(bytesHeldFor)) + driftBytes(shapes),
+    options,
+    origins[0].name,
+    "Raise --memory",
+  );
   const [own, other] = panels.map(
     ({ array }, which): Image => ({ values: toFloat32(array.data), shape: shapes[which], stridePx: 1 }),
   );
   const turns = turnDeg === undefined ? [90, -90] : [turnDeg];
-  const rasters = turns.map((turn) => rasterOf(results[1], panels[1], panel, turn));
+  const rasters = turns.map((turn) => rasterOf(sides[1], panels[1], panel, turn));
   const estimate = await stages.run("drift", (control) =>
-    estimateDrift([own, other], rasterOf(results[0], panel, panel, 0), rasters, control),
+    estimateDrift([own, other], rasterOf(sides[0], panel, panel, 0), rasters, control),
   );
   if (!estimate)
     throw new StemkitError("no-signal", `the two images named ${panel.name} share no detail`, {
@@ -184,21 +172,14 @@ export async function drift(
   ]);
   const onGrid = (data: Float32Array): NdArray<"float32"> => ndArray("float32", own.shape, data);
   // Counts are what they are, but a phase rests on a fit.
-  const inherited = results.flatMap(({ results: { confidence }, source }: Result<string, { confidence?: string }>) =>
-    confidence === "low" && panel.unit !== "counts"
-      ? [`${source.name} has low confidence, and so has what is made of its ${panel.name}.`]
-      : [],
-  );
+  const inherited = sides
+    .filter(({ isDoubtful }) => isDoubtful && panel.unit !== "counts")
+    .map(({ origin }) => `${origin.name} has low confidence, and so has what is made of its ${panel.name}.`);
   const doubts = [...doubtsOf(estimate), ...inherited];
-  const sources = results.map(({ source }) => source);
   return {
     operation: "drift",
-    source: {
-      ...sources[0],
-      name: `${sources[0].name} and ${sources[1].name}`,
-      files: sources.flatMap(({ files }) => files),
-    },
-    parameters: { calibration: results[0].parameters.calibration, image: panel.name, turnDeg, second: sources[1] },
+    source: jointSource(origins),
+    parameters: { calibration: sides[0].calibration, image: panel.name, turnDeg },
     backend: { name: "cpu", device: "TypeScript", threads: 1 },
     results: {
       confidence: doubts.length > 0 ? "low" : "high",

@@ -3,7 +3,7 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { formatShape } from "../../core/geometry.ts";
 import { formatLength, formatNumber } from "../../core/text.ts";
-import type { Result } from "../../dataset/provenance.ts";
+import type { Origin, Result } from "../../dataset/provenance.ts";
 import { confidenceFacts } from "../presentation/evidence.ts";
 import type { Fact, Panel, PixelScale, Plot, Presentation } from "../presentation/presentation.ts";
 
@@ -19,20 +19,13 @@ interface DriftFindings {
   readonly unit?: string;
 }
 
-const ARRAYS = ["merged", "first", "second", "drift_first", "drift_second"] as const;
-
 type DriftArrays = Readonly<
   Record<"merged" | "first" | "second", NdArray<"float32">> & Record<"drift_first" | "drift_second", NdArray<"float64">>
 >;
 
-export type DriftResult = Result<"drift", DriftFindings, DriftArrays>;
+export type DriftResult = Result<"drift", DriftFindings, DriftArrays, Origin>;
 
-/** A user's own result may have the same name. */
-export function isDrift(result: Result): result is DriftResult {
-  return result.operation === "drift" && "pixel" in result.results && ARRAYS.every((name) => result.arrays[name]);
-}
-
-export function presentDrift({ arrays, results, parameters }: DriftResult): Presentation {
+export function present({ arrays, results, parameters }: DriftResult): Presentation {
   const { pixel: scale, unit } = results;
   const drifts = { first: arrays.drift_first.data, second: arrays.drift_second.data };
   function factOf([name, data]: [string, Float64Array]): Fact {

@@ -1,13 +1,12 @@
 import { sameShape } from "../../core/geometry.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
-import { isDrift, presentDrift } from "../drift/present.ts";
-import { analysisNamed } from "../registry.ts";
+import { analysisOf } from "../registry.ts";
 import { detectorScale, type Panel, type Presentation, scanScale, shapeFacts } from "./presentation.ts";
 
 /** For a result of the user's own, or of a later stemkit: its plain values, and its real images. */
 function presentAsData(result: Result): Presentation {
-  const { scanShape, detectorShape } = result.source;
+  const { scanShape = [], detectorShape = [] } = result.source;
   const facts = Object.entries(result.results)
     .filter(([, value]) => ["number", "string", "boolean"].includes(typeof value))
     .map(([label, value]) => ({ label, value: typeof value === "number" ? formatNumber(value, 5) : String(value) }));
@@ -23,7 +22,6 @@ function presentAsData(result: Result): Presentation {
 }
 
 export async function present(result: Result): Promise<Presentation> {
-  const definition = analysisNamed(result.operation);
-  if (isDrift(result)) return presentDrift(result);
+  const definition = analysisOf(result);
   return definition ? (await definition.presentation()).present(result) : presentAsData(result);
 }

@@ -91,7 +91,7 @@ export function marksOf({ disk, marks = [] }: Panel): readonly Mark[] {
     : marks;
 }
 
-export function scanScale({ parameters }: Result, upsample = 1): PixelScale {
+export function scanScale({ parameters }: Pick<Result, "parameters">, upsample = 1): PixelScale {
   const step = parameters.calibration.stepAngstrom?.value;
   return step ? { size: [step[0] / upsample, step[1] / upsample], unit: "Å" } : { size: [1, 1], unit: "px" };
 }
@@ -122,6 +122,7 @@ export function patternPanel(result: Result, array: NdArray, disk: Disk, diskIsR
 }
 
 export function shapeFacts({ source, parameters }: Result): Fact[] {
+  if (!source.scanShape || !source.detectorShape) return [];
   const step = parameters.calibration.stepAngstrom?.value;
   const field = step && source.scanShape.map((length, axis) => formatLength(length * step[axis])).join(" × ");
   return [

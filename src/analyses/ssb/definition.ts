@@ -1,10 +1,12 @@
 import { DISK_KIND, PROBE, UPSAMPLE } from "../../instrument/options.ts";
-import { defineAnalysis, SUM_GATE } from "../definition.ts";
+import { defineAnalysis, EVIDENCE_GATES, type Gate, SUM_GATE } from "../definition.ts";
 import { SSB_OPTIONS } from "./options.ts";
 import type { SsbResult } from "./ssb.ts";
 
 export type { SsbOptions } from "./options.ts";
 export type { SsbResult };
+
+const PHASE: Gate = { absolute: 2e-4, wrapped: true };
 
 /** Single-sideband ptychography: the complex wave and its phase, for given aberrations or fitted ones. */
 export const ssb = defineAnalysis<typeof SSB_OPTIONS, SsbResult>({
@@ -23,9 +25,12 @@ export const ssb = defineAnalysis<typeof SSB_OPTIONS, SsbResult>({
   thumbnails: ["phase"],
   gates: {
     mean_dp: SUM_GATE,
-    phase: { absolute: 2e-4, wrapped: true },
+    phase: PHASE,
+    phase_rival: PHASE,
     wave: { ofLargest: 2e-4 },
     loss: { relative: 5e-5 },
+    ...EVIDENCE_GATES,
+    trials: { isTrace: true },
   },
   gatedResults: { loss: "varianceLoss" },
   tab: {

@@ -11,12 +11,15 @@ export type { StrainOptions, StrainResult };
 const MAPS = ["strain_rr", "strain_cc", "strain_rc", "lattice_rotation"];
 
 /** Strain maps, of a dataset or, far more quickly, from the disks that an earlier result holds. */
-export const strain = defineAnalysis<typeof STRAIN_OPTIONS, StrainResult>({
+export const strain = defineAnalysis<
+  typeof STRAIN_OPTIONS,
+  StrainResult,
+  [input: Dataset | DisksResult | StrainResult]
+>({
   name: "strain",
   summary: "strain maps from the Bragg disks; FILE may also be a bundle of disks or of strain",
+  inputs: [{ name: "FILE", takes: ["dataset", "result"], by: "disks" }],
   options: STRAIN_OPTIONS,
-  takesResults: true,
-  startsFrom: "disks",
   stored: {
     arrays: [...STORED_DISKS.arrays, ...MAPS, "strain_rr_error", "strain_cc_error", "fit_residual", "fit_disks"],
     results: { ...STORED_DISKS.results, latticePx: PAIRS, fitted: kindOf("a count", Number.isInteger) },
@@ -31,4 +34,4 @@ export const strain = defineAnalysis<typeof STRAIN_OPTIONS, StrainResult>({
   tab: { place: 6 },
   computation: () => import("./strain.ts"),
   presentation: () => import("./present.ts"),
-}) as (input: Dataset | DisksResult | StrainResult, options?: StrainOptions) => Promise<StrainResult>;
+});

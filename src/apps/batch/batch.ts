@@ -45,6 +45,8 @@ async function watch(folder: string, search: Search, first: Found[], runner: Run
       const paths = new Set(found.map(({ inspection }) => inspection.path));
       for (const [path, { status }] of runner.items)
         if (status !== "done" && !paths.has(path)) runner.items.delete(path);
+      for (const path of runner.work.acquisitions.keys())
+        if (found.length > 0 && !paths.has(path)) runner.work.acquisitions.delete(path);
       if (due.length > 0) {
         for (const entry of due) taken.add(entry);
         await runner.take(await runner.tasksFor(tasksOf(due), folder));

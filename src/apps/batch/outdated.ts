@@ -3,13 +3,13 @@ import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { writeFailure } from "../../core/errors.ts";
 import { rename } from "../../core/rename.ts";
-import { type SourceRecord, sha256 } from "../../dataset/provenance.ts";
+import { firstInputOf, type Origin, type SourceRecord, sha256 } from "../../dataset/provenance.ts";
 import { OUTDATED } from "../../output/bundle/format.ts";
 import { isSameOwner, type Owner, ownerOf } from "../../output/bundle/owner.ts";
 import { recordIn } from "./step-folder.ts";
 
 /** Changes with the frames or the way that they are read, and not with a move or a change of permissions. */
-export function stateOf({ files, reading }: Pick<SourceRecord, "files" | "reading">): string {
+export function stateOf({ files, reading }: Pick<Origin, "files" | "reading">): string {
   const contents = files.map(({ path, bytes, modifiedNs }) => [basename(path), bytes, modifiedNs]);
   return sha256(Buffer.from(JSON.stringify([contents, reading])));
 }
@@ -18,9 +18,10 @@ export function stateOf({ files, reading }: Pick<SourceRecord, "files" | "readin
 function stateIn(folder: string, source: SourceRecord): string | undefined {
   const bundle: (Owner & { key?: string }) | undefined = ownerOf(folder);
   if (!bundle) return recordIn(folder)?.sourceState;
-  if (!isSameOwner(bundle, { operation: bundle.operation, source })) return undefined;
+  const own = firstInputOf(bundle.source);
+  if (!isSameOwner({ ...bundle, source: own }, { operation: bundle.operation, source })) return undefined;
   // A bundle without a key does not record how its file was read.
-  return stateOf(bundle.key ? bundle.source : { ...bundle.source, reading: source.reading });
+  return stateOf(bundle.key ? own : { ...own, reading: source.reading });
 }
 
 /** They may be all that is left of the earlier frames, so they are renamed and not removed. */

@@ -1,8 +1,10 @@
 // Checks a pipeline before any work starts. Unknown keys are faults: a misspelt one would silently do nothing.
+import type { Definition } from "../../analyses/definition.ts";
+import { checkKinds } from "../../analyses/inputs.ts";
 import { ANALYSES, analysisNamed } from "../../analyses/registry.ts";
 import { SCREEN_OPTIONS } from "../../analyses/screen/options.ts";
 import { DTYPES } from "../../core/arrays.ts";
-import { StemkitError } from "../../core/errors.ts";
+import { invalidOption, StemkitError } from "../../core/errors.ts";
 import {
   choice,
   firstFault,
@@ -16,6 +18,7 @@ import {
 } from "../../core/options.ts";
 import { type CalibrationOptions, overrideCalibration } from "../../dataset/calibration.ts";
 import { CALIBRATION, READING, SELECTION } from "../../dataset/options.ts";
+import { INPUT_FORM, stepIn } from "./step-inputs.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -30,6 +33,12 @@ const EVERY_STEP = {
   run: field(kindOf("", () => true)),
   select: holding({ ...SELECTION, ...CALIBRATION }),
 };
+const INPUTS = field(
+  kindOf(
+    'a list such as ["*_0", "*_90"] or ["*/disks"]',
+    (inputs) => Array.isArray(inputs) && inputs.every((input) => typeof input === "string" && INPUT_FORM.test(input)),
+  ),
+);
 const CONVERT = {
   format: field(choice(["arina", "emd", "hspy", "npy"])),
   dtype: field(choice([...DTYPES, "scaled_uint16"])),
@@ -59,12 +68,31 @@ function refusal(at: string, check: () => unknown): string | undefined {
   }
 }
 
-async function faultInStep(step: Fields, at: string): Promise<string | undefined> {
+/** `earlier` are the steps before it. */
+function checkStepInputs(analysis: Definition, step: Fields, earlier: readonly Fields[]): void {
+  const inputs = (step.inputs ?? ["*"]) as readonly string[];
+  const steps = inputs.map(stepIn);
+  if (analysis.inputs.length > 1 && !step.inputs)
+    throw invalidOption(`${analysis.name} needs inputs, ${INPUTS.kind.expected}`);
+  checkKinds(
+    analysis,
+    steps.map((name) => (name ? "result" : "dataset")),
+  );
+  const results = ["screen", ...earlier.filter(({ run }) => analysisNamed(run)).map(({ name, run }) => name ?? run)];
+  const unknown = steps.find((name) => name && !results.includes(name));
+  if (unknown) throw invalidOption(`no earlier analysis is named ${unknown}, only ${results.join(", ")}`);
+  if (step.select && steps.every(Boolean))
+    throw invalidOption("the selection of a result is already made. Select in the step that makes it");
+  if (!inputs[0].includes("*") && inputs.some((input) => input.includes("*")))
+    throw invalidOption("a * stands for what it matched in the first input, which has none");
+}
+
+async function faultInStep(step: Fields, at: string, earlier: readonly Fields[]): Promise<string | undefined> {
   const analysis = analysisNamed(step.run);
   const isCustom = typeof step.run === "function";
   if (!analysis && !isCustom && step.run !== "convert")
     return `at ${at}.run: expected ${ANALYSES.map(({ name }) => name).join(", ")}, convert or a function`;
-  const own = analysis ? { ...analysis.options, ...CALIBRATION } : isCustom ? CUSTOM : CONVERT;
+  const own = analysis ? { ...analysis.options, ...CALIBRATION, inputs: INPUTS } : isCustom ? CUSTOM : CONVERT;
   const fault = faultAgainst({ ...EVERY_STEP, ...own }, step, `${at}.`);
   if (fault) return fault;
   if (!NAME.accepts(step.name ?? step.run)) return `at ${at}.name: this step needs a name`;
@@ -73,6 +101,7 @@ async function faultInStep(step: Fields, at: string): Promise<string | undefined
   const computation = await analysis?.computation();
   return refusal(at, () => {
     for (const given of [step.select ?? {}, step]) overrideCalibration({}, given as CalibrationOptions);
+    if (analysis) checkStepInputs(analysis, step, earlier);
     computation?.check?.(step);
   });
 }
@@ -83,8 +112,9 @@ export async function faultIn(contents: unknown): Promise<string | undefined> {
   const outer = faultAgainst(PIPELINE, contents) ?? refusal("open", () => overrideCalibration({}, contents.open ?? {}));
   if (outer) return outer;
   const names = new Set<string>();
-  for (const [i, step] of ((contents.steps ?? []) as Fields[]).entries()) {
-    const fault = await faultInStep(step, `steps.${i}`);
+  const steps = (contents.steps ?? []) as Fields[];
+  for (const [i, step] of steps.entries()) {
+    const fault = await faultInStep(step, `steps.${i}`, steps.slice(0, i));
     if (fault) return fault;
     const name = String(step.name ?? step.run);
     if (names.size === names.add(name.toLowerCase()).size) return `at steps.${i}: another step has the name ${name}`;

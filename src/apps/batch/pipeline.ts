@@ -46,13 +46,18 @@ export interface CustomStep {
   readonly run: (context: StepContext) => StepValues | void | Promise<StepValues | void>;
 }
 
+interface StepInputs {
+  /** Patterns of names, such as `["*_0/ssb", "*_90/ssb"]`. The first is this acquisition's. Default: its frames. */
+  readonly inputs?: readonly string[];
+}
+
 export type Step = {
   /** Of its folder inside the acquisition's bundle. Default: what it runs. */
   readonly name?: string;
   /** Replaces some of the selection for this step alone. */
   readonly select?: Selection;
 } & (
-  | { [Name in AnalysisName]: { readonly run: Name } & Own<OptionsOfAnalysis<Name>> }[AnalysisName]
+  | { [Name in AnalysisName]: { readonly run: Name } & StepInputs & Own<OptionsOfAnalysis<Name>> }[AnalysisName]
   | ConvertStep
   | CustomStep
 );
@@ -71,6 +76,10 @@ export interface LoadedPipeline extends Pipeline {
 
 export function nameOf(step: Step): string {
   return step.name ?? (step.run as string);
+}
+
+export function inputsOf(step: Step): readonly string[] {
+  return ("inputs" in step && step.inputs) || ["*"];
 }
 
 async function contentsOf(path: string): Promise<{ contents: unknown; moduleHash?: string }> {

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
+import type { Input } from "../../analyses/inputs.ts";
 import { narrow } from "../../analyses/reductions/narrow.ts";
 import type { AnyResult } from "../../analyses/registry.ts";
 import { analysisNamed } from "../../analyses/registry.ts";
@@ -10,24 +11,29 @@ import type { RunOptions } from "../../compute/choose.ts";
 import { lastChance } from "../../core/control.ts";
 import { messageOf, StemkitError } from "../../core/errors.ts";
 import { type Dataset, open, viewOf } from "../../dataset/dataset.ts";
-import { keyOf } from "../../dataset/provenance.ts";
+import { keyOf, type Result } from "../../dataset/provenance.ts";
 import { checkUnchanged } from "../../dataset/unchanged.ts";
 import { findCurrent, type ReuseOptions } from "../../output/bundle/reuse.ts";
 import { writeBundle } from "../../output/bundle/save.ts";
 import { save } from "../../output/export/save.ts";
 import { type BatchItem, type Chosen, type Problem, type StepOutcome, unfinished } from "./item.ts";
 import { markOutdatedSteps, stateOf } from "./outdated.ts";
-import { type ConvertStep, type LoadedPipeline, nameOf, type Step, type StepValues } from "./pipeline.ts";
+import { type ConvertStep, inputsOf, type LoadedPipeline, nameOf, type Step, type StepValues } from "./pipeline.ts";
 import { currentStep, writeStep } from "./step-folder.ts";
+import { matchesOf, type Reference, referencesOf, stepIn } from "./step-inputs.ts";
 
 export interface Work {
   readonly out: string;
   readonly pipeline: LoadedPipeline;
   readonly run: RunOptions;
   readonly reuse: ReuseOptions;
+  /** The acquisitions found so far, among which a step's inputs are sought. */
+  readonly acquisitions: Map<string, Chosen>;
   /** Only looks: whatever is not current counts as failed. */
   readonly dryRun?: boolean;
 }
+
+const SCREENING: Step = { run: "screen" };
 
 const ENDINGS = { arina: "_master.h5", emd: ".emd", hspy: ".hspy", npy: ".npy" };
 
@@ -54,43 +60,94 @@ async function convert(dataset: Dataset, step: ConvertStep, into: string, run: R
   return narrowed.warnings.filter((warning) => !dataset.warnings.includes(warning));
 }
 
+/** What was given for screening holds for the steps too, but a disk fits no other pixels, and a result's frames are done with. */
+function optionsOf(step: Step, { screen = {} }: LoadedPipeline): object {
+  const { disk, rotationDeg, transposed } = screen;
+  const samePixels = step.select?.bin === undefined && step.select?.detectorRegion === undefined;
+  const given = inputsOf(step).every(stepIn)
+    ? { rotationDeg, transposed }
+    : { ...screen, disk: samePixels ? disk : undefined };
+  return { ...given, ...step };
+}
+
 class Processing {
   readonly outcomes: StepOutcome[] = [];
   readonly #work: Work;
+  readonly #own: Chosen;
+  readonly #dataset: Dataset;
   readonly #folder: string;
   readonly #results: Record<string, AnyResult> = {};
 
-  constructor(work: Work, name: string) {
+  constructor(work: Work, own: Chosen, dataset: Dataset) {
+    this.#own = own;
+    this.#dataset = dataset;
     this.#work = work;
-    this.#folder = join(work.out, name);
+    this.#folder = join(work.out, own.name);
   }
 
   #beforeComputing(): void {
     if (this.#work.dryRun) throw new Error("it is not current");
   }
 
-  async bundle(name: string, definition: Definition, dataset: Dataset, own: object): Promise<AnyResult> {
-    const { run } = this.#work;
-    // A step's folder lies in this acquisition's bundle, and is the step's whatever it ran before.
-    const reuse = { ...this.#work.reuse, overwrite: name !== "screen" || this.#work.reuse.overwrite };
-    const folder = join(this.#folder, name === "screen" ? "" : name);
-    const options = { ...own, ...run };
-    const saved = await findCurrent(folder, definition, dataset, { ...options, ...reuse });
+  /** Another acquisition's folder is not ours to write, so a result that it lacks as yet is computed and not saved. */
+  async #inputOf(
+    { of, step: name }: Reference<Chosen>,
+    { select = {} }: Step,
+    opened: DisposableStack,
+  ): Promise<Input> {
+    const isOwn = of.path === this.#own.path;
+    if (!name) return (isOwn ? this.#dataset : opened.use(await open(of.path, of.options))).select(select);
+    if (isOwn && this.#results[name]) return this.#results[name];
+    if (isOwn) throw new Error(`its input, the step ${name}, gave no result`);
+    const step = this.#work.pipeline.steps?.find((each) => nameOf(each) === name) ?? SCREENING;
+    return (await this.#resultOf(step, of, opened)).result;
+  }
+
+  #folderOf(step: Step, { name }: Chosen): string {
+    return join(this.#work.out, name, step === SCREENING ? "" : nameOf(step));
+  }
+
+  /** A step's folder lies in its acquisition's bundle, and is the step's whatever it ran before. */
+  #reuseOf(step: Step): ReuseOptions {
+    return { ...this.#work.reuse, overwrite: step !== SCREENING || this.#work.reuse.overwrite };
+  }
+
+  async #resultOf(step: Step, of: Chosen, opened: DisposableStack): Promise<{ result: Result; reused: boolean }> {
+    const { run, pipeline, acquisitions } = this.#work;
+    const matches = matchesOf(inputsOf(step), of, [...acquisitions.values()]);
+    if (!matches) throw new Error(`its input, the step ${nameOf(step)}, is not run for ${of.name}`);
+    const inputs: Input[] = [];
+    for (const reference of referencesOf(inputsOf(step), matches))
+      inputs.push(await this.#inputOf(reference, step, opened));
+    const definition = analysisNamed(step.run) as Definition;
+    const options = { ...optionsOf(step, pipeline), ...run };
+    const saved = await findCurrent(this.#folderOf(step, of), definition, inputs, {
+      ...options,
+      ...this.#reuseOf(step),
+    });
     if (!saved) this.#beforeComputing();
-    const result = saved ?? (await runAnalysis(definition, dataset, options));
-    checkUnchanged(viewOf(dataset).acquisition);
-    const timing = saved ? saved.timing : await writeBundle(result, folder, { ...reuse, ...run });
+    return { result: saved ?? (await runAnalysis(definition, inputs, options)), reused: saved !== undefined };
+  }
+
+  async bundle(step: Step): Promise<AnyResult> {
+    using opened = new DisposableStack();
+    const name = nameOf(step);
+    const { result, reused } = await this.#resultOf(step, this.#own, opened);
+    checkUnchanged(viewOf(this.#dataset).acquisition);
+    const saving = { ...this.#reuseOf(step), ...this.#work.run };
+    const timing = reused ? result.timing : await writeBundle(result, this.#folderOf(step, this.#own), saving);
     const { aberrations, rotationDeg, transposed } = Object(result.results);
     this.outcomes.push({
       name,
-      operation: definition.name as AnyResult["operation"],
-      reused: saved !== undefined,
+      operation: result.operation as AnyResult["operation"],
+      reused,
       seconds: Number((timing.wallMs / 1000).toPrecision(4)),
       warnings: result.warnings,
       aberrations,
       rotationDeg: rotationDeg ?? undefined,
       transposed: rotationDeg === null ? undefined : transposed,
     });
+    this.#results[name] = result as AnyResult;
     return result as AnyResult;
   }
 
@@ -98,7 +155,7 @@ class Processing {
     const { run, reuse, pipeline } = this.#work;
     const name = nameOf(step);
     const view = viewOf(dataset);
-    const results = { ...this.#results };
+    const { screen: _screening, ...results } = this.#results;
     const inputs = [screening, ...Object.values(results)].map(({ key, results }) => [key, results]);
     const custom = step.run === "convert" ? [] : [String(step.run), pipeline.moduleHash, inputs];
     const folder = join(this.#folder, name);
@@ -119,18 +176,12 @@ class Processing {
   }
 
   /** A step that fails does not stop the later ones. */
-  async step(step: Step, whole: Dataset, screening: ScreenResult): Promise<void> {
+  async step(step: Step, screening: ScreenResult): Promise<void> {
     const name = nameOf(step);
-    // What was given for screening holds for the steps too, but a disk does not fit other pixels.
-    const { disk, ...rest } = this.#work.pipeline.screen ?? {};
-    const samePixels = step.select?.bin === undefined && step.select?.detectorRegion === undefined;
-    const given = { disk: samePixels ? disk : undefined, ...rest };
+    if (!matchesOf(inputsOf(step), this.#own, [])) return;
     try {
-      const dataset = whole.select(step.select ?? {});
-      const { run: _run, name: _name, select: _select, ...own } = step;
-      const analysis = analysisNamed(step.run);
-      if (analysis) this.#results[name] = await this.bundle(name, analysis, dataset, { ...given, ...own });
-      else await this.#files(step, dataset, screening);
+      if (analysisNamed(step.run)) await this.bundle(step);
+      else await this.#files(step, this.#dataset.select(step.select ?? {}), screening);
     } catch (error) {
       const { code, message } = problemOf(error, this.#work);
       this.outcomes.push({
@@ -145,19 +196,14 @@ class Processing {
 }
 
 /** Throws only when cancelled. */
-export async function processAcquisition({ name, path, options }: Chosen, work: Work): Promise<BatchItem> {
+export async function processAcquisition(chosen: Chosen, work: Work): Promise<BatchItem> {
+  const { name, path, options } = chosen;
   const named = { name, path };
-  const { screen: screenOptions = {}, steps = [] } = work.pipeline;
-  const processing = new Processing(work, named.name);
   try {
     using dataset = await open(path, options);
-    const screening = (await processing.bundle(
-      "screen",
-      analysisNamed("screen") as Definition,
-      dataset,
-      screenOptions,
-    )) as ScreenResult;
-    for (const step of steps) await processing.step(step, dataset, screening);
+    const processing = new Processing(work, chosen, dataset);
+    const screening = (await processing.bundle(SCREENING)) as ScreenResult;
+    for (const step of work.pipeline.steps ?? []) await processing.step(step, screening);
     if (!work.dryRun) markOutdatedSteps(join(work.out, name), screening.source);
 
     const { disk, diskOrigin, meanCountsPerFrame } = screening.results;

@@ -10,8 +10,9 @@ import type { ReuseOptions } from "../../output/bundle/reuse.ts";
 import { writeIndex } from "./contact-sheet.ts";
 import { type BatchItem, type Chosen, problemOfInspection, unfinished } from "./item.ts";
 import { Ledger } from "./ledger.ts";
-import { loadPipeline, nameOf, type Pipeline } from "./pipeline.ts";
+import { inputsOf, loadPipeline, nameOf, type Pipeline, type Step } from "./pipeline.ts";
 import { processAcquisition, type Work } from "./process.ts";
+import { matchesOf } from "./step-inputs.ts";
 
 export interface BatchOptions extends RunOptions, ReuseOptions {
   readonly out: string;
@@ -50,7 +51,7 @@ export async function workOf(options: BatchOptions): Promise<Work> {
   if (Object.keys({ ...pipeline.open, ...pipeline.screen }).length > 0)
     await loadPipeline({ open: pipeline.open, screen: pipeline.screen });
   if (!options.slurm) await chooseBackend(run);
-  return { out, pipeline, run, reuse: { refresh, tiff, overwrite } };
+  return { out, pipeline, run, acquisitions: new Map(), reuse: { refresh, tiff, overwrite } };
 }
 
 export class Runner {
@@ -72,7 +73,16 @@ export class Runner {
       found.map(({ path }) => path),
       root,
     );
-    return named.map((each, i) => ({ ...found[i], ...each }));
+    const tasks = named.map((each, i) => ({ ...found[i], ...each }));
+    const waiting = [...this.work.acquisitions.values()].filter((earlier) => this.#takesAnyOf(earlier, tasks));
+    for (const task of tasks) this.work.acquisitions.set(task.path, task);
+    return [...tasks, ...waiting];
+  }
+
+  /** In a watch, an acquisition is taken again when another input of one of its steps arrives or changes. */
+  #takesAnyOf(earlier: Chosen, fresh: readonly Chosen[]): boolean {
+    const takes = (step: Step): boolean => (matchesOf(inputsOf(step), earlier, fresh) ?? []).flat().length > 1;
+    return !fresh.some(({ path }) => path === earlier.path) && (this.work.pipeline.steps ?? []).some(takes);
   }
 
   record(outcome: BatchItem): void {

@@ -10,9 +10,9 @@ import { Ledger } from "./ledger.ts";
 import { Runner, workOf } from "./runner.ts";
 import type { Plan } from "./slurm.ts";
 
-async function runTask({ options, tasks }: Plan, index: number): Promise<BatchItem[]> {
+async function runTask({ options, tasks, acquisitions }: Plan, index: number): Promise<BatchItem[]> {
   try {
-    const runner = new Runner(await workOf(options));
+    const runner = new Runner({ ...(await workOf(options)), acquisitions });
     await runner.take([tasks[index]]);
     return [...runner.items.values()];
   } catch (error) {

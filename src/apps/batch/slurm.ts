@@ -19,6 +19,7 @@ import { SLURM_JOB_WORD } from "./slurm-word.ts";
 export interface Plan {
   readonly options: BatchOptions;
   readonly tasks: readonly Chosen[];
+  readonly acquisitions: Map<string, Chosen>;
 }
 
 const SCRIPT = '#!/bin/sh\nexec "$@"\n';
@@ -63,6 +64,7 @@ function writePlan(runner: Runner, options: BatchOptions, tasks: readonly Chosen
       pipeline: typeof pipeline === "string" ? resolve(pipeline) : pipeline,
     },
     tasks,
+    acquisitions: runner.work.acquisitions,
   };
   try {
     mkdirSync(join(runner.ledger.folder, "slurm"), { recursive: true });

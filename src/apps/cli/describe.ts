@@ -3,9 +3,8 @@ import type { Command } from "commander";
 import { analysisNamed } from "../../analyses/registry.ts";
 import { print } from "./terminal.ts";
 
-/** What the other commands that Python offers give back. Every analysis gives a bundle. */
-const TOOLS: Readonly<Record<string, "bundle" | "json" | "file">> = {
-  drift: "bundle",
+/** What the other commands that Python offers give back. */
+const TOOLS: Readonly<Record<string, "json" | "file">> = {
   inspect: "json",
   convert: "json",
   figure: "file",
@@ -14,7 +13,8 @@ const TOOLS: Readonly<Record<string, "bundle" | "json" | "file">> = {
 
 function describe(command: Command): object[] {
   const name = command.name();
-  const gives = analysisNamed(name) ? "bundle" : TOOLS[name];
+  const analysis = analysisNamed(name);
+  const gives = analysis ? (analysis.hasParts ? "json" : "bundle") : TOOLS[name];
   const flags = command.options
     .filter(({ long }) => long !== "--json")
     .map(({ long, flags, description, argChoices }) => ({

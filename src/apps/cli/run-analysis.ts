@@ -2,21 +2,20 @@
 
 import { join } from "node:path";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
+import { type Input, isDataset, sourceOf } from "../../analyses/inputs.ts";
 import { present } from "../../analyses/presentation/present.ts";
-import { invalidOption } from "../../core/errors.ts";
 import { formatNumber, plural } from "../../core/text.ts";
-import { open, viewOf } from "../../dataset/dataset.ts";
-import { type Result, recordSource } from "../../dataset/provenance.ts";
-import { checkUnchanged } from "../../dataset/unchanged.ts";
-import { BUNDLE_FORMAT, readJson, toJson } from "../../output/bundle/format.ts";
-import { openBundle } from "../../output/bundle/open.ts";
+import { CALIBRATION } from "../../dataset/options.ts";
+import type { Result } from "../../dataset/provenance.ts";
+import { readJson, toJson } from "../../output/bundle/format.ts";
 import { defaultFolder, OthersBundle } from "../../output/bundle/owner.ts";
 import { findCurrent } from "../../output/bundle/reuse.ts";
 import { type SaveBundleOptions, saveBundle } from "../../output/bundle/save.ts";
-import { type OutputFlags, openOptions, runOptions } from "./flags.ts";
+import { type OutputFlags, openOptions, optionsFrom, runOptions } from "./flags.ts";
+import { inputsAt } from "./inputs.ts";
 import { ProgressBar, print, table, whileWriting } from "./terminal.ts";
 
-export async function summarise(result: Result, folder: string, reused: boolean): Promise<void> {
+async function summarise(result: Result, place: readonly [string, string], reused: boolean): Promise<void> {
   const { name, device, threads } = result.backend;
   const how = reused
     ? "unchanged, so the saved result was reopened (--refresh computes again)"
@@ -24,18 +23,18 @@ export async function summarise(result: Result, folder: string, reused: boolean)
   const facts = (await present(result)).facts.map(
     ({ label, value, note }) => [label, note ? `${value} (${note})` : value] as const,
   );
-  print(`${result.source.name}: ${how}\n${table([...facts, ["Report", join(folder, "report.html")]])}`);
+  print(`${result.source.name}: ${how}\n${table([...facts, place])}`);
   for (const warning of result.warnings) print(`Warning: ${warning}`);
 }
 
 /** Returns the folder. The default is chosen now, and again if a command that runs beside this one takes it. */
-export async function saveResult(
+async function saveResult(
   result: Result,
   { out, tiff, overwrite }: OutputFlags,
-  { name, onProgress }: { name?: string } & Pick<SaveBundleOptions, "onProgress"> = {},
+  onProgress: SaveBundleOptions["onProgress"],
 ): Promise<string> {
   for (let refused: string | undefined; ; ) {
-    const folder = out ?? defaultFolder(result, name);
+    const folder = out ?? defaultFolder(result);
     try {
       await whileWriting((signal) =>
         saveBundle(result, folder, { tiff, overwrite: overwrite && folder === out, signal, onProgress }),
@@ -48,41 +47,47 @@ export async function saveResult(
   }
 }
 
-/** The acquisition is not read, and need not be there. */
-async function runOnBundle(bundle: string, flags: OutputFlags, definition: Definition, own: object): Promise<void> {
-  const { voltageKv, semiangleMrad, stepAngstrom, pixelMrad, ...selection } = openOptions(flags);
-  if (Object.keys(selection).length > 0)
-    throw invalidOption(`${bundle} is a bundle, whose selection is already made. To change it, give the acquisition`);
-  const earlier = await openBundle(bundle);
-  const calibration = { voltageKv, semiangleMrad, stepAngstrom, pixelMrad };
-  const result = await runAnalysis(definition, earlier as never, { ...calibration, ...runOptions(flags), ...own });
-  const folder = await saveResult(result, flags);
-  if (flags.json) print(toJson(readJson(folder, "manifest.json")).trimEnd());
-  else await summarise(result, folder, false);
+async function runInParts(
+  definition: Definition,
+  inputs: readonly Input[],
+  options: object,
+  flags: OutputFlags,
+): Promise<void> {
+  const { bundlesIn } = await import("../../output/bundle/parts.ts");
+  const { out = "", refresh, tiff, overwrite } = flags;
+  const result = await whileWriting(async (signal) => {
+    using progress = new ProgressBar();
+    const running = { signal, onProgress: progress.show };
+    const keeper = bundlesIn(out, { refresh, tiff, overwrite, ...running });
+    return await runAnalysis(definition, inputs, { ...options, ...running }, { keeper });
+  });
+  if (flags.json) print(toJson({ ...result.results, warnings: result.warnings }).trimEnd());
+  else await summarise(result, ["Bundles", out], false);
 }
 
-export async function runCommand(file: string, flags: OutputFlags, definition: Definition, own: object): Promise<void> {
-  if (definition.takesResults && readJson(file, "manifest.json")?.format === BUNDLE_FORMAT)
-    return runOnBundle(file, flags, definition, own);
-  using dataset = await open(file, openOptions(flags));
-  const options = { ...runOptions(flags), ...own };
-  let folder = flags.out ?? defaultFolder({ operation: definition.name, source: recordSource(viewOf(dataset)) });
-  const saved = await findCurrent(folder, definition, dataset, {
-    ...options,
-    refresh: flags.refresh,
-    tiff: flags.tiff,
-    overwrite: flags.overwrite,
-  });
+export async function runCommand(
+  paths: readonly string[],
+  flags: OutputFlags,
+  definition: Definition,
+  own: object,
+): Promise<void> {
+  using opened = new DisposableStack();
+  const inputs = await inputsAt(definition, paths, openOptions(flags), opened);
+  // A dataset was opened with the calibration.
+  const calibration = inputs.every(isDataset) ? {} : optionsFrom(CALIBRATION, flags);
+  const options = { ...calibration, ...runOptions(flags), ...own };
+  if (definition.hasParts) return await runInParts(definition, inputs, options, flags);
+  const { out, refresh, tiff, overwrite } = flags;
+  let folder = out ?? defaultFolder({ operation: definition.name, source: sourceOf(definition, inputs) });
+  const saved = await findCurrent(folder, definition, inputs, { ...options, refresh, tiff, overwrite });
   const computeAndSave = async (): Promise<Result> => {
     using progress = new ProgressBar();
-    const onProgress = progress.show;
-    const computed = await runAnalysis(definition, dataset, { ...options, onProgress });
-    checkUnchanged(viewOf(dataset).acquisition);
-    folder = await saveResult(computed, flags, { onProgress });
+    const computed = await runAnalysis(definition, inputs, { ...options, onProgress: progress.show });
+    folder = await saveResult(computed, flags, progress.show);
     return computed;
   };
   const result = saved ?? (await computeAndSave());
 
   if (flags.json) print(toJson({ ...readJson(folder, "manifest.json"), ...(saved && { reused: true }) }).trimEnd());
-  else await summarise(result, folder, saved !== undefined);
+  else await summarise(result, ["Report", join(folder, "report.html")], saved !== undefined);
 }

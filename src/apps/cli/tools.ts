@@ -3,30 +3,17 @@ import { type Command, Option } from "commander";
 import { addBatch } from "./batch.ts";
 import { addConvert } from "./convert.ts";
 import { addDescribe } from "./describe.ts";
-import { addDrift } from "./drift.ts";
 import { addFigure } from "./figure.ts";
 import { addInspect } from "./inspect.ts";
 import { addMeasure } from "./measure.ts";
 import { addMovie } from "./movie.ts";
 import { addParity } from "./parity.ts";
-import { addSeries } from "./series.ts";
 import { addServe } from "./serve.ts";
 import { addSimulate } from "./simulate.ts";
 
 export function addTools(stemkit: Command): void {
   const commands = [addInspect, addConvert, addSimulate];
-  for (const add of [
-    ...commands,
-    addBatch,
-    addSeries,
-    addDrift,
-    addFigure,
-    addMovie,
-    addServe,
-    addParity,
-    addMeasure,
-    addDescribe,
-  ])
+  for (const add of [...commands, addBatch, addFigure, addMovie, addServe, addParity, addMeasure, addDescribe])
     add(stemkit);
   stemkit
     .command("doctor")

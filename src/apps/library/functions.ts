@@ -1,7 +1,6 @@
 // The public functions that take options, each with its check.
 
 import { allOptionsOf } from "../../analyses/definition.ts";
-import * as drifts from "../../analyses/drift/drift.ts";
 import * as narrowing from "../../analyses/reductions/narrow.ts";
 import * as reductions from "../../analyses/reductions/reductions.ts";
 import { RECONSTRUCT_OPTIONS } from "../../analyses/ssb/options.ts";
@@ -21,7 +20,6 @@ import * as saving from "../../output/export/save.ts";
 import * as figures from "../../output/figure/figure.ts";
 import * as movies from "../../output/movie/movie.ts";
 import * as batches from "../batch/batch.ts";
-import * as sequences from "../series/series.ts";
 import * as simulation from "../simulate/simulate.ts";
 import { OPTION_TABLES as TABLES } from "./option-tables.ts";
 
@@ -40,7 +38,6 @@ export const discover = checked("discover", TABLES.discover, discovery.discover,
 export const inspect = checked("inspect", TABLES.inspect, inspection.inspect, 1);
 export const wrap = checkedNow("wrap", TABLES.wrap, wrapping.wrap, 1);
 export const save = checked("save", TABLES.save, saving.save, 2);
-export const drift = checked("drift", TABLES.drift, drifts.drift, 2);
 export const figure = checked("figure", TABLES.figure, figures.figure, 2);
 export const movie = checked("movie", TABLES.movie, movies.movie, 2);
 export const aberrationsFromShifts = checkedNow(
@@ -51,7 +48,6 @@ export const aberrationsFromShifts = checkedNow(
 );
 export const load = checked("load", TABLES.load, resident.load, 1);
 export const residentSize = checked("residentSize", TABLES.residentSize, resident.residentSize, 1);
-export const series = checked("series", sequences.SERIES_OPTIONS, sequences.series, 1);
 export const simulate = checked("simulate", TABLES.simulate, simulation.simulate, 1);
 
 async function prepareCheckedSession(

@@ -1,6 +1,5 @@
 // The options that each public function takes, other than the analyses. One that is missing here does not compile.
 import { definitionOf } from "../../analyses/definition.ts";
-import { DRIFT_OPTIONS } from "../../analyses/drift/options.ts";
 import { screen } from "../../analyses/table.ts";
 import { group, isRecord, type Kind, kindOf, type Option, type OptionTable, SWITCH } from "../../core/options.ts";
 import { CALIBRATION, LAYOUT, PROGRESS, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
@@ -44,7 +43,6 @@ export const OPTION_TABLES = {
     ...ofKind(group(own("settleSeconds")), "watch"),
     ...ofKind(group(own("sbatch")), "slurm"),
   },
-  drift: { ...PROGRESS, memoryBytes: RUNNING.memoryBytes, ...DRIFT_OPTIONS },
   figure: {
     ...own("limits", "percentiles", "log", "colormap", "marks", "widthMm", "widthPx", "dpi", "fontPt", "columns"),
     ...own("letters"),

@@ -67,6 +67,6 @@ export function compare(operation: string, actual: Arrays, expected: Arrays): Co
   const gates = analysisNamed(operation)?.gates ?? {};
   const gateOf = (name: string): Gate => (Object.hasOwn(gates, name) ? gates[name] : (gates["*"] ?? {}));
   return Object.entries(expected).flatMap(([name, array]) =>
-    array ? [compareArray(name, actual[name], array, gateOf(name))] : [],
+    array && !gateOf(name).isTrace ? [compareArray(name, actual[name], array, gateOf(name))] : [],
   );
 }

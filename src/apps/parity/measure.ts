@@ -1,6 +1,6 @@
 // Times every analysis of a dataset on the CPU and on each GPU, for `auto` to go by.
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
-import { ANALYSES } from "../../analyses/registry.ts";
+import { ANALYSES_OF_ONE } from "../../analyses/registry.ts";
 import type { BackendName, RunOptions } from "../../compute/choose.ts";
 import type { GpuName } from "../../compute/gpu/open.ts";
 import { trustedGpu } from "../../compute/gpu/trusted.ts";
@@ -74,7 +74,7 @@ export async function* measureAnalyses(
   gpus: readonly OpenedGpu[],
   run: RunOptions,
 ): AsyncGenerator<Measurement[]> {
-  for (const definition of ANALYSES) {
+  for (const definition of ANALYSES_OF_ONE) {
     const { parityOptions } = await definition.computation();
     const options = parityOptions ? parityOptions(viewOf(dataset), { ...run }) : run;
     if (!options) continue;

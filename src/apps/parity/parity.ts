@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { AnalysisOptions } from "../../analyses/definition.ts";
 import { runAnalysis } from "../../analyses/definition.ts";
-import { ANALYSES } from "../../analyses/registry.ts";
+import { ANALYSES_OF_ONE } from "../../analyses/registry.ts";
 import type { BackendName } from "../../compute/choose.ts";
 import { BACKEND_NAMES } from "../../compute/choose.ts";
 import { StemkitError } from "../../core/errors.ts";
@@ -40,7 +40,7 @@ type Operation = (backend: BackendName) => Promise<Result>;
 /** Each analysis that can run on this data. */
 async function operationsFor(dataset: Dataset, given: ParityOptions): Promise<Record<string, Operation>> {
   const operations: Record<string, Operation> = {};
-  for (const definition of ANALYSES) {
+  for (const definition of ANALYSES_OF_ONE) {
     const { parityOptions } = await definition.computation();
     const options = parityOptions ? parityOptions(viewOf(dataset), { ...given }) : given;
     if (options) operations[definition.name] = (backend) => runAnalysis(definition, dataset, { ...options, backend });

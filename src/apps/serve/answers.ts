@@ -33,11 +33,15 @@ export function readyEntry({ req }: Context, catalogue: Catalogue): Promise<Entr
   return catalogue.ready(req.param("id") ?? "", settingsOf(req));
 }
 
-export async function keptResult(c: Context, { jobs, memory }: Service): Promise<Lease<Kept>> {
-  const { id, kind, state } = await jobs.find(c.req.param("id") ?? "");
+export async function keptResult(c: Context, service: Service): Promise<Lease<Kept>> {
+  return await resultOfJob(c.req.param("id") ?? "", service, waitingOf(c));
+}
+
+export async function resultOfJob(id: string, { jobs, memory }: Service, waiting: Waiting): Promise<Lease<Kept>> {
+  const { kind, state } = await jobs.find(id);
   if (kind === "load") throw notFound("array");
   if (state !== "done") throw new Refusal(409, "not-done", `The job is ${state}.`);
-  const kept = await memory.holdIfReady<Kept>(id, waitingOf(c));
+  const kept = await memory.holdIfReady<Kept>(id, waiting);
   if (!kept) throw new Refusal(410, "evicted", "The result has made way for other work. Run the job again.");
   return kept;
 }

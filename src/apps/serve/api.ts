@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { Hono } from "hono";
 import { packageVersion } from "../../../ffi/package.ts";
 import { runtime } from "../../../ffi/runtime.ts";
-import { ANALYSES } from "../../analyses/registry.ts";
+import { ANALYSES, ANALYSES_OF_ONE } from "../../analyses/registry.ts";
 import * as display from "../../core/display/display.ts";
 import { nanColour } from "../../core/display/palettes.ts";
 import type { Forms } from "../viewer/protocol.ts";
@@ -56,7 +56,7 @@ function addArrays(api: Hono, { catalogue, memory, workspace }: Service): void {
 function forms(): Forms {
   return {
     settings: fieldsOf(SETTINGS),
-    analyses: ANALYSES.map(({ name, summary, options, tab }) => ({
+    analyses: ANALYSES_OF_ONE.map(({ name, summary, options, tab }) => ({
       ...tab,
       name,
       summary,

@@ -13,6 +13,8 @@ import { withOptions } from "./typed.ts";
 
 export interface JobRequest {
   readonly select?: Selection;
+  /** The inputs after the first, each as `acquisitions/ID` or `jobs/ID`. */
+  readonly others?: readonly string[];
   readonly options: object;
   /** It came as flags. */
   readonly isTyped: boolean;
@@ -92,6 +94,16 @@ const SELECT: Option = {
   help: "the part of the acquisition to analyse",
 };
 
+const WITH: Option = {
+  kind: kindOf(
+    'a list such as ["acquisitions/ID"] or ["jobs/ID"]',
+    (routes) =>
+      Array.isArray(routes) &&
+      routes.every((route) => typeof route === "string" && /^(acquisitions|jobs)\/[\w-]+$/.test(route)),
+  ),
+  help: "the other inputs",
+};
+
 /** An analysis's options, with the selection that it is to run on; or its flags alone. */
 export async function jobOf(request: HonoRequest, definition: Definition): Promise<JobRequest> {
   const body: unknown = await request.json().catch(() => undefined);
@@ -102,8 +114,8 @@ export async function jobOf(request: HonoRequest, definition: Definition): Promi
       check?.(options);
       return { options, isTyped: true };
     });
-  checkOptions({ ...definition.options, ...CALIBRATION, select: SELECT }, body, true);
+  checkOptions({ ...definition.options, ...CALIBRATION, select: SELECT, with: WITH }, body, true);
   check?.(body);
-  const { select, ...options } = body;
-  return { select: select as Selection | undefined, options, isTyped: false };
+  const { select, with: others, ...options } = body;
+  return { select: select as Selection | undefined, others: others as string[] | undefined, options, isTyped: false };
 }

@@ -54,7 +54,7 @@ function presented(result: Result, presentation: Presentation): Presented {
 
 /** Rows of (row, column, intensity). */
 function disksAt({ arrays: { peaks, peak_offsets: offsets }, source }: Result, [row, col]: Pair): NdArray {
-  const [rows, cols] = source.scanShape;
+  const [rows, cols] = source.scanShape ?? [0, 0];
   if (!peaks || !offsets || row >= rows || col >= cols) throw notFound("list of disks");
   const position = row * cols + col;
   const first = Number(offsets.data[position]);

@@ -2,6 +2,7 @@
 
 import { codeRevision } from "../../../ffi/revision.ts";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
+import type { Input } from "../../analyses/inputs.ts";
 import type { Session, Sessions } from "../../analyses/interaction.ts";
 import type { Mask } from "../../analyses/reductions/masks.ts";
 import { pattern, virtualImages } from "../../analyses/reductions/reductions.ts";
@@ -10,6 +11,7 @@ import { PROCESS_BYTES, type RunOptions } from "../../compute/choose.ts";
 import type { NdArray } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { checkRegion, type Pair, type Region } from "../../core/geometry.ts";
+import { sum } from "../../core/maths.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { readFrame } from "../../dataset/read.ts";
@@ -218,14 +220,16 @@ export class Workspace {
     });
   }
 
-  /** Any analysis, from the files. It gets what is free, up to what could hold its counts, and evicts only what it must. */
+  /** Any analysis, of files or of results. It gets what is free, up to what could hold its counts, and evicts only what it must. */
   async analyse(
     definition: Definition,
-    entry: Entry,
+    given: readonly (Entry | Result)[],
     { select, options }: JobRequest,
     waiting: Waiting,
   ): Promise<Result> {
     const { name } = definition;
+    const entries = given.filter((each) => "inspection" in each);
+    const [entry] = entries;
     if (definition.sessions && !select) {
       using session = await this.#session(name, await definition.sessions(), entry, options, waiting);
       return { ...(await session.value.reconstruct({ ...options, ...waiting })), revision: codeRevision() };
@@ -234,13 +238,19 @@ export class Workspace {
       using screening = await this.screening(entry, waiting);
       return screening.value;
     }
-    const { positions, pixels, passBytes } = sizesOf(entry);
-    const least = 1500 * positions + passBytes;
-    const bytes = Math.ceil(Math.max(least, Math.min(least + 4 * positions * pixels, 0.75 * this.#memory.freeBytes)));
-    const dataset = (await this.#catalogue.open(entry)).select(select ?? {});
+    const sizes = entries.map(sizesOf);
+    const results = given.filter((each) => "arrays" in each);
+    // Acquisitions are read one at a time. An analysis counts the results that it is given in its budget.
+    const passBytes = Math.max(0, ...sizes.map((size) => size.passBytes));
+    const least = sum(sizes.map(({ positions }) => 1500 * positions)) + passBytes + 2 * sum(results.map(bytesIn));
+    const countsBytes = Math.max(0, ...sizes.map(({ positions, pixels }) => 4 * positions * pixels));
+    const bytes = Math.ceil(Math.max(least, Math.min(least + countsBytes, 0.75 * this.#memory.freeBytes)));
+    const inputs: Input[] = [];
+    for (const each of given)
+      inputs.push("arrays" in each ? each : (await this.#catalogue.open(each)).select(select ?? {}));
     using room = this.#memory.reserve(0, `This ${name}`);
     const { value } = await withinReserve(room, bytes, 0, (memoryBytes) =>
-      runAnalysis(definition, dataset, { ...options, ...this.#run, ...waiting, memoryBytes }),
+      runAnalysis(definition, inputs, { ...options, ...this.#run, ...waiting, memoryBytes }),
     );
     return value;
   }

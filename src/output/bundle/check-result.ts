@@ -1,19 +1,11 @@
 // Whether a result, perhaps of the user's own making, is one that a bundle can hold and give back.
-import { analysisNamed } from "../../analyses/registry.ts";
+import { analysisOf, missingPart } from "../../analyses/registry.ts";
 import { type ArrayDtype, DTYPES, dtypeOf, type NdArray, product } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { isRecord } from "../../core/options.ts";
 import type { Result } from "../../dataset/provenance.ts";
 
 const RECORDS = ["source", "parameters", "backend", "results", "arrays", "metrics", "timing"] as const;
-
-/** The first thing that a result of one of our analyses always holds, and this one lacks. */
-export function missingPart(operation: string, results: unknown, arrays: object): string | undefined {
-  const { arrays: names = [], results: kinds = {} } = analysisNamed(operation)?.stored ?? {};
-  const result = Object.keys(kinds).find((name) => !kinds[name].accepts(Object(results)[name]));
-  const array = names.find((name) => !Object(arrays)[name]);
-  return result ? `results.${result}` : array && `arrays.${array}`;
-}
 
 function isArray(array: NdArray<ArrayDtype>): boolean {
   const complex = array.dtype === "complex64";
@@ -39,7 +31,8 @@ function faultIn(result: Result): string | undefined {
     if (array && !isArray(array))
       return `arrays.${name} is not { dtype, shape, data } with data of that dtype and size`;
   }
-  const missing = missingPart(result.operation, result.results, result.arrays);
+  const analysis = analysisOf(result);
+  const missing = analysis && missingPart(analysis, result);
   return missing && `it is called ${result.operation}, but lacks that analysis's ${missing}`;
 }
 

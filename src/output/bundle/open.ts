@@ -6,7 +6,7 @@ import { StemkitError } from "../../core/errors.ts";
 import { InputFile } from "../../core/files.ts";
 import { sameShape } from "../../core/geometry.ts";
 import { decodeNpy } from "../../core/npy.ts";
-import { type SourceRecord, sha256 } from "../../dataset/provenance.ts";
+import { type Origin, sha256 } from "../../dataset/provenance.ts";
 import { addBundleInput } from "../inputs.ts";
 import { BUNDLE_FORMAT, BUNDLE_VERSION, ownFilesOf, readRecord } from "./format.ts";
 
@@ -62,7 +62,7 @@ export async function openBundle(folder: string): Promise<AnyResult> {
       nextStep: COMPUTE_AGAIN,
     });
   });
-  addBundleInput(source as unknown as SourceRecord, folder, ownFilesOf(found));
+  addBundleInput(source as unknown as Origin, folder, ownFilesOf(found));
   return {
     operation,
     ...(revision !== undefined && { revision }),

@@ -5,7 +5,7 @@ import { crc32 } from "node:zlib";
 import { StemkitError } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
 import { acquisitionName } from "../../dataset/dataset.ts";
-import type { SourceRecord } from "../../dataset/provenance.ts";
+import { firstInputOf, type Origin } from "../../dataset/provenance.ts";
 import { lookUp } from "../inputs.ts";
 import { BUNDLE_FORMAT, readJson } from "./format.ts";
 
@@ -13,7 +13,7 @@ export interface Owner {
   readonly operation: string;
   /** Of the source's main file when the bundle was written. */
   readonly sourceInode?: string;
-  readonly source: Pick<SourceRecord, "name" | "path" | "files"> & Partial<Pick<SourceRecord, "dataset" | "stored">>;
+  readonly source: Pick<Origin, "name" | "path" | "files" | "dataset" | "stored" | "inputs">;
 }
 
 /** Undefined if there is no bundle, or its manifest is too damaged to tell. */
@@ -71,7 +71,8 @@ export class OthersBundle extends StemkitError {
 }
 
 /** What tells apart the acquisitions in one file. */
-function partOf({ dataset, stored }: Owner["source"]): string {
+function partOf(source: Owner["source"]): string {
+  const { dataset, stored } = firstInputOf(source);
   const { first = 0, summed = 1 } = stored?.scans ?? {};
   const words = [dataset, summed > 1 ? "sum" : first > 0 && `scan ${first}`];
   return words.filter(Boolean).join(" ");
@@ -86,11 +87,12 @@ const asName = (text: string): string => text.replace(/[^\p{L}\p{N}-]+/gu, "_").
  */
 export function defaultFolder(
   owner: Owner,
-  name: string = owner.source.name,
+  name: string = firstInputOf(owner.source).name,
   ending: string = owner.operation,
   bundleIn = (folder: string): string => folder,
 ): string {
-  const { path = "", files } = owner.source;
+  const { files } = owner.source;
+  const { path = "" } = firstInputOf(owner.source);
   const part = partOf(owner.source);
   const usual = `${name}_${ending}`;
   const isOfThisFile = isSameOwner(ownerOf(bundleIn(usual)), owner);

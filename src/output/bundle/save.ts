@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { packageVersion } from "../../../ffi/package.ts";
 import { runtime } from "../../../ffi/runtime.ts";
 import { present } from "../../analyses/presentation/present.ts";
-import { analysisNamed } from "../../analyses/registry.ts";
+import { analysisOf } from "../../analyses/registry.ts";
 import { bytesOf } from "../../core/arrays.ts";
 import { controlOf, lastChance, type Progress, pause, type Timing } from "../../core/control.ts";
 import { encodeFloatTiff } from "../../core/display/tiff.ts";
@@ -160,6 +160,6 @@ async function checkReopens({ metrics, timing, ...rest }: Result): Promise<void>
 export async function saveBundle(result: Result, folder: string, options: SaveBundleOptions = {}): Promise<void> {
   checkResult(result);
   // One of ours is known to open again; the check costs a load of its schema.
-  if (!analysisNamed(result.operation)) await checkReopens(result);
+  if (!analysisOf(result)) await checkReopens(result);
   await writeBundle(result, folder, options);
 }

@@ -24,7 +24,7 @@ function axesOfPanel({ scale, disk }: Panel): ArrayScale["axes"] {
 
 /** An array that nothing describes is over the scan if it begins with the scan's shape, and that is not the detector's too. */
 function axesByShape(shape: readonly number[], result: Result): ArrayScale["axes"] {
-  const { scanShape, detectorShape } = result.source;
+  const { scanShape = [], detectorShape = [] } = result.source;
   const isOverScan = sameShape(shape.slice(0, 2), scanShape) && !sameShape(scanShape, detectorShape);
   const known = isOverScan ? axesOf(scanScale(result)) : [];
   return shape.map((_, axis) => known[axis] ?? null);

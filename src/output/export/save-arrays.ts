@@ -3,7 +3,7 @@
 import { present } from "../../analyses/presentation/present.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { invalidOption } from "../../core/errors.ts";
-import type { Result } from "../../dataset/provenance.ts";
+import type { Origin, Result } from "../../dataset/provenance.ts";
 import { checkResult } from "../bundle/check-result.ts";
 import { scalesOf } from "../bundle/scales.ts";
 import { inputsOf } from "../inputs.ts";
@@ -13,6 +13,10 @@ import { writeHyperspyArrays } from "./hyperspy.ts";
 import { type Arrays, type Output, writeOutput } from "./output.ts";
 import { hasPeaks, peaksCsvOutput, writeBraggVectors } from "./peaks.ts";
 import { writeZarrArrays, zarrOutput } from "./zarr.ts";
+
+function withoutFiles({ files: _files, inputs, ...rest }: Origin): object {
+  return { ...rest, inputs: inputs?.map(withoutFiles) };
+}
 
 export async function saveArrays(
   result: Result,
@@ -30,7 +34,7 @@ export async function saveArrays(
     record: JSON.stringify({
       operation,
       revision,
-      source: { ...source, files: undefined },
+      source: withoutFiles(source),
       parameters,
       results,
       warnings,

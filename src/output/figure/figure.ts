@@ -7,7 +7,7 @@ import { checkFinite } from "../../core/checks.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../../core/display/display.ts";
 import type { Limits } from "../../core/display/scale.ts";
 import { invalidOption } from "../../core/errors.ts";
-import type { Result, SourceRecord } from "../../dataset/provenance.ts";
+import type { Origin, Result } from "../../dataset/provenance.ts";
 import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
 import { inputsOf } from "../inputs.ts";
@@ -79,7 +79,7 @@ function styled(item: FigureItem, look: Look, sharers: readonly FigurePanel[]): 
 export async function figureItems(
   requests: readonly PanelRequest[],
   options: FigureOptions,
-  sources: SourceRecord[] = [],
+  sources: Origin[] = [],
 ): Promise<FigureItem[]> {
   const presentations = new Map<Result | string, Presentation>();
   const items: FigureItem[] = [];
@@ -113,7 +113,7 @@ export async function figure(
   const format = extname(path).slice(1).toLowerCase();
   if (format !== "svg" && format !== "png") throw invalidOption(`${path} must end in .svg or .png`);
   const name = basename(path);
-  const sources: SourceRecord[] = [];
+  const sources: Origin[] = [];
   const write = async (folder: string): Promise<void> =>
     writeFileSync(join(folder, name), await renderFigure(await figureItems(panels, options, sources), format, options));
   await writeOutput(

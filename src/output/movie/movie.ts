@@ -10,6 +10,7 @@ import { checkFinite, checkWhole } from "../../core/checks.ts";
 import { controlOf } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
+import { firstInputOf } from "../../dataset/provenance.ts";
 import { OUTDATED } from "../bundle/format.ts";
 import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
@@ -41,7 +42,7 @@ async function panelOf(result: AnyResult, wanted: string | undefined): Promise<P
 async function openStep(folder: string, parent: AnyResult): Promise<AnyResult> {
   const isSetAside = !existsSync(folder) && existsSync(folder + OUTDATED);
   const step = isSetAside ? undefined : await openBundle(folder);
-  if (step && isDeepStrictEqual(step.source.files, parent.source.files)) return step;
+  if (step && isDeepStrictEqual(firstInputOf(step.source).files, parent.source.files)) return step;
   const details = { file: folder, nextStep: "Run the batch again with this step" };
   throw new StemkitError("incomplete", "this step is from an earlier state of the acquisition", details);
 }

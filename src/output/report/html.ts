@@ -6,7 +6,7 @@ import type { Sourced } from "../../core/calibration.ts";
 import { formatShape, type Pair, type Region } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { formatBytes, formatNumber, plural } from "../../core/text.ts";
-import type { Result } from "../../dataset/provenance.ts";
+import type { Origin, Result, SourceRecord } from "../../dataset/provenance.ts";
 import type { Corrections } from "../../instrument/geometry/geometry.ts";
 import { pictureCard, plotCard } from "./cards.ts";
 import type { Picture } from "./draw.ts";
@@ -26,13 +26,10 @@ function descanOf({ operation, key, parameters, results }: Result): string | und
   return flattened ? `${descan ? `${done}; ` : ""}a plane was taken off the centre of mass (--descan)` : done;
 }
 
-function provenance(result: Result): [string, string | undefined][] {
-  const { source, backend, timing } = result;
-  const { calibration } = result.parameters;
+type Row = [label: string, value: string | undefined];
+
+function rowsOfFrames(source: SourceRecord): Row[] {
   const { stored, badPixels, files } = source;
-  const sourced = (known: Sourced<number | readonly number[]> | undefined, unit: string): string | undefined =>
-    known &&
-    `${[...new Set([known.value].flat().map((value) => formatNumber(value, 5)))].join(" × ")} ${unit} (${known.origin})`;
   const selected = ({ rows, cols }: Region, bin: number): string =>
     `rows ${rows.join(":")}, columns ${cols.join(":")}${bin > 1 ? `, binned by ${bin}` : ""}`;
   const describeScans = ({ inFile, first, summed }: NonNullable<typeof stored.scans>): string =>
@@ -58,6 +55,23 @@ function provenance(result: Result): [string, string | undefined][] {
     ["Skipped", stored.skipped ? `${plural(stored.skipped, "frame")} before the scan` : undefined],
     ["Detector used", selected(source.detectorRegion, source.bin)],
     ["Bad pixels", `${badPixels.count} masked, policy: ${badPixels.policy}`],
+  ];
+}
+
+function describeInput({ name, path = name, result, image }: Origin): string {
+  if (image) return `${path}, an image of ${formatShape(image.shape)} ${image.dtype}`;
+  return result ? `the ${result.operation} of ${path}` : path;
+}
+
+function provenance(result: Result): Row[] {
+  const { source, backend, timing } = result;
+  const { calibration } = result.parameters;
+  const sourced = (known: Sourced<number | readonly number[]> | undefined, unit: string): string | undefined =>
+    known &&
+    `${[...new Set([known.value].flat().map((value) => formatNumber(value, 5)))].join(" × ")} ${unit} (${known.origin})`;
+  return [
+    ...(source.inputs?.map((input, i): Row => [`Input ${i + 1}`, describeInput(input)]) ??
+      rowsOfFrames(source as SourceRecord)),
     ["Descan", descanOf(result)],
     ["Voltage", sourced(calibration.voltageKv, "kV") ?? "not known (--voltage)"],
     ["Semiangle", sourced(calibration.semiangleMrad, "mrad") ?? "not known (--semiangle)"],

@@ -1,0 +1,19 @@
+import { kindOf, type OptionTable, SWITCH, TEXT, whole } from "../../core/options.ts";
+import { SSB_OPTIONS } from "../ssb/options.ts";
+
+export const SERIES_OPTIONS = {
+  probeFrom: {
+    kind: kindOf<number | string>(
+      "a member's name, or its index from 0",
+      (value) => TEXT.accepts(value) || whole(0).accepts(value),
+    ),
+    flag: "--probe-from <NAME>",
+    help: "fit this acquisition alone, and use its probe for all (default: each has its own)",
+  },
+  average: {
+    kind: SWITCH,
+    flag: "--average",
+    help: "also align the members and average them; a script calls averageWaves instead",
+  },
+  ...SSB_OPTIONS,
+} as const satisfies OptionTable;
