@@ -68,6 +68,8 @@ export function checkInputs(taker: Taker, inputs: readonly Input[]): void {
     taker,
     inputs.map((input) => (isResult(input) ? "result" : isImage(input) ? "image" : "dataset")),
   );
+  // Whatever is neither a result nor an image must be an open dataset.
+  for (const dataset of inputs.filter(isDataset)) viewOf(dataset);
   for (const { data, shape } of inputs.filter(isImage))
     if (!dtypeOf(data) || shape?.length !== 2 || data.length !== product(shape))
       throw invalidOption("an image must be { dtype, shape, data }, with two axes and real values");

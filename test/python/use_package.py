@@ -97,7 +97,7 @@ class Package(unittest.TestCase):
             result = stemkit.drift(image, np.rot90(image, -1), turn=90, out="merged")
         self.assertLess(np.abs(result["drift_first"]).max(), 0.1)
         self.assertEqual([each["image"]["shape"] for each in result.manifest["source"]["inputs"]], [[30, 30]] * 2)
-        found = stemkit.series(SCAN, out="frames", semiangle=25, aberrations={"C10": -3}, rotation=20)
+        found = stemkit.series(SCAN, out="frames", voltage=80, step=0.3, semiangle=25, aberrations={"C10": -3}, rotation=20)
         self.assertEqual([member["name"] for member in found["members"]], os.listdir("frames"))
 
     def test_stored_bundles_open_without_the_command_and_damage_is_seen(self):
