@@ -55,6 +55,7 @@ export async function buildMetal(output: string, swiftc: readonly string[] = ["s
     "-module-name",
     "StemkitMetal",
     join(folder, "Host.swift"),
+    join(folder, "Constants.swift"),
     kernels,
     "-o",
     output,

@@ -112,9 +112,9 @@ export function sourceFiles(path: string): string[] {
 }
 
 const SOURCES = {
-  cpu: ["stemkit.h", "api", "arrays", "cpu", "webgpu"],
-  cuda: ["stemkit.h", "api", "arrays", "cpu/device/failure.h", "gpu", "cuda"],
-  metal: ["arrays", "gpu", "metal"],
+  cpu: ["stemkit.h", "constants.h", "api", "arrays", "cpu", "webgpu"],
+  cuda: ["stemkit.h", "constants.h", "api", "arrays", "cpu/device/failure.h", "gpu", "cuda"],
+  metal: ["constants.h", "arrays", "gpu", "metal"],
 };
 
 /** The name holds a checksum of the sources, so a library built from other sources is never loaded. */

@@ -1,10 +1,13 @@
-// Writes the C++ declarations of the kernels that the files src/**/*kernels.ts export.
+// Writes the C++ declarations and constants of the kernels that the files src/**/*kernels.ts export.
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { sourceFiles } from "../ffi/native.ts";
 import { packageRoot } from "../ffi/package.ts";
-import { cppDeclarations } from "../src/compute/kernels/declarations.ts";
-import type { Kernel } from "../src/compute/kernels/kernel.ts";
+import { cppConstants, cppDeclarations } from "../src/compute/kernels/declarations.ts";
+import { GROUP, type Kernel, PARAMETER_WORDS, WARP } from "../src/compute/kernels/kernel.ts";
+
+const ORIGIN = "// Written by `bun run kernels` from the declarations in TypeScript.";
+const HEADER_START = `${ORIGIN}\n// clang-format off\n#pragma once\n`;
 
 export async function declaredKernels(): Promise<Kernel[]> {
   const files = sourceFiles("src").filter((file) => file.endsWith("kernels.ts"));
@@ -23,9 +26,8 @@ function headerWithBody(folder: string, { name }: Kernel): string {
 function headerOf(folder: string, list: string, kernels: readonly Kernel[]): [path: string, text: string] {
   const bodies = [...new Set(kernels.map((kernel) => headerWithBody(folder, kernel)))].sort();
   const lines = [
-    "// Written by `bun run kernels` from the declarations in TypeScript.",
-    "// clang-format off",
-    "#pragma once\n",
+    HEADER_START,
+    '#include "../constants.h"\n',
     "#define KERNEL(name) SIGNATURE_##name\n",
     cppDeclarations(kernels),
     `#define ${list}(X) \\\n${kernels.map(({ name }) => `  X(${name})`).join(" \\\n")}\n`,
@@ -36,7 +38,13 @@ function headerOf(folder: string, list: string, kernels: readonly Kernel[]): [pa
 
 export function declaredHeaders(kernels: readonly Kernel[]): [path: string, text: string][] {
   const { arrays = [], gpu = [] } = Object.groupBy(kernels, (kernel) => ("reference" in kernel ? "arrays" : "gpu"));
-  return [headerOf("native/arrays", "SK_EACH_ARRAY_KERNEL", arrays), headerOf("native/gpu", "SK_EACH_GPU_KERNEL", gpu)];
+  const forSwift = `let (groupThreads, warpThreads, parameterBytes) = (${GROUP}, ${WARP}, ${4 * PARAMETER_WORDS})`;
+  return [
+    headerOf("native/arrays", "SK_EACH_ARRAY_KERNEL", arrays),
+    headerOf("native/gpu", "SK_EACH_GPU_KERNEL", gpu),
+    [join(packageRoot, "native", "constants.h"), `${HEADER_START}\n${cppConstants(kernels)}\n`],
+    [join(packageRoot, "native", "metal", "Constants.swift"), `${ORIGIN}\n${forSwift}\n`],
+  ];
 }
 
 if (import.meta.main) for (const [path, text] of declaredHeaders(await declaredKernels())) writeFileSync(path, text);

@@ -25,10 +25,10 @@ export const OPERATIONS: Readonly<Record<string, RegExp>> = {
 
 const PLANS = ["src/compute/gpu", "src/compute/kernels", "src/compute/cpu/probe.ts"];
 export const SOURCES: Readonly<Record<string, readonly string[]>> = {
-  cpu: ["native/arrays", "native/cpu", "src/compute/cpu"],
+  cpu: ["native/constants.h", "native/arrays", "native/cpu", "src/compute/cpu"],
   webgpu: [...PLANS, "shaders", "native/webgpu", "ffi/wgpu.ts", "ffi/wgpu-adapters.ts"],
-  cuda: [...PLANS, "native/arrays", "native/gpu", "native/cuda"],
-  metal: [...PLANS, "native/arrays", "native/gpu", "native/metal"],
+  cuda: [...PLANS, "native/constants.h", "native/arrays", "native/gpu", "native/cuda"],
+  metal: [...PLANS, "native/constants.h", "native/arrays", "native/gpu", "native/metal"],
 };
 
 interface Evidence {

@@ -8,5 +8,5 @@ fn main(thread: Thread) {
   let first = id / bins * p.stride + (own / p.binnedCols * p.cols + own % p.binnedCols) * p.bin;
   var sum = 0.0;
   for (var i = 0u; i < p.bin * p.bin; i++) { sum += frames[first + i / p.bin * p.cols + i % p.bin]; }
-  roots[id] = 2.0 * sqrt(max((sum + f32(p.bin * p.bin) * p.offset) / p.gain, 0.0) + 0.125);
+  roots[id] = 2.0 * sqrt(max((sum + f32(p.bin * p.bin) * p.offset) / p.gain, 0.0) + ROOT_OFFSET);
 }

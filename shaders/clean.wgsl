@@ -1,7 +1,5 @@
 // Byte order, bad pixels, non-finite values and the limit on counts: 8 bytes of a frame for each thread.
-//! values slots
-const MEDIAN = 1u;
-const KEEP = 2u;
+//! values
 
 fn isMasked(pixel: u32) -> bool { return extractBits(bad[pixel / 4u], 8u * (pixel % 4u), 8u) != 0u; }
 
@@ -49,9 +47,9 @@ fn main(thread: Thread) {
     var value = storedAt(slots[frame].start, pixel);
     let finite = isFinite(value, kind);
     if (!finite && !isMasked(pixel)) { atomicAdd(&faults[NON_FINITE], 1u); }
-    if ((isMasked(pixel) || !finite) && p.policy != KEEP) {
+    if ((isMasked(pixel) || !finite) && p.policy != BAD_KEEP) {
       value = Wide();
-      if (p.policy == MEDIAN) { value = medianAbout(slots[frame].start, pixel); }
+      if (p.policy == BAD_MEDIAN) { value = medianAbout(slots[frame].start, pixel); }
     }
     let magnitude = select(value, negated(value), kind == SIGNED && isNegative(value));
     if (kind != REAL && smallerWide(Wide(p.limitLow, p.limitHigh), magnitude)) { atomicAdd(&faults[FIRST_FRAME + frame], 1u); }

@@ -25,7 +25,7 @@ fn main(thread: Thread) {
   if (p.isFloat != 0u && (bits & 0x7fffffffu) >= 0x7f800000u) { return; }
 
   let poisson = p.poisson != 0u;
-  let least = select(1e-4, .2, poisson);
+  let least = select(AMPLITUDE_FLOOR, POISSON_FLOOR, poisson);
   let measured = max(select(f32(bits), bitcast<f32>(bits), p.isFloat != 0u) * scales[pattern].x * gain, 0.) + least;
   var expected = scales[pattern].y * background[id % pixels] + least;
   for (var part = 0u; part < p.subpixels * p.subpixels; part++) {
@@ -34,7 +34,7 @@ fn main(thread: Thread) {
     expected += intensities[(pattern * p.side + down) * p.side + across] * scale * scale;
   }
   let ratio = measured / expected;
-  let bounded = min(ratio, 5.);
+  let bounded = min(ratio, MOST_RATIO);
   let slope = select(1. - sqrt(ratio), (1. - bounded) / 2., poisson);
   let loss = select(expected * slope * slope, expected * slope + measured * logarithm(bounded) / 2., poisson);
   losses[id] = loss / f32(p.subpixels * p.subpixels);

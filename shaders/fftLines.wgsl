@@ -1,7 +1,6 @@
 // Whole transforms of a few lines, in a group's own memory.
 //! complex
-const HELD = 1024u;
-var<workgroup> held: array<Complex, 2u * HELD>;
+var<workgroup> held: array<Complex, 2u * HELD_VALUES>;
 
 // Of a group's value number `i`: its index in the array, and in the group's memory.
 fn indexesOf(firstLine: u32, lines: u32, i: u32) -> vec2u {
@@ -31,7 +30,7 @@ fn butterfly(source: u32, done: u32, i: u32) {
   let c = times(held[first + 2u * quarter], roots[2u * angle]);
   let d = times(held[first + 3u * quarter], roots[3u * angle]);
   let turned = Complex(b.y - d.y, d.x - b.x);
-  let to = HELD - source + start + 4u * (j - k) + k;
+  let to = HELD_VALUES - source + start + 4u * (j - k) + k;
   held[to] = (a + c) + (b + d);
   held[to + done] = (a - c) + turned;
   held[to + 2u * done] = (a + c) - (b + d);
@@ -50,7 +49,7 @@ fn oneResult(source: u32, done: u32, radix: u32, i: u32) {
     sum += times(held[first + r * gap], roots[angle]);
     angle += select(advance - p.length, advance, angle + advance < p.length);
   }
-  held[HELD - source + i] = sum;
+  held[HELD_VALUES - source + i] = sum;
 }
 
 @compute @workgroup_size(GROUP)
@@ -63,7 +62,7 @@ fn main(thread: Thread) {
     held[indexes.y] = conjugateIf(p.inverse, values[indexes.x]);
   }
   var source = 0u;
-  for (var done = 1u; done < p.length; source = HELD - source) {
+  for (var done = 1u; done < p.length; source = HELD_VALUES - source) {
     let radix = radixFor(p.length / done);
     workgroupBarrier();
     if (radix == 4u) {

@@ -1,5 +1,5 @@
 // Sums each bunch of frames that share a target into a row: of every pixel, or, gathering, of the listed ones.
-//! values slots
+//! values
 @compute @workgroup_size(GROUP)
 fn main(thread: Thread) {
   let perWord = 8u / p.size;

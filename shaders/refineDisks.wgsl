@@ -2,7 +2,7 @@
 //! taps
 fn response(first: u32, which: u32, place: vec2i) -> f32 {
   var total = 0.0;
-  for (var tap = 0u; tap < 7u * p.tapCount; tap += 7u) { total += taps[tap + 2u + which] * frames[first + reached(place, tap)]; }
+  for (var tap = 0u; tap < FINE_TAP_VALUES * p.tapCount; tap += FINE_TAP_VALUES) { total += taps[tap + 2u + which] * frames[first + reached(place, tap)]; }
   return total;
 }
 
@@ -24,7 +24,7 @@ fn summitAt(first: u32, top: vec2i) -> vec4f {
   var h: array<f32, 25>;
   for (var i = 0; i < 25; i++) { h[i] = response(first, 0u, top + vec2i(i / 5 - 2, i % 5 - 2)); }
   var summit = vec4f();
-  for (var turn = 0; turn < 3; turn++) {
+  for (var turn = 0u; turn < NEWTON_STEPS; turn++) {
     var r: array<vec3f, 5>;
     for (var i = 0; i < 5; i++) { r[i] = quartic(h[5 * i], h[5 * i + 1], h[5 * i + 2], h[5 * i + 3], h[5 * i + 4], summit.y); }
     let down = quartic(r[0].x, r[1].x, r[2].x, r[3].x, r[4].x, summit.x);
@@ -45,7 +45,7 @@ fn summitAt(first: u32, top: vec2i) -> vec4f {
 fn main(thread: Thread) {
   let id = numberOf(thread);
   if (id >= p.threads) { return; }
-  for (var i = 0u; i < 4u; i++) { found[4u * id + i] = -1.0; }
+  for (var i = 0u; i < FOUND_VALUES; i++) { found[FOUND_VALUES * id + i] = -1.0; }
   let first = places[2u * id] * p.stride;
   var top = vec2i(i32(places[2u * id + 1u] / p.cols), i32(places[2u * id + 1u] % p.cols));
   for (var steps = 0u; ; steps++) {
@@ -67,12 +67,12 @@ fn main(thread: Thread) {
   if (usable[u32(top.x) * p.cols + u32(top.y)] == 0u) { return; }
   let summit = summitAt(first, top);
   if (summit.z == 0.0) { return; }
-  let strength = summit.z / sqrt(p.gain) / sqrt(max(response(first, 1u, top) + p.offset, 0.05 * p.gain));
+  let strength = summit.z / sqrt(p.gain) / sqrt(max(response(first, 1u, top) + p.offset, LEAST_LEVEL * p.gain));
   let shade = vec2f(response(first, 2u, top), response(first, 3u, top)) / summit.z;
   if (!(strength > p.edgeThreshold && summit.w > p.leastCurvature * summit.z && length(shade) < p.mostShade)) { return; }
   let centre = vec2f(top) + (summit.xy - p.shadePullPx * shade);
-  found[4u * id] = centre.x;
-  found[4u * id + 1u] = centre.y;
-  found[4u * id + 2u] = max(response(first, 4u, top), p.leastCounts * summit.z);
-  found[4u * id + 3u] = length(vec2f(p.unitErrorPx / strength, 0.25 * p.shadePullPx * length(shade)));
+  found[FOUND_VALUES * id] = centre.x;
+  found[FOUND_VALUES * id + 1u] = centre.y;
+  found[FOUND_VALUES * id + 2u] = max(response(first, 4u, top), p.leastCounts * summit.z);
+  found[FOUND_VALUES * id + 3u] = length(vec2f(p.unitErrorPx / strength, UNSURE_PULL * p.shadePullPx * length(shade)));
 }

@@ -14,7 +14,7 @@ fn main(thread: Thread) {
   let change = filtered[id] * (-p.length / sqrt(illumination[id] + p.damping));
   let speed = velocity[id] * p.momentum + change;
   var next = logObject[id] + speed * p.momentum + change;
-  next.x = clamp(next.x, -4., 1.);
+  next.x = clamp(next.x, LEAST_LOG, MOST_LOG);
   velocity[id] = speed;
   logObject[id] = next;
   object[id] = turn(next.y * .15915494) * exponential(next.x);

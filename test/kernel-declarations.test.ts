@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { declaredHeaders, declaredKernels } from "../scripts/kernels.ts";
+import { cppConstants, wgslDeclaration } from "../src/compute/kernels/declarations.ts";
 import { defineKernel, defineStruct, packParameters } from "../src/compute/kernels/kernel.ts";
 import { root } from "./support/tools.ts";
 
@@ -33,4 +34,13 @@ test("a value that its word cannot hold is refused by name, as is a declaration 
   const many = Object.fromEntries(Array.from({ length: 17 }, (_, i) => [`field${i}`, "u32"]));
   expect(() => defineKernel({ ...example, parameters: many })).toThrow("16 words");
   expect(() => defineKernel({ ...example, reads: many })).toThrow("7 buffers");
+});
+
+test("a constant reaches both languages, and has one value in all kernels", () => {
+  const kernel = { ...example, constants: { u32: { HELD_ROWS: 3 }, f32: { LEAST_LOG: -4, FLOOR: 1e-4 } } };
+  expect(wgslDeclaration(kernel)).toContain("const HELD_ROWS = 3u;\nconst LEAST_LOG = -4e+0f;\nconst FLOOR = 1e-4f;");
+  expect(cppConstants([kernel, kernel])).toEndWith(
+    "enum : unsigned { kHeldRows = 3u };\n#define kLeastLog (-4e+0f)\n#define kFloor (1e-4f)",
+  );
+  expect(() => cppConstants([kernel, { ...example, constants: { f32: { FLOOR: 1 } } }])).toThrow("disagree on FLOOR");
 });

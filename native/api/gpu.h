@@ -17,8 +17,6 @@ typedef struct sk_gpu_buffer sk_gpu_buffer;
 typedef struct sk_gpu_pinned sk_gpu_pinned;
 typedef struct sk_gpu_reading sk_gpu_reading;
 
-enum { SK_GPU_GROUP = 128, SK_GPU_WARP = 32, SK_GPU_PARAMETER_WORDS = 16, SK_GPU_MOST_BUFFERS = 7 };
-
 /* Fails with SK_UNSUPPORTED where there is no usable GPU. It lasts as long as the process. */
 sk_gpu *sk_gpu_open(void);
 const char *sk_gpu_name(sk_gpu *gpu);
@@ -33,7 +31,7 @@ sk_gpu_pinned *sk_gpu_pin(sk_gpu *gpu, void *memory, uint64_t bytes);
 int32_t sk_gpu_send(sk_gpu_buffer *buffer, sk_gpu_pinned *pinned, uint64_t offset, uint64_t bytes);
 /* Waits for what is being sent. The memory may then be freed. */
 void sk_gpu_unpin(sk_gpu_pinned *pinned);
-/* Runs `groups` groups of SK_GPU_GROUP threads. `parameters` holds SK_GPU_PARAMETER_WORDS words. */
+/* Runs `groups` groups of kGroup threads. `parameters` holds kParameterWords words (see ../constants.h). */
 int32_t sk_gpu_launch(sk_gpu *gpu, const char *kernel, uint32_t groups, const uint32_t *parameters,
                       sk_gpu_buffer *const *buffers, uint32_t buffer_count);
 sk_gpu_reading *sk_gpu_read(sk_gpu_buffer *buffer, uint64_t bytes);

@@ -38,8 +38,6 @@ enum sk_filter {
 /* A chunk is [frame][row][column], [row][column][frame] or [column][row][frame]. */
 enum sk_chunk_order { SK_FRAMES_FIRST, SK_ROWS_FIRST, SK_COLUMNS_FIRST };
 
-enum sk_policy { SK_BAD_ZERO, SK_BAD_MEDIAN, SK_BAD_KEEP };
-
 sk_pass *sk_pass_create(sk_device *device, int32_t dtype, uint32_t rows, uint32_t cols, uint32_t positions);
 /* `bad` has a byte for each stored pixel. Non-finite values count as bad too. */
 int32_t sk_pass_set_bad_pixels(sk_pass *pass, const uint8_t *bad, int32_t policy);

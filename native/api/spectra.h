@@ -32,15 +32,11 @@ sk_job *sk_spectra_shifted_sum(sk_spectra *spectra, const float *shifts, const i
                                uint32_t qPoints, sk_buffer *out);
 
 /* Ptychography. Frequencies are in units of the aperture's radius. `pixels` is float[pixel images][2], each
- * pixel image's position on the detector. A probe is SK_PROBE_FLOATS floats: */
-enum sk_probe {
-  SK_PROBE_ORIENTATION = 0, /* 2 x 2, from the detector's frame to the scan's */
-  SK_PROBE_EDGE = 4,        /* A(u) = clip((1 - |u|) * edge + 1/2, 0, 1) */
-  SK_PROBE_DEPTH = 5,       /* w = sinc(2 pi (+-depth * (|k+-q|^2 - |k|^2) - tilt.q)) */
-  SK_PROBE_TILT = 6,
-  SK_PROBE_CHI = 8, /* 7 x 7: chi / 2 pi is the sum of chi[i][j] row^i col^j, for i + j <= 6 */
-  SK_PROBE_FLOATS = 57
-};
+ * pixel image's position on the detector. A probe is kProbeFloats floats, at the offsets of ../constants.h:
+ *   0            2 x 2, from the detector's frame to the scan's
+ *   kProbeEdge   A(u) = clip((1 - |u|) * edge + 1/2, 0, 1)
+ *   kProbeDepth  w = sinc(2 pi (+-depth * (|k+-q|^2 - |k|^2) - tilt.q)), with the tilt at kProbeTilt
+ *   kProbeChi    kChiPowers x kChiPowers: chi / 2 pi is the sum of chi[i][j] row^i col^j, for i + j < kChiPowers */
 
 /* double[probes][qPoints][4]: the sums over pixel images of G conj(gamma) (real, imaginary), of |gamma|^2, and
  * the number of products that were evaluated; the rest have both apertures shut. With `normalise`,

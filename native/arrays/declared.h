@@ -2,6 +2,8 @@
 // clang-format off
 #pragma once
 
+#include "../constants.h"
+
 #define KERNEL(name) SIGNATURE_##name
 
 struct ApplySlopesParameters { u32 threads; u32 modes; u32 pixels; };

@@ -31,7 +31,7 @@ KERNEL(binRoots) {
   float sum = 0;
   for (u32 row = 0; row < p.bin; row++)
     for (u32 col = 0; col < p.bin; col++) sum += frames[first + row * p.cols + col];
-  roots[THREAD] = 2 * squareRoot(atLeast((sum + float(p.bin * p.bin) * p.offset) / p.gain, 0) + 0.125f);
+  roots[THREAD] = 2 * squareRoot(atLeast((sum + float(p.bin * p.bin) * p.offset) / p.gain, 0) + kRootOffset);
 }
 
 KERNEL(scoreBins) {
@@ -61,11 +61,11 @@ KERNEL(markTops) {
   tops[THREAD] = marks;
 }
 
-#define RESPONSE(filter, row, col) responseOf(frame, p.rows, p.cols, taps, p.tapCount, 7, filter, row, col)
+#define RESPONSE(filter, row, col) responseOf(frame, p.rows, p.cols, taps, p.tapCount, kFineTapValues, filter, row, col)
 
 KERNEL(refineDisks) {
   if (THREAD >= p.threads) return;
-  for (u32 i = 0; i < 4; i++) found[4 * THREAD + i] = -1;
+  for (u32 i = 0; i < kFoundValues; i++) found[kFoundValues * THREAD + i] = -1;
   POINTER(const float) frame = frames + places[2 * THREAD] * p.stride;
   i32 row = i32(places[2 * THREAD + 1] / p.cols), col = i32(places[2 * THREAD + 1] % p.cols);
   for (u32 step = 0;; step++) {
@@ -90,15 +90,15 @@ KERNEL(refineDisks) {
   const Summit summit = summitOf(heights);
   if (!summit.isFound) return;
   const float strength =
-      summit.height / squareRoot(p.gain) / squareRoot(atLeast(RESPONSE(1, row, col) + p.offset, 0.05f * p.gain));
+      summit.height / squareRoot(p.gain) / squareRoot(atLeast(RESPONSE(1, row, col) + p.offset, kLeastLevel * p.gain));
   const Complex shade = Complex{RESPONSE(2, row, col), RESPONSE(3, row, col)} * (1 / summit.height);
   const float depth = squareRoot(squared(shade));
   if (!(strength > p.edgeThreshold && summit.curvature > p.leastCurvature * summit.height && depth < p.mostShade))
     return;
-  found[4 * THREAD] = float(row) + (summit.down - p.shadePullPx * shade.re);
-  found[4 * THREAD + 1] = float(col) + (summit.across - p.shadePullPx * shade.im);
-  found[4 * THREAD + 2] = atLeast(RESPONSE(4, row, col), p.leastCounts * summit.height);
-  found[4 * THREAD + 3] = squareRoot(squared(Complex{p.unitErrorPx / strength, 0.25f * p.shadePullPx * depth}));
+  found[kFoundValues * THREAD] = float(row) + (summit.down - p.shadePullPx * shade.re);
+  found[kFoundValues * THREAD + 1] = float(col) + (summit.across - p.shadePullPx * shade.im);
+  found[kFoundValues * THREAD + 2] = atLeast(RESPONSE(4, row, col), p.leastCounts * summit.height);
+  found[kFoundValues * THREAD + 3] = squareRoot(squared(Complex{p.unitErrorPx / strength, kUnsurePull * p.shadePullPx * depth}));
 }
 
 #undef RESPONSE

@@ -44,7 +44,7 @@ KERNEL(compareCounts) {
   word.bits = (counts[byte / 4] >> (byte % 4 * 8)) & (0xffffffffu >> (32 - 8 * p.countBytes));
   if (p.isFloat && (word.bits & 0x7fffffffu) >= 0x7f800000u) return;
 
-  const float least = p.poisson ? .2f : 1e-4f;
+  const float least = p.poisson ? kPoissonFloor : kAmplitudeFloor;
   const float measured = atLeast((p.isFloat ? word.real : float(word.bits)) * scales[pattern].re * gain, 0) + least;
   float expected = scales[pattern].im * background[THREAD % pixels] + least;
   for (u32 part = 0; part < p.subpixels * p.subpixels; part++) {
@@ -52,7 +52,7 @@ KERNEL(compareCounts) {
     const u32 across = (col * p.subpixels + part % p.subpixels + p.side - p.originCol) % p.side;
     expected += intensities[(pattern * p.side + down) * p.side + across] * scale * scale;
   }
-  const float ratio = measured / expected, bounded = ratio < 5 ? ratio : 5;
+  const float ratio = measured / expected, bounded = ratio < kMostRatio ? ratio : kMostRatio;
   const float slope = p.poisson ? (1 - bounded) / 2 : 1 - squareRoot(ratio);
   const float loss = p.poisson ? expected * slope + measured * logarithm(bounded) / 2 : expected * slope * slope;
   losses[THREAD] = loss / float(p.subpixels * p.subpixels);

@@ -41,7 +41,7 @@ KERNEL(stepObject) {
   const Complex step = filtered[THREAD] * (-p.length / squareRoot(illumination[THREAD] + p.damping));
   const Complex speed = velocity[THREAD] * p.momentum + step;
   Complex next = logObject[THREAD] + speed * p.momentum + step;
-  next.re = next.re < 1 ? atLeast(next.re, -4) : 1;
+  next.re = next.re < kMostLog ? atLeast(next.re, kLeastLog) : kMostLog;
   velocity[THREAD] = speed;
   logObject[THREAD] = next;
   object[THREAD] = turn(next.im * .15915494f) * exponential(next.re);

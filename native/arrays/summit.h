@@ -29,7 +29,7 @@ FUNCTION Derivatives quartic(FiveValues values, float x) {
 
 FUNCTION Summit summitOf(Heights heights) {
   Summit summit = {0, 0, 0, 0, false};
-  for (int step = 0; step < 3; step++) {
+  for (unsigned step = 0; step < kNewtonSteps; step++) {
     FiveValues values, slopes, bends;
     for (int row = 0; row < 5; row++) {
       const Derivatives along = quartic(heights.rows[row], summit.across);

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "../constants.h"
 #include "../cpu/device/failure.h"
 
 namespace {
@@ -198,8 +199,8 @@ void sk_gpu_unpin(sk_gpu_pinned *pinned) {
 int32_t sk_gpu_launch(sk_gpu *gpu, const char *name, uint32_t groups, const uint32_t *parameters,
                       sk_gpu_buffer *const *buffers, uint32_t buffer_count) {
   return sk::statusOf([&] {
-    sk::require(buffer_count <= SK_GPU_MOST_BUFFERS, "a kernel was given too many buffers");
-    void *arguments[1 + SK_GPU_MOST_BUFFERS] = {const_cast<uint32_t *>(parameters)};
+    sk::require(buffer_count <= kMostBuffers, "a kernel was given too many buffers");
+    void *arguments[1 + kMostBuffers] = {const_cast<uint32_t *>(parameters)};
     for (uint32_t i = 0; i < buffer_count; i++) {
       arguments[1 + i] = &buffers[i]->data;
       buffers[i]->waitIn(gpu->compute);

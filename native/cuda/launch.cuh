@@ -3,13 +3,14 @@
 
 #include <cstring>
 
+#include "../constants.h"
 #include "../cpu/device/failure.h"
 
 namespace {
 
 template <auto kernel>
 cudaError_t launch(uint32_t groups, void **arguments, cudaStream_t stream) {
-  return cudaLaunchKernel(kernel, dim3(groups), dim3(SK_GPU_GROUP), arguments, 0, stream);
+  return cudaLaunchKernel(kernel, dim3(groups), dim3(kGroup), arguments, 0, stream);
 }
 
 #define SK_ENTRY(name) {#name, launch<kernel_##name>},

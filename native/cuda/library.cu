@@ -12,8 +12,8 @@ using i64 = int64_t;
 
 // Seven groups a multiprocessor leave each thread 72 registers, which refineDisks needs.
 #define SIGNATURE(name, Parameters, ...) \
-  __global__ void __launch_bounds__(128, 7) kernel_##name(const Parameters p, __VA_ARGS__)
-#define THREAD (blockIdx.x * 128u + threadIdx.x)
+  __global__ void __launch_bounds__(kGroup, 7) kernel_##name(const Parameters p, __VA_ARGS__)
+#define THREAD (blockIdx.x * kGroup + threadIdx.x)
 #define IN(type, name, slot) const type *__restrict__ name
 #define OUT(type, name, slot) type *name
 #define POINTER(type) type *

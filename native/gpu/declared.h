@@ -2,6 +2,8 @@
 // clang-format off
 #pragma once
 
+#include "../constants.h"
+
 #define KERNEL(name) SIGNATURE_##name
 
 struct alignas(16) Slot { u32 start; u32 position; u32 bunchEnd; u32 unused; };

@@ -5,10 +5,7 @@
 #include "../arrays/complex.h"
 #include "values.h"
 
-// Twice this many values fill the 16 KiB that every GPU gives a group.
-enum : u32 { kHeld = 1024 };
-
-// A GPU has no integer division. This is exact up to kHeld.
+// A GPU has no integer division. This is exact up to kHeldValues.
 FUNCTION u32 quotient(u32 value, float perDivisor) { return u32((float(value) + .5f) * perDivisor); }
 
 // Scatters what one step writes over the banks of a group's memory.
@@ -68,11 +65,11 @@ FUNCTION Butterfly transformed(Butterfly v, u32 radix) {
 // Every step for a few lines, to and fro between the halves of a group's own memory. The first step reads the array
 // and the last writes it. Neighbouring threads touch neighbouring values, whichever way the lines lie.
 KERNEL(fftLines) {
-  SHARED Complex held[2 * kHeld];
+  SHARED Complex held[2 * kHeldValues];
   const u32 firstLine = THREAD / kGroup * p.linesPerGroup, lines = smaller(p.linesPerGroup, p.lines - firstLine);
   const bool contiguous = p.stride == 1;
   const u32 lineStep = contiguous ? p.length : 1, step = contiguous ? 1 : lines;
-  for (u32 done = 1, rest = p.length, from = 0, isFirst = 1; rest > 1; from = kHeld - from, isFirst = 0) {
+  for (u32 done = 1, rest = p.length, from = 0, isFirst = 1; rest > 1; from = kHeldValues - from, isFirst = 0) {
     u32 radix = radixFor(rest);
     // Without a butterfly each result reads many values, so a step of radix 1 fetches them first.
     if (isFirst && !hasButterfly(radix)) radix = 1;
@@ -108,7 +105,7 @@ KERNEL(fftLines) {
       UNROLL for (u32 r = 0; r < 8; r++) {
         if (r >= results) break;
         if (rest == 1) values[inArray + (to + r * done) * p.stride] = conjugateIf(p.inverse, v.at[r]);
-        else held[kHeld - from + banked(inGroup + (to + r * done) * step)] = v.at[r];
+        else held[kHeldValues - from + banked(inGroup + (to + r * done) * step)] = v.at[r];
       }
     }
     done *= radix;

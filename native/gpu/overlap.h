@@ -3,29 +3,27 @@
 
 #include "spectra.h"
 
-// The offsets in `sk_probe`.
-enum : u32 { kEdge = 4, kDepth = 5, kTilt = 6, kChi = 8, kProbeFloats = 57 };
-
 FUNCTION float chiAt(Gamma p, POINTER(const float) probe, Complex u) {
-  POINTER(const float) const chi = probe + kChi;
-  if (!p.general) return u.re * (u.re * chi[14] + u.im * chi[8]) + u.im * u.im * chi[2];
+  POINTER(const float) const chi = probe + kProbeChi;
+  if (!p.general) return u.re * (u.re * chi[2 * kChiPowers] + u.im * chi[kChiPowers + 1]) + u.im * u.im * chi[2];
+  const i32 powers = kChiPowers;
   float sum = 0;
-  for (i32 i = 6; i >= 0; i--) {
+  for (i32 i = powers - 1; i >= 0; i--) {
     float inner = 0;
-    for (i32 j = 6 - i; j >= 0; j--) inner = inner * u.im + chi[7 * i + j];
+    for (i32 j = powers - 1 - i; j >= 0; j--) inner = inner * u.im + chi[powers * i + j];
     sum = sum * u.re + inner;
   }
   return sum;
 }
 
 FUNCTION float apertureAt(POINTER(const float) probe, Complex u) {
-  const float open = (1 - squareRoot(squared(u))) * probe[kEdge] + .5f;
+  const float open = (1 - squareRoot(squared(u))) * probe[kProbeEdge] + .5f;
   return open < 1 ? atLeast(open, 0) : 1;
 }
 
 FUNCTION float depthWeight(POINTER(const float) probe, float spread, float lean) {
-  if (probe[kDepth] == 0) return 1;
-  const float turns = atLeast(absolute(spread * probe[kDepth] - lean), 1e-6f);
+  if (probe[kProbeDepth] == 0) return 1;
+  const float turns = atLeast(absolute(spread * probe[kProbeDepth] - lean), kLeastTurns);
   return turn(turns).im / (turns * 6.28318531f);
 }
 
@@ -40,7 +38,7 @@ FUNCTION Overlap gammaOf(Gamma p, POINTER(const float) probe, Complex pixel, QPo
   const Complex q = {qPoint.qRow, qPoint.qCol}, behind = k - q, ahead = k + q;
   const float openBehind = apertureAt(probe, behind), openAhead = apertureAt(probe, ahead);
   if (openBehind == 0 && openAhead == 0) return Overlap{{0, 0}, false};
-  const float centre = chiAt(p, probe, k), lean = qPoint.qRow * probe[kTilt] + qPoint.qCol * probe[kTilt + 1];
+  const float centre = chiAt(p, probe, k), lean = qPoint.qRow * probe[kProbeTilt] + qPoint.qCol * probe[kProbeTilt + 1];
   Complex gamma = {0, 0};
   if (openBehind > 0)
     gamma =
@@ -49,7 +47,7 @@ FUNCTION Overlap gammaOf(Gamma p, POINTER(const float) probe, Complex pixel, QPo
     gamma = gamma -
             turn(chiAt(p, probe, ahead) - centre) * (openAhead * depthWeight(probe, squared(ahead) - squared(k), lean));
   gamma = gamma * apertureAt(probe, k);
-  if (p.normalise) gamma = gamma * (1 / squareRoot(atLeast(squared(gamma), 1e-6f)));
+  if (p.normalise) gamma = gamma * (1 / squareRoot(atLeast(squared(gamma), kLeastGamma * kLeastGamma)));
   return Overlap{gamma, true};
 }
 

@@ -3,10 +3,6 @@
 
 #include "values.h"
 
-enum : u32 { kZero, kMedian, kKeep };
-// The words of the fault buffer, before one for each frame and each piece.
-enum : u32 { kNonFinite, kOverflow, kFirstFrame };
-
 FUNCTION u64 storedAt(CleanParameters p, POINTER(const u8) frame, u32 pixel) {
   const u32 size = p.frames.size;
   u64 bits = bitsAt(frame + pixel * size, size);
@@ -70,8 +66,8 @@ KERNEL(clean) {
     u64 value = storedAt(p, stored, pixel);
     const bool finite = isFinite(value, kind);
     if (!finite && !bad[pixel]) count(faults + kNonFinite);
-    if ((bad[pixel] || !finite) && p.policy != kKeep)
-      value = p.policy == kMedian ? medianAbout(p, stored, bad, pixel) : 0;
+    if ((bad[pixel] || !finite) && p.policy != kBadKeep)
+      value = p.policy == kBadMedian ? medianAbout(p, stored, bad, pixel) : 0;
     const u64 magnitude = kind == kSigned && i64(value) < 0 ? 0 - value : value;
     if (kind != kReal && magnitude > (u64(p.limitHigh) << 32 | p.limitLow)) count(faults + kFirstFrame + frame);
     word |= bitsOf(value, size, kind) << 8 * size * (pixel - first);

@@ -9,36 +9,36 @@ FUNCTION u64 warpSum(u64 value, u32 kind) {
   return value;
 }
 
-// The four masked sums, then those of I, row * I and column * I.
+// The masked sums, then those of I, row * I and column * I.
 struct FrameSums {
-  u64 at[7];
+  u64 at[kSumsAtOnce];
 };
 
-// One thread's share. A pixel's entry holds four mask bits, then its row and column in 14 bits each.
+// One thread's share. A pixel's entry holds its mask bits, then its row and its column.
 FUNCTION FrameSums shareOf(Frames frames, POINTER(const u8) bytes, POINTER(const u32) entries, u32 frame, u32 member) {
   FrameSums sums = {};
   for (u32 pixel = member; pixel < frames.pixels; pixel += kGroup) {
     const u64 value = valueAt(frames, bytes, frame, pixel);
     const u32 entry = entries[pixel];
-    UNROLL for (u32 mask = 0; mask < 4; mask++) sums.at[mask] += value * (entry >> mask & 1);
-    sums.at[4] += value;
-    sums.at[5] += value * (entry >> 4 & 0x3fff);
-    sums.at[6] += value * (entry >> 18);
+    UNROLL for (u32 mask = 0; mask < kMasksAtOnce; mask++) sums.at[mask] += value * (entry >> mask & 1);
+    sums.at[kMasksAtOnce] += value;
+    sums.at[kMasksAtOnce + 1] += value * (entry >> kMasksAtOnce & ((1u << kPlaceBits) - 1));
+    sums.at[kMasksAtOnce + 2] += value * (entry >> (kMasksAtOnce + kPlaceBits));
   }
   return sums;
 }
 
 // Integer frames only.
 KERNEL(sums) {
-  SHARED u64 byWarp[7][kGroup / kWarp];
+  SHARED u64 byWarp[kSumsAtOnce][kGroup / kWarp];
   const u32 frame = THREAD / kGroup, member = THREAD % kGroup;
   const FrameSums sums = BY_TYPE(shareOf, p.frames, bytes, entries, frame, member);
-  UNROLL for (u32 i = 0; i < 7; i++) {
+  UNROLL for (u32 i = 0; i < kSumsAtOnce; i++) {
     const u64 sum = warpSum(sums.at[i], kSigned);
     if (member % kWarp == 0) byWarp[i][member / kWarp] = sum;
   }
   syncGroup();
-  if (member < 7)
+  if (member < kSumsAtOnce)
     results[frame * p.width + p.column + member] =
         byWarp[member][0] + byWarp[member][1] + byWarp[member][2] + byWarp[member][3];
 }

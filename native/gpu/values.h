@@ -1,9 +1,6 @@
 // A pixel's value as 64 bits: a two's-complement integer, or the bits of a float64 ("real").
 #pragma once
 
-enum : u32 { kGroup = 128, kWarp = 32 };
-enum : u32 { kUnsigned, kSigned, kReal };
-
 FUNCTION u32 smaller(u32 a, u32 b) { return a < b ? a : b; }
 FUNCTION bool isFinite(u64 value, u32 kind) { return kind != kReal || (value >> 52 & 0x7ff) != 0x7ff; }
 FUNCTION u64 plus(u64 a, u64 b, u32 kind) { return kind == kReal ? addReals(a, b) : a + b; }

@@ -3,7 +3,6 @@
 import Metal
 
 private let (ok, pending, noMemory, unsupported): (Int32, Int32, Int32, Int32) = (0, 1, 3, 6)
-private let (groupThreads, warpThreads, parameterBytes) = (128, 32, 64)
 
 private struct Failure: Error {
   let status: Int32

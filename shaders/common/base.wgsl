@@ -1,10 +1,6 @@
-// Comes before every shader, with the parameters `p` and the buffers of the kernel's declaration in TypeScript.
+// Comes before every shader, with the parameters `p`, constants and buffers of the kernel's declaration in TypeScript.
 // Each shader mirrors the kernel of the same name in native/gpu.
 // A line that starts with `//!` names the files of common/ that a shader needs.
-const GROUP = 128u;
-const UNSIGNED = 0u;
-const SIGNED = 1u;
-const REAL = 2u;
 
 struct Thread {
   @builtin(workgroup_id) group: vec3u,

@@ -1,28 +1,23 @@
-// The overlap function. `probe` is where a probe's floats start; the offsets in them are those of `sk_probe`.
+// The overlap function. `probe` is where a probe's floats start.
 //! sources
-const EDGE = 4u;
-const DEPTH = 5u;
-const TILT = 6u;
-const CHI = 8u;
-const PROBE_FLOATS = 57u;
 
 fn chiAt(probe: u32, u: vec2f) -> f32 {
-  let chi = probe + CHI;
-  if (p.gamma.general == 0u) { return u.x * (u.x * probes[chi + 14u] + u.y * probes[chi + 8u]) + u.y * u.y * probes[chi + 2u]; }
+  let chi = probe + PROBE_CHI;
+  if (p.gamma.general == 0u) { return u.x * (u.x * probes[chi + 2u * CHI_POWERS] + u.y * probes[chi + CHI_POWERS + 1u]) + u.y * u.y * probes[chi + 2u]; }
   var sum = 0.;
-  for (var i = 6; i >= 0; i--) {
+  for (var i = i32(CHI_POWERS) - 1; i >= 0; i--) {
     var inner = 0.;
-    for (var j = 6 - i; j >= 0; j--) { inner = inner * u.y + probes[chi + u32(7 * i + j)]; }
+    for (var j = i32(CHI_POWERS) - 1 - i; j >= 0; j--) { inner = inner * u.y + probes[chi + CHI_POWERS * u32(i) + u32(j)]; }
     sum = sum * u.x + inner;
   }
   return sum;
 }
 
-fn apertureAt(probe: u32, u: vec2f) -> f32 { return saturate((1. - length(u)) * probes[probe + EDGE] + .5); }
+fn apertureAt(probe: u32, u: vec2f) -> f32 { return saturate((1. - length(u)) * probes[probe + PROBE_EDGE] + .5); }
 
 fn depthWeight(probe: u32, spread: f32, lean: f32) -> f32 {
-  if (probes[probe + DEPTH] == 0.) { return 1.; }
-  let turns = max(abs(spread * probes[probe + DEPTH] - lean), 1e-6);
+  if (probes[probe + PROBE_DEPTH] == 0.) { return 1.; }
+  let turns = max(abs(spread * probes[probe + PROBE_DEPTH] - lean), LEAST_TURNS);
   return turn(turns).y / (turns * 6.28318531);
 }
 
@@ -37,11 +32,11 @@ fn gammaOf(probe: u32, pixel: vec2f, qPoint: QPoint) -> Overlap {
   let open = vec2f(apertureAt(probe, behind), apertureAt(probe, ahead));
   if (all(open == vec2f())) { return Overlap(); }
   let centre = chiAt(probe, k);
-  let lean = dot(q, vec2f(probes[probe + TILT], probes[probe + TILT + 1u]));
+  let lean = dot(q, vec2f(probes[probe + PROBE_TILT], probes[probe + PROBE_TILT + 1u]));
   var gamma = Complex();
   if (open.x > 0.) { gamma = turn(centre - chiAt(probe, behind)) * open.x * depthWeight(probe, dot(behind, behind) - dot(k, k), -lean); }
   if (open.y > 0.) { gamma -= turn(chiAt(probe, ahead) - centre) * open.y * depthWeight(probe, dot(ahead, ahead) - dot(k, k), lean); }
   gamma *= apertureAt(probe, k);
-  if (p.gamma.normalise != 0u) { gamma /= max(length(gamma), 1e-3); }
+  if (p.gamma.normalise != 0u) { gamma /= max(length(gamma), LEAST_GAMMA); }
   return Overlap(gamma, true);
 }

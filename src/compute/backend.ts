@@ -11,7 +11,7 @@ import type { FrameResults, FrameWork } from "./frame-work.ts";
 import type { Guarded } from "./guard.ts";
 import type { PixelImages, Spectra } from "./spectral.ts";
 
-/** The order is that of `sk_policy` in native/api/pass.h. */
+/** Native code knows each by its index, as `kBadZero` and so on. */
 export const BAD_PIXEL_POLICIES = ["zero", "median", "keep"] as const;
 export type BadPixelPolicy = (typeof BAD_PIXEL_POLICIES)[number];
 

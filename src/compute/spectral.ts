@@ -46,6 +46,8 @@ export interface OverlapRequest {
 
 /** For each q point: the sums over pixel images of `G conj(gamma)`, real and imaginary, of `|gamma|^2`, and of products evaluated. */
 export const OVERLAP_SUMS = 4;
+/** To normalise gamma, it is divided by its size, or by this if that is less: where it vanishes, its phase is noise. */
+export const LEAST_GAMMA = 1e-3;
 
 export interface PhaseGrid {
   readonly shape: Pair;

@@ -59,7 +59,7 @@ struct OverlapInputs {
       : pixels(pairsToLanes(pixelPairs, spectra.view.pixelImages)),
         sources(sourceList, sourceList + qPoints),
         q(qPairs, qPairs + 2 * qPoints),
-        probes(probeList, probeList + probeCount * SK_PROBE_FLOATS),
+        probes(probeList, probeList + probeCount * kProbeFloats),
         work{spectra.view, pixels.data(), qPoints, sources.data(), q.data(), normalise} {
     for (int32_t source : sources)
       require(size_t(source < 0 ? ~source : source) < spectra.view.frequencies, "a q point has no frequency");
@@ -181,7 +181,7 @@ sk_job *sk_spectra_overlap(sk_spectra *spectra, const float *pixels, const int32
     // Probes take turns on one tile, so that its spectra are fetched from memory once.
     return spectra->device.start(ceilDiv(qPoints, kTile) * probe_count, [=](size_t item, unsigned) {
       const size_t probe = item % probe_count;
-      spectra->device.kernels.overlapTile(inputs->work, &inputs->probes[probe * SK_PROBE_FLOATS], item / probe_count,
+      spectra->device.kernels.overlapTile(inputs->work, &inputs->probes[probe * kProbeFloats], item / probe_count,
                                           sums + 4 * probe * qPoints);
     });
   });

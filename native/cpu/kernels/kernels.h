@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "../../constants.h"
 #include "../resident/run_code.h"
 #include "../fourier/spectral_work.h"
 

@@ -11,12 +11,12 @@ template <bool general>
 class Overlap {
  public:
   SK_INLINE Overlap(const OverlapWork &work, const float *probe, size_t group)
-      : probe(probe), edge(probe[SK_PROBE_EDGE]) {
+      : probe(probe), edge(probe[kProbeEdge]) {
     const Complex pixel = asComplex(work.pixels)[group];
-    const float *const turning = probe + SK_PROBE_ORIENTATION;
+    const float *const turning = probe;
     row = pixel.re * turning[0] + pixel.im * turning[1];
     col = pixel.re * turning[2] + pixel.im * turning[3];
-    reach = 1 + .5f / probe[SK_PROBE_EDGE];
+    reach = 1 + .5f / probe[kProbeEdge];
     open = reach * reach;
     radiusSquared = row * row + col * col;
     weight = aperture(radiusSquared) * lanesInUse(group, work.spectra.pixelImages);
@@ -35,7 +35,7 @@ class Overlap {
     const Floats minusSquared = squared(minus), plusSquared = squared(plus);
     const bool minusOpen = anyLess(minusSquared, open), plusOpen = anyLess(plusSquared, open);
     if (!minusOpen && !plusOpen) return false;
-    const float lean = general ? qRow * probe[SK_PROBE_TILT] + qCol * probe[SK_PROBE_TILT + 1] : 0;
+    const float lean = general ? qRow * probe[kProbeTilt] + qCol * probe[kProbeTilt + 1] : 0;
     out = {0, 0};
     if (minusOpen) out = turn(centre - chi(minus.re, minus.im)) * strength(minusSquared, -lean);
     if (plusOpen) out = out - turn(chi(plus.re, plus.im) - centre) * strength(plusSquared, lean);
@@ -49,19 +49,20 @@ class Overlap {
 
   SK_INLINE Floats strength(Floats squaredRadius, float lean) const {
     const Floats thin = aperture(squaredRadius) * weight;
-    if (!general || probe[SK_PROBE_DEPTH] == 0) return thin;
-    return thin * sincOfTurns((squaredRadius - radiusSquared) * probe[SK_PROBE_DEPTH] - lean);
+    if (!general || probe[kProbeDepth] == 0) return thin;
+    return thin * sincOfTurns((squaredRadius - radiusSquared) * probe[kProbeDepth] - lean);
   }
 
   SK_INLINE Floats chi(Floats r, Floats c) const {
-    const float *const terms = probe + SK_PROBE_CHI;
-    if (!general) return r * (r * terms[14] + c * terms[8]) + c * c * terms[2];
-    Floats sum = terms[7 * 6];
+    const float *const terms = probe + kProbeChi;
+    if (!general) return r * (r * terms[2 * kChiPowers] + c * terms[kChiPowers + 1]) + c * c * terms[2];
+    constexpr int powers = kChiPowers, highest = powers - 1;
+    Floats sum = terms[powers * highest];
 #pragma GCC unroll 6
-    for (int i = 5; i >= 0; i--) {
-      Floats inner = terms[7 * i + 6 - i];
+    for (int i = highest - 1; i >= 0; i--) {
+      Floats inner = terms[powers * i + highest - i];
 #pragma GCC unroll 6
-      for (int j = 5 - i; j >= 0; j--) inner = inner * c + terms[7 * i + j];
+      for (int j = highest - 1 - i; j >= 0; j--) inner = inner * c + terms[powers * i + j];
       sum = sum * r + inner;
     }
     return sum;
@@ -74,11 +75,11 @@ class Overlap {
 
 inline bool isGeneral(const float *probe) {
   for (int i = 0; i < 49; i++)
-    if (i / 7 + i % 7 != 2 && probe[SK_PROBE_CHI + i] != 0) return true;
-  return probe[SK_PROBE_DEPTH] != 0;
+    if (i / 7 + i % 7 != 2 && probe[kProbeChi + i] != 0) return true;
+  return probe[kProbeDepth] != 0;
 }
 
-SK_INLINE Complex normalised(Complex gamma) { return gamma * (1.f / squareRoot(greatest(squared(gamma), 1e-6f))); }
+SK_INLINE Complex normalised(Complex gamma) { return gamma * (1.f / squareRoot(greatest(squared(gamma), kLeastGamma * kLeastGamma))); }
 
 template <bool general, bool normalise>
 void overlapTileAs(const OverlapWork &shared, const float *probe, size_t tile, double *out) {

@@ -1,12 +1,10 @@
 // One pattern's forward and backward pass, for one instruction set: define SK_AVX512, SK_AVX2 or neither.
 // It is the tuned version of src/analyses/ptycho/gradient/on-arrays.ts.
+#include "../../constants.h"
 #include "strips.h"
 
 namespace sk {
 namespace {
-
-// As in src/analyses/ptycho/gradient/loss-kernels.ts.
-constexpr float kPoissonFloor = .2f, kAmplitudeFloor = 1e-4f, kMostRatio = 5;
 
 class PatternPass {
  public:

@@ -60,11 +60,11 @@ void FrameReducer::replaceBadPixels(T *frame) {
     for (uint32_t pixel = 0; pixel < plan.storedPixels(); pixel++) {
       if (plan.isBad[pixel] || isFinite(frame[pixel])) continue;
       nonFinite++;
-      if (plan.policy != SK_BAD_KEEP) badInFrame.push_back(pixel);
+      if (plan.policy != kBadKeep) badInFrame.push_back(pixel);
     }
     bad = &badInFrame;
   }
-  if (plan.policy != SK_BAD_MEDIAN) {
+  if (plan.policy != kBadMedian) {
     for (uint32_t pixel : *bad) frame[pixel] = 0;
     return;
   }

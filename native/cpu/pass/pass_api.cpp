@@ -58,11 +58,11 @@ sk_pass *sk_pass_create(sk_device *device, int32_t dtype, uint32_t rows, uint32_
 
 int32_t sk_pass_set_bad_pixels(sk_pass *pass, const uint8_t *bad, int32_t policy) {
   return change(pass, [&](Plan &plan) {
-    require(policy >= SK_BAD_ZERO && policy <= SK_BAD_KEEP, "unknown bad-pixel policy");
+    require(policy >= kBadZero && policy <= kBadKeep, "unknown bad-pixel policy");
     plan.policy = policy;
     plan.isBad.assign(bad, bad + plan.storedPixels());
     plan.replaced.clear();
-    for (uint32_t pixel = 0; pixel < plan.storedPixels() && policy != SK_BAD_KEEP; pixel++)
+    for (uint32_t pixel = 0; pixel < plan.storedPixels() && policy != kBadKeep; pixel++)
       if (bad[pixel]) plan.replaced.push_back(pixel);
   });
 }

@@ -31,7 +31,7 @@ struct Plan {
   int32_t dtype;
   size_t rows, cols, positions;
   Window window;
-  int32_t policy = SK_BAD_ZERO;
+  int32_t policy = kBadZero;
   std::vector<uint8_t> isBad;
   // Empty when bad pixels are kept.
   std::vector<uint32_t> replaced;

@@ -39,7 +39,7 @@ unsigned shuffleTail(const uint8_t *values, size_t pixels, unsigned bits, uint8_
 bool PlaneTables::serves(const Plan &plan, const Kernels &kernels, size_t blockElements) {
   const bool wholeFrames = !plan.cropped() && plan.window.bin == 1 && plan.cols >= 8;
   const bool countsAsStored =
-      plan.dtype <= SK_U32 && !plan.limitsCounts() && (plan.policy != SK_BAD_MEDIAN || plan.replaced.empty());
+      plan.dtype <= SK_U32 && !plan.limitsCounts() && (plan.policy != kBadMedian || plan.replaced.empty());
   const bool onlySums = plan.weights.empty() && !plan.extremes && !plan.frames && !plan.correction &&
                         plan.work.empty() && plan.gather.pixels.size() * kPickCost <= plan.storedPixels();
   // The moments are summed as integers.
@@ -51,7 +51,7 @@ bool PlaneTables::serves(const Plan &plan, const Kernels &kernels, size_t blockE
 
 PlaneTables::PlaneTables(const Plan &plan, size_t vectorBytes, size_t blockElements) : blockElements(blockElements) {
   const size_t pixels = plan.storedPixels();
-  const auto isGood = [&](size_t pixel) { return plan.policy == SK_BAD_KEEP || !plan.isBad[pixel]; };
+  const auto isGood = [&](size_t pixel) { return plan.policy == kBadKeep || !plan.isBad[pixel]; };
   for (size_t first = 0; first < pixels;) {
     Block &block = blocks.emplace_back();
     block.first = first;

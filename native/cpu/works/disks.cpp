@@ -89,11 +89,11 @@ class DiskSearch {
     const Summit summit = summitOf(heights);
     if (!summit.isFound) return;
     const DiskMeasures::Values measured = measures.at(image.at(row, col));
-    const double strength = summit.height / std::sqrt(gain * std::max(measured.level + offset, 0.05 * gain));
+    const double strength = summit.height / std::sqrt(gain * std::max(measured.level + offset, kLeastLevel * gain));
     const double down = measured.shadeDown / summit.height, across = measured.shadeAcross / summit.height;
     const double shade = std::sqrt(down * down + across * across);
     if (!(strength > threshold && summit.curvature > leastCurvature * summit.height && shade < mostShade)) return;
-    const double ofNoise = unitError / strength, ofShade = 0.25 * shadePull * shade;
+    const double ofNoise = unitError / strength, ofShade = kUnsurePull * shadePull * shade;
     found.push_back({float(row + double(summit.down) - shadePull * down),
                      float(col + double(summit.across) - shadePull * across),
                      std::max(leastCounts * summit.height, measured.counts),

@@ -3,9 +3,12 @@ import type { Pair } from "../../core/geometry.ts";
 import { binned, Padded } from "./pixels.ts";
 import { reachOf, type Search } from "./rules.ts";
 
+/** Counts that are added before the root, so that it is not infinitely steep where a bin is empty. */
+export const ROOT_OFFSET = 0.125;
+
 /** The root gives every pixel a noise of 1, and tempers the contrast within disks and between them. */
 export function rootOf(counts: number): number {
-  return 2 * Math.sqrt(Math.max(0, counts) + 0.125);
+  return 2 * Math.sqrt(Math.max(0, counts) + ROOT_OFFSET);
 }
 
 /** Of two equal neighbours, the first is the top. */

@@ -3,9 +3,10 @@
 import { defineArrayKernel } from "../../compute/arrays/array-kernel.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
-import { isTop, rootOf } from "./coarse.ts";
-import { diskNear } from "./refine.ts";
+import { isTop, ROOT_OFFSET, rootOf } from "./coarse.ts";
+import { diskNear, LEAST_LEVEL, UNSURE_PULL } from "./refine.ts";
 import { FOUND_VALUES } from "./rules.ts";
+import { NEWTON_STEPS } from "./summit.ts";
 
 /** After its two steps, a tap of `REFINE_DISKS` has weights for the edge, the level, the two shades and the counts. */
 const FINE_TAP_VALUES = 7;
@@ -61,6 +62,7 @@ export const BIN_ROOTS = defineArrayKernel({
     gain: "f32",
     offset: "f32",
   },
+  constants: { f32: { ROOT_OFFSET } },
   reads: { frames: "f32" },
   writes: { roots: "f32" },
   lengths: ({ threads, stride, binnedRows, binnedCols }) => ({
@@ -141,6 +143,7 @@ export const REFINE_DISKS = defineArrayKernel({
     unitErrorPx: "f32",
     leastCounts: "f32",
   },
+  constants: { u32: { FINE_TAP_VALUES, FOUND_VALUES, NEWTON_STEPS }, f32: { LEAST_LEVEL, UNSURE_PULL } },
   reads: { frames: "f32", places: "u32", taps: "f32", usable: "u32" },
   writes: { found: "f32" },
   lengths: ({ threads, rows, cols, tapCount }) => ({

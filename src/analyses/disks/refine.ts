@@ -3,6 +3,11 @@ import type { Pair } from "../../core/geometry.ts";
 import { FOUND_VALUES, type Search } from "./rules.ts";
 import { summitOf } from "./summit.ts";
 
+/** The noise is taken to be that of at least this many electrons a pixel, so that a lone count on nothing is no disk. */
+export const LEAST_LEVEL = 0.05;
+/** The share of the correction for shade that counts as an error of the place. */
+export const UNSURE_PULL = 0.25;
+
 export type Refining = Pick<
   Search,
   | "gain"
@@ -50,7 +55,7 @@ export function diskNear(place: Pair, responses: Responses, rules: Refining, sha
   const [row, col] = top;
   const summit = summitOf((down, across) => responses.edge(row + down, col + across));
   if (!summit) return [];
-  const variance = rules.gain * Math.max(responses.level(row, col) + rules.offset, 0.05 * rules.gain);
+  const variance = rules.gain * Math.max(responses.level(row, col) + rules.offset, LEAST_LEVEL * rules.gain);
   const strength = summit.height / Math.sqrt(variance);
   const down = responses.shadeDown(row, col) / summit.height;
   const across = responses.shadeAcross(row, col) / summit.height;
@@ -61,7 +66,7 @@ export function diskNear(place: Pair, responses: Responses, rules: Refining, sha
     row + summit.down - rules.shadePullPx * down,
     col + summit.across - rules.shadePullPx * across,
     Math.max(rules.leastCounts * summit.height, responses.counts(row, col)),
-    Math.hypot(rules.unitErrorPx / strength, 0.25 * rules.shadePullPx * shade),
+    Math.hypot(rules.unitErrorPx / strength, UNSURE_PULL * rules.shadePullPx * shade),
   ];
 }
 

@@ -9,7 +9,7 @@ export interface Summit {
   readonly curvature: number;
 }
 
-const NEWTON_STEPS = 3;
+export const NEWTON_STEPS = 3;
 
 /** The value and the first two derivatives, at `x`, of the quartic through five values at -2 to 2. */
 function quartic(values: readonly number[], x: number): [number, number, number] {

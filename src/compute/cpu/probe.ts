@@ -1,8 +1,12 @@
-// A probe as the floats that native kernels take (`sk_probe` in native/api/spectra.h).
+// A probe as the floats that native kernels take (native/api/spectra.h says what each means).
 import type { Aperture, Probe } from "../spectral.ts";
 
-export const PROBE_FLOATS = 57;
-const CHI = 8;
+/** Chi is a polynomial in the row and the column, with this many powers of each. */
+const CHI_POWERS = 7;
+/** Where each part begins, after the orientation's four floats. */
+const PARTS = { PROBE_EDGE: 4, PROBE_DEPTH: 5, PROBE_TILT: 6, PROBE_CHI: 8 } as const;
+export const PROBE_FLOATS = PARTS.PROBE_CHI + CHI_POWERS ** 2;
+export const PROBE_LAYOUT = { ...PARTS, PROBE_FLOATS, CHI_POWERS } as const;
 
 function choose(n: number, k: number): number {
   return k === 0 ? 1 : (choose(n - 1, k - 1) * n) / k;
@@ -11,13 +15,10 @@ function choose(n: number, k: number): number {
 /** Each aberration is a polynomial: `(r^2 + c^2)^h * Re((r + i c)^m exp(-i m angle))`. */
 export function packProbe({ wavelengthAngstrom, radius, pixel }: Aperture, probe: Probe): number[] {
   const semiangle = wavelengthAngstrom * radius;
-  const packed = [
-    ...probe.orientation,
-    radius / pixel,
-    (probe.depthAngstrom * semiangle * radius) / 4,
-    ...probe.tilt.map((lean) => (probe.depthAngstrom * radius * lean) / 2),
-    ...new Array<number>(PROBE_FLOATS - CHI).fill(0),
-  ];
+  const packed = [...probe.orientation, ...new Array<number>(PROBE_FLOATS - probe.orientation.length).fill(0)];
+  packed[PARTS.PROBE_EDGE] = radius / pixel;
+  packed[PARTS.PROBE_DEPTH] = (probe.depthAngstrom * semiangle * radius) / 4;
+  for (const axis of [0, 1]) packed[PARTS.PROBE_TILT + axis] = (probe.depthAngstrom * radius * probe.tilt[axis]) / 2;
   for (const { order, fold, sizeAngstrom, angle } of probe.aberrations) {
     const turns = (sizeAngstrom * semiangle ** (order + 1)) / (order + 1) / wavelengthAngstrom;
     const radial = (order + 1 - fold) / 2;
@@ -25,7 +26,7 @@ export function packProbe({ wavelengthAngstrom, radius, pixel }: Aperture, probe
       const angular = choose(fold, j) * Math.cos((j * Math.PI) / 2 - fold * angle);
       for (let h = 0; h <= radial; h++) {
         const colPower = j + 2 * h;
-        packed[CHI + 7 * (order + 1 - colPower) + colPower] += turns * angular * choose(radial, h);
+        packed[PARTS.PROBE_CHI + CHI_POWERS * (order + 1 - colPower) + colPower] += turns * angular * choose(radial, h);
       }
     }
   }

@@ -1,9 +1,9 @@
 // Device arrays on a GPU.
 import { bytesOf, viewAs, zeros } from "../../core/arrays.ts";
 import { type ArrayDevice, DeviceArrays, inWords, type Memory } from "../arrays/arrays.ts";
-import { packParameters } from "../kernels/kernel.ts";
+import { GROUP, packParameters } from "../kernels/kernel.ts";
 import { GpuFft } from "./fft.ts";
-import { type GpuBuffer, GROUP, type Queue } from "./gpu.ts";
+import type { GpuBuffer, Queue } from "./gpu.ts";
 
 export interface GpuMemory extends Memory {
   readonly buffer: GpuBuffer;

@@ -1,7 +1,8 @@
 // Two-dimensional transforms of any size on a GPU: one launch for each axis, or a few for one longer than 1,024.
 import { area, type Pair } from "../../core/geometry.ts";
+import { GROUP } from "../kernels/kernel.ts";
 import { FFT_LINES, FFT_STEP, HELD_VALUES } from "./fft-kernels.ts";
-import { type GpuBuffer, GROUP, type Queue } from "./gpu.ts";
+import type { GpuBuffer, Queue } from "./gpu.ts";
 import { GrowingBuffer } from "./kept.ts";
 
 function radicesOf(length: number): number[] {

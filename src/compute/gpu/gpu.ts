@@ -9,13 +9,12 @@ import {
   bufferNames,
   defineStruct,
   type Fields,
+  GROUP,
   type Kernel,
+  KINDS,
   packParameters,
   type ValuesOf,
 } from "../kernels/kernel.ts";
-
-/** Threads in a group, for every kernel. */
-export const GROUP = 128;
 
 /** It may be disposed of while work on it is queued. */
 export interface GpuBuffer extends Disposable {
@@ -87,7 +86,7 @@ export class Queue {
 
 /** How kernels name a dtype: its size and its kind. */
 export function typeOf(dtype: Dtype): { size: number; kind: number } {
-  return { size: sizeOf(dtype), kind: isFloat(dtype) ? 2 : Number(isSigned(dtype)) };
+  return { size: sizeOf(dtype), kind: isFloat(dtype) ? KINDS.REAL : isSigned(dtype) ? KINDS.SIGNED : KINDS.UNSIGNED };
 }
 
 /** Rows of values are padded to 8 bytes, the unit that a thread writes. */

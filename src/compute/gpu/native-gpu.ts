@@ -4,6 +4,7 @@ import { untilDone } from "../../../ffi/polling.ts";
 import type { Address } from "../../../ffi/runtime.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { Status } from "../cpu/device.ts";
+import { WARP } from "../kernels/kernel.ts";
 import type { Gpu, GpuBuffer, Pinned } from "./gpu.ts";
 
 export function gpuFailure(message: string, outOfMemory: boolean): StemkitError {
@@ -65,7 +66,7 @@ export function nativeGpu(calls: GpuCalls): Gpu {
     // Kernels index with 32 bits.
     mostBufferBytes: 2 ** 30,
     freeBytes: Number(calls.sk_gpu_free_bytes(gpu)),
-    threadsPerBlock: 32,
+    threadsPerBlock: WARP,
     create,
     pin,
     launch: (kernel, groups, parameters, buffers) =>

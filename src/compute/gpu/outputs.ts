@@ -16,8 +16,9 @@ import {
 } from "../../core/arrays.ts";
 import { area } from "../../core/geometry.ts";
 import { countLimit, type FrameStream, preparedShape, type Reduced, type Reduction } from "../backend.ts";
-import { GROUP, type Queue, strideOf, typeOf } from "./gpu.ts";
-import { PACK, PATTERN, SUMS, WEIGHTED } from "./pass-kernels.ts";
+import { GROUP } from "../kernels/kernel.ts";
+import { type Queue, strideOf, typeOf } from "./gpu.ts";
+import { MASKS_AT_ONCE, PACK, PATTERN, PLACE_BITS, SUMS, SUMS_AT_ONCE, WEIGHTED } from "./pass-kernels.ts";
 import type { Prepared } from "./prepare.ts";
 import { ReusedBuffer } from "./reused-buffer.ts";
 
@@ -34,9 +35,6 @@ interface SumPlan {
   readonly results: { column: number; dtype: SumDtype }[];
 }
 
-const MASKS_AT_ONCE = 4;
-const SUMS_AT_ONCE = 7;
-
 function planSums(stream: FrameStream, { masks = [], moments }: Reduction): SumPlan {
   const shape = preparedShape(stream);
   const pixels = area(shape);
@@ -51,7 +49,9 @@ function planSums(stream: FrameStream, { masks = [], moments }: Reduction): SumP
   };
   let counting: { table: Uint32Array; column: number; masks: number } | undefined;
   const countingLaunch = (): NonNullable<typeof counting> => {
-    const table = new Uint32Array(pixels).map((_, pixel) => (Math.floor(pixel / cols) << 4) | ((pixel % cols) << 18));
+    const table = new Uint32Array(pixels).map(
+      (_, pixel) => (Math.floor(pixel / cols) | ((pixel % cols) << PLACE_BITS)) << MASKS_AT_ONCE,
+    );
     launches.push({ kernel: "sums", table, column: width, skipZeros: false });
     width += SUMS_AT_ONCE;
     return { table, column: width - SUMS_AT_ONCE, masks: 0 };

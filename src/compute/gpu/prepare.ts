@@ -3,13 +3,11 @@ import { type Dtype, sizeOf, sumDtypeOf, viewAs } from "../../core/arrays.ts";
 import { countTooLarge, damagedFrame } from "../../core/blocks.ts";
 import { area, sameShape } from "../../core/geometry.ts";
 import { BAD_PIXEL_POLICIES, countLimit, type FrameStream, preparedShape } from "../backend.ts";
+import { GROUP } from "../kernels/kernel.ts";
 import type { Batch } from "./batch.ts";
-import { type Frames, framesOf, type GpuBuffer, GROUP, type Queue } from "./gpu.ts";
-import { BIN, CLEAN, LZ4, UNSHUFFLE } from "./pass-kernels.ts";
+import { type Frames, framesOf, type GpuBuffer, type Queue } from "./gpu.ts";
+import { BIN, CLEAN, FAULTS, LZ4, UNSHUFFLE } from "./pass-kernels.ts";
 import { type Reuse, ReusedBuffer } from "./reused-buffer.ts";
-
-/** The fault buffer holds a count of non-finite values and a flag for overflow, then a flag for each frame and block. */
-const FIRST_FRAME = 2;
 
 export interface Prepared {
   readonly frames: GpuBuffer;
@@ -56,13 +54,13 @@ function firstSet(flags: Uint32Array): number {
 }
 
 function throwIfFaulty(found: Uint32Array, batch: Batch, limit: number): void {
-  const firstBlock = FIRST_FRAME + batch.targets.length;
+  const firstBlock = FAULTS.FIRST_FRAME + batch.targets.length;
   const damaged = firstSet(found.subarray(firstBlock));
   if (damaged >= 0) {
     const { file, frame } = batch.originOf(batch.blocks[4 * damaged + 2]);
     throw damagedFrame(file, frame, "one of its LZ4 blocks is damaged");
   }
-  const huge = firstSet(found.subarray(FIRST_FRAME, firstBlock));
+  const huge = firstSet(found.subarray(FAULTS.FIRST_FRAME, firstBlock));
   if (huge < 0) return;
   const { file, frame } = batch.originOf(batch.starts[huge]);
   throw countTooLarge(file, frame, limit);
@@ -101,7 +99,7 @@ export function preparer(queue: Queue, stream: FrameStream, held: DisposableStac
     if (count === 0) return input;
     const lz4Blocks = buffers.blocks.holding(batch.blocks);
     const stored = buffers.decoded.next(batch.decodedBytes);
-    const firstFault = FIRST_FRAME + batch.targets.length;
+    const firstFault = FAULTS.FIRST_FRAME + batch.targets.length;
     const threads = count * queue.gpu.threadsPerBlock;
     queue.launch(LZ4, threads, { lz4Blocks: count, firstFault }, { lz4Blocks, input, planes, faults });
     const elementSize = sizeOf(dtype);
@@ -128,7 +126,7 @@ export function preparer(queue: Queue, stream: FrameStream, held: DisposableStac
     const { targets, bigEndian } = batch;
     const { words, bunches } = slotsOf(batch);
     const slots = buffers.slots.holding(words);
-    const faultBytes = 4 * (FIRST_FRAME + targets.length + batch.blocks.length / 4);
+    const faultBytes = 4 * (FAULTS.FIRST_FRAME + targets.length + batch.blocks.length / 4);
     const faults = buffers.faults.next(faultBytes);
     const frames = framesOf(dtype, area(detectorShape), targets.length);
     const cleanBytes = frames.count * frames.stride;
@@ -140,9 +138,9 @@ export function preparer(queue: Queue, stream: FrameStream, held: DisposableStac
       const found = viewAs("uint32", await faults.read(faultBytes));
       throwIfFaulty(found, batch, limit);
       // Signed differences add up rightly when the count wraps, and in whatever order the reads arrive.
-      const nonFinite = (found[0] - (countedSoFar.get(faults) ?? 0)) | 0;
-      countedSoFar.set(faults, found[0]);
-      return { nonFinite, overflowed: found[1] !== 0 };
+      const nonFinite = (found[FAULTS.NON_FINITE] - (countedSoFar.get(faults) ?? 0)) | 0;
+      countedSoFar.set(faults, found[FAULTS.NON_FINITE]);
+      return { nonFinite, overflowed: found[FAULTS.OVERFLOW] !== 0 };
     }
     return { ...cropAndBin(cleaned, frames), slots, faults, targets, bunches, check };
   };

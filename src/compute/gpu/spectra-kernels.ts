@@ -1,6 +1,8 @@
 // The kernels that make spectra and take sums of them. A bank is one buffer of spectra, as [pixelImage][entry], so that
 // neighbouring threads read neighbouring values. Grids lie as [row][column][pixelImage], `width` pixel images deep.
+import { PROBE_LAYOUT } from "../cpu/probe.ts";
 import { defineKernel, defineStruct } from "../kernels/kernel.ts";
+import { LEAST_GAMMA } from "../spectral.ts";
 import { FRAMES } from "./gpu.ts";
 
 /** `pixelImages.pixels` pixel images from `first` on. `factors` holds the taper's rows and columns, then the pixel images' offsets. */
@@ -59,12 +61,16 @@ export const SHIFTED = defineKernel({
 
 /** `general` is set for aberrations beyond C12. */
 const GAMMA = defineStruct("Gamma", { general: "bool", normalise: "bool" });
+/** The sinc that weighs a depth is taken no nearer to 0 than this many turns, where it would divide by 0. */
+const LEAST_TURNS = 1e-6;
+const GAMMA_CONSTANTS = { u32: PROBE_LAYOUT, f32: { LEAST_GAMMA, LEAST_TURNS } };
 const OVERLAP_SUMS = defineStruct("OverlapSums", { re: "f32", im: "f32", norm: "f32", evaluated: "f32" });
 
 /** A result for each probe and q point. It reads three banks, so that the spectra of a large scan need few launches. */
 export const OVERLAP = defineKernel({
   name: "overlap",
   parameters: { sum: SUMMING, gamma: GAMMA, qPoints: "u32", imagesPerBank: "u32" },
+  constants: GAMMA_CONSTANTS,
   reads: { qPoints: Q_POINT, bank0: "complex", bank1: "complex", bank2: "complex", pixels: "complex", probes: "f32" },
   writes: { partials: OVERLAP_SUMS },
 });
@@ -80,6 +86,7 @@ export const FOLD = defineKernel({
 export const FILL = defineKernel({
   name: "fill",
   parameters: { gamma: GAMMA, entries: "u32", first: "u32", qPoints: "u32", skipped: "u32", width: "u32" },
+  constants: GAMMA_CONSTANTS,
   reads: { qPoints: Q_POINT, cells: "i32", bank: "complex", pixels: "complex", probes: "f32" },
   writes: { grid: "complex" },
 });

@@ -1,5 +1,14 @@
 // A kernel's declaration as WGSL, which WebGPU puts before its shader, and as C++, which `bun run kernels` saves.
-import { type Element, type Fields, type Kernel, type Scalar, type Struct, wordsIn } from "./kernel.ts";
+import {
+  COMMON_CONSTANTS,
+  type Constants,
+  type Element,
+  type Fields,
+  type Kernel,
+  type Scalar,
+  type Struct,
+  wordsIn,
+} from "./kernel.ts";
 
 type Type = Element | Scalar;
 type Spellings = Readonly<Record<Exclude<Type, Struct>, string>>;
@@ -36,12 +45,23 @@ function structsIn(types: readonly Type[]): Struct[] {
   return [...new Set(found)];
 }
 
+/** Each has a literal that is spelt alike in both languages. */
+function listConstants({ u32 = {}, f32 = {} }: Constants = {}): { name: string; literal: string; isFloat: boolean }[] {
+  return [
+    ...Object.entries(u32).map(([name, value]) => ({ name, literal: `${value}u`, isFloat: false })),
+    ...Object.entries(f32).map(([name, value]) => ({ name, literal: `${value.toExponential()}f`, isFloat: true })),
+  ];
+}
+
 export function wgslDeclaration(kernel: Kernel): string {
   const slots = slotsOf(kernel);
   const parameters = parametersOf(kernel);
   const members = (fields: Fields): string[] =>
     Object.entries(fields).map(([name, type]) => `${name}: ${spell(type, SPELLINGS.wgsl)}`);
   return [
+    ...[COMMON_CONSTANTS, kernel.constants]
+      .flatMap(listConstants)
+      .map(({ name, literal }) => `const ${name} = ${literal};`),
     ...structsIn([parameters, ...slots.map(({ element }) => element)]).map(
       ({ name, fields }) => `struct ${name} { ${members(fields).join(", ")} }`,
     ),
@@ -52,6 +72,17 @@ export function wgslDeclaration(kernel: Kernel): string {
     ),
     "",
   ].join("\n");
+}
+
+/** Metal wants an address space for a variable, so these are enumerators and macros. */
+export function cppConstants(kernels: readonly Kernel[]): string {
+  const all = [COMMON_CONSTANTS, ...kernels.map(({ constants }) => constants)].flatMap(listConstants);
+  const lines = [...Map.groupBy(all, ({ name }) => name)].map(([name, [{ literal, isFloat }, ...others]]) => {
+    if (others.some((other) => other.literal !== literal)) throw new Error(`two kernels disagree on ${name}`);
+    const spelt = `k${name.toLowerCase().replace(/(?:^|_)(.)/g, (_, first) => first.toUpperCase())}`;
+    return isFloat ? `#define ${spelt} (${literal})` : `enum : unsigned { ${spelt} = ${literal} };`;
+  });
+  return lines.join("\n");
 }
 
 /** `KERNEL(name)` expands to the kernel's `SIGNATURE_name`. */

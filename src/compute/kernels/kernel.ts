@@ -1,9 +1,20 @@
-// How a kernel is declared: its parameters and buffers, by name and once. Launches are typed by the declaration,
+// How a kernel is declared: its parameters, constants and buffers, by name and once. Launches are typed by the declaration,
 // and its C++ and WGSL are written from it (declarations.ts), so a kernel's source holds only its body.
 
 /** The limits of `sk_gpu_launch`. Every WebGPU device binds eight buffers, and the parameters take one. */
 export const PARAMETER_WORDS = 16;
 export const MOST_BUFFERS = 7;
+
+/** Threads in a group, for every kernel, and in a warp of CUDA or Metal. */
+export const GROUP = 128;
+export const WARP = 32;
+/** The kinds of value that a frame may hold. */
+export const KINDS = { UNSIGNED: 0, SIGNED: 1, REAL: 2 } as const;
+
+/** By type. WGSL knows `MOST_RATIO` by that name, and all C++ knows it as `kMostRatio`, from native/constants.h. */
+export type Constants = Readonly<Partial<Record<"u32" | "f32", Readonly<Record<string, number>>>>>;
+
+export const COMMON_CONSTANTS: Constants = { u32: { GROUP, WARP, PARAMETER_WORDS, MOST_BUFFERS, ...KINDS } };
 
 /** Each takes one word. A kernel sees a `bool` as 0 or 1. */
 export type Scalar = "u32" | "i32" | "f32" | "bool";
@@ -29,6 +40,7 @@ export interface Kernel<
   /** Its bodies are `KERNEL(name)` in native/gpu or native/arrays, and shaders/name.wgsl. */
   readonly name: string;
   readonly parameters: Parameters;
+  readonly constants?: Constants;
   readonly reads: Reads;
   /** These may be read too. No buffer is given twice to one launch. */
   readonly writes: Writes;

@@ -6,6 +6,7 @@ import { clamp } from "../../core/maths.ts";
 import type { PixelImages } from "../backend.ts";
 import {
   type Aperture,
+  LEAST_GAMMA,
   OVERLAP_SUMS,
   type OverlapRequest,
   type PhaseGrid,
@@ -64,7 +65,7 @@ function gammaAt(
   const plus = timesConjugate(centre, probeAt(aperture, probe, k[0] + q[0], k[1] + q[1]));
   const re = weight(-1) * minus[0] - weight(1) * plus[0];
   const im = weight(-1) * minus[1] - weight(1) * plus[1];
-  const divisor = normalise ? Math.max(Math.hypot(re, im), 1e-3) : 1;
+  const divisor = normalise ? Math.max(Math.hypot(re, im), LEAST_GAMMA) : 1;
   return [re / divisor, im / divisor];
 }
 

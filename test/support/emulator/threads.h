@@ -9,9 +9,10 @@
 #include <functional>
 #include <vector>
 
+#include "../../../native/constants.h"
+
 namespace emulator {
 
-constexpr unsigned kGroup = 128, kWarp = 32;
 enum class State { ready, atWarp, atGroup, done };
 
 struct Fiber {

@@ -74,7 +74,7 @@ class CoarseSearch {
 #pragma omp simd
     for (int col = 0; col < count; col++) {
       const float counts = (out[col] + shift) * scale;
-      out[col] = 2 * std::sqrt(0.5f * (counts + std::fabs(counts)) + 0.125f);
+      out[col] = 2 * std::sqrt(0.5f * (counts + std::fabs(counts)) + kRootOffset);
     }
   }
 

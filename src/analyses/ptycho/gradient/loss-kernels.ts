@@ -43,6 +43,7 @@ export const COMPARE_COUNTS = defineArrayKernel({
     firstCount: "u32",
     poisson: "bool",
   },
+  constants: { f32: { POISSON_FLOOR, AMPLITUDE_FLOOR, MOST_RATIO } },
   reads: { counts: "u32", gains: "f32", scales: "complex", background: "f32", intensities: "f32" },
   writes: { losses: "f32", slopes: "f32" },
   lengths({ threads, side, rows, cols, countBytes, firstCount }) {

@@ -4,7 +4,7 @@ import { defineArrayKernel } from "../../../compute/arrays/array-kernel.ts";
 import { modulo } from "../../../core/geometry.ts";
 import { clamp } from "../../../core/maths.ts";
 
-/** The range of a slice's log amplitude. */
+/** The range of a slice's log amplitude. The kernels' own exponential holds within it. */
 const LEAST_LOG = -4;
 const MOST_LOG = 1;
 
@@ -71,6 +71,7 @@ export const FILTER_SLICES = defineArrayKernel({
 export const STEP_OBJECT = defineArrayKernel({
   name: "stepObject",
   parameters: { length: "f32", momentum: "f32", damping: "f32" },
+  constants: { f32: { LEAST_LOG, MOST_LOG } },
   reads: { filtered: "complex" },
   writes: { gradient: "complex", illumination: "f32", velocity: "complex", logObject: "complex", object: "complex" },
   lengths: ({ threads }) => ({
