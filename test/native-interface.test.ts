@@ -2,6 +2,10 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { sourceFiles } from "../ffi/native.ts";
+import { Status } from "../src/compute/cpu/device.ts";
+import { DTYPES } from "../src/core/arrays.ts";
+import { CHUNK_ORDERS, FILTER_KINDS } from "../src/core/blocks.ts";
+import { CODEBOOK_BYTES, LONGEST_RUN, MOST_CODEBOOKS } from "../src/io/formats/resident.ts";
 
 const textOf = (folder) =>
   sourceFiles(folder)
@@ -47,4 +51,16 @@ test("each function of the headers is bound with the types that it is declared w
       typeOfC(result),
     ]);
   }
+});
+
+test("the headers' enumerations have the numbers that TypeScript passes", () => {
+  const headers = textOf("native/api").replace(/\/\*[\s\S]*?\*\//g, "");
+  const membersOf = (name) => new RegExp(`enum ${name} \\{([^}]*)\\}`).exec(headers)[1].match(/(?<=SK_)\w+/g);
+  const spelt = (name) => name.replace(/-|(?<=[a-z])(?=[A-Z])/g, "_").toUpperCase();
+  expect(membersOf("sk_dtype")).toEqual(DTYPES.map((dtype) => dtype.replace(/(.)\D*/, "$1").toUpperCase()));
+  expect(membersOf("sk_filter")).toEqual(FILTER_KINDS.map((kind) => (kind === "gzip" ? "DEFLATE" : spelt(kind))));
+  expect(membersOf("sk_chunk_order")).toEqual(CHUNK_ORDERS.map((order) => `${spelt(order)}_FIRST`));
+  for (const [name, code] of Object.entries(Status)) expect(membersOf("sk_status")[code]).toBe(spelt(name));
+  const sizes = { RUN: LONGEST_RUN, CODEBOOK_BYTES, MOST_CODEBOOKS };
+  for (const [name, size] of Object.entries(sizes)) expect(headers).toMatch(new RegExp(`SK_${name} = ${size}\\b`));
 });
