@@ -101,7 +101,7 @@ describe.each(BACKENDS.concat({ name: "reference", test, open: () => reference }
     for (const encoding of [{ kinds: ["bitshuffle-lz4"] }, { kinds: ["shuffle", "gzip"], framesPerChunk: 7 }]) {
       const stream = makeStream({ dtype: "uint16", shape: SHAPE, values, random, ...encoding });
       const work = [peaks(SEARCH), peaks({ ...SEARCH, threshold: 1e9 })];
-      if (/AddressSanitizer|qemu/.test(name)) work[0].plain = undefined;
+      if (/Sanitizer|qemu/.test(name)) work[0].plain = undefined;
       const reduced = await (await open()).reduce(stream, { work, moments: true }, {});
       expect(listsOf(reduced.work[0])).toEqual(spots.toReversed());
       expect(reduced.work[1].values.length).toBe(0);

@@ -63,10 +63,12 @@ const kernelsHere = (await openCpu(1)).device;
 const hasAvx512 = kernelsHere.includes("avx512");
 // Kernels that will not run are compiled the quickest way.
 const UNUSED = ["-O0", "-fno-sanitize=all"];
-const sanitizers = {
-  flags: ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g1", "-O1"],
+const sanitizing = (checks) => ({
+  flags: [`-fsanitize=${checks}`, "-fno-sanitize-recover=all", "-g1", "-O1"],
   portableFlags: kernelsHere.includes("portable") ? [] : UNUSED,
-};
+});
+/** The cases that dwell on what one thread does with one chunk. */
+const ONE_THREADS_WORK = /damaged chunk|LZ4 blocks|long matches|at its maximum/;
 const arm = { arch: "arm64", compiler: ["aarch64-linux-gnu-g++"], flags: ["-O1"], portableFlags: UNUSED };
 const canEmulateArm = ["qemu-aarch64", arm.compiler[0]].every((name) => globalThis.Bun?.which(name));
 
@@ -131,7 +133,12 @@ const CPUS = [
   {
     name: "cpu under AddressSanitizer",
     test: needing(linux, "Linux"),
-    device: once(() => remote("asan", [], sanitizers, "")),
+    device: once(() => remote("asan", [], sanitizing("address,undefined"), "")),
+  },
+  {
+    name: "cpu under ThreadSanitizer",
+    test: (name, body) => ONE_THREADS_WORK.test(name) || needing(linux, "Linux")(name, body),
+    device: once(() => remote("tsan", ["env", "TSAN_OPTIONS=halt_on_error=1"], sanitizing("thread"), "")),
   },
   {
     name: "cpu, NEON under qemu-user",
