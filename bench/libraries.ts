@@ -1,4 +1,4 @@
-// What we wrote ourselves, beside the libraries that could replace it. They are built for this very processor.
+// What we wrote ourselves, beside the libraries that could replace it, in CPU time. pocketfft is built for this very processor.
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { buildNative } from "../ffi/build.ts";

@@ -168,6 +168,11 @@ program
   .option("--pocketfft <FOLDER>", "where pocketfft_hdronly.h is, if not with the system's headers")
   .action(({ pocketfft }: { pocketfft?: string }) => compareLibraries(pocketfft));
 program
+  .command("loops")
+  .description("what the native twin of each loop saves a process that screens a scan")
+  .option("--rounds <N>", "of each kind of process", parse.number, 21)
+  .action(async ({ rounds }) => (await import("./loops.ts")).compareLoops(rounds));
+program
   .command("gpu")
   .description("each analysis on the CPU and on every GPU")
   .option("--peer", "also time PtyRAD on the same GPU")

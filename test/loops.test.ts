@@ -1,17 +1,16 @@
-// Each twinned loop against its native twin, bit for bit, on the arguments that real work gives it.
+// Each twinned loop against its native twin, bit for bit, on the arguments that DPC gives it.
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { sourceFiles } from "../ffi/native.ts";
-import { display, saveBundle, screen } from "../mod.ts";
 import { cpuDevice } from "../src/compute/cpu/cpu.ts";
 import { runNativeLoop } from "../src/compute/cpu/loops.ts";
-import { addInto, fromFloat64, ndArray, toFloat64 } from "../src/core/arrays.ts";
-import { runLoopsWith } from "../src/core/loops.ts";
+import { combination } from "../src/core/arrays.ts";
+import { PLAIN_FOURIER } from "../src/core/fft.ts";
+import { withLoops } from "../src/core/loops.ts";
 import { Random } from "../src/core/random.ts";
-import { findDisk } from "../src/instrument/beam/find-disk.ts";
-import { acquisition } from "./support/acquisitions.ts";
-import { scratch } from "./support/tools.ts";
+import { centresLessPlane, massesOf } from "../src/instrument/dpc/center-of-mass.ts";
+import { integrateDpc, settleOrientation } from "../src/instrument/dpc/dpc.ts";
+import { OrientationFinder } from "../src/instrument/dpc/orientation.ts";
 
 const device = await cpuDevice(1);
 const compared = new Set();
@@ -30,64 +29,44 @@ function compareTwins(name, values, plain) {
   return returned;
 }
 
-async function withComparing(work) {
-  const before = runLoopsWith(compareTwins);
-  differing.clear();
-  try {
-    await work();
-  } finally {
-    runLoopsWith(before);
-  }
-  expect([...differing]).toEqual([]);
-}
-
 test.each([
-  [{ scanShape: [23, 38], rotationDeg: 31 }, {}],
-  [{ scanShape: [32, 17], transposed: true, detectorShape: [41, 30] }, { descan: true }],
-  [{ scanShape: [1, 50], electronsPerFrame: 20 }, { descan: true }],
-])("screening and saving %j", async (settings, options) => {
-  const { dataset } = await acquisition(settings);
-  await withComparing(async () => saveBundle(await screen(dataset, options), join(scratch(), "bundle")));
+  [23, 38],
+  [32, 17],
+  [3, 50],
+  [1, 50],
+])("DPC of a scan of %i × %i with empty frames", (rows, cols) => {
+  const random = new Random(rows);
+  const image = (wave) => Float64Array.from({ length: rows * cols }, (_, at) => 20 * wave(at) + random.normal());
+  const total = image(() => 5);
+  total.set([0, -1, Number.NaN, Number.POSITIVE_INFINITY], 7);
+  const moments = {
+    total,
+    row: image((at) => Math.sin(Math.floor(at / cols))),
+    col: image((at) => Math.cos(at % cols)),
+  };
+  withLoops(compareTwins, () => {
+    const shape = [rows, cols];
+    const field = centresLessPlane(massesOf(moments), shape);
+    const input = {
+      field,
+      darkFields: [image(Math.sin), image(Math.cos)],
+      shape,
+      aspect: 1.25,
+      fourier: PLAIN_FOURIER,
+    };
+    if (rows >= 3) integrateDpc(input, settleOrientation(new OrientationFinder(input), {}));
+  });
+  expect([...differing]).toEqual([]);
 });
 
-test("patterns with hot, dead and non-finite pixels", () =>
-  withComparing(() => {
-    const random = new Random(5);
-    for (let round = 0; round < 20; round++) {
-      const shape = [9 + round, 40 - round];
-      const pattern = Float64Array.from({ length: shape[0] * shape[1] }, (_, pixel) => {
-        const inside = Math.hypot(pixel / shape[1] - 5, (pixel % shape[1]) - 9) < 5;
-        return (inside ? 100 : 1) + random.normal();
-      });
-      const bad = new Uint8Array(pattern.length);
-      const [hot, dead, unknown, endless] = random.sample(pattern.length, 4);
-      [pattern[hot], bad[dead], pattern[unknown], pattern[endless]] = [1e4, 1, Number.NaN, Number.POSITIVE_INFINITY];
-      findDisk(pattern, shape, bad, 0.01);
-    }
-  }));
-
-test("images with values that are not finite, or lie on a boundary between two colours", () =>
-  withComparing(() => {
-    const odd = [Number.NaN, Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, -0, 3e38, -3e38, 1e-44];
-    const values = Float32Array.from({ length: 1020 }, (_, i) => odd[i] ?? i / 4 - 100);
-    const [image, other] = [values, values.toReversed()].map((data) => ndArray("float32", [30, 34], data));
-    for (const contrast of [{}, { limits: [0, 255] }, { limits: [9, -9] }, { percentiles: [1, 99], log: true }])
-      display.colorize(image, contrast);
-    for (const longest of [undefined, 127.5, 1e-3]) display.colorWheel(image, other, { longest });
-  }));
-
-test("64-bit sums that carry, borrow and change sign", () =>
-  withComparing(() => {
-    const values = Float64Array.of(0, 1, 2 ** 32 - 1, 2 ** 32, 2 ** 53, 2 ** 62, 5);
-    for (const [dtype, signs] of [
-      ["uint64", values],
-      ["int64", values.map((value, i) => (i % 2 ? -value : value))],
-    ]) {
-      const sums = fromFloat64(dtype, signs);
-      for (const sign of [1, -1, -1]) addInto(sums, fromFloat64(dtype, signs.toReversed()), sign);
-      toFloat64(sums);
-    }
-  }));
+test("loops are plain again after work that failed", () => {
+  const double = () => combination(1, Float64Array.of(2), 1, Float64Array.of(2));
+  const failing = () => {
+    throw new Error("no twin");
+  };
+  expect(() => withLoops(failing, double)).toThrow("no twin");
+  expect([...double()]).toEqual([4]);
+});
 
 test("a twin refuses what does not fit it", () => {
   const [long, short] = [new Float64Array(9), new Float64Array(8)];

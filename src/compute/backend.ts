@@ -6,6 +6,7 @@ import type { FrameBlock } from "../core/blocks.ts";
 import type { Control } from "../core/control.ts";
 import type { Fourier } from "../core/fft.ts";
 import { area, binnedShape, type Pair, type Region, shapeOfRegion, wholeRegion } from "../core/geometry.ts";
+import type { LoopRunner } from "../core/loops.ts";
 import type { DeviceArrays } from "./arrays/arrays.ts";
 import type { FrameResults, FrameWork } from "./frame-work.ts";
 import type { Guarded } from "./guard.ts";
@@ -131,6 +132,8 @@ export interface Backend {
   band?(): Band;
   /** Of single images, in float64 on the host. */
   readonly fourier: Fourier;
+  /** For `withLoops`. Without it, they run as they are written. */
+  readonly loops?: LoopRunner;
   readonly arrays: DeviceArrays;
   /** One pass over the frames. A damaged chunk is an error that names its file and frame. See `openPass`. */
   reduce(frames: FrameStream, reduction: Reduction, control: Control): Promise<Reduced>;

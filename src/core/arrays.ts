@@ -105,10 +105,10 @@ export function ndArray<Type extends ArrayDtype>(
 }
 
 /** Making a BigInt of each value is many times slower. */
-const joinHalves = twinned("joinHalves", (out: Float64Array, halves: Uint32Array, isSigned: number): void => {
+function joinHalves(out: Float64Array, halves: Uint32Array, isSigned: number): void {
   for (let i = 0; i < out.length; i++)
     out[i] = (isSigned ? halves[2 * i + 1] | 0 : halves[2 * i + 1]) * 2 ** 32 + halves[2 * i];
-});
+}
 
 /** Exact up to 2^53. Returns `data` itself if it is float64 already. */
 export function toFloat64(data: TypedArray): Float64Array {
@@ -125,12 +125,12 @@ export function toFloat32(data: TypedArray): Float32Array {
   return new Float32Array(data instanceof BigInt64Array || data instanceof BigUint64Array ? toFloat64(data) : data);
 }
 
-const splitIntoHalves = twinned("splitIntoHalves", (halves: Uint32Array, values: Float64Array): void => {
+function splitIntoHalves(halves: Uint32Array, values: Float64Array): void {
   for (let i = 0; i < values.length; i++) {
     halves[2 * i] = values[i];
     halves[2 * i + 1] = Math.floor(values[i] / 2 ** 32);
   }
-});
+}
 
 /** Whole values, for an integer dtype, must fit it. */
 export function fromFloat64<Type extends Dtype>(dtype: Type, values: Float64Array): TypedArray<Type> {
@@ -142,7 +142,7 @@ export function fromFloat64<Type extends Dtype>(dtype: Type, values: Float64Arra
 }
 
 /** In signed halves, which the JIT keeps in integer registers. Taking off is adding the complement, plus 1. */
-const addHalves = twinned("addHalves", (sums: Int32Array, terms: Int32Array, sign: 1 | -1): void => {
+function addHalves(sums: Int32Array, terms: Int32Array, sign: 1 | -1): void {
   const flip = sign >> 1;
   for (let i = 0; i < sums.length; i += 2) {
     const a = sums[i];
@@ -151,7 +151,7 @@ const addHalves = twinned("addHalves", (sums: Int32Array, terms: Int32Array, sig
     sums[i] = low;
     sums[i + 1] = (sums[i + 1] + (terms[i + 1] ^ flip) + (((a & b) | ((a | b) & ~low)) >>> 31)) | 0;
   }
-});
+}
 
 /** `out = a x + b y`. It may be one of the two. */
 export const combineInto = twinned(
@@ -186,24 +186,16 @@ export function widenFloat16(stored: Uint8Array, bigEndian: boolean): Uint8Array
   return bytesOf(new Float32Array(stored.length / 2).map((_, i) => halves.getFloat16(2 * i, !bigEndian)));
 }
 
-const countUp = twinned("countUp", (values: Int32Array, first: number): void => {
-  for (let i = 0; i < values.length; i++) values[i] = first + i;
-});
-
 export function indices(count: number, first = 0): Int32Array {
   const values = new Int32Array(count);
-  countUp(values, first);
+  for (let i = 0; i < count; i++) values[i] = first + i;
   return values;
 }
 
-const countFalls = twinned("countFalls", (values: Int32Array): number => {
-  let count = 0;
-  for (let i = 1; i < values.length; i++) if (values[i] < values[i - 1]) count++;
-  return count;
-});
-
 export function isSorted(values: Int32Array): boolean {
-  return countFalls(values) === 0;
+  if (isRun(values)) return true;
+  for (let i = 1; i < values.length; i++) if (values[i] < values[i - 1]) return false;
+  return true;
 }
 
 /** Whether each is one more than the last. */

@@ -12,11 +12,11 @@ const sumOfPowers = twinned("sumOfPowers", (values: Float64Array, centre: number
 });
 
 /** Both ends count. */
-export const countWithin = twinned("countWithin", (values: Float64Array, least: number, most: number): number => {
+export function countWithin(values: Float64Array, least: number, most: number): number {
   let count = 0;
   for (let i = 0; i < values.length; i++) if (values[i] >= least && values[i] <= most) count++;
   return count;
-});
+}
 
 export function sum(values: ArrayLike<number>): number {
   if (values instanceof Float64Array) return sumOfPowers(values, 0, 1);

@@ -4,8 +4,6 @@
 #include <tuple>
 
 #include "arrays.h"
-#include "detector.h"
-#include "display.h"
 #include "dpc.h"
 
 using namespace sk;
@@ -52,12 +50,8 @@ struct Twin {
   }
 
 const Twin kTwins[] = {
-    TWIN(joinHalves),  TWIN(splitIntoHalves), TWIN(addHalves),         TWIN(combineInto),  TWIN(sumOfPowers),
-    TWIN(countWithin), TWIN(copySpaced),      TWIN(copyOutside),       TWIN(indexColours), TWIN(measureLengths),
-    TWIN(paintWheel),  TWIN(centreInto),      TWIN(sumRows),           TWIN(fadeInto),     TWIN(listStrongCells),
-    TWIN(sumCurls),    TWIN(listUnsound),     TWIN(integrateSpectrum), TWIN(sumLines),     TWIN(listUncleared),
-    TWIN(countLevels), TWIN(findExtremes),    TWIN(floodPatches),      TWIN(keepBorder),   TWIN(markRing),
-    TWIN(countUp),     TWIN(countFalls),
+    TWIN(combineInto), TWIN(sumOfPowers),     TWIN(copySpaced), TWIN(centreInto),        TWIN(sumRows),
+    TWIN(fadeInto),    TWIN(listStrongCells), TWIN(sumCurls),   TWIN(integrateSpectrum),
 };
 
 }  // namespace

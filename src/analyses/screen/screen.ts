@@ -12,6 +12,7 @@ import {
 } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import { mean } from "../../core/maths.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
@@ -97,9 +98,11 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
   const [withinHalf, bf, withinTwice] = found.within;
   const df = difference(total, bf);
   const step = asked.calibration.stepAngstrom?.value;
-  const com = await stages.run("dpc", () => (options.descan ? centresLessPlane(found, scanShape) : found.centres));
-  const geometry = await stages.run("disk", () => measureGeometry(view, found, options, LEAST_DESCAN_PX));
-  const dpc = await stages.run("dpc", () =>
+  const stage = <Value>(name: string, work: () => Value): Promise<Value> =>
+    stages.run(name, () => withLoops(backend.loops, work));
+  const com = await stage("dpc", () => (options.descan ? centresLessPlane(found, scanShape) : found.centres));
+  const geometry = await stage("disk", () => measureGeometry(view, found, options, LEAST_DESCAN_PX));
+  const dpc = await stage("dpc", () =>
     Math.min(...scanShape) < 3
       ? undefined
       : analyseDpc(

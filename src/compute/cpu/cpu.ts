@@ -1,6 +1,5 @@
 // The `cpu` back end: our native library on a pool of threads.
 import { loadNative } from "../../../ffi/native.ts";
-import { runLoopsWith } from "../../core/loops.ts";
 import type { Backend } from "../backend.ts";
 import { nativeArrays } from "./arrays.ts";
 import { NativeBand } from "./band.ts";
@@ -21,7 +20,6 @@ export async function cpuDevice(threads: number, kernels: string = process.env.S
   });
   const key = `${threads} ${kernels}`;
   const device = devices.get(key) ?? new Device(native, threads, kernels);
-  if (devices.size === 0) runLoopsWith(nativeLoops(device));
   devices.set(key, device);
   return device;
 }
@@ -36,6 +34,7 @@ export function cpuBackend(device: Device, threads: number): Backend {
     device: `${process.arch}, ${device.native.sk_device_kernels(device.handle)} kernels`,
     threads,
     fourier: nativeFourier(device),
+    loops: nativeLoops(device),
     arrays: nativeArrays(device),
     band: () => new NativeBand(device),
     reduce: (frames, reduction, control) => reduceNatively(device, frames, reduction, control),

@@ -16,13 +16,18 @@ export function nativeFourier(device: Device): Fourier {
   };
 }
 
-let found: Fourier | undefined;
+let found: Device | undefined;
+
+/** Of one thread, unless the library would have to be compiled. */
+export function builtDevice(): Device | undefined {
+  const native = builtNative();
+  if (native) found ??= new Device(native, 1, process.env.STEMKIT_KERNELS ?? "");
+  return found;
+}
 
 function quickest(): Fourier {
-  if (found) return found;
-  const native = builtNative();
-  if (native) found = nativeFourier(new Device(native, 1, process.env.STEMKIT_KERNELS ?? ""));
-  return found ?? PLAIN_FOURIER;
+  const device = builtDevice();
+  return device ? nativeFourier(device) : PLAIN_FOURIER;
 }
 
 /** For work that has no CPU back end at hand: native, on one thread, unless the library would have to be compiled. */

@@ -1,6 +1,7 @@
 // Runs the twinned loops of core/loops.ts in the native library.
 import type { LoopArgument, LoopRunner } from "../../core/loops.ts";
 import type { Device } from "./device.ts";
+import { builtDevice } from "./fourier.ts";
 
 export function runNativeLoop(device: Device, name: string, values: readonly LoopArgument[]): number {
   const arrays = values.filter((value) => typeof value !== "number").map((array) => (array.length > 0 ? array : null));
@@ -19,3 +20,9 @@ export function nativeLoops(device: Device): LoopRunner {
       ? runNativeLoop(device, name, values)
       : plain();
 }
+
+/** For the host of a GPU. */
+export const QUICK_LOOPS: LoopRunner = (name, values, plain) => {
+  const device = builtDevice();
+  return device ? nativeLoops(device)(name, values, plain) : plain();
+};

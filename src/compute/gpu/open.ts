@@ -3,6 +3,7 @@ import { messageOf, StemkitError } from "../../core/errors.ts";
 import { clamp } from "../../core/maths.ts";
 import type { Backend } from "../backend.ts";
 import { QUICK_FOURIER } from "../cpu/fourier.ts";
+import { QUICK_LOOPS } from "../cpu/loops.ts";
 import { openPass } from "../open-pass.ts";
 import { gpuArrays } from "./arrays.ts";
 import { type Gpu, Queue } from "./gpu.ts";
@@ -21,6 +22,7 @@ export function gpuBackend(name: GpuName, gpu: Gpu, memoryBytes: number, threads
     device: gpu.device,
     threads,
     fourier: QUICK_FOURIER,
+    loops: QUICK_LOOPS,
     arrays,
     deviceBytes: 0.8 * gpu.freeBytes,
     reduce: openPass(

@@ -1,6 +1,5 @@
 // Rings of detector pixels about a centre.
 import { area, type Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
 
 /** The bright-field disk, in detector pixels. */
 export interface Disk {
@@ -9,17 +8,21 @@ export interface Disk {
   readonly radiusPx: number;
 }
 
-const markRing = twinned(
-  "markRing",
-  (mask: Uint8Array, cols: number, centreRow: number, centreCol: number, above: number, upTo: number): void => {
-    for (let row = 0, at = 0; at < mask.length; row++) {
-      for (let col = 0; col < cols; col++, at++) {
-        const square = (row - centreRow) * (row - centreRow) + (col - centreCol) * (col - centreCol);
-        mask[at] = square > above && square <= upTo ? 1 : 0;
-      }
+function markRing(
+  mask: Uint8Array,
+  cols: number,
+  centreRow: number,
+  centreCol: number,
+  above: number,
+  upTo: number,
+): void {
+  for (let row = 0, at = 0; at < mask.length; row++) {
+    for (let col = 0; col < cols; col++, at++) {
+      const square = (row - centreRow) * (row - centreRow) + (col - centreCol) * (col - centreCol);
+      mask[at] = square > above && square <= upTo ? 1 : 0;
     }
-  },
-);
+  }
+}
 
 /** 1 where `inner < d <= outer`, and at `d = 0` when `inner` is 0. */
 export function bandMask(shape: Pair, centre: Pick<Disk, "row" | "col">, innerPx: number, outerPx: number): Uint8Array {

@@ -1,29 +1,19 @@
 // Levels of a pattern, and the contour of its brightest patch at one.
 import type { Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
-
-const findExtremes = twinned("findExtremes", (extremes: Float64Array, values: Float64Array): void => {
-  let least = values[0];
-  let greatest = values[0];
-  for (let i = 1; i < values.length; i++) {
-    if (values[i] < least) least = values[i];
-    if (values[i] > greatest) greatest = values[i];
-  }
-  extremes.set([least, greatest]);
-});
 
 export function extremesOf(pattern: Float64Array): Pair {
-  const extremes = new Float64Array(2);
-  findExtremes(extremes, pattern);
-  return [extremes[0], extremes[1]];
+  let least = pattern[0];
+  let greatest = pattern[0];
+  for (let i = 1; i < pattern.length; i++) {
+    if (pattern[i] < least) least = pattern[i];
+    if (pattern[i] > greatest) greatest = pattern[i];
+  }
+  return [least, greatest];
 }
 
-const countLevels = twinned(
-  "countLevels",
-  (counts: Float64Array, pattern: Float64Array, least: number, scale: number): void => {
-    for (let i = 0; i < pattern.length; i++) counts[Math.floor((pattern[i] - least) * scale)]++;
-  },
-);
+function countLevels(counts: Float64Array, pattern: Float64Array, least: number, scale: number): void {
+  for (let i = 0; i < pattern.length; i++) counts[Math.floor((pattern[i] - least) * scale)]++;
+}
 
 /** The level that splits the pattern into the two most distinct classes (Otsu's method). */
 export function splittingLevel(pattern: Float64Array, least: number, greatest: number): number {
@@ -46,67 +36,59 @@ export function splittingLevel(pattern: Float64Array, least: number, greatest: n
   return least + level / scale;
 }
 
-/** Starts `queue` with the connected patch above `level` that holds the most intensity, and returns its size. */
-const floodPatches = twinned(
-  "floodPatches",
-  (queue: Int32Array, seen: Uint8Array, pattern: Float64Array, cols: number, level: number): number => {
-    let [bestStart, bestEnd, bestWeight] = [0, 0, 0];
-    let end = 0;
-    const visit = (pixel: number): void => {
-      if (seen[pixel] || !(pattern[pixel] > level)) return;
-      seen[pixel] = 1;
-      queue[end++] = pixel;
-    };
-    for (let seed = 0; seed < pattern.length; seed++) {
-      const start = end;
-      let weight = 0;
-      visit(seed);
-      for (let next = start; next < end; next++) {
-        const pixel = queue[next];
-        weight += pattern[pixel] - level;
-        if (pixel >= cols) visit(pixel - cols);
-        if (pixel + cols < pattern.length) visit(pixel + cols);
-        if (pixel % cols > 0) visit(pixel - 1);
-        if (pixel % cols < cols - 1) visit(pixel + 1);
-      }
-      if (weight > bestWeight) [bestStart, bestEnd, bestWeight] = [start, end, weight];
-    }
-    queue.copyWithin(0, bestStart, bestEnd);
-    return bestEnd - bestStart;
-  },
-);
+/** Connected pixels above a level. */
+interface Patch {
+  /** Its intensity above the level. */
+  weight: number;
+  /** Each of its pixels that has a neighbour at or below the level, and then that neighbour. */
+  readonly edges: number[];
+}
 
-/** Starts `patch` with those of its pixels that lie beside one outside it, and returns how many. */
-const keepBorder = twinned(
-  "keepBorder",
-  (patch: Int32Array, pattern: Float64Array, cols: number, level: number): number => {
-    const isDark = (pixel: number): boolean => pixel >= 0 && pixel < pattern.length && pattern[pixel] <= level;
-    let count = 0;
-    for (const pixel of patch)
-      if (isDark(pixel - cols) || isDark(pixel + cols) || isDark(pixel - 1) || isDark(pixel + 1))
-        patch[count++] = pixel;
-    return count;
-  },
-);
+function markAbove(pattern: Float64Array, level: number): Uint8Array {
+  const marks = new Uint8Array(pattern.length);
+  for (let pixel = 0; pixel < pattern.length; pixel++) marks[pixel] = Number(pattern[pixel] > level);
+  return marks;
+}
+
+/** The patch of `queue[0]`, which it takes out of `unseen`. */
+function flood(queue: Int32Array, unseen: Uint8Array, pattern: Float64Array, cols: number, level: number): Patch {
+  const patch: Patch = { weight: 0, edges: [] };
+  unseen[queue[0]] = 0;
+  for (let next = 0, end = 1; next < end; next++) {
+    const pixel = queue[next];
+    const col = pixel % cols;
+    patch.weight += pattern[pixel] - level;
+    for (let side = 0; side < 4; side++) {
+      const step = (side < 2 ? cols : 1) * (2 * (side & 1) - 1);
+      const other = pixel + step;
+      if (side < 2 ? other < 0 || other >= pattern.length : col + step < 0 || col + step >= cols) continue;
+      if (unseen[other]) {
+        unseen[other] = 0;
+        queue[end++] = other;
+      } else if (pattern[other] <= level) patch.edges.push(pixel, other);
+    }
+  }
+  return patch;
+}
 
 /** Where the pattern falls through `level` on the way out of its brightest patch. The detector's border is no rim. */
-export function brightestContour(pattern: Float64Array, [rows, cols]: Pair, level: number): Pair[] {
+export function brightestContour(pattern: Float64Array, [, cols]: Pair, level: number): Pair[] {
+  const unseen = markAbove(pattern, level);
   const queue = new Int32Array(pattern.length);
-  const patch = queue.subarray(0, floodPatches(queue, new Uint8Array(pattern.length), pattern, cols, level));
+  let brightest: Patch = { weight: 0, edges: [] };
+  for (let seed = unseen.indexOf(1); seed >= 0; seed = unseen.indexOf(1, seed)) {
+    queue[0] = seed;
+    const patch = flood(queue, unseen, pattern, cols, level);
+    if (patch.weight > brightest.weight) brightest = patch;
+  }
   const points: Pair[] = [];
-  const cross = (pixel: number, down: number, across: number): void => {
-    const row = Math.floor(pixel / cols);
-    const col = pixel % cols;
-    if (row + down < 0 || row + down >= rows || col + across < 0 || col + across >= cols) return;
-    const outside = pattern[pixel + down * cols + across];
-    const part = (pattern[pixel] - level) / (pattern[pixel] - outside);
-    if (outside <= level) points.push([row + down * part, col + across * part]);
-  };
-  for (const pixel of patch.subarray(0, keepBorder(patch, pattern, cols, level))) {
-    cross(pixel, -1, 0);
-    cross(pixel, 1, 0);
-    cross(pixel, 0, -1);
-    cross(pixel, 0, 1);
+  for (let at = 0; at < brightest.edges.length; at += 2) {
+    const inside = brightest.edges[at];
+    const outside = brightest.edges[at + 1];
+    const part = (pattern[inside] - level) / (pattern[inside] - pattern[outside]);
+    const row = Math.floor(inside / cols);
+    const col = inside % cols;
+    points.push([row + (Math.floor(outside / cols) - row) * part, col + ((outside % cols) - col) * part]);
   }
   return points;
 }

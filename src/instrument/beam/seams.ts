@@ -1,7 +1,6 @@
 // Rows and columns that count too much, as the wide pixels do where a detector's chips meet. Where two cross in the
 // disk, they look like a small, bright disk of their own.
 import type { Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
 
 const MOST_WIDTH_PX = 2;
 /** Over the lines to either side. Medipix's wide pixels count up to three times as much. */
@@ -44,14 +43,14 @@ function seamsAmong(pattern: Float64Array, lines: Lines): number[] {
   return pixels;
 }
 
-const sumLines = twinned("sumLines", (ofRows: Float64Array, ofCols: Float64Array, pattern: Float64Array): void => {
+function sumLines(ofRows: Float64Array, ofCols: Float64Array, pattern: Float64Array): void {
   for (let row = 0, at = 0; row < ofRows.length; row++) {
     for (let col = 0; col < ofCols.length; col++, at++) {
       ofRows[row] += pattern[at];
       ofCols[col] += pattern[at];
     }
   }
-});
+}
 
 /** Their pixels, in raster order. */
 export function findSeams(pattern: Float64Array, [rows, cols]: Pair): number[] {

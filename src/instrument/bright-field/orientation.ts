@@ -1,5 +1,7 @@
 // The orientation of a bright field as its centre of mass shows it: where a probe that is given starts from.
+
 import { invalidOption } from "../../core/errors.ts";
+import { withLoops } from "../../core/loops.ts";
 import { type SettledOrientation, settleOrientation } from "../dpc/dpc.ts";
 import { OrientationFinder } from "../dpc/orientation.ts";
 import { dpcInputOf } from "../geometry/dpc-input.ts";
@@ -16,7 +18,9 @@ export function orientationByDpc(field: BrightField): (given: OrientationOptions
       if (rotationDeg !== undefined) return { rotationDeg, transposed, doubts: [] };
       throw invalidOption("the rotation cannot be found on a scan under 3 positions wide: give it");
     }
-    finder ??= new OrientationFinder(dpcInputOf(view, survey, geometry, calibration, backend.fourier));
-    return settleOrientation(finder, given);
+    return withLoops(backend.loops, () => {
+      finder ??= new OrientationFinder(dpcInputOf(view, survey, geometry, calibration, backend.fourier));
+      return settleOrientation(finder, given);
+    });
   };
 }

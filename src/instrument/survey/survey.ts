@@ -16,6 +16,7 @@ import {
 import { checkFinite, checkPositive } from "../../core/checks.ts";
 import type { Stages } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import type { ReadingPlan } from "../../dataset/reading.ts";
 import { reduceScan } from "../../dataset/reduce-scan.ts";
 import { streamOf } from "../../dataset/stream.ts";
@@ -166,7 +167,7 @@ export async function survey(
     faults: { badFrames: new Map(), spikes: [], deadPixels: [], hotPixels: [] },
     disk,
     search,
-    ...(await stages.run("dpc", () => massesOf(moments))),
+    ...(await stages.run("dpc", () => withLoops(backend.loops, () => massesOf(moments)))),
     exactTotals: moments.total,
     within: sums,
     cells,
