@@ -27,6 +27,7 @@ const COMMON_FLAGS = ["-std=c++17", "-fPIC", "-fvisibility=hidden", "-fopenmp-si
 const OWN_RUNTIME = ["-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL"];
 const AVX512 = ["f", "bw", "vl", "vbmi", "vbmi2", "vnni", "bitalg", "vpopcntdq"].map((part) => `-mavx512${part}`);
 const OWN_FLAGS: Record<string, string[]> = {
+  "works/rings.cpp": ["-O2", "-ffp-contract=off"],
   "codecs/codecs.cpp": ["-O3"],
   "pass/frame_reducer.cpp": ["-O3"],
   "resident/jobs.cpp": ["-O3"],

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { disks, encodeNpy, save, wrap } from "../mod.ts";
 import { planSearch } from "../src/analyses/disks/plan.ts";
 import { diskSearch } from "../src/analyses/disks/search.ts";
-import { ringSums } from "../src/analyses/radial/rings.ts";
+import { ringStatistics } from "../src/analyses/radial/rings.ts";
 import { reference } from "../src/compute/reference/reference.ts";
 import { median } from "../src/core/maths.ts";
 import { Random } from "../src/core/random.ts";
@@ -144,7 +144,15 @@ const works = once(async () => {
   const masked = Array.from({ length: 61 * 67 }, (_, pixel) => Number(pixel % 13 === 0));
   const both = [
     diskSearch({ ...search, standIns }),
-    ringSums({ centres, toRings: [0.9, 0.1, 0.1, 1.1], rings: 30, sectors: 4, masked }),
+    ringStatistics({
+      typical: new Float64Array(30).fill(2),
+      keepsCells: 1,
+      centres,
+      toRings: [0.9, 0.1, 0.1, 1.1],
+      rings: 30,
+      sectors: 4,
+      masked,
+    }),
   ];
   const resultsOn = async (backend, which) =>
     (await backend.reduce(streamOf(view, backend), { work: [both[which]] }, {})).work[0];

@@ -1,13 +1,12 @@
-// An analysis's own work for each frame, and partial results: a search for spots, a live detector, and descan.
+// An analysis's own work for each frame: a search for spots, sums over all frames, and descan.
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { preparedShape, preparedStream } from "../src/compute/backend.ts";
+import { ringStatistics } from "../src/analyses/radial/rings.ts";
+import { preparedShape } from "../src/compute/backend.ts";
 import { openCpu } from "../src/compute/cpu/cpu.ts";
 import { defineWork, resultsAt } from "../src/compute/frame-work.ts";
-import { partialResults } from "../src/compute/partial.ts";
 import { reference } from "../src/compute/reference/reference.ts";
 import { bytesOf, DTYPES, indices } from "../src/core/arrays.ts";
-import { rawBlock } from "../src/core/blocks.ts";
 import { Random } from "../src/core/random.ts";
 import { steadyFrame } from "../src/instrument/bright-field/corrected-frames.ts";
 import { BACKENDS } from "./support/backends.ts";
@@ -52,30 +51,6 @@ function spottedFrames(count, random) {
 
 const listsOf = (results) => Array.from(indices(results.starts.length - 1), (at) => [...resultsAt(results, at)]);
 
-/** Sends frames in bursts, from a buffer that it uses again, and can be read only once. */
-function liveDetector(values, positions, bursts) {
-  const state = { sent: 0, closed: false };
-  const buffer = new Uint16Array(Math.max(...bursts) * PIXELS);
-  async function* record() {
-    try {
-      for (const count of bursts) {
-        await new Promise((resolve) => setImmediate(resolve));
-        const frames = indices(count, state.sent);
-        buffer.set(values.subarray(state.sent * PIXELS, (state.sent + count) * PIXELS));
-        state.sent += count;
-        yield rawBlock("detector", "uint16", bytesOf(buffer.subarray(0, count * PIXELS)), frames, frames);
-      }
-    } finally {
-      state.closed = true;
-    }
-  }
-  const source = record();
-  return {
-    state,
-    stream: { ...preparedStream("uint16", SHAPE), positions, frameCount: positions, blocks: () => source },
-  };
-}
-
 function steadying(stream, random, changes = {}) {
   const [rows, cols] = preparedShape(stream);
   const move = (size) => [size * random.normal(), size * random.normal()];
@@ -109,40 +84,18 @@ describe.each(BACKENDS.concat({ name: "reference", test, open: () => reference }
     }
   });
 
-  test("a live detector shows its images as it records, and may stop early", async () => {
-    const { values, spots } = spottedFrames(40, new Random(2));
-    const { stream, state } = liveDetector(values, 40, [3, 7, 1, 19, 4]);
-    const mask = Uint8Array.from({ length: PIXELS }, (_, pixel) => pixel % 3 === 1);
-    const reduction = { masks: [mask], pattern: true, extremes: true, work: [peaks(SEARCH)] };
-    const seen = [];
-    for await (const soFar of partialResults(await open(), stream, reduction, 10, {})) {
-      const { framesDone, done, sums, pattern, extremes, work } = soFar;
-      seen.push([framesDone, state.sent]);
-      const frames = spots.map((_, at) => (at < framesDone ? values.subarray(at * PIXELS, (at + 1) * PIXELS) : []));
-      const atPixel = (pixel) => frames.slice(0, framesDone).map((frame) => frame[pixel]);
-      expect([...done]).toEqual(frames.map((frame) => Math.sign(frame.length)));
-      expect(Array.from(sums[0], Number)).toEqual(
-        frames.map((frame) => frame.reduce((sum, v, i) => sum + v * mask[i], 0)),
-      );
-      expect(Array.from(pattern, Number)).toEqual(
-        Array.from(mask, (_, pixel) => atPixel(pixel).reduce((a, b) => a + b)),
-      );
-      expect([...extremes.greatest]).toEqual(Array.from(mask, (_, pixel) => Math.max(...atPixel(pixel))));
-      expect(listsOf(work[0])).toEqual(spots.map((list, at) => (at < framesDone ? list : [])));
-    }
-    // No image waited for a later burst than the one that completed it.
-    expect(seen).toEqual([
-      [10, 10],
-      [20, 30],
-      [30, 30],
-      [34, 34],
+  test("work sums its first results over all frames, and keeps the rest for each", async () => {
+    const random = new Random(2);
+    const values = Float64Array.from({ length: 40 * PIXELS }, (_, at) => Math.floor(at / PIXELS));
+    const stream = makeStream({ dtype: "uint16", shape: SHAPE, values, random, framesPerChunk: 7 });
+    // Added in any plain way, the 1 of each frame is lost beside the others' 1e17.
+    const define = defineWork("moments", "float64", () => (frame, position) => [
+      frame[5] ** 2,
+      [1e17, 1, -1e17, 1][position % 4],
+      position,
     ]);
-  });
-
-  test("a viewer that leaves closes the detector", async () => {
-    const { stream, state } = liveDetector(spottedFrames(12, new Random(3)).values, 12, [4, 4, 4]);
-    for await (const _ of partialResults(await open(), stream, { moments: true }, 4, {})) break;
-    expect(state).toEqual({ sent: 4, closed: true });
+    const { work } = await (await open()).reduce(stream, { work: [define({}, 2)] }, {});
+    expect([[...work[0].totals], [...work[0].values]]).toEqual([[(39 * 40 * 79) / 6, 20], [...indices(40)]]);
   });
 
   test("a correction moves a quadratic surface exactly, and the sums and other work see its frame", async () => {
@@ -230,6 +183,48 @@ test("the cpu takes a tuned version, whose results do not depend on the number o
   expect(results.slice(1)).toEqual([results[0], results[0]]);
 });
 
+test("tuned totals are those of the reference, for any number of threads and any chunks", async () => {
+  const random = new Random(9);
+  const values = makeValues("float64", 1500 * 35, "full range", random).map((value) => value / 3);
+  const rings = { centres: new Float64Array(3000).fill(2.2), toRings: [1, 0, 0, 1], rings: 4, sectors: 1 };
+  const work = ringStatistics({ ...rings, masked: new Uint8Array(35), typical: [0, 1, 2, 3], keepsCells: 0 });
+  const totalsOn = async (backend, framesPerChunk, each) => {
+    const stream = makeStream({ dtype: "float64", shape: [5, 7], values, random, framesPerChunk });
+    const [results] = (await backend.reduce(stream, { work: [each] }, {})).work;
+    expect(results.values.length).toBe(0);
+    return results.totals;
+  };
+  const tuned = { ...work, plain: undefined };
+  const first = await totalsOn(await openCpu(1), 1, tuned);
+  expect([await totalsOn(await openCpu(7), 1, tuned), await totalsOn(await openCpu(2), 3, tuned)]).toEqual([
+    first,
+    first,
+  ]);
+  const expected = await totalsOn(reference, 1, work);
+  expect(Math.max(...first.map((total, i) => Math.abs(total - expected[i]) / (1 + Math.abs(total))))).toBeLessThan(
+    1e-10,
+  );
+});
+
+test("plain work leaves the correction and the other work tuned", async () => {
+  const random = new Random(10);
+  const values = makeValues("uint16", 30 * 40_000, "counts", random);
+  const stream = makeStream({ dtype: "uint16", shape: [200, 200], values, random, framesPerChunk: 4 });
+  const tuned = { ...steadying(stream, random), plain: undefined };
+  const onePixel = defineWork("one pixel", "float32", () => (frame) => [frame[141]])({});
+  const backend = await openCpu(2);
+  for (const correction of [undefined, tuned]) {
+    const alone = await backend.reduce(
+      stream,
+      { correction, work: [tuned], frames: correction ? "float32" : "uint16" },
+      {},
+    );
+    const { work } = await backend.reduce(stream, { correction, work: [onePixel, tuned] }, {});
+    expect([...work[0].values]).toEqual(Array.from(indices(30), (position) => alone.frames[position * 40_000 + 141]));
+    expect(Buffer.compare(bytesOf(work[1].values), bytesOf(alone.work[0].values))).toBe(0);
+  }
+});
+
 test("plain work spans steps that cut through chunks", async () => {
   const random = new Random(7);
   const shape = [300, 400];
@@ -252,6 +247,8 @@ test("work that is put together wrongly is refused, with the cause", async () =>
     [{ correction: steadying(stream, random, { exposures: 1 }) }, "does not read its parameter exposures"],
     [{ work: [{ ...sound, dtype: "float64" }] }, "differ in their dtype"],
     [{ correction: peaks(SEARCH) }, "a whole frame"],
+    [{ work: [{ ...sound, summed: 7 }] }, "fewer results than are to be summed"],
+    [{ work: [peaks(SEARCH, 1)] }, "fewer results than are to be summed"],
     [{ work: [sound] }, "a position for each frame", { positions: 1 }],
   ])
     await expect(backend.reduce({ ...stream, ...changes }, reduction, {})).rejects.toThrow(cause);

@@ -41,6 +41,9 @@ enum sk_chunk_order { SK_FRAMES_FIRST, SK_ROWS_FIRST, SK_COLUMNS_FIRST };
 sk_pass *sk_pass_create(sk_device *device, int32_t dtype, uint32_t rows, uint32_t cols, uint32_t positions);
 /* `bad` has a byte for each stored pixel. Non-finite values count as bad too. */
 int32_t sk_pass_set_bad_pixels(sk_pass *pass, const uint8_t *bad, int32_t policy);
+/* Each stored value becomes (value - dark) * scale before anything else is done to it. Both are dtype[stored pixels],
+ * where `dtype`, a float, is that of the frames from then on. Comes before any sk_pass_want_. */
+int32_t sk_pass_set_flat_field(sk_pass *pass, int32_t dtype, const uint8_t *dark, const uint8_t *scale);
 /* Comes before any sk_pass_want_. Partial bins at the far edges are kept. */
 int32_t sk_pass_set_window(sk_pass *pass, uint32_t row, uint32_t col, uint32_t rows, uint32_t cols, uint32_t bin);
 /* An integer count of greater magnitude fails its job with SK_TOO_LARGE. */

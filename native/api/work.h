@@ -19,9 +19,12 @@ int32_t sk_work_set(sk_work *work, const char *parameter, const double *values, 
 /* The work's results, which are as many as the frame has pixels, replace each prepared frame. Comes after
  * sk_pass_set_window and before any sk_pass_want_. */
 int32_t sk_pass_set_correction(sk_pass *pass, sk_work *work);
-/* A list of any length for each position, no two frames of which may share one. May be called many times. */
-int32_t sk_pass_want_work(sk_pass *pass, sk_work *work);
+/* The first `summed` results of each frame are added up over all frames. The rest are a list of any length for the
+ * frame's position, which no other frame may share. May be called many times. */
+int32_t sk_pass_want_work(sk_pass *pass, sk_work *work, uint32_t summed);
 
+/* double[summed]. */
+int32_t sk_work_totals(sk_work *work, double *totals, uint32_t summed);
 /* double[positions]: the length of each list. */
 int32_t sk_work_lengths(sk_work *work, double *lengths, uint32_t positions);
 /* Gives up the lists, one after another. */

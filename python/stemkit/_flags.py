@@ -58,7 +58,8 @@ def _text(value: Any, as_ranges: bool) -> str:
 
 def _texts(placeholder: str, value: Any, scratch: Path) -> list[str]:
     """One for each time that the flag is given."""
-    if placeholder.startswith(("FILE", "DIR")):
+    is_number = placeholder.endswith("|NUMBER") and isinstance(value, int | float | np.number)
+    if placeholder.startswith(("FILE", "DIR")) and not is_number:
         return [path_of(value, scratch)]
     if "=" in placeholder and isinstance(value, Mapping):
         return [f"{name}={each}" for name, each in value.items()]

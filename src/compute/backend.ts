@@ -28,9 +28,18 @@ export interface Reading {
   readonly bytes: number;
 }
 
-/** Frames as stored, and how to prepare them: bad pixels first, then the window, then the bin. */
+/** Each stored value becomes `(value - dark) * scale`, in the floats of these arrays. */
+export interface FlatField {
+  readonly storedDtype: Dtype;
+  readonly dark: Float32Array | Float64Array;
+  readonly scale: Float32Array | Float64Array;
+}
+
+/** Frames as stored, and how to prepare them: the flat field first, then bad pixels, the window and the bin. */
 export interface FrameStream extends Guarded {
+  /** After the flat field, if there is one. */
   readonly dtype: Dtype;
+  readonly flatField?: FlatField;
   readonly detectorShape: Pair;
   /** Nonzero where a stored pixel is bad. */
   readonly bad: Uint8Array;

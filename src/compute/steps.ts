@@ -30,7 +30,7 @@ function partOfBlock(block: FrameBlock, first: number, end: number): FrameBlock 
   };
 }
 
-/** A step ends with its last frame, and never waits for the block after it: a live source may be slow to give that. */
+/** A step ends with its last frame, and never waits for the block after it. */
 export async function* stepsOf(stream: FrameStream, framesPerStep: number): AsyncGenerator<Step> {
   const source = (async function* () {
     yield* stream.blocks();

@@ -19,6 +19,8 @@ export type ParserName =
   | "bytes"
   | "aberrations"
   | "bounds"
+  | "file"
+  | "fileOrNumber"
   | "patternFile"
   | "npyFile";
 

@@ -5,18 +5,19 @@ import type { Calibration } from "../core/calibration.ts";
 import { invalidOption } from "../core/errors.ts";
 import type { FileIdentity } from "../core/files.ts";
 import type { Pair } from "../core/geometry.ts";
-import type { Access, SourceOptions } from "../io/access.ts";
-import { openSource } from "../io/open-source.ts";
+import type { SourceOptions } from "../io/access.ts";
 import type { FrameStore, Narrowing, Source } from "../io/source.ts";
 import { chunkingOf } from "../io/stores.ts";
 import { calibrationWarnings } from "./calibration.ts";
 import { checkCall } from "./checked.ts";
-import { CALIBRATION, SELECTION } from "./options.ts";
+import type { DetectorOptions } from "./flat-field.ts";
+import { CALIBRATION, DETECTOR, SELECTION } from "./options.ts";
 import { framesToConsult, type LayoutOptions, resolveLayout, type Settled, withShown } from "./scan-layout.ts";
+import { sourceAt } from "./source-at.ts";
 import { blamingChanges } from "./unchanged.ts";
 import { type Acquisition, type Selection, View } from "./view.ts";
 
-export interface OpenOptions extends SourceOptions, LayoutOptions, Selection {}
+export interface OpenOptions extends SourceOptions, LayoutOptions, DetectorOptions, Selection {}
 
 /** An acquisition, or a selection from one. Shapes, dtype and calibration are those after the selection. */
 export interface Dataset extends Disposable {
@@ -91,26 +92,25 @@ export async function settledLayout(
   return withShown(options, await shapeShown(framesOf(path, source, files), counts));
 }
 
-export function acquisitionOf(
+export async function acquisitionOf(
   path: string,
   source: Source,
   files: readonly FileIdentity[],
-  options: LayoutOptions,
+  options: OpenOptions,
   settled: Settled,
-): Acquisition {
-  return { ...framesOf(path, source, files), openedWith: options, layout: resolveLayout(path, source, settled) };
+): Promise<Acquisition> {
+  const recorded = {
+    ...framesOf(path, source, files),
+    openedWith: options,
+    layout: resolveLayout(path, source, settled),
+  };
+  if (Object.keys(DETECTOR).every((name) => Object(options)[name] === undefined)) return recorded;
+  return (await import("./references.ts")).withDetectorFiles(recorded, options);
 }
 
-export async function sourceAt(path: string, options: SourceOptions, access?: Access): ReturnType<typeof openSource> {
-  const { source, files } = await openSource(path, options, access);
-  if (!source.savedRuns) return { source, files };
-  const { reopenedSource } = await import("./resident/reopen.ts");
-  return { source: await reopenedSource(resolve(path), source, source.savedRuns), files };
-}
-
-/** Reads headers only, unless the frames must show the scan's shape. Files are opened read-only and without locks, and none stays open. */
+/** Reads headers and references only, unless the frames must show the scan's shape. Files are opened read-only and without locks, and none stays open. */
 export async function open(path: string, options: OpenOptions = {}): Promise<Dataset> {
   const { source, files } = await sourceAt(path, options);
   const settled = await settledLayout(path, source, files, options);
-  return datasetOf(acquisitionOf(path, source, files, options, settled), options);
+  return datasetOf(await acquisitionOf(path, source, files, options, settled), options);
 }

@@ -34,6 +34,7 @@ export function deriveDataset(
     unchosenScans: view.acquisition.layout.unchosenScans,
     warnings: [],
   };
-  const acquisition = { name, path, files, derivedFrom: recordSource(view), source: derived, store, layout };
+  const detector = view.given && { record: view.given, clipLevels: view.clipLevels() };
+  const acquisition = { name, path, files, derivedFrom: recordSource(view), source: derived, detector, store, layout };
   return datasetOf(acquisition, { badPixels });
 }

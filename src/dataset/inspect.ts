@@ -9,8 +9,9 @@ import { Access, NotAnAcquisition } from "../io/access.ts";
 import { SINGLE_PATTERN } from "../io/axes.ts";
 import type { Source } from "../io/source.ts";
 import { calibrationWarnings } from "./calibration.ts";
-import { acquisitionName, acquisitionOf, type OpenOptions, settledLayout, sourceAt } from "./dataset.ts";
+import { acquisitionName, acquisitionOf, type OpenOptions, settledLayout } from "./dataset.ts";
 import { intendedShape, type Settled } from "./scan-layout.ts";
+import { sourceAt } from "./source-at.ts";
 import { View } from "./view.ts";
 
 /** What could not be found out is absent. Shapes and dtype are as stored, unless the acquisition is ready and a selection was given. */
@@ -89,12 +90,19 @@ export async function inspect(path: string, options: OpenOptions = {}): Promise<
     facts = factsOf(source, options);
     const settled = await settledLayout(path, source, files, options);
     facts = factsOf(source, settled);
-    const view = new View(acquisitionOf(path, source, files, options, settled), options);
+    const view = new View(await acquisitionOf(path, source, files, options, settled), options);
     const { scanShape, detectorShape, dtype } = view;
     const warnings = [...view.warnings, ...calibrationWarnings(view)];
     const scans = view.acquisition.layout.scans?.inFile;
     if (scans) facts = { ...factsOf(source, settled, scans), scans };
-    const seen = { scanShape, detectorShape, dtype, calibration: view.calibration(), files, warnings };
+    const seen = {
+      scanShape,
+      detectorShape,
+      dtype,
+      calibration: view.calibration(),
+      files: view.acquisition.files,
+      warnings,
+    };
     return { name: view.acquisition.name, path: resolve(path), ready: true, ...facts, ...seen };
   } catch (error) {
     if (!(error instanceof StemkitError) || error instanceof NotAnAcquisition) throw error;

@@ -54,10 +54,42 @@ const RAW = {
   rawBigEndian: { kind: SWITCH, flag: "--raw-big-endian", help: "their most significant byte comes first" },
 } as const satisfies OptionTable;
 
+const isReference = (value: unknown): boolean =>
+  (typeof value === "string" && value !== "") ||
+  (ArrayBuffer.isView(Object(value).data) && Array.isArray(Object(value).shape));
+
+export const DETECTOR = {
+  dark: {
+    kind: kindOf("a number, a file or an array", (value) => Number.isFinite(value) || isReference(value)),
+    flag: "--dark <FILE|NUMBER>",
+    parse: "fileOrNumber",
+    help: "What the detector reads with no beam, to subtract: one frame, an acquisition to average, or one level",
+  },
+  gain: {
+    kind: kindOf("a file or an array", isReference),
+    flag: "--gain <FILE>",
+    parse: "file",
+    help: "Each pixel's response, to divide by: a map of values about 1, or an exposure to an even beam",
+  },
+  unitsPerElectron: {
+    kind: kindOf<number>("a number above 0", (value) => Number.isFinite(value) && (value as number) > 0),
+    flag: "--units-per-electron <X>",
+    parse: "number",
+    help: "What one electron adds to a pixel; frames are divided by it, so that results are in electrons",
+  },
+  saturation: {
+    kind: kindOf<number>("a number above 0", (value) => Number.isFinite(value) && (value as number) > 0),
+    flag: "--saturation <N>",
+    parse: "number",
+    help: "The raw value at which a pixel clips, before any correction",
+  },
+} as const satisfies OptionTable;
+
 export const READING = {
   ...LAYOUT,
   dataset: { kind: TEXT, flag: "--dataset <PATH>", help: "which array, in a file that holds several" },
   ...RAW,
+  ...DETECTOR,
   confineTo: { kind: TEXT, incidental: true, help: "a folder that no link or sidecar may lead out of" },
 } as const satisfies OptionTable;
 

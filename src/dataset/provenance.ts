@@ -10,6 +10,7 @@ import type { Pair, Region } from "../core/geometry.ts";
 import { sum } from "../core/maths.ts";
 import { isRecord, type OptionTable } from "../core/options.ts";
 import type { Narrowing } from "../io/source.ts";
+import type { DetectorRecord } from "./flat-field.ts";
 import { READING, SELECTION } from "./options.ts";
 import type { ScanLayout } from "./scan-layout.ts";
 import { checkUnchanged } from "./unchanged.ts";
@@ -42,6 +43,8 @@ export interface SourceRecord {
   readonly scanBin: number;
   readonly positions?: readonly Pair[];
   readonly badPixels: { readonly policy: BadPixelPolicy; readonly count: number; readonly sha256: string };
+  /** The references and values that were given for the detector, if any were. */
+  readonly detector?: DetectorRecord;
   readonly narrowing?: Narrowing;
   /** The record of the dataset that these frames were made from. */
   readonly derivedFrom?: object;
@@ -143,6 +146,7 @@ export function recordSource(view: View): SourceRecord {
     scanBin,
     positions,
     badPixels: { policy: view.policy, count: sum(toFloat64(view.bad)), sha256: sha256(view.bad) },
+    ...(view.given && { detector: view.given }),
     narrowing: source.narrowing,
     derivedFrom,
     files,

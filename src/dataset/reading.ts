@@ -82,11 +82,16 @@ function costsOf(
   const binned = view.framesPerPosition > 1;
   const strips = framesInOrder || binned ? 4 * Math.max(LEAST_BAND_BYTES, frameBytesOf(view)) : 0;
   // A thread's share of the pattern and its extremes, and a binned frame. Float shares also wait for their turn.
-  const sumBytes = pixels * (isFloat(store.dtype) ? 48 : 28) * (binned ? 2 : 1);
+  const sumBytes = pixels * (isFloat(view.pixelDtype) ? 48 : 28) * (binned ? 2 : 1);
+  const flatBytes = view.flatField?.dark.byteLength ?? 0;
   return {
     fixed:
-      heldBytes + BYTES_PER_FRAME * area(view.scanShape) * (layout.scans?.summed ?? 1) + (binned ? strips : strips / 2),
-    perThread: decoderBytes + sumBytes + (stackBytes > 0 ? Math.max(MIB, frameBytes) : 0),
+      // The flat field is two arrays, of which a pass has a copy.
+      4 * flatBytes +
+      heldBytes +
+      BYTES_PER_FRAME * area(view.scanShape) * (layout.scans?.summed ?? 1) +
+      (binned ? strips : strips / 2),
+    perThread: decoderBytes + flatBytes + sumBytes + (stackBytes > 0 ? Math.max(MIB, frameBytes) : 0),
     shelf: stackBytes > 0 ? { least: leastShelf, ideal: idealShelf } : NONE,
     band: framesInOrder || binned ? bandRange(view, threads, framesInOrder ?? 1) : NONE,
   };

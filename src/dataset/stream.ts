@@ -26,10 +26,10 @@ export function storedStream(view: View, positions: Int32Array, reading: Reading
     cols: widened(window.cols, store.detectorShape[1]),
   };
   const request = inStoredOrder(frames, targets, needed);
-  const { dtype, detectorShape } = store;
   return {
-    dtype,
-    detectorShape,
+    dtype: view.pixelDtype,
+    flatField: view.flatField,
+    detectorShape: store.detectorShape,
     bad,
     policy,
     window,

@@ -8,6 +8,7 @@ import { area, sameShape, shapeOfRegion } from "../core/geometry.ts";
 /** Counts of 64 bits must be held to a limit. */
 function needsNoPreparing({
   dtype,
+  flatField,
   detectorShape,
   window,
   bin,
@@ -17,7 +18,7 @@ function needsNoPreparing({
   frameCount,
 }: FrameStream): boolean {
   const whole = bin === 1 && frameCount === positions && sameShape(shapeOfRegion(window), detectorShape);
-  return whole && !dtype.endsWith("int64") && (policy === "keep" || bad.every((isBad) => !isBad));
+  return whole && !flatField && !dtype.endsWith("int64") && (policy === "keep" || bad.every((isBad) => !isBad));
 }
 
 function copyBlock(block: FrameBlock, frameBytes: number, out: Uint8Array): boolean {

@@ -3,10 +3,11 @@ import {
   BAD_PIXEL_POLICIES,
   type Backend,
   type BadPixelPolicy,
+  type FlatField,
   type Reduced,
   type Reduction,
 } from "../compute/backend.ts";
-import { type Dtype, indices, type NdArray, toFloat64, widen } from "../core/arrays.ts";
+import { type Dtype, dtypeOf, indices, type NdArray, toFloat64, widen } from "../core/arrays.ts";
 import type { FrameBlock } from "../core/blocks.ts";
 import type { Calibration } from "../core/calibration.ts";
 import { checkChoice, checkWhole } from "../core/checks.ts";
@@ -27,6 +28,7 @@ import { LIMITS } from "../core/limits.ts";
 import { Random } from "../core/random.ts";
 import type { FrameRequest, FrameStore, Source } from "../io/source.ts";
 import { binCalibration, type CalibrationOptions, overrideCalibration } from "./calibration.ts";
+import { correctedLevels, type DetectorRecord, type GivenDetector } from "./flat-field.ts";
 import { type ScanLayout, storedFrame } from "./scan-layout.ts";
 
 /** Coordinates are those of the file: before any region or bin. */
@@ -55,6 +57,8 @@ export interface Acquisition {
   /** The provenance of the dataset whose selection these frames were made from, if they were. */
   readonly derivedFrom?: object;
   readonly source: Source;
+  /** What the user said of the detector, if anything. */
+  readonly detector?: GivenDetector;
   /** Frames that are computed, and not stored, arrive asynchronously. */
   readonly store: Omit<FrameStore, "blocks"> & {
     blocks(request: FrameRequest): Iterable<FrameBlock> | AsyncIterable<FrameBlock>;
@@ -106,6 +110,11 @@ export class View {
   readonly scanBin: number;
   /** The most stored frames that are summed into one of the view's. */
   readonly framesPerPosition: number;
+  /** What was given of the detector. The view's values have its dark, gain and units taken out. */
+  readonly given: DetectorRecord | undefined;
+  readonly flatField: FlatField | undefined;
+  /** Of one stored pixel, after the flat field. */
+  readonly pixelDtype: Dtype;
   readonly policy: BadPixelPolicy;
   /** 1 for each bad stored pixel. */
   readonly bad: Uint8Array;
@@ -115,7 +124,7 @@ export class View {
   readonly dtype: Dtype;
 
   constructor(acquisition: Acquisition, selection: Selection) {
-    const { store, layout, source } = acquisition;
+    const { store, layout, source, detector } = acquisition;
     this.acquisition = acquisition;
     this.selection = selection;
     this.region = checkRegion(selection.region, layout.shape, "scan");
@@ -130,12 +139,18 @@ export class View {
     this.bad = source.pixelMask?.slice() ?? new Uint8Array(area(store.detectorShape));
     const mask = selection.mask ? detectorValues("the mask", selection.mask, store.detectorShape) : [];
     for (let pixel = 0; pixel < mask.length; pixel++) if (mask[pixel] !== 0) this.bad[pixel] = 1;
+    detector?.bad?.forEach((isBad, pixel) => {
+      if (isBad) this.bad[pixel] = 1;
+    });
+    this.given = detector?.record;
+    this.flatField = detector?.flatField;
+    this.pixelDtype = (this.flatField && dtypeOf(this.flatField.dark)) ?? store.dtype;
 
     this.scanShape = this.positions
       ? [1, this.positions.length]
       : binnedShape(shapeOfRegion(this.region), this.scanBin);
     this.detectorShape = binnedShape(shapeOfRegion(this.window), this.bin);
-    this.dtype = widen(store.dtype, this.bin ** 2 * this.framesPerPosition);
+    this.dtype = widen(this.pixelDtype, this.bin ** 2 * this.framesPerPosition);
   }
 
   get warnings(): string[] {
@@ -166,6 +181,39 @@ export class View {
     const marked = new Uint8Array(balance.length);
     for (let pixel = 0; pixel < marked.length; pixel++) if (balance[pixel] >= 0) marked[pixel] = 1;
     return marked;
+  }
+
+  /** The same selection of the values that are stored, with no dark, gain or units taken out. */
+  asRecorded(): View {
+    const { detector } = this.acquisition;
+    if (!detector?.flatField) return this;
+    const { record, bad } = detector;
+    return new View(
+      { ...this.acquisition, detector: { record: { saturation: record.saturation }, bad } },
+      this.selection,
+    );
+  }
+
+  /**
+   * What each pixel of the view holds when all that is summed into it is clipped. `raw` is the stored value at which
+   * that happens, and by default the given saturation. A pixel of which nothing can clip has infinity.
+   */
+  clipLevels(raw?: number): Float64Array | undefined {
+    const { window, bin, bad, flatField } = this;
+    const stride = this.acquisition.store.detectorShape[1];
+    const levelsAt = (level?: number): Float64Array | undefined => {
+      if (level === undefined) return undefined;
+      return flatField ? correctedLevels(level, flatField) : new Float64Array(bad.length).fill(level);
+    };
+    const stored = levelsAt(raw) ?? this.acquisition.detector?.clipLevels ?? levelsAt(this.given?.saturation);
+    if (!stored) return undefined;
+    const levels = new Float64Array(area(this.detectorShape));
+    for (let row = window.rows[0]; row < window.rows[1]; row++) {
+      const first = Math.floor((row - window.rows[0]) / bin) * this.detectorShape[1];
+      for (let col = window.cols[0], pixel = row * stride + col; col < window.cols[1]; col++, pixel++)
+        if (!bad[pixel]) levels[first + Math.floor((col - window.cols[0]) / bin)] += stored[pixel];
+    }
+    return levels.map((level) => level * this.framesPerPosition || Number.POSITIVE_INFINITY);
   }
 
   /** The stored frames behind some positions in the view's scan, each with the index of its position. */

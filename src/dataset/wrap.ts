@@ -5,11 +5,13 @@ import { formatShape, type Pair } from "../core/geometry.ts";
 import { knownShape, type Source } from "../io/source.ts";
 import { joinStores, memoryStore } from "../io/stores.ts";
 import { type Dataset, datasetOf } from "./dataset.ts";
+import type { DetectorOptions } from "./flat-field.ts";
+import { withDetectorArrays } from "./references.ts";
 import { framesToConsult, type LayoutOptions, resolveLayout, withShown } from "./scan-layout.ts";
 import { shapeShownIn } from "./shown-shape/shape.ts";
 import type { Selection } from "./view.ts";
 
-export interface WrapOptions extends LayoutOptions, Selection {
+export interface WrapOptions extends LayoutOptions, DetectorOptions<never>, Selection {
   readonly name?: string;
 }
 
@@ -42,5 +44,6 @@ export function wrap(array: Wrappable, options: WrapOptions = {}): Dataset {
   const source: Source = { format: "memory", store, scanShape, repeats, calibration: {}, warnings: [] };
   const counts = framesToConsult(source, options);
   const settled = withShown(options, counts && shapeShownIn(parts, store, counts));
-  return datasetOf({ name, files: [], source, store, layout: resolveLayout(name, source, settled) }, options);
+  const recorded = { name, files: [], source, store, layout: resolveLayout(name, source, settled) };
+  return datasetOf(withDetectorArrays(recorded, options), options);
 }

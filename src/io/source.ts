@@ -1,7 +1,7 @@
 // The one interface behind which every format sits.
 
 import type { Dtype } from "../core/arrays.ts";
-import type { FrameBlock } from "../core/blocks.ts";
+import type { Filter, FrameBlock } from "../core/blocks.ts";
 import type { Calibration, Sourced } from "../core/calibration.ts";
 import type { StemkitError } from "../core/errors.ts";
 import type { Pair, Region } from "../core/geometry.ts";
@@ -101,6 +101,16 @@ export interface Source {
   readonly calibration: Calibration;
   readonly narrowing?: Narrowing;
   readonly warnings: readonly string[];
+}
+
+/** Frames that come once and in order, as from a detector that is recording. `receive` makes a dataset of them. */
+export interface ReadOnceSource extends Pick<FrameStore, "frameCount" | "detectorShape" | "dtype"> {
+  readonly header: Omit<Source, "store" | "savedRuns">;
+  /** Those that each frame has been through, in the order in which they were applied. */
+  readonly filters: readonly Filter[];
+  readonly bigEndian?: boolean;
+  /** Called once. A burst holds the bytes of the next frames, and is valid until the one after is asked for. */
+  bursts(): AsyncIterable<readonly Uint8Array[]>;
 }
 
 /** Files write 0 for "unknown", and damaged ones write anything. */

@@ -222,6 +222,32 @@ bool allFinite(int32_t dtype, const void *frame, size_t pixels) {
   return dtype == SK_F32 ? finiteAs<uint32_t, 23>(frame, pixels) : finiteAs<uint64_t, 52>(frame, pixels);
 }
 
+template <class Out, class T>
+bool flatFieldAs(const T *frame, size_t pixels, const void *darks, const void *scales, void *values) {
+  using Bits = std::conditional_t<sizeof(Out) == 4, uint32_t, uint64_t>;
+  const Out *const dark = static_cast<const Out *>(darks), *const scale = static_cast<const Out *>(scales);
+  Out *const out = static_cast<Out *>(values);
+  Bits seen = 0;
+#pragma omp simd reduction(| : seen)
+  for (size_t i = 0; i < pixels; i++) {
+    const Out value = (Out(frame[i]) - dark[i]) * scale[i];
+    out[i] = value;
+    seen |= value - value == 0 ? Bits(0) : ~Bits(0);
+  }
+  return !seen;
+}
+
+bool flatField(int32_t dtype, const void *frame, size_t pixels, int32_t outDtype, const void *dark, const void *scale,
+               void *out) {
+  bool finite = true;
+  withType(dtype, [&](auto zero) {
+    const auto *values = static_cast<const decltype(zero) *>(frame);
+    finite = outDtype == SK_F32 ? flatFieldAs<float>(values, pixels, dark, scale, out)
+                                : flatFieldAs<double>(values, pixels, dark, scale, out);
+  });
+  return finite;
+}
+
 template <class T, class Stored>
 bool gatherAs(const T *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups, size_t position,
               Stored *pixelImages) {

@@ -38,6 +38,7 @@ constexpr Kernels makeTable(const char *name) {
   table.addFrame = addFrame;
   table.widenExtremes = widenExtremes;
   table.allFinite = allFinite;
+  table.flatField = flatField;
   table.gather = gather;
   table.transpose = transpose;
   table.runs = {nullptr, encodeTile, decodeRun, addRuns, sumRun};

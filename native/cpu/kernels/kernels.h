@@ -98,6 +98,9 @@ struct Kernels {
   void (*addFrame)(int32_t dtype, const void *frame, size_t pixels, void *pattern);
   void (*widenExtremes)(int32_t dtype, const void *frame, size_t pixels, double *least, double *greatest);
   bool (*allFinite)(int32_t dtype, const void *frame, size_t pixels);
+  // (frame - dark) * scale in `outDtype`, and whether all of that is finite. `out` may be `frame` if their sizes agree.
+  bool (*flatField)(int32_t dtype, const void *frame, size_t pixels, int32_t outDtype, const void *dark,
+                    const void *scale, void *out);
   // `pixels` is padded to whole groups; `adjacent` marks those that are one run. False if a value does not fit.
   bool (*gather)(int32_t dtype, const void *frame, const uint32_t *pixels, const uint8_t *adjacent, size_t groups,
                  size_t position, int32_t imageDtype, void *pixelImages);

@@ -53,9 +53,9 @@ FrameReducer::FrameReducer(const Plan &plan, const Kernels &kernels, PositionLoc
 }
 
 template <class T>
-void FrameReducer::replaceBadPixels(T *frame) {
+void FrameReducer::replaceBadPixels(T *frame, bool allFinite) {
   const std::vector<uint32_t> *bad = &plan.replaced;
-  if (std::is_floating_point_v<T> && !kernels.allFinite(plan.dtype, frame, plan.storedPixels())) {
+  if (!allFinite) {
     badInFrame = plan.replaced;
     for (uint32_t pixel = 0; pixel < plan.storedPixels(); pixel++) {
       if (plan.isBad[pixel] || isFinite(frame[pixel])) continue;
@@ -84,14 +84,31 @@ void FrameReducer::checkCounts(const T *frame) const {
   }
 }
 
+// The flat field, and then the bad pixels.
+uint8_t *FrameReducer::clean(uint8_t *stored) {
+  const size_t pixels = plan.storedPixels();
+  const int32_t dtype = plan.valueDtype();
+  const FlatField &flat = plan.flatField;
+  uint8_t *const frame = dtype == plan.dtype ? stored : flattened.reserve(pixels * sizeOf(dtype));
+  const bool allFinite =
+      flat ? kernels.flatField(plan.dtype, stored, pixels, dtype, flat.dark.data(), flat.scale.data(), frame)
+           : !isFloat(dtype) || kernels.allFinite(dtype, frame, pixels);
+  withType(dtype, [&](auto zero) {
+    auto *values = reinterpret_cast<decltype(zero) *>(frame);
+    replaceBadPixels(values, allFinite);
+    if (plan.limitsCounts()) checkCounts(values);
+  });
+  return frame;
+}
+
 const void *FrameReducer::cropAndBin(uint8_t *frame) {
   const Window &window = plan.window;
   if (window.bin > 1) {
     void *out = binned.reserve<int64_t>(plan.preparedPixels());
-    kernels.binFrame(plan.dtype, frame, plan.cols, window, rowSums.reserve<int64_t>(window.cols), out);
+    kernels.binFrame(plan.valueDtype(), frame, plan.cols, window, rowSums.reserve<int64_t>(window.cols), out);
     return out;
   }
-  const size_t size = sizeOf(plan.dtype);
+  const size_t size = sizeOf(plan.valueDtype());
   if (plan.cropped())
     for (size_t row = 0; row < window.rows; row++)
       memmove(frame + row * window.cols * size, frame + ((window.row + row) * plan.cols + window.col) * size,
@@ -104,6 +121,22 @@ const void *FrameReducer::correct(const void *frame, size_t position) {
   const ByteRange corrected = corrector->workOn(plan.binnedDtype(), frame, position);
   require(corrected.size == plan.preparedPixels() * sizeOf(plan.preparedDtype()), "a correction must give a whole frame");
   return corrected.data;
+}
+
+void FrameReducer::keepResults(size_t which, ByteRange results, size_t position) {
+  sk_work &work = *plan.work[which];
+  const size_t summed = work.totals.size(), summedBytes = summed * sizeOf(work.kind.dtype);
+  require(results.size >= summedBytes, "the work gave fewer results than are to be summed");
+  work.results[position].assign(results.data + summedBytes, results.data + results.size);
+  if (summed == 0) return;
+  floats.totals.resize(workers.size());
+  std::vector<Total> &totals = floats.totals[which];
+  totals.resize(summed);
+  const auto add = [&](const auto *values) {
+    for (size_t i = 0; i < summed; i++) totals[i].add(double(values[i]));
+  };
+  if (work.kind.dtype == SK_F32) add(reinterpret_cast<const float *>(results.data));
+  else add(reinterpret_cast<const double *>(results.data));
 }
 
 void FrameReducer::storeFrame(const void *frame, size_t position) {
@@ -129,7 +162,7 @@ void *FrameReducer::patternForNextFrame() {
     sums.resize(pixels);
     return sums.data();
   };
-  if (isFloat(plan.preparedDtype())) return sized(floatPattern);
+  if (isFloat(plan.preparedDtype())) return sized(floats.pattern);
   if (sizeOf(plan.preparedDtype()) > 2) return sized(pattern);
   if (narrowFrames++ == kNarrowPatternFrames) {
     pattern.resize(pixels);
@@ -146,12 +179,7 @@ void FrameReducer::addCountsTo(uint64_t *sums) const {
 }
 
 void FrameReducer::reduce(uint8_t *stored, size_t position) {
-  withType(plan.dtype, [&](auto zero) {
-    auto *values = reinterpret_cast<decltype(zero) *>(stored);
-    replaceBadPixels(values);
-    if (plan.limitsCounts()) checkCounts(values);
-  });
-  const void *const frame = correct(cropAndBin(stored), position);
+  const void *const frame = correct(cropAndBin(clean(stored)), position);
   const int32_t dtype = plan.preparedDtype();
   const size_t pixels = plan.preparedPixels();
 
@@ -175,10 +203,7 @@ void FrameReducer::reduce(uint8_t *stored, size_t position) {
     }
     kernels.widenExtremes(dtype, frame, pixels, extremes.data(), extremes.data() + pixels);
   }
-  for (size_t i = 0; i < workers.size(); i++) {
-    const ByteRange results = workers[i]->workOn(dtype, frame, position);
-    plan.work[i]->results[position].assign(results.data, results.data + results.size);
-  }
+  for (size_t i = 0; i < workers.size(); i++) keepResults(i, workers[i]->workOn(dtype, frame, position), position);
   if (plan.frames) storeFrame(frame, position);
   if (const Gather &gather = plan.gather; gather.out)
     overflowed |= !kernels.gather(dtype, frame, gather.pixels.data(), gather.adjacent.data(), gather.adjacent.size(),

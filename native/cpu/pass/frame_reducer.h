@@ -30,6 +30,12 @@ struct LineAllocator {
 template <class T>
 using PatternShare = std::vector<T, LineAllocator<T>>;
 
+// Float sums over the frames of one piece of work. `totals` has a list for each of the plan's work.
+struct FloatShare {
+  PatternShare<double> pattern;
+  std::vector<std::vector<Total>> totals;
+};
+
 // One for each thread.
 class FrameReducer {
  public:
@@ -38,27 +44,29 @@ class FrameReducer {
   // Changes `frame`.
   void reduce(uint8_t *frame, size_t position);
 
-  // This thread's share of the outputs that span frames. A pattern is in either its counts or `floatPattern`.
+  // This thread's share of the outputs that span frames. A pattern is in either its counts or `floats`.
   void addCountsTo(uint64_t *sums) const;
-  PatternShare<double> floatPattern;
+  FloatShare floats;
   std::vector<double> extremes;
   uint64_t nonFinite = 0;
   bool overflowed = false;
 
  private:
+  uint8_t *clean(uint8_t *stored);
   template <class T>
-  void replaceBadPixels(T *frame);
+  void replaceBadPixels(T *frame, bool allFinite);
   template <class T>
   void checkCounts(const T *frame) const;
   const void *cropAndBin(uint8_t *frame);
   const void *correct(const void *frame, size_t position);
   void *patternForNextFrame();
+  void keepResults(size_t which, ByteRange results, size_t position);
   void storeFrame(const void *frame, size_t position);
 
   const Plan &plan;
   const Kernels &kernels;
   PositionLocks &locks;
-  Scratch binned, rowSums, medians;
+  Scratch flattened, binned, rowSums, medians;
   std::vector<uint32_t> badInFrame;
   // Small counts are first summed in 32 bits, which halves the traffic to the cache.
   PatternShare<int64_t> pattern;

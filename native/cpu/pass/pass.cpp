@@ -1,6 +1,8 @@
 #include "pass.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 using namespace sk;
 
@@ -76,14 +78,15 @@ Plan &sk_pass::planToChange() {
 
 template <class Work>
 void sk_pass::runItem(size_t turn, unsigned thread, Work &&work) {
-  const bool floatPattern = plan.pattern && isFloat(plan.preparedDtype());
+  const bool sumsFloats = (plan.pattern && isFloat(plan.preparedDtype())) ||
+                          std::any_of(plan.work.begin(), plan.work.end(), [](auto *each) { return !each->totals.empty(); });
   // Shares wait for their turn in memory, so no thread may run far ahead.
-  if (floatPattern) device.awaitEarlier(thread, 2 * plan.threads);
+  if (sumsFloats) device.awaitEarlier(thread, 2 * plan.threads);
   std::lock_guard guard(workerLocks[thread % plan.threads]);
   std::unique_ptr<Worker> &worker = workers[thread % plan.threads];
   if (!worker) worker = std::make_unique<Worker>(plan, device.kernels, positionLocks);
   work(*worker);
-  if (floatPattern) addFloatPattern(turn, std::move(worker->frames.floatPattern));
+  if (sumsFloats) addFloatShare(turn, std::exchange(worker->frames.floats, {}));
 }
 
 sk_job *sk_pass::submit(std::shared_ptr<const ChunkList> list) {
@@ -207,12 +210,15 @@ void sk_pass::reduceChunks(const ChunkList &list, size_t first, size_t end, Work
 }
 
 // Float sums depend on their order, so shares are added in the order of the work, not of the threads.
-void sk_pass::addFloatPattern(size_t turn, PatternShare<double> share) {
+void sk_pass::addFloatShare(size_t turn, FloatShare share) {
   std::lock_guard guard(floatLock);
   floatShares.emplace(turn, std::move(share));
   double *const pattern = reinterpret_cast<double *>(plan.pattern);
   for (auto next = floatShares.begin(); next != floatShares.end() && next->first == floatTurn; floatTurn++) {
-    for (size_t i = 0; i < next->second.size(); i++) pattern[i] += next->second[i];
+    const FloatShare &due = next->second;
+    for (size_t i = 0; i < due.pattern.size(); i++) pattern[i] += due.pattern[i];
+    for (size_t which = 0; which < due.totals.size(); which++)
+      for (size_t i = 0; i < due.totals[which].size(); i++) plan.work[which]->totals[i].add(due.totals[which][i]);
     next = floatShares.erase(next);
   }
 }

@@ -33,7 +33,7 @@ struct sk_pass {
   void reduceChunks(const sk::ChunkList &list, size_t first, size_t end, Worker &worker);
   bool takeAsPlanes(const sk::ChunkList &list, size_t chunk, sk::ByteReader &reader);
   void reduceFrames(const sk::ChunkList &list, size_t chunk, sk::ByteRange stored, Worker &worker);
-  void addFloatPattern(size_t turn, sk::PatternShare<double> share);
+  void addFloatShare(size_t turn, sk::FloatShare share);
 
   sk_device &device;
   sk::Plan plan;
@@ -49,6 +49,6 @@ struct sk_pass {
   std::unique_ptr<sk::PlaneTables> tables;
 
   std::mutex floatLock;
-  std::map<size_t, sk::PatternShare<double>> floatShares;
+  std::map<size_t, sk::FloatShare> floatShares;
   size_t floatTurn = 0;
 };

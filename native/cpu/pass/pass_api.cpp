@@ -67,6 +67,14 @@ int32_t sk_pass_set_bad_pixels(sk_pass *pass, const uint8_t *bad, int32_t policy
   });
 }
 
+int32_t sk_pass_set_flat_field(sk_pass *pass, int32_t dtype, const uint8_t *dark, const uint8_t *scale) {
+  return change(pass, [&](Plan &plan) {
+    require(isFloat(dtype), "a flat field gives floats");
+    const size_t bytes = plan.storedPixels() * sizeOf(dtype);
+    plan.flatField = {dtype, {dark, dark + bytes}, {scale, scale + bytes}};
+  });
+}
+
 int32_t sk_pass_set_window(sk_pass *pass, uint32_t row, uint32_t col, uint32_t rows, uint32_t cols, uint32_t bin) {
   return change(pass, [&](Plan &plan) {
     require(rows > 0 && cols > 0 && bin > 0 && size_t(row) + rows <= plan.rows && size_t(col) + cols <= plan.cols,
@@ -90,10 +98,11 @@ int32_t sk_pass_set_correction(sk_pass *pass, sk_work *work) {
   });
 }
 
-int32_t sk_pass_want_work(sk_pass *pass, sk_work *work) {
+int32_t sk_pass_want_work(sk_pass *pass, sk_work *work, uint32_t summed) {
   return change(pass, [&](Plan &plan) {
     checkParameters(plan, *work, pass->kernels());
     work->results.assign(plan.positions, {});
+    work->totals.assign(summed, {});
     plan.work.push_back(work);
   });
 }

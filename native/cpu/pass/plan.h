@@ -27,8 +27,18 @@ struct Gather {
   void *out = nullptr;
 };
 
+// Empty if the stored values are used as they are.
+struct FlatField {
+  int32_t dtype = 0;
+  std::vector<uint8_t> dark, scale;
+
+  explicit operator bool() const { return !dark.empty(); }
+};
+
 struct Plan {
+  // As stored.
   int32_t dtype;
+  FlatField flatField;
   size_t rows, cols, positions;
   Window window;
   int32_t policy = kBadZero;
@@ -54,7 +64,8 @@ struct Plan {
   size_t preparedCols() const { return ceilDiv(window.cols, window.bin); }
   size_t preparedPixels() const { return preparedRows() * preparedCols(); }
   bool cropped() const { return window.rows != rows || window.cols != cols; }
-  int32_t binnedDtype() const { return window.bin == 1 ? dtype : isFloat(dtype) ? SK_F64 : SK_I64; }
+  int32_t valueDtype() const { return flatField ? flatField.dtype : dtype; }
+  int32_t binnedDtype() const { return window.bin == 1 ? valueDtype() : isFloat(valueDtype()) ? SK_F64 : SK_I64; }
   int32_t preparedDtype() const { return correction ? correction->kind.dtype : binnedDtype(); }
   bool limitsCounts() const { return !isFloat(dtype) && countLimit < UINT64_MAX >> (64 - 8 * sizeOf(dtype)); }
 };

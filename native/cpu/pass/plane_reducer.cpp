@@ -37,7 +37,7 @@ unsigned shuffleTail(const uint8_t *values, size_t pixels, unsigned bits, uint8_
 }  // namespace
 
 bool PlaneTables::serves(const Plan &plan, const Kernels &kernels, size_t blockElements) {
-  const bool wholeFrames = !plan.cropped() && plan.window.bin == 1 && plan.cols >= 8;
+  const bool wholeFrames = !plan.flatField && !plan.cropped() && plan.window.bin == 1 && plan.cols >= 8;
   const bool countsAsStored =
       plan.dtype <= SK_U32 && !plan.limitsCounts() && (plan.policy != kBadMedian || plan.replaced.empty());
   const bool onlySums = plan.weights.empty() && !plan.extremes && !plan.frames && !plan.correction &&

@@ -43,12 +43,19 @@ sk_work *sk_work_create(const char *name, int32_t dtype) {
   return handleOf([&] {
     require(sk_work_exists(name), "no work of that name is registered");
     require(workKinds().at(name).dtype == dtype, "the plain and the tuned work differ in their dtype");
-    return new sk_work{workKinds().at(name), {}, {}};
+    return new sk_work{workKinds().at(name), {}, {}, {}};
   });
 }
 
 int32_t sk_work_set(sk_work *work, const char *parameter, const double *values, uint64_t count) {
   return statusOf([&] { work->parameters[parameter].assign(values, values + count); });
+}
+
+int32_t sk_work_totals(sk_work *work, double *totals, uint32_t summed) {
+  return statusOf([&] {
+    require(summed == work->totals.size(), "the work has another number of totals");
+    for (const Total &total : work->totals) *totals++ = total.value();
+  });
 }
 
 int32_t sk_work_lengths(sk_work *work, double *lengths, uint32_t positions) {

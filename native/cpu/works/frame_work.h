@@ -10,6 +10,7 @@
 // The results may depend on nothing but the frame and its position. docs/extending.md has the rest.
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <memory>
 #include <set>
@@ -50,6 +51,22 @@ class FrameWorker {
   virtual ~FrameWorker() = default;
   // The results are valid until the next call.
   virtual ByteRange workOn(int32_t dtype, const void *frame, size_t position) = 0;
+};
+
+// A sum that keeps what rounding drops, as `Totals` in src/compute/frame-work.ts does.
+struct Total {
+  double rounded = 0, dropped = 0;
+
+  void add(double value) {
+    const double sum = rounded + value, added = sum - rounded;
+    dropped += (rounded - (sum - added)) + (value - added);
+    rounded = sum;
+  }
+  void add(const Total &other) {
+    add(other.rounded);
+    dropped += other.dropped;
+  }
+  double value() const { return std::isfinite(rounded) ? rounded + dropped : rounded; }
 };
 
 struct WorkKind {
@@ -119,7 +136,7 @@ struct RegisterWork {
 
 }  // namespace sk
 
-// Work with its parameters, and its results for each position.
+// Work with its parameters, its results for each position, and those that are summed over all.
 struct sk_work {
   std::unique_ptr<sk::FrameWorker> makeWorker(size_t rows, size_t cols, size_t positions,
                                               const sk::Kernels &kernels) const;
@@ -127,4 +144,5 @@ struct sk_work {
   sk::WorkKind kind;
   sk::WorkParameters parameters;
   std::vector<std::vector<uint8_t>> results;
+  std::vector<sk::Total> totals;
 };

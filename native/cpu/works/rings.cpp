@@ -95,7 +95,47 @@ class RingSums {
   std::vector<int32_t> groupOf, pixels, ends;
 };
 
-const RegisterWork<RingSums> registered("rings");
+class RingStatistics {
+ public:
+  using Value = double;
+
+  explicit RingStatistics(WorkSetup &setup)
+      : ringSums(setup),
+        rings(size_t(setup.number("rings"))),
+        typical(setup.array("typical", rings)),
+        keepsCells(setup.number("keepsCells") != 0) {}
+
+  void operator()(const double *frame, size_t position, std::vector<double> &results) {
+    ringSums(frame, position, cells);
+    results.resize(kTotals * rings);
+    for (size_t ring = 0; ring < rings; ring++) {
+      double whole[kCellValues] = {};
+      for (size_t at = kCellValues * ring; at < cells.size(); at += kCellValues * rings)
+        for (size_t i = 0; i < kCellValues; i++) whole[i] += cells[at + i];
+      const auto [sum, squares, pixels, maskedSum] = whole;
+      double *const totals = &results[kTotals * ring];
+      totals[0] = sum + maskedSum;
+      if (pixels == 0) continue;
+      const double mean = sum / pixels, variance = squares / pixels - mean * mean, excess = mean - typical[ring];
+      totals[1] = 1;
+      totals[2] = excess;
+      totals[3] = excess * excess;
+      totals[4] = variance < 0 ? 0 : variance;
+    }
+    if (keepsCells) results.insert(results.end(), cells.begin(), cells.end());
+  }
+
+ private:
+  static constexpr size_t kCellValues = 4, kTotals = 5;
+
+  RingSums ringSums;
+  const size_t rings;
+  const double *const typical;
+  const bool keepsCells;
+  std::vector<double> cells;
+};
+
+const RegisterWork<RingStatistics> registered("rings");
 
 }  // namespace
 }  // namespace sk

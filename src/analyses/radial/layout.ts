@@ -30,10 +30,7 @@ export function polarOfMean(
 ): Float32Array {
   const { disk, ellipse } = geometry;
   const { rings, sectors } = layout;
-  const cells = ringSums({ ...layout, masked: maskedInMean, centres: [disk.row, disk.col] }).plain(shape)(
-    meanPattern,
-    0,
-  );
+  const cells = ringSums({ ...layout, masked: maskedInMean, centres: [disk.row, disk.col] }, shape)(meanPattern, 0);
   const sound = meanPattern.map((value, pixel) => (maskedInMean[pixel] ? Number.NaN : value));
   const toDetector = roundingMatrix(ellipse, -1);
   return Float32Array.from({ length: rings * sectors }, (_, cell) => {

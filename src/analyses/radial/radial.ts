@@ -16,7 +16,7 @@ import { findRing } from "./find-ring.ts";
 import { beamReachPx, measureRings, type RingGeometry } from "./geometry.ts";
 import { layoutOf, polarOfMean } from "./layout.ts";
 import type { KnownRing, RadialOptions } from "./options.ts";
-import { type Kept, Profiles, passBytes, sumRings } from "./profiles.ts";
+import { type Kept, passBytes, sumRings } from "./profiles.ts";
 
 interface RadialFindings extends RingGeometry {
   /** A selected pixel in 1/Å, where that is known. */
@@ -96,7 +96,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       bytes:
         patternBytes(view) +
         positions * (BYTES_PER_POSITION + rings * keptBytes) +
-        passBytes(view, rings * passSectors),
+        (each ? passBytes(view, rings * passSectors) : 0),
       share: 0.5,
       nextStep: `Raise --memory, or give a --region${each ? ", a greater --ring-width or fewer --sectors" : ""}`,
     });
@@ -121,12 +121,11 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
     const [down, across] = offset.map((part) => Math.round(part / CENTRE_STEP_PX) * CENTRE_STEP_PX);
     return [disk.row + down, disk.col + across];
   }
-  const profiles = new Profiles(rings, passSectors, kept);
-  const nonFinite = await stages.run("sum", (control) =>
-    sumRings(view, backend, { ...layout, sectors: passSectors, masked }, centreAt, profiles, control),
+  const profiles = await stages.run("sum", (control) =>
+    sumRings(view, backend, { ...layout, sectors: passSectors, masked }, centreAt, kept, control),
   );
 
-  const { mean, betweenPositions, aroundRing } = profiles.statistics();
+  const { mean, betweenPositions, aroundRing, nonFinite } = profiles;
   const asked = parameters(view, options);
   const calibration = options.ring
     ? calibrateBy(options.ring, mean, view, geometry, options)

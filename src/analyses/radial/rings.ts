@@ -1,6 +1,6 @@
 // Sums a frame in rings about its own centre. Each pixel goes whole to one ring, so no count is lost or shared out.
 // native/cpu/works/rings.cpp is the tuned version.
-import { defineWork, type FrameFunction } from "../../compute/frame-work.ts";
+import { defineWork, type FrameFunction, type FrameWork } from "../../compute/frame-work.ts";
 import type { Pair } from "../../core/geometry.ts";
 
 export type Rings = {
@@ -20,7 +20,7 @@ export type Rings = {
 export const CELL = { sum: 0, squares: 1, pixels: 2, maskedSum: 3 } as const;
 export const CELL_VALUES = 4;
 
-function plainRings({ centres, toRings, rings, sectors, masked }: Rings, [rows, cols]: Pair): FrameFunction {
+export function ringSums({ centres, toRings, rings, sectors, masked }: Rings, [rows, cols]: Pair): FrameFunction {
   const cells = new Float64Array(rings * sectors * CELL_VALUES);
   return (frame, position) => {
     cells.fill(0);
@@ -45,4 +45,55 @@ function plainRings({ centres, toRings, rings, sectors, masked }: Rings, [rows, 
   };
 }
 
-export const ringSums = defineWork("rings", "float64", plainRings);
+type RingStatistics = Rings & {
+  /** Means are summed as their excess over this, so that a small variance is not the difference of two large sums. */
+  readonly typical: ArrayLike<number>;
+  /** 1 if each position's cells are wanted too. */
+  readonly keepsCells: number;
+};
+
+/** What is summed over the scan for each ring. All but the counts are of the positions where it has a sound pixel. */
+export const TOTAL = { counts: 0, positions: 1, excess: 2, squaredExcess: 3, variance: 4 } as const;
+export const TOTAL_VALUES = 5;
+
+/** A ring's sectors together. The mean and the variance are NaN if it has no sound pixel. */
+export function wholeRing(
+  cells: ArrayLike<number>,
+  ring: number,
+  rings: number,
+): Record<"counts" | "pixels" | "mean" | "variance", number> {
+  let sum = 0;
+  let squares = 0;
+  let pixels = 0;
+  let maskedSum = 0;
+  for (let at = CELL_VALUES * ring; at < cells.length; at += CELL_VALUES * rings) {
+    sum += cells[at + CELL.sum];
+    squares += cells[at + CELL.squares];
+    pixels += cells[at + CELL.pixels];
+    maskedSum += cells[at + CELL.maskedSum];
+  }
+  const mean = pixels > 0 ? sum / pixels : Number.NaN;
+  const variance = pixels > 0 ? Math.max(0, squares / pixels - mean * mean) : Number.NaN;
+  return { counts: sum + maskedSum, pixels, mean, variance };
+}
+
+const statistics = defineWork("rings", "float64", (parameters: RingStatistics, shape) => {
+  const { rings, sectors, typical, keepsCells } = parameters;
+  const cellsOf = ringSums(parameters, shape);
+  const results = new Float64Array(rings * (TOTAL_VALUES + keepsCells * sectors * CELL_VALUES));
+  return (frame, position) => {
+    const cells = cellsOf(frame, position);
+    for (let ring = 0; ring < rings; ring++) {
+      const { counts, pixels, mean, variance } = wholeRing(cells, ring, rings);
+      const excess = mean - typical[ring];
+      const totals = pixels > 0 ? [counts, 1, excess, excess * excess, variance] : [counts, 0, 0, 0, 0];
+      results.set(totals, TOTAL_VALUES * ring);
+    }
+    if (keepsCells) results.set(cells, TOTAL_VALUES * rings);
+    return results;
+  };
+});
+
+export function ringStatistics(parameters: RingStatistics): FrameWork {
+  return statistics(parameters, TOTAL_VALUES * parameters.rings);
+}

@@ -1,6 +1,7 @@
 // From the text of a flag to its value. Ranges are checked by the library, which scripts share.
 
 import { statSync } from "node:fs";
+import { resolve } from "node:path";
 import { InvalidArgumentError } from "commander";
 import type { NdArray } from "../../core/arrays.ts";
 import { invalidOption } from "../../core/errors.ts";
@@ -162,11 +163,20 @@ function measureOf(parameter: string): Measure {
 export const aberrations = named((text, name) => numberIn(measureOf(name))(text));
 export const bounds = named((text, name) => rangeIn(text, measureOf(name)));
 
+/** In full, so that a record or a cluster's job finds it from any folder. */
+export function file(text: string): string {
+  return text && resolve(text);
+}
+
+export function fileOrNumber(text: string): string | number {
+  return /^[-+\u2212]?[\d.,]+(e[-+]?\d+)?$/i.test(text.trim()) ? number(text) : file(text);
+}
+
 export function npyFile(path: string): NdArray {
-  using file = new InputFile(path);
+  using input = new InputFile(path);
   addCommandInput(path);
-  checkLimit("the mask's size in bytes", file.size, LIMITS.chunkBytes, path);
-  const mask = decodeNpy(file.read(0, file.size), path);
+  checkLimit("the mask's size in bytes", input.size, LIMITS.chunkBytes, path);
+  const mask = decodeNpy(input.read(0, input.size), path);
   if (mask.dtype === "complex64") throw invalidOption(`the mask ${path} is complex`);
   return mask;
 }
@@ -181,7 +191,7 @@ export function patternFile(path: string): () => Promise<NdArray> {
     const array = isSmallArray ? npyFile(path) : undefined;
     if (array?.shape.length === 2) return array;
     using scan = await open(path);
-    for (const file of viewOf(scan).acquisition.files) addCommandInput(file.path);
+    for (const input of viewOf(scan).acquisition.files) addCommandInput(input.path);
     return await pattern(scan, "mean");
   };
 }

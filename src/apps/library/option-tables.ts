@@ -2,7 +2,7 @@
 import { definitionOf } from "../../analyses/definition.ts";
 import { screen } from "../../analyses/table.ts";
 import { group, isRecord, type Kind, kindOf, type Option, type OptionTable, SWITCH } from "../../core/options.ts";
-import { CALIBRATION, LAYOUT, PROGRESS, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
+import { CALIBRATION, DETECTOR, LAYOUT, PROGRESS, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
 
 function ofKind<Name extends string>(kind: Kind, ...names: Name[]): Record<Name, Option> {
   return Object.fromEntries(names.map((name) => [name, { kind, help: "" }])) as Record<Name, Option>;
@@ -22,7 +22,7 @@ export const OPTION_TABLES = {
   saveBundle: { ...PROGRESS, ...switches("tiff", "overwrite") },
   save: { ...RUNNING, ...switches("overwrite"), ...own("framesPerShard") },
   narrow: { ...RUNNING, ...switches("saturate") },
-  wrap: { ...LAYOUT, ...SELECTION, ...CALIBRATION, ...own("name") },
+  wrap: { ...LAYOUT, ...DETECTOR, ...SELECTION, ...CALIBRATION, ...own("name") },
   inspect: OPEN,
   discover: { ...OPEN, ...own("previous") },
   read: RUNNING,

@@ -20,11 +20,18 @@ export function createWork(device: Device, work: FrameWork, resources: Disposabl
   return handle;
 }
 
-export function takeResults(device: Device, handle: Address, { dtype }: FrameWork, positions: number): FrameResults {
+export function takeResults(
+  device: Device,
+  handle: Address,
+  { dtype, summed }: FrameWork,
+  positions: number,
+): FrameResults {
   const lengths = new Float64Array(positions);
   device.check(device.native.sk_work_lengths(handle, lengths, positions));
   const starts = startsOf(lengths);
   const values = zeros(dtype, starts[positions]);
   device.check(device.native.sk_work_take_results(handle, values, values.byteLength));
-  return { starts, values };
+  const totals = new Float64Array(summed);
+  device.check(device.native.sk_work_totals(handle, totals, summed));
+  return { starts, values, totals };
 }

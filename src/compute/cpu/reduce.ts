@@ -87,7 +87,7 @@ async function runPass(
   framesTo?: DeviceBuffer,
 ): Promise<Reduced> {
   const { native } = device;
-  const { positions, window } = stream;
+  const { positions, window, flatField } = stream;
   const pixels = area(preparedShape(stream));
   const sumDtype = sumDtypeOf(reduction.correction?.dtype ?? stream.dtype);
   using resources = new DisposableStack();
@@ -108,15 +108,23 @@ async function runPass(
   unlessKept.use(pixelImages);
 
   const pass = device.made(
-    native.sk_pass_create(device.handle, dtypeCode(stream.dtype), ...stream.detectorShape, positions),
+    native.sk_pass_create(
+      device.handle,
+      dtypeCode(flatField?.storedDtype ?? stream.dtype),
+      ...stream.detectorShape,
+      positions,
+    ),
   );
   resources.defer(() => native.sk_pass_free(pass));
+  if (flatField)
+    device.check(native.sk_pass_set_flat_field(pass, dtypeCode(stream.dtype), flatField.dark, flatField.scale));
   device.check(native.sk_pass_set_bad_pixels(pass, stream.bad, BAD_PIXEL_POLICIES.indexOf(stream.policy)));
   device.check(native.sk_pass_set_window(pass, window.rows[0], window.cols[0], ...shapeOfRegion(window), stream.bin));
   if (!isFloat(stream.dtype)) device.check(native.sk_pass_set_count_limit(pass, Math.floor(countLimit(stream))));
   if (stream.reading) device.check(native.sk_pass_set_threads(pass, stream.reading.threads));
   if (correction) device.check(native.sk_pass_set_correction(pass, correction));
-  for (const each of work) device.check(native.sk_pass_want_work(pass, each));
+  for (const [i, { summed }] of reduction.work?.entries() ?? [])
+    device.check(native.sk_pass_want_work(pass, work[i], summed));
   for (const [i, mask] of (reduction.masks ?? []).entries()) {
     if (mask.length !== pixels) throw new RangeError("a mask must have the prepared frame's size");
     device.check(

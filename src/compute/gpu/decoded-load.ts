@@ -78,13 +78,13 @@ export class DecodedLoad implements Load {
   }
 
   async finish({ signal }: Control): Promise<Batch[]> {
-    const { dtype, detectorShape, bad, policy, reading } = this.#stream;
+    const { dtype, detectorShape, bad, policy, reading, flatField } = this.#stream;
     const frameBytes = this.#frameBytes;
     const count = this.#targets.length;
     if (count === 0) return [];
     const staging = this.#pool.take(count * frameBytes);
-    const whole = { ...preparedStream(dtype, detectorShape), positions: count, frameCount: count, reading };
-    // The GPU does the preparing. But the mark of a bad 64-bit count would be refused here as too large.
+    const whole = { ...preparedStream(dtype, detectorShape), flatField, positions: count, frameCount: count, reading };
+    // The GPU does the rest of the preparing. But the mark of a bad 64-bit count would be refused here as too large.
     const unmarked = dtype.endsWith("int64") && policy !== "keep" ? ({ bad, policy: "zero" } as const) : {};
     const stream = { ...whole, ...unmarked, blocks: () => this.#blocks };
     await reduceNatively(this.#pool.host, stream, { frames: dtype }, { signal }, staging.buffer);

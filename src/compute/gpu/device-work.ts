@@ -1,9 +1,8 @@
 // An analysis's own work in a GPU's pass: each batch of prepared frames becomes a device array, and never leaves.
-import { zeros } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
 import { type FrameStream, preparedShape } from "../backend.ts";
-import { type BatchFunction, type FrameWork, joinResults } from "../frame-work.ts";
+import { type BatchFunction, type FrameWork, ResultsCollector } from "../frame-work.ts";
 import { type GpuMemory, gpuArrays } from "./arrays.ts";
 import { type Queue, strideOf, typeOf } from "./gpu.ts";
 import type { Output } from "./outputs.ts";
@@ -22,7 +21,7 @@ export function deviceWork(
   const shape = preparedShape(stream);
   const stride = strideOf("float32", area(shape)) / 4;
   const workers = work.map((each) => each.onDevice?.(shape, arrays, held) as BatchFunction);
-  const lists = work.map(() => new Array<ArrayLike<number>>(stream.positions).fill([]));
+  const collectors = work.map((each) => new ResultsCollector(each, stream.positions));
   const unlisted = held.use(queue.create(4));
   const turns: Promise<void>[] = work.map(() => Promise.resolve());
 
@@ -41,11 +40,7 @@ export function deviceWork(
     queue.launch(PACK, values.length / 2, packing, { bytes: frames, slots, listed: unlisted, rows, faults });
     await turns[which];
     const results = await workers[which]({ values, count: bunches.length, stride }, { signal: control.signal });
-    for (const [frame, position] of bunches.entries()) {
-      const list = zeros(work[which].dtype, results[frame].length);
-      list.set(results[frame]);
-      lists[which][position] = list;
-    }
+    for (const [frame, position] of bunches.entries()) collectors[which].add(results[frame], position);
   }
 
   return {
@@ -54,6 +49,6 @@ export function deviceWork(
       for (const which of work.keys()) turns[which] = workOn(batch, which);
       await Promise.all(turns);
     },
-    finish: async () => ({ work: work.map(({ dtype }, which) => joinResults(dtype, lists[which])) }),
+    finish: async () => ({ work: collectors.map((each) => each.results()) }),
   };
 }

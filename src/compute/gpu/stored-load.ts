@@ -32,7 +32,7 @@ export function goesAsStored(
   stream: FrameStream,
   limits: BatchLimits,
 ): boolean {
-  if (files || encoding.fill) return false;
+  if (files || encoding.fill || stream.flatField) return false;
   const { filters, framesPerChunk, dtype } = encoding;
   const chunkBytes = framesPerChunk * area(stream.detectorShape) * sizeOf(dtype);
   const fits = framesPerChunk === 1 || (framesPerChunk <= limits.frames && chunkBytes <= limits.decodedBytes);

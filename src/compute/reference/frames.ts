@@ -1,4 +1,4 @@
-// Prepared frames in float64: decoded, bad pixels replaced, cropped and binned.
+// Prepared frames in float64: decoded, flat-fielded, bad pixels replaced, cropped and binned.
 import { type Dtype, isFloat, toFloat64, viewAs } from "../../core/arrays.ts";
 import { countTooLarge } from "../../core/blocks.ts";
 import { area, type Pair } from "../../core/geometry.ts";
@@ -23,6 +23,15 @@ function medianOfGoodNeighbours(
   good.sort((a, b) => a - b);
   const middle = good[(good.length - 1) >> 1] / 2 + good[good.length >> 1] / 2;
   return dtype === "float64" ? middle : dtype === "float32" ? Math.fround(middle) : Math.floor(middle);
+}
+
+function valuesOf(bytes: Uint8Array, { dtype, flatField }: FrameStream): Float64Array {
+  if (!flatField) return toFloat64(viewAs(dtype, bytes));
+  const { storedDtype, dark, scale } = flatField;
+  const round = dtype === "float32" ? Math.fround : Number;
+  return toFloat64(viewAs(storedDtype, bytes)).map((value, pixel) =>
+    round(round(round(value) - dark[pixel]) * scale[pixel]),
+  );
 }
 
 function cropAndBin(frame: Float64Array, stream: FrameStream): Float64Array {
@@ -50,7 +59,7 @@ export async function* preparedFrames(
       area(stream.detectorShape),
       stream.reading?.shelfBytes,
     )) {
-      const stored = toFloat64(viewAs(dtype, bytes));
+      const stored = valuesOf(bytes, stream);
       const isBad = (pixel: number): boolean => bad[pixel] !== 0 || !Number.isFinite(stored[pixel]);
       const frame = stored.slice();
       let nonFinite = 0;

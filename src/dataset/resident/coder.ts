@@ -83,7 +83,9 @@ export class Coder {
     );
     this.#held.defer(() => native.sk_coder_free(this.#coder));
     const asStored =
-      view.framesPerPosition === 1 && sameShape(view.detectorShape, view.acquisition.store.detectorShape);
+      !view.flatField &&
+      view.framesPerPosition === 1 &&
+      sameShape(view.detectorShape, view.acquisition.store.detectorShape);
     this.#takesChunks = asStored && view.policy === "keep" && native.sk_coder_takes_chunks(this.#coder) === 1;
   }
 

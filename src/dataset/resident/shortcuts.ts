@@ -79,7 +79,7 @@ export class Shortcuts {
     const { dtype, detectorShape } = this.#runs;
     const greatestSum = 2 ** (8 * sizeOf(dtype)) * view.scanBin ** 2 * view.bad.length;
     const wholeFrames = sameShape(view.detectorShape, detectorShape);
-    if (!hasSums(dtype) || view.policy === "median" || greatestSum >= 2 ** 62) return false;
+    if (!hasSums(dtype) || view.flatField || view.policy === "median" || greatestSum >= 2 ** 62) return false;
     if (Object.values(rest).some(Boolean) || !masks.every((mask) => mask instanceof Uint8Array)) return false;
     if (moments && !(wholeFrames && greatestSum * Math.max(...detectorShape) < 2 ** 62)) return false;
     if (pattern && !(wholeFrames && !view.positions)) return false;

@@ -28,7 +28,7 @@ export type ResidentStore = FrameStore & Pick<Acquisition["store"], "shortcut"> 
 export function wholeResidentOf(view: View): Resident | undefined {
   const { resident, detectorShape } = view.acquisition.store as Partial<ResidentStore> & FrameStore;
   const whole = isWholeScan(view) && sameShape(view.detectorShape, detectorShape) && view.policy === "keep";
-  return whole ? resident : undefined;
+  return whole && !view.flatField ? resident : undefined;
 }
 
 export function residentStore(resident: Resident): ResidentStore {

@@ -6,6 +6,7 @@ import type { Sourced } from "../../core/calibration.ts";
 import { formatShape, type Pair, type Region } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { formatBytes, formatNumber, plural } from "../../core/text.ts";
+import { describeGiven } from "../../dataset/flat-field.ts";
 import type { Origin, Result, SourceRecord } from "../../dataset/provenance.ts";
 import type { Corrections } from "../../instrument/geometry/geometry.ts";
 import { pictureCard, plotCard } from "./cards.ts";
@@ -55,6 +56,7 @@ function rowsOfFrames(source: SourceRecord): Row[] {
     ["Skipped", stored.skipped ? `${plural(stored.skipped, "frame")} before the scan` : undefined],
     ["Detector used", selected(source.detectorRegion, source.bin)],
     ["Bad pixels", `${badPixels.count} masked, policy: ${badPixels.policy}`],
+    ["Corrected for", source.detector && describeGiven(source.detector)],
   ];
 }
 
