@@ -161,6 +161,18 @@ describe("series", () => {
     expect(await server.array(`jobs/${job.id}/phase`)).toEqual(arrays.phase);
   });
 
+  test("does not take a member's own fit for the probe that it is to borrow", async () => {
+    const [{ folder }, out] = [await runs(), scratch()];
+    const scans = await Promise.all([1, 2].map((number) => open(join(folder, `run_${number}.emd`))));
+    const defocusOf = async (options) =>
+      (await series(scans, { semiangleMrad: 25, fit: true, out, ...options })).map(
+        ({ results }) => results.aberrations.C10,
+      );
+    const [first, second] = await defocusOf({});
+    expect(second).not.toBe(first);
+    expect(await defocusOf({ probeFrom: 0 })).toEqual([first, first]);
+  });
+
   test("of a folder gives --scan only to the files that need it", async () => {
     const [folder, out] = [scratch(), scratch()];
     cpSync(join((await runs()).folder, "run_1.emd"), join(folder, "run_1.emd"));

@@ -23,10 +23,10 @@ const literal = (text: string): string =>
   text.replace(/[^\p{L}\p{N}]/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
 
 /** `star` is the expression that a * stands for. A # stands for any number. */
-function matchOf(input: string, star: string, { path }: Located): RegExpExecArray | null {
+function patternOf(input: string, star: string): RegExp {
   const pieces = input.split("/")[0].split(/([*#])/);
   const expression = pieces.map((piece) => (piece === "*" ? star : piece === "#" ? "\\d+" : literal(piece))).join("");
-  return new RegExp(`^${expression}$`, "u").exec(acquisitionName(path));
+  return new RegExp(`^${expression}$`, "u");
 }
 
 /** Undefined if `own` is not what the first input names: the step is then not for it. Otherwise the matches of each. */
@@ -35,11 +35,12 @@ export function matchesOf<Of extends Located>(
   own: Of,
   all: readonly Of[],
 ): Reference<Of>[][] | undefined {
-  const match = matchOf(inputs[0], "([^]*)", own);
+  const match = patternOf(inputs[0], "([^]*)").exec(acquisitionName(own.path));
   if (!match) return undefined;
   const beside = inputs.length > 1 ? all.filter(({ path }) => dirname(path) === dirname(own.path)) : [];
   return inputs.map((input, index) => {
-    const found = index === 0 ? [own] : beside.filter((other) => matchOf(input, literal(match[1] ?? ""), other));
+    const pattern = patternOf(input, literal(match[1] ?? ""));
+    const found = index === 0 ? [own] : beside.filter(({ path }) => pattern.test(acquisitionName(path)));
     return found.sort((a, b) => byNumberedName(a.path, b.path)).map((of) => ({ of, step: stepIn(input) }));
   });
 }
@@ -51,8 +52,8 @@ export function referencesOf<Of extends Located>(
 ): Reference<Of>[] {
   const lacking = inputs.find((_, index) => matches[index].length === 0);
   if (lacking)
-    throw new StemkitError("incomplete", `no acquisition in its folder is its ${lacking}`, {
-      nextStep: "Check the step's inputs, or run the batch again once it is recorded",
+    throw new StemkitError("incomplete", `nothing in this acquisition's folder matches the input ${lacking}`, {
+      nextStep: "Check the step's inputs, or run the batch again once that is recorded",
     });
   return [...new Map(matches.flat().map((each) => [`${each.of.path}/${each.step}`, each])).values()];
 }

@@ -24,7 +24,7 @@ export function bundlesIn(out: string, reuse: ReuseOptions): Keeper {
       );
     },
     find: (definition, dataset, options) =>
-      findCurrent(join(out, dataset.name), definition, dataset, { ...options, ...reuse }),
+      findCurrent(join(out, dataset.name), definition, dataset, { ...reuse, ...options }),
     keep: (name, result) => saveBundle(result, join(out, name), reuse),
   };
 }
