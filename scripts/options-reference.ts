@@ -8,11 +8,13 @@ import { CALIBRATION, READING, RUNNING, SELECTION } from "../src/dataset/options
 
 const INTRODUCTION = `# Options
 
-\`bun scripts/options-reference.ts\` writes this page from the analyses' definitions.
+Look up an analysis's options here, or with \`stemkit COMMAND --help\`. Each analysis is a command, a library function, a
+[batch step](batch.md) and an [HTTP job](serve.md), all with the same name. Use the flag with the command, and the name everywhere else.
 
-Each analysis is a command, a library function, a [batch step](batch.md) and an [HTTP job](serve.md), all of one name. The command
-takes the flags, and the others the names. A flag's value may carry a unit, as in \`--depth 40A\`. Every command also takes \`--out\`,
-\`--json\`, \`--tiff\` and \`--refresh\`, and the [shared options](#calibration).`;
+A flag's value may carry a unit, as in \`--depth 40A\`. Every analysis's command also takes \`--out\`, \`--json\`, \`--tiff\`, \`--refresh\`
+and \`--overwrite\`, and the shared options from [Calibration](#calibration) on.
+
+<!-- Written by bun scripts/options-reference.ts, from the analyses' definitions. -->`;
 
 function rowsOf(table: OptionTable, prefix = ""): string[] {
   return Object.entries(table).flatMap(([name, { flag, negated, help, kind }]) => {
@@ -47,12 +49,24 @@ export function optionsReference(): string {
     }),
     section(
       "Calibration",
-      "As recorded, before any bin. Each overrides the file's, in `open` or in an analysis.",
+      "Give these as they were at the microscope, before any binning. Each overrides the value in the file. In a script, give them to `open` or to an analysis.",
       CALIBRATION,
     ),
-    section("Selecting", "In `open` and `dataset.select`, and under `select` in a step or a job.", SELECTION),
-    section("Reading", "In `open`.", READING),
-    section("Running", "In a function. A batch and a server set these for all their work.", RUNNING),
+    section(
+      "Selecting",
+      "These choose a part of the data. In a script, give them to `open` or `dataset.select`; in a batch step or a job, put them under `select`.",
+      SELECTION,
+    ),
+    section(
+      "Reading",
+      "These say how to read a file that does not describe itself fully. In a script, give them to `open`.",
+      READING,
+    ),
+    section(
+      "Running",
+      "Every function that reads data takes these. A batch or a server sets them once for all its work.",
+      RUNNING,
+    ),
   ];
   return `${[INTRODUCTION, ...sections].join("\n\n")}\n`;
 }

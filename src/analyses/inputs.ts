@@ -32,7 +32,7 @@ interface Taker {
   readonly inputs: readonly Slot[];
 }
 
-export const ONE_DATASET: readonly Slot[] = [{ name: "FILE", takes: ["dataset"] }];
+export const ONE_DATASET: readonly Slot[] = [{ name: "FILE", help: "the acquisition to analyse", takes: ["dataset"] }];
 
 const WORDS = { dataset: "a dataset", result: "a result", image: "a real image" };
 

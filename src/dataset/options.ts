@@ -26,19 +26,38 @@ export const LAYOUT = {
     kind: kindOf<Pair>("rows and columns", isPair),
     flag: "--scan <ROWSxCOLS>",
     parse: "shape",
-    help: "the scan's shape, if the file lacks it",
+    help: "how many rows and columns the scan has, for a file that does not record it",
   },
   serpentine: {
     kind: SWITCH,
     flag: "--serpentine",
-    help: "odd rows were scanned backwards",
-    negated: "they were not, whatever the file says",
+    help: "every second row was scanned backwards, so turn those rows round",
+    negated: "every row was scanned in the same direction, whatever the file says",
   },
-  flyback: { kind: whole(0), flag: "--flyback <N>", parse: "number", help: "drop N frames at the end of each row" },
-  skipFrames: { kind: whole(0), flag: "--skip-frames <N>", parse: "number", help: "drop N frames before the scan" },
-  scanIndex: { kind: whole(0), flag: "--scan-index <N>", parse: "number", help: "which scan of a series, from 0" },
-  sumScans: { kind: SWITCH, flag: "--sum-scans", help: "sum the scans of a series" },
-  completeRows: { kind: SWITCH, flag: "--complete-rows", help: "take the complete rows of an aborted scan" },
+  flyback: {
+    kind: whole(0),
+    flag: "--flyback <N>",
+    parse: "number",
+    help: "how many extra frames to drop at the end of each row, recorded while the beam flew back",
+  },
+  skipFrames: {
+    kind: whole(0),
+    flag: "--skip-frames <N>",
+    parse: "number",
+    help: "how many frames to drop at the start of the file, recorded before the scan began",
+  },
+  scanIndex: {
+    kind: whole(0),
+    flag: "--scan-index <N>",
+    parse: "number",
+    help: "which scan to take from a file that holds several, counting from 0",
+  },
+  sumScans: { kind: SWITCH, flag: "--sum-scans", help: "add up all the scans in a file that holds several" },
+  completeRows: {
+    kind: SWITCH,
+    flag: "--complete-rows",
+    help: "use the rows that are complete in a scan that was stopped early",
+  },
 } as const satisfies OptionTable;
 
 const RAW = {
@@ -46,12 +65,30 @@ const RAW = {
     kind: kindOf<Pair>("rows and columns", isPair),
     flag: "--raw-shape <ROWSxCOLS>",
     parse: "shape",
-    help: "the file is bare frames of this shape",
+    help: "read the file as bare frames with this many rows and columns",
   },
-  rawDtype: { kind: choice(DTYPES), flag: "--raw-dtype <DTYPE>", help: "and of this dtype" },
-  rawOffset: { kind: whole(0), flag: "--raw-offset <BYTES>", parse: "number", help: "before the first frame's pixels" },
-  rawGap: { kind: whole(0), flag: "--raw-gap <BYTES>", parse: "number", help: "between one frame and the next" },
-  rawBigEndian: { kind: SWITCH, flag: "--raw-big-endian", help: "their most significant byte comes first" },
+  rawDtype: {
+    kind: choice(DTYPES),
+    flag: "--raw-dtype <DTYPE>",
+    help: "the type of number that each pixel of a bare frame is stored as",
+  },
+  rawOffset: {
+    kind: whole(0),
+    flag: "--raw-offset <BYTES>",
+    parse: "number",
+    help: "how many bytes come before the pixels of the first bare frame",
+  },
+  rawGap: {
+    kind: whole(0),
+    flag: "--raw-gap <BYTES>",
+    parse: "number",
+    help: "how many bytes lie between the pixels of one bare frame and those of the next",
+  },
+  rawBigEndian: {
+    kind: SWITCH,
+    flag: "--raw-big-endian",
+    help: "the pixels of the bare frames are stored with their most significant byte first",
+  },
 } as const satisfies OptionTable;
 
 const isReference = (value: unknown): boolean =>
@@ -87,36 +124,51 @@ export const DETECTOR = {
 
 export const READING = {
   ...LAYOUT,
-  dataset: { kind: TEXT, flag: "--dataset <PATH>", help: "which array, in a file that holds several" },
+  dataset: { kind: TEXT, flag: "--dataset <PATH>", help: "which array to read, in a file that holds several" },
   ...RAW,
   ...DETECTOR,
-  confineTo: { kind: TEXT, incidental: true, help: "a folder that no link or sidecar may lead out of" },
+  confineTo: { kind: TEXT, incidental: true, help: "refuse any link or sidecar that leads out of this folder" },
 } as const satisfies OptionTable;
 
 export const BAD_PIXELS = {
   badPixels: {
     kind: choice(BAD_PIXEL_POLICIES),
     flag: "--bad-pixels <POLICY>",
-    help: "what replaces them (default: zero)",
+    help: "whether bad pixels become zero, become the median of their neighbours, or keep their values (default: zero)",
   },
   mask: {
     kind: kindOf("an array from a script", (mask) => ArrayBuffer.isView(mask) || ArrayBuffer.isView(Object(mask).data)),
     flag: "--mask <FILE.npy>",
     parse: "npyFile",
-    help: "more bad pixels: nonzero is bad",
+    help: "an array of the detector's shape that marks more bad pixels, wherever it is not zero",
   },
 } as const satisfies OptionTable;
 
 export const SELECTION = {
-  region: { kind: REGION_KIND, flag: "--region <R0:R1,C0:C1>", parse: "region", help: "part of the scan" },
+  region: {
+    kind: REGION_KIND,
+    flag: "--region <R0:R1,C0:C1>",
+    parse: "region",
+    help: "use only these rows and columns of the scan; 0:64 means 0 to 63",
+  },
   detectorRegion: {
     kind: REGION_KIND,
     flag: "--detector-region <R0:R1,C0:C1>",
     parse: "region",
-    help: "part of the detector",
+    help: "use only these rows and columns of the detector",
   },
-  bin: { kind: whole(1), flag: "--bin <N>", parse: "number", help: "sum N × N detector pixels" },
-  scanBin: { kind: whole(1), flag: "--scan-bin <N>", parse: "number", help: "sum N × N scan positions" },
+  bin: {
+    kind: whole(1),
+    flag: "--bin <N>",
+    parse: "number",
+    help: "bin the detector, by summing blocks of N × N pixels",
+  },
+  scanBin: {
+    kind: whole(1),
+    flag: "--scan-bin <N>",
+    parse: "number",
+    help: "bin the scan, by summing the frames of N × N positions",
+  },
   positions: {
     kind: kindOf("a list of [row, column], or random and seed", (value) =>
       Array.isArray(value)
@@ -125,26 +177,36 @@ export const SELECTION = {
     ),
     flag: "--positions <LIST>",
     parse: "positions",
-    help: 'scattered positions, as "ROW,COL;ROW,COL"',
+    help: 'use only these scan positions, written as "ROW,COL;ROW,COL"',
   },
   ...BAD_PIXELS,
 } as const satisfies OptionTable;
 
 /** Their ranges are in src/core/plausible.ts, whose messages name the likely slip of units. */
 export const CALIBRATION = {
-  voltageKv: { kind: numberIn("kV"), flag: "--voltage <KV>", parse: "kilovolts", help: "accelerating voltage" },
-  semiangleMrad: { kind: numberIn("mrad"), flag: "--semiangle <MRAD>", parse: "mrad", help: "convergence semiangle" },
+  voltageKv: {
+    kind: numberIn("kV"),
+    flag: "--voltage <KV>",
+    parse: "kilovolts",
+    help: "the microscope's accelerating voltage",
+  },
+  semiangleMrad: {
+    kind: numberIn("mrad"),
+    flag: "--semiangle <MRAD>",
+    parse: "mrad",
+    help: "the probe's convergence semiangle",
+  },
   stepAngstrom: {
     kind: kindOf<number | Pair>("a number in Å, or two in a list", (value) => Number.isFinite(value) || isPair(value)),
     flag: "--step <ANGSTROM>",
     parse: "step",
-    help: "scan step; ROW,COL if they differ",
+    help: "the distance between scan positions; give ROW,COL if it differs between the two axes",
   },
   pixelMrad: {
     kind: numberIn("mrad"),
     flag: "--pixel-size <MRAD>",
     parse: "mrad",
-    help: "a detector pixel (default: from the disk)",
+    help: "the angle that one detector pixel covers (default: the semiangle divided by the disk's radius)",
   },
 } as const satisfies OptionTable;
 
@@ -153,19 +215,31 @@ const isFunction = (value: unknown): boolean => typeof value === "function";
 export const PROGRESS = {
   signal: {
     kind: kindOf<AbortSignal>("an AbortSignal", (value) => isFunction(Object(value).throwIfAborted)),
-    help: "stops the work",
+    help: "abort this signal to stop the work",
   },
-  onProgress: { kind: kindOf("a function", isFunction), help: "is told the stage, and how far it is" },
+  onProgress: {
+    kind: kindOf("a function", isFunction),
+    help: "a function that is called with the stage of the work, and how far it has come",
+  },
 } as const satisfies OptionTable;
 
 export const RUNNING = {
-  backend: { kind: choice(BACKEND_NAMES), flag: "--backend <NAME>", help: "what computes (default: auto)" },
-  threads: { kind: whole(1), flag: "--threads <N>", parse: "number", help: "default: every core" },
+  backend: {
+    kind: choice(BACKEND_NAMES),
+    flag: "--backend <NAME>",
+    help: "which back end does the computing: the CPU, a GPU, or the slow reference (default: auto)",
+  },
+  threads: {
+    kind: whole(1),
+    flag: "--threads <N>",
+    parse: "number",
+    help: "how many threads to compute with (default: one for each core)",
+  },
   memoryBytes: {
     kind: numberIn("bytes", 0),
     flag: "--memory <SIZE>",
     parse: "bytes",
-    help: "a budget such as 4GiB (default: half of the machine's)",
+    help: "the most memory to use, such as 4GiB (default: half of the computer's memory)",
   },
   ...PROGRESS,
 } as const satisfies OptionTable;

@@ -76,7 +76,7 @@ export const ELLIPSE = {
       const [stretch, angleDeg] = numbersFor("--ellipse", "STRETCH,DEG", text);
       return { stretch, angleDeg };
     },
-    help: "the patterns' distortion: the long axis over the short, and its angle; 1,0 is none (default: measured)",
+    help: "the patterns' elliptical distortion, as the long axis over the short and the long axis's angle; 1,0 means none (default: measured)",
   },
 } as const satisfies OptionTable;
 
@@ -85,7 +85,7 @@ export const DISK = {
     kind: DISK_KIND,
     flag: "--disk <ROW,COL,RADIUS>",
     parse: "disk",
-    help: "the bright-field disk, in selected pixels (default: found)",
+    help: "the centre and radius of the bright-field disk, in pixels after any crop and bin (default: measured)",
   },
 } as const satisfies OptionTable;
 
@@ -94,8 +94,8 @@ export const GEOMETRY = {
   descan: {
     kind: SWITCH,
     flag: "--descan",
-    help: "correct a disk that wanders with the scan (default: where it is seen to)",
-    negated: "leave it uncorrected",
+    help: "correct for the disk's wandering as the probe moves (default: only if it is seen to wander)",
+    negated: "do not correct for the disk's wandering",
   },
 } as const satisfies OptionTable;
 
@@ -104,13 +104,13 @@ export const ORIENTATION = {
     kind: numberIn("degrees"),
     flag: "--rotation <DEG>",
     parse: "degrees",
-    help: "the angle from the detector's frame to the scan's (default: measured)",
+    help: "the scan rotation, which is the angle from the detector's axes to the scan's (default: measured)",
   },
   transposed: {
     kind: SWITCH,
     flag: "--transpose",
-    help: "swap the detector's axes before rotating (default: measured)",
-    negated: "do not, even if the data suggests it",
+    help: "swap the detector's rows and columns before rotating (default: measured)",
+    negated: "do not swap the detector's rows and columns, even if the data suggests it",
   },
 } as const satisfies OptionTable;
 
@@ -119,19 +119,19 @@ export const PROBE = {
     kind: ABERRATIONS_KIND,
     flag: "--aberrations <LIST>",
     parse: "aberrations",
-    help: "C in nm and phi in radians, such as C10=-4,C12=1.5,phi12=0.5",
+    help: "the probe's aberrations, with C in nm and phi in radians, such as C10=-4,C12=1.5,phi12=0.5",
   },
   depthNm: {
     kind: numberIn("nm", 0),
     flag: "--depth <NM>",
     parse: "nm",
-    help: "the specimen's thickness; C10 is then that at mid-depth",
+    help: "the specimen's thickness; C10 then refers to the middle of the specimen",
   },
   tiltMrad: {
     kind: pairIn("mrad"),
     flag: "--tilt <ROW,COL>",
     parse: "mradPair",
-    help: "the lean of its columns, in mrad; it needs a depth",
+    help: "how far the atomic columns are tilted from the beam, in mrad; it needs a depth",
   },
   ...ORIENTATION,
 } as const satisfies OptionTable;
@@ -143,7 +143,7 @@ export const UPSAMPLE = {
     kind: choice(UPSAMPLINGS),
     flag: "--upsample <N>",
     parse: "number",
-    help: "this many times as many pixels across the same field",
+    help: "how many pixels of the result to make for each scan step (default: 1)",
   },
 } as const satisfies OptionTable;
 
@@ -159,35 +159,44 @@ const FITTING = {
     kind: whole(1, 5),
     flag: "--fit-order <N>",
     parse: "number",
-    help: "fit every aberration up to this order (default: 1)",
+    help: "fit every aberration up to this order (default: 1, which is defocus and twofold astigmatism)",
   },
-  depth: { kind: SWITCH, flag: "--fit-depth", help: "fit the depth too" },
-  tilt: { kind: SWITCH, flag: "--fit-tilt", help: "fit the tilt too, with the depth unless that is given" },
+  depth: { kind: SWITCH, flag: "--fit-depth", help: "also fit the specimen's thickness" },
+  tilt: {
+    kind: SWITCH,
+    flag: "--fit-tilt",
+    help: "also fit the specimen's tilt, and its thickness unless that is given",
+  },
   bounds: {
     kind: recordOf<Bounds>("a low and a high by name", isPair),
     flag: "--bounds <LIST>",
     parse: "bounds",
-    help: "fit these within bounds, such as C10=-20:0,rotation=10:40",
+    help: "keep the fit within these ranges, such as C10=-20:0,rotation=10:40",
   },
   objective: {
     kind: choice(["agreement", "variance"]),
     flag: "--objective <NAME>",
-    help: "variance goes on from the agreement's answer, and is far slower",
+    help: "what the fit optimises; variance refines the answer of agreement, and is far slower (default: agreement)",
   },
   trials: {
     kind: whole(1, 100_000),
     flag: "--trials <N>",
     parse: "number",
-    help: "of the variance search (default: 200)",
+    help: "how many probes to try when the objective is variance (default: 200)",
   },
-  seed: { kind: whole(0), flag: "--seed <N>", sharesFlag: true, help: "of the variance search (default: 42)" },
+  seed: {
+    kind: whole(0),
+    flag: "--seed <N>",
+    sharesFlag: true,
+    help: "the seed of the random search when the objective is variance (default: 42)",
+  },
 } as const satisfies OptionTable;
 
 export const FIT = {
   fit: {
     kind: group(FITTING),
     flag: "--fit",
-    help: "find C10, C12, phi12 and the orientation; whatever is given stays fixed",
+    help: "find the defocus, astigmatism, rotation and transpose from the data; any that you give stay fixed",
   },
 } as const satisfies OptionTable;
 

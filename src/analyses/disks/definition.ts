@@ -35,7 +35,7 @@ export const DISKS_GATES: Readonly<Record<string, Gate>> = {
 /** The Bragg disks of every pattern, each to a fraction of a pixel. */
 export const disks = defineAnalysis<typeof DISKS_OPTIONS, DisksResult>({
   name: "disks",
-  summary: "the Bragg disks of every pattern, and dark-field images from them",
+  summary: "find the Bragg disks in every pattern, and make dark-field images from them",
   options: DISKS_OPTIONS,
   stored: STORED_DISKS,
   thumbnails: ["bragg_map", "disk_count"],

@@ -23,20 +23,20 @@ export const SEARCH_OPTIONS = {
     kind: kindOf<Probe>("one pattern: a shape of two sides, and its data", isProbe),
     flag: "--probe <FILE>",
     parse: "patternFile",
-    help: "a pattern or a scan of the probe in vacuum, for the template (default: from the disks themselves)",
+    help: "a pattern or a scan of the probe in vacuum, which shows what a disk looks like (default: learn that from the data)",
   },
   vacuum: {
     kind: REGION,
     flag: "--vacuum <R0:R1,C0:C1>",
     parse: "region",
-    help: "a part of the selected scan with no specimen, for the template",
+    help: "a part of the selected scan that has no specimen, which shows what a disk looks like",
   },
   ...DISK,
   threshold: {
     kind: numberIn("standard deviations", 2),
     flag: "--threshold <SIGMAS>",
     parse: "number",
-    help: "how far a disk must stand above the noise (default: 4.5)",
+    help: "how many standard deviations a disk must stand above the noise to be kept (default: 4.5)",
   },
 } as const satisfies OptionTable;
 
@@ -46,7 +46,7 @@ export const DISKS_OPTIONS = {
     kind: PAIRS,
     flag: "--dark-field <ROW,COL>",
     parse: addPair("--dark-field", "ROW,COL"),
-    help: "an image of the disk at this pixel of the map of all disks; repeat it for more",
+    help: "make a dark-field image from the disk at this pixel of the map of all disks; repeat it for more images",
   },
 } as const satisfies OptionTable;
 

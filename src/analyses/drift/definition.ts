@@ -12,10 +12,10 @@ const takes = ["dataset", "result", "image"] as const;
 /** The drift in two scans at right angles. The merged image shows the specimen as it lay during the first row of the first. */
 export const drift = defineAnalysis<typeof DRIFT_OPTIONS, DriftResult, [first: Input, second: Input]>({
   name: "drift",
-  summary: "the drift in two scans at right angles, and their images merged without it",
+  summary: "measure the drift in two scans taken at right angles, and merge their images without it",
   inputs: [
-    { name: "FIRST", help: "a bundle, an acquisition, or an image as .npy", takes },
-    { name: "SECOND", help: "the same field, scanned at a right angle", takes },
+    { name: "FIRST", help: "the first scan: an acquisition, a bundle, or an image as .npy", takes },
+    { name: "SECOND", help: "the same field of view, scanned at a right angle to the first", takes },
   ],
   options: DRIFT_OPTIONS,
   stored: {

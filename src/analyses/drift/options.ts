@@ -8,7 +8,7 @@ export const DRIFT_OPTIONS = {
   image: {
     kind: TEXT,
     flag: "--image <NAME>",
-    help: "the image to compare and merge, such as bf or idpc (default: the main one, adf or phase)",
+    help: "which image of each scan to compare and merge, such as bf or idpc (default: the main one, adf or phase)",
   },
   turnDeg: {
     kind: kindOf<number>(

@@ -9,7 +9,7 @@ export type { ImageResult };
 /** A virtual image for each mask, and the mean or maximum pattern. */
 export const image = defineAnalysis<typeof IMAGE_OPTIONS, ImageResult>({
   name: "image",
-  summary: "virtual images for your own detectors, and the mean or maximum pattern of a region",
+  summary: "make virtual images with your own detectors, and the mean or maximum pattern of a region",
   options: IMAGE_OPTIONS,
   stored: { arrays: [], results: { detectors: kindOf("a list", Array.isArray) } },
   thumbnails: ["bf", "adf"],

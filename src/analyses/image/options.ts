@@ -44,12 +44,12 @@ export const IMAGE_OPTIONS = {
     ),
     flag: "--detector <NAME=SHAPE>",
     parse: addMask,
-    help: "a virtual detector, such as adf=annulus:40:80mrad or spot=disk:3@20,31; repeat it for more (default: bf and adf)",
+    help: "a virtual detector to make an image with, such as adf=annulus:40:80mrad or spot=disk:3@20,31; repeat it for more images (default: bf and adf)",
   },
   pattern: {
     kind: choice(["mean", "max"]),
     flag: "--pattern <KIND>",
-    help: "the pattern to keep of the scan, or of its --region (default: mean)",
+    help: "whether to save the mean or the maximum of all the selected frames (default: mean)",
   },
   ...DISK,
 } as const satisfies OptionTable;

@@ -9,7 +9,7 @@ export type { ParallaxResult };
 /** The aligned bright-field image, and the defocus, astigmatism and rotation that its shifts imply. */
 export const parallax = defineAnalysis<typeof PARALLAX_OPTIONS, ParallaxResult>({
   name: "parallax",
-  summary: "the aligned bright-field image, and the aberrations that it implies",
+  summary: "align the images of the bright-field pixels, and measure the aberrations from their shifts",
   options: PARALLAX_OPTIONS,
   stored: {
     arrays: ["image", "shifts", "mean_dp"],

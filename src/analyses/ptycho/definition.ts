@@ -10,7 +10,7 @@ export type { PtychoResult };
 /** Iterative multislice ptychography: the phase at scale 1, each slice, the probe's modes and the true positions. */
 export const ptycho = defineAnalysis<typeof PTYCHO_OPTIONS, PtychoResult>({
   name: "ptycho",
-  summary: "iterative multislice ptychography: a quantitative phase, with no tuning",
+  summary: "reconstruct a quantitative phase by iterative multislice ptychography",
   options: PTYCHO_OPTIONS,
   stored: {
     arrays: ["phase", "slice_phases", "object", "probe", "positions", "loss", "mean_dp"],

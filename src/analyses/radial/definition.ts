@@ -9,7 +9,7 @@ export type { RadialResult };
 /** Radial profiles and polar patterns, about the measured centre and ellipse. */
 export const radial = defineAnalysis<typeof RADIAL_OPTIONS, RadialResult>({
   name: "radial",
-  summary: "radial profiles and polar patterns, about the measured centre and ellipse",
+  summary: "make radial profiles and polar patterns, corrected for the beam's position and for elliptical distortion",
   options: RADIAL_OPTIONS,
   stored: {
     arrays: ["radius_px", "radial_counts", "radial_mean", "radial_variance", "ring_variance", "polar", "mean_dp"],

@@ -13,7 +13,7 @@ const PIXELS: Gate = { absolute: 1e-5 };
 /** The mean pattern, the disk, virtual images, the centre of mass, the scan rotation and iDPC. */
 export const screen = defineAnalysis<typeof SCREEN_OPTIONS, ScreenResult>({
   name: "screen",
-  summary: "mean pattern, virtual images, centre of mass, rotation and iDPC",
+  summary: "take a first look: the mean pattern, virtual images, centre of mass, scan rotation and iDPC",
   options: SCREEN_OPTIONS,
   stored: {
     arrays: [...SUMS, "com_row", "com_col"],

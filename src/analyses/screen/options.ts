@@ -6,7 +6,7 @@ export const SCREEN_OPTIONS = {
   ...GEOMETRY,
   descan: {
     ...GEOMETRY.descan,
-    help: "take a fitted plane off the centre of mass (default: off DPC alone, if the disk wanders)",
+    help: "subtract the descan from the centre of mass as well as from DPC (default: from DPC alone, if the disk is seen to wander)",
   },
   ...ORIENTATION,
 } as const satisfies OptionTable;

@@ -7,8 +7,15 @@ import type { SeriesResult } from "./present.ts";
 /** SSB of repeated scans. The public function of this name gives back the parts, and not their summary. */
 export const series = defineAnalysis<typeof SERIES_OPTIONS, SeriesResult, [datasets: readonly Dataset[]]>({
   name: "series",
-  summary: "SSB over numbered acquisitions, and their drift-aligned average",
-  inputs: [{ name: "FILE or DIR", help: "taken in the order of their numbers", takes: ["dataset"], isList: true }],
+  summary: "reconstruct a series of acquisitions by SSB, and optionally align and average them",
+  inputs: [
+    {
+      name: "FILE or DIR",
+      help: "the acquisitions, which are taken in the order of the numbers in their names",
+      takes: ["dataset"],
+      isList: true,
+    },
+  ],
   options: SERIES_OPTIONS,
   needsOneOf: ["fit", "aberrations"],
   hasParts: true,

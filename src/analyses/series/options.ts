@@ -8,12 +8,12 @@ export const SERIES_OPTIONS = {
       (value) => TEXT.accepts(value) || whole(0).accepts(value),
     ),
     flag: "--probe-from <NAME>",
-    help: "fit this acquisition alone, and use its probe for all (default: each has its own)",
+    help: "fit the probe on this acquisition alone, and use it for all the others (default: each has its own)",
   },
   average: {
     kind: SWITCH,
     flag: "--average",
-    help: "also align the members and average them; a script calls averageWaves instead",
+    help: "also align the reconstructions and average them; a script calls averageWaves instead",
   },
   ...SSB_OPTIONS,
 } as const satisfies OptionTable;

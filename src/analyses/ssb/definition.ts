@@ -11,7 +11,7 @@ const PHASE: Gate = { absolute: 2e-4, wrapped: true };
 /** Single-sideband ptychography: the complex wave and its phase, for given aberrations or fitted ones. */
 export const ssb = defineAnalysis<typeof SSB_OPTIONS, SsbResult>({
   name: "ssb",
-  summary: "single-sideband ptychography, with given or fitted aberrations",
+  summary: "reconstruct a phase image by single-sideband ptychography, with given or fitted aberrations",
   options: SSB_OPTIONS,
   needsOneOf: ["fit", "aberrations"],
   stored: {

@@ -10,9 +10,13 @@ export const RECONSTRUCT_OPTIONS = {
   regularised: {
     kind: SWITCH,
     flag: "--regularised",
-    help: "divide the transfer out, so that the phase of a thin specimen is at scale 1",
+    help: "divide out the transfer function, so that a thin specimen's phase has its true size in radians",
   },
-  loss: { kind: SWITCH, flag: "--loss", help: "also compute the variance loss" },
+  loss: {
+    kind: SWITCH,
+    flag: "--loss",
+    help: "also compute the variance loss, which says how much the bright-field pixels disagree about the phase",
+  },
   ...FIT,
 } as const satisfies OptionTable;
 

@@ -17,8 +17,15 @@ export const strain = defineAnalysis<
   [input: Dataset | DisksResult | StrainResult]
 >({
   name: "strain",
-  summary: "strain maps from the Bragg disks; FILE may also be a bundle of disks or of strain",
-  inputs: [{ name: "FILE", takes: ["dataset", "result"], by: "disks" }],
+  summary: "map the strain from the positions of the Bragg disks",
+  inputs: [
+    {
+      name: "FILE",
+      help: "an acquisition, or a bundle from an earlier run of disks or strain",
+      takes: ["dataset", "result"],
+      by: "disks",
+    },
+  ],
   options: STRAIN_OPTIONS,
   stored: {
     arrays: [...STORED_DISKS.arrays, ...MAPS, "strain_rr_error", "strain_cc_error", "fit_residual", "fit_disks"],

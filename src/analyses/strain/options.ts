@@ -31,22 +31,22 @@ export const STRAIN_OPTIONS = {
     kind: REGION,
     flag: "--reference <R0:R1,C0:C1>",
     parse: "region",
-    help: "the unstrained part of the selected scan, which also chooses the grain (default: the median lattice)",
+    help: "the part of the selected scan to take as unstrained, which also chooses the grain (default: compare with the median lattice)",
   },
   rotationDeg: {
     ...ORIENTATION.rotationDeg,
-    help: "the angle from the detector's frame to the scan's (default: the strain is along the detector's axes)",
+    help: "the angle from the detector's axes to the scan's, to give the strain along the scan's axes (default: give it along the detector's)",
   },
   transposed: {
     ...ORIENTATION.transposed,
-    help: "swap the detector's axes before rotating; a lattice's disks cannot show this",
-    negated: "do not (the default)",
+    help: "swap the detector's rows and columns before rotating; this cannot be measured from Bragg disks",
+    negated: "do not swap the detector's rows and columns (the default)",
   },
   latticePx: {
     kind: kindOf<readonly Pair[]>("two vectors in pixels that are not parallel", isBasis),
     flag: "--lattice <ROW,COL,ROW,COL>",
     parse: parseLattice,
-    help: "two lattice vectors, roughly, in pixels from the direct beam (default: found)",
+    help: "the rough positions of the reflections g1 and g2, in pixels from the direct beam (default: found from the disks)",
   },
   axis: {
     kind: kindOf<Pair>("two indices, not both 0", (pair) => isPair(pair) && (pair[0] !== 0 || pair[1] !== 0)),
@@ -58,7 +58,7 @@ export const STRAIN_OPTIONS = {
     kind: PAIRS,
     flag: "--reflection <H,K>",
     parse: addPair("--reflection", "H,K"),
-    help: "a dark-field image of the reflection H g1 + K g2; repeat it for more",
+    help: "make a dark-field image from the reflection H g1 + K g2; repeat it for more images",
   },
   ...ELLIPSE,
   maxStrain: {
@@ -68,13 +68,13 @@ export const STRAIN_OPTIONS = {
     ),
     flag: "--max-strain <FRACTION>",
     parse: parseShare,
-    help: "a lattice that is strained by more is another phase, and gives NaN (default: 0.1)",
+    help: "the largest strain to accept; beyond it a position counts as another phase, and gets NaN (default: 0.1)",
   },
   maxRotationDeg: {
     kind: numberIn("degrees", 0),
     flag: "--max-rotation <DEG>",
     parse: "degrees",
-    help: "a lattice that is turned by more is another grain, and gives NaN (default: 5)",
+    help: "the largest lattice rotation to accept; beyond it a position counts as another grain, and gets NaN (default: 5)",
   },
   ...SEARCH_OPTIONS,
 } as const satisfies OptionTable;

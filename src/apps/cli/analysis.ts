@@ -22,13 +22,18 @@ export function addAnalysis(program: Command, definition: Definition): void {
     else command.argument(`<${name}>`, help);
   }
   addFlags(command, definition.options).optionsGroup("Output:");
-  if (definition.hasParts) command.requiredOption("--out <DIR>", "a bundle for each result goes in DIR/NAME");
-  else command.option("--out <DIR>", `the bundle's folder (default: NAME_${definition.name})`);
+  if (definition.hasParts)
+    command.requiredOption("--out <DIR>", "the folder for the results; each is saved as a bundle in DIR/NAME");
+  else
+    command.option("--out <DIR>", `the folder to save the result in, as a bundle (default: NAME_${definition.name})`);
   command
-    .option("--json", `print ${definition.hasParts ? "the results as JSON" : "the manifest"} and nothing else`)
-    .option("--tiff", "also save the images as float32 TIFF")
-    .option("--refresh", "compute again even if the bundle is current")
-    .option("--overwrite", "replace a bundle of another source or analysis");
+    .option(
+      "--json",
+      `print ${definition.hasParts ? "the results" : "the bundle's manifest"} as JSON, and nothing else`,
+    )
+    .option("--tiff", "also save the images as float32 TIFF files, for ImageJ")
+    .option("--refresh", "compute the result again, even if the saved one is up to date")
+    .option("--overwrite", "allow replacing a bundle that came from another file or another analysis");
   addRunFlags(addSourceFlags(command)).action(async () => {
     const flags = command.opts<OutputFlags>();
     for (const [name, value] of Object.entries(flags))

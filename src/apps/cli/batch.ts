@@ -73,17 +73,24 @@ async function run(folder: string, sbatch: string[], flags: Flags): Promise<void
 export function addBatch(program: Command): void {
   const command = program
     .command("batch")
-    .description("every acquisition in a folder, one bundle each, with an index")
-    .argument("<DIR>")
-    .argument("[SBATCH OPTIONS...]", "after --, with --slurm")
-    .requiredOption("--out <DIR>", "where the bundles and the index go")
-    .option("--pipeline <FILE>", "more steps for each: JSON, or a TypeScript module")
-    .option("--watch", "go on, taking each acquisition once it is complete")
-    .option("--settle <SECONDS>", "how long it must lie unchanged first (default: 5)", parse.seconds)
-    .option("--slurm", "submit a job array, and a job that writes the index")
-    .option("--refresh", "compute again even what is current")
-    .option("--tiff", "also save the images as float32 TIFF")
-    .option("--overwrite", "replace a bundle of another source or analysis")
-    .option("--json", "print JSON and nothing else");
+    .description("process every acquisition in a folder, and write an index of the results")
+    .argument("<DIR>", "the folder to search for acquisitions, with the folders below it")
+    .argument("[SBATCH OPTIONS...]", "with --slurm, the options to pass to sbatch; put them after --")
+    .requiredOption("--out <DIR>", "the folder to save the bundles and the index in")
+    .option(
+      "--pipeline <FILE>",
+      "a JSON file or a TypeScript module that lists what to do after screening each acquisition",
+    )
+    .option("--watch", "keep running, and process each new acquisition once it is complete")
+    .option(
+      "--settle <SECONDS>",
+      "with --watch, how long an acquisition's files must stay unchanged before it is processed (default: 5)",
+      parse.seconds,
+    )
+    .option("--slurm", "submit the work to a Slurm cluster, with one task for each acquisition")
+    .option("--refresh", "compute every result again, even those that are up to date")
+    .option("--tiff", "also save the images as float32 TIFF files, for ImageJ")
+    .option("--overwrite", "allow replacing a bundle that came from another file or another analysis")
+    .option("--json", "print the outcome as JSON, and nothing else");
   addRunFlags(addSourceFlags(addFlags(command, SCREEN_OPTIONS, "Screening:"))).action(run);
 }

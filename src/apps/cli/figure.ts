@@ -91,28 +91,46 @@ export function addFigure(program: Command): void {
   const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
   program
     .command("figure")
-    .description("images and plots of bundles as SVG or PNG, with scale bars and colour bars")
-    .argument("<BUNDLE...>", "in this order; BUNDLE:adf,idpc chooses its panels", withWildcards)
-    .option("--out <FILE>", "NAME.svg or NAME.png", "figure.svg")
-    .option("--panels <LIST>", "such as adf,phase, from each bundle that has them (default: the chief images)", namesOf)
-    .option("--width <SIZE>", "such as 85mm, 7in or 1920px (default: 85mm for one panel, else 180mm)", width)
-    .option("--dpi <N>", "of a PNG (default: 300)", parse.number)
-    .option("--columns <N>", "panels in a row (default: up to 4)", parse.number)
-    .option("--font-size <POINTS>", "default: 8", parse.number)
-    .option("--title <TEXT>", 'once for each panel; "" for none', repeated)
-    .option("--no-letters", "no a, b, c")
-    .option("--no-marks", "no rings, arrows or outlines over the images")
-    .option("--same-limits", "images of the same name share their limits")
-    .option("--log", "a log scale for every image")
-    .option("--no-log", "a linear one")
-    .option("--overwrite", "replace a file of the same name")
-    .optionsGroup("One for all panels, or a list with one for each, where an empty entry keeps the default:")
+    .description("make an SVG or PNG figure from saved results, with scale bars and colour bars")
+    .argument(
+      "<BUNDLE...>",
+      "the bundles to show, in order; write BUNDLE:adf,idpc to choose a bundle's panels",
+      withWildcards,
+    )
+    .option("--out <FILE>", "the file to write, ending in .svg or .png", "figure.svg")
+    .option(
+      "--panels <LIST>",
+      "which images or plots to take from each bundle that has them, such as adf,phase (default: the main images)",
+      namesOf,
+    )
+    .option(
+      "--width <SIZE>",
+      "the width of the figure, such as 85mm, 7in or 1920px (default: 85mm for one panel, 180mm for more)",
+      width,
+    )
+    .option("--dpi <N>", "the resolution of a PNG, in dots per inch (default: 300)", parse.number)
+    .option("--columns <N>", "how many panels to put in each row (default: up to 4)", parse.number)
+    .option("--font-size <POINTS>", "the size of the text (default: 8)", parse.number)
+    .option("--title <TEXT>", 'a title above a panel; give it once for each panel, with "" for no title', repeated)
+    .option("--no-letters", "do not label the panels a, b, c")
+    .option("--no-marks", "do not draw rings, arrows or outlines over the images")
+    .option("--same-limits", "give images of the same name the same contrast limits, so that they can be compared")
+    .option("--log", "show every image on a logarithmic scale")
+    .option("--no-log", "show every image on a linear scale")
+    .option("--overwrite", "replace the output file if it already exists")
+    .optionsGroup(
+      "Contrast (give one value for all panels, or a list with one for each; an empty entry keeps the default):",
+    )
     .option(
       "--colormap <NAME>",
-      "gray, heat, diverging, viridis, magma, inferno, plasma, cividis or turbo",
+      "the colour map: gray, heat, diverging, viridis, magma, inferno, plasma, cividis or turbo",
       listOf(String),
     )
-    .option("--limits <LOW:HIGH>", "the values at its ends, in the colour bar's unit", listOf(parse.range))
-    .option("--percentiles <LOW:HIGH>", "or these percentiles (default: 0.2:99.8)", listOf(parse.range))
+    .option("--limits <LOW:HIGH>", "the values at the two ends of the colour bar, in its unit", listOf(parse.range))
+    .option(
+      "--percentiles <LOW:HIGH>",
+      "put the ends of the colour bar at these percentiles of the image (default: 0.2:99.8)",
+      listOf(parse.range),
+    )
     .action(run);
 }

@@ -65,7 +65,7 @@ export function optionsFrom<Table extends OptionTable>(table: Table, flags: obje
 }
 
 export function addCalibrationFlags(command: Command, table: OptionTable = CALIBRATION): Command {
-  return addFlags(command, table, "Calibration, as recorded (before any bin); a unit may follow, as in 0.02nm:");
+  return addFlags(command, table, "Calibration (give the values before any binning; a unit may follow, as in 0.02nm):");
 }
 
 export function addReadingFlags(command: Command): Command {
@@ -77,9 +77,13 @@ export function addBadPixelFlags(command: Command): Command {
 }
 
 export function addSourceFlags(command: Command): Command {
-  addFlags(addReadingFlags(command), SELECTION, "Selecting:")
-    .addOption(new Flag("--random <N>", "N positions drawn at random").argParser(parse.number).conflicts("positions"))
-    .option("--seed <N>", "for what is drawn at random", parse.number);
+  addFlags(addReadingFlags(command), SELECTION, "Selecting part of the data:")
+    .addOption(
+      new Flag("--random <N>", "use only N scan positions, drawn at random")
+        .argParser(parse.number)
+        .conflicts("positions"),
+    )
+    .option("--seed <N>", "the seed of the random numbers; the same seed gives the same choice", parse.number);
   return addCalibrationFlags(command);
 }
 

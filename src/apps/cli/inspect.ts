@@ -65,8 +65,8 @@ async function run(path: string, flags: SourceFlags & { json?: boolean }): Promi
 export function addInspect(program: Command): void {
   const command = program
     .command("inspect")
-    .description("what is there, and whether it is complete")
-    .argument("<FILE or DIR>")
-    .option("--json", "print JSON and nothing else: a list for a folder");
+    .description("show what a file or a folder holds, and whether each acquisition is complete")
+    .argument("<FILE or DIR>", "an acquisition, or a folder to search for acquisitions")
+    .option("--json", "print what was found as JSON, and nothing else; a folder gives a list");
   addSourceFlags(command).action(run);
 }

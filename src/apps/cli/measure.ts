@@ -43,8 +43,8 @@ async function run(file: string, flags: OutputFlags): Promise<void> {
 export function addMeasure(program: Command): void {
   const command = program
     .command("measure")
-    .description("time each analysis of a file on the CPU and the GPUs, so that auto can take the faster")
-    .argument("<FILE>")
-    .option("--json", "print the measurements and nothing else");
+    .description("time the analyses on the CPU and on each GPU, so that --backend auto can choose the faster")
+    .argument("<FILE>", "an acquisition that is typical of your work")
+    .option("--json", "print the measurements as JSON, and nothing else");
   addSourceFlags(addFlags(command, OPTIONS)).action(run);
 }

@@ -40,23 +40,34 @@ export function addMovie(program: Command): void {
   const list = (text: string): string[] => text.split(",");
   program
     .command("movie")
-    .description("a series of bundles as GIF or MP4")
+    .description("make a GIF or MP4 movie from a series of saved results")
     .argument(
       "<BUNDLE...>",
-      "in this order; a folder of bundles gives them in the order of their numbers",
+      "the bundles to show, in order; a folder of bundles is taken in the order of the numbers in their names",
       withWildcards,
     )
-    .option("--out <FILE>", "NAME.gif, or NAME.mp4 with ffmpeg", "movie.gif")
-    .option("--sort", "put the bundles in the order of their numbers")
-    .option("--panels <LIST>", "images side by side, such as adf,idpc,ssb/phase", list)
-    .option("--fps <N>", "frames a second (default: 4)", parse.number)
-    .option("--height <PIXELS>", "of a panel", parse.number)
-    .option("--colormap <NAME>", "gray, heat, diverging, viridis, magma, inferno, plasma, cividis or turbo")
-    .option("--limits <LOW:HIGH>", "the values at its ends", parse.range)
-    .option("--percentiles <LOW:HIGH>", "or these percentiles of the whole series (default: 0.2:99.8)", parse.range)
-    .option("--log", "a log scale")
-    .option("--labels <LIST>", "one for each frame (default: the acquisitions' names)", list)
-    .option("--no-labels", "neither text nor scale bars")
-    .option("--overwrite", "replace a file of the same name")
+    .option("--out <FILE>", "the file to write, ending in .gif, or in .mp4 if ffmpeg is installed", "movie.gif")
+    .option("--sort", "put the bundles in the order of the numbers in their names")
+    .option("--panels <LIST>", "which images to show side by side, such as adf,idpc,ssb/phase", list)
+    .option("--fps <N>", "how many frames to show each second (default: 4)", parse.number)
+    .option("--height <PIXELS>", "how tall each panel is, in pixels", parse.number)
+    .option(
+      "--colormap <NAME>",
+      "the colour map: gray, heat, diverging, viridis, magma, inferno, plasma, cividis or turbo",
+    )
+    .option("--limits <LOW:HIGH>", "the values at the two ends of the colour map", parse.range)
+    .option(
+      "--percentiles <LOW:HIGH>",
+      "put the ends of the colour map at these percentiles of the whole series (default: 0.2:99.8)",
+      parse.range,
+    )
+    .option("--log", "show the images on a logarithmic scale")
+    .option(
+      "--labels <LIST>",
+      "the text to write on each frame, separated by commas (default: the acquisitions' names)",
+      list,
+    )
+    .option("--no-labels", "do not draw text or scale bars")
+    .option("--overwrite", "replace the output file if it already exists")
     .action(run);
 }

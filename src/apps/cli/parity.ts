@@ -70,15 +70,16 @@ async function run(file: string, flags: Flags): Promise<void> {
 export function addParity(program: Command): void {
   const command = program
     .command("parity")
-    .description("back ends against the reference, which is slow: select a small --region")
-    .argument("<FILE>")
-    .option("--backend <NAMES>", "such as cpu,webgpu (default: all that can run)", (text, before: string[] = []) => [
-      ...before,
-      ...text.split(","),
-    ])
-    .option("--goldens <DIR>", "compare with the reference's saved results")
-    .option("--recapture", "run the reference, and save its results there")
-    .option("--out <DIR>", "for the bundles (default: NAME_parity)")
-    .option("--json", "print the verdicts and nothing else");
+    .description("check that the back ends agree with the reference; that is slow, so select a small --region")
+    .argument("<FILE>", "the acquisition to compare them on")
+    .option(
+      "--backend <NAMES>",
+      "which back ends to check, such as cpu,webgpu (default: all that can run here)",
+      (text, before: string[] = []) => [...before, ...text.split(",")],
+    )
+    .option("--goldens <DIR>", "compare with the reference's results that are saved in this folder")
+    .option("--recapture", "run the reference, and save its results in the --goldens folder")
+    .option("--out <DIR>", "the folder to save each back end's bundles in (default: NAME_parity)")
+    .option("--json", "print the verdicts as JSON, and nothing else");
   addSourceFlags(addFlags(command, OPTIONS)).action(run);
 }

@@ -54,14 +54,14 @@ async function run(folder: string, flags: ServeFlags, typed: Flags): Promise<voi
 export function addServe(program: Command): void {
   const command = program
     .command("serve")
-    .description("the viewer and the HTTP API, on loopback")
-    .argument("<DIR>")
-    .option("--port <N>", "0 takes any that is free", parse.number, 4747)
+    .description("start the viewer and the HTTP API, which only this computer can reach")
+    .argument("<DIR>", "the folder that holds your acquisitions")
+    .option("--port <N>", "the port to listen on; 0 takes any that is free", parse.number, 4747)
     .option(
       "--token",
-      "serve only those who have the link that is printed (the default; STEMKIT_TOKEN chooses its token)",
+      "answer only those who have the token in the printed link (the default; set STEMKIT_TOKEN to choose the token)",
     )
-    .option("--no-token", "let every account on this computer read the data");
+    .option("--no-token", "ask for no token, which lets every account on this computer read the data");
   addRunFlags(addCalibrationFlags(addBadPixelFlags(addReadingFlags(command))));
   const typed = typedFlags(command);
   command.action((folder: string, flags: ServeFlags) => run(folder, flags, typed));

@@ -17,8 +17,10 @@ export function addTools(stemkit: Command): void {
     add(stemkit);
   stemkit
     .command("doctor")
-    .description("what this machine can run, and how to get the rest")
-    .addOption(new Option("--build <BACKEND>", "first compile its library").choices(["cuda", "metal"]))
-    .option("--json", "print JSON and nothing else")
+    .description("show what works on this computer, and how to get what is missing")
+    .addOption(
+      new Option("--build <BACKEND>", "compile the library of this GPU back end first").choices(["cuda", "metal"]),
+    )
+    .option("--json", "print the outcome as JSON, and nothing else")
     .action(async (flags) => (await import("./doctor.ts")).doctor(flags));
 }
