@@ -23,6 +23,7 @@ export function deriveDataset(
     pixelMask: lastingMask(view),
     calibration: view.calibration(),
     narrowing: source.narrowing,
+    remade: source.remade,
     ...changes,
     warnings: [...view.warnings, ...(changes.warnings ?? [])],
   };

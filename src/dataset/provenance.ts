@@ -46,6 +46,8 @@ export interface SourceRecord {
   /** The references and values that were given for the detector, if any were. */
   readonly detector?: DetectorRecord;
   readonly narrowing?: Narrowing;
+  /** How the frames were centred or counted, if they were. */
+  readonly remade?: object;
   /** The record of the dataset that these frames were made from. */
   readonly derivedFrom?: object;
   readonly files: readonly FileIdentity[];
@@ -148,6 +150,7 @@ export function recordSource(view: View): SourceRecord {
     badPixels: { policy: view.policy, count: sum(toFloat64(view.bad)), sha256: sha256(view.bad) },
     ...(view.given && { detector: view.given }),
     narrowing: source.narrowing,
+    ...(source.remade && { remade: source.remade }),
     derivedFrom,
     files,
   };

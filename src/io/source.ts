@@ -100,6 +100,8 @@ export interface Source {
   readonly pixelMask?: Uint8Array;
   readonly calibration: Calibration;
   readonly narrowing?: Narrowing;
+  /** How the frames were centred or counted, if they were. */
+  readonly remade?: object;
   readonly warnings: readonly string[];
 }
 

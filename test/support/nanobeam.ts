@@ -44,7 +44,7 @@ const DEFAULTS = {
   specimenAt: () => ({}),
 };
 
-function poisson(random, mean) {
+export function poisson(random, mean) {
   if (mean > 25) return Math.max(0, Math.round(mean + Math.sqrt(mean) * random.normal()));
   let count = 0;
   for (let rest = Math.exp(mean) * random.uniform(); rest > 1; rest *= random.uniform()) count++;

@@ -41,6 +41,8 @@ const INPUTS = field(
 );
 const CONVERT = {
   format: field(choice(["arina", "emd", "hspy", "npy"])),
+  center: field(SWITCH),
+  electrons: field(SWITCH),
   dtype: field(choice([...DTYPES, "scaled_uint16"])),
   saturate: field(SWITCH),
   framesPerShard: field(whole(1)),

@@ -33,6 +33,8 @@ export interface StepContext {
 export interface ConvertStep {
   readonly run: "convert";
   readonly format: "arina" | "emd" | "hspy" | "npy";
+  readonly center?: boolean;
+  readonly electrons?: boolean;
   readonly dtype?: Dtype | "scaled_uint16";
   readonly saturate?: boolean;
   readonly framesPerShard?: number;

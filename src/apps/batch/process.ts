@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { type Definition, runAnalysis } from "../../analyses/definition.ts";
 import type { Input } from "../../analyses/inputs.ts";
+import { idealFrames } from "../../analyses/reductions/ideal-frames.ts";
 import { narrow } from "../../analyses/reductions/narrow.ts";
 import type { AnyResult } from "../../analyses/registry.ts";
 import { analysisNamed } from "../../analyses/registry.ts";
@@ -55,7 +56,8 @@ function checkValues(values: unknown): StepValues | undefined {
 
 async function convert(dataset: Dataset, step: ConvertStep, into: string, run: RunOptions): Promise<readonly string[]> {
   const options = { ...run, saturate: step.saturate, framesPerShard: step.framesPerShard };
-  const narrowed = step.dtype ? await narrow(dataset, step.dtype, options) : dataset;
+  const ideal = await idealFrames(dataset, { ...run, center: step.center, electrons: step.electrons });
+  const narrowed = step.dtype ? await narrow(ideal, step.dtype, options) : ideal;
   await save(narrowed, join(into, dataset.name + ENDINGS[step.format]), options);
   return narrowed.warnings.filter((warning) => !dataset.warnings.includes(warning));
 }

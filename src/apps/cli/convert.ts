@@ -3,12 +3,16 @@ import { DTYPES, type Dtype } from "../../core/arrays.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { formatShape } from "../../core/geometry.ts";
 import { plural } from "../../core/text.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
 import { BUNDLE_FORMAT, readJson, toJson } from "../../output/bundle/format.ts";
 import { addRunFlags, addSourceFlags, openOptions, type RunFlags, runOptions, type SourceFlags } from "./flags.ts";
 import { ProgressBar, print, whileWriting } from "./terminal.ts";
 import * as parse from "./values.ts";
 
 interface Flags extends SourceFlags, RunFlags {
+  center?: boolean;
+  disk?: Disk;
+  electrons?: boolean;
   dtype?: Dtype | "scaled_uint16";
   saturate?: boolean;
   shard?: number;
@@ -30,16 +34,18 @@ async function convertBundle(folder: string, out: string, { json, overwrite, ...
 async function run(file: string, out: string, flags: Flags): Promise<void> {
   if (readJson(file, "manifest.json")?.format === BUNDLE_FORMAT) return convertBundle(file, out, flags);
   const { open } = await import("../../dataset/dataset.ts");
+  const { idealFrames } = await import("../../analyses/reductions/ideal-frames.ts");
   const { narrow } = await import("../../analyses/reductions/narrow.ts");
   const { formatOfOutput } = await import("../../output/export/formats.ts");
   const { saveFrames } = await import("../../output/export/save.ts");
   const format = formatOfOutput(out);
   if (flags.saturate && !flags.dtype) throw invalidOption("--saturate needs --dtype");
   using progress = new ProgressBar();
-  const { saturate, overwrite, shard: framesPerShard } = flags;
+  const { center, disk, electrons, saturate, overwrite, shard: framesPerShard } = flags;
   const options = { ...runOptions(flags), saturate, overwrite, framesPerShard, onProgress: progress.show };
   using source = await open(file, openOptions(flags));
-  using dataset = flags.dtype ? await narrow(source, flags.dtype, options) : source;
+  using ideal = await idealFrames(source, { ...options, center, disk, electrons });
+  using dataset = flags.dtype ? await narrow(ideal, flags.dtype, options) : ideal;
   const { files, warnings: doubts } = await whileWriting((signal) => saveFrames(dataset, out, { ...options, signal }));
   progress[Symbol.dispose]();
 
@@ -64,6 +70,13 @@ export function addConvert(program: Command): void {
       "<OUT>",
       "NAME.emd, .hspy, .zspy or .zarr; for frames also NAME_master.h5, NAME.npy or NAME.resident; for disks also NAME.csv",
     )
+    .option("--center", "move the direct beam to the middle of every frame, which also removes descan")
+    .option(
+      "--disk <ROW,COL,RADIUS>",
+      "where the beam is for --center, in selected pixels (default: found)",
+      parse.disk,
+    )
+    .option("--electrons", "write whole electrons in place of an integrating detector's signal")
     .addOption(
       new Option("--dtype <NAME>", "narrow to this, if every value fits").choices([...DTYPES, "scaled_uint16"]),
     )
