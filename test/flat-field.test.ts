@@ -10,6 +10,7 @@ import { Random } from "../src/core/random.ts";
 import { viewOf } from "../src/dataset/dataset.ts";
 import { BACKENDS } from "./support/backends.ts";
 import { DISK_PIXELS, diskScan, SIDE } from "./support/scans.ts";
+import { startServer } from "./support/server.ts";
 import { makeStream, makeValues } from "./support/streams.ts";
 import {
   cli,
@@ -112,6 +113,8 @@ test("a detector's own chunks are corrected too, and what changes nothing leaves
   const half = (await totalOf(await open(demo))) / 2;
   expect([await totalOf(halved), await totalOf(resident)]).toEqual([half, half]);
   expect(wrap(recorded, { dark: 0, unitsPerElectron: 1, saturation: 4095 }).dtype).toBe("uint16");
+  const marked = wrap(recorded, { dark: frameOf(() => 0), gain: frameOf((pixel) => Math.sign(pixel)) });
+  expect([marked.dtype, (await valuesOf(marked)).slice(0, 2)]).toEqual(["uint16", [0, recorded.data[1]]]);
 });
 
 test("acquisitions are averaged, and an even exposure loses the dark level and is scaled to 1", async () => {
@@ -212,6 +215,30 @@ test("a batch corrects each scan, and takes no reference for one", async () => {
   });
   expect(items.map(({ name, countsPerFrame }) => [name, countsPerFrame])).toEqual([["scan", 3 * DISK_PIXELS]]);
   expect(readJson(join(out, "scan/manifest.json")).source.detector.dark.frames).toBe(4);
+});
+
+test("the server applies references from outside its folder, and takes none from a client", async () => {
+  const references = written({ dark, gain });
+  await using server = await startServer(written({ scan: recorded }).folder, [
+    "--dark",
+    references.dark,
+    "--gain",
+    references.gain,
+  ]);
+  const route = await server.routeOf("scan");
+  const under = (settings) => `settings=${encodeURIComponent(JSON.stringify(settings))}`;
+  const image = `${route}/image?row=8&col=7&inner=0&outer=6`;
+  expect((await server.array(image)).data[0]).toBe(8 * 3 * DISK_PIXELS);
+  expect((await server.array(`${image}&${under({ "units-per-electron": "8" })}`)).data[0]).toBe(3 * DISK_PIXELS);
+  expect((await server.request(`${image}&${under({ dark: references.gain })}`)).status).toBe(400);
+  expect(
+    (
+      await server.request(`${route}/screen`, {
+        method: "POST",
+        body: JSON.stringify({ select: { dark: references.gain } }),
+      })
+    ).status,
+  ).toBe(400);
 });
 
 withPython("Python gives a number or arrays", () => {

@@ -135,8 +135,6 @@ export function givenDetector(
     unitsPerElectron,
     saturation,
   };
-  if (!dark && !gain && (unitsPerElectron ?? 1) === 1) return { record };
-
   const Floats = sizeOf(storedDtype) === 8 ? Float64Array : Float32Array;
   const flatField = { storedDtype, dark: new Floats(darks), scale: new Floats(darks.length) };
   const bad = new Uint8Array(darks.length);
@@ -146,7 +144,11 @@ export function givenDetector(
     bad[pixel] = 1;
     flatField.dark[pixel] = flatField.scale[pixel] = 0;
   }
-  return { record, flatField, bad };
+  // A counter's references may do no more than mark its dead pixels, and its counts then stay whole.
+  const changesValues = bad.some(
+    (isBad, pixel) => !isBad && (flatField.dark[pixel] !== 0 || flatField.scale[pixel] !== 1),
+  );
+  return { record, bad, flatField: changesValues ? flatField : undefined };
 }
 
 /** What the pass makes of one raw value at each stored pixel. */
