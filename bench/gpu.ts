@@ -17,7 +17,7 @@ import { compare, gatedArrays } from "../src/apps/parity/gates.ts";
 import { openGpus } from "../src/apps/parity/measure.ts";
 import { decodeNpy } from "../src/core/npy.ts";
 import { wavelengthAngstrom } from "../src/core/optics/wavelength.ts";
-import { fixtureOf, PROBE } from "./fixtures.ts";
+import { fixtureOf } from "./fixtures.ts";
 import { fitGate, insist } from "./gates.ts";
 import { formatTime } from "./page.ts";
 import { scratchFolder } from "./processes.ts";
@@ -29,6 +29,7 @@ type Call = () => Promise<AnyResult>;
 
 const CALLS = 3;
 const PASSES = 3;
+const IN_FOCUS = { aberrations: { C10: 0 }, rotationDeg: 0 };
 const OPTICS = { voltageKv: 300, semiangleMrad: 25, stepAngstrom: 0.4 };
 const CRYSTAL_PROBE = { aberrations: { C10: -10, C12: 0 }, rotationDeg: 20 };
 const DETECTOR = { detectorShape: [128, 128], radiusPx: 26, offsetPx: [0, 0], deadPixels: 0 } as const;
@@ -104,12 +105,12 @@ export async function compareGpus(withPeer: boolean): Promise<void> {
   const [{ dataset: full }, { dataset: small }] = [await fixtureOf("full"), await fixtureOf("ptycho")];
   const prepared = async (backend: BackendName, held: DisposableStack): Promise<Call> => {
     const session = held.use(await prepareSsb(full, { backend }));
-    return () => session.reconstruct(PROBE);
+    return () => session.reconstruct(IN_FOCUS);
   };
   const rows = [
     ["Opening the back end", "", ...gpus.map(({ openMs }) => formatTime(openMs))],
     ["`screen`, 18 GiB", ...(await timeCalls(backends, (backend) => () => screen(full, { backend })))],
-    ["`ssb`, 18 GiB", ...(await timeCalls(backends, (backend) => () => ssb(full, { ...PROBE, backend })))],
+    ["`ssb`, 18 GiB", ...(await timeCalls(backends, (backend) => () => ssb(full, { ...IN_FOCUS, backend })))],
     ["The same, once prepared", ...(await timeCalls(backends, prepared))],
     [
       "`ssb --fit`, 288 MiB",

@@ -68,13 +68,18 @@ FUNCTION u64 transposeBits(u64 x) {
   return x ^ moved ^ moved << 28;
 }
 
+FUNCTION u64 bytesOfPlanes(POINTER(const u8) planes, u32 planeBytes) {
+  u64 bits = 0;
+  UNROLL for (u32 bit = 0; bit < 8; bit++) bits |= u64(planes[bit * planeBytes]) << 8 * bit;
+  return bits;
+}
+
 // Eight elements, from a byte of each of their planes. They are written as whole words.
 template <u32 size>
 FUNCTION void unshuffleEight(POINTER(const u8) planes, u32 planeBytes, POINTER(u64) out) {
   u64 words[size] = {};
   UNROLL for (u32 byte = 0; byte < size; byte++) {
-    u64 bits = 0;
-    UNROLL for (u32 bit = 0; bit < 8; bit++) bits |= u64(planes[(8 * byte + bit) * planeBytes]) << 8 * bit;
+    u64 bits = bytesOfPlanes(planes + 8 * byte * planeBytes, planeBytes);
     // The upper bytes of counts are nearly always 0.
     if (bits == 0) continue;
     bits = transposeBits(bits);
@@ -98,6 +103,10 @@ KERNEL(unshuffle) {
     if (p.elementSize == 1) unshuffleEight<1>(from, planeBytes, to);
     else if (p.elementSize == 2) unshuffleEight<2>(from, planeBytes, to);
     else if (p.elementSize == 4) unshuffleEight<4>(from, planeBytes, to);
-    else unshuffleEight<8>(from, planeBytes, to);
+    else  // In words, these would need more registers than a thread has.
+      for (u32 byte = 0; byte < 8; byte++) {
+        const u64 bits = transposeBits(bytesOfPlanes(from + 8 * byte * planeBytes, planeBytes));
+        for (u32 i = 0; i < 8; i++) out[8 * (8 * at + i) + byte] = u8(bits >> 8 * i);
+      }
   }
 }
