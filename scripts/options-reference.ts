@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "../ffi/package.ts";
 import { ANALYSES } from "../src/analyses/registry.ts";
-import type { OptionTable } from "../src/core/options.ts";
+import type { Option, OptionTable } from "../src/core/options.ts";
 import { CALIBRATION, READING, RUNNING, SELECTION } from "../src/dataset/options.ts";
 
 const INTRODUCTION = `# Options
@@ -16,10 +16,17 @@ and \`--overwrite\`, and the shared options from [Calibration](#calibration) on.
 
 <!-- Written by bun scripts/options-reference.ts, from the analyses' definitions. -->`;
 
+const code = (text: string): string => `\`${text}\``;
+
 function rowsOf(table: OptionTable, prefix = ""): string[] {
   return Object.entries(table).flatMap(([name, { flag, negated, help, kind }]) => {
-    const flags = [flag, negated && flag?.replace("--", "--no-")].filter(Boolean).map((text) => `\`${text}\``);
-    const cells = [flags.join(", "), `\`${prefix}${name}\``, kind.expected, help[0].toUpperCase() + help.slice(1)];
+    const flags = flag ? [flag, ...(negated ? [flag.replace("--", "--no-")] : [])] : [];
+    const cells = [
+      flags.map(code).join(", "),
+      code(prefix + name),
+      kind.expected,
+      help[0].toUpperCase() + help.slice(1),
+    ];
     return [
       `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`,
       ...rowsOf(kind.members ?? {}, `${name}.`),
@@ -27,25 +34,32 @@ function rowsOf(table: OptionTable, prefix = ""): string[] {
   });
 }
 
-function section(title: string, text: string, table: OptionTable): string {
-  return [
-    `## ${title}`,
-    "",
-    text,
-    "",
-    "| Flag | Name | Value in a script | Meaning |",
-    "| --- | --- | --- | --- |",
-    ...rowsOf(table),
-  ].join("\n");
+/** `describedIn` has the section in which each option was first described. Later ones only link to it. */
+function section(title: string, text: string, table: OptionTable, describedIn = new Map<Option, string>()): string {
+  const rows: string[] = [];
+  const shared = new Map<string, string[]>();
+  for (const [name, option] of Object.entries(table)) {
+    const earlier = describedIn.get(option);
+    if (earlier) shared.set(earlier, [...(shared.get(earlier) ?? []), code(option.flag?.split(" ")[0] ?? name)]);
+    else rows.push(...rowsOf({ [name]: option }));
+    describedIn.set(option, earlier ?? title);
+  }
+  const links = [...shared].map(
+    ([earlier, flags]) => `It takes ${new Intl.ListFormat("en-GB").format(flags)} as [${earlier}](#${earlier}) does.`,
+  );
+  const head = ["| Flag | Name | Value in a script | Meaning |", "| --- | --- | --- | --- |"];
+  const tables = rows.length > 0 ? [[...head, ...rows].join("\n")] : [];
+  return [`## ${title}`, [text, ...links].join("\n"), ...tables].join("\n\n");
 }
 
 export function optionsReference(): string {
+  const describedIn = new Map<Option, string>();
   const sections = [
     ...ANALYSES.map(({ name, summary, options, needsOneOf }) => {
       const needs = needsOneOf
         ? ` A command or a step needs one of ${needsOneOf.map((each) => `\`${each}\``).join(", ")}.`
         : "";
-      return section(name, `${summary[0].toUpperCase()}${summary.slice(1)}.${needs}`, options);
+      return section(name, `${summary[0].toUpperCase()}${summary.slice(1)}.${needs}`, options, describedIn);
     }),
     section(
       "Calibration",
