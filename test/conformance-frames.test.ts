@@ -242,6 +242,18 @@ describe.each(BACKENDS)("$name", ({ test, open, device }) => {
     expect(await expectAgreement(await open(), { ...stream, positions: 7, blocks }, { frames: "int32" })).toBe(true);
   });
 
+  test("enough frames for every thread to take some give the reference's outputs", async () => {
+    const spec = { shape: [8, 9], frames: 800, texture: "full range", seed: 2 };
+    for (const [dtype, kinds, more] of [
+      ["uint16", ["bitshuffle-lz4"], {}],
+      ["int16", [], { extremes: true, frames: "int16" }],
+      ["float32", [], { extremes: true }],
+    ]) {
+      const stream = streamOf({ ...spec, dtype, kinds });
+      expect(await expectAgreement(await open(), stream, { ...sumsOf(stream, 1), ...more })).toBe(true);
+    }
+  });
+
   test("float sums round as float64 does", async () => {
     const random = new Random(5);
     const values = Float64Array.from(

@@ -63,10 +63,14 @@ const kernelsHere = (await openCpu(1)).device;
 const hasAvx512 = kernelsHere.includes("avx512");
 // Kernels that will not run are compiled the quickest way.
 const UNUSED = ["-O0", "-fno-sanitize=all"];
-const sanitizing = (checks) => ({
-  flags: [`-fsanitize=${checks}`, "-fno-sanitize-recover=all", "-g1", "-O1"],
+const sanitizing = (checks, ...flags) => ({
+  flags: [`-fsanitize=${checks}`, "-fno-sanitize-recover=all", "-g1", "-O1", ...flags],
   portableFlags: kernelsHere.includes("portable") ? [] : UNUSED,
 });
+const forRaces = {
+  ...sanitizing("thread", "-Wl,--wrap=pthread_mutex_unlock"),
+  programFlags: ["-DSK_OVERLAP_THREADS"],
+};
 /** The cases that dwell on what one thread does with one chunk. */
 const ONE_THREADS_WORK = /damaged chunk|LZ4 blocks|long matches|at its maximum/;
 const arm = { arch: "arm64", compiler: ["aarch64-linux-gnu-g++"], flags: ["-O1"], portableFlags: UNUSED };
@@ -138,7 +142,7 @@ const CPUS = [
   {
     name: "cpu under ThreadSanitizer",
     test: (name, body) => ONE_THREADS_WORK.test(name) || needing(linux, "Linux")(name, body),
-    device: once(() => remote("tsan", ["env", "TSAN_OPTIONS=halt_on_error=1"], sanitizing("thread"), "")),
+    device: once(() => remote("tsan", ["env", "TSAN_OPTIONS=halt_on_error=1"], forRaces, "")),
   },
   {
     name: "cpu, NEON under qemu-user",

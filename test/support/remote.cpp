@@ -6,6 +6,8 @@
 // Arrays are allocated at their exact size and freed at once, so AddressSanitizer sees any overrun or
 // retained pointer.
 #include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdio>
@@ -34,6 +36,17 @@ char *readBytes(uint64_t length) {
 }
 
 }  // namespace
+
+#ifdef SK_OVERLAP_THREADS
+// The pool's lock orders items that happen not to overlap, which would hide their races. So a thread that has taken
+// an item waits for the others to take theirs.
+extern "C" int __real_pthread_mutex_unlock(pthread_mutex_t *);
+extern "C" int __wrap_pthread_mutex_unlock(pthread_mutex_t *mutex) {
+  const int status = __real_pthread_mutex_unlock(mutex);
+  usleep(100);
+  return status;
+}
+#endif
 
 int main(int, char **paths) {
   in = fopen(paths[1], "rb");
