@@ -1,5 +1,6 @@
 // Peak memory against the budget, for every analysis of some files. Exits 1 if a budget is not kept.
 //   bun bench/memory/sweep.ts FILE... [--budgets 100,300] [--threads 2] [--only screen,ssb]
+// test/python/write_chunkings.py writes one scan in several layouts, and bench/peers/on_layouts.py reads them with h5py.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";

@@ -100,25 +100,25 @@ export const DETECTOR = {
     kind: kindOf("a number, a file or an array", (value) => Number.isFinite(value) || isReference(value)),
     flag: "--dark <FILE|NUMBER>",
     parse: "fileOrNumber",
-    help: "What the detector reads with no beam, to subtract: one frame, an acquisition to average, or one level",
+    help: "subtract this dark reference, which is a frame, an acquisition to average, or one number for all pixels",
   },
   gain: {
     kind: kindOf("a file or an array", isReference),
     flag: "--gain <FILE>",
     parse: "file",
-    help: "Each pixel's response, to divide by: a map of values about 1, or an exposure to an even beam",
+    help: "divide by this gain reference, which is a map of each pixel's response or an exposure to an even beam",
   },
   unitsPerElectron: {
     kind: kindOf<number>("a number above 0", (value) => Number.isFinite(value) && (value as number) > 0),
     flag: "--units-per-electron <X>",
     parse: "number",
-    help: "What one electron adds to a pixel; frames are divided by it, so that results are in electrons",
+    help: "how much one electron adds to a pixel; frames are divided by it, so that results are in electrons",
   },
   saturation: {
     kind: kindOf<number>("a number above 0", (value) => Number.isFinite(value) && (value as number) > 0),
     flag: "--saturation <N>",
     parse: "number",
-    help: "The raw value at which a pixel clips, before any correction",
+    help: "the raw value at which a pixel clips, before any correction",
   },
 } as const satisfies OptionTable;
 

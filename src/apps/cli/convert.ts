@@ -64,25 +64,28 @@ async function run(file: string, out: string, flags: Flags): Promise<void> {
 export function addConvert(program: Command): void {
   const command = program
     .command("convert")
-    .description("a selection of frames, or a bundle's arrays, for another program")
-    .argument("<FILE>", "an acquisition, or a bundle")
+    .description("save an acquisition, a part of it, or a result in a format that another program reads")
+    .argument("<FILE>", "the acquisition or the bundle to convert")
     .argument(
       "<OUT>",
-      "NAME.emd, .hspy, .zspy or .zarr; for frames also NAME_master.h5, NAME.npy or NAME.resident; for disks also NAME.csv",
+      "the file to write, whose ending chooses the format: .emd, .hspy, .zspy or .zarr; for frames also _master.h5, .npy or .resident; for Bragg disks also .csv",
     )
     .option("--center", "move the direct beam to the middle of every frame, which also removes descan")
     .option(
       "--disk <ROW,COL,RADIUS>",
-      "where the beam is for --center, in selected pixels (default: found)",
+      "the bright-field disk that --center moves to the middle, in pixels after any crop and bin (default: measured)",
       parse.disk,
     )
     .option("--electrons", "write whole electrons in place of an integrating detector's signal")
     .addOption(
-      new Option("--dtype <NAME>", "narrow to this, if every value fits").choices([...DTYPES, "scaled_uint16"]),
+      new Option("--dtype <NAME>", "store the values as this type; it is refused unless every value fits").choices([
+        ...DTYPES,
+        "scaled_uint16",
+      ]),
     )
-    .option("--saturate", "clip what does not fit, for a copy that is only for browsing")
-    .option("--shard <N>", "frames in each ARINA data file (default: 10000)", parse.number)
-    .option("--overwrite", "replace files of the same names")
-    .option("--json", "print JSON and nothing else");
+    .option("--saturate", "clip the values that do not fit --dtype, and mark the copy as only for browsing")
+    .option("--shard <N>", "how many frames to put in each ARINA data file (default: 10000)", parse.number)
+    .option("--overwrite", "replace the output files if they already exist")
+    .option("--json", "print the outcome as JSON, and nothing else");
   addRunFlags(addSourceFlags(command)).action(run);
 }
