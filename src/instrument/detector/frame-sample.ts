@@ -38,7 +38,7 @@ function positionsInRuns([rows, cols]: Pair, count: number): Int32Array {
   const total = rows * cols;
   if (count >= total) return Int32Array.from({ length: total }, (_, at) => at);
   const runs = clamp(count >> 2, 1, MOST_RUNS);
-  const length = Math.floor(count / runs);
+  const length = 2 * Math.floor(count / runs / 2);
   const starts = Array.from({ length: runs }, (_, run) => {
     const [first, end] = [run, run + 1].map((part) => Math.floor((part * total) / runs));
     return first + Math.floor((((run + 1) * GOLDEN_RATIO) % 1) * (end - first - length));

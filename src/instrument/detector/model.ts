@@ -38,16 +38,18 @@ export interface DetectorModel {
   readonly clipped?: Float32Array;
 }
 
-export const PERFECT_COUNTER: DetectorModel = {
-  kind: "counting",
-  pedestal: measured(0),
-  unitsPerElectron: measured(1),
-  readNoise: measured(0),
-  blurPx: measured(0),
-  saturation: unknown(Number.POSITIVE_INFINITY),
-  threshold: measured(0),
-  noiseUnits: 1,
-};
+/** The part of the model that the noise shows. */
+export type Response = Omit<DetectorModel, "saturation" | "threshold" | "clipped">;
+
+export const UNCLIPPED = { saturation: unknown(Number.POSITIVE_INFINITY), threshold: measured(0) };
+
+/** A clean counter, each of whose counts is stored as `step`. */
+export function counterOf(step: number): Response {
+  const none = measured(0);
+  return { kind: "counting", pedestal: none, unitsPerElectron: measured(step), readNoise: none, blurPx: none, noiseUnits: step };
+}
+
+export const PERFECT_COUNTER: DetectorModel = { ...counterOf(1), ...UNCLIPPED };
 
 export type FrameFault = "empty" | "garbage" | "torn";
 
@@ -76,16 +78,22 @@ export function lessDark(pattern: Float64Array, { dark }: DetectorModel): Float6
   return dark ? pattern.map((value, pixel) => value - dark[pixel]) : pattern;
 }
 
+/** Along one axis. The weights sum to 1. */
+export function blurWeights(blurPx: number): number[] {
+  const reach = Math.ceil(5 * blurPx);
+  const weights = Array.from({ length: 2 * reach + 1 }, (_, at) => (at === reach ? 1 : Math.exp(-0.5 * ((at - reach) / blurPx) ** 2)));
+  const total = weights.reduce((a, b) => a + b);
+  return weights.map((weight) => weight / total);
+}
+
+/** Along one axis, the covariance that a blur gives white noise of variance 1, between pixels `offset` apart. */
+export function blurCovariance(weights: readonly number[], offset: number): number {
+  return weights.reduce((sum, weight, at) => sum + weight * (weights[at + offset] ?? 0), 0);
+}
+
 /** The share of a pixel's shot-noise variance that the blur leaves in it. The rest is shared with its neighbours. */
 export function unsharedNoise({ blurPx, glow }: Pick<DetectorModel, "blurPx" | "glow">): number {
-  let weights = 1;
-  let squares = 1;
-  for (let offset = 1; offset < 5 * blurPx.value; offset++) {
-    const weight = Math.exp(-0.5 * (offset / blurPx.value) ** 2);
-    weights += 2 * weight;
-    squares += 2 * weight * weight;
-  }
-  return (((1 - (glow?.share ?? 0)) * squares) / weights ** 2) ** 2;
+  return ((1 - (glow?.share ?? 0)) * blurCovariance(blurWeights(blurPx.value), 0)) ** 2;
 }
 
 /** The variance of one pixel whose mean, less the dark level, is `signal`. */

@@ -1,0 +1,101 @@
+// What the values alone tell: the step between them, a pile at the greatest, and a gap above zero.
+import type { Frame, FrameSample } from "./frame-sample.ts";
+
+export interface Levels {
+  readonly least: number;
+  readonly greatest: number;
+  /** The least value above 0. */
+  readonly faintest: number;
+  /** Every value is a whole multiple of it. It is 0 if there is no such step. */
+  readonly step: number;
+}
+
+/** Of a step: float32 keeps a multiple of thousands this well. */
+const ROUNDING = 2e-3;
+/** So many values past the greatest would not all be missing by chance. */
+const LEAST_MISSING = 12;
+/** Fewer equal values than this can be chance. */
+const LEAST_PILE = 4;
+/** A pixel this many times as bright as all its neighbours is stuck, for no beam is so sharp. */
+const STUCK_CONTRAST = 20;
+/** The depths of counters and converters. */
+const FULL_SCALES = [6, 8, 10, 12, 14, 16, 24, 32].map((bits) => 2 ** bits - 1);
+
+function areMultiples({ frames, bad }: FrameSample, step: number): boolean {
+  for (const frame of frames) {
+    for (let pixel = 0; pixel < frame.length; pixel++) {
+      const multiple = frame[pixel] / step;
+      if (Math.abs(multiple - Math.round(multiple)) > ROUNDING && !bad[pixel]) return false;
+    }
+  }
+  return true;
+}
+
+export function levelsOf(sample: FrameSample): Levels {
+  const { frames, bad } = sample;
+  let least = Number.POSITIVE_INFINITY;
+  let faintest = Number.POSITIVE_INFINITY;
+  let greatest = Number.NEGATIVE_INFINITY;
+  for (const frame of frames) {
+    for (let pixel = 0; pixel < frame.length; pixel++) {
+      const value = frame[pixel];
+      if (bad[pixel] || value - value !== 0) continue;
+      if (value < least) least = value;
+      if (value > greatest) greatest = value;
+      if (value > 0 && value < faintest) faintest = value;
+    }
+  }
+  const isWhole = !(frames[0] instanceof Float32Array || frames[0] instanceof Float64Array);
+  const steps = [faintest, 1].filter((step) => step <= greatest && greatest < 2 ** 32 * step);
+  const step = isWhole && faintest === 1 ? 1 : (steps.find((each) => areMultiples(sample, each)) ?? 0);
+  return { least, greatest, faintest, step };
+}
+
+/** How many values lie in `least <= value < end`. */
+function countBetween({ frames, bad }: FrameSample, least: number, end: number): number {
+  let count = 0;
+  for (const frame of frames) {
+    for (let pixel = 0; pixel < frame.length; pixel++)
+      if (frame[pixel] >= least && frame[pixel] < end && !bad[pixel]) count++;
+  }
+  return count;
+}
+
+function placesOf(frame: Frame, value: number): number[] {
+  const places: number[] = [];
+  for (let pixel = frame.indexOf(value); pixel >= 0; pixel = frame.indexOf(value, pixel + 1)) places.push(pixel);
+  return places;
+}
+
+/** Lone pixels that hold the greatest value in every frame. They would pass for clipping, and hide the true one. */
+export function stuckPixels({ frames, bad, shape: [, cols] }: FrameSample, { greatest }: Levels): number[] {
+  const isLone = (frame: Frame, pixel: number): boolean =>
+    [-cols, -1, 1, cols].every((offset) => !(frame[pixel + offset] * STUCK_CONTRAST > greatest));
+  return placesOf(frames[0], greatest).filter(
+    (pixel) => !bad[pixel] && frames.every((frame) => frame[pixel] === greatest && isLone(frame, pixel)),
+  );
+}
+
+/** Whether the values end abruptly. A shallow counter's pile need not stand higher than the count before it. */
+export function isClipped(sample: FrameSample, { least, greatest, step }: Levels): boolean {
+  if (!(greatest > Math.max(0, least))) return false;
+  let pile = 0;
+  for (const frame of sample.frames) for (const pixel of placesOf(frame, greatest)) if (!sample.bad[pixel]) pile++;
+  if (pile < (FULL_SCALES.includes(greatest) ? 2 : LEAST_PILE)) return false;
+  if (step === 0) return true;
+  const before = countBetween(sample, greatest - 1.5 * step, greatest - step / 2);
+  if (FULL_SCALES.includes(greatest) && pile > 2 * before + 1) return true;
+  // Poisson's tail falls by this ratio from one count to the next.
+  const ratio = (pile / (before + 1)) * (greatest / (greatest + step));
+  return pile * ratio > LEAST_MISSING;
+}
+
+/** Whether values begin abruptly above a pile of zeros and go on from there, which counts times a gain do not. */
+export function isThresholded(sample: FrameSample, { least, faintest, step }: Levels): boolean {
+  if (least !== 0 || !Number.isFinite(faintest) || faintest < 2.5 * step) return false;
+  const width = Math.max(step, faintest / 10);
+  const first = countBetween(sample, faintest, faintest + width);
+  const next = countBetween(sample, faintest + width, faintest + 3 * width);
+  const between = countBetween(sample, 1.4 * faintest, 1.8 * faintest);
+  return first > 2 * LEAST_MISSING && first > next / 10 && between > first / 200;
+}

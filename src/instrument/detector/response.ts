@@ -1,0 +1,160 @@
+// How a detector that does not simply count answers to electrons: its pedestal, units, read noise and blur.
+import { mean } from "../../core/maths.ts";
+import { type Estimate, type Floor, floorOf } from "./floor.ts";
+import type { Levels } from "./levels.ts";
+import { counterOf, measured, type Quantity, type Response, unknown } from "./model.ts";
+import { fitNoise, likeScintillator, type NoiseFit } from "./noise-fit.ts";
+import { noiseFramesOf } from "./noise-frames.ts";
+import { type NoiseTiles, noiseTiles } from "./noise-tiles.ts";
+import { unrectify } from "./rectified.ts";
+import { percentile, spreadOf } from "./robust.ts";
+import type { SoundSample } from "./sound-sample.ts";
+import { findStripes } from "./stripes.ts";
+
+/** A pixel that is clipped or zeroed more often than this shows too little of its noise. */
+const MOST_CENSORED = 0.03;
+/** Of the stripes, this share cannot be told from the pattern. */
+const STRIPE_ERROR = 0.2;
+/** What is left of the specimen is about this many times what can be seen of it. */
+const LEFTOVER_FACTOR = 3;
+/** The share of tiles that a fit must explain. */
+const LEAST_EXPLAINED = 0.6;
+/** Standard errors past which a value is called unknown: of the units as a share, and of the pedestal in electrons. */
+const MOST_UNITS_ERROR = 0.15;
+const MOST_PEDESTAL_ERROR = 0.1;
+/** What the fit cannot know of itself: real blurs are not Gaussian. */
+const LEAST_ERROR = 0.05;
+/** A scintillator's light varies from one electron to the next, which adds about this to the variance (Swank, 1973). */
+const EXCESS_NOISE = 0.2;
+/** Under this, a blur cannot be told from none. */
+const LEAST_BLUR_PX = 0.33;
+const LEAST_GLOW = 0.06;
+/** Without noise, the finest scale varies this much less than a coarse one. */
+const NOISELESS_RATIO = 0.05;
+
+const UNKNOWN: Response = {
+  kind: "unknown",
+  pedestal: unknown(0),
+  unitsPerElectron: unknown(1),
+  readNoise: unknown(0),
+  blurPx: unknown(0),
+  noiseUnits: 1,
+};
+const NOISELESS: Response = { ...UNKNOWN, kind: "noiseless", readNoise: measured(0), noiseUnits: 0 };
+
+/** How much a tile's dark level differs from the next one's, going by the roughness of the dim pixels. */
+function darkErrorOf(level: Float64Array, cols: number, stripes: Float64Array | undefined): number {
+  const dim = percentile(level, 0.25);
+  const twists = level.map((own, pixel) =>
+    level[pixel + 3] <= dim ? (own - level[pixel + 1] - level[pixel + cols] + level[pixel + cols + 1]) / 2 : Number.NaN,
+  );
+  return Math.hypot(spreadOf(twists).deviation / 4, stripes ? STRIPE_ERROR * spreadOf(stripes).deviation : 0);
+}
+
+function varianceAt({ noises }: NoiseTiles, scale: number, share: number): number {
+  return percentile(noises.map((noise) => (noise.scale === scale && noise.variance > 0 ? noise.variance : Number.NaN)), share);
+}
+
+/** The specimen and the current only add to the variance of the frames' sums, so that bounds the shot noise. */
+function mostNoiseUnits({ sums, mean: pattern }: SoundSample, pedestal: number, readVariance: number): number {
+  const changes = sums.flatMap((sum, at) => (at % 2 ? [(sum - sums[at - 1]) * Math.SQRT1_2] : []));
+  const limit = 4 * spreadOf(changes).deviation;
+  const usual = changes.filter((change) => Math.abs(change) <= limit);
+  if (usual.length < 16) return Number.POSITIVE_INFINITY;
+  const pixels = pattern.filter(Number.isFinite).length;
+  const variance = mean(usual.map((change) => change * change)) * (1 + 2 * Math.sqrt(2 / usual.length));
+  const most = (variance - pixels * readVariance) / (percentile(sums, 0.5) - pixels * pedestal);
+  return most > 0 ? most : Number.POSITIVE_INFINITY;
+}
+
+function quantityOf({ value, error }: Estimate, isSure: boolean): Quantity {
+  return { value, origin: isSure ? "measured" : "unknown", uncertainty: error };
+}
+
+function responseOf(fit: NoiseFit, floor: Floor, mostUnits: (pedestal: number, readVariance: number) => number): Response {
+  const readVariance = floor.bare?.readVariance ?? Math.max(0, fit.readVariance.value);
+  const signal = Math.max(0, fit.floorSignal.value);
+  const noiseUnits = Math.min(fit.noiseUnits.value, mostUnits(floor.level - signal, readVariance));
+  const excess = EXCESS_NOISE * likeScintillator(fit.blurPx.value, Math.sqrt(readVariance) / noiseUnits);
+  const units = noiseUnits / (1 + excess);
+  const overshoot = fit.noiseUnits.value / noiseUnits - 1;
+  const error = Math.hypot(fit.noiseUnits.error / fit.noiseUnits.value, LEAST_ERROR, excess / 3, 1 - fit.explained, overshoot);
+  const pedestalError = Math.hypot(fit.floorSignal.error, error * signal, fit.floorSignal.value - signal);
+  const read = Math.sqrt(readVariance);
+  const readError = floor.bare ? 0.15 * read : Math.sqrt(readVariance + fit.readVariance.error) - read;
+  const isBlurred = fit.blurPx.value > Math.max(LEAST_BLUR_PX, 2 * fit.blurPx.error);
+  return {
+    kind: "integrating",
+    pedestal: quantityOf({ value: floor.level - signal, error: pedestalError }, pedestalError <= MOST_PEDESTAL_ERROR * units),
+    unitsPerElectron: quantityOf({ value: units, error: error * units }, error <= MOST_UNITS_ERROR),
+    readNoise: quantityOf({ value: read, error: readError }, readError <= 0.3 * read || readError < 0.05 * units),
+    blurPx: quantityOf({ value: isBlurred ? fit.blurPx.value : 0, error: Math.hypot(fit.blurPx.error, LEAST_ERROR * fit.blurPx.value) }, fit.blurPx.error < 0.2),
+    noiseUnits,
+    ...(fit.glowShare.value > LEAST_GLOW && { glow: { share: fit.glowShare.value, blurPx: fit.glowPx } }),
+  };
+}
+
+/** For data whose shot noise does not show. If read noise drowns it, the floor may still be plainly no signal. */
+function withoutShotNoise(tiles: NoiseTiles, floor: Floor, { least, step }: Levels, isCut: boolean): Response {
+  const [fine, coarse] = [0, 3].map((scale) => varianceAt(tiles, scale, 0.5));
+  if (least >= 0 && tiles.noises.length > 0 && !(fine > NOISELESS_RATIO * coarse)) return NOISELESS;
+  const dimmest = percentile(tiles.noises.map(({ level }) => level), 0.25);
+  const dim = { ...tiles, noises: tiles.noises.filter(({ level }) => level <= dimmest) };
+  const read = Math.sqrt(varianceAt(dim, 0, 0.5));
+  if (!(read > step)) return UNKNOWN;
+  const isAtZero = (isCut || least < 0) && floor.level < 0.2 * read;
+  return {
+    ...UNKNOWN,
+    kind: "integrating",
+    pedestal: isAtZero ? measured(floor.level, 0.05 * read) : unknown(0),
+    readNoise: quantityOf({ value: read, error: 0.1 * read }, varianceAt(dim, 1, 0.5) < 1.5 * read * read),
+    // Read noise stands in for the unseen shot noise, which is smaller.
+    unitsPerElectron: unknown(read / 2),
+    noiseUnits: read / 2,
+  };
+}
+
+/** Whole counts with neither pedestal nor read noise, perhaps with a gain, or several to an electron. */
+function asCounter(response: Response, { least, step }: Levels): Response | undefined {
+  const { pedestal, readNoise, unitsPerElectron: units, blurPx, noiseUnits } = response;
+  const isNone = ({ value, uncertainty = 0 }: Quantity, slack: number): boolean => Math.abs(value) <= slack + 3 * uncertainty;
+  const isExact = least === 0 && readNoise.value === 0 && readNoise.uncertainty === 0;
+  const isSimple = Math.abs(Math.log(noiseUnits / step)) < 0.25 + (2 * (units.uncertainty ?? 0)) / units.value && blurPx.value < 0.45;
+  if (least < 0 || !(isExact || (isSimple && isNone(pedestal, 0.3 * step) && isNone(readNoise, 0.5 * step)))) return undefined;
+  return isSimple ? counterOf(step) : { ...response, ...counterOf(units.value), unitsPerElectron: units, blurPx };
+}
+
+/** `censored` is, for each pixel, the share of its values that are clipped or under a threshold. The sample is used up. */
+export function measureResponse(sample: SoundSample, levels: Levels, censored: Float32Array, isThresholded: boolean): Response {
+  const { shape } = sample;
+  const cut = levels.least === 0 && !isThresholded ? unrectify(sample, levels.step) : undefined;
+  const uncut = cut?.mean ?? sample.mean;
+  const stripes = isThresholded ? undefined : findStripes(uncut, shape);
+  const level = stripes ? uncut.map((value, pixel) => value - stripes[pixel]) : uncut;
+  const usable = Float32Array.from(level, (value, pixel) => (censored[pixel] > MOST_CENSORED ? Number.NaN : value));
+  const whole = floorOf(sample, level);
+  // A pile at zero is no sharp peak of empty pixels if the values beside it are not single counts.
+  const isPiled = levels.least === 0 && levels.faintest < 0.3 * Math.sqrt(percentile(sample.variance, 0.15));
+  const floor = cut || isThresholded || isPiled ? { level: whole.level } : whole;
+  const { images, leftover } = noiseFramesOf(sample);
+  const tiles = noiseTiles(images, shape, level, usable, cut);
+  const fit = fitNoise(tiles, floor, { dark: darkErrorOf(level, shape[1], stripes), leftover: LEFTOVER_FACTOR * leftover });
+
+  const isSeen = fit && fit.explained >= LEAST_EXPLAINED && fit.noiseUnits.value > 2 * fit.noiseUnits.error;
+  const isLinear = !cut && censored.every((share) => share === 0);
+  const response = isSeen
+    ? responseOf(fit, floor, (...known) => (isLinear ? mostNoiseUnits(sample, ...known) : Number.POSITIVE_INFINITY))
+    : withoutShotNoise(tiles, floor, levels, cut !== undefined);
+  const counter = isSeen && !isThresholded && asCounter(response, levels);
+  if (counter) return counter;
+
+  const { value, uncertainty = Number.POSITIVE_INFINITY, origin } = response.pedestal;
+  const pedestal = origin === "measured" || Math.abs(value) > 3 * uncertainty ? value : 0;
+  if (pedestal === 0 && !cut) return response;
+  const dark = level.map((own, pixel) => {
+    if (Number.isNaN(own)) return 0;
+    const offset = pedestal + (stripes?.[pixel] ?? 0);
+    return isThresholded ? offset * (1 - sample.zeros[pixel]) : offset + sample.mean[pixel] - uncut[pixel];
+  });
+  return { ...response, dark };
+}
