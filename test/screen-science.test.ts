@@ -163,7 +163,7 @@ describe("DPC", () => {
 
 test.each([
   ["all zeros", [4, 5], () => 0, "Every count is zero"],
-  ["empty frames", [4, 5], (at) => (at < 2 * 63 ? 0 : at % 7), "2 of 20 frames"],
+  ["empty frames", [4, 5], (at) => (at < 2 * 63 ? 0 : at % 7), "2 frames are bad: empty at (0, 0), (0, 1)"],
   ["a line scan", [1, 20], (at) => at % 5, "no DPC"],
 ])("%s: finite results and a warning", async (_name, scanShape, value, warning) => {
   const result = await screen(

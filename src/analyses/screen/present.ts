@@ -1,4 +1,7 @@
+import { toFloat64 } from "../../core/arrays.ts";
 import { formatNumber } from "../../core/text.ts";
+import { isBrightFieldClipped } from "../../instrument/detector/warnings.ts";
+import { currentPlot, detectorFacts, detectorPanels, doseFact } from "../presentation/detector.ts";
 import {
   confidenceFacts,
   correctionFacts,
@@ -29,10 +32,12 @@ export function present(result: ScreenResult): Presentation {
   const deflection = { palette: "diverging", unit: "px" } as const;
   const phaseUnit = { unit: idpcToRadians ? "rad" : "px²", factor: idpcToRadians };
   const step = parameters.calibration.stepAngstrom?.value;
-  const dose: Fact = {
+  const { detector } = results;
+  // Counts are a dose only where they are electrons.
+  const counts: Fact = {
     label: "Counts a frame",
     value: formatNumber(meanCountsPerFrame ?? Number.NaN),
-    note: step && `${formatNumber(meanCountsPerFrame / (step[0] * step[1]))} per Å²`,
+    note: step && !detector ? `${formatNumber(meanCountsPerFrame / (step[0] * step[1]))} per Å²` : undefined,
   };
   const rotation =
     rotationDeg === null
@@ -44,12 +49,14 @@ export function present(result: ScreenResult): Presentation {
             rotationEvidence ? `180° choice: ${rotationEvidence.confidence} confidence` : "given",
           ),
         ];
+  const isFlattened = detector && isBrightFieldClipped(detector);
   return {
     title: "Screening",
     mainPanel: "adf",
     facts: [
       ...shapeFacts(result),
-      dose,
+      ...detectorFacts(detector),
+      doseFact(result, detector) ?? counts,
       diskFact(disk, diskOrigin),
       ...correctionFacts(results),
       ...rotation,
@@ -61,14 +68,18 @@ export function present(result: ScreenResult): Presentation {
       ...panel("adf", { title: "Annular dark field", note: "R to 2R", large: true }),
       ...panel("idpc", {
         title: "Integrated DPC",
-        note: results.confidence === "low" ? "may be inverted" : "defocus can reverse its contrast",
+        note: isFlattened
+          ? "weakened by clipping"
+          : results.confidence === "low"
+            ? "may be inverted"
+            : "defocus can reverse its contrast",
         large: true,
         ...phaseUnit,
       }),
       ...(rotationEvidence?.confidence === "low" && arrays.idpc
         ? [otherBranchPanel({ name: "idpc", array: arrays.idpc, scale, ...phaseUnit })]
         : []),
-      ...panel("bf", { title: "Bright field", note: "0 to R" }),
+      ...panel("bf", { title: "Bright field", note: isFlattened ? "0 to R; clipped" : "0 to R" }),
       ...panel("abf", { title: "Annular BF", note: "R/2 to R" }),
       ...panel("df", { title: "Dark field", note: "beyond R" }),
       ...panel("total", { title: "Total", note: "whole detector" }),
@@ -77,6 +88,8 @@ export function present(result: ScreenResult): Presentation {
       ...panel("dpc_col", deflection),
       ...panel("com_row", deflection),
       ...panel("com_col", deflection),
+      ...detectorPanels(result, detector, diskOrigin === "stand-in" ? undefined : disk),
     ],
+    plots: currentPlot(toFloat64(arrays.total.data), arrays.total.shape),
   };
 }

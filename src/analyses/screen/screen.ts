@@ -9,6 +9,7 @@ import {
   sizeOf,
   sumDtypeOf,
   type TypedArray,
+  toFloat64,
 } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
@@ -20,6 +21,8 @@ import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
+import { type DetectorFindings, detectorArrays, recordDetector } from "../../instrument/detector/record.ts";
+import { spoilsBrightField } from "../../instrument/detector/warnings.ts";
 import { centresLessPlane } from "../../instrument/dpc/center-of-mass.ts";
 import {
   type Dpc,
@@ -43,7 +46,7 @@ const LEAST_DESCAN_PX = 0.02;
 
 interface ScreenFindings {
   readonly corrected?: Corrections;
-  /** In the disk, the rotation and the transpose. `low` comes with a warning that says what would settle it. */
+  /** In the disk, the detector, the rotation and the transpose. `low` comes with a warning that says what would settle it. */
   readonly confidence: Confidence;
   readonly disk: Disk;
   readonly diskOrigin: "found" | "given" | "stand-in";
@@ -55,12 +58,15 @@ interface ScreenFindings {
   readonly idpcToRadians?: number;
   readonly meanCountsPerFrame: number;
   readonly hotPixels: readonly Pair[];
+  /** Absent in a bundle from before the detector was measured. */
+  readonly detector?: DetectorFindings;
 }
 
 type ScreenArrays = Readonly<
   Record<"mean_dp" | "com_row" | "com_col", NdArray<"float64">> &
     Record<"total" | "bf" | "abf" | "adf" | "df", NdArray<SumDtype>> &
-    Partial<Record<"dpc_row" | "dpc_col" | "idpc", NdArray<"float64">>>
+    Partial<Record<"dpc_row" | "dpc_col" | "idpc", NdArray<"float64">>> &
+    ReturnType<typeof detectorArrays>
 >;
 
 export type ScreenResult = Result<"screen", ScreenFindings, ScreenArrays>;
@@ -115,6 +121,8 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
     "The scan is under 3 positions wide, so there is no DPC and no rotation. Give a larger --region.",
   ];
   const isDiskInDoubt = isBeamInDoubt(found, options.disk !== undefined) || isCut(found.disk, detectorShape);
+  const detector = recordDetector(view, found.detector, found);
+  const isSpoiled = spoilsBrightField(detector, area(scanShape));
   const diskOrigin = options.disk ? "given" : found.search.disk ? "found" : "stand-in";
   const frequency = pixelFrequency(asked.calibration, diskOrigin === "stand-in" ? undefined : found.disk.radiusPx);
   const counts = (data: TypedArray<SumDtype>): NdArray<SumDtype> => ndArray(sumDtypeOf(view.dtype), scanShape, data);
@@ -125,7 +133,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
     parameters: asked,
     backend: recordBackend(backend),
     results: {
-      confidence: doubts.length > 0 || isDiskInDoubt ? "low" : "high",
+      confidence: doubts.length > 0 || isDiskInDoubt || isSpoiled ? "low" : "high",
       disk: found.disk,
       diskOrigin,
       ...correctionsOf(geometry),
@@ -133,8 +141,9 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       transposed: dpc?.transposed ?? false,
       rotationEvidence: dpc?.evidence,
       idpcToRadians: dpc && frequency && step ? 2 * Math.PI * frequency * step[0] : undefined,
-      meanCountsPerFrame: mean(found.totals),
+      meanCountsPerFrame: mean(toFloat64(total)),
       hotPixels: found.search.hotPixels,
+      detector,
     },
     arrays: {
       mean_dp: ndArray("float64", detectorShape, found.meanPattern),
@@ -146,6 +155,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       com_row: image(com.row),
       com_col: image(com.col),
       ...(dpc && { dpc_row: image(dpc.gradient.row), dpc_col: image(dpc.gradient.col), idpc: image(dpc.phase) }),
+      ...detectorArrays(view, found.detector, found.faults),
     },
     warnings: [
       ...surveyWarnings(view, found, options.disk !== undefined),

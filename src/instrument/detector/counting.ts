@@ -12,9 +12,15 @@ const SCATTER_TOLERANCE = 0.25;
 /** An electron that counts in two pixels once in ten times gives about this. */
 const MOST_CORRELATION = 0.05;
 
-export function countsElectrons(sample: Pick<FrameSample, "frames" | "bad" | "shape">, { least, greatest, step }: Levels): boolean {
+export function countsElectrons(
+  sample: Pick<FrameSample, "frames" | "bad" | "shape">,
+  { least, greatest, step }: Levels,
+): boolean {
   if (step === 0 || least < 0) return false;
-  const { bad, shape: [, cols] } = sample;
+  const {
+    bad,
+    shape: [, cols],
+  } = sample;
   // A lone frame is compared with itself two rows on.
   const frames = sample.frames.length > 1 ? sample.frames : [sample.frames[0], sample.frames[0].subarray(2 * cols)];
   const most = Math.min(DIM_COUNTS + 0.5, greatest / step + 0.5);

@@ -13,6 +13,8 @@ export interface Floor {
   readonly level: number;
   /** The third moment about each pixel's own mean. Absent if the frames are too few. */
   readonly third?: Estimate;
+  /** Likewise the fourth cumulant. */
+  readonly fourth?: Estimate;
   /** Present where most values hold no electron, and form a sharp peak of their own. */
   readonly bare?: { readonly readVariance: number; readonly signal: number };
 }
@@ -42,7 +44,9 @@ function modeOf(sorted: Float32Array): number {
 function dimPixels(level: Float64Array, cols: number, most: number): number[] {
   const beside = (pixel: number, offset: number): number =>
     (level[pixel + offset] ?? level[pixel - offset]) + (level[pixel - offset] ?? level[pixel + offset]);
-  const around = level.map((own, pixel) => (Number.isNaN(own) ? own : beside(pixel, AROUND_PX) + beside(pixel, AROUND_PX * cols)));
+  const around = level.map((own, pixel) =>
+    Number.isNaN(own) ? own : beside(pixel, AROUND_PX) + beside(pixel, AROUND_PX * cols),
+  );
   const limit = percentile(around, DIM_SHARE);
   const pixels: number[] = [];
   for (let pixel = 0; pixel < level.length; pixel++) if (around[pixel] <= limit) pixels.push(pixel);
@@ -58,17 +62,26 @@ export function floorOf({ frames, shape, mean: own, variance }: SoundSample, lev
   const lifted = new Float32Array(pixels.length * frames.length);
   let count = 0;
   let [third, sixth, lift] = [0, 0, 0];
+  const fourths: number[] = [];
   for (const pixel of pixels) {
-    const values = Float32Array.from(frames, (frame) => frame[pixel] - own[pixel]).filter(Number.isFinite).sort();
+    const values = Float32Array.from(frames, (frame) => frame[pixel] - own[pixel])
+      .filter(Number.isFinite)
+      .sort();
     // Unlike its mean, a pixel's lower quartile does not move with the few electrons that hit it.
     const quartile = values[values.length >> 2];
+    let [second, fourth] = [0, 0];
     for (const value of values) {
       lifted[count++] = value - quartile;
       lift -= quartile;
       third += value * value * value;
       sixth += (value * value * value) ** 2;
+      second += (value * value) / values.length;
+      fourth += (value * value) ** 2 / values.length;
     }
+    fourths.push(fourth - (3 * second ** 2 * (values.length - 1)) / (values.length + 1));
   }
+  const fourth = mean(fourths);
+  const scatter = Math.sqrt(mean(fourths.map((own) => (own - fourth) ** 2)) / fourths.length);
   const sorted = lifted.subarray(0, count).sort();
   const mode = modeOf(sorted);
   const below = sorted.filter((value) => value <= mode);
@@ -76,6 +89,15 @@ export function floorOf({ frames, shape, mean: own, variance }: SoundSample, lev
   return {
     ...floor,
     third: { value: third / count, error: (2 * Math.sqrt(sixth)) / count },
-    bare: readVariance < MOST_BARE_VARIANCE * percentile(pixels.map((pixel) => variance[pixel]), 0.5) ? { readVariance, signal: lift / count - mode } : undefined,
+    fourth: { value: fourth, error: 2 * scatter },
+    bare:
+      readVariance <
+      MOST_BARE_VARIANCE *
+        percentile(
+          pixels.map((pixel) => variance[pixel]),
+          0.5,
+        )
+        ? { readVariance, signal: lift / count - mode }
+        : undefined,
   };
 }

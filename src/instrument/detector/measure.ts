@@ -2,56 +2,78 @@
 import type { Backend } from "../../compute/backend.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
-import type { View } from "../../dataset/view.ts";
+import { View } from "../../dataset/view.ts";
 import { countsElectrons } from "./counting.ts";
 import { type FrameSample, sampleFrames } from "./frame-sample.ts";
-import { isClipped, isThresholded, type Levels, levelsOf, stuckPixels } from "./levels.ts";
-import { counterOf, type DetectorModel, isKnown, measured, UNCLIPPED } from "./model.ts";
+import { isClipped, type Levels, levelsOf, stuckPixels } from "./levels.ts";
+import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED } from "./model.ts";
 
 const GLANCE_VALUES = 2 ** 16;
-/** The second is taken only if the first leaves the units unknown. */
-const SAMPLE_VALUES = [2 ** 20, 2 ** 22];
+const SAMPLE_VALUES = 2 ** 20;
+/** For shot noise that shows faintly under the read noise. */
+const MOST_VALUES = 2 ** 22;
 
-/** Masks the sample's stuck pixels too. */
-function soundLevels(sample: FrameSample): Levels {
+type Sampled = FrameSample & { readonly levels: Levels };
+
+/** With its stuck pixels masked. */
+async function sampleOf(view: View, backend: Backend, values: number, control: Control): Promise<Sampled> {
+  const sample = await sampleFrames(view, backend, values, control);
   const levels = levelsOf(sample);
   const stuck = sample.frames.length > 1 ? stuckPixels(sample, levels) : [];
   for (const pixel of stuck) sample.bad[pixel] = 1;
-  return stuck.length > 0 ? levelsOf(sample) : levels;
+  return { ...sample, levels: stuck.length > 0 ? levelsOf(sample) : levels };
 }
 
-function shareAtLeast({ frames, bad }: FrameSample, level: number): Float32Array {
-  const counts = new Float32Array(bad.length);
-  for (const frame of frames)
-    for (let pixel = 0; pixel < frame.length; pixel++) if (frame[pixel] >= level && !bad[pixel]) counts[pixel]++;
-  return counts.map((count) => count / frames.length);
+/** The view's frames before any bin or correction. */
+function asStored(view: View): View {
+  const recorded = view.asRecorded();
+  const isSummed = view.bin > 1 || view.scanBin > 1;
+  return isSummed ? new View(recorded.acquisition, { ...view.selection, bin: 1, scanBin: 1 }) : recorded;
 }
 
-async function modelOf(sample: FrameSample): Promise<DetectorModel> {
-  const [{ soundSample }, { measureResponse }] = await Promise.all([import("./sound-sample.ts"), import("./response.ts")]);
-  const levels = soundLevels(sample);
-  const clipped = isClipped(sample, levels) ? shareAtLeast(sample, levels.greatest) : undefined;
-  const limits = { ...UNCLIPPED, ...(clipped && { saturation: measured(levels.greatest), clipped }) };
-  const sound = soundSample(sample);
-  if (countsElectrons({ ...sample, frames: sound.frames }, levels)) return { ...counterOf(levels.step), ...limits };
+function withGiven(model: DetectorModel, view: View): DetectorModel {
+  const { dark, unitsPerElectron } = view.given ?? {};
+  const masked = model.dark && view.policy === "zero" ? view.badInView() : undefined;
+  const isUnitless = !isKnown(model.unitsPerElectron) && model.kind !== "noiseless";
+  return {
+    ...model,
+    ...(masked && { dark: model.dark?.map((level, pixel) => (masked[pixel] ? 0 : level)) }),
+    ...(dark !== undefined && { pedestal: given(0), dark: undefined }),
+    ...(unitsPerElectron !== undefined && { unitsPerElectron: given(1), ...(isUnitless && { noiseUnits: 1 }) }),
+  };
+}
 
-  const thresholded = isThresholded(sample, levels);
-  const censored = sound.zeros.map((zeros, pixel) => (thresholded ? zeros : 0) + (clipped?.[pixel] ?? 0));
-  const response = measureResponse(sound, levels, censored, thresholded);
+async function measure(view: View, backend: Backend, control: Control): Promise<DetectorModel> {
+  const stored = asStored(view);
+  const counter = ({ levels }: Sampled): Response => counterOf(levels.step / (view.given?.unitsPerElectron ?? 1));
+  const glance = await sampleOf(stored, backend, GLANCE_VALUES, control);
+  const counts = countsElectrons(glance, glance.levels);
+  if (counts && view.given?.saturation === undefined && !isClipped(glance, glance.levels))
+    return { ...counter(glance), ...UNCLIPPED };
+
+  const [{ limitsOf }, { soundSample }, { measureResponse }] = await Promise.all([
+    import("./limits.ts"),
+    import("./sound-sample.ts"),
+    import("./response.ts"),
+  ]);
+  const first = await sampleOf(stored, backend, SAMPLE_VALUES, control);
+  const { limits, zeroed } = limitsOf(view, first, first.levels);
+  if (counts) return { ...counter(first), ...limits };
+  const sound = soundSample(first);
+  // The glance may have met a bad frame.
+  if (countsElectrons({ ...first, frames: sound.frames }, first.levels)) return { ...counter(first), ...limits };
+
+  const respond = (sample: Sampled): Response =>
+    measureResponse(sample === first ? sound : soundSample(sample), sample.levels, limits.clipped, zeroed);
+  const sample = stored === view ? first : await sampleOf(view, backend, SAMPLE_VALUES, control);
+  const response = respond(sample);
   // A flat disk without noise is a pile at the greatest value too.
-  if (response.kind === "noiseless") return { ...response, ...UNCLIPPED };
-  return { ...response, ...limits, ...(thresholded && { threshold: measured(levels.faintest) }) };
+  if (response.kind === "noiseless" && view.given?.saturation === undefined) return { ...response, ...UNCLIPPED };
+  const { unitsPerElectron: units } = response;
+  const isFaint = !isKnown(units) && units.uncertainty !== undefined && sample.frames.length < area(view.scanShape);
+  return { ...(isFaint ? respond(await sampleOf(view, backend, MOST_VALUES, control)) : response), ...limits };
 }
 
 export async function measureDetector(view: View, backend: Backend, control: Control): Promise<DetectorModel> {
-  const glance = await sampleFrames(view, backend, GLANCE_VALUES, control);
-  const levels = soundLevels(glance);
-  if (countsElectrons(glance, levels) && !isClipped(glance, levels)) return { ...counterOf(levels.step), ...UNCLIPPED };
-
-  const [some, more] = SAMPLE_VALUES;
-  const sample = await sampleFrames(view, backend, some, control);
-  const model = await modelOf(sample);
-  const isSettled = model.kind !== "integrating" || isKnown(model.unitsPerElectron);
-  if (isSettled || sample.frames.length === area(view.scanShape)) return model;
-  return modelOf(await sampleFrames(view, backend, more, control));
+  return withGiven(await measure(view, backend, control), view);
 }

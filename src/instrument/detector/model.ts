@@ -36,17 +36,26 @@ export interface DetectorModel {
   readonly dark?: Float64Array;
   /** For each pixel, the share of frames in which it is clipped. Absent if none is. */
   readonly clipped?: Float32Array;
+  /** The two limits as the file holds them, before any bin or correction. */
+  readonly stored?: { readonly saturation?: number; readonly threshold: number };
 }
 
 /** The part of the model that the noise shows. */
-export type Response = Omit<DetectorModel, "saturation" | "threshold" | "clipped">;
+export type Response = Omit<DetectorModel, "saturation" | "threshold" | "clipped" | "stored">;
 
 export const UNCLIPPED = { saturation: unknown(Number.POSITIVE_INFINITY), threshold: measured(0) };
 
 /** A clean counter, each of whose counts is stored as `step`. */
 export function counterOf(step: number): Response {
   const none = measured(0);
-  return { kind: "counting", pedestal: none, unitsPerElectron: measured(step), readNoise: none, blurPx: none, noiseUnits: step };
+  return {
+    kind: "counting",
+    pedestal: none,
+    unitsPerElectron: measured(step),
+    readNoise: none,
+    blurPx: none,
+    noiseUnits: step,
+  };
 }
 
 export const PERFECT_COUNTER: DetectorModel = { ...counterOf(1), ...UNCLIPPED };
@@ -59,12 +68,16 @@ export interface Spike {
   readonly pixel: number;
   /** What to take off the pixel. */
   readonly excess: number;
+  /** True for one of the pixels that each ray has hit. */
+  readonly isPeak?: boolean;
 }
 
 /** What only the whole scan shows. Positions are `row * columns + column`, and pixels likewise. */
 export interface Faults {
   /** Each frame's exposure over the usual one, without the specimen's contrast; 0 for a bad frame. Absent if all are 1. */
   readonly exposure?: Float64Array;
+  /** The part of that which the scan's first column has in common, and its last. */
+  readonly edgeExposures?: readonly [number, number];
   readonly badFrames: ReadonlyMap<number, FrameFault>;
   /** In the order of the scan. */
   readonly spikes: readonly Spike[];
@@ -81,7 +94,9 @@ export function lessDark(pattern: Float64Array, { dark }: DetectorModel): Float6
 /** Along one axis. The weights sum to 1. */
 export function blurWeights(blurPx: number): number[] {
   const reach = Math.ceil(5 * blurPx);
-  const weights = Array.from({ length: 2 * reach + 1 }, (_, at) => (at === reach ? 1 : Math.exp(-0.5 * ((at - reach) / blurPx) ** 2)));
+  const weights = Array.from({ length: 2 * reach + 1 }, (_, at) =>
+    at === reach ? 1 : Math.exp(-0.5 * ((at - reach) / blurPx) ** 2),
+  );
   const total = weights.reduce((a, b) => a + b);
   return weights.map((weight) => weight / total);
 }
@@ -99,4 +114,9 @@ export function unsharedNoise({ blurPx, glow }: Pick<DetectorModel, "blurPx" | "
 /** The variance of one pixel whose mean, less the dark level, is `signal`. */
 export function pixelVariance(model: DetectorModel, signal: number): number {
   return model.readNoise.value ** 2 + model.noiseUnits * unsharedNoise(model) * Math.max(0, signal);
+}
+
+/** The least that tells in a mean of so many frames: one electron, or a part of the read noise that remains. */
+export function faintestMean({ noiseUnits, readNoise }: DetectorModel, frames: number): number {
+  return noiseUnits / frames + readNoise.value / Math.sqrt(frames) / 3;
 }

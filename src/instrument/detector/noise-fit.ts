@@ -95,6 +95,8 @@ export interface TileErrors {
   readonly dark: number;
   /** The share of the variance that may be the specimen's, once a pixel holds an electron or more. */
   readonly leftover: number;
+  /** More of that for each electron in a pixel, which leaves the fit to the dimmest tiles. */
+  readonly contrast: number;
 }
 
 /** An equation in the unknowns that is not a tile's: its coefficients, its right side, and the error of that. */
@@ -125,7 +127,10 @@ class Fitter {
     this.#floor = floor;
     this.#errors = errors;
     const finest = tiles.noises.filter(({ scale }) => scale === 0);
-    const dimLevel = percentile(finest.map(({ level }) => level), 0.25);
+    const dimLevel = percentile(
+      finest.map(({ level }) => level),
+      0.25,
+    );
     const dim = finest.filter(({ level }) => level <= dimLevel);
     this.#floorVariance = dim.reduce((sum, { variance }) => sum + variance, 0) / dim.length;
     this.#wide = GLOWS_PX.map((glowPx) => widened(tiles, glowPx).map((level) => level - floor.level));
@@ -147,10 +152,20 @@ class Fitter {
       const expected = Math.max(0, best.solution[READ]) + shot + Math.max(0, specimen);
       const usual = usualSpecimen(noise.scale) * (noise.level - this.#floor.level) ** 2;
       // Where electrons are sparse, it is their number that limits the variance's precision.
-      const sampling = (6 * expected ** 2 + 0.5 * slope * best.solution[A] * (shot + slope * best.solution[A] / noise.samples)) / noise.samples;
-      const lit = Math.min(1, Math.abs((noise.level - this.#floor.level) / best.solution[A]) * BRIGHT_PER_ELECTRON);
+      const sampling =
+        (6 * expected ** 2 + 0.5 * slope * best.solution[A] * (shot + (slope * best.solution[A]) / noise.samples)) /
+        noise.samples;
+      const electrons = Math.abs((noise.level - this.#floor.level) / best.solution[A]);
+      const suspect =
+        Math.min(1, electrons * BRIGHT_PER_ELECTRON) * this.#errors.leftover + electrons * this.#errors.contrast;
       const ofLevel = slope * Math.hypot(this.#errors.dark, noise.unevenness / 2);
-      const error = Math.hypot(Math.sqrt(sampling), ofLevel, shot * (MODEL_ERROR + lit * this.#errors.leftover * SCALES[noise.scale].reachPx), Math.max(usual, specimen) / 2, 1e-3 * expected);
+      const error = Math.hypot(
+        Math.sqrt(sampling),
+        ofLevel,
+        shot * (MODEL_ERROR + suspect * SCALES[noise.scale].reachPx),
+        Math.max(usual, specimen) / 2,
+        1e-3 * expected,
+      );
       errors.push(error);
       return (noise.variance - expected) / error;
     });
@@ -174,7 +189,8 @@ class Fitter {
 
   /** What is known besides the tiles, made linear about the last round's answer. */
   #constraints(blurPx: number, last: Candidate | undefined): Constraint[] {
-    const { bare, third } = this.#floor;
+    const weights = blurWeights(blurPx);
+    const { bare, third, fourth } = this.#floor;
     // Without blur, the tiles do not tell read noise from the floor's electrons: each may be anything up to all of it.
     const half = this.#floorVariance / 2;
     const read: Constraint = bare ? [[1], bare.readVariance, 0.3 * bare.readVariance + 1e-2 * half] : [[1], half, half];
@@ -189,15 +205,30 @@ class Fitter {
     }
     if (third && slope + b > 0) {
       // The third moment is `a * c` times the sum of the blur's cubes.
-      const cubes = blurWeights(blurPx).reduce((sum, weight) => sum + weight ** 3, 0) ** 2;
+      const [cubes, fourths] = [3, 4].map((power) => weights.reduce((sum, weight) => sum + weight ** power, 0) ** 2);
       const product = third.value / cubes;
       const error = Math.hypot(third.error / cubes, THIRD_MOMENT_ERROR * product);
       known.push([[0, product / slope, 0, slope], 2 * product, error]);
+      // The fourth over the third is one electron's signal, however many there are.
+      if (fourth && third.value > 3 * third.error && fourth.value > 3 * fourth.error) {
+        const single = fourth.value / fourths / product;
+        known.push([
+          [0, 1],
+          single,
+          single * Math.hypot(third.error / third.value, fourth.error / fourth.value, THIRD_MOMENT_ERROR),
+        ]);
+      }
     }
     return known;
   }
 
-  #solve(moments: Moments, blurPx: number, response: number[], glow: number, last: Candidate | undefined): Candidate | undefined {
+  #solve(
+    moments: Moments,
+    blurPx: number,
+    response: number[],
+    glow: number,
+    last: Candidate | undefined,
+  ): Candidate | undefined {
     const normal = Array.from({ length: UNKNOWNS }, () => new Float64Array(UNKNOWNS));
     const right = new Float64Array(UNKNOWNS);
     let squares = 0;
@@ -236,7 +267,10 @@ class Fitter {
   /** Every blur and glow, best first, and how much of the data the best explains. */
   run(): { candidates: Candidate[]; explained: number } | undefined {
     const table = BLURS_PX.map(responses);
-    const usual = percentile(this.#noises.map(({ variance }) => variance || Number.NaN), 0.5);
+    const usual = percentile(
+      this.#noises.map(({ variance }) => variance || Number.NaN),
+      0.5,
+    );
     let weights = this.#noises.map(({ variance }) => (0.2 * (Math.abs(variance) + usual)) ** -2);
     let last: Candidate | undefined;
     for (let round = 1; ; round++) {
@@ -257,7 +291,14 @@ class Fitter {
         return { candidates, explained: this.#noises.filter(isExplained).length / residuals.length };
       }
       // The specimen only adds, so it is the tiles under the fit that show the scatter, and those over it that are suspect.
-      const scatter = Math.max(0.7, 1.4826 * percentile(residuals.map((own) => (own < 0 ? -own : Number.NaN)), 0.5) || 1);
+      const scatter = Math.max(
+        0.7,
+        1.4826 *
+          percentile(
+            residuals.map((own) => (own < 0 ? -own : Number.NaN)),
+            0.5,
+          ) || 1,
+      );
       weights = errors.map((error, at) => {
         const off = residuals[at] / (OUTLYING * Math.min(scatter, 1.5));
         return 1 / (REDUNDANCY * (scatter * error) ** 2 * (off > 0 ? 1 + off ** 4 : 1 + (off / 2) ** 2));
@@ -281,7 +322,11 @@ export function fitNoise(tiles: NoiseTiles, floor: Floor, errors: TileErrors): N
   /** `of` gives a value, and its gradient in the unknowns. */
   const estimate = (of: (solution: readonly number[], blurPx: number) => [number, number[]]): Estimate => {
     const each = likely.map(({ solution, blurPx }) => of(solution, blurPx));
-    const value = dot(weights, each.map(([own]) => own)) / total;
+    const value =
+      dot(
+        weights,
+        each.map(([own]) => own),
+      ) / total;
     const variances = each.map(([own, gradient], at) => (own - value) ** 2 + likely[at].variance(gradient));
     return { value, error: Math.sqrt(dot(weights, variances) / total) };
   };
@@ -294,7 +339,10 @@ export function fitNoise(tiles: NoiseTiles, floor: Floor, errors: TileErrors): N
     readVariance: estimate(([read]) => [read, [1]]),
     glowShare: estimate(([, a, b]) => [1 - coreOf(a, b), [0, b / a ** 2, -1 / a]]),
     glowPx: GLOWS_PX[best.glow],
-    floorSignal: estimate(([, a, b, c]) => { const slope = a * coreOf(a, b); return [c / slope, [0, -c / slope ** 2, -c / slope ** 2, 1 / slope]]; }),
+    floorSignal: estimate(([, a, b, c]) => {
+      const slope = a * coreOf(a, b);
+      return [c / slope, [0, -c / slope ** 2, -c / slope ** 2, 1 / slope]];
+    }),
     explained: fit.explained,
   };
 }

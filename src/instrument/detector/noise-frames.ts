@@ -51,7 +51,8 @@ function componentsOf(gram: Matrix, count: number): Matrix {
     for (const [at, last] of vectors.entries()) {
       const vector = times(gram, last);
       addMultiple(vector, shift, last);
-      for (let earlier = 0; earlier < at; earlier++) addMultiple(vector, -inner(vector, vectors[earlier]), vectors[earlier]);
+      for (let earlier = 0; earlier < at; earlier++)
+        addMultiple(vector, -inner(vector, vectors[earlier]), vectors[earlier]);
       const length = Math.sqrt(inner(vector, vector));
       vectors[at] = vector.map((value) => value / length);
     }
@@ -59,14 +60,21 @@ function componentsOf(gram: Matrix, count: number): Matrix {
   return vectors;
 }
 
-function specimenComponents(frames: readonly Float32Array[], halves: number[][], variance: Float32Array): { components: Matrix; leftover: number } {
+function specimenComponents(
+  frames: readonly Float32Array[],
+  halves: number[][],
+  variance: Float32Array,
+): { components: Matrix; leftover: number } {
   const [first, second] = halves.map((pixels) => gramOf(frames, pixels, variance));
   const most = Math.floor(MOST_COMPONENTS * frames.length);
   const strengths = componentsOf(first, most).map((vector) => inner(vector, times(second, vector)));
   const rest = second.reduce((sum, row, at) => sum + row[at] - (strengths[at] ?? 0), 0) / (frames.length - 1 - most);
   const count = strengths.filter((strength) => strength > LEAST_STRENGTH * rest).length;
   for (const [at, row] of first.entries()) addMultiple(row, 1, second[at]);
-  const faint = strengths.reduce((sum, strength) => sum + (strength > LEAST_STRENGTH * rest ? 0 : strength / rest - 1), 0);
+  const faint = strengths.reduce(
+    (sum, strength) => sum + (strength > LEAST_STRENGTH * rest ? 0 : strength / rest - 1),
+    0,
+  );
   // With the last component still strong, there are more than the frames can show.
   const leftover = count === most ? 1 : Math.max(0, faint / (frames.length - 1 - count)) || 0;
   return { components: componentsOf(first, count), leftover };

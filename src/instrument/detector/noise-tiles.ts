@@ -144,7 +144,16 @@ export function noiseTiles(
     return tiles.flatMap(({ squares, count, pixels, level, uneven, passed }, tile): TileNoise[] =>
       pixels < LEAST_PIXELS || count === 0
         ? []
-        : [{ scale, tile, variance: squares / passed, level: level / count, unevenness: uneven / count, samples: count * (stride / sidePx) ** 2 }],
+        : [
+            {
+              scale,
+              tile,
+              variance: squares / passed,
+              level: level / count,
+              unevenness: uneven / count,
+              samples: count * (stride / sidePx) ** 2,
+            },
+          ],
     );
   });
   return { noises, grid, sidePx: tilePx, levels };

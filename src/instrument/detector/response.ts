@@ -17,6 +17,9 @@ const MOST_CENSORED = 0.03;
 const STRIPE_ERROR = 0.2;
 /** What is left of the specimen is about this many times what can be seen of it. */
 const LEFTOVER_FACTOR = 3;
+/** A dark field of full contrast can vary this much more for each electron that a pixel holds. */
+const WARY_CONTRAST = 1;
+const POISSON_TOLERANCE = 0.15;
 /** The share of tiles that a fit must explain. */
 const LEAST_EXPLAINED = 0.6;
 /** Standard errors past which a value is called unknown: of the units as a share, and of the pedestal in electrons. */
@@ -31,6 +34,8 @@ const LEAST_BLUR_PX = 0.33;
 const LEAST_GLOW = 0.06;
 /** Without noise, the finest scale varies this much less than a coarse one. */
 const NOISELESS_RATIO = 0.05;
+/** Of the floor. It would take a million electrons a pixel. */
+const NOISELESS_SHARE = 1e-3;
 
 const UNKNOWN: Response = {
   kind: "unknown",
@@ -52,7 +57,10 @@ function darkErrorOf(level: Float64Array, cols: number, stripes: Float64Array | 
 }
 
 function varianceAt({ noises }: NoiseTiles, scale: number, share: number): number {
-  return percentile(noises.map((noise) => (noise.scale === scale && noise.variance > 0 ? noise.variance : Number.NaN)), share);
+  return percentile(
+    noises.map((noise) => (noise.scale === scale && noise.variance > 0 ? noise.variance : Number.NaN)),
+    share,
+  );
 }
 
 /** The specimen and the current only add to the variance of the frames' sums, so that bounds the shot noise. */
@@ -67,38 +75,84 @@ function mostNoiseUnits({ sums, mean: pattern }: SoundSample, pedestal: number, 
   return most > 0 ? most : Number.POSITIVE_INFINITY;
 }
 
+/** The specimen only adds to the noise. So where the dim tiles alone give clearly less than all do, it is they that are right. */
+function fitWarily(tiles: NoiseTiles, floor: Floor, dark: number, leftover: number): NoiseFit | undefined {
+  const all = fitNoise(tiles, floor, { dark, leftover, contrast: 0 });
+  const dim = fitNoise(tiles, floor, { dark, leftover, contrast: WARY_CONTRAST });
+  if (!all || !dim || !(dim.noiseUnits.value > 0)) return all;
+  const gap = all.noiseUnits.value - dim.noiseUnits.value;
+  return gap > dim.noiseUnits.error ? dim : all;
+}
+
+/** Counts too many for a glance: the finest noise of the dim tiles is Poisson's, and that of the bright ones no less. */
+function isPoisson({ noises }: NoiseTiles, { step, least }: Levels): boolean {
+  const finest = noises.filter(({ scale, level }) => scale === 0 && level > 0).sort((a, b) => a.level - b.level);
+  const ratios = finest.map(({ variance, level }) => variance / level / step);
+  const part = Math.ceil(ratios.length / 8);
+  const [dim, bright] = [ratios.slice(0, part), ratios.slice(-part >> 1)].map((own) => percentile(own, 0.5));
+  return least >= 0 && Math.abs(Math.log(dim)) < POISSON_TOLERANCE && Math.log(bright) > -POISSON_TOLERANCE;
+}
+
 function quantityOf({ value, error }: Estimate, isSure: boolean): Quantity {
   return { value, origin: isSure ? "measured" : "unknown", uncertainty: error };
 }
 
-function responseOf(fit: NoiseFit, floor: Floor, mostUnits: (pedestal: number, readVariance: number) => number): Response {
+function responseOf(
+  fit: NoiseFit,
+  floor: Floor,
+  mostUnits: (pedestal: number, readVariance: number) => number,
+): Response {
   const readVariance = floor.bare?.readVariance ?? Math.max(0, fit.readVariance.value);
   const signal = Math.max(0, fit.floorSignal.value);
   const noiseUnits = Math.min(fit.noiseUnits.value, mostUnits(floor.level - signal, readVariance));
   const excess = EXCESS_NOISE * likeScintillator(fit.blurPx.value, Math.sqrt(readVariance) / noiseUnits);
   const units = noiseUnits / (1 + excess);
   const overshoot = fit.noiseUnits.value / noiseUnits - 1;
-  const error = Math.hypot(fit.noiseUnits.error / fit.noiseUnits.value, LEAST_ERROR, excess / 3, 1 - fit.explained, overshoot);
+  const error = Math.hypot(
+    fit.noiseUnits.error / fit.noiseUnits.value,
+    LEAST_ERROR,
+    excess / 3,
+    1 - fit.explained,
+    overshoot,
+  );
   const pedestalError = Math.hypot(fit.floorSignal.error, error * signal, fit.floorSignal.value - signal);
   const read = Math.sqrt(readVariance);
   const readError = floor.bare ? 0.15 * read : Math.sqrt(readVariance + fit.readVariance.error) - read;
   const isBlurred = fit.blurPx.value > Math.max(LEAST_BLUR_PX, 2 * fit.blurPx.error);
   return {
     kind: "integrating",
-    pedestal: quantityOf({ value: floor.level - signal, error: pedestalError }, pedestalError <= MOST_PEDESTAL_ERROR * units),
+    pedestal: quantityOf(
+      { value: floor.level - signal, error: pedestalError },
+      pedestalError <= MOST_PEDESTAL_ERROR * units,
+    ),
     unitsPerElectron: quantityOf({ value: units, error: error * units }, error <= MOST_UNITS_ERROR),
     readNoise: quantityOf({ value: read, error: readError }, readError <= 0.3 * read || readError < 0.05 * units),
-    blurPx: quantityOf({ value: isBlurred ? fit.blurPx.value : 0, error: Math.hypot(fit.blurPx.error, LEAST_ERROR * fit.blurPx.value) }, fit.blurPx.error < 0.2),
+    blurPx: quantityOf(
+      { value: isBlurred ? fit.blurPx.value : 0, error: Math.hypot(fit.blurPx.error, LEAST_ERROR * fit.blurPx.value) },
+      fit.blurPx.error < 0.2,
+    ),
     noiseUnits,
     ...(fit.glowShare.value > LEAST_GLOW && { glow: { share: fit.glowShare.value, blurPx: fit.glowPx } }),
   };
 }
 
 /** For data whose shot noise does not show. If read noise drowns it, the floor may still be plainly no signal. */
-function withoutShotNoise(tiles: NoiseTiles, floor: Floor, { least, step }: Levels, isCut: boolean): Response {
+function withoutShotNoise(
+  tiles: NoiseTiles,
+  floor: Floor,
+  { least, step }: Levels,
+  isCut: boolean,
+  frames: number,
+): Response {
   const [fine, coarse] = [0, 3].map((scale) => varianceAt(tiles, scale, 0.5));
-  if (least >= 0 && tiles.noises.length > 0 && !(fine > NOISELESS_RATIO * coarse)) return NOISELESS;
-  const dimmest = percentile(tiles.noises.map(({ level }) => level), 0.25);
+  // One real pattern can be as smooth, if it was processed.
+  const isSmooth =
+    frames > 1 ? !(fine > NOISELESS_RATIO * coarse) : !(fine > (NOISELESS_SHARE * floor.level) ** 2 && floor.level > 0);
+  if (least >= 0 && tiles.noises.length > 0 && isSmooth) return NOISELESS;
+  const dimmest = percentile(
+    tiles.noises.map(({ level }) => level),
+    0.25,
+  );
   const dim = { ...tiles, noises: tiles.noises.filter(({ level }) => level <= dimmest) };
   const read = Math.sqrt(varianceAt(dim, 0, 0.5));
   if (!(read > step)) return UNKNOWN;
@@ -117,34 +171,46 @@ function withoutShotNoise(tiles: NoiseTiles, floor: Floor, { least, step }: Leve
 /** Whole counts with neither pedestal nor read noise, perhaps with a gain, or several to an electron. */
 function asCounter(response: Response, { least, step }: Levels): Response | undefined {
   const { pedestal, readNoise, unitsPerElectron: units, blurPx, noiseUnits } = response;
-  const isNone = ({ value, uncertainty = 0 }: Quantity, slack: number): boolean => Math.abs(value) <= slack + 3 * uncertainty;
+  const isNone = ({ value, uncertainty = 0 }: Quantity, slack: number): boolean =>
+    Math.abs(value) <= slack + 3 * uncertainty;
   const isExact = least === 0 && readNoise.value === 0 && readNoise.uncertainty === 0;
-  const isSimple = Math.abs(Math.log(noiseUnits / step)) < 0.25 + (2 * (units.uncertainty ?? 0)) / units.value && blurPx.value < 0.45;
-  if (least < 0 || !(isExact || (isSimple && isNone(pedestal, 0.3 * step) && isNone(readNoise, 0.5 * step)))) return undefined;
+  const isSimple =
+    Math.abs(Math.log(noiseUnits / step)) < 0.25 + (2 * (units.uncertainty ?? 0)) / units.value && blurPx.value < 0.45;
+  if (least < 0 || !(isExact || (isSimple && isNone(pedestal, 0.3 * step) && isNone(readNoise, 0.5 * step))))
+    return undefined;
   return isSimple ? counterOf(step) : { ...response, ...counterOf(units.value), unitsPerElectron: units, blurPx };
 }
 
-/** `censored` is, for each pixel, the share of its values that are clipped or under a threshold. The sample is used up. */
-export function measureResponse(sample: SoundSample, levels: Levels, censored: Float32Array, isThresholded: boolean): Response {
+/** For each pixel, the shares of its values that are `clipped`, and `zeroed` by a threshold. The sample is used up. */
+export function measureResponse(
+  sample: SoundSample,
+  levels: Levels,
+  clipped: Float32Array | undefined,
+  zeroed: Float32Array | undefined,
+): Response {
   const { shape } = sample;
+  const isThresholded = zeroed !== undefined;
   const cut = levels.least === 0 && !isThresholded ? unrectify(sample, levels.step) : undefined;
   const uncut = cut?.mean ?? sample.mean;
   const stripes = isThresholded ? undefined : findStripes(uncut, shape);
   const level = stripes ? uncut.map((value, pixel) => value - stripes[pixel]) : uncut;
-  const usable = Float32Array.from(level, (value, pixel) => (censored[pixel] > MOST_CENSORED ? Number.NaN : value));
+  const usable = Float32Array.from(level, (value, pixel) =>
+    (clipped?.[pixel] ?? 0) + (zeroed?.[pixel] ?? 0) > MOST_CENSORED ? Number.NaN : value,
+  );
   const whole = floorOf(sample, level);
   // A pile at zero is no sharp peak of empty pixels if the values beside it are not single counts.
   const isPiled = levels.least === 0 && levels.faintest < 0.3 * Math.sqrt(percentile(sample.variance, 0.15));
   const floor = cut || isThresholded || isPiled ? { level: whole.level } : whole;
   const { images, leftover } = noiseFramesOf(sample);
   const tiles = noiseTiles(images, shape, level, usable, cut);
-  const fit = fitNoise(tiles, floor, { dark: darkErrorOf(level, shape[1], stripes), leftover: LEFTOVER_FACTOR * leftover });
+  if (!stripes && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
+  const fit = fitWarily(tiles, floor, darkErrorOf(level, shape[1], stripes), LEFTOVER_FACTOR * leftover);
 
   const isSeen = fit && fit.explained >= LEAST_EXPLAINED && fit.noiseUnits.value > 2 * fit.noiseUnits.error;
-  const isLinear = !cut && censored.every((share) => share === 0);
+  const isLinear = !(cut || clipped || zeroed);
   const response = isSeen
     ? responseOf(fit, floor, (...known) => (isLinear ? mostNoiseUnits(sample, ...known) : Number.POSITIVE_INFINITY))
-    : withoutShotNoise(tiles, floor, levels, cut !== undefined);
+    : withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length);
   const counter = isSeen && !isThresholded && asCounter(response, levels);
   if (counter) return counter;
 
@@ -152,9 +218,9 @@ export function measureResponse(sample: SoundSample, levels: Levels, censored: F
   const pedestal = origin === "measured" || Math.abs(value) > 3 * uncertainty ? value : 0;
   if (pedestal === 0 && !cut) return response;
   const dark = level.map((own, pixel) => {
-    if (Number.isNaN(own)) return 0;
+    if (Number.isNaN(own)) return pedestal;
     const offset = pedestal + (stripes?.[pixel] ?? 0);
-    return isThresholded ? offset * (1 - sample.zeros[pixel]) : offset + sample.mean[pixel] - uncut[pixel];
+    return zeroed ? offset * (1 - zeroed[pixel]) : offset + sample.mean[pixel] - uncut[pixel];
   });
   return { ...response, dark };
 }

@@ -16,7 +16,9 @@ function risesOf(pattern: Float64Array, lines: number, lineStride: number, lengt
     const pixels = Array.from({ length }, (_, at) => line * lineStride + at * stride);
     const levels = pixels.map((pixel) => pattern[pixel] + pattern[pixel + lineStride]);
     const dim = percentile(levels, 0.25);
-    const rises = pixels.filter((_, at) => levels[at] <= dim).map((pixel) => pattern[pixel + lineStride] - pattern[pixel]);
+    const rises = pixels
+      .filter((_, at) => levels[at] <= dim)
+      .map((pixel) => pattern[pixel + lineStride] - pattern[pixel]);
     halves[0].push(mean(rises.slice(0, rises.length >> 1)) || 0);
     halves[1].push(mean(rises.slice(rises.length >> 1)) || 0);
   }

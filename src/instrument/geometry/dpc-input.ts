@@ -3,25 +3,23 @@
 import { combination, toFloat64 } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import type { Fourier } from "../../core/fft.ts";
-import { countWithin, sum } from "../../core/maths.ts";
+import { dot } from "../../core/maths.ts";
 import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import type { View } from "../../dataset/view.ts";
+import { bandMask } from "../beam/bands.ts";
+import { fillPixels } from "../beam/clean-pattern.ts";
 import { centresLessPlane, type VectorField } from "../dpc/center-of-mass.ts";
 import { HANN, taperOf } from "../dpc/faded-spectrum.ts";
 import type { DpcInput } from "../dpc/orientation.ts";
 import type { DarkFields } from "../dpc/polarity.ts";
+import { partialBinWeights } from "../survey/partial-bins.ts";
 import type { Survey } from "../survey/survey.ts";
-import { type Corrections, partialBinWeights, roundingMatrix } from "./geometry.ts";
+import { type Corrections, roundingMatrix } from "./geometry.ts";
 
-/** Fewer counts than this in a typical frame, and an empty one may be real. */
-const BRIGHT_COUNTS = 30;
-
-/** For each position, what evens out its exposure: more than 1 for a partial bin, 0 for a lost frame. Undefined if all are 1. */
-export function exposureOf(view: View, { totals }: Survey): Float64Array | undefined {
+/** For each position, what evens out its exposure: more than 1 for a partial bin, 0 for a bad frame. Undefined if all are 1. */
+export function exposureOf(view: View, { faults }: Survey): Float64Array | undefined {
   const weights = partialBinWeights(view);
-  const empty = countWithin(totals, 0, 0);
-  if (empty === 0 || empty > totals.length / 2 || sum(totals) < BRIGHT_COUNTS * totals.length) return weights;
-  return totals.map((total, position) => (total === 0 ? 0 : (weights?.[position] ?? 1)));
+  return faults.exposure?.map((exposure, position) => exposure && (weights?.[position] ?? 1) / exposure) ?? weights;
 }
 
 function evenOut(image: Float64Array, exposure: Float64Array): Float64Array {
@@ -30,9 +28,23 @@ function evenOut(image: Float64Array, exposure: Float64Array): Float64Array {
   return even.map((value, position) => (exposure[position] > 0 ? value : mean));
 }
 
-export function darkFieldsOf({ totals, within }: Survey, exposure: Float64Array | undefined): DarkFields {
-  const withinTwice = toFloat64(within[2]);
-  const near = combination(1, withinTwice, -1, toFloat64(within[1]));
+/** The sums within R and 2R, less the dark level and the spikes, as the totals are. */
+function signalWithin({ within, disk, detector: { dark }, faults, detectorShape }: Survey): Float64Array[] {
+  return [1, 2].map((radii) => {
+    const sums = toFloat64(within[radii]);
+    if (!dark && faults.spikes.length === 0) return sums;
+    const mask = bandMask(detectorShape, disk, 0, radii * disk.radiusPx);
+    const level = dark ? dot(dark, mask) : 0;
+    const signal = sums.map((sum) => sum - level);
+    for (const { position, pixel, excess } of faults.spikes) signal[position] -= mask[pixel] * excess;
+    return signal;
+  });
+}
+
+export function darkFieldsOf(survey: Survey, exposure: Float64Array | undefined): DarkFields {
+  const { totals } = survey;
+  const [bright, withinTwice] = signalWithin(survey);
+  const near = combination(1, withinTwice, -1, bright);
   const far = combination(1, totals, -1, withinTwice);
   return exposure ? [evenOut(near, exposure), evenOut(far, exposure)] : [near, far];
 }
@@ -49,6 +61,14 @@ function steadyCenterOfMass({ scanShape }: View, survey: Survey, { descan }: Cor
   return descan ? centresLessPlane(survey, scanShape, taperOf(scanShape, HANN)) : survey.centres;
 }
 
+/** A bad frame takes the median of its neighbours. */
+function filledIn(field: VectorField, { scanShape }: View, { faults: { badFrames } }: Survey): VectorField {
+  if (badFrames.size === 0) return field;
+  const bad = new Uint8Array(field.row.length);
+  for (const position of badFrames.keys()) bad[position] = 1;
+  return { row: fillPixels(field.row, scanShape, bad), col: fillPixels(field.col, scanShape, bad) };
+}
+
 export function dpcInputOf(
   view: View,
   survey: Survey,
@@ -61,7 +81,7 @@ export function dpcInputOf(
   const apertureRadius =
     voltageKv && semiangleMrad && (1e-3 * semiangleMrad.value) / wavelengthAngstrom(voltageKv.value);
   return {
-    field: rounded(com, corrections),
+    field: rounded(filledIn(com, view, survey), corrections),
     darkFields: darkFieldsOf(survey, exposureOf(view, survey)),
     shape: view.scanShape,
     aspect: step ? step[1] / step[0] : 1,

@@ -1,7 +1,7 @@
 // The geometry of the patterns, measured once for every analysis: the disk's shape, and how it wanders.
 
 import { isFloat } from "../../core/arrays.ts";
-import { area, type Pair, shapeOfRegion } from "../../core/geometry.ts";
+import { area } from "../../core/geometry.ts";
 import type { Matrix } from "../../core/linear-algebra.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../beam/bands.ts";
@@ -101,15 +101,4 @@ export function measureGeometry(
 
 export function correctionsOf({ descan, ellipse }: Corrections): { corrected?: Corrections } {
   return descan || ellipse ? { corrected: { ...(descan && { descan }), ...(ellipse && { ellipse }) } } : {};
-}
-
-/** For each position, what brings a partial bin at the scan's far edges up to a whole one. Undefined if there is none. */
-export function partialBinWeights({ region, scanBin, scanShape }: View): Float64Array | undefined {
-  const lastWeights = shapeOfRegion(region).map((length) => Math.min(scanBin, length) / (((length - 1) % scanBin) + 1));
-  if (lastWeights.every((weight) => weight === 1)) return undefined;
-  const [rows, cols]: Pair = scanShape;
-  return Float64Array.from(
-    { length: rows * cols },
-    (_, at) => (at >= (rows - 1) * cols ? lastWeights[0] : 1) * (at % cols === cols - 1 ? lastWeights[1] : 1),
-  );
 }

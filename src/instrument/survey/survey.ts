@@ -6,6 +6,7 @@
 import { type Backend, exactPixelImageDtype, type FrameStream, type Reduced } from "../../compute/backend.ts";
 import {
   addInto,
+  combination,
   fromFloat64,
   isFloat,
   type SumDtype,
@@ -15,17 +16,21 @@ import {
 } from "../../core/arrays.ts";
 import { checkFinite, checkPositive } from "../../core/checks.ts";
 import type { Stages } from "../../core/control.ts";
-import { area } from "../../core/geometry.ts";
+import { area, type Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import type { ReadingPlan } from "../../dataset/reading.ts";
 import { reduceScan } from "../../dataset/reduce-scan.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
+import { fillPixels } from "../beam/clean-pattern.ts";
 import { type DiskSearch, findDisk } from "../beam/find-disk.ts";
+import { findDeadPixels } from "../detector/dead-pixels.ts";
+import { type Moments, mend, momentsLess } from "../detector/faults.ts";
 import { measureDetector } from "../detector/measure.ts";
-import type { DetectorModel, Faults } from "../detector/model.ts";
+import { type DetectorModel, type Faults, faintestMean, lessDark } from "../detector/model.ts";
 import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
+import { partialBinWeights } from "./partial-bins.ts";
 import { countFrames, meanPatternOf, type ScanCell, sampleScan } from "./sample.ts";
 
 const CIRCLES = [0.5, 1, 2];
@@ -33,8 +38,12 @@ const CIRCLES = [0.5, 1, 2];
 const MARGIN_PX = 0.05;
 const KEPT_BYTES = 96 * 2 ** 20;
 
+/** The masses are without the dark level, spikes and hot pixels, and a bad frame has none. The other sums are as recorded. */
 export interface Survey extends Masses {
   readonly meanPattern: Float64Array;
+  /** The mean of the good frames, less the dark level and the spikes. */
+  readonly signalPattern: Float64Array;
+  readonly detectorShape: Pair;
   readonly detector: DetectorModel;
   readonly faults: Faults;
   /** The disk that the sums belong to: given, found, or failing both a stand-in. */
@@ -120,6 +129,15 @@ async function correctSums(
   return true;
 }
 
+/** A hot pixel adds the same to every frame, and so dilutes the centre of mass. */
+function withoutHotPixels(view: View, moments: Moments, signal: Float64Array, hot: readonly number[]): Moments {
+  if (hot.length === 0 || view.policy === "keep") return moments;
+  const marked = new Uint8Array(signal.length);
+  for (const pixel of hot) marked[pixel] = 1;
+  const excess = combination(1, signal, -1, fillPixels(signal, view.detectorShape, marked));
+  return momentsLess(moments, excess, view.detectorShape);
+}
+
 export async function survey(
   view: View,
   chosen: Backend,
@@ -130,12 +148,20 @@ export async function survey(
   const backend = { ...chosen, reading };
   const positions = area(view.scanShape);
   const bad = view.badInView();
-  const searchIn = (mean: Float64Array, frames: number): DiskSearch =>
-    findDisk(mean, view.detectorShape, bad, isFloat(view.dtype) ? 0 : 1 / frames);
-
   const detector = await stages.run("sample", ({ signal }) => measureDetector(view, backend, { signal }));
+
+  const searchIn = (signal: Float64Array, frames: number): DiskSearch =>
+    findDisk(
+      signal,
+      view.detectorShape,
+      bad,
+      detector.dark ? faintestMean(detector, frames) : Number(!isFloat(view.dtype)) / frames,
+    );
+
   const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }));
-  const first = given ?? (await stages.run("sample", () => searchIn(mean, countFrames(cells)).disk ?? standIn(view)));
+  const first =
+    given ??
+    (await stages.run("sample", () => searchIn(lessDark(mean, detector), countFrames(cells)).disk ?? standIn(view)));
   const stream = streamOf(view, backend);
   const dtype = exactPixelImageDtype(stream);
   const kept = given
@@ -153,21 +179,30 @@ export async function survey(
   using _planes = reduced.pixelImages;
 
   const meanPattern = meanPatternOf(reduced, positions);
-  const search = await stages.run("disk", () => searchIn(meanPattern, positions));
+  const moments = reduced.moments as NonNullable<Reduced["moments"]>;
+  const brightField = { mask: firstMasks[1], sums: reduced.sums[1], radiusPx: first.radiusPx };
+  const passed = { meanPattern, moments, brightField, binWeights: partialBinWeights(view) };
+  const mended = await stages.run("disk", ({ signal }) => mend(view, backend, { signal }, detector, passed));
+  const { signalPattern } = mended;
+  const search = await stages.run("disk", () => searchIn(signalPattern, positions));
+  const hotPixels = search.hotPixels.map(([row, col]) => row * view.detectorShape[1] + col);
+  const deadPixels = findDeadPixels(signalPattern, view.detectorShape[1], bad, positions, detector);
   const disk = given ?? search.disk ?? standIn(view);
   const masks = masksOf(view, disk);
   const corrected = await stages.run("disk", () => correctSums(stream, reduced, kept, firstMasks, masks));
   const { sums } = corrected
     ? reduced
     : await stages.run("read again", (control) => reduceScan(view, backend, { masks }, control));
-  const moments = reduced.moments as NonNullable<Reduced["moments"]>;
+  const cooled = withoutHotPixels(view, mended.moments, signalPattern, hotPixels);
   return {
     meanPattern,
+    signalPattern,
+    detectorShape: view.detectorShape,
     detector,
-    faults: { badFrames: new Map(), spikes: [], deadPixels: [], hotPixels: [] },
+    faults: { ...mended.faults, deadPixels, hotPixels },
     disk,
     search,
-    ...(await stages.run("dpc", () => withLoops(backend.loops, () => massesOf(moments)))),
+    ...(await stages.run("dpc", () => withLoops(backend.loops, () => massesOf(cooled)))),
     exactTotals: moments.total,
     within: sums,
     cells,

@@ -5,12 +5,16 @@ import { formatCount, plural } from "../../core/text.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../beam/bands.ts";
 import type { DiskSearch } from "../beam/find-disk.ts";
+import { recordDetector } from "../detector/record.ts";
+import { detectorWarnings, listPlaces } from "../detector/warnings.ts";
 import type { Survey } from "./survey.ts";
 
-const LISTED_PIXELS = 12;
-
-export function countEmptyFrames({ totals }: Survey): number {
+function countMassless({ totals }: Survey): number {
   return totals.length - countWithin(totals, Number.MIN_VALUE, Number.POSITIVE_INFINITY);
+}
+
+export function countEmptyFrames(found: Survey): number {
+  return countMassless(found) - [...found.faults.badFrames.values()].filter((fault) => fault !== "empty").length;
 }
 
 /** Nothing that rests on the bright field can then be sure. `surveyWarnings` says why. */
@@ -24,9 +28,7 @@ export function isCut({ row, col, radiusPx }: Disk, [rows, cols]: Pair): boolean
 }
 
 export function describeHotPixels(pixels: readonly Pair[]): string {
-  const listed = pixels.slice(0, LISTED_PIXELS).map(([row, col]) => `(${row}, ${col})`);
-  const more = pixels.length > LISTED_PIXELS ? " and more" : "";
-  return `${plural(pixels.length, "unmasked hot pixel")} at ${listed.join(", ")}${more}`;
+  return `${plural(pixels.length, "unmasked hot pixel")} at ${listPlaces(pixels)}`;
 }
 
 /** What is unsure about a direct beam that was found. */
@@ -48,7 +50,7 @@ export function beamWarnings({ disk, hidden, doubtful, round }: DiskSearch): str
 export function surveyWarnings(view: View, found: Survey, diskGiven: boolean): string[] {
   const { search, disk, nonFinite } = found;
   const warnings = view.warnings;
-  const empty = countEmptyFrames(found);
+  const empty = countMassless(found) - found.faults.badFrames.size;
   const frames = found.totals.length;
   if (empty === frames && found.meanPattern.every((value) => value === 0)) {
     warnings.push("Every count is zero. Was the beam blanked?");
@@ -57,6 +59,7 @@ export function surveyWarnings(view: View, found: Survey, diskGiven: boolean): s
       `${formatCount(empty)} of ${plural(frames, "frame")} have no positive sum; their centre of mass is 0.`,
     );
   }
+  warnings.push(...detectorWarnings(recordDetector(view, found.detector, found)));
   if (!diskGiven && !search.disk) {
     warnings.push(
       "No bright-field disk was found, so the images use a stand-in at the detector's centre. Give --disk ROW,COL,RADIUS.",

@@ -1,0 +1,109 @@
+// Reads the suspect frames again, one by one, for spikes and for frames that are no pattern at all.
+import type { Backend } from "../../compute/backend.ts";
+import { addInto } from "../../core/arrays.ts";
+import type { Control } from "../../core/control.ts";
+import { area } from "../../core/geometry.ts";
+import { clamp } from "../../core/maths.ts";
+import type { View } from "../../dataset/view.ts";
+import { readFrames } from "./frame-sample.ts";
+import { faultOf, isPlainlySound, type Sketch, sketchOf } from "./likeness.ts";
+import { type DetectorModel, type FrameFault, lessDark, type Spike } from "./model.ts";
+import { removeSpikes } from "./spikes.ts";
+import type { Suspect } from "./suspects.ts";
+
+export interface Examined {
+  readonly badFrames: Map<number, FrameFault>;
+  readonly spikes: Spike[];
+  /** The sum of those bad frames, less the dark level. */
+  readonly badSum: Float64Array;
+}
+
+export interface Scene {
+  readonly view: View;
+  readonly detector: DetectorModel;
+  /** The mean pattern, less the dark level. */
+  readonly usual: Float64Array;
+  readonly beamRadiusPx: number;
+  /** What evens out the frames' exposure. */
+  readonly weights?: Float64Array;
+  /** The frames that are known to be empty. */
+  readonly empty: ReadonlySet<number>;
+}
+
+/** A specimen makes odd frames too. The search ends after so many in a row prove sound, and twice as many for each fault found. */
+const PATIENCE = 3;
+const MOST_PATIENCE = 64;
+/** So odd a frame is worth more patience. */
+const VERY_ODD = 20;
+const VALUES_AT_ONCE = 2 ** 20;
+
+/** The nearest two that nothing is known against. */
+function neighboursOf(position: number, { scanShape }: View, isOdd: (position: number) => boolean): number[] {
+  const [rows, cols] = scanShape;
+  const [row, col] = [Math.floor(position / cols), position % cols];
+  return [1, 2, 3, 5, 8]
+    .flatMap((apart) => [
+      [row, col - apart],
+      [row, col + apart],
+      [row - apart, col],
+      [row + apart, col],
+    ])
+    .filter(([r, c]) => r >= 0 && r < rows && c >= 0 && c < cols && !isOdd(r * cols + c))
+    .slice(0, 2)
+    .map(([r, c]) => r * cols + c);
+}
+
+export async function examine(
+  scene: Scene,
+  suspects: readonly Suspect[],
+  backend: Backend,
+  control: Control,
+): Promise<Examined> {
+  const { view, detector, usual, beamRadiusPx, weights, empty } = scene;
+  const shape = view.detectorShape;
+  const found: Examined = { badFrames: new Map(), spikes: [], badSum: new Float64Array(usual.length) };
+  const odd = new Set([...empty, ...suspects.map(({ position }) => position)]);
+  const meanSketch = sketchOf(usual, shape);
+  const read = async (positions: number[]): Promise<Float64Array[]> =>
+    (await readFrames(view, backend, Int32Array.from(positions), control)).map((frame) =>
+      lessDark(new Float64Array(frame), detector),
+    );
+
+  async function judge(position: number, sketch: Sketch): Promise<FrameFault | undefined> {
+    if (isPlainlySound(sketch, meanSketch)) return undefined;
+    const neighbours = view.positions ? [] : neighboursOf(position, view, (other) => odd.has(other));
+    if (neighbours.length < 2) return undefined;
+    return faultOf(
+      sketch,
+      (await read(neighbours)).map((frame) => sketchOf(frame, shape)),
+    );
+  }
+
+  let faulty = 0;
+  let sound = 0;
+  for (let next = 0; next < suspects.length; ) {
+    const patience = suspects[next].oddness > VERY_ODD ? MOST_PATIENCE / 2 : 0;
+    const left = Math.min(MOST_PATIENCE, PATIENCE + patience + 2 * faulty) - sound;
+    if (left <= 0) break;
+    const batch = suspects.slice(next, next + clamp(Math.floor(VALUES_AT_ONCE / area(shape)), 1, left));
+    next += batch.length;
+    for (const [at, frame] of (await read(batch.map(({ position }) => position))).entries()) {
+      const { position } = batch[at];
+      const weight = Math.min(1, weights?.[position] ?? 1);
+      const mended = frame.map((value) => weight * value);
+      const spikes = removeSpikes(mended, usual, shape, detector, beamRadiusPx);
+      const fault = await judge(position, sketchOf(mended, shape));
+      if (fault) {
+        found.badFrames.set(position, fault);
+        addInto(found.badSum, frame, 1);
+      } else {
+        for (const spike of spikes) found.spikes.push({ position, ...spike, excess: spike.excess / weight });
+      }
+      const isFaulty = fault !== undefined || spikes.length > 0;
+      faulty += Number(isFaulty);
+      sound = isFaulty ? 0 : sound + 1;
+    }
+  }
+  found.spikes.sort((a, b) => a.position - b.position);
+  return found;
+}

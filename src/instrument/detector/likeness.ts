@@ -1,0 +1,68 @@
+// Whether a frame is a diffraction pattern like its neighbours', judged on a coarse grid so that shot noise matters little.
+import { binnedShape, type Pair } from "../../core/geometry.ts";
+import { correlation, sum } from "../../core/maths.ts";
+import type { FrameFault } from "./model.ts";
+
+const CELLS_ACROSS = 24;
+/** A frame this like the mean pattern needs no second look. */
+const PLAINLY_SOUND = 0.9;
+/** Neighbours less alike than this are too noisy to judge by. */
+const LEAST_REFERENCE = 0.5;
+/** Of the neighbours' likeness. Another grain keeps the direct beam and the halo, and so more than this. */
+const LEAST_LIKENESS = 0.5;
+const MENDED_LIKENESS = 0.8;
+/** A frame with less of its neighbours' signal may lie behind something thick. */
+const LEAST_SIGNAL = 0.3;
+/** A frame has lost rows if those with next to nothing should have held this share of its signal. */
+const LEAST_LOST = 0.1;
+
+export interface Sketch {
+  readonly cols: number;
+  readonly cells: Float64Array;
+  readonly total: number;
+}
+
+export function sketchOf(pattern: Float64Array, [rows, cols]: Pair): Sketch {
+  const sidePx = Math.ceil(Math.max(rows, cols) / CELLS_ACROSS);
+  const [down, across] = binnedShape([rows, cols], sidePx);
+  const cells = new Float64Array(down * across);
+  for (let row = 0, at = 0; row < rows; row++) {
+    const first = Math.floor(row / sidePx) * across;
+    for (let col = 0; col < cols; col++, at++) cells[first + Math.floor(col / sidePx)] += pattern[at] || 0;
+  }
+  return { cols: across, cells: cells.map((value) => Math.max(0, value)), total: sum(cells) };
+}
+
+const likeness = (a: Float64Array, b: Float64Array): number => correlation(a.map(Math.sqrt), b.map(Math.sqrt));
+
+function hasLostRows({ cols, cells }: Sketch, usual: Float64Array): boolean {
+  let lost = 0;
+  // Rows are lost from either end of a frame, and those beyond the pattern's own reach go with them.
+  for (const inward of [1, -1]) {
+    let first = inward > 0 ? 0 : cells.length - cols;
+    for (; first >= 0 && first < cells.length && sum(cells.subarray(first, first + cols)) === 0; first += inward * cols)
+      lost += sum(usual.subarray(first, first + cols));
+  }
+  return lost > LEAST_LOST * sum(usual);
+}
+
+export function isPlainlySound(frame: Sketch, mean: Sketch): boolean {
+  return likeness(frame.cells, mean.cells) > PLAINLY_SOUND && !hasLostRows(frame, mean.cells);
+}
+
+export function faultOf(frame: Sketch, [one, other]: readonly Sketch[]): FrameFault | undefined {
+  const reference = likeness(one.cells, other.cells);
+  if (reference < LEAST_REFERENCE) return undefined;
+  const { cells, cols } = frame;
+  const usual = one.cells.map((value, at) => (value + other.cells[at]) / 2);
+  if (frame.total > 0 && hasLostRows(frame, usual) && !hasLostRows(one, other.cells) && !hasLostRows(other, one.cells))
+    return "torn";
+  if (likeness(cells, usual) > LEAST_LIKENESS * reference) return undefined;
+  const signal = (2 * frame.total) / (one.total + other.total);
+  if (signal < LEAST_SIGNAL) return signal < LEAST_SIGNAL / 2 ? "empty" : undefined;
+  for (let shift = cols; shift < cells.length; shift += cols) {
+    const rolled = cells.map((_, at) => cells[(at + shift) % cells.length]);
+    if (likeness(rolled, usual) > MENDED_LIKENESS * reference) return "torn";
+  }
+  return "garbage";
+}

@@ -1,0 +1,134 @@
+// The detector as a result records it.
+import { type NdArray, ndArray } from "../../core/arrays.ts";
+import { area, type Pair } from "../../core/geometry.ts";
+import { dot, sum } from "../../core/maths.ts";
+import type { View } from "../../dataset/view.ts";
+import { bandMask, type Disk } from "../beam/bands.ts";
+import { type DetectorModel, type Faults, type FrameFault, isKnown, type Quantity } from "./model.ts";
+
+export interface RecordedQuantity {
+  /** Null if it is unknown. */
+  readonly value: number | null;
+  readonly origin: Quantity["origin"];
+  /** For an unknown value, a guess that is too rough to be called a measurement. */
+  readonly estimate?: number;
+  /** A standard error, of the value or of the estimate. */
+  readonly uncertainty?: number;
+}
+
+type Quantities = "pedestal" | "unitsPerElectron" | "readNoise" | "blurPx" | "saturation" | "threshold";
+
+export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQuantity>> {
+  readonly kind: DetectorModel["kind"];
+  readonly glow?: DetectorModel["glow"];
+  /** Whether a dark level was taken off in what is derived. */
+  readonly darkRemoved: boolean;
+  /** Too low if much is clipped. */
+  readonly electronsPerFrame?: RecordedQuantity;
+  /** How many pixels ever clip, and the shares of all values and of the bright field's that do. */
+  readonly clipped?: { readonly pixels: number; readonly share: number; readonly brightFieldShare?: number };
+  /** The lists end at 1,000. */
+  readonly faults?: {
+    readonly badFrameCount: number;
+    readonly badFrames: readonly { readonly position: Pair; readonly fault: FrameFault }[];
+    readonly spikes: number;
+    readonly deadPixels: readonly Pair[];
+    readonly hotPixels: readonly Pair[];
+    /** Of the scan's first column and its last, over that of the others. */
+    readonly edgeExposures: Pair;
+    /** The standard deviation of the other frames' exposure. */
+    readonly flicker: number;
+  };
+}
+
+/** What of a survey adds to the record. */
+export interface Surveyed {
+  readonly faults: Faults;
+  readonly disk: Disk;
+  readonly signalPattern: Float64Array;
+}
+
+const MOST_LISTED = 1000;
+
+function recordOf(quantity: Quantity, stored = quantity.value): RecordedQuantity {
+  const { origin, uncertainty } = quantity;
+  const spread = uncertainty && Number.isFinite(uncertainty) ? { uncertainty } : undefined;
+  if (isKnown(quantity)) return { value: stored, origin, ...spread };
+  return { value: null, origin, ...(spread && { estimate: stored, ...spread }) };
+}
+
+function flickerIn({ exposure }: Faults, cols: number): number {
+  const inner = exposure?.filter((own, at) => own > 0 && at % cols > 0 && at % cols < cols - 1) ?? new Float64Array();
+  return Math.sqrt(sum(inner.map((own) => (own - 1) ** 2)) / inner.length) || 0;
+}
+
+function faultsOf({ scanShape, detectorShape }: View, faults: Faults): DetectorFindings["faults"] {
+  const placeIn = ([, cols]: Pair, at: number): Pair => [Math.floor(at / cols), at % cols];
+  const pixels = (list: readonly number[]): Pair[] =>
+    list.slice(0, MOST_LISTED).map((pixel) => placeIn(detectorShape, pixel));
+  return {
+    badFrameCount: faults.badFrames.size,
+    badFrames: [...faults.badFrames]
+      .slice(0, MOST_LISTED)
+      .map(([at, fault]) => ({ position: placeIn(scanShape, at), fault })),
+    spikes: faults.spikes.filter(({ isPeak }) => isPeak).length,
+    deadPixels: pixels(faults.deadPixels),
+    hotPixels: pixels(faults.hotPixels),
+    edgeExposures: faults.edgeExposures ?? [1, 1],
+    flicker: flickerIn(faults, scanShape[1]),
+  };
+}
+
+function doseOf(
+  { unitsPerElectron: units }: DetectorModel,
+  { signalPattern, faults: { exposure } }: Surveyed,
+): RecordedQuantity {
+  const usualExposure = exposure ? sum(exposure) / exposure.filter((own) => own > 0).length : 1;
+  const value = sum(signalPattern) / usualExposure / units.value;
+  const uncertainty = units.uncertainty && (value * units.uncertainty) / units.value;
+  return recordOf({ value, uncertainty, origin: isKnown(units) && Number.isFinite(value) ? "measured" : "unknown" });
+}
+
+function clippingOf(
+  { detectorShape }: View,
+  clipped: Float32Array,
+  disk: Disk | undefined,
+): DetectorFindings["clipped"] {
+  const bright = disk && bandMask(detectorShape, disk, 0, disk.radiusPx);
+  return {
+    pixels: clipped.filter((share) => share > 0).length,
+    share: sum(clipped) / area(detectorShape),
+    ...(bright && { brightFieldShare: dot(clipped, bright) / sum(bright) || 0 }),
+  };
+}
+
+/** For `results.detector`. What was given, the saturation and the threshold are in the units of the file's values. */
+export function recordDetector(view: View, detector: DetectorModel, surveyed?: Surveyed): DetectorFindings {
+  const { kind, glow, clipped, stored } = detector;
+  const { dark, unitsPerElectron } = view.given ?? {};
+  return {
+    kind,
+    pedestal: recordOf(detector.pedestal, typeof dark === "number" ? dark : undefined),
+    unitsPerElectron: recordOf(detector.unitsPerElectron, unitsPerElectron),
+    readNoise: recordOf(detector.readNoise),
+    blurPx: recordOf(detector.blurPx),
+    saturation: recordOf(detector.saturation, stored?.saturation),
+    threshold: recordOf(detector.threshold, stored?.threshold),
+    ...(glow && { glow }),
+    darkRemoved: detector.dark !== undefined || dark !== undefined,
+    ...(clipped && { clipped: clippingOf(view, clipped, surveyed?.disk) }),
+    ...(surveyed && { electronsPerFrame: doseOf(detector, surveyed), faults: faultsOf(view, surveyed.faults) }),
+  };
+}
+
+/** The maps that a report shows. A clean counter has none. */
+export function detectorArrays(
+  view: View,
+  { clipped }: DetectorModel,
+  faults?: Faults,
+): { clipped?: NdArray<"float32">; exposure?: NdArray<"float64"> } {
+  return {
+    ...(clipped && { clipped: ndArray("float32", view.detectorShape, clipped) }),
+    ...(faults?.exposure && { exposure: ndArray("float64", view.scanShape, faults.exposure) }),
+  };
+}

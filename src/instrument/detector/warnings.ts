@@ -1,0 +1,68 @@
+// What a microscopist should be told of the detector.
+import type { Pair } from "../../core/geometry.ts";
+import { formatNumber, plural } from "../../core/text.ts";
+import type { DetectorFindings } from "./record.ts";
+
+const LISTED = 12;
+/** The centre of mass falls short by about the share of the bright field that is clipped. */
+const SPOILING_SHARE = 0.1;
+/** Past this, the bright-field image has lost most of its contrast. */
+const FLATTENING_SHARE = 0.5;
+/** Bad frames that can be filled from their neighbours, as a share of all. */
+const MOST_FILLED = 0.1;
+
+export const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
+
+export function listPlaces(places: readonly Pair[], count = places.length): string {
+  const listed = places.slice(0, LISTED).map(([row, col]) => `(${row}, ${col})`);
+  return `${listed.join(", ")}${count > listed.length ? " and more" : ""}`;
+}
+
+export const isBrightFieldClipped = ({ clipped }: DetectorFindings): boolean =>
+  (clipped?.brightFieldShare ?? 0) > SPOILING_SHARE;
+
+/** Whether the detector has spoiled the contrast inside the bright-field disk. `detectorWarnings` says how. */
+export function spoilsBrightField(detector: DetectorFindings, frames: number): boolean {
+  return isBrightFieldClipped(detector) || (detector.faults?.badFrameCount ?? 0) > MOST_FILLED * frames;
+}
+
+function clippingWarning({ clipped, saturation }: DetectorFindings): string[] {
+  if (!clipped) return [];
+  const { pixels, share, brightFieldShare = 0 } = clipped;
+  const level = `The detector clips at ${saturation.value}`;
+  const remedy = "Record with less current, a shorter exposure or a deeper counter.";
+  if (brightFieldShare <= SPOILING_SHARE)
+    return [
+      `${level}, in ${plural(pixels, "pixel")} and ${percent(share)} of all values, so the sums there are too low.`,
+    ];
+  const harm =
+    brightFieldShare > FLATTENING_SHARE
+      ? "the bright-field image is nearly flat, and DPC means little"
+      : "the bright field's contrast and DPC are too weak";
+  return [
+    `The direct beam is clipped: ${percent(brightFieldShare)} of its values are at ${saturation.value}, so ${harm}. ${remedy}`,
+  ];
+}
+
+function frameWarnings({ faults }: DetectorFindings): string[] {
+  if (!faults) return [];
+  const { badFrameCount, badFrames, edgeExposures } = faults;
+  const kinds = ["empty", "garbage", "torn"].flatMap((kind) => {
+    const places = badFrames.filter(({ fault }) => fault === kind).map(({ position }) => position);
+    return places.length > 0 ? [`${kind} at ${listPlaces(places)}`] : [];
+  });
+  const edges = ["first", "last"].flatMap((edge, at) =>
+    edgeExposures[at] === 1
+      ? []
+      : [
+          `Each row's ${edge} frame is exposed ${formatNumber(edgeExposures[at])} times as long as the others. That stays in the sums, and is evened out of what is derived.`,
+        ],
+  );
+  if (badFrameCount === 0) return edges;
+  const count = `${plural(badFrameCount, "frame")} ${badFrameCount === 1 ? "is" : "are"} bad`;
+  return [`${count}: ${kinds.join("; ")}. Bad frames stay in the sums, and are left out of what is derived.`, ...edges];
+}
+
+export function detectorWarnings(detector: DetectorFindings): string[] {
+  return [...clippingWarning(detector), ...frameWarnings(detector)];
+}
