@@ -74,6 +74,22 @@ test("--electrons gives back the counts behind a noisy signal, and a counter's o
   );
 });
 
+test("--electrons measures the dark level and the units, and says so", async () => {
+  const random = new Random(3);
+  const counts = scanOf(3, () => [19, 21]);
+  const signal = framesOf(counts).flatMap((frame) => [...blurred(frame, 0.5)]);
+  const recordedWith = (noise) => ({
+    ...counts,
+    dtype: "float32",
+    data: Float32Array.from(signal, (value) => 450 + 150 * (value + noise * random.normal())),
+  });
+  const counted = await idealFrames(wrap(recordedWith(0.02)), { electrons: true });
+  expect(Math.abs(sumOf((await read(counted)).data) / sumOf(counts.data) - 1)).toBeLessThan(0.2);
+  expect(counted.warnings.join()).toContain("as measured");
+  const noisy = wrap(recordedWith(0.6), { dark: 450, unitsPerElectron: 150 });
+  expect((await failureOf(idealFrames(noisy, { electrons: true }))).message).toContain("hides single ones");
+});
+
 test.each([0.5, 0.9])("electrons that are blurred by %p pixels are neither lost nor moved", (widthPx) => {
   const count = electronCounter([ROWS, COLS], widthPx);
   const counts = new Uint32Array(PIXELS);

@@ -72,7 +72,7 @@ async function planCentring(
   return { from: [disk.row, disk.col], to: [rows >> 1, cols >> 1], descan };
 }
 
-function planCounting(view: View, detector: DetectorModel, isMoved: boolean): Counting {
+function planCounting(view: View, detector: DetectorModel, isMoved: boolean, warnings: string[]): Counting {
   const { pedestal, unitsPerElectron, readNoise, blurPx } = detector;
   const refusal = (reason: string, nextStep: string): Error =>
     new StemkitError("no-signal", `its electrons cannot be counted: ${reason}`, {
@@ -90,6 +90,10 @@ function planCounting(view: View, detector: DetectorModel, isMoved: boolean): Co
     throw refusal(
       `read noise of ${formatNumber(readNoise.value / units, 2)} electrons a pixel hides single ones`,
       `To write fractions of electrons, leave out --electrons and give --dark and --units-per-electron${inElectrons ? "" : ` ${formatNumber(units, 3)}`}`,
+    );
+  if (!inElectrons && detector.kind !== "counting")
+    warnings.push(
+      `The counts rest on ${formatNumber(units, 3)} units for each electron, as measured from the noise, which can be 20% off. If you know your camera's value, give --units-per-electron.`,
     );
   return { pedestal: pedestal.value, unitsPerElectron: units, blurPx: spreadPx };
 }
@@ -161,7 +165,7 @@ export async function idealFrames(dataset: Dataset, options: IdealOptions): Prom
 
   const warnings: string[] = [];
   const detector = await measureDetector(view, backend, { signal: options.signal });
-  const counted = options.electrons ? planCounting(view, detector, options.center ?? false) : undefined;
+  const counted = options.electrons ? planCounting(view, detector, options.center ?? false, warnings) : undefined;
   const centred = options.center ? await planCentring(view, chosen, options, warnings) : undefined;
   const make = frameMaker(view, detector, centred, counted);
   const name = view.acquisition.path ?? view.acquisition.name;
