@@ -10,7 +10,8 @@ import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED
 
 const GLANCE_VALUES = 2 ** 16;
 const SAMPLE_VALUES = 2 ** 20;
-/** For shot noise that shows faintly under the read noise. */
+/** A large detector's sample has too few frames to tell the specimen from the noise, and may need more. */
+const ENOUGH_FRAMES = 128;
 const MOST_VALUES = 2 ** 22;
 
 type Sampled = FrameSample & { readonly levels: Levels };
@@ -70,7 +71,10 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
   // A flat disk without noise is a pile at the greatest value too.
   if (response.kind === "noiseless" && view.given?.saturation === undefined) return { ...response, ...UNCLIPPED };
   const { unitsPerElectron: units } = response;
-  const isFaint = !isKnown(units) && units.uncertainty !== undefined && sample.frames.length < area(view.scanShape);
+  const isFaint =
+    !isKnown(units) &&
+    units.uncertainty !== undefined &&
+    sample.frames.length < Math.min(ENOUGH_FRAMES, area(view.scanShape));
   return { ...(isFaint ? respond(await sampleOf(view, backend, MOST_VALUES, control)) : response), ...limits };
 }
 

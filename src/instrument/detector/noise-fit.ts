@@ -95,7 +95,7 @@ export interface TileErrors {
   readonly dark: number;
   /** The share of the variance that may be the specimen's, once a pixel holds an electron or more. */
   readonly leftover: number;
-  /** More of that for each electron in a pixel, which leaves the fit to the dimmest tiles. */
+  /** More of that for each unit of a tile's level, which leaves the fit to the dimmest tiles. */
   readonly contrast: number;
 }
 
@@ -157,7 +157,8 @@ class Fitter {
         noise.samples;
       const electrons = Math.abs((noise.level - this.#floor.level) / best.solution[A]);
       const suspect =
-        Math.min(1, electrons * BRIGHT_PER_ELECTRON) * this.#errors.leftover + electrons * this.#errors.contrast;
+        Math.min(1, electrons * BRIGHT_PER_ELECTRON) * this.#errors.leftover +
+        Math.abs(noise.level - this.#floor.level) * this.#errors.contrast;
       const ofLevel = slope * Math.hypot(this.#errors.dark, noise.unevenness / 2);
       const error = Math.hypot(
         Math.sqrt(sampling),

@@ -18,7 +18,7 @@ const STRIPE_ERROR = 0.2;
 /** What is left of the specimen is about this many times what can be seen of it. */
 const LEFTOVER_FACTOR = 3;
 /** A dark field of full contrast can vary this much more for each electron that a pixel holds. */
-const WARY_CONTRAST = 1;
+const WARY_CONTRAST = 0.25;
 const POISSON_TOLERANCE = 0.15;
 /** The share of tiles that a fit must explain. */
 const LEAST_EXPLAINED = 0.6;
@@ -75,13 +75,19 @@ function mostNoiseUnits({ sums, mean: pattern }: SoundSample, pedestal: number, 
   return most > 0 ? most : Number.POSITIVE_INFINITY;
 }
 
+const isShotNoiseSeen = ({ explained, noiseUnits }: NoiseFit): boolean =>
+  explained >= LEAST_EXPLAINED && noiseUnits.value > 2 * noiseUnits.error;
+
 /** The specimen only adds to the noise. So where the dim tiles alone give clearly less than all do, it is they that are right. */
 function fitWarily(tiles: NoiseTiles, floor: Floor, dark: number, leftover: number): NoiseFit | undefined {
   const all = fitNoise(tiles, floor, { dark, leftover, contrast: 0 });
-  const dim = fitNoise(tiles, floor, { dark, leftover, contrast: WARY_CONTRAST });
-  if (!all || !dim || !(dim.noiseUnits.value > 0)) return all;
-  const gap = all.noiseUnits.value - dim.noiseUnits.value;
-  return gap > dim.noiseUnits.error ? dim : all;
+  if (!all || !(all.noiseUnits.value > 0)) return all;
+  const dim = fitNoise(tiles, floor, { dark, leftover, contrast: WARY_CONTRAST / all.noiseUnits.value });
+  if (!dim || !isShotNoiseSeen(dim)) return all;
+  const { value, error } = dim.noiseUnits;
+  const gap = all.noiseUnits.value - value;
+  // Some of the specimen may be left in them too.
+  return gap > error ? { ...dim, noiseUnits: { value, error: Math.hypot(error, Math.min(gap / 3, value / 3)) } } : all;
 }
 
 /** Counts too many for a glance: the finest noise of the dim tiles is Poisson's, and that of the bright ones no less. */
@@ -156,11 +162,18 @@ function withoutShotNoise(
   const dim = { ...tiles, noises: tiles.noises.filter(({ level }) => level <= dimmest) };
   const read = Math.sqrt(varianceAt(dim, 0, 0.5));
   if (!(read > step)) return UNKNOWN;
+  // A floor that is level, under a pattern that stands clear of it, is no part of the pattern.
+  const rise = (share: number): number => percentile(tiles.levels, share) - floor.level;
+  const isLevel = rise(0.25) < 0.1 * rise(0.995) && rise(0.25) < read && rise(0.995) > read;
   const isAtZero = (isCut || least < 0) && floor.level < 0.2 * read;
   return {
     ...UNKNOWN,
     kind: "integrating",
-    pedestal: isAtZero ? measured(floor.level, 0.05 * read) : unknown(0),
+    pedestal: isAtZero
+      ? measured(floor.level, 0.05 * read)
+      : isLevel
+        ? quantityOf({ value: floor.level, error: read }, false)
+        : unknown(0),
     readNoise: quantityOf({ value: read, error: 0.1 * read }, varianceAt(dim, 1, 0.5) < 1.5 * read * read),
     // Read noise stands in for the unseen shot noise, which is smaller.
     unitsPerElectron: unknown(read / 2),
@@ -206,7 +219,7 @@ export function measureResponse(
   if (!stripes && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
   const fit = fitWarily(tiles, floor, darkErrorOf(level, shape[1], stripes), LEFTOVER_FACTOR * leftover);
 
-  const isSeen = fit && fit.explained >= LEAST_EXPLAINED && fit.noiseUnits.value > 2 * fit.noiseUnits.error;
+  const isSeen = fit && isShotNoiseSeen(fit);
   const isLinear = !(cut || clipped || zeroed);
   const response = isSeen
     ? responseOf(fit, floor, (...known) => (isLinear ? mostNoiseUnits(sample, ...known) : Number.POSITIVE_INFINITY))
