@@ -11,8 +11,11 @@ import { detectorScale, type Fact, type Mark, type Panel, type Plot, scanScale }
 const ROUGHEST = 0.4;
 
 function shown({ value, estimate, uncertainty = 0 }: RecordedQuantity, digits = 3): string | undefined {
-  if (value !== null) return formatNumber(value, digits);
-  return estimate && uncertainty < ROUGHEST * Math.abs(estimate) ? `roughly ${formatNumber(estimate, 2)}` : undefined;
+  const rounded = (number: number, places: number): string => formatNumber(Number(number.toPrecision(places)), places);
+  if (value !== null) return uncertainty > 0 ? rounded(value, digits) : formatNumber(value, digits);
+  return estimate && uncertainty < ROUGHEST * Math.abs(estimate)
+    ? `roughly ${rounded(estimate, uncertainty < 0.02 * Math.abs(estimate) ? 3 : 2)}`
+    : undefined;
 }
 
 function describe(detector: DetectorFindings): string | undefined {
@@ -109,9 +112,16 @@ export function detectorPanels(result: Result, detector: DetectorFindings | unde
 }
 
 /** The mean of each row of the scan, in which a current that decays or flickers shows. */
-export function currentPlot(totals: Float64Array, [rows, cols]: readonly number[]): Plot[] {
+export function currentPlot(
+  totals: Float64Array,
+  [rows, cols]: readonly number[],
+  pixels: number,
+  detector: DetectorFindings | undefined,
+): Plot[] {
   if (rows < 3) return [];
-  const means = new Float64Array(rows);
+  const { value, estimate, origin } = detector?.pedestal ?? {};
+  const pedestal = detector?.darkRemoved && origin !== "given" ? (value ?? estimate ?? 0) : 0;
+  const means = new Float64Array(rows).fill(-pixels * pedestal);
   for (let at = 0; at < totals.length; at++) means[Math.floor(at / cols)] += totals[at] / cols;
   const usual = means.reduce((a, b) => a + b) / rows;
   if (!(usual > 0)) return [];
@@ -119,7 +129,7 @@ export function currentPlot(totals: Float64Array, [rows, cols]: readonly number[
     {
       name: "current",
       title: "Signal through the scan",
-      note: "the current, and the specimen's own contrast",
+      note: "current and specimen",
       x: { label: "Row" },
       y: { label: "Mean total", unit: "% of usual" },
       series: [{ x: means.map((_, row) => row), y: means.map((mean) => (100 * mean) / usual) }],

@@ -90,6 +90,6 @@ export function present(result: ScreenResult): Presentation {
       ...panel("com_col", deflection),
       ...detectorPanels(result, detector, diskOrigin === "stand-in" ? undefined : disk),
     ],
-    plots: currentPlot(toFloat64(arrays.total.data), arrays.total.shape),
+    plots: currentPlot(toFloat64(arrays.total.data), arrays.total.shape, arrays.mean_dp.data.length, detector),
   };
 }

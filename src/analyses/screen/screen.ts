@@ -22,7 +22,7 @@ import { type Result, recordBackend, recordSource } from "../../dataset/provenan
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DetectorFindings, detectorArrays, recordDetector } from "../../instrument/detector/record.ts";
-import { spoilsBrightField } from "../../instrument/detector/warnings.ts";
+import { isBrightFieldFlat, spoilsBrightField } from "../../instrument/detector/warnings.ts";
 import { centresLessPlane } from "../../instrument/dpc/center-of-mass.ts";
 import {
   type Dpc,
@@ -56,6 +56,8 @@ interface ScreenFindings {
   readonly rotationEvidence?: RotationEvidence;
   /** `idpc` times this is in radians. Present when the calibration is known. */
   readonly idpcToRadians?: number;
+  /** Present if read noise confined the centre of mass to this distance from the disk's centre. */
+  readonly centerOfMassRadiusPx?: number;
   readonly meanCountsPerFrame: number;
   readonly hotPixels: readonly Pair[];
   /** Absent in a bundle from before the detector was measured. */
@@ -141,6 +143,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       transposed: dpc?.transposed ?? false,
       rotationEvidence: dpc?.evidence,
       idpcToRadians: dpc && frequency && step ? 2 * Math.PI * frequency * step[0] : undefined,
+      centerOfMassRadiusPx: found.massRadiusPx,
       meanCountsPerFrame: mean(toFloat64(total)),
       hotPixels: found.search.hotPixels,
       detector,
@@ -160,7 +163,8 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
     warnings: [
       ...surveyWarnings(view, found, options.disk !== undefined),
       ...calibrationWarnings(view, options),
-      ...doubts,
+      // Clipping is then the cause of any doubt about the rotation.
+      ...(dpc && isBrightFieldFlat(detector) ? [] : doubts),
     ],
     metrics: {
       frames: area(scanShape),

@@ -3,7 +3,7 @@ import type { Backend, Reduced } from "../../compute/backend.ts";
 import { combination, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { dot } from "../../core/maths.ts";
+import { dot, sum } from "../../core/maths.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Examined } from "./examine.ts";
 import { edgeExposures, flickerOf } from "./exposure.ts";
@@ -64,7 +64,9 @@ function findEmpty(totals: Float64Array, detector: DetectorModel, pixels: number
   const noise = 5 * Math.sqrt(varianceOfSum(detector, pixels, 0));
   const empty = new Set<number>();
   if (!(usual > LEAST_ELECTRONS * detector.noiseUnits)) return empty;
-  const most = Math.min(usual / 4, detector.kind === "counting" ? 0 : EMPTY_SHARE * usual + noise);
+  // Noise that is cut off at zero adds more to an empty frame than it does where the beam falls.
+  const unlit = detector.dark ? Math.max(0, pixels * percentile(detector.dark, 0.5) - sum(detector.dark)) : 0;
+  const most = Math.min(usual / 4, detector.kind === "counting" ? 0 : EMPTY_SHARE * usual + 1.2 * unlit + noise);
   for (let at = 0; at < totals.length; at++) if (totals[at] <= most) empty.add(at);
   return empty;
 }

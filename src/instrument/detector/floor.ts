@@ -30,7 +30,7 @@ const MOST_BARE_VARIANCE = 0.12;
 /** The middle of the densest part of some sorted values. */
 function modeOf(sorted: Float32Array): number {
   let part = sorted;
-  while (part.length > Math.max(3, sorted.length / 16)) {
+  while (part.length > Math.max(3, sorted.length / 8)) {
     const half = part.length >> 1;
     let best = 0;
     for (let at = 1; at + half < part.length; at++)
@@ -61,7 +61,7 @@ export function floorOf({ frames, shape, mean: own, variance }: SoundSample, lev
 
   const lifted = new Float32Array(pixels.length * frames.length);
   let count = 0;
-  let [third, sixth, lift] = [0, 0, 0];
+  let [all, third, sixth, lift] = [0, 0, 0, 0];
   const fourths: number[] = [];
   for (const pixel of pixels) {
     const values = Float32Array.from(frames, (frame) => frame[pixel] - own[pixel])
@@ -70,9 +70,11 @@ export function floorOf({ frames, shape, mean: own, variance }: SoundSample, lev
     // Unlike its mean, a pixel's lower quartile does not move with the few electrons that hit it.
     const quartile = values[values.length >> 2];
     let [second, fourth] = [0, 0];
-    for (const value of values) {
-      lifted[count++] = value - quartile;
+    for (const [at, value] of values.entries()) {
+      // The quartile's own value would make a false peak.
+      if (at !== values.length >> 2) lifted[count++] = value - quartile;
       lift -= quartile;
+      all++;
       third += value * value * value;
       sixth += (value * value * value) ** 2;
       second += (value * value) / values.length;
@@ -88,7 +90,7 @@ export function floorOf({ frames, shape, mean: own, variance }: SoundSample, lev
   const readVariance = mean(below.map((value) => (value - mode) ** 2));
   return {
     ...floor,
-    third: { value: third / count, error: (2 * Math.sqrt(sixth)) / count },
+    third: { value: third / all, error: (2 * Math.sqrt(sixth)) / all },
     fourth: { value: fourth, error: 2 * scatter },
     bare:
       readVariance <
@@ -97,7 +99,7 @@ export function floorOf({ frames, shape, mean: own, variance }: SoundSample, lev
           pixels.map((pixel) => variance[pixel]),
           0.5,
         )
-        ? { readVariance, signal: lift / count - mode }
+        ? { readVariance, signal: lift / all - mode }
         : undefined,
   };
 }

@@ -31,6 +31,8 @@ const LEAST_ERROR = 0.05;
 const EXCESS_NOISE = 0.2;
 /** Under this, a blur cannot be told from none. */
 const LEAST_BLUR_PX = 0.33;
+/** Of all values, if noise is cut off at zero. */
+const LEAST_ZEROS = 0.02;
 const LEAST_GLOW = 0.06;
 /** Without noise, the finest scale varies this much less than a coarse one. */
 const NOISELESS_RATIO = 0.05;
@@ -226,6 +228,12 @@ export function measureResponse(
     : withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length);
   const counter = isSeen && !isThresholded && asCounter(response, levels);
   if (counter) return counter;
+
+  // Read noise as large as the floor would reach zero, or go under it. So this is no read noise.
+  const reachesZero =
+    levels.least < 0 || cut || (images.length > 1 && mean(sample.zeros.filter(Number.isFinite)) > LEAST_ZEROS);
+  if (!reachesZero && response.readNoise.value > floor.level / 2.5)
+    return { ...UNKNOWN, noiseUnits: response.noiseUnits };
 
   const { value, uncertainty = Number.POSITIVE_INFINITY, origin } = response.pedestal;
   const pedestal = origin === "measured" || Math.abs(value) > 3 * uncertainty ? value : 0;

@@ -21,6 +21,9 @@ export function listPlaces(places: readonly Pair[], count = places.length): stri
 export const isBrightFieldClipped = ({ clipped }: DetectorFindings): boolean =>
   (clipped?.brightFieldShare ?? 0) > SPOILING_SHARE;
 
+export const isBrightFieldFlat = ({ clipped }: DetectorFindings): boolean =>
+  (clipped?.brightFieldShare ?? 0) > FLATTENING_SHARE;
+
 /** Whether the detector has spoiled the contrast inside the bright-field disk. `detectorWarnings` says how. */
 export function spoilsBrightField(detector: DetectorFindings, frames: number): boolean {
   return isBrightFieldClipped(detector) || (detector.faults?.badFrameCount ?? 0) > MOST_FILLED * frames;

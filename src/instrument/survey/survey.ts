@@ -6,7 +6,6 @@
 import { type Backend, exactPixelImageDtype, type FrameStream, type Reduced } from "../../compute/backend.ts";
 import {
   addInto,
-  combination,
   fromFloat64,
   isFloat,
   type SumDtype,
@@ -23,13 +22,15 @@ import { reduceScan } from "../../dataset/reduce-scan.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
-import { fillPixels } from "../beam/clean-pattern.ts";
+
 import { type DiskSearch, findDisk } from "../beam/find-disk.ts";
 import { findDeadPixels } from "../detector/dead-pixels.ts";
-import { type Moments, mend, momentsLess } from "../detector/faults.ts";
+import { mend } from "../detector/faults.ts";
 import { measureDetector } from "../detector/measure.ts";
 import { type DetectorModel, type Faults, faintestMean, lessDark } from "../detector/model.ts";
 import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
+import { windowFor } from "../dpc/window.ts";
+import { momentsForMass } from "./mass.ts";
 import { partialBinWeights } from "./partial-bins.ts";
 import { countFrames, meanPatternOf, type ScanCell, sampleScan } from "./sample.ts";
 
@@ -52,6 +53,8 @@ export interface Survey extends Masses {
   readonly exactTotals: TypedArray<SumDtype>;
   /** Within R/2, R and 2R. */
   readonly within: TypedArray<SumDtype>[];
+  /** Present if read noise confined the centre of mass to this distance from the disk's centre. */
+  readonly massRadiusPx?: number;
   readonly cells: readonly ScanCell[];
   readonly nonFinite: number;
   readonly passes: number;
@@ -129,15 +132,6 @@ async function correctSums(
   return true;
 }
 
-/** A hot pixel adds the same to every frame, and so dilutes the centre of mass. */
-function withoutHotPixels(view: View, moments: Moments, signal: Float64Array, hot: readonly number[]): Moments {
-  if (hot.length === 0 || view.policy === "keep") return moments;
-  const marked = new Uint8Array(signal.length);
-  for (const pixel of hot) marked[pixel] = 1;
-  const excess = combination(1, signal, -1, fillPixels(signal, view.detectorShape, marked));
-  return momentsLess(moments, excess, view.detectorShape);
-}
-
 export async function survey(
   view: View,
   chosen: Backend,
@@ -159,9 +153,10 @@ export async function survey(
     );
 
   const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }));
-  const first =
-    given ??
-    (await stages.run("sample", () => searchIn(lessDark(mean, detector), countFrames(cells)).disk ?? standIn(view)));
+  const sampled = lessDark(mean, detector);
+  const seen = given ?? (await stages.run("sample", () => searchIn(sampled, countFrames(cells)).disk));
+  const first = seen ?? standIn(view);
+  const window = seen && windowFor(sampled, view.detectorShape, seen, detector);
   const stream = streamOf(view, backend);
   const dtype = exactPixelImageDtype(stream);
   const kept = given
@@ -170,7 +165,7 @@ export async function survey(
   const firstMasks = masksOf(view, first);
   if (isFloat(view.dtype)) leaveOutDoubtful(firstMasks, view, first, kept);
   const reduction = {
-    masks: firstMasks,
+    masks: [...firstMasks, ...(window?.levers ?? [])],
     moments: true,
     pattern: true,
     pixelImages: kept.length > 0 ? { pixels: kept, dtype } : undefined,
@@ -193,7 +188,7 @@ export async function survey(
   const { sums } = corrected
     ? reduced
     : await stages.run("read again", (control) => reduceScan(view, backend, { masks }, control));
-  const cooled = withoutHotPixels(view, mended.moments, signalPattern, hotPixels);
+  const forMass = momentsForMass(view, detector, mended, hotPixels, window, reduced.sums.slice(CIRCLES.length));
   return {
     meanPattern,
     signalPattern,
@@ -202,9 +197,10 @@ export async function survey(
     faults: { ...mended.faults, deadPixels, hotPixels },
     disk,
     search,
-    ...(await stages.run("dpc", () => withLoops(backend.loops, () => massesOf(cooled)))),
+    ...(await stages.run("dpc", () => withLoops(backend.loops, () => massesOf(forMass)))),
     exactTotals: moments.total,
-    within: sums,
+    within: sums.slice(0, CIRCLES.length),
+    massRadiusPx: window?.radiusPx,
     cells,
     nonFinite: reduced.nonFinite,
     passes: corrected ? 1 : 2,

@@ -1,0 +1,55 @@
+// Read noise far from the beam has a long lever and no signal. Where it would swamp the centre of mass, the moments
+// are taken inside a window.
+import type { Pair } from "../../core/geometry.ts";
+import { dot, sum } from "../../core/maths.ts";
+import { bandMask, type Disk } from "../beam/bands.ts";
+import type { DetectorModel, Spike } from "../detector/model.ts";
+
+export interface Window {
+  readonly radiusPx: number;
+  /** Each pixel's offset from the disk's centre, down and across; 0 outside the window. */
+  readonly levers: readonly Float64Array[];
+}
+
+/** In radii of the disk, which leaves it room to wander. */
+const LEAST_RADII = 1.4;
+const LEAST_SIGNAL = 0.75;
+/** The window must take off at least this many times the variance that it leaves, to be worth the signal that it loses. */
+const LEAST_GAIN = 1;
+
+/** Undefined where the whole detector does as well. `signal` is a mean pattern less the dark level. */
+export function windowFor(signal: Float64Array, shape: Pair, disk: Disk, detector: DetectorModel): Window | undefined {
+  const { readNoise, blurPx, noiseUnits } = detector;
+  if (readNoise.value === 0) return undefined;
+  const whole = sum(signal);
+  let radiusPx = LEAST_RADII * disk.radiusPx + 2 * blurPx.value + 1;
+  while (radiusPx < Math.max(...shape) && dot(signal, bandMask(shape, disk, 0, radiusPx)) < LEAST_SIGNAL * whole)
+    radiusPx *= 1.2;
+  const inside = bandMask(shape, disk, 0, radiusPx);
+  const levers = [new Float64Array(signal.length), new Float64Array(signal.length)];
+  let left = 0;
+  let spared = 0;
+  for (let pixel = 0; pixel < signal.length; pixel++) {
+    const down = Math.floor(pixel / shape[1]) - disk.row;
+    const across = (pixel % shape[1]) - disk.col;
+    const squared = down * down + across * across;
+    left += squared * (noiseUnits * signal[pixel] + inside[pixel] * readNoise.value ** 2);
+    spared += squared * (1 - inside[pixel]) * readNoise.value ** 2;
+    levers[0][pixel] = inside[pixel] * down;
+    levers[1][pixel] = inside[pixel] * across;
+  }
+  return left > 0 && spared > LEAST_GAIN * left ? { radiusPx, levers } : undefined;
+}
+
+/** A frame's sums by one lever, less the spikes and the patterns that are `fixed` in every frame. */
+export function windowedMoment(
+  sums: Float64Array,
+  lever: Float64Array,
+  fixed: readonly Float64Array[],
+  spikes: readonly Spike[],
+): Float64Array {
+  const offset = sum(fixed.map((pattern) => dot(pattern, lever)));
+  const moment = sums.map((own) => own - offset);
+  for (const { position, pixel, excess } of spikes) moment[position] -= excess * lever[pixel];
+  return moment;
+}
