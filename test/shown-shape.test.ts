@@ -111,6 +111,18 @@ test.each(["glass", "grains", "descan"])("%s: a scan with a clear signal needs n
     expect(layoutOf(flattened(specimen, shape, seed, { dose: 2000 })).shape).toEqual(shape);
 });
 
+test.each([
+  ["glass", [1, 576], 1014, { dose: 40 }],
+  ["crystal", [1, 576], 8084, { dose: 5000 }],
+  ["crystal", [1, 576], 13089, { dose: 5000 }],
+  ["crystal", [1, 1024], 7173, { dose: 5000 }],
+  ["alignedCrystal", [9, 27], 22, { dose: 40, scans: 3 }],
+  ["stripes", [12, 24], 1014, { dose: 40, scans: 2 }],
+  ["grains", [12, 24], 1011, { dose: 3, scans: 2 }],
+])("%s, %j: a line or a series that could pass for one raster is a question", (specimen, shape, seed, options) => {
+  expect(layoutOf(flattened(specimen, shape, seed, options))).toBe("a question");
+});
+
 test("a large scan is judged by a part of it", async () => {
   expect((await open(saved(flattened("descan", [200, 200], 1)))).scanShape).toEqual([200, 200]);
 });

@@ -2,9 +2,10 @@
 // many others too, so a length is taken only if something tells it from its rivals.
 import { mean } from "../../core/maths.ts";
 import { isWithinRange } from "../../core/plausible.ts";
-import { Steps } from "./breaks.ts";
+import { MOST_FLYBACK, Steps } from "./breaks.ts";
 import { contrast, estimateOf, Grid, isPositive, type Rows } from "./grid.ts";
 import type { Signatures } from "./signatures.ts";
+import { winding } from "./winding.ts";
 
 export interface ShownRows extends Rows {
   /** Frames at a row's end, and at its start, that are unlike the rest of it. */
@@ -29,6 +30,8 @@ const TALLNESS = [1 / 8, 4] as const;
 const GROWTH_RATIO = [0.4, 2.8] as const;
 /** A diagonal neighbour may be nearer than the one below by this share of that growth, as in a slanted lattice. */
 const MOST_SLANT = 0.1;
+/** A wound line has a winding of 1 and a scan at most 0. A question costs less than a wrong shape, so this is under half. */
+const MOST_WINDING = 0.3;
 
 /**
  * How much more each frame is like the one below it than like others of that row, in standard errors. It is taken on
@@ -77,6 +80,13 @@ function isOneLine(grid: Grid): boolean {
   return !grid.serpentine && isPositive(gain, LIKELY);
 }
 
+/** The same, where the lattice is slanted. A square is far commoner than a line, so only a sure finding counts against it. */
+function mayBeWound(grid: Grid, frameCount: number): boolean {
+  if (grid.serpentine) return false;
+  const { value, error } = winding(grid);
+  return value > MOST_WINDING && (frameCount !== grid.length ** 2 || value + 1 > LIKELY * error);
+}
+
 /** Half of a row lines up with the other half where the scan turns round, or the specimen has a mirror line. */
 function mayBeWholeRow(double: Grid, half: Grid): boolean {
   if (double.length !== 2 * half.length || isTighter(half, double)) return false;
@@ -98,13 +108,17 @@ function explains(grid: Grid, rival: Grid): boolean {
   return changes.length >= LEAST_UNMARKED / 2 && Math.abs(value) > ((LIKELY + SURE) / 2) * error;
 }
 
-/** The frames come again after so many rows and no sooner, which a lattice would also do along the rows. */
+/** The frames are nowhere more alike than after so many rows. A lattice would also repeat along the rows. */
 function isScannedAgain(grid: Grid, after: number): boolean {
+  const along = (row: number, col: number): number =>
+    col === 0 || col + after >= grid.cols - MOST_FLYBACK
+      ? Number.NaN
+      : contrast(grid.distance(row, col, 0, after), grid.distance(row, col, after, 0));
   const sooner = Array.from({ length: after - 1 }, (_, at) => at + 1);
   return (
     after >= LEAST_UNMARKED &&
-    sooner.every((down) => grid.isFurther([down, 0], [after, 0], LIKELY)) &&
-    (after >= grid.cols || grid.isFurther([0, after], [1, 0], LIKELY))
+    !sooner.some((down) => grid.isFurther([after, 0], [down, 0], LIKELY)) &&
+    (after + MOST_FLYBACK + 1 >= grid.cols || isPositive(grid.average(along), LIKELY))
   );
 }
 
@@ -182,7 +196,8 @@ export function rowsShown(
     const needsSpacing = !isMarked || rivals.some((other) => likely.includes(other) && !other.serpentine);
     return (
       (!needsSpacing || isEvenlySpaced(grid)) &&
-      (isMarked || !(isOneLine(grid) || likely.some((other) => mayBeWholeRow(other, grid)))) &&
+      (isMarked ||
+        !(isOneLine(grid) || mayBeWound(grid, frameCount) || likely.some((other) => mayBeWholeRow(other, grid)))) &&
       rivals.every((other) => explains(grid, other) || (isTighter(grid, other) && isOneLine(other))) &&
       !comesInGroups(grid, Math.round(frameCount / grid.length))
     );
