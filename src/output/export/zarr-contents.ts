@@ -1,6 +1,6 @@
 // What replacing a Zarr folder would destroy, beyond the one thing that its name stands for.
 import { existsSync, readdirSync } from "node:fs";
-import { join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { NOTE_NAME, RESULT_NAME } from "../../io/note.ts";
 import { type Json, readJson } from "../bundle/format.ts";
 
@@ -17,8 +17,12 @@ function isArray(node: string): boolean {
 /** By the marks that zarr.ts and hyperspy.ts leave. */
 function isOurArray(root: string, node: string): boolean {
   if (NOTE_NAME in attributesOf(root)) return node === join(root, "Experiments", "frames", "data");
-  const marks = { ...attributesOf(node), ...attributesOf(join(node, "..", "original_metadata")) };
-  return RESULT_NAME in attributesOf(root) && ("axis_steps" in marks || RESULT_NAME in marks);
+  if (!(RESULT_NAME in attributesOf(root))) return false;
+  const name = basename(node);
+  // The axes are named for their array, which tells it from a copy and from another export in the same group.
+  if (node === join(root, name)) return Object(attributesOf(node)._ARRAY_DIMENSIONS)[0] === `${name}_axis_0`;
+  const signal = join(root, "Experiments", basename(dirname(node)));
+  return node === join(signal, "data") && RESULT_NAME in attributesOf(join(signal, "original_metadata"));
 }
 
 /** The first thing in it that is neither the folder's one array nor a part of an earlier export. */

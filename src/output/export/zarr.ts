@@ -23,7 +23,7 @@ function checkReplaceable(path: string): void {
   if (![".zarray", ".zgroup", "zarr.json"].some((mark) => existsSync(join(path, mark))))
     throw refusal(path, "this folder is of another kind, and will not be overwritten");
   const foreign = foreignPartOf(path);
-  const nextStep = `Choose another name, which may be inside it, as in ${join(path, "new.zarr")}`;
+  const nextStep = `Choose another name. To add to a group and keep what it holds, name a new member, as in ${join(path, "new.zarr")}`;
   if (foreign) throw refusal(path, `this folder also holds ${foreign}, and will not be overwritten`, nextStep);
 }
 

@@ -1,0 +1,26 @@
+// Replacing a Zarr group of stemkit's own never takes with it what was added since.
+import { expect, test } from "bun:test";
+import { cpSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { save, screen, wrap } from "../mod.ts";
+import { diskScan } from "./support/scans.ts";
+import { failureOf, scratch } from "./support/tools.ts";
+
+const scan = wrap(diskScan(5));
+const result = await screen(scan);
+
+const ADDITIONS = {
+  frames: (path) => save(scan, path),
+  "another result": (path) => save(result, path),
+  "a copy of an array": (path) => cpSync(join(path, "..", "bf"), path, { recursive: true }),
+};
+
+test.each(Object.keys(ADDITIONS))("a result's group that also holds %s is kept", async (what) => {
+  const group = join(scratch(), "lab.zarr");
+  await save(result, group);
+  await save(result, group, { overwrite: true });
+  await ADDITIONS[what](join(group, "new.zarr"));
+  const { reason, nextStep } = await failureOf(save(result, group, { overwrite: true }));
+  expect([reason, nextStep]).toEqual([expect.stringContaining("new.zarr"), expect.stringContaining("new member")]);
+  expect(existsSync(join(group, "new.zarr"))).toBe(true);
+});
