@@ -247,3 +247,14 @@ test("a fit's evidence is held to gates, and the trace of its search is not comp
     compare("ssb", { trials: array(1, 2), dark_field: array(value) }, { trials: array(1), dark_field: array(1) });
   expect([holds(1.00001), holds(1.01)]).toMatchObject([[{ holds: true }], [{ holds: false }]]);
 });
+
+test("a batch says when a step's first input matches no acquisition", async () => {
+  const folder = scratch();
+  writeScan(join(folder, "area_000.npy"), 5);
+  const warningsWith = async (first) => {
+    const pipeline = { steps: [{ run: "screen", name: "again", inputs: [first] }] };
+    return (await batch(folder, { out: scratch(), pipeline })).warnings;
+  };
+  expect(await warningsWith("*_0")).toEqual([expect.stringMatching(/again.*\*_0.*area_000/)]);
+  expect(await warningsWith("*_000")).toEqual([]);
+});

@@ -5,17 +5,23 @@ import { setTimeout } from "node:timers/promises";
 import { checkPositive } from "../../core/checks.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import { byNumberedName } from "../../core/text.ts";
+import { acquisitionName } from "../../dataset/dataset.ts";
 import { findAcquisitions } from "../../dataset/discover.ts";
 import { READING } from "../../dataset/options.ts";
 import { type Found, Search } from "../../dataset/search.ts";
 import type { BatchItem } from "./item.ts";
 import { INDEX_FILES } from "./ledger.ts";
+import { inputsOf, nameOf } from "./pipeline.ts";
+import type { Work } from "./process.ts";
 import { type BatchOptions, Runner, type Task, workOf } from "./runner.ts";
 import { submit } from "./slurm.ts";
+import { matchesOf } from "./step-inputs.ts";
 
 export interface BatchResult {
   /** One for each acquisition that was found. A failure is an item, not an exception. */
   readonly items: readonly BatchItem[];
+  /** Of the batch as a whole, such as a step that applied to no acquisition. */
+  readonly warnings: readonly string[];
   /** The path of the contact sheet. */
   readonly index: string;
   /** With `slurm`: the ids of the arrays, then that of the job that writes the index. */
@@ -29,6 +35,19 @@ const inOrder = <Entry extends { path: string }>(entries: Iterable<Entry>): Entr
 
 function tasksOf(found: readonly Found[]): Omit<Task, "name">[] {
   return inOrder(found.map(({ inspection: { path, problem }, options }) => ({ path, problem, options })));
+}
+
+/** One pipeline may serve days with and without such scans, so this is no failure. */
+function idleSteps({ pipeline, acquisitions }: Work): string[] {
+  const found = [...acquisitions.values()];
+  if (found.length === 0) return [];
+  return (pipeline.steps ?? [])
+    .filter((step) => !found.some((each) => matchesOf(inputsOf(step), each, [])))
+    .map(
+      (step) =>
+        `The step ${nameOf(step)} did not run, because its first input, ${inputsOf(step)[0]}, matches no acquisition. ` +
+        `Their names are like ${acquisitionName(found[0].path)}.`,
+    );
 }
 
 /** Stillness is judged by looking twice: the clock of the machine that writes may be wrong. */
@@ -91,5 +110,10 @@ export async function batch(folder: string, options: BatchOptions): Promise<Batc
   else if (options.slurm) jobs = await submit(await runner.tasksFor(found, folder), runner, options);
   else await runner.take(await runner.tasksFor(found, folder));
   await runner.writeIndex();
-  return { items: inOrder(runner.items.values()), index: join(options.out, INDEX_FILES.page), jobs };
+  return {
+    items: inOrder(runner.items.values()),
+    warnings: idleSteps(runner.work),
+    index: join(options.out, INDEX_FILES.page),
+    jobs,
+  };
 }

@@ -61,6 +61,7 @@ async function run(folder: string, sbatch: string[], flags: Flags): Promise<void
     : stoppable((signal) => batch(folder, { ...options, signal })));
   const troubled = result.items.filter(hasProblem);
   const lines = [
+    ...result.warnings.map((warning) => `Warning: ${warning}`),
     tally(result.items),
     troubled.length > 0 && `Not done: ${troubled.map(({ name }) => name).join(", ")}`,
     result.jobs?.length && `Slurm jobs: ${result.jobs.join(", ")} (the last writes the index)`,
