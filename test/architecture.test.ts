@@ -69,7 +69,7 @@ test("no door names an analysis", () => {
   const naming = new RegExp(`["'\`](${names})["'\`]|options\\.(${names})\\b`);
   // "image" is also a pane, a route and a kind of input, "radial" a tool, "series" a plot's lines, and "ptycho" a preset.
   const otherMeaning =
-    /"pattern" \| "image"|new Pane\("image"\)|route\("image", band\)|operation: "image"|includes\("image"\)|name: "radial", title|"series" in item|--preset .*/;
+    /"pattern" \| "image"|new Pane\("image"\)|route\("image", band\)|operation: "image"|includes\("image"\)|name: "radial", title|"series" in item|\.choices\(\["small", .*/;
   // Every acquisition of a batch is screened, and that bundle holds the others.
   const screening = /["`]screen["`]|options\.screen/g;
   const doors = [...files, ...new Bun.Glob("python/stemkit/_*.py").scanSync(root)].filter((file) =>
