@@ -55,6 +55,12 @@ export function isListed(path: string): boolean {
   }
 }
 
+/** The path of a file that goes with another by its name. Windows and some copies leave an extension, or all of `ending`, in capitals. */
+export function spelled(stem: string, ending: string, exists: (path: string) => boolean = existsSync): string {
+  const endings = [ending, ending.replace(/\.[^.]*$/, (extension) => extension.toUpperCase()), ending.toUpperCase()];
+  return endings.map((each) => stem + each).find((path) => exists(path)) ?? stem + ending;
+}
+
 /** The path, and each folder that it lies in. */
 export function withFolders(path: string): string[] {
   return dirname(path) === path ? [path] : [path, ...withFolders(dirname(path))];

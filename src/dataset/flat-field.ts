@@ -83,7 +83,7 @@ function darkOf(dark: number | Reference, shape: Pair): Float64Array {
   return values;
 }
 
-function medianOfFinite(values: Float64Array): number {
+export function medianOfFinite(values: Float64Array): number {
   const finite = values.filter(Number.isFinite);
   return finite.length > 0 ? select(finite, finite.length >> 1) : 0;
 }

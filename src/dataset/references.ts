@@ -40,7 +40,7 @@ async function average(path: string, { source, files }: Awaited<ReturnType<typeo
 /** The last that was read for each option, since a batch or a server opens every acquisition with the same. */
 const recent = new Map<string, { key: string; reference: Reference }>();
 
-async function read(
+export async function readReference(
   option: string,
   path: string,
   raw: RawOptions,
@@ -52,6 +52,13 @@ async function read(
   const reference = last?.key === key ? last.reference : await average(path, opened);
   recent.set(option, { key, reference });
   return { reference, files: opened.files };
+}
+
+/** A file with the ending of a scan of bare frames is taken to be laid out like it. */
+export function rawOptionsFor(path: string, scanPath: string | undefined, options: RawOptions): RawOptions {
+  const { rawShape, rawDtype, rawOffset, rawGap, rawBigEndian } = options;
+  const isBareToo = extname(path).toLowerCase() === extname(scanPath ?? "").toLowerCase();
+  return isBareToo ? { rawShape, rawDtype, rawOffset, rawGap, rawBigEndian } : {};
 }
 
 function withReferences(acquisition: Acquisition, options: DetectorOptions<Reference>): Acquisition {
@@ -74,15 +81,9 @@ export async function withDetectorFiles(
   acquisition: Acquisition,
   options: DetectorOptions & RawOptions,
 ): Promise<Acquisition> {
-  const { rawShape, rawDtype, rawOffset, rawGap, rawBigEndian } = options;
   const files = [...acquisition.files];
   async function referenceAt(option: string, path: string): Promise<Reference> {
-    const isBareToo = extname(path).toLowerCase() === extname(acquisition.path ?? "").toLowerCase();
-    const found = await read(
-      option,
-      resolve(path),
-      isBareToo ? { rawShape, rawDtype, rawOffset, rawGap, rawBigEndian } : {},
-    );
+    const found = await readReference(option, resolve(path), rawOptionsFor(path, acquisition.path, options));
     files.push(...found.files);
     return found.reference;
   }

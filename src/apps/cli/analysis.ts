@@ -2,7 +2,15 @@
 import type { Command } from "commander";
 import type { Definition } from "../../analyses/definition.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { addFlags, addRunFlags, addSourceFlags, flagName, type OutputFlags, optionsFrom } from "./flags.ts";
+import {
+  addFlags,
+  addRunFlags,
+  addSourceFlags,
+  flagName,
+  type OutputFlags,
+  openOptions,
+  optionsFrom,
+} from "./flags.ts";
 import { withWildcards } from "./wildcards.ts";
 
 export function analysisOptions(
@@ -36,9 +44,10 @@ export function addAnalysis(program: Command, definition: Definition): void {
     .option("--overwrite", "allow replacing a bundle that came from another file or another analysis");
   addRunFlags(addSourceFlags(command)).action(async () => {
     const flags = command.opts<OutputFlags>();
+    const paths = command.processedArgs.flat();
     for (const [name, value] of Object.entries(flags))
-      if (typeof value === "function") Object(flags)[name] = await value();
+      if (typeof value === "function") Object(flags)[name] = await value(paths[0], openOptions(flags));
     const options = analysisOptions(definition, flags);
-    await (await import("./run-analysis.ts")).runCommand(command.processedArgs.flat(), flags, definition, options);
+    await (await import("./run-analysis.ts")).runCommand(paths, flags, definition, options);
   });
 }

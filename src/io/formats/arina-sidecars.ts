@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import type { Calibration } from "../../core/calibration.ts";
 import { StemkitError } from "../../core/errors.ts";
+import { spelled } from "../../core/files.ts";
 import { calibrationOfAxes } from "../axes.ts";
 import { type Hdf5Node, locateLinked } from "../hdf5/tree.ts";
 import { known, knownPair, knownShape, type Source } from "../source.ts";
@@ -90,7 +91,7 @@ function linkedFiles(group: Hdf5Node, depth = 0): string[] {
  * the one with the master's stem: after a renaming, the name in a link may belong to a later acquisition.
  */
 export function readSidecars(master: Hdf5Node, stem: string, warnings: Set<string>): SidecarFacts {
-  const [fuller, plainer] = SIDECAR_SUFFIXES.map((suffix) => `${stem}${suffix}`);
+  const [fuller, plainer] = SIDECAR_SUFFIXES.map((suffix) => spelled(stem, suffix));
   const linked = existsSync(fuller) ? [] : linkedFiles(master);
   const present = [...new Set([fuller, plainer, ...linked])].filter((path) => existsSync(path));
   const facts: Record<string, unknown> = {};

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { indices, product, sizeOf } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";
+import { spelled } from "../../core/files.ts";
 import { area, formatShape, type Pair, sameShape, wholeRegion } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { decodeBlock } from "../codecs/block.ts";
@@ -23,12 +24,13 @@ const CHANNEL_GROUP = /^threshold_\d+_channel$/;
 
 /** Where the master of a shard is, or belongs. Undefined for a file that is not named as a shard. */
 export function masterOfShard(path: string): string | undefined {
-  if (!SHARD_SUFFIX.test(path)) return undefined;
-  const [usual, plain] = ["_master.$1", ".$1"].map((ending) => path.replace(SHARD_SUFFIX, ending));
+  const extension = SHARD_SUFFIX.exec(path)?.[1].toLowerCase();
+  if (!extension) return undefined;
+  const [usual, plain, sidecar] = [`_master.${extension}`, `.${extension}`, "_em_metadata.h5"].map((ending) =>
+    spelled(path.replace(SHARD_SUFFIX, ""), ending),
+  );
   // `save` takes any name for a master, and marks such a one by giving it the fuller sidecar alone.
-  return !existsSync(usual) && existsSync(plain) && existsSync(path.replace(SHARD_SUFFIX, "_em_metadata.h5"))
-    ? plain
-    : usual;
+  return !existsSync(usual) && existsSync(plain) && existsSync(sidecar) ? plain : usual;
 }
 
 export function isArina(root: Hdf5Node): boolean {
@@ -55,7 +57,7 @@ function wasRenamed(group: Hdf5Node, stem: string, warnings: Set<string>): boole
   const link = group.link("data_000001");
   const linked = link?.kind === "external" ? basename(link.file) : "";
   const suffix = SHARD_SUFFIX.exec(linked)?.[0];
-  if (!suffix || linked === basename(stem) + suffix || !existsSync(stem + suffix)) return false;
+  if (!suffix || linked === basename(stem) + suffix || !existsSync(spelled(stem, suffix))) return false;
   const old = linked.slice(0, -suffix.length);
   warnings.add(`The master links to ${old}_data_*, but was renamed: ${basename(stem)}_data_* were read instead.`);
   return true;
@@ -66,7 +68,7 @@ function findShard(group: Hdf5Node, name: string, newStem: string | undefined): 
   let path = group.filePath;
   if (link?.kind === "external") {
     const suffix = SHARD_SUFFIX.exec(link.file)?.[0];
-    path = newStem && suffix ? newStem + suffix : locateLinked(group.filePath, link.file);
+    path = newStem && suffix ? spelled(newStem, suffix) : locateLinked(group.filePath, link.file);
     if (!existsSync(path)) throw missingFile(path, group.filePath);
   }
   const shard = link?.kind === "external" ? group.files.root(path).get(link.target) : group.get(name);

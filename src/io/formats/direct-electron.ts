@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { StemkitError } from "../../core/errors.ts";
-import { readText } from "../../core/files.ts";
+import { readText, spelled } from "../../core/files.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Access } from "../access.ts";
@@ -16,7 +16,7 @@ import { decimalIn } from "./decimal.ts";
 function infoFileOf(movie: string): string | undefined {
   const stem = movie.replace(/(_movie)?\.[^.]*$/i, "");
   const stems = /_movie\.[^.]*$/i.test(movie) ? [stem, stem.replace(/_\d+$/, "")] : [stem];
-  return stems.map((each) => `${each}_info.txt`).find((path) => existsSync(path));
+  return stems.map((each) => spelled(each, "_info.txt")).find((path) => existsSync(path));
 }
 
 function settingsIn(path: string): Map<string, string> {

@@ -1,10 +1,10 @@
 // EMPAD: a .raw of float32 frames of 128 × 128, with or without two rows that are not image, and an .xml that describes it.
 import { existsSync, readdirSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { parseXml, type XmlElement } from "@rgrove/parse-xml";
 import type { Calibration, Sourced } from "../../core/calibration.ts";
 import { messageOf, StemkitError } from "../../core/errors.ts";
-import { identify, readText } from "../../core/files.ts";
+import { identify, readText, spelled } from "../../core/files.ts";
 import { area, type Pair, sameShape } from "../../core/geometry.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type Access, isWithin, NotAnAcquisition, RAW_ADVICE } from "../access.ts";
@@ -41,7 +41,7 @@ function readXml(file: string): { root: XmlElement; raw: string } {
     const path = elementAt(root, "raw_file")?.attributes.filename ?? elementAt(root, "rawfile.filename")?.text;
     const name = path?.trim().split(/[\\/]/).at(-1);
     if (!name) throw new Error("raw_file has no filename");
-    return { root, raw: join(dirname(file), name) };
+    return { root, raw: spelled(join(dirname(file), sep), name) };
   } catch (cause) {
     const nextStep = "Copy it again, or move it away and give the .raw file";
     throw new StemkitError("corrupt", `its XML is damaged: ${messageOf(cause).split("\n")[0]}`, {
@@ -59,7 +59,9 @@ function xmlOfRaw(raw: string, access: Access): string | undefined {
     .map((name) => join(dirname(raw), name))
     .find((path) => {
       try {
-        return isWithin(access.confineTo, path) && basename(readXml(path).raw) === basename(raw);
+        return (
+          isWithin(access.confineTo, path) && basename(readXml(path).raw).toLowerCase() === basename(raw).toLowerCase()
+        );
       } catch (error) {
         if (error instanceof StemkitError) return false;
         throw error;

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import type { ChunkOrder } from "../../core/blocks.ts";
 import { StemkitError } from "../../core/errors.ts";
-import { InputFile } from "../../core/files.ts";
+import { InputFile, spelled } from "../../core/files.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { scanOfShape, withoutPadding } from "../axes.ts";
 import { withHdf5Root } from "../hdf5/open.ts";
@@ -88,9 +88,9 @@ function refuseOlderMatlab(path: string): void {
 }
 
 export function mainFileOf(path: string, siblings: ReadonlySet<string>): string {
-  const masterOfSidecar = path.replace(/(_em_metadata)?\.h5$/i, "_master.h5");
-  if (masterOfSidecar !== path && siblings.has(basename(masterOfSidecar))) return masterOfSidecar;
-  return masterOfShard(path) ?? path;
+  const isSibling = (each: string): boolean => siblings.has(basename(each));
+  const masterOfSidecar = spelled(path.replace(/(_em_metadata)?\.h5$/i, ""), "_master.h5", isSibling);
+  return isSibling(masterOfSidecar) ? masterOfSidecar : (masterOfShard(path) ?? path);
 }
 
 export function isNamedAsAcquisition(path: string): boolean {

@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { type Dtype, sizeOf } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";
-import { InputFile, readText } from "../../core/files.ts";
+import { InputFile, readText, spelled } from "../../core/files.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
@@ -82,22 +82,25 @@ function readMib(file: string, depth?: number): { store: FrameStore; problem?: S
 /** The .hdr of a .mib: its own, or that of the numbered series that it belongs to. */
 function headerOfMib(path: string): string | undefined {
   const stem = path.replace(/\.[^./]*$/, "");
-  const ofSeries = `${stem.replace(/\d+$/, "")}.hdr`;
-  if (existsSync(`${stem}.hdr`)) return `${stem}.hdr`;
-  return existsSync(ofSeries) && !existsSync(ofSeries.replace(/hdr$/, "mib")) ? ofSeries : undefined;
+  const series = stem.replace(/\d+$/, "");
+  const [own, ofSeries] = [stem, series].map((each) => spelled(each, ".hdr"));
+  if (existsSync(own)) return own;
+  return existsSync(ofSeries) && !existsSync(spelled(series, ".mib")) ? ofSeries : undefined;
 }
 
 function filesOf(header: string): string[] {
   const stem = header.replace(/\.[^./]*$/, "");
-  if (existsSync(`${stem}.mib`)) return [`${stem}.mib`];
+  const lone = spelled(stem, ".mib");
+  if (existsSync(lone)) return [lone];
+  const isHeader = (path?: string): boolean => path?.replace(/\.[^./]*$/, "") === join(stem);
   const numberOf = (path: string): number => Number(path.slice(join(stem).length, -4));
   const series = readdirSync(dirname(resolve(header)))
     .map((name) => join(dirname(header), name))
-    .filter((path) => path.startsWith(join(stem)) && /\d\.mib$/.test(path) && headerOfMib(path) === join(header));
+    .filter((path) => path.startsWith(join(stem)) && /\d\.mib$/i.test(path) && isHeader(headerOfMib(path)));
   checkLimit("the number of its .mib files", series.length, LIMITS.shards, header);
   if (series.length > 0) return series.sort((a, b) => numberOf(a) - numberOf(b));
   throw new StemkitError("incomplete", `this file is missing, and ${basename(header)} describes it`, {
-    file: `${stem}.mib`,
+    file: lone,
     nextStep: `Put it beside ${basename(header)}`,
   });
 }
@@ -129,9 +132,11 @@ function checkIsMerlinHeader(path: string): void {
 
 /** A lone .mib stands for itself and its header, and a numbered series is opened by its header. */
 export function mainFileOf(path: string, siblings: ReadonlySet<string>): string {
-  const mib = path.replace(/hdr$/i, "mib");
-  if (mib !== path) return siblings.has(basename(mib)) ? mib : path;
-  return siblings.has(basename(path.replace(/mib$/i, "hdr"))) ? path : (headerOfMib(path) ?? path);
+  const isSibling = (each: string): boolean => siblings.has(basename(each));
+  const [mib, header] = [".mib", ".hdr"].map((ending) => spelled(path.slice(0, -ending.length), ending, isSibling));
+  if (/\.hdr$/i.test(path)) return isSibling(mib) ? mib : path;
+  const ofSeries = isSibling(header) ? undefined : headerOfMib(path);
+  return ofSeries ? spelled(ofSeries.slice(0, -".hdr".length), ".hdr", isSibling) : path;
 }
 
 export function openFormat(path: string, access: Access): Source {

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { StemkitError } from "../../core/errors.ts";
+import { spelled } from "../../core/files.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { NotAnAcquisition } from "../access.ts";
 import { isPattern } from "../axes.ts";
@@ -63,8 +64,8 @@ export function onlyDataset(root: Hdf5Node): Found {
   const { stacks, broken } = walk(root);
   const hasStack = stacks.some(({ shape }) => !isPattern(shape));
   if (broken && !hasStack) throw broken;
-  const master = file.replace(/(_em_metadata)?\.h5$/i, "_master.h5");
-  if (!hasStack && master !== file && existsSync(master))
+  const master = spelled(file.replace(/(_em_metadata)?\.h5$/i, ""), "_master.h5");
+  if (!hasStack && existsSync(master))
     throw new NotAnAcquisition(
       file,
       "this is a sidecar, which holds no frames",

@@ -1,7 +1,8 @@
 // Walks HDF5 files. Every file that a link leads to is known, a missing one is named, and a loop ends.
 import { existsSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { StemkitError } from "../../core/errors.ts";
+import { spelled } from "../../core/files.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import type { Access } from "../access.ts";
 import type { SlabOpener } from "./library.ts";
@@ -29,7 +30,7 @@ export function missingFile(path: string, linkedFrom: string): StemkitError {
 
 /** Where a file named inside `from` lies. After a move, it is usually beside `from`. */
 export function locateLinked(from: string, name: string): string {
-  const beside = join(dirname(from), name.split(/[\\/]/).at(-1) ?? name);
+  const beside = spelled(join(dirname(from), sep), name.split(/[\\/]/).at(-1) ?? name);
   const named = isAbsolute(name) ? name : join(dirname(from), name);
   return existsSync(named) ? named : beside;
 }

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { StemkitError } from "../../core/errors.ts";
+import { spelled } from "../../core/files.ts";
 import { Access } from "../../io/access.ts";
 import { isArina, MASTER_SUFFIX, SHARD_SUFFIX } from "../../io/formats/arina.ts";
 import { Hdf5Files, type Hdf5Node, LibraryNeeded } from "../../io/hdf5/tree.ts";
@@ -32,7 +33,7 @@ const isSidecar = (root: Hdf5Node): boolean => ["STEM Metadata", "electron_micro
 export function checkNamesAreOwn(master: string, stem: string, taken: readonly string[]): void {
   const beside = (ending: string): string => join(dirname(master), stem + ending);
   const rival = ["_master.h5", "_master.hdf5", ".h5", ".hdf5"]
-    .map(beside)
+    .map((ending) => spelled(join(dirname(master), stem), ending))
     .filter((path) => existsSync(path) && lookUp(path)?.inode !== lookUp(master)?.inode)
     .find((path) => MASTER_SUFFIX.test(path) || holds(path, isArina));
   if (rival) throw refusal(master, `its shards and sidecar would have the names of those of ${basename(rival)}`);
