@@ -12,9 +12,11 @@ const SCATTER_TOLERANCE = 0.25;
 /** An electron that counts in two pixels once in ten times gives about this. */
 const MOST_CORRELATION = 0.05;
 
+/** About `mostPixels` of each frame are looked at, in whole rows. */
 export function countsElectrons(
   sample: Pick<FrameSample, "frames" | "bad" | "shape">,
   { least, greatest, step }: Levels,
+  mostPixels = Number.POSITIVE_INFINITY,
 ): boolean {
   if (step === 0 || least < 0) return false;
   const {
@@ -24,6 +26,8 @@ export function countsElectrons(
   // A lone frame is compared with itself two rows on.
   const frames = sample.frames.length > 1 ? sample.frames : [sample.frames[0], sample.frames[0].subarray(2 * cols)];
   const most = Math.min(DIM_COUNTS + 0.5, greatest / step + 0.5);
+  const skipped = cols * Math.floor(bad.length / mostPixels);
+  let seen = 0;
   let dim = 0;
   let lit = 0;
   let several = 0;
@@ -33,7 +37,8 @@ export function countsElectrons(
     const [before, after] = [frames[at - 1], frames[at]];
     let last = 0;
     let lastButOne = 0;
-    for (let pixel = 0; pixel < after.length; pixel++) {
+    for (let pixel = 0; pixel < after.length; pixel += (pixel + 1) % cols ? 1 : 1 + skipped) {
+      seen++;
       const counts = (before[pixel] + after[pixel]) / step;
       let change = 0;
       if (counts < most && !bad[pixel]) {
@@ -54,7 +59,7 @@ export function countsElectrons(
     }
   }
   return (
-    dim > LEAST_DIM_SHARE * bad.length * (frames.length >> 1) &&
+    dim > LEAST_DIM_SHARE * seen &&
     lit > 0 &&
     Math.abs(scatter) <= SCATTER_TOLERANCE * several + 3 * Math.sqrt(2 * several) &&
     shared <= MOST_CORRELATION * lit + 3 * Math.sqrt(2 * lit)

@@ -23,7 +23,9 @@ export function findDeadPixels(
     readNoise.value * (1 + 6 / Math.sqrt(frames)) +
     DARK_ROUGHNESS * Math.abs(pedestal.value);
   const dead: number[] = [];
-  for (let pixel = cols; pixel < signal.length - cols; pixel++) {
+  // A counter's dead pixel is exactly 0, which is quicker to look for.
+  const next = (from: number): number => (kind === "counting" ? signal.indexOf(0, from) : from);
+  for (let pixel = next(cols); pixel > 0 && pixel < signal.length - cols; pixel = next(pixel + 1)) {
     const own = signal[pixel];
     // A pixel may read 0 even where the others have a pedestal.
     const isOff = dark !== undefined && own === -dark[pixel] && pedestal.value > least;

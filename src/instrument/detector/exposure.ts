@@ -21,6 +21,9 @@ const SIGNIFICANT = 6;
 /** A patch this large, in the middle of the scan, shows whether there is flicker. */
 const PATCH_SIDE = 48;
 const LEAST_SIDE = 8;
+const GLANCED_STEPS = 400;
+/** Flicker that adds less than a fifth to the shot noise's variance is not worth evening out. */
+const STEADY = 1.2;
 /** A row is compared with so many to either side. */
 const NEAR_ROWS = 4;
 /** Flicker changes as much from one frame to the next as between any two. A specimen's contrast changes less. */
@@ -67,16 +70,18 @@ interface Flicker {
 function findFlicker({ shape, totals, bright }: FrameSums, shotVariance: (total: number) => number): Flicker {
   const [rows, cols] = shape.map((length) => Math.min(length, PATCH_SIDE));
   const first = ((shape[0] - rows) >> 1) * shape[1] + ((shape[1] - cols) >> 1);
-  const positions = Array.from(
-    { length: rows * cols },
-    (_, at) => first + Math.floor(at / cols) * shape[1] + (at % cols),
-  );
-  const total = middleOf(positions.map((at) => totals[at]));
-  const sums = positions.map((at) => totals[at] / total - 1);
+  const positionOf = (at: number): number => first + Math.floor(at / cols) * shape[1] + (at % cols);
+  // Most scans are steady, which a few steps from one row to the next show.
+  const stride = Math.floor((rows * cols) / GLANCED_STEPS) | 1;
+  const glanced = Array.from({ length: Math.floor(((rows - 1) * cols) / stride) }, (_, at) => positionOf(at * stride));
+  const total = middleOf(glanced.map((at) => totals[at]));
   const shot = shotVariance(total) / total ** 2;
-  const none = { total, share: 0, slope: 0, ofRows: 0, ofFrames: 0 };
-  if (!(total > 0 && varianceOf(stepsOf(sums, cols)) > shot + LEAST_CHANGE ** 2)) return none;
+  const steps = glanced.map((at) => ((totals[at + shape[1]] - totals[at]) / total) * Math.SQRT1_2);
+  if (!(total > 0 && varianceOf(steps) > STEADY * shot + LEAST_CHANGE ** 2))
+    return { total, share: 0, slope: 0, ofRows: 0, ofFrames: 0 };
 
+  const positions = Array.from({ length: rows * cols }, (_, at) => positionOf(at));
+  const sums = positions.map((at) => totals[at] / total - 1);
   // What the specimen scatters past the detector goes with what it scatters out of the bright field.
   const shares = positions.map((at) => bright[at] / totals[at]);
   const [share, limit] = [middleOf(shares), SIGNIFICANT * Math.sqrt(varianceOf(sums))];

@@ -7,6 +7,7 @@ import { dot, sum } from "../../core/maths.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Examined } from "./examine.ts";
 import { edgeExposures, flickerOf } from "./exposure.ts";
+import { placesOf } from "./levels.ts";
 import { type DetectorModel, type Faults, type FrameFault, lessDark } from "./model.ts";
 import { percentile } from "./robust.ts";
 import { findSuspects } from "./suspects.ts";
@@ -60,13 +61,14 @@ function varianceOfSum({ noiseUnits, readNoise }: DetectorModel, pixels: number,
 }
 
 function findEmpty(totals: Float64Array, detector: DetectorModel, pixels: number): Set<number> {
-  const usual = percentile(totals, 0.5);
+  const usual = percentile(totals, 0.5, 256);
   const noise = 5 * Math.sqrt(varianceOfSum(detector, pixels, 0));
   const empty = new Set<number>();
   if (!(usual > LEAST_ELECTRONS * detector.noiseUnits)) return empty;
+  if (detector.kind === "counting") return new Set(placesOf(totals, 0));
   // Noise that is cut off at zero adds more to an empty frame than it does where the beam falls.
   const unlit = detector.dark ? Math.max(0, pixels * percentile(detector.dark, 0.5) - sum(detector.dark)) : 0;
-  const most = Math.min(usual / 4, detector.kind === "counting" ? 0 : EMPTY_SHARE * usual + 1.2 * unlit + noise);
+  const most = Math.min(usual / 4, EMPTY_SHARE * usual + 1.2 * unlit + noise);
   for (let at = 0; at < totals.length; at++) if (totals[at] <= most) empty.add(at);
   return empty;
 }

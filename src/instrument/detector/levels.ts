@@ -18,6 +18,7 @@ const LEAST_MISSING = 12;
 const LEAST_PILE = 4;
 /** A pixel this many times as bright as all its neighbours is stuck, for no beam is so sharp. */
 const STUCK_CONTRAST = 20;
+const MOST_ARGUMENTS = 2 ** 13;
 /** The depths of counters and converters. */
 const FULL_SCALES = [6, 8, 10, 12, 14, 16, 24, 32].map((bits) => 2 ** bits - 1);
 
@@ -31,7 +32,23 @@ function areMultiples({ frames, bad }: FrameSample, step: number): boolean {
   return true;
 }
 
+/** The greatest is found by the runtime's own loop, which needs no compiling. That is most of a glance's time. */
+function levelsOfCounts({ frames, bad }: FrameSample): Levels | undefined {
+  const isUnsigned = [Uint8Array, Uint16Array, Uint32Array].some((type) => frames[0] instanceof type);
+  const masked = placesOf(bad, 1);
+  const holds = (value: number): boolean => frames.some((frame) => frame.includes(value));
+  if (!isUnsigned || !holds(1) || !holds(0) || frames.some((frame) => masked.some((pixel) => frame[pixel] > 0)))
+    return undefined;
+  let greatest = 0;
+  for (const frame of frames)
+    for (let first = 0; first < frame.length; first += MOST_ARGUMENTS)
+      greatest = Math.max(greatest, Reflect.apply(Math.max, undefined, frame.subarray(first, first + MOST_ARGUMENTS)));
+  return { least: 0, greatest, faintest: 1, step: 1 };
+}
+
 export function levelsOf(sample: FrameSample): Levels {
+  const ofCounts = levelsOfCounts(sample);
+  if (ofCounts) return ofCounts;
   const { frames, bad } = sample;
   let least = Number.POSITIVE_INFINITY;
   let faintest = Number.POSITIVE_INFINITY;
@@ -61,10 +78,14 @@ function countBetween({ frames, bad }: FrameSample, least: number, end: number):
   return count;
 }
 
-function placesOf(frame: Frame, value: number): number[] {
+export function placesOf(frame: Frame, value: number): number[] {
   const places: number[] = [];
   for (let pixel = frame.indexOf(value); pixel >= 0; pixel = frame.indexOf(value, pixel + 1)) places.push(pixel);
   return places;
+}
+
+function countEqual({ frames, bad }: FrameSample, value: number): number {
+  return frames.reduce((count, frame) => count + placesOf(frame, value).filter((pixel) => !bad[pixel]).length, 0);
 }
 
 /** Lone pixels that hold the greatest value in every frame. They would pass for clipping, and hide the true one. */
@@ -79,11 +100,11 @@ export function stuckPixels({ frames, bad, shape: [, cols] }: FrameSample, { gre
 /** Whether the values end abruptly. A shallow counter's pile need not stand higher than the count before it. */
 export function isClipped(sample: FrameSample, { least, greatest, step }: Levels): boolean {
   if (!(greatest > Math.max(0, least))) return false;
-  let pile = 0;
-  for (const frame of sample.frames) for (const pixel of placesOf(frame, greatest)) if (!sample.bad[pixel]) pile++;
+  const pile = countEqual(sample, greatest);
   if (pile < (FULL_SCALES.includes(greatest) ? 2 : LEAST_PILE)) return false;
   if (step === 0) return true;
-  const before = countBetween(sample, greatest - 1.5 * step, greatest - step / 2);
+  const before =
+    step === 1 ? countEqual(sample, greatest - 1) : countBetween(sample, greatest - 1.5 * step, greatest - step / 2);
   if (FULL_SCALES.includes(greatest) && pile > 2 * before + 1) return true;
   // Poisson's tail falls by this ratio from one count to the next.
   const ratio = (pile / (before + 1)) * (greatest / (greatest + step));

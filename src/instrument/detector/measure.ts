@@ -9,6 +9,7 @@ import { isClipped, type Levels, levelsOf, stuckPixels } from "./levels.ts";
 import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED } from "./model.ts";
 
 const GLANCE_VALUES = 2 ** 16;
+const GLANCE_PAIRS = 3000;
 const SAMPLE_VALUES = 2 ** 20;
 /** A large detector's sample has too few frames to tell the specimen from the noise, and may need more. */
 const ENOUGH_FRAMES = 128;
@@ -48,7 +49,7 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
   const stored = asStored(view);
   const counter = ({ levels }: Sampled): Response => counterOf(levels.step / (view.given?.unitsPerElectron ?? 1));
   const glance = await sampleOf(stored, backend, GLANCE_VALUES, control);
-  const counts = countsElectrons(glance, glance.levels);
+  const counts = countsElectrons(glance, glance.levels, (2 * GLANCE_PAIRS) / glance.frames.length);
   if (counts && view.given?.saturation === undefined && !isClipped(glance, glance.levels))
     return { ...counter(glance), ...UNCLIPPED };
 

@@ -7,7 +7,7 @@ import type { SoundSample } from "./sound-sample.ts";
 
 const BATCH_FRAMES = 128;
 /** With fewer frames, differences between neighbours take out more. */
-const LEAST_FRAMES = 24;
+export const LEAST_FRAMES = 24;
 /** The components are found in the pixels that vary most, in two halves of blocks wider than any blur. */
 const MOST_PIXELS = 1536;
 const BLOCK_PX = 6;

@@ -4,7 +4,7 @@ import { type Estimate, type Floor, floorOf } from "./floor.ts";
 import type { Levels } from "./levels.ts";
 import { counterOf, measured, type Quantity, type Response, unknown } from "./model.ts";
 import { fitNoise, likeScintillator, type NoiseFit } from "./noise-fit.ts";
-import { noiseFramesOf } from "./noise-frames.ts";
+import { LEAST_FRAMES, noiseFramesOf } from "./noise-frames.ts";
 import { type NoiseTiles, noiseTiles } from "./noise-tiles.ts";
 import { unrectify } from "./rectified.ts";
 import { percentile, spreadOf } from "./robust.ts";
@@ -27,6 +27,8 @@ const MOST_UNITS_ERROR = 0.15;
 const MOST_PEDESTAL_ERROR = 0.1;
 /** What the fit cannot know of itself: real blurs are not Gaussian. */
 const LEAST_ERROR = 0.05;
+/** In a few frames, fine detail that changes from one to the next passes for blurred noise. */
+const ERROR_OF_FEW = 0.25;
 /** A scintillator's light varies from one electron to the next, which adds about this to the variance (Swank, 1973). */
 const EXCESS_NOISE = 0.2;
 /** Under this, a blur cannot be told from none. */
@@ -108,6 +110,7 @@ function quantityOf({ value, error }: Estimate, isSure: boolean): Quantity {
 function responseOf(
   fit: NoiseFit,
   floor: Floor,
+  isFew: boolean,
   mostUnits: (pedestal: number, readVariance: number) => number,
 ): Response {
   const readVariance = floor.bare?.readVariance ?? Math.max(0, fit.readVariance.value);
@@ -121,6 +124,7 @@ function responseOf(
     LEAST_ERROR,
     excess / 3,
     1 - fit.explained,
+    isFew ? ERROR_OF_FEW : 0,
     overshoot,
   );
   const pedestalError = Math.hypot(fit.floorSignal.error, error * signal, fit.floorSignal.value - signal);
@@ -137,7 +141,7 @@ function responseOf(
     readNoise: quantityOf({ value: read, error: readError }, readError <= 0.3 * read || readError < 0.05 * units),
     blurPx: quantityOf(
       { value: isBlurred ? fit.blurPx.value : 0, error: Math.hypot(fit.blurPx.error, LEAST_ERROR * fit.blurPx.value) },
-      fit.blurPx.error < 0.2,
+      fit.blurPx.error < 0.2 && !isFew,
     ),
     noiseUnits,
     ...(fit.glowShare.value > LEAST_GLOW && { glow: { share: fit.glowShare.value, blurPx: fit.glowPx } }),
@@ -224,7 +228,9 @@ export function measureResponse(
   const isSeen = fit && isShotNoiseSeen(fit);
   const isLinear = !(cut || clipped || zeroed);
   const response = isSeen
-    ? responseOf(fit, floor, (...known) => (isLinear ? mostNoiseUnits(sample, ...known) : Number.POSITIVE_INFINITY))
+    ? responseOf(fit, floor, sample.frames.length < LEAST_FRAMES, (...known) =>
+        isLinear ? mostNoiseUnits(sample, ...known) : Number.POSITIVE_INFINITY,
+      )
     : withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length);
   const counter = isSeen && !isThresholded && asCounter(response, levels);
   if (counter) return counter;
