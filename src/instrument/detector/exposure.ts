@@ -31,6 +31,9 @@ const LEAST_WHITENESS = 0.7;
 /** Rows must differ this many times as much as columns do. */
 const ROWS_OVER_COLUMNS = 4;
 
+/** Of a normal variable of variance 1. */
+const MEDIAN_SQUARE = 0.455;
+
 /** The exposure of the first column and of the last, over that of the others. */
 export function edgeExposures({ shape: [rows, cols], totals }: FrameSums): Pair {
   const ratioOf = (col: number, inward: number): number => {
@@ -87,7 +90,9 @@ function findFlicker({ shape, totals, bright }: FrameSums, shotVariance: (total:
   const [share, limit] = [middleOf(shares), SIGNIFICANT * Math.sqrt(varianceOf(sums))];
   const isUsual = (_: number, at: number): boolean => Math.abs(sums[at]) <= limit && Number.isFinite(shares[at]);
   const [x, y] = [shares.filter(isUsual), sums.filter(isUsual)];
-  const slope = correlation(x, y) * Math.sqrt(varianceOf(y) / varianceOf(x)) || 0;
+  const link = correlation(x, y);
+  const slope =
+    Math.abs(link) * Math.sqrt(x.length) > SIGNIFICANT / 2 ? link * Math.sqrt(varianceOf(y) / varianceOf(x)) || 0 : 0;
   const rest = sums.map((sum, at) => (isUsual(sum, at) ? sum - slope * (shares[at] - share) : Number.NaN));
   const isSpecimens = (excess: number): boolean =>
     !(excess > Math.max(LEAST_CHANGE ** 2, (slope ** 2 * varianceOf(x)) / 2));
@@ -97,15 +102,22 @@ function findFlicker({ shape, totals, bright }: FrameSums, shotVariance: (total:
     meanOfFinite(ofRow.map((own, row) => rest[row * cols + col] - own)),
   );
   const within = rest.map((value, at) => value - ofRow[Math.floor(at / cols)]);
-  const near = Math.min(varianceOf(stepsOf(within, 1)), varianceOf(stepsOf(within, cols)));
+  const near = Math.min(
+    varianceOf(stepsOf(within, 1)),
+    varianceOf(stepsOf(within, cols)),
+    varianceOf(stepsOf(sums, 1)),
+  );
   const isWhite = near - shot > LEAST_WHITENESS * (varianceOf(within) - shot);
   const flickers =
     isWhite && near > shot * (1 + (2 * SIGNIFICANT) / Math.sqrt(within.length)) && !isSpecimens(near - shot);
 
   const [nextRow, rowAfter] = [1, 2].map((apart) => meanOfFinite(stepsOf(ofRow, apart).map((step) => step * step)));
+  // A few large steps are layers.
+  const usualStep = median(stepsOf(ofRow, 1).map((step) => step * step)) / MEDIAN_SQUARE;
   const byChance = Math.max(near / cols, (varianceOf(stepsOf(ofCol, 1)) * rows) / cols);
   const rowsFlicker =
-    varianceOf(stepsOf(ofRow, 1)) > ROWS_OVER_COLUMNS * byChance &&
+    usualStep > ROWS_OVER_COLUMNS * byChance &&
+    usualStep > nextRow / ROWS_OVER_COLUMNS &&
     nextRow > (LEAST_WHITENESS * rowAfter) / 2 &&
     !isSpecimens(nextRow - byChance);
   return {

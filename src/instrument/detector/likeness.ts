@@ -35,15 +35,17 @@ export function sketchOf(pattern: Float64Array, [rows, cols]: Pair): Sketch {
 
 const likeness = (a: Float64Array, b: Float64Array): number => correlation(a.map(Math.sqrt), b.map(Math.sqrt));
 
+/** Rows are lost from either end of a frame, and those beyond the pattern's own reach go with them. */
 function hasLostRows({ cols, cells }: Sketch, usual: Float64Array): boolean {
+  const rowAt = (values: Float64Array, first: number): number => sum(values.subarray(first, first + cols));
+  const nothing = (LEAST_LOST * sum(usual) * cols) / cells.length;
   let lost = 0;
-  // Rows are lost from either end of a frame, and those beyond the pattern's own reach go with them.
-  for (const inward of [1, -1]) {
+  for (const inward of [cols, -cols]) {
     let first = inward > 0 ? 0 : cells.length - cols;
-    for (; first >= 0 && first < cells.length && sum(cells.subarray(first, first + cols)) === 0; first += inward * cols)
-      lost += sum(usual.subarray(first, first + cols));
+    for (; first >= 0 && first < cells.length && rowAt(cells, first) <= nothing; first += inward)
+      lost += rowAt(usual, first) - rowAt(cells, first);
   }
-  return lost > LEAST_LOST * sum(usual);
+  return lost > LEAST_LOST * sum(usual) && sum(cells) < sum(usual) - lost / 2;
 }
 
 export function isPlainlySound(frame: Sketch, mean: Sketch): boolean {
@@ -54,11 +56,16 @@ export function faultOf(frame: Sketch, [one, other]: readonly Sketch[]): FrameFa
   const reference = likeness(one.cells, other.cells);
   if (reference < LEAST_REFERENCE) return undefined;
   const { cells, cols } = frame;
+  const signal = (2 * frame.total) / (one.total + other.total);
   const usual = one.cells.map((value, at) => (value + other.cells[at]) / 2);
-  if (frame.total > 0 && hasLostRows(frame, usual) && !hasLostRows(one, other.cells) && !hasLostRows(other, one.cells))
+  if (
+    signal > LEAST_SIGNAL / 2 &&
+    hasLostRows(frame, usual) &&
+    !hasLostRows(one, other.cells) &&
+    !hasLostRows(other, one.cells)
+  )
     return "torn";
   if (likeness(cells, usual) > LEAST_LIKENESS * reference) return undefined;
-  const signal = (2 * frame.total) / (one.total + other.total);
   if (signal < LEAST_SIGNAL) return signal < LEAST_SIGNAL / 2 ? "empty" : undefined;
   for (let shift = cols; shift < cells.length; shift += cols) {
     const rolled = cells.map((_, at) => cells[(at + shift) % cells.length]);

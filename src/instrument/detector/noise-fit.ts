@@ -28,6 +28,8 @@ const BLURS_PX = [0, ...Array.from({ length: 84 }, (_, at) => 0.25 * 1.03 ** at)
 const GLOWS_PX = [3, 5, 8, 13];
 /** Of a scintillator. Charge in a direct detector has no long tail. */
 const USUAL_GLOW = 0.15;
+/** Of the bright tiles' signal. */
+const USUAL_FLOOR = 0.05;
 const MOST_GLOW = 0.6;
 /** The specimen's variance over the squared level, at the finest scale. It grows as the cube of the scale. */
 const USUAL_SPECIMEN = 1e-5;
@@ -121,11 +123,14 @@ class Fitter {
   readonly #wide: Float64Array[];
   readonly #floorVariance: number;
   readonly #errors: TileErrors;
+  /** From the floor to the bright tiles. */
+  readonly #rise: number;
 
   constructor(tiles: NoiseTiles, floor: Floor, errors: TileErrors) {
     this.#noises = tiles.noises;
     this.#floor = floor;
     this.#errors = errors;
+    this.#rise = percentile(tiles.levels, 0.995) - floor.level;
     const finest = tiles.noises.filter(({ scale }) => scale === 0);
     const dimLevel = percentile(
       finest.map(({ level }) => level),
@@ -200,6 +205,8 @@ class Fitter {
     const slope = Math.hypot(a, Math.sqrt(last.variance([0, 1])));
     const usualGlow = USUAL_GLOW * likeScintillator(last.blurPx, Math.sqrt(Math.max(0, readVariance)) / slope);
     const known: Constraint[] = [read, [[0, usualGlow, 1], 0, slope * (0.02 + 0.6 * usualGlow)]];
+    // The dimmest part of a pattern seldom holds much of its signal.
+    known.push([[0, 0, 0, 1], 0, USUAL_FLOOR * slope * this.#rise]);
     if (bare) {
       const error = 0.03 * bare.signal + 0.15 * Math.sqrt(bare.readVariance);
       known.push([[0, -bare.signal, -bare.signal, 1], 0, slope * error]);

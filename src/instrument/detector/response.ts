@@ -1,5 +1,6 @@
 // How a detector that does not simply count answers to electrons: its pedestal, units, read noise and blur.
 import { mean } from "../../core/maths.ts";
+import { darkErrorOf, fixedPatternOf } from "./fixed-pattern.ts";
 import { type Estimate, type Floor, floorOf } from "./floor.ts";
 import type { Levels } from "./levels.ts";
 import { counterOf, measured, type Quantity, type Response, unknown } from "./model.ts";
@@ -13,8 +14,7 @@ import { findStripes } from "./stripes.ts";
 
 /** A pixel that is clipped or zeroed more often than this shows too little of its noise. */
 const MOST_CENSORED = 0.03;
-/** Of the stripes, this share cannot be told from the pattern. */
-const STRIPE_ERROR = 0.2;
+
 /** What is left of the specimen is about this many times what can be seen of it. */
 const LEFTOVER_FACTOR = 3;
 /** A dark field of full contrast can vary this much more for each electron that a pixel holds. */
@@ -22,6 +22,8 @@ const WARY_CONTRAST = 0.25;
 const POISSON_TOLERANCE = 0.15;
 /** The share of tiles that a fit must explain. */
 const LEAST_EXPLAINED = 0.6;
+/** Chance alone leaves about one tile in a hundred unexplained. */
+const FULLY_EXPLAINED = 0.98;
 /** Standard errors past which a value is called unknown: of the units as a share, and of the pedestal in electrons. */
 const MOST_UNITS_ERROR = 0.15;
 const MOST_PEDESTAL_ERROR = 0.1;
@@ -36,6 +38,8 @@ const LEAST_BLUR_PX = 0.33;
 /** Of all values, if noise is cut off at zero. */
 const LEAST_ZEROS = 0.02;
 const LEAST_GLOW = 0.06;
+/** Of a level. Noise so faint would take a billion electrons a pixel. */
+const ROUNDING = 3e-5;
 /** Without noise, the finest scale varies this much less than a coarse one. */
 const NOISELESS_RATIO = 0.05;
 /** Of the floor. It would take a million electrons a pixel. */
@@ -50,15 +54,6 @@ const UNKNOWN: Response = {
   noiseUnits: 1,
 };
 const NOISELESS: Response = { ...UNKNOWN, kind: "noiseless", readNoise: measured(0), noiseUnits: 0 };
-
-/** How much a tile's dark level differs from the next one's, going by the roughness of the dim pixels. */
-function darkErrorOf(level: Float64Array, cols: number, stripes: Float64Array | undefined): number {
-  const dim = percentile(level, 0.25);
-  const twists = level.map((own, pixel) =>
-    level[pixel + 3] <= dim ? (own - level[pixel + 1] - level[pixel + cols] + level[pixel + cols + 1]) / 2 : Number.NaN,
-  );
-  return Math.hypot(spreadOf(twists).deviation / 4, stripes ? STRIPE_ERROR * spreadOf(stripes).deviation : 0);
-}
 
 function varianceAt({ noises }: NoiseTiles, scale: number, share: number): number {
   return percentile(
@@ -85,13 +80,15 @@ const isShotNoiseSeen = ({ explained, noiseUnits }: NoiseFit): boolean =>
 /** The specimen only adds to the noise. So where the dim tiles alone give clearly less than all do, it is they that are right. */
 function fitWarily(tiles: NoiseTiles, floor: Floor, dark: number, leftover: number): NoiseFit | undefined {
   const all = fitNoise(tiles, floor, { dark, leftover, contrast: 0 });
-  if (!all || !(all.noiseUnits.value > 0)) return all;
-  const dim = fitNoise(tiles, floor, { dark, leftover, contrast: WARY_CONTRAST / all.noiseUnits.value });
+  if (!all || !(all.noiseUnits.value > 0) || all.explained > FULLY_EXPLAINED) return all;
+  const dim = fitNoise(tiles, floor, { dark: 2 * dark, leftover, contrast: WARY_CONTRAST / all.noiseUnits.value });
   if (!dim || !isShotNoiseSeen(dim)) return all;
   const { value, error } = dim.noiseUnits;
   const gap = all.noiseUnits.value - value;
   // Some of the specimen may be left in them too.
-  return gap > error ? { ...dim, noiseUnits: { value, error: Math.hypot(error, Math.min(gap / 3, value / 3)) } } : all;
+  return gap > 1.5 * error
+    ? { ...dim, noiseUnits: { value, error: Math.hypot(error, Math.min(gap / 3, value / 3)) } }
+    : all;
 }
 
 /** Counts too many for a glance: the finest noise of the dim tiles is Poisson's, and that of the bright ones no less. */
@@ -114,7 +111,9 @@ function responseOf(
   mostUnits: (pedestal: number, readVariance: number) => number,
 ): Response {
   const readVariance = floor.bare?.readVariance ?? Math.max(0, fit.readVariance.value);
-  const signal = Math.max(0, fit.floorSignal.value);
+  // A pedestal under zero is taken only on clear evidence.
+  const mayBeNone = fit.floorSignal.value - floor.level < 3 * fit.floorSignal.error;
+  const signal = Math.max(0, mayBeNone ? Math.min(floor.level, fit.floorSignal.value) : fit.floorSignal.value);
   const noiseUnits = Math.min(fit.noiseUnits.value, mostUnits(floor.level - signal, readVariance));
   const excess = EXCESS_NOISE * likeScintillator(fit.blurPx.value, Math.sqrt(readVariance) / noiseUnits);
   const units = noiseUnits / (1 + excess);
@@ -127,7 +126,7 @@ function responseOf(
     isFew ? ERROR_OF_FEW : 0,
     overshoot,
   );
-  const pedestalError = Math.hypot(fit.floorSignal.error, error * signal, fit.floorSignal.value - signal);
+  const pedestalError = Math.hypot(fit.floorSignal.error, error * signal, Math.min(0, fit.floorSignal.value));
   const read = Math.sqrt(readVariance);
   const readError = floor.bare ? 0.15 * read : Math.sqrt(readVariance + fit.readVariance.error) - read;
   const isBlurred = fit.blurPx.value > Math.max(LEAST_BLUR_PX, 2 * fit.blurPx.error);
@@ -144,7 +143,7 @@ function responseOf(
       fit.blurPx.error < 0.2 && !isFew,
     ),
     noiseUnits,
-    ...(fit.glowShare.value > LEAST_GLOW && { glow: { share: fit.glowShare.value, blurPx: fit.glowPx } }),
+    ...(fit.glowShare.value > LEAST_GLOW && !isFew && { glow: { share: fit.glowShare.value, blurPx: fit.glowPx } }),
   };
 }
 
@@ -168,9 +167,10 @@ function withoutShotNoise(
   const dim = { ...tiles, noises: tiles.noises.filter(({ level }) => level <= dimmest) };
   const read = Math.sqrt(varianceAt(dim, 0, 0.5));
   if (!(read > step)) return UNKNOWN;
-  // A floor that is level, under a pattern that stands clear of it, is no part of the pattern.
+  // A floor that is level or high, under a pattern that stands clear of it, is no part of the pattern.
   const rise = (share: number): number => percentile(tiles.levels, share) - floor.level;
-  const isLevel = rise(0.25) < 0.1 * rise(0.995) && rise(0.25) < read && rise(0.995) > read;
+  const isFlat = (rise(0.25) < 0.1 * rise(0.995) && rise(0.25) < read) || floor.level > 3 * rise(0.995);
+  const isLevel = isFlat && rise(0.995) > (3 * read) / Math.sqrt(frames);
   const isAtZero = (isCut || least < 0) && floor.level < 0.2 * read;
   return {
     ...UNKNOWN,
@@ -222,6 +222,16 @@ export function measureResponse(
   const floor = cut || isThresholded || isPiled ? { level: whole.level } : whole;
   const { images, leftover } = noiseFramesOf(sample);
   const tiles = noiseTiles(images, shape, level, usable, cut);
+  const finest = tiles.noises.filter(({ scale, level }) => scale === 0 && level > 0);
+  if (
+    levels.least >= 0 &&
+    percentile(
+      finest.map(({ variance, level }) => variance / level ** 2),
+      0.9,
+    ) <
+      ROUNDING ** 2
+  )
+    return NOISELESS;
   if (!stripes && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
   const fit = fitWarily(tiles, floor, darkErrorOf(level, shape[1], stripes), LEFTOVER_FACTOR * leftover);
 
@@ -244,9 +254,10 @@ export function measureResponse(
   const { value, uncertainty = Number.POSITIVE_INFINITY, origin } = response.pedestal;
   const pedestal = origin === "measured" || Math.abs(value) > 3 * uncertainty ? value : 0;
   if (pedestal === 0 && !cut) return response;
+  const fixed = zeroed || cut ? undefined : fixedPatternOf(sample, level, pedestal);
   const dark = level.map((own, pixel) => {
     if (Number.isNaN(own)) return pedestal;
-    const offset = pedestal + (stripes?.[pixel] ?? 0);
+    const offset = pedestal + (stripes?.[pixel] ?? 0) + (fixed?.[pixel] ?? 0);
     return zeroed ? offset * (1 - zeroed[pixel]) : offset + sample.mean[pixel] - uncut[pixel];
   });
   return { ...response, dark };
