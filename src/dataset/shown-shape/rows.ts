@@ -81,10 +81,11 @@ function isOneLine(grid: Grid): boolean {
 }
 
 /** The same, where the lattice is slanted. A square is far commoner than a line, so only a sure finding counts against it. */
-function mayBeWound(grid: Grid, frameCount: number): boolean {
+function mayBeWound(grid: Grid, steps: Steps, frameCount: number): boolean {
   if (grid.serpentine) return false;
   const { value, error } = winding(grid);
-  return value > MOST_WINDING && (frameCount !== grid.length ** 2 || value + 1 > LIKELY * error);
+  const isSure = value + 1 > LIKELY * error && !steps.hasJump(grid.length, [0], LIKELY);
+  return value > MOST_WINDING && (isSure || frameCount !== grid.length ** 2);
 }
 
 /** Half of a row lines up with the other half where the scan turns round, or the specimen has a mirror line. */
@@ -197,7 +198,11 @@ export function rowsShown(
     return (
       (!needsSpacing || isEvenlySpaced(grid)) &&
       (isMarked ||
-        !(isOneLine(grid) || mayBeWound(grid, frameCount) || likely.some((other) => mayBeWholeRow(other, grid)))) &&
+        !(
+          isOneLine(grid) ||
+          mayBeWound(grid, steps, frameCount) ||
+          likely.some((other) => mayBeWholeRow(other, grid))
+        )) &&
       rivals.every((other) => explains(grid, other) || (isTighter(grid, other) && isOneLine(other))) &&
       !comesInGroups(grid, Math.round(frameCount / grid.length))
     );
