@@ -1,8 +1,8 @@
 // Replacing a Zarr group of stemkit's own never takes with it what was added since.
 import { expect, test } from "bun:test";
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { save, screen, wrap } from "../mod.ts";
+import { open, read, save, screen, wrap } from "../mod.ts";
 import { diskScan } from "./support/scans.ts";
 import { failureOf, scratch } from "./support/tools.ts";
 
@@ -23,4 +23,12 @@ test.each(Object.keys(ADDITIONS))("a result's group that also holds %s is kept",
   const { reason, nextStep } = await failureOf(save(result, group, { overwrite: true }));
   expect([reason, nextStep]).toEqual([expect.stringContaining("new.zarr"), expect.stringContaining("new member")]);
   expect(existsSync(join(group, "new.zarr"))).toBe(true);
+});
+
+test("a member can be converted into its own group", async () => {
+  const group = scratch();
+  writeFileSync(join(group, ".zgroup"), '{"zarr_format": 2}');
+  await save(scan, join(group, "scan.zarr"));
+  await save(await open(group), join(group, "copy.zarr"));
+  expect((await read(await open(group, { dataset: "copy.zarr" }))).data).toEqual((await read(scan)).data);
 });

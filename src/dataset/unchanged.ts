@@ -8,7 +8,7 @@ import { area } from "../core/geometry.ts";
 import type { Acquisition, View } from "./view.ts";
 
 type Blocks = () => Iterable<FrameBlock> | AsyncIterable<FrameBlock>;
-type Opened = Pick<Acquisition, "files" | "derivedFrom">;
+type Opened = Pick<Acquisition, "files" | "derivedFrom"> & Partial<Pick<Acquisition, "source">>;
 
 /** Up to this many files, even the smallest pass looks at them all. */
 const FEW_FILES = 32;
@@ -33,8 +33,9 @@ function checkFile({ path, bytes, modifiedNs, changedNs }: FileIdentity): void {
 }
 
 /** Derived frames are in memory, or come from passes over their parent that have their own checks. */
-function filesInUse({ files, derivedFrom }: Opened): readonly FileIdentity[] {
-  return derivedFrom ? [] : files;
+function filesInUse({ files, derivedFrom, source }: Opened): readonly FileIdentity[] {
+  if (derivedFrom) return [];
+  return source?.isGroupMember ? files.slice(1) : files;
 }
 
 export function checkUnchanged(acquisition: Opened): void {
@@ -54,7 +55,7 @@ export function blamingChanges<Value>(acquisition: Opened, read: () => Value): V
 const indexes = new WeakMap<Acquisition, ReadonlyMap<string, FileIdentity>>();
 
 function filesByPath(acquisition: Acquisition): ReadonlyMap<string, FileIdentity> {
-  const index = indexes.get(acquisition) ?? new Map(acquisition.files.map((file) => [file.path, file]));
+  const index = indexes.get(acquisition) ?? new Map(filesInUse(acquisition).map((file) => [file.path, file]));
   indexes.set(acquisition, index);
   return index;
 }

@@ -81,6 +81,8 @@ export interface Source {
   readonly format: string;
   /** The path of the data inside a file that may hold several arrays. */
   readonly dataset?: string;
+  /** The path that was opened is a group's folder, which may gain other members while this one is read. */
+  readonly isGroupMember?: boolean;
   /** The frames that are there, from the first up to any gap. Absent if there are none. */
   readonly store?: FrameStore;
   /** In place of a store, for saved resident frames: only a native device reads them, so the dataset makes the store. */

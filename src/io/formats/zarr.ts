@@ -80,7 +80,8 @@ function noteOf({ attributes, parent }: ZarrNode): string | undefined {
 export async function openFormat(path: string, access: Access, dataset: string | undefined): Promise<Source> {
   if (/(zarr\.json|\.zarray|\.zgroup)$/.test(path))
     throw new NotAnAcquisition(path, "this is only the metadata of a Zarr store", `Give its folder, ${dirname(path)}`);
-  const storage = statSync(path).isDirectory() ? folderStorage(path, access) : await zipStorage(path);
+  const isFolder = statSync(path).isDirectory();
+  const storage = isFolder ? folderStorage(path, access) : await zipStorage(path);
   const root = new ZarrNode(storage);
   if (dataset === undefined) refuseResult(path, root.textAttribute(RESULT_NAME));
   const found = chooseArray(root, path, dataset);
@@ -108,5 +109,6 @@ export async function openFormat(path: string, access: Access, dataset: string |
   const unwritten = `No chunks are stored for ${formatNumber(100 * absent, 2)}% of the frames, which so hold Zarr's fill value. Check that it was written and copied to its end.`;
   const ordered = order.map((axis) => shape[axis]);
   const source = { ...facts, ...scanOfShape(ordered, path, found.path), dataset: found.path, store };
-  return withNote({ ...source, warnings: absent > 0 ? [unwritten] : [] }, note);
+  const isGroupMember = isFolder && node !== root;
+  return withNote({ ...source, isGroupMember, warnings: absent > 0 ? [unwritten] : [] }, note);
 }
