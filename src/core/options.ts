@@ -22,6 +22,7 @@ export type ParserName =
   | "file"
   | "fileOrNumber"
   | "patternFile"
+  | "calibrationBundle"
   | "npyFile";
 
 export interface Kind<Value = unknown> {

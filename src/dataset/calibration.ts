@@ -2,7 +2,7 @@
 
 import type { Calibration, Sourced } from "../core/calibration.ts";
 import { invalidOption } from "../core/errors.ts";
-import type { Pair } from "../core/geometry.ts";
+import { formatShape, type Pair, sameShape } from "../core/geometry.ts";
 import type { OptionsOf } from "../core/options.ts";
 import { checkPossible, formatRange, isWithinRange, likelySlip, QUANTITIES } from "../core/plausible.ts";
 import { formatNumber } from "../core/text.ts";
@@ -13,9 +13,11 @@ import { GIVEN } from "./scan-mismatch.ts";
 /** Values as recorded, before any binning. Each overrides the file's. */
 export type CalibrationOptions = OptionsOf<typeof CALIBRATION>;
 
-type Name = keyof Calibration;
+type Name = keyof typeof QUANTITIES;
 
 const NAMES = Object.keys(QUANTITIES) as Name[];
+
+const STANDARD = "from a standard";
 
 function numbersOf({ value }: Sourced<number | Pair>): number[] {
   return [...new Set([value].flat())];
@@ -39,19 +41,27 @@ function givenStep(step: CalibrationOptions["stepAngstrom"]): Sourced<Pair> | un
 
 function overlaid(known: Calibration, options: CalibrationOptions): Calibration {
   const pixelMrad = given("pixelMrad", options.pixelMrad);
+  const saved = options.calibration;
+  const ofStandard = <Value>(value: Value | undefined): Sourced<Value> | undefined =>
+    value === undefined ? undefined : { value, origin: STANDARD };
   return {
     voltageKv: given("voltageKv", options.voltageKv) ?? known.voltageKv,
     semiangleMrad: given("semiangleMrad", options.semiangleMrad) ?? known.semiangleMrad,
     stepAngstrom: givenStep(options.stepAngstrom) ?? known.stepAngstrom,
-    pixelMrad: pixelMrad ?? known.pixelMrad,
-    pixelPerAngstrom: pixelMrad ? undefined : known.pixelPerAngstrom,
+    pixelMrad: pixelMrad ?? (saved ? undefined : known.pixelMrad),
+    pixelPerAngstrom: pixelMrad ? undefined : (ofStandard(saved?.pixelPerAngstrom) ?? known.pixelPerAngstrom),
+    ellipse: ofStandard(saved?.ellipse) ?? known.ellipse,
   };
 }
 
 /** An impossible value is refused if it is given, and left out if it is recorded: the file is still of use. */
 export function overrideCalibration(known: Calibration, options: CalibrationOptions): Calibration {
   const entries = Object.entries(overlaid(known, options));
-  return Object.fromEntries(entries.filter(([name, sourced]) => sourced && isPossible(name as Name, sourced)));
+  return Object.fromEntries(
+    entries.filter(
+      ([name, sourced]) => sourced && (name === "ellipse" || isPossible(name as Name, sourced as Sourced<number>)),
+    ),
+  );
 }
 
 function doubtOf(name: Name, sourced: Sourced<number | Pair>): string | undefined {
@@ -69,11 +79,24 @@ function doubtOf(name: Name, sourced: Sourced<number | Pair>): string | undefine
 
 /** Doubts about the values that count in the end: one that is overridden raises none. */
 export function calibrationWarnings(
-  { acquisition, selection }: { acquisition: { source: Source }; selection: CalibrationOptions },
+  {
+    acquisition,
+    selection,
+  }: { acquisition: { source: Source; store?: { detectorShape: Pair } }; selection: CalibrationOptions },
   options: CalibrationOptions = {},
 ): string[] {
   const calibration = overlaid(overlaid(acquisition.source.calibration, selection), options);
   const warnings = NAMES.flatMap((name) => (calibration[name] && doubtOf(name, calibration[name])) ?? []);
+  const saved = options.calibration ?? selection.calibration;
+  const [shape, voltageKv] = [acquisition.store?.detectorShape, calibration.voltageKv?.value];
+  if (saved?.detectorShape && shape && !sameShape(saved.detectorShape, shape))
+    warnings.push(
+      `The calibration is of a detector of ${formatShape(saved.detectorShape)} pixels, and this one has ${formatShape(shape)}. It holds if the camera was only cropped. If it was binned otherwise, calibrate with that binning.`,
+    );
+  if (saved?.voltageKv && voltageKv && Math.abs(saved.voltageKv / voltageKv - 1) > 0.01)
+    warnings.push(
+      `The calibration was made at ${saved.voltageKv} kV, and does not hold at ${voltageKv} kV. Calibrate at that voltage.`,
+    );
   const step = acquisition.source.uncalibratedStepAngstrom;
   if (step && !calibration.stepAngstrom)
     warnings.push(

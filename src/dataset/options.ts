@@ -2,6 +2,7 @@
 import { BAD_PIXEL_POLICIES } from "../compute/backend.ts";
 import { BACKEND_NAMES } from "../compute/choose.ts";
 import { DTYPES } from "../core/arrays.ts";
+import type { SavedCalibration } from "../core/calibration.ts";
 import type { Pair, Region } from "../core/geometry.ts";
 import {
   choice,
@@ -182,6 +183,28 @@ export const SELECTION = {
   ...BAD_PIXELS,
 } as const satisfies OptionTable;
 
+const isSize = (value: unknown): boolean => Number.isFinite(value) && (value as number) > 0;
+
+export function isEllipse(given: unknown): boolean {
+  return (
+    isRecord(given) &&
+    Number.isFinite(given.angleDeg) &&
+    isSize(given.stretch) &&
+    Math.abs(Number(given.stretch) - 2) <= 1
+  );
+}
+
+function isSavedCalibration(given: unknown): boolean {
+  if (!isRecord(given)) return false;
+  const { pixelPerAngstrom, ellipse, voltageKv, detectorShape } = given;
+  return (
+    isSize(pixelPerAngstrom) &&
+    (!ellipse || isEllipse(ellipse)) &&
+    isSize(voltageKv ?? 1) &&
+    isPair(detectorShape ?? [1, 1])
+  );
+}
+
 /** Their ranges are in src/core/plausible.ts, whose messages name the likely slip of units. */
 export const CALIBRATION = {
   voltageKv: {
@@ -207,6 +230,12 @@ export const CALIBRATION = {
     flag: "--pixel-size <MRAD>",
     parse: "mrad",
     help: "the angle that one detector pixel covers (default: the semiangle divided by the disk's radius)",
+  },
+  calibration: {
+    kind: kindOf<SavedCalibration>("the results.calibration of radial with a standard", isSavedCalibration),
+    flag: "--calibration <DIR>",
+    parse: "calibrationBundle",
+    help: "take the pixel size and the ellipse from the bundle that radial made of a standard, at the same camera length",
   },
 } as const satisfies OptionTable;
 

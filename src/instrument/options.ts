@@ -18,6 +18,7 @@ import {
   SWITCH,
   whole,
 } from "../core/options.ts";
+import { isEllipse } from "../dataset/options.ts";
 import type { Disk } from "./beam/bands.ts";
 import type { Ellipse } from "./beam/outline.ts";
 
@@ -64,13 +65,7 @@ export function addPair(flag: string, form: string): (text: string, earlier?: re
 
 export const ELLIPSE = {
   ellipse: {
-    kind: kindOf<Ellipse>(
-      "a stretch from 1 to 3, and an angleDeg",
-      (given) =>
-        isRecord(given) &&
-        [given.stretch, given.angleDeg].every(Number.isFinite) &&
-        Math.abs(Number(given.stretch) - 2) <= 1,
-    ),
+    kind: kindOf<Ellipse>("a stretch from 1 to 3, and an angleDeg", isEllipse),
     flag: "--ellipse <STRETCH,DEG>",
     parse(text: string): Ellipse {
       const [stretch, angleDeg] = numbersFor("--ellipse", "STRETCH,DEG", text);

@@ -2,6 +2,9 @@ import { invalidOption } from "../../core/errors.ts";
 import { choice, commaAdvice, isRecord, kindOf, numberIn, type OptionTable, whole } from "../../core/options.ts";
 import { ELLIPSE, GEOMETRY } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
+import { STANDARD_NAMES, type Standard, standardNamed } from "./standards.ts";
+
+const MOST_SPACINGS = 32;
 
 export interface KnownRing {
   readonly spacingAngstrom: number;
@@ -22,6 +25,24 @@ function parseRing(text: string): KnownRing {
   if (!spacing)
     throw invalidOption(`--ring takes a spacing in Å, such as 2.355 or 2.355@41, not ${text}${commaAdvice(text)}`);
   return { spacingAngstrom: Number(spacing) * (unit === "nm" ? 10 : 1), ...(radius && { radiusPx: Number(radius) }) };
+}
+
+function isStandard(standard: unknown): boolean {
+  if (typeof standard === "string") return standardNamed(standard) !== undefined;
+  const isSpacing = (value: unknown): boolean => Number.isFinite(value) && Number(value) > 0;
+  return (
+    Array.isArray(standard) && standard.length >= 2 && standard.length <= MOST_SPACINGS && standard.every(isSpacing)
+  );
+}
+
+const A_STANDARD = `one of ${STANDARD_NAMES.join(", ")}, or from 2 to ${MOST_SPACINGS} spacings in Å such as 2.355,2.039,1.442`;
+
+function parseStandard(text: string): Standard {
+  // Each needs its point, since 2,355 could be one spacing or two.
+  const spacings = text.split(",").map((part) => (/^\s*\d*\.\d+\s*$/.test(part) ? Number(part) : Number.NaN));
+  const standard = standardNamed(text) ?? spacings;
+  if (isStandard(standard)) return standard;
+  throw invalidOption(`--standard takes ${A_STANDARD}, not ${text}${commaAdvice(text)}`);
 }
 
 export const RADIAL_OPTIONS = {
@@ -47,6 +68,12 @@ export const RADIAL_OPTIONS = {
     flag: "--ring <SPACING[@RADIUS]>",
     parse: parseRing,
     help: "calibrate the pixel size from a ring whose lattice spacing is SPACING Å; it is the highest ring, or the one near RADIUS pixels",
+  },
+  standard: {
+    kind: kindOf<Standard>(A_STANDARD, isStandard),
+    flag: "--standard <NAME|SPACINGS>",
+    parse: parseStandard,
+    help: `calibrate the pixel size from all the rings of a powder: ${STANDARD_NAMES.join(", ")}, or a list of its spacings in Å`,
   },
   ...GEOMETRY,
   ...ELLIPSE,

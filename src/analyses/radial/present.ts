@@ -1,7 +1,8 @@
 import type { Pair } from "../../core/geometry.ts";
 import { apply } from "../../core/linear-algebra.ts";
-import { formatNumber } from "../../core/text.ts";
+import { formatCount, formatNumber, plural } from "../../core/text.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
+import { confidenceFacts } from "../presentation/evidence.ts";
 import { distortionFacts } from "../presentation/geometry.ts";
 import {
   axesOf,
@@ -15,6 +16,13 @@ import {
 } from "../presentation/presentation.ts";
 import type { RadialResult } from "./radial.ts";
 
+const CENTRE_FROM = {
+  given: "given",
+  "direct beam": "from the direct beam",
+  rings: "from the rings",
+  symmetry: "from the pattern's symmetry",
+} as const;
+
 function ringMark({ results: { disk, ellipse } }: RadialResult, radiusPx: number, colour: Mark["colour"]): Mark {
   const points = Array.from({ length: 73 }, (_, i): Pair => {
     const angle = (i * Math.PI) / 36;
@@ -24,36 +32,96 @@ function ringMark({ results: { disk, ellipse } }: RadialResult, radiusPx: number
   return { kind: "line", points, colour, dashed: true };
 }
 
-function pixelFacts({ results: { pixelPerAngstrom, ringRadiusPx, pixelMrad } }: RadialResult): Fact[] {
+function pixelFacts({ results, parameters }: RadialResult): Fact[] {
+  const { pixelPerAngstrom, pixelError, ringRadiusPx, pixelMrad, calibration, calibratingRings = [] } = results;
   if (!pixelPerAngstrom) return [];
-  const flag = pixelMrad ? `; for other files, --pixel-size ${formatNumber(pixelMrad, 5)}` : "";
-  const note = ringRadiusPx ? `by the ring at ${ringRadiusPx.toFixed(2)} px${flag}` : undefined;
-  return [{ label: "Pixel", value: `${formatNumber(pixelPerAngstrom, 5)} Å⁻¹`, note }];
+  const error = pixelError === undefined ? "" : ` ± ${formatNumber((100 * pixelError) / pixelPerAngstrom, 1)}%`;
+  const material = typeof parameters.standard === "string" ? ` of ${parameters.standard}` : "";
+  const by =
+    calibratingRings.length > 1
+      ? `${calibratingRings.length} rings${material}`
+      : `the ring at ${ringRadiusPx?.toFixed(2)} px`;
+  const flags = [
+    calibration && "--calibration with this bundle",
+    pixelMrad && `--pixel-size ${formatNumber(pixelMrad, 5)}`,
+  ].filter(Boolean);
+  const note = ringRadiusPx
+    ? `by ${by}${flags.length > 0 ? `; for other files, ${flags.join(", or ")}` : ""}`
+    : undefined;
+  return [{ label: "Pixel", value: `${formatNumber(pixelPerAngstrom, 5)} Å⁻¹${error}`, note }];
+}
+
+function evidenceOf({ results }: RadialResult): Fact[] {
+  const {
+    confidence,
+    centreFrom,
+    centreErrorPx,
+    stretchError,
+    ellipse,
+    shadowedPixels,
+    calibratingRings = [],
+  } = results;
+  if (!confidence) return [];
+  const shape = ellipse ? "given, or from the direct beam's rim" : "there are no rings to show it, so none was removed";
+  return [
+    centreErrorPx === undefined
+      ? { label: "Centre", value: CENTRE_FROM[centreFrom] }
+      : {
+          label: "Centre",
+          value: `± ${formatNumber(centreErrorPx, 1)} px`,
+          note: "from where the rings cross 32 sectors",
+        },
+    stretchError === undefined
+      ? { label: "Stretch", value: ellipse ? ellipse.stretch.toFixed(3) : "not measured", note: shape }
+      : {
+          label: "Stretch",
+          value: `± ${formatNumber(stretchError, 1)}`,
+          note: ellipse
+            ? "each half of the sectors bears out the other"
+            : "no ellipse stands clear of that, so none was removed",
+        },
+    ...(shadowedPixels
+      ? [
+          {
+            label: "In shadow",
+            value: plural(shadowedPixels.stop + shadowedPixels.outside, "pixel"),
+            note: `${formatCount(shadowedPixels.stop)} behind a beam stop; all are left out of means`,
+          },
+        ]
+      : []),
+    ...calibratingRings.map(({ spacingAngstrom, radiusPx, errorPx }) => ({
+      label: `Ring of ${spacingAngstrom.toFixed(3)} Å`,
+      value: `${radiusPx.toFixed(2)} ± ${formatNumber(errorPx, 1)} px`,
+      note: `the calibration puts it at ${(1 / (spacingAngstrom * (results.pixelPerAngstrom ?? 1))).toFixed(2)}`,
+    })),
+  ];
 }
 
 function plotsOf({ arrays }: RadialResult): Plot[] {
   const x = { label: "Radius", unit: arrays.radius_per_angstrom ? "Å⁻¹" : "px" };
   const radii = (arrays.radius_per_angstrom ?? arrays.radius_px).data;
-  const mean = arrays.radial_mean.data;
-  const relative = (variances: Float64Array): Float64Array =>
-    variances.map((variance, ring) => variance / mean[ring] ** 2);
+  const mean = arrays.radial_mean.data.map((level, ring) => level - (arrays.radial_dark?.data[ring] ?? 0));
+  const relative = ({ data }: RadialResult["arrays"]["radial_mean"]): Float64Array =>
+    data.map((variance, ring) => variance / mean[ring] ** 2);
+  const { fluctuation, fluctuation_between_positions: between } = arrays;
   return [
     {
       name: "radial_mean",
       title: "Mean profile",
+      note: arrays.radial_dark && "less the detector's pedestal",
       x,
-      y: { label: "Counts in a pixel", log: true },
+      y: { label: "Counts in a pixel", log: !mean.some((level) => level < 0) || Boolean(arrays.radial_dark) },
       series: [{ x: radii, y: mean }],
     },
     {
       name: "radial_variance",
-      title: "Variance",
-      note: "over the square of the mean; it includes the noise",
+      title: "Fluctuation",
+      note: `variance over the square of the mean, ${fluctuation ? "less" : "with"} the detector's noise`,
       x,
       y: { label: "Relative variance", log: true },
       series: [
-        { label: "between positions", x: radii, y: relative(arrays.radial_variance.data) },
-        { label: "around the ring", x: radii, y: relative(arrays.ring_variance.data) },
+        { label: "between positions", x: radii, y: between?.data ?? relative(arrays.radial_variance) },
+        { label: "around the ring", x: radii, y: fluctuation?.data ?? relative(arrays.ring_variance) },
       ],
     },
   ];
@@ -67,9 +135,10 @@ export function present(result: RadialResult): Presentation {
   const ringAxis = { step: pixel * (parameters.ringWidthPx as number), unit } as const;
   const [sectors, rings] = arrays.polar.shape;
   const edgePx = Math.min(...source.detectorShape) / 2;
+  const calibrating = results.calibratingRings?.map(({ radiusPx }) => radiusPx) ?? (ringRadiusPx ? [ringRadiusPx] : []);
   const marks = [
     ...[0.45, 0.85].map((share) => ringMark(result, share * edgePx, "blue")),
-    ...(ringRadiusPx ? [ringMark(result, ringRadiusPx, "green")] : []),
+    ...calibrating.map((radiusPx) => ringMark(result, radiusPx, "green")),
     { kind: "circle", center: [disk.row, disk.col], radiusPx: 0.5 } as const,
   ];
   // A sector has no length. This one makes the picture square.
@@ -83,11 +152,13 @@ export function present(result: RadialResult): Presentation {
       {
         label: "Centre",
         value: `(${disk.row.toFixed(2)}, ${disk.col.toFixed(2)})`,
-        note: centreFrom === "given" ? "given" : `from the ${centreFrom}`,
+        note: CENTRE_FROM[centreFrom],
       },
       ...distortionFacts(results),
       ...pixelFacts(result),
+      ...confidenceFacts(results),
     ],
+    evidence: evidenceOf(result),
     panels: [
       {
         ...common,
@@ -110,10 +181,17 @@ export function present(result: RadialResult): Presentation {
     plots: plotsOf(result),
     scales: {
       ...Object.fromEntries(
-        ["radial_counts", "radial_mean", "radial_variance", "ring_variance"].map((name) => [
-          name,
-          { axes: [ringAxis] },
-        ]),
+        [
+          "radial_counts",
+          "radial_mean",
+          "radial_variance",
+          "ring_variance",
+          "radial_dark",
+          "fluctuation",
+          "fluctuation_between_positions",
+        ]
+          .filter((name) => name in arrays)
+          .map((name) => [name, { axes: [ringAxis] }]),
       ),
       polar: { axes: [null, ringAxis] },
       ...(arrays.profile_mean && {

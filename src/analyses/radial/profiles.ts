@@ -75,6 +75,7 @@ export async function sumRings(
   layout: Omit<Rings, "centres">,
   centreAt: (position: number) => Pair,
   kept: Kept | undefined,
+  badFrames: ReadonlyMap<number, unknown>,
   control: Control,
 ): Promise<Profiles & { nonFinite: number }> {
   async function reduceAt(
@@ -91,20 +92,31 @@ export async function sumRings(
 
   const { rings, sectors } = layout;
   const zeros = new Float64Array(rings);
-  const atFirst = await reduceAt(indices(1), zeros, { signal: control.signal });
-  const typical = profilesOf(atFirst.totals, zeros).mean.map((mean) => (Number.isFinite(mean) ? mean : 0));
   const positions = area(view.scanShape);
+  const [sound, bad] = [false, true].map((isBad) =>
+    indices(positions).filter((place) => badFrames.has(place) === isBad),
+  );
+  const atFirst = await reduceAt(sound.length > 0 ? sound.subarray(0, 1) : indices(1), zeros, {
+    signal: control.signal,
+  });
+  const typical = profilesOf(atFirst.totals, zeros).mean.map((mean) => (Number.isFinite(mean) ? mean : 0));
   const length = kept ? bandLength(view, rings * sectors) : positions;
-  const totals = new Totals(TOTAL_VALUES * rings);
   let nonFinite = 0;
-  for (let first = 0; first < positions; first += length) {
-    const places = indices(Math.min(length, positions - first), first);
-    const band = await reduceAt(places, typical, partOf(control, first / length, Math.ceil(positions / length)));
-    totals.add(band.totals);
-    if (kept) for (const [i, place] of places.entries()) keep(kept, resultsAt(band, i), place, rings);
-    nonFinite += band.nonFinite;
-    // Beside large arrays that are kept, a runtime would let as much again pile up.
-    if (positions > length) collectGarbage();
+  async function sumOver(all: Int32Array, whole: Control): Promise<Profiles> {
+    const totals = new Totals(TOTAL_VALUES * rings);
+    for (let first = 0; first < all.length; first += length) {
+      const places = all.slice(first, first + length);
+      const band = await reduceAt(places, typical, partOf(whole, first / length, Math.ceil(all.length / length)));
+      totals.add(band.totals);
+      if (kept) for (const [i, place] of places.entries()) keep(kept, resultsAt(band, i), place, rings);
+      nonFinite += band.nonFinite;
+      // Beside large arrays that are kept, a runtime would let as much again pile up.
+      if (positions > length) collectGarbage();
+    }
+    return profilesOf(totals.values(), typical);
   }
-  return { ...profilesOf(totals.values(), typical), nonFinite };
+  const profiles = await sumOver(sound, control);
+  // A bad frame has no say in the means and variances, but its counts are kept like any others.
+  const { counts } = await sumOver(bad, { signal: control.signal });
+  return { ...profiles, counts: profiles.counts.map((own, ring) => own + counts[ring]), nonFinite };
 }

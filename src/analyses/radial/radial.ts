@@ -2,28 +2,30 @@
 import { chooseBackend } from "../../compute/choose.ts";
 import { isFloat, isSigned, type NdArray, ndArray, sizeOf } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
-import { StemkitError } from "../../core/errors.ts";
+import { invalidOption } from "../../core/errors.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
 import { planReading } from "../../dataset/reading.ts";
 import type { View } from "../../dataset/view.ts";
+import { type DetectorFindings, recordDetector } from "../../instrument/detector/record.ts";
+import { detectorWarnings } from "../../instrument/detector/warnings.ts";
+import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { descanAt } from "../../instrument/geometry/descan.ts";
 import { patternBytes } from "../../instrument/survey/budget.ts";
-import { findRing } from "./find-ring.ts";
-import { beamReachPx, measureRings, type RingGeometry } from "./geometry.ts";
+import { survey } from "../../instrument/survey/survey.ts";
+import { doubtsOf, type PixelFindings, pixelFindings } from "./findings.ts";
+import { fluctuationsOf } from "./fluctuation.ts";
+import { measureRings, type RingGeometry } from "./geometry.ts";
 import { layoutOf, polarOfMean } from "./layout.ts";
-import type { KnownRing, RadialOptions } from "./options.ts";
+import type { RadialOptions } from "./options.ts";
 import { type Kept, passBytes, sumRings } from "./profiles.ts";
 
-interface RadialFindings extends RingGeometry {
-  /** A selected pixel in 1/Å, where that is known. */
-  readonly pixelPerAngstrom?: number;
-  /** With `ring`: where it was found and, given the voltage, what `--pixel-size` then is for this camera length. */
-  readonly ringRadiusPx?: number;
-  readonly pixelMrad?: number;
+interface RadialFindings extends RingGeometry, PixelFindings {
+  /** In the centre, the ellipse and the pixel. `low` comes with a warning that says what would settle it. */
+  readonly confidence: Confidence;
+  readonly detector?: DetectorFindings;
 }
 
 type Profile = NdArray<"float64">;
@@ -31,9 +33,11 @@ type Profile = NdArray<"float64">;
 type RadialArrays = Readonly<
   Record<"radius_px" | "radial_counts" | "radial_mean" | "radial_variance" | "ring_variance" | "mean_dp", Profile> & {
     polar: NdArray<"float32">;
-    radius_per_angstrom?: Profile;
     profile_counts?: NdArray<"uint32" | "float64">;
-  } & Partial<Record<"profile_mean" | "profile_variance" | "polar_patterns", NdArray<"float32">>>
+  } & Partial<
+      Record<"radius_per_angstrom" | "radial_dark" | "fluctuation" | "fluctuation_between_positions", Profile>
+    > &
+    Partial<Record<"profile_mean" | "profile_variance" | "polar_patterns", NdArray<"float32">>>
 >;
 
 export type RadialResult = Result<"radial", RadialFindings, RadialArrays>;
@@ -41,38 +45,13 @@ export type RadialResult = Result<"radial", RadialFindings, RadialArrays>;
 const USUAL_SECTORS = 90;
 /** Centres are rounded to this, so that a run of frames can share one list of each ring's pixels. */
 const CENTRE_STEP_PX = 1 / 8;
-/** For the moments, and their temporaries. */
-const BYTES_PER_POSITION = 160;
+/** For the survey, and its temporaries. */
+const BYTES_PER_POSITION = 240;
 
 export function parameters(view: View, options: RadialOptions): Result["parameters"] {
-  const { each, ringWidthPx = 1, sectors = USUAL_SECTORS, ring, disk, descan, ellipse } = options;
-  return { calibration: view.calibration(options), each, ringWidthPx, sectors, ring, disk, descan, ellipse };
-}
-
-function calibrateBy(
-  ring: KnownRing,
-  profile: Float64Array,
-  view: View,
-  geometry: RingGeometry,
-  options: RadialOptions,
-): Partial<RadialFindings> {
-  const widthPx = options.ringWidthPx ?? 1;
-  const found = findRing(
-    profile,
-    beamReachPx(geometry.disk, geometry.beamHidden) / widthPx,
-    ring.radiusPx && ring.radiusPx / widthPx,
-  );
-  if (found === undefined) {
-    const reason = `its profile has no ring${ring.radiusPx ? ` near ${ring.radiusPx} pixels` : ""} to calibrate by`;
-    throw new StemkitError("no-signal", reason, {
-      file: view.acquisition.path,
-      nextStep: "Run it without --ring, and look at the profile",
-    });
-  }
-  const pixelPerAngstrom = 1 / (ring.spacingAngstrom * found * widthPx);
-  const { voltageKv } = view.calibration(options);
-  const pixelMrad = voltageKv && (1e3 * pixelPerAngstrom * wavelengthAngstrom(voltageKv.value)) / view.bin;
-  return { pixelPerAngstrom, ringRadiusPx: found * widthPx, pixelMrad };
+  const { each, ringWidthPx = 1, sectors = USUAL_SECTORS, ring, standard, disk, descan, ellipse } = options;
+  if (ring && standard) throw invalidOption("--ring and --standard both calibrate the pixel, so give only one");
+  return { calibration: view.calibration(options), each, ringWidthPx, sectors, ring, standard, disk, descan, ellipse };
 }
 
 export async function run(dataset: Dataset, options: RadialOptions): Promise<RadialResult> {
@@ -101,7 +80,9 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       nextStep: `Raise --memory, or give a --region${each ? ", a greater --ring-width or fewer --sectors" : ""}`,
     });
   const fewestRings = Math.ceil(Math.hypot(...detectorShape) / 2 / ringWidthPx);
-  const measured = await measureRings(view, planFor(fewestRings).backend, options, stages);
+  const first = planFor(fewestRings);
+  const found = await survey(view, chosen, options.disk, stages, first);
+  const measured = await measureRings(view, first.backend, found, options, stages);
   const { geometry, masked } = measured;
   const { disk, descan } = geometry;
   const layout = layoutOf(view, geometry, ringWidthPx);
@@ -122,29 +103,44 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
     return [disk.row + down, disk.col + across];
   }
   const profiles = await stages.run("sum", (control) =>
-    sumRings(view, backend, { ...layout, sectors: passSectors, masked }, centreAt, kept, control),
+    sumRings(
+      view,
+      backend,
+      { ...layout, sectors: passSectors, masked },
+      centreAt,
+      kept,
+      found.faults.badFrames,
+      control,
+    ),
   );
 
   const { mean, betweenPositions, aroundRing, nonFinite } = profiles;
   const asked = parameters(view, options);
-  const calibration = options.ring
-    ? calibrateBy(options.ring, mean, view, geometry, options)
-    : {
-        pixelPerAngstrom: pixelFrequency(
-          asked.calibration,
-          geometry.beamHidden && !options.disk ? undefined : disk.radiusPx,
-        ),
-      };
-  const { pixelPerAngstrom } = calibration;
+  const pixel = pixelFindings(view, measured, options);
+  const { pixelPerAngstrom } = pixel;
+  const whole = { ...layout, sectors: 1, masked, centres: [disk.row, disk.col] };
+  const fluctuations = fluctuationsOf(profiles, found.detector, whole, detectorShape);
+  const doubts = doubtsOf(measured, pixel, fluctuations.clipped, options);
+  const detector = recordDetector(view, found.detector, found);
   const profile = (values: Float64Array): Profile => ndArray("float64", [rings], values);
   const radii = mean.map((_, ring) => ring * ringWidthPx);
-  const doubt = `The direct beam is in doubt, and taken to be at (${disk.row.toFixed(1)}, ${disk.col.toFixed(1)}). Check the pattern, or give --disk.`;
+  const unscaled =
+    asked.calibration.semiangleMrad && asked.calibration.voltageKv && !pixelPerAngstrom
+      ? [
+          "The pattern shows no sharp rim of the aperture, so the semiangle gives no scale, and radii are in pixels. Give --pixel-size, --calibration or --standard.",
+        ]
+      : [];
   return {
     operation: "radial",
     source: recordSource(view),
     parameters: asked,
     backend: recordBackend(backend),
-    results: { ...geometry, ...calibration },
+    results: {
+      confidence: doubts.length > 0 ? "low" : "high",
+      ...geometry,
+      ...pixel,
+      detector,
+    },
     arrays: {
       radius_px: profile(radii),
       ...(pixelPerAngstrom && { radius_per_angstrom: profile(radii.map((radiusPx) => radiusPx * pixelPerAngstrom)) }),
@@ -152,6 +148,9 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       radial_mean: profile(mean),
       radial_variance: profile(betweenPositions),
       ring_variance: profile(aroundRing),
+      fluctuation: profile(fluctuations.aroundRing),
+      fluctuation_between_positions: profile(fluctuations.betweenPositions),
+      ...(found.detector.dark && { radial_dark: profile(fluctuations.dark) }),
       polar: ndArray(
         "float32",
         [sectors, rings],
@@ -165,7 +164,13 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       }),
       ...(kept?.polar && { polar_patterns: ndArray("float32", [...scanShape, sectors, rings], kept.polar) }),
     },
-    warnings: [...view.warnings, ...calibrationWarnings(view, options), ...(measured.isDoubtful ? [doubt] : [])],
+    warnings: [
+      ...view.warnings,
+      ...calibrationWarnings(view, options),
+      ...detectorWarnings({ ...detector, clipped: undefined }),
+      ...unscaled,
+      ...doubts,
+    ],
     metrics: { frames: positions, nonFiniteValues: nonFinite },
     timing: stages.timing(),
   };

@@ -1,5 +1,6 @@
 import { toFloat64 } from "../../core/arrays.ts";
 import { formatNumber } from "../../core/text.ts";
+import { apertureRadiusPx } from "../../instrument/beam/bands.ts";
 import { isBrightFieldClipped } from "../../instrument/detector/warnings.ts";
 import { currentPlot, detectorFacts, detectorPanels, doseFact } from "../presentation/detector.ts";
 import {
@@ -64,7 +65,7 @@ export function present(result: ScreenResult): Presentation {
     ],
     evidence: rotationEvidence && [...curlFacts(rotationEvidence), ...darkFieldFacts(rotationEvidence)],
     panels: [
-      { ...patternPanel(result, arrays.mean_dp, disk, diskOrigin !== "stand-in"), large: true },
+      { ...patternPanel(result, arrays.mean_dp, disk, apertureRadiusPx(results) !== undefined), large: true },
       ...panel("adf", { title: "Annular dark field", note: "R to 2R", large: true }),
       ...panel("idpc", {
         title: "Integrated DPC",

@@ -20,7 +20,8 @@ import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
 import type { View } from "../../dataset/view.ts";
-import type { Disk } from "../../instrument/beam/bands.ts";
+import { apertureRadiusPx, type Disk } from "../../instrument/beam/bands.ts";
+import type { DiskSearch } from "../../instrument/beam/find-disk.ts";
 import { type DetectorFindings, detectorArrays, recordDetector } from "../../instrument/detector/record.ts";
 import { isBrightFieldFlat, spoilsBrightField } from "../../instrument/detector/warnings.ts";
 import { centresLessPlane } from "../../instrument/dpc/center-of-mass.ts";
@@ -50,6 +51,8 @@ interface ScreenFindings {
   readonly confidence: Confidence;
   readonly disk: Disk;
   readonly diskOrigin: "found" | "given" | "stand-in";
+  /** Of a disk that was found. Only a sharp one is the aperture, whose semiangle gives a scale. */
+  readonly diskEdge?: DiskSearch["edge"];
   /** Null for a scan under 3 positions wide. */
   readonly rotationDeg: number | null;
   readonly transposed: boolean;
@@ -126,7 +129,8 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
   const detector = recordDetector(view, found.detector, found);
   const isSpoiled = spoilsBrightField(detector, area(scanShape));
   const diskOrigin = options.disk ? "given" : found.search.disk ? "found" : "stand-in";
-  const frequency = pixelFrequency(asked.calibration, diskOrigin === "stand-in" ? undefined : found.disk.radiusPx);
+  const diskEdge = options.disk ? undefined : found.search.edge;
+  const frequency = pixelFrequency(asked.calibration, apertureRadiusPx({ disk: found.disk, diskOrigin, diskEdge }));
   const counts = (data: TypedArray<SumDtype>): NdArray<SumDtype> => ndArray(sumDtypeOf(view.dtype), scanShape, data);
   const image = (data: Float64Array): NdArray<"float64"> => ndArray("float64", scanShape, data);
   return {
@@ -138,6 +142,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       confidence: doubts.length > 0 || isDiskInDoubt || isSpoiled ? "low" : "high",
       disk: found.disk,
       diskOrigin,
+      diskEdge,
       ...correctionsOf(geometry),
       rotationDeg: dpc?.rotationDeg ?? null,
       transposed: dpc?.transposed ?? false,

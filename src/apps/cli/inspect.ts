@@ -9,7 +9,7 @@ import { toJson } from "../../output/bundle/format.ts";
 import { addSourceFlags, openOptions, type SourceFlags } from "./flags.ts";
 import { print, table } from "./terminal.ts";
 
-const CALIBRATION: readonly (readonly [name: keyof Calibration, label: string, unit: string])[] = [
+const CALIBRATION: readonly (readonly [name: Exclude<keyof Calibration, "ellipse">, label: string, unit: string])[] = [
   ["voltageKv", "Voltage", "kV"],
   ["semiangleMrad", "Semiangle", "mrad"],
   ["stepAngstrom", "Scan step", "Å"],
@@ -17,7 +17,11 @@ const CALIBRATION: readonly (readonly [name: keyof Calibration, label: string, u
   ["pixelPerAngstrom", "Pixel", "1/Å"],
 ];
 
-function describeValue(found: Inspection, name: keyof Calibration, unit: string): string | undefined {
+function describeValue(
+  found: Inspection,
+  name: Exclude<keyof Calibration, "ellipse">,
+  unit: string,
+): string | undefined {
   const known = found.calibration[name];
   if (known) {
     const values = new Set([known.value].flat().map((value) => formatNumber(value, 5)));

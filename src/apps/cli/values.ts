@@ -1,7 +1,7 @@
 // From the text of a flag to its value. Ranges are checked by the library, which scripts share.
 
 import { statSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { InvalidArgumentError } from "commander";
 import type { NdArray } from "../../core/arrays.ts";
 import { invalidOption } from "../../core/errors.ts";
@@ -12,6 +12,7 @@ import { decodeNpy } from "../../core/npy.ts";
 import { commaAdvice } from "../../core/options.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { ANGSTROMS, KILOVOLTS, MRADS, PIXELS, SECONDS, scaled, scaleOf, type Units } from "../../io/units.ts";
+import { readRecord } from "../../output/bundle/format.ts";
 import { addCommandInput } from "../../output/inputs.ts";
 
 const NUMBER = /^\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(.*?)\s*$/i;
@@ -170,6 +171,20 @@ export function file(text: string): string {
 
 export function fileOrNumber(text: string): string | number {
   return /^[-+\u2212]?[\d.,]+(e[-+]?\d+)?$/i.test(text.trim()) ? number(text) : file(text);
+}
+
+/** What was measured of a standard, from its bundle. */
+export function calibrationBundle(folder: string): unknown {
+  const manifest = readRecord(folder, "manifest.json");
+  const calibration = Object(manifest?.results).calibration;
+  if (!calibration)
+    throw invalidOption(`${folder} holds no calibration. Give the folder that was written with --standard or --ring`);
+  if (Object(manifest?.results).confidence === "low")
+    throw invalidOption(
+      `the calibration in ${folder} has low confidence, and its report says why. Settle that first, or give --pixel-size`,
+    );
+  addCommandInput(join(folder, "manifest.json"));
+  return calibration;
 }
 
 export function npyFile(path: string): NdArray {

@@ -4,7 +4,7 @@ import { detectorScale, type PixelScale, scanScale } from "../../analyses/presen
 import type { Pair } from "../../core/geometry.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
-import type { Disk } from "../../instrument/beam/bands.ts";
+import { apertureRadiusPx, type Disk } from "../../instrument/beam/bands.ts";
 import { Answer } from "./answer.ts";
 import { json } from "./client.ts";
 import { changed, commandLine, type Flags } from "./flags.ts";
@@ -54,7 +54,7 @@ function openedOf(subject: string, description: Described, route: Opened["route"
   const [rows, cols] = detectorShape;
   const middle = { row: (rows - 1) / 2, col: (cols - 1) / 2, radiusPx: Math.min(rows, cols) / 5 };
   const calibrated = { parameters: { calibration } } as Result;
-  const foundRadius = screening?.results.diskOrigin === "stand-in" ? undefined : screening?.results.disk.radiusPx;
+  const foundRadius = screening && apertureRadiusPx(screening.results);
   return {
     subject,
     described: description,

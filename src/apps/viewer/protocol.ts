@@ -40,6 +40,7 @@ export interface Screening extends Result {
   readonly results: {
     readonly disk: Disk;
     readonly diskOrigin?: string;
+    readonly diskEdge?: string;
     readonly meanCountsPerFrame?: number;
     readonly rotationDeg?: number;
     readonly transposed?: boolean;

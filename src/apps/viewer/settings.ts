@@ -64,7 +64,7 @@ export function changeSettings(changes: Partial<Flags>): void {
   saveSettings();
 }
 
-function recorded(sourced: Calibration[keyof Calibration]): string | undefined {
+function recorded(sourced: Calibration[Exclude<keyof Calibration, "ellipse">]): string | undefined {
   return sourced && [...new Set([sourced.value].flat())].map((value) => formatNumber(value, 5)).join(", ");
 }
 

@@ -31,6 +31,8 @@ export interface Disks {
   readonly spots: Spot[];
   /** A lone ring with a dark middle may be an aperture, or a powder ring about a beam stop. */
   readonly loneRing: boolean;
+  /** The share of all the edges that the disks account for. */
+  readonly explained: number;
 }
 
 type Stretch = Pick<Outline, "u" | "v">;
@@ -46,7 +48,7 @@ const MOST_SPOTS = 400;
 const LEAST_COMPLETE = 0.35;
 
 /** The ridges of the gradient that stand clear of the noise, and of a smooth background's slope. */
-function edgesOf({ values, shape, noiseAt }: Pattern): Edge[] {
+function edgesOf({ values, shape, noiseAt }: Pattern, blind: Uint8Array | undefined): Edge[] {
   const [rows, cols] = shape;
   const downs = new Float32Array(values.length);
   const acrosses = new Float32Array(values.length);
@@ -67,7 +69,7 @@ function edgesOf({ values, shape, noiseAt }: Pattern): Edge[] {
   }
   const edges: Edge[] = [];
   for (let at = 0; at < values.length; at++) {
-    const slope = slopes[at];
+    const slope = blind?.[at] ? 0 : slopes[at];
     if (!(slope > 1e-4 * steepest && slope > 0.03 * values[at] && slope > 2.2 * noiseAt(values[at]))) continue;
     const row = Math.floor(at / cols);
     const col = at % cols;
@@ -240,23 +242,29 @@ function trialsOf(edges: readonly Edge[], shape: Pair, { u, v }: Stretch): Trial
   return trials;
 }
 
-/** `hint` is a shape to try besides the circle. */
-export function findAllDisks(pattern: Pattern, hint: Stretch | undefined): Disks | undefined {
+/** `hint` is a shape to try besides the circle. No edge counts where `blind` is set. */
+export function findAllDisks(pattern: Pattern, hint: Stretch | undefined, blind?: Uint8Array): Disks | undefined {
   const { shape } = pattern;
-  const edges = edgesOf(pattern);
+  const edges = edgesOf(pattern, blind);
   const trials = [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch));
-  const enough = 0.4 * sum(edges.map(({ slope }) => Math.sqrt(slope)));
-  if (trials.every(({ weight }) => weight < enough))
+  const total = sum(edges.map(({ slope }) => Math.sqrt(slope)));
+  if (trials.every(({ weight }) => weight < 0.4 * total))
     trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(edges, shape, stretch)));
-  for (const { rough, spots } of trials.sort((a, b) => b.weight - a.weight).slice(0, 30)) {
+  for (const { rough, spots, weight } of trials.sort((a, b) => b.weight - a.weight).slice(0, 30)) {
     const model = sharpened(pattern, rough);
     const kind = countComplete(spots, 0.5) >= 3 ? "disk" : kindOf(pattern, model);
     if (!kind) continue;
     const again = spotsOf(edges, shape, model.radiusPx, model);
     // The clearest disk may be two that overlap, whose shape then suits no other.
     if (spots.length >= 8 && weightOf(again) < 0.7 * weightOf(spots))
-      return { model: rough, edges, spots, loneRing: false };
-    return { model, edges, spots: again.length > 0 ? again : spots, loneRing: kind === "ring" };
+      return { model: rough, edges, spots, loneRing: false, explained: weight / total };
+    return {
+      model,
+      edges,
+      spots: again.length > 0 ? again : spots,
+      loneRing: kind === "ring",
+      explained: weight / total,
+    };
   }
   return undefined;
 }

@@ -3,13 +3,14 @@ import type { Pair } from "../../core/geometry.ts";
 import { mean, median } from "../../core/maths.ts";
 import { centreFor, type Disks } from "./all-disks.ts";
 import { type Outline, roundLength } from "./outline.ts";
-import { type Pattern, quantile } from "./pattern.ts";
+import { type Pattern, quantile, smoothed } from "./pattern.ts";
 
 interface Sample {
   readonly row: number;
   readonly col: number;
-  readonly level: number;
   readonly log: number;
+  /** The mean deviation that noise gives it. */
+  readonly noise: number;
 }
 
 export interface Background {
@@ -17,15 +18,19 @@ export interface Background {
   readonly centre: Pair;
   /** The share of its variation that rings about that point leave. */
   readonly unexplained: number;
-  /** How far it is from round about a point: the mean deviation of its logarithm from that of each ring. */
-  misfit(centre: Pair): number;
-  /** Its level just beyond `radiusPx` of a point, outside any shadow. */
-  levelNear(point: Pair, radiusPx: number): number;
 }
 
 const MOST_SAMPLES = 1500;
 const LEAST_SAMPLES = 80;
 const RINGS = 64;
+const SHADED_SHARE = 0.3;
+/** Real glows leave 0.1 to 0.25 of their variation. Disks that were not found leave more. */
+const MOST_UNEXPLAINED = 0.3;
+/** As a logarithm. A flatter background is the detector's, and has no centre. */
+const LEAST_SPREAD = 0.02;
+/** Of the noise's variance, what is left once the worst samples are dropped. */
+const NOISE_KEPT = 0.6;
+const LEAST_OPPOSED = 0.5;
 
 function cover(covered: Uint8Array, [rows, cols]: Pair, model: Outline, point: Pair, radiusPx: number): void {
   const reach = radiusPx * Math.sqrt(1 + 2 * Math.hypot(model.u, model.v));
@@ -34,31 +39,50 @@ function cover(covered: Uint8Array, [rows, cols]: Pair, model: Outline, point: P
       if (roundLength(model, row - point[0], col - point[1]) <= radiusPx) covered[row * cols + col] = 1;
 }
 
-function samplesOf(pattern: Pattern, covered: Uint8Array): Sample[] {
-  const { values, shape, noiseAt } = pattern;
-  const [rows, cols] = shape;
+/** 1 on each of the disks, and wherever `blind` is set. */
+export function coveredBy(
+  disks: Pick<Disks, "model" | "spots"> | undefined,
+  shape: Pair,
+  blind?: Uint8Array,
+): Uint8Array {
+  const covered = blind?.slice() ?? new Uint8Array(shape[0] * shape[1]);
+  if (disks)
+    for (const { point } of disks.spots) cover(covered, shape, disks.model, point, 1.03 * disks.model.radiusPx + 1.5);
+  return covered;
+}
+
+/** The mean of each cell of a grid, where most of it is free. */
+function samplesOf({ values, shape: [rows, cols], noiseAt }: Pattern, covered: Uint8Array): Sample[] {
   const free = covered.reduce((count, on) => count + 1 - on, 0);
-  const spacing = Math.max(1, Math.ceil(Math.sqrt(free / MOST_SAMPLES)));
-  const patches: (Omit<Sample, "log"> & { least: number })[] = [];
-  for (let row = 1; row < rows - 1; row += spacing) {
-    for (let col = 1; col < cols - 1; col += spacing) {
-      if (covered[row * cols + col]) continue;
-      let total = 0;
-      let least = Infinity;
-      for (let at = (row - 1) * cols + col; at <= (row + 1) * cols + col; at += cols) {
-        total += values[at - 1] + values[at] + values[at + 1];
-        least = Math.min(least, values[at - 1], values[at], values[at + 1]);
+  const sidePx = Math.max(2, Math.ceil(Math.sqrt(free / MOST_SAMPLES)));
+  const cells: (Pick<Sample, "row" | "col"> & { level: number; least: number })[] = [];
+  for (let top = 0; top < rows; top += sidePx) {
+    for (let left = 0; left < cols; left += sidePx) {
+      let [count, total, down, across, least] = [0, 0, 0, 0, Infinity];
+      for (let row = top; row < Math.min(rows, top + sidePx); row++) {
+        for (let col = left; col < Math.min(cols, left + sidePx); col++) {
+          if (covered[row * cols + col]) continue;
+          count++;
+          total += values[row * cols + col];
+          least = Math.min(least, values[row * cols + col]);
+          down += row;
+          across += col;
+        }
       }
-      patches.push({ row, col, level: total / 9, least });
+      if (2 * count >= sidePx ** 2) cells.push({ row: down / count, col: across / count, level: total / count, least });
     }
   }
-  const typical = median(patches.map(({ level }) => level));
-  const lift = noiseAt(typical) + 0.1 * Math.abs(typical);
+  const typical = median(cells.map(({ level }) => level));
+  const lift = (3 * noiseAt(typical)) / sidePx + 0.1 * Math.abs(typical);
   // Leaving out the darkest drops a beam stop's shadow, and what else it drops is round as well.
-  const shadow = 0.3 * typical - 2 * noiseAt(typical);
-  return patches
-    .filter(({ level, least }) => level > 0.3 * typical && least > Math.max(shadow, 0.3 * level - 3 * noiseAt(level)))
-    .map(({ row, col, level }) => ({ row, col, level, log: Math.log(Math.max(0, level) + lift) }));
+  return cells
+    .filter(({ level, least }) => level > SHADED_SHARE * typical && least > SHADED_SHARE * level - 3 * noiseAt(level))
+    .map(({ row, col, level }) => ({
+      row,
+      col,
+      log: Math.log(Math.max(0, level) + lift),
+      noise: (0.8 * noiseAt(level)) / sidePx / (Math.max(0, level) + lift),
+    }));
 }
 
 /** Each sample's logarithm, less that of its ring about the centre. */
@@ -137,42 +161,28 @@ function fitBackground(pattern: Pattern, covered: Uint8Array, model: Outline): B
   // Disks too faint to have been found, and the edge of a shadow, are not background.
   const left = residuals(samples, rough, model, ringPx);
   const limit = quantile(left, 0.85);
-  const all = samples;
-  samples = all.filter((_, i) => left[i] <= limit);
+  samples = samples.filter((_, i) => left[i] <= limit);
   const centre = descend(misfit, rough, ringPx / 2);
 
   const typical = median(samples.map(({ log }) => log));
   const spread = mean(samples.map(({ log }) => Math.abs(log - typical)));
   const onDetector = centre[0] >= 0 && centre[1] >= 0 && centre[0] <= rows - 1 && centre[1] <= cols - 1;
-  const unexplained = misfit(centre) / spread;
-  const levelNear = ([row, col]: Pair, radiusPx: number): number => {
-    const beyond = all
-      .map(({ level, ...at }) => ({ level, distance: roundLength(model, at.row - row, at.col - col) }))
-      .filter(({ distance }) => distance > radiusPx)
-      .sort((a, b) => a.distance - b.distance);
-    return beyond.length > 0
-      ? quantile(
-          beyond.slice(0, 24).map(({ level }) => level),
-          0.25,
-        )
-      : 0;
-  };
-  const tested = shareOpposed(samples, centre, model, ringPx) > 0.4;
-  return onDetector && tested && unexplained < 0.35 && spread > 0.02
-    ? { centre, unexplained, misfit, levelNear }
+  const noise = Math.min(mean(samples.map((sample) => sample.noise)), spread / 2);
+  const unexplained = Math.sqrt(Math.max(0, misfit(centre) ** 2 - NOISE_KEPT * noise ** 2)) / spread;
+  const tested = shareOpposed(samples, centre, model, ringPx) > LEAST_OPPOSED;
+  return onDetector && tested && unexplained < MOST_UNEXPLAINED && spread > LEAST_SPREAD
+    ? { centre, unexplained }
     : undefined;
 }
 
 /** Undefined if it is flat or round about no point, or if the disks leave too little of it. */
-export function backgroundOf(pattern: Pattern, disks: Disks | undefined): Background | undefined {
-  const covered = new Uint8Array(pattern.values.length);
+export function backgroundOf(pattern: Pattern, disks: Disks | undefined, blind?: Uint8Array): Background | undefined {
+  const covered = coveredBy(disks, pattern.shape, blind);
   if (!disks) return fitBackground(pattern, covered, { row: 0, col: 0, radiusPx: 1, u: 0, v: 0 });
   const { model, spots, edges } = disks;
-  for (const { point } of spots) cover(covered, pattern.shape, model, point, 1.03 * model.radiusPx + 1.5);
   // Where a lattice has nothing between its disks, all that is lit is more disks.
-  const free = pattern.values.filter((_, at) => !covered[at]);
-  if (spots.length >= 8 && free.length > 0 && quantile(free, 0.4) <= 0 && mean(free) > pattern.noiseAt(0))
-    return undefined;
+  const free = smoothed(pattern, 3).filter((_, at) => !covered[at]);
+  if (spots.length >= 8 && free.length > 0 && quantile(free, 0.3) <= 1e-3 * pattern.noiseAt(0)) return undefined;
   const withRings = fitBackground(pattern, covered, model);
   // Disks that touch, or that the detector cuts, show only scraps of rim. But a powder ring's edges look the same.
   for (let i = 0; i < edges.length; i += Math.ceil(model.radiusPx / 3))

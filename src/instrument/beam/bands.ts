@@ -8,6 +8,12 @@ export interface Disk {
   readonly radiusPx: number;
 }
 
+/** The radius that the semiangle belongs to. A soft spot's is none, nor is a beam stop's. */
+export function apertureRadiusPx(found: { disk: Disk; diskOrigin?: string; diskEdge?: string }): number | undefined {
+  const { disk, diskOrigin, diskEdge = "sharp" } = found;
+  return diskOrigin !== "stand-in" && diskEdge === "sharp" ? disk.radiusPx : undefined;
+}
+
 function markRing(
   mask: Uint8Array,
   cols: number,

@@ -3,8 +3,7 @@
 import type { Pair } from "../../core/geometry.ts";
 import { clamp, mean, median } from "../../core/maths.ts";
 import type { Disks } from "./all-disks.ts";
-import type { Background } from "./background.ts";
-import { type Pattern, quantile, squareMeans, valuesAround } from "./pattern.ts";
+import { type Pattern, squareMeans, valuesAround } from "./pattern.ts";
 
 export interface DirectBeam {
   readonly point: Pair;
@@ -25,6 +24,14 @@ const MOST_REFLECTIONS = 60;
 const MOST_PAIRED = 14;
 /** Costs are in natural logarithms of misfit. The winner must lead by this much. */
 const SURE_LEAD = 1;
+/** A rival that is this many times as far is none. */
+const CLEAR_LEAD = 2.5;
+/** What dynamical scattering leaves between the two disks of a pair, even on a zone axis. */
+const LEAST_ASYMMETRY = 0.03;
+/** Of the brightest disk, what leaks under a beam stop. */
+const DARK_SHARE = 0.015;
+/** Of the detector's side. */
+const STOP_SLACK = 0.03;
 
 const distance = (a: Pair, b: Pair): number => Math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2);
 const middleOf = (points: readonly Pair[]): Pair => [
@@ -110,70 +117,86 @@ function oddness(
   };
 }
 
-export function chooseDirectBeam(pattern: Pattern, disks: Disks, background: Background | undefined): DirectBeam {
+/** `middle` is the centre of the glow or the rings, if there are any. */
+export function chooseDirectBeam(
+  pattern: Pattern,
+  disks: Disks,
+  middle: Pair | undefined,
+  shadow: Uint8Array | undefined,
+): DirectBeam {
   const { model } = disks;
   const [rows, cols] = pattern.shape;
   const tolerancePx = Math.max(1.5, 0.25 * model.radiusPx);
   const samePx = Math.max(2.5, 0.8 * model.radiusPx);
   const levelAt = squareMeans(pattern, Math.max(1.5, 0.7 * model.radiusPx));
-  const floor = quantile(pattern.values, 0.05);
-  const amplitudeAt = (point: Pair): number => Math.sqrt(Math.max(0, levelAt(point) - floor));
+  const isShaded = ([row, col]: Pair): boolean => Boolean(shadow?.[Math.round(row) * cols + Math.round(col)]);
+  const amplitudeAt = (point: Pair): number => (isShaded(point) ? Number.NaN : Math.sqrt(Math.max(0, levelAt(point))));
+  const reflectionAt = (point: Pair): Reflection => ({ point, amplitude: amplitudeAt(point) || 0 });
   const all = disks.spots.map(({ point }) => point);
   const reflections = all
-    .map((point) => ({ point, amplitude: amplitudeAt(point) }))
+    .map(reflectionAt)
     .sort((a, b) => b.amplitude - a.amplitude)
     .slice(0, MOST_REFLECTIONS);
   const [brightest] = reflections;
-
-  const round = background?.centre;
-  const points = reflections.map(({ point }) => point);
-  const consider = (point: Pair): void => {
-    if (points.every((other) => distance(other, point) > samePx)) points.push(point);
+  const beamAt = (point: Pair, doubtful: boolean): DirectBeam => {
+    const dark = 2 * pattern.noiseAt(0) + DARK_SHARE * brightest.amplitude ** 2;
+    const inner = valuesAround(pattern, { ...model, row: point[0], col: point[1] }, 0.6 * model.radiusPx);
+    const seen = all.includes(point);
+    return { point, seen, doubtful, hidden: isShaded(point) || Math.max(mean(inner), levelAt(point)) < dark };
   };
+
   const fitsLattice = latticeFit(reflections, all, tolerancePx);
   const hasLattice = mean(reflections.slice(0, 5).map(({ point }) => fitsLattice(point))) > 0.6;
   const offLattice = (point: Pair): boolean => hasLattice && fitsLattice(point) < 0.35;
-  const misfitAt = (point: Pair): number =>
+  const misfitAt = (point: Pair, others = reflections): number =>
     asymmetry(
       point,
-      reflections.filter((other) => distance(other.point, point) > samePx),
+      others.filter((other) => distance(other.point, point) > samePx),
       amplitudeAt,
     );
-  if (round) for (const point of all) if (distance(point, round) < samePx) consider(point);
-  if (round && !hasLattice) consider(round);
-  for (const point of midpointsOf(reflections, tolerancePx).sort((a, b) => misfitAt(a) - misfitAt(b))) consider(point);
-  if (round) consider(round);
+  const points = [...all];
+  for (const between of midpointsOf(reflections, tolerancePx).sort((a, b) => misfitAt(a) - misfitAt(b)))
+    if (points.every((other) => distance(other, between) > samePx)) points.push(between);
+  const sites = points.filter((point) => all.includes(point) || !offLattice(point));
 
-  const sites = points.filter((point) => all.includes(point) || (hasLattice && !offLattice(point)));
-  const oddnessAt = oddness(
-    reflections,
-    sites.map((point) => ({ point, amplitude: amplitudeAt(point) })),
-    samePx,
-  );
-  const ranked = points
+  // The glow is round about the beam whatever the crystal does, so a place at its middle with no rival near is the beam.
+  if (middle) {
+    const [nearest, next] = sites.toSorted((a, b) => distance(a, middle) - distance(b, middle));
+    const offPx = nearest ? distance(nearest, middle) : Infinity;
+    // A stop takes the steepest of the glow away, and leaves its middle less sure.
+    const reachPx = 2 * samePx + (nearest && isShaded(nearest) ? STOP_SLACK * Math.min(rows, cols) : 0);
+    const isPossible = nearest && (isShaded(nearest) || !isShaded(middle));
+    if (offPx < samePx || (isPossible && offPx < reachPx && (!next || distance(next, middle) > CLEAR_LEAD * offPx)))
+      return beamAt(nearest, disks.loneRing);
+    // What a stop leaves of a glow can put its middle some pixels off.
+    if (isShaded(middle)) return beamAt(middle, true);
+  }
+
+  const candidates = points.filter((point) => !all.includes(point) || reflections.some((own) => own.point === point));
+  const lattice = candidates.filter((point) => all.includes(point) || (hasLattice && !offLattice(point)));
+  const oddnessAt = oddness(reflections, lattice.map(reflectionAt), samePx);
+  const ranked = candidates
     .map((point) => {
-      const seen = all.includes(point);
       const misfit = misfitAt(point);
-      let cost = Math.log(misfit + 0.03);
-      if (round) cost += clamp(0.3 / background.unexplained, 1, 3) * Math.log(background.misfit(point) + 0.02);
-      if (!seen) cost += offLattice(point) ? 2.5 : 0.3;
-      cost -= oddnessAt(point);
-      // Operators put the beam near the detector's middle, which settles a tie.
-      cost += 4 * ((point[0] / rows - 0.5) ** 2 + (point[1] / cols - 0.5) ** 2);
-      return { point, seen, misfit, cost };
+      let cost = Math.log(misfit + LEAST_ASYMMETRY) - oddnessAt(point);
+      if (!all.includes(point)) cost += offLattice(point) ? 2.5 : 0.3;
+      // Operators put the beam near the middle, of the glow if there is one, which settles a tie.
+      const [row, col] = middle ?? [rows / 2, cols / 2];
+      cost += middle
+        ? Math.log(samePx + distance(point, middle))
+        : 4 * (((point[0] - row) / rows) ** 2 + ((point[1] - col) / cols) ** 2);
+      return { point, misfit, cost };
     })
     .sort((a, b) => a.cost - b.cost);
-  const [{ point, seen, misfit, cost }, rival] = ranked;
-  // Brightness alone does not settle it against symmetry, unless no other disk comes near.
-  const lopsided = !round && misfit > 0.1 && oddnessAt(point) < 1.6 && ranked.some((other) => other.misfit < misfit);
-  const doubtful = disks.loneRing || lopsided || (rival !== undefined && rival.cost - cost < SURE_LEAD);
-
-  const inner = valuesAround(pattern, { ...model, row: point[0], col: point[1] }, 0.6 * model.radiusPx);
-  const darkest = quantile(pattern.values, 0.01);
-  const dark = darkest + 2 * pattern.noiseAt(darkest) + 0.015 * brightest.amplitude ** 2;
-  // A rim that shows may still be partly under the stop.
-  const around = (seen && background?.levelNear(point, model.radiusPx + 2)) || -Infinity;
-  const shadowed = quantile(inner, 0.2) < 0.25 * around - pattern.noiseAt(around);
-  const hidden = shadowed || Math.max(mean(inner), levelAt(point)) < dark;
-  return { point, seen, hidden, doubtful };
+  const [{ point, misfit, cost }, rival] = ranked;
+  // Brightness does not settle it against symmetry: one Bragg disk can outshine the beam and have a dim partner.
+  const lopsided = misfit > 0.1 && oddnessAt(point) < 1.6 && ranked.some((other) => other.misfit < misfit);
+  const rest = reflections.filter((other) => other.point !== point);
+  const withoutIt = (other: Pair): number =>
+    misfitAt(
+      other,
+      rest.filter((own) => distance(middleOf([own.point, point]), other) > tolerancePx),
+    );
+  const outdone = rest.length >= 4 && rest.some((other) => withoutIt(other.point) < 0.7 * misfit);
+  return beamAt(point, disks.loneRing || lopsided || outdone || (rival !== undefined && rival.cost - cost < SURE_LEAD));
 }

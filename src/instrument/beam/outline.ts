@@ -1,15 +1,11 @@
 // Circles and ellipses fitted to points on a rim, of which many may be astray.
+import type { Ellipse } from "../../core/calibration.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { LeastSquares, solvePositive } from "../../core/linear-algebra.ts";
 import { Random } from "../../core/random.ts";
 import type { Disk } from "./bands.ts";
 
-export interface Ellipse {
-  /** The long axis over the short one. */
-  readonly stretch: number;
-  /** Of the long axis, from the rows axis toward the columns axis, in (-90, 90]. */
-  readonly angleDeg: number;
-}
+export type { Ellipse };
 
 /**
  * The curve `(1 - u) r² + (1 + u) c² - 2 v r c = radius² sqrt(1 - u² - v²)` about the centre: a circle when

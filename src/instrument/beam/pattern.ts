@@ -1,7 +1,10 @@
 // A mean pattern with its noise, and the levels read from it.
 import type { Pair } from "../../core/geometry.ts";
 import { mean, median, select } from "../../core/maths.ts";
+import { extremesOf } from "./contour.ts";
 import { type Outline, roundLength } from "./outline.ts";
+
+const SPARSE_SHARE = 0.005;
 
 export interface Pattern {
   readonly values: Float64Array;
@@ -14,20 +17,26 @@ export interface Pattern {
 export function patternOf(values: Float64Array, shape: Pair, countStep: number): Pattern {
   const bends: number[] = [];
   const levels: number[] = [];
+  const lone: number[] = [];
+  const [least] = extremesOf(values);
   const stride = 1 + 2 * Math.floor(values.length / 4000);
   for (let at = 1; at < values.length - 1; at += stride) {
     bends.push(Math.abs(values[at - 1] - 2 * values[at] + values[at + 1]));
-    levels.push(Math.abs(values[at]));
+    levels.push(values[at] - Math.min(0, least));
+    if (values[at] > least && values[at - 1] === least && values[at + 1] === least) lone.push(values[at] - least);
   }
   // For normal noise, a quarter of those second differences are under 0.78 standard deviations.
   const typicalVariance = (bends.length > 0 ? quantile(bends, 0.25) / 0.78 : 0) ** 2;
   const typicalLevel = median(levels);
   // Data that is not counts still has shot noise, of a gain that the typical pixel bounds.
-  const gain = countStep || (typicalLevel > 0 ? Math.min(typicalVariance / typicalLevel, typicalLevel / 4) : 0);
+  const bound = typicalLevel > 0 ? Math.min(typicalVariance / typicalLevel, typicalLevel / 4) : 0;
+  // Where electrons are sparse, many a pixel holds one between two that hold none.
+  const step = Math.max(countStep, lone.length > SPARSE_SHARE * bends.length ? median(lone) : 0);
+  const gain = step || bound;
   return {
     values,
     shape,
-    noiseAt: (level) => Math.sqrt(Math.max(typicalVariance, gain * level, countStep * countStep)),
+    noiseAt: (level) => Math.sqrt(Math.max(typicalVariance, gain * level, step * step)),
   };
 }
 

@@ -6,7 +6,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
 import { clamp, dot, median } from "../../core/maths.ts";
 import { type Outline, roundLength } from "./outline.ts";
-import { valueAt } from "./pattern.ts";
+import { type Pattern, squareMeans, valueAt } from "./pattern.ts";
 
 export interface Ring {
   readonly radiusPx: number;
@@ -14,6 +14,8 @@ export interface Ring {
   readonly widthPx: number;
   /** Over its surroundings, in the pattern's units. */
   readonly height: number;
+  /** The scatter of its height from sector to sector, over that height. */
+  readonly unevenness: number;
 }
 
 export interface RingFit {
@@ -42,6 +44,8 @@ interface Crossing {
   readonly ring: number;
   readonly sector: number;
   readonly radiusPx: number;
+  /** What its error cannot be less than, however well the crossings agree. */
+  readonly leastErrorPx: number;
 }
 
 const SECTORS = 32;
@@ -52,10 +56,9 @@ const ROUNDS = 6;
 const LEAST_SECTORS = 8;
 /** Of the sectors, the share that a ring must light. A single crystal's spots leave more of them dark. */
 const LEAST_LIT = 0.75;
-/** In standard errors. A thousand places are searched for a ring, and two directions for an ellipse. */
-const RING_SIGNIFICANCE = 6;
-const ELLIPSE_SIGNIFICANCE = 4;
-/** Of the level there. Interpolating between pixels leaves ripples of a few thousandths. */
+/** In standard errors. A thousand places are searched for a ring, and a real ring's errors have long tails. */
+const SIGNIFICANT = 6;
+/** Of the level there, over the lowest. Interpolating between pixels leaves ripples of a few thousandths. */
 const LEAST_CONTRAST = 0.01;
 /** No projector lens stretches by more, beyond the shape that the disks have. */
 const GREATEST_STRETCH = 1.25;
@@ -64,6 +67,17 @@ const LEAST_STRETCH = 1.001;
 const MAD_TO_SIGMA = 1.4826;
 
 const angleOf = (sector: number): number => (2 * Math.PI * sector) / SECTORS;
+
+/** `beamPx` is the direct beam's radius, or 0 if it is hidden. */
+export function ringPatternOf(
+  pattern: ArrayLike<number>,
+  shape: Pair,
+  masked: Uint8Array | undefined,
+  beamPx: number,
+): RingPattern {
+  const values = Float64Array.from(pattern, (value, pixel) => (masked?.[pixel] ? Number.NaN : value));
+  return { values, shape, innerPx: 1.2 * beamPx + 2 };
+}
 
 function polarOf({ values, shape, innerPx }: RingPattern, outline: Outline): Polar {
   const reachPx = Math.hypot(
@@ -115,6 +129,7 @@ function ringsOf({ stepPx, sectors }: Polar): Ring[] {
     const levels = across(sectors, step);
     return levels.length < LEAST_SECTORS ? Number.NaN : median(levels);
   });
+  const least = Math.min(...typical.filter(Number.isFinite));
   const candidates: (Ring & { clarity: number })[] = [];
   for (let width = Math.max(2, 2 / stepPx); width < steps / 5; width *= 1.5) {
     const rough = heightsOf(typical, width);
@@ -123,18 +138,23 @@ function ringsOf({ stepPx, sectors }: Polar): Ring[] {
     for (let step = 2 * side; step < steps; step++) {
       if (!(rough[step] > rough[step - 1] && rough[step] >= rough[step + 1])) continue;
       // An edge, or the glow's own curve, does not fall away on both sides.
-      if (rough[step - side] > 0 || rough[step + side] > 0) continue;
+      const fallsAt = (beside: number): boolean =>
+        Number.isNaN(rough[beside])
+          ? typical[beside] < typical[step] - 0.3 * rough[step]
+          : rough[beside] < -0.1 * rough[step];
+      if (!(fallsAt(step - side) && fallsAt(step + side))) continue;
       const seen = across(heights, step);
       const height = median(seen);
       const error = (1.25 * spreadOf(seen, height)) / Math.sqrt(seen.length);
       const lit = seen.filter((own) => own > 0.2 * height).length / seen.length;
-      const isClear = height > Math.max(RING_SIGNIFICANCE * error, LEAST_CONTRAST * Math.abs(typical[step]));
+      const isClear = height > Math.max(SIGNIFICANT * error, LEAST_CONTRAST * (typical[step] - least));
       if (seen.length >= LEAST_SECTORS && lit >= LEAST_LIT && isClear)
         // Noise is averaged over the ring's width and its length.
         candidates.push({
           radiusPx: step * stepPx,
           widthPx: width * stepPx,
           height,
+          unevenness: spreadOf(seen, height) / height,
           clarity: height / width ** 0.25,
         });
     }
@@ -147,18 +167,24 @@ function ringsOf({ stepPx, sectors }: Polar): Ring[] {
 }
 
 function crossingsOf({ stepPx, sectors }: Polar, rings: readonly Ring[]): Crossing[] {
-  return rings.slice(0, MOST_RINGS).flatMap(({ radiusPx, widthPx }, ring) =>
-    sectors.flatMap((levels, sector) => {
-      const heights = heightsOf(levels, widthPx / stepPx);
-      const start = Math.round(radiusPx / stepPx);
+  return rings.slice(0, MOST_RINGS).flatMap(({ radiusPx, widthPx, unevenness }, ring) => {
+    const start = Math.round(radiusPx / stepPx);
+    // Whatever makes the height uneven moves the ring too. Pixels alone do, by a hundredth of one.
+    const leastErrorPx = 0.01 + 0.2 * widthPx * unevenness;
+    const [wide, narrow] = [1, 0.7].map((share) =>
+      sectors.map((levels) => heightsOf(levels, (share * widthPx) / stepPx)),
+    );
+    // A halo near the detector's edge is seen all round only through a narrower window.
+    const chosen = across(narrow, start).length > across(wide, start).length + 2 ? narrow : wide;
+    return chosen.flatMap((heights, sector) => {
       let top = start;
       const uphill = heights[top + 1] > heights[top - 1] ? 1 : -1;
       while (heights[top + uphill] > heights[top]) top += uphill;
       const [before, height, after] = [heights[top - 1], heights[top], heights[top + 1]];
       const step = top + (after - before) / (2 * (2 * height - before - after));
-      return height > 0 && Math.abs(step - top) <= 0.5 ? [{ ring, sector, radiusPx: step * stepPx }] : [];
-    }),
-  );
+      return height > 0 && Math.abs(step - top) <= 0.5 ? [{ ring, sector, radiusPx: step * stepPx, leastErrorPx }] : [];
+    });
+  });
 }
 
 /** A crossing's distance from its ring, and how that follows the centre's row and column, u and v. */
@@ -174,15 +200,22 @@ interface Solution {
   readonly errors: number[];
 }
 
+/** How many neighbouring sectors share one error, as they do under a spot or a distortion of another kind. */
+function sharing(equations: readonly Equation[], change: readonly number[]): number {
+  const left = equations.map(({ slopes, missPx, weight }) => Math.sqrt(weight) * (missPx - dot(change, slopes)));
+  const likeness = clamp(dot(left.slice(1), left) / dot(left, left) || 0, 0, 0.9);
+  return (1 + likeness) / (1 - likeness);
+}
+
 function solve(equations: readonly Equation[], unknowns: number): Solution | undefined {
   const axes = Array.from({ length: unknowns }, (_, axis) => axis);
   const total = (term: (equation: Equation) => number): number =>
     equations.reduce((sum, equation) => sum + equation.weight * term(equation), 0);
   const factor = choleskyFactor(axes.map((a) => axes.map((b) => total(({ slopes }) => slopes[a] * slopes[b]))));
-  if (!factor || equations.length < unknowns + 4) return undefined;
+  if (!factor || equations.length < unknowns + 2) return undefined;
   const right = axes.map((axis) => total(({ slopes, missPx }) => slopes[axis] * missPx));
   const change = solveFactored(factor, right);
-  const variance = misfitOf(equations, change) / (equations.length - unknowns - 1);
+  const variance = (sharing(equations, change) * misfitOf(equations, change)) / (equations.length - unknowns - 1);
   const unit = (axis: number): number[] => axes.map((other) => Number(other === axis));
   return { change, errors: axes.map((axis) => Math.sqrt(variance * solveFactored(factor, unit(axis))[axis])) };
 }
@@ -193,45 +226,49 @@ function misfitOf(equations: readonly Equation[], change: readonly number[]): nu
 
 /** Each ring weighs by its own scatter about `change`, and loses the crossings that a spot has pulled away. */
 function equationsOf(crossings: readonly Crossing[], outline: Outline, change: readonly number[]): Equation[] {
-  return [...Map.groupBy(crossings, ({ ring }) => ring).values()].flatMap((own) => {
-    const radiusPx = median(own.map((crossing) => crossing.radiusPx));
-    const all = own.map(({ sector, radiusPx: missPx }) => {
-      const [cos, sin] = [Math.cos(angleOf(sector)), Math.sin(angleOf(sector))];
-      const { u, v } = outline;
-      const length = roundLength(outline, cos, sin);
-      const scale = 1 / (length * Math.sqrt(1 - u * u - v * v));
-      const lever = (radiusPx * scale) / length;
-      const slopes = [
-        scale * ((1 - u) * cos - v * sin),
-        scale * ((1 + u) * sin - v * cos),
-        (lever * (cos * cos - sin * sin)) / 2,
-        lever * cos * sin,
-      ];
-      return { sector, slopes, missPx, left: missPx - dot(change, slopes) };
+  const rings = [...Map.groupBy(crossings, ({ ring }) => ring).values()];
+  const most = Math.max(...rings.map((own) => own.length));
+  // A few sectors can agree by chance, and would then weigh too much.
+  return rings
+    .filter((own) => own.length > 0.6 * most)
+    .flatMap((own) => {
+      const radiusPx = median(own.map((crossing) => crossing.radiusPx));
+      const all = own.map(({ sector, radiusPx: missPx }) => {
+        const [cos, sin] = [Math.cos(angleOf(sector)), Math.sin(angleOf(sector))];
+        const { u, v } = outline;
+        const length = roundLength(outline, cos, sin);
+        const scale = 1 / (length * Math.sqrt(1 - u * u - v * v));
+        const lever = (radiusPx * scale) / length;
+        const slopes = [
+          scale * ((1 - u) * cos - v * sin),
+          scale * ((1 + u) * sin - v * cos),
+          (lever * (cos * cos - sin * sin)) / 2,
+          lever * cos * sin,
+        ];
+        return { sector, slopes, missPx, left: missPx - dot(change, slopes) };
+      });
+      const middle = median(all.map(({ left }) => left));
+      const spread = Math.max(own[0].leastErrorPx, spreadOf(all.map(({ left }) => left)));
+      const kept = all.filter(({ left }) => Math.abs(left - middle) < 3.5 * spread);
+      if (kept.length < LEAST_SECTORS) return [];
+      // Taking off the means leaves the ring's radius out of the fit.
+      const meanOf = (term: (one: (typeof all)[number]) => number): number =>
+        kept.reduce((sum, one) => sum + term(one), 0) / kept.length;
+      const [meanMiss, meanLeft] = [meanOf(({ missPx }) => missPx), meanOf(({ left }) => left)];
+      const meanSlopes = [0, 1, 2, 3].map((axis) => meanOf(({ slopes }) => slopes[axis]));
+      const weight =
+        1 /
+        Math.max(
+          own[0].leastErrorPx ** 2,
+          meanOf(({ left }) => (left - meanLeft) ** 2),
+        );
+      return kept.map(({ sector, slopes, missPx }) => ({
+        sector,
+        slopes: slopes.map((slope, axis) => slope - meanSlopes[axis]),
+        missPx: missPx - meanMiss,
+        weight,
+      }));
     });
-    const middle = median(all.map(({ left }) => left));
-    // Pixels alone scatter a crossing by a hundredth of one.
-    const spread = Math.max(0.01, spreadOf(all.map(({ left }) => left)));
-    const kept = all.filter(({ left }) => Math.abs(left - middle) < 3.5 * spread);
-    if (kept.length < LEAST_SECTORS) return [];
-    // Taking off the means leaves the ring's radius out of the fit.
-    const meanOf = (term: (one: (typeof all)[number]) => number): number =>
-      kept.reduce((sum, one) => sum + term(one), 0) / kept.length;
-    const [meanMiss, meanLeft] = [meanOf(({ missPx }) => missPx), meanOf(({ left }) => left)];
-    const meanSlopes = [0, 1, 2, 3].map((axis) => meanOf(({ slopes }) => slopes[axis]));
-    const weight =
-      1 /
-      Math.max(
-        1e-4,
-        meanOf(({ left }) => (left - meanLeft) ** 2),
-      );
-    return kept.map(({ sector, slopes, missPx }) => ({
-      sector,
-      slopes: slopes.map((slope, axis) => slope - meanSlopes[axis]),
-      missPx: missPx - meanMiss,
-      weight,
-    }));
-  });
 }
 
 function stepFrom(
@@ -250,14 +287,47 @@ function stepFrom(
   return Math.hypot(moved.u, moved.v) < 0.8 ? { ...solution, equations, outline: moved } : undefined;
 }
 
-/** Whether the ellipse of each half of the sectors suits the other half better than a circle does. */
-function holdsOnOtherSectors(equations: readonly Equation[], { u, v }: Outline): boolean {
-  const fromCircle = equations.map((one) => ({ ...one, missPx: one.missPx + dot([0, 0, u, v], one.slopes) }));
-  const halves = [0, 1].map((half) => fromCircle.filter(({ sector }) => sector % 2 === half));
-  return halves.every((half, index) => {
-    const [round, oval] = [2, 4].map((unknowns) => solve(half, unknowns));
-    return round && oval && misfitOf(halves[1 - index], oval.change) < misfitOf(halves[1 - index], round.change);
-  });
+/** Whether an ellipse is beyond chance, and that of each half of the sectors suits the other better than a circle does. */
+function showsEllipse(equations: readonly Equation[], { u, v }: Outline): boolean {
+  // Over less of a turn, a shift of the centre looks the same.
+  if (new Set(equations.map(({ sector }) => sector)).size < SECTORS / 2) return false;
+  const all = equations.map((one) => ({ ...one, missPx: one.missPx + dot([0, 0, u, v], one.slopes) }));
+  const [even, odd] = [0, 1].map((half) => all.filter(({ sector }) => sector % 2 === half));
+  const gainOf = (fitted: readonly Equation[], tested: readonly Equation[]): number => {
+    const [round, oval] = [2, 4].map((unknowns) => solve(fitted, unknowns));
+    return round && oval ? misfitOf(tested, round.change) / misfitOf(tested, oval.change) - 1 : 0;
+  };
+  const independent = (all.length - 5) / sharing(all, solve(all, 4)?.change ?? []);
+  return gainOf(all, all) * independent > SIGNIFICANT ** 2 && gainOf(even, odd) > 0 && gainOf(odd, even) > 0;
+}
+
+/** The point that most of the pattern's steepest slopes face, as those of rings do whatever lies under them. */
+export function focusOfSlopes(pattern: Pattern): Pair {
+  const [rows, cols] = pattern.shape;
+  const cellPx = Math.max(2, Math.max(rows, cols) / 64);
+  const levelAt = squareMeans(pattern, cellPx / 2);
+  const slopes: { row: number; col: number; down: number; along: number; size: number }[] = [];
+  for (let row = cellPx; row < rows - cellPx; row += cellPx / 2) {
+    for (let col = cellPx; col < cols - cellPx; col += cellPx / 2) {
+      const down = levelAt([row + 1, col]) - levelAt([row - 1, col]);
+      const along = levelAt([row, col + 1]) - levelAt([row, col - 1]);
+      const size = Math.hypot(down, along);
+      if (size > 0) slopes.push({ row: row / cellPx, col: col / cellPx, down: down / size, along: along / size, size });
+    }
+  }
+  const [height, width] = [Math.ceil(rows / cellPx), Math.ceil(cols / cellPx)];
+  const votes = new Float64Array(height * width);
+  for (const { row, col, down, along } of slopes.sort((a, b) => b.size - a.size).slice(0, slopes.length / 4)) {
+    // Near the slope itself lies the middle of a spot, or of a stop's tip.
+    for (let step = 3; step < Math.max(height, width); step++) {
+      for (let signed = -step; signed <= step; signed += 2 * step) {
+        const [r, c] = [Math.round(row + signed * down), Math.round(col + signed * along)];
+        if (r >= 0 && c >= 0 && r < height && c < width) votes[r * width + c]++;
+      }
+    }
+  }
+  const best = votes.indexOf(Math.max(...votes));
+  return [Math.floor(best / width) * cellPx, (best % width) * cellPx];
 }
 
 /** Starts from a rough centre, and keeps its shape unless `withEllipse`. Undefined if the pattern has no rings. */
@@ -279,9 +349,9 @@ export function fitRings(pattern: RingPattern, start: Outline, withEllipse: bool
     if (!withEllipse) return fit;
     const { u, v } = step.outline;
     const isMeasured =
-      Math.hypot(u, v) > Math.max(LEAST_STRETCH - 1, ELLIPSE_SIGNIFICANCE * stretchError) &&
+      Math.hypot(u, v) > LEAST_STRETCH - 1 &&
       Math.hypot(u - start.u, v - start.v) < GREATEST_STRETCH - 1 &&
-      holdsOnOtherSectors(equations, outline);
+      showsEllipse(equations, outline);
     const circle = isMeasured ? undefined : fitRings(pattern, { ...step.outline, u: 0, v: 0 }, false);
     return isMeasured ? fit : circle && { ...circle, stretchError };
   }

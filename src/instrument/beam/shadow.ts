@@ -14,8 +14,19 @@ const LEAST_LIGHT = 4;
 /** Of the light expected, what must return just beyond the border. A glow that is merely lopsided returns little. */
 const ABRUPT_SHARE = 0.3;
 /** Of the detector. Anything smaller is a fault of some pixels, or a dip in a disk. */
-const LEAST_AREA = 0.002;
+const LEAST_AREA = 0.001;
+/** Of a shadow's border, the share that must be abrupt. The rest may lie where the light is faint. */
+const ABRUPT_BORDER = 0.6;
+/** Of the light expected, what most of a shadow stays under. */
+const DEEP_SHARE = 0.15;
+/** Of the light beside it, what a scintillator spreads over a whole shadow. */
+const LEAK_SHARE = 0.05;
 const WIDEST_WINDOW_PX = 9;
+
+/** How far past its half height a shadow still dims the pattern. */
+export function penumbraPx(shape: Pair): number {
+  return Math.ceil(Math.max(2, Math.min(...shape) / 128));
+}
 
 /** The mask, and every pixel within `byPx` of it along rows and columns. */
 export function grown(mask: Uint8Array, [rows, cols]: Pair, byPx: number): Uint8Array {
@@ -51,97 +62,146 @@ function patchesOf(mask: Uint8Array, cols: number): number[][] {
   return patches;
 }
 
-/** The ring just beyond a dark middle, or 0 if the middle is lit. */
-function stopsEdge(levels: readonly number[], blurPx: number, noise: number): number {
-  const steps = levels.slice(0, levels.length / 2);
-  const lit = steps.findIndex((level) => level > Math.max(levels[0] / DARK_SHARE, LEAST_LIGHT * noise));
-  if (lit < 0 || steps.slice(0, lit).some((level) => level < DARK_SHARE * levels[0] - noise)) return 0;
-  let edge = lit;
+/** Each ring's level about the beam, without the disks. */
+interface Rings {
+  readonly lower: readonly number[];
+  readonly upper: readonly number[];
+}
+
+/** How the pattern was smoothed: the noise that is left, and how far an edge has spread. */
+interface Sight {
+  readonly noise: number;
+  readonly blurPx: number;
+}
+
+function ringsOf(levels: Float64Array, ringOf: Int32Array, onDisks: Uint8Array): Rings {
+  const rings = Array.from({ length: ringOf.reduce((a, b) => Math.max(a, b)) + 1 }, (): number[] => []);
+  for (let at = 0; at < levels.length; at++) if (!onDisks[at]) rings[ringOf[at]].push(levels[at]);
+  const [lower, upper] = [0.25, 0.6].map((share) => {
+    const found = new Array<number>(rings.length);
+    // A ring that lies wholly on disks takes after the next.
+    for (let ring = rings.length - 1; ring >= 0; ring--)
+      found[ring] = rings[ring].length > 0 ? quantile(rings[ring], share) : (found[ring + 1] ?? 0);
+    return found;
+  });
+  return { lower, upper };
+}
+
+/** The last ring that a stop darkens wholly, and the first beyond its edge. Both are 0 if the middle is lit. */
+function stopOf({ lower, upper }: Rings, { noise, blurPx }: Sight): { darkPx: number; edgePx: number } {
+  const inner = upper.slice(0, Math.ceil(upper.length / 2));
+  const darkest = upper.indexOf(Math.min(...upper.slice(0, 3 + upper.length / 10)));
+  const least = Math.max(upper[darkest] / DEEP_SHARE, LEAST_LIGHT * noise);
+  const lit = inner.findIndex((level, ring) => ring > darkest && level > least);
+  // The glow falls outward, so only a stop makes the middle darker than the glow further out. A strong beam can show through it.
+  if (lit < 0 || inner.slice(lit).some((level) => DARK_SHARE * level <= upper[darkest]))
+    return { darkPx: 0, edgePx: 0 };
+  let edgePx = lit;
   // A stop that is not round uncovers the rings gradually.
-  while (levels[edge + blurPx] > 1.3 * levels[edge]) edge++;
-  return edge;
+  const isEdge = (ring: number): boolean => ring < lit + blurPx || lower[ring] < DARK_SHARE * upper[ring];
+  while (isEdge(edgePx) && upper[edgePx + blurPx] > 1.15 * upper[edgePx]) edgePx++;
+  return { darkPx: lit - 1, edgePx };
 }
 
 /** The light that each ring would have without a shadow, and the ring at which a field aperture closes. */
 function expectedLight(
-  rings: readonly number[][],
-  blurPx: number,
-  noise: number,
+  { lower, upper }: Rings,
+  { noise, blurPx }: Sight,
+  stopPx: number,
   leastFieldPx: number,
 ): { light: number[]; fieldPx: number } {
-  const upper = rings.map((ring) => (ring.length > 0 ? quantile(ring, 0.6) : 0));
-  const first = stopsEdge(upper, blurPx, noise);
   // The glow only falls outward. What rises from it is a ring, or disks with gaps between them.
-  let least = upper[first];
+  let least = upper[stopPx];
   const glow = upper.map((level, ring) => {
-    if (ring > first) least = Math.min(least, level);
+    if (ring > stopPx) least = Math.min(least, level);
     return least;
   });
-  const closing = glow.findIndex(
+  const closing = glow.findLastIndex(
     (level, ring) =>
       ring > leastFieldPx &&
       level > LEAST_LIGHT * noise &&
+      upper[ring] > 0.7 * upper[ring - blurPx] &&
       ring + 2 * blurPx < upper.length &&
-      upper.slice(ring + 2 * blurPx).every((beyond) => beyond < ABRUPT_SHARE * level),
+      upper.slice(ring + 2 * blurPx).every((beyond) => beyond < DEEP_SHARE * level + noise),
   );
   const fieldPx = closing < 0 ? Infinity : closing;
-  const light = glow.map((level, ring) =>
-    ring > fieldPx ? glow[fieldPx] : Math.max(level, rings[ring].length > 0 ? quantile(rings[ring], 0.25) : 0),
-  );
-  return { light, fieldPx };
+  return { light: glow.map((level, ring) => (ring > fieldPx ? glow[fieldPx] : Math.max(level, lower[ring]))), fieldPx };
 }
 
 /**
  * The pattern's darkest level is 0, and its glow is round about `centre`. That outline's radius is the disks', whose
  * own rim is no field aperture. Undefined if nothing casts a shadow.
  */
-export function shadowOf(pattern: Pattern, centre: Outline): Uint8Array | undefined {
+export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array): Uint8Array | undefined {
   const { values, shape } = pattern;
   const [rows, cols] = shape;
-  const dim = quantile(smoothed(pattern, 5), 0.3);
+  const lit = smoothed(pattern, 5).filter((level) => level > 0.4 * pattern.noiseAt(0));
+  if (lit.length === 0) return undefined;
+  const dim = quantile(lit, 0.3);
   let sidePx = 1;
   while (sidePx < WIDEST_WINDOW_PX && (2 * LEAST_LIGHT * pattern.noiseAt(0)) / sidePx > dim) sidePx += 2;
   const levels = sidePx > 1 ? smoothed(pattern, sidePx) : values;
-  const noise = pattern.noiseAt(0) / sidePx;
-  const blurPx = Math.ceil(sidePx / 2 + Math.max(1, Math.min(rows, cols) / 128));
+  const sight = { noise: pattern.noiseAt(0) / sidePx, blurPx: (sidePx >> 1) + penumbraPx(shape) };
+  const { noise, blurPx } = sight;
 
   const ringOf = Int32Array.from(values, (_, at) =>
     Math.round(roundLength(centre, Math.floor(at / cols) - centre.row, (at % cols) - centre.col)),
   );
-  const rings = Array.from({ length: ringOf.reduce((a, b) => Math.max(a, b)) + 1 }, (): number[] => []);
-  for (let at = 0; at < levels.length; at++) rings[ringOf[at]].push(levels[at]);
-  if (rings[0].length === 0) rings[0] = rings[1] ?? [];
-  const leastFieldPx = Math.max(2 * centre.radiusPx, Math.min(rows, cols) / 4);
-  const { light, fieldPx } = expectedLight(rings, blurPx, noise, leastFieldPx);
+  const rings = ringsOf(levels, ringOf, onDisks);
+  const { darkPx, edgePx } = stopOf(rings, sight);
+  const { light, fieldPx } = expectedLight(rings, sight, edgePx, Math.max(2 * centre.radiusPx, Math.min(...shape) / 4));
+  const lightAt = (at: number): number => light[ringOf[at]];
   const dark = Uint8Array.from(levels, (level, at) =>
-    Number(light[ringOf[at]] > LEAST_LIGHT * noise && level < DARK_SHARE * light[ringOf[at]]),
+    Number(2 * ringOf[at] < darkPx || (lightAt(at) > LEAST_LIGHT * noise && level < DARK_SHARE * lightAt(at))),
+  );
+  const dimmestLit = quantile(
+    levels.map((level, at) => (dark[at] ? Infinity : level)),
+    0.05,
   );
 
-  const endsAbruptly = (patch: readonly number[]): boolean => {
-    const returns = patch.flatMap((at) =>
-      [-1, 1, -cols, cols].flatMap((step) => {
-        const [inside, beyond] = [at - (blurPx - 1) * step, at + blurPx * step];
-        const wraps = Math.abs(step) === 1 && Math.floor(inside / cols) !== Math.floor(beyond / cols);
-        const rise = (levels[beyond] - levels[inside]) / light[ringOf[at]];
-        return dark[at + step] || wraps || Number.isNaN(rise) ? [] : [rise];
-      }),
-    );
-    return returns.length > 0 && median(returns) > ABRUPT_SHARE;
-  };
+  /** How the light returns across the patch's border, and how it goes on beyond that. */
+  function borderOf(patch: readonly number[]): { rises: number[]; slopes: number[] } {
+    const border = { rises: [] as number[], slopes: [] as number[] };
+    // Where the light is faint, noise makes a ragged border of its own.
+    const least = Math.min(0.5 * patch.reduce((most, at) => Math.max(most, lightAt(at)), 0), 4 * LEAST_LIGHT * noise);
+    for (const at of patch.filter((at) => lightAt(at) > least)) {
+      for (const step of [-1, 1, -cols, cols]) {
+        const [inside, beyond, further] = [1 - blurPx, blurPx, 3 * blurPx - 1].map((steps) => at + steps * step);
+        const wraps = Math.abs(step) === 1 && Math.floor(at / cols) !== Math.floor(further / cols);
+        if (dark[at + step] || onDisks[beyond] || wraps || Number.isNaN(levels[inside] + levels[further])) continue;
+        border.rises.push((levels[beyond] - levels[inside]) / lightAt(at));
+        border.slopes.push((levels[further] - levels[beyond]) / lightAt(at));
+      }
+    }
+    return border;
+  }
+
+  function isShadow(patch: readonly number[], isStop: boolean): boolean {
+    const typicalLight = median(patch.map(lightAt));
+    const reachesBorder = patch.some((at) => at < cols || at >= values.length - cols || (at + 1) % cols < 2);
+    if (!isStop && !(reachesBorder && typicalLight > 2 * LEAST_LIGHT * noise)) return false;
+    if (median(patch.map((at) => (levels[at] - noise) / lightAt(at))) > DEEP_SHARE) return false;
+    // The gaps between disks are dark and abrupt too, but the glow makes them brighter than the detector's corners.
+    const own = patch.map((at) => levels[at]);
+    if (quantile(own, 0.2) > dimmestLit + 2 * noise + LEAK_SHARE * typicalLight) return false;
+    const { rises, slopes } = borderOf(patch);
+    const abrupt = rises.filter((rise) => rise > ABRUPT_SHARE && rise < 1 / ABRUPT_SHARE);
+    if (abrupt.length <= Math.max(4, ABRUPT_BORDER * rises.length)) return false;
+    // A glow that merely fades goes on rising beyond the border. So can a halo beside a stop, which is darker than any glow.
+    return median(slopes) < ABRUPT_SHARE * median(rises) || (isStop && median(own) + noise < DARK_SHARE * dimmestLit);
+  }
+
   const shadow = new Uint8Array(values.length);
   for (const patch of patchesOf(dark, cols)) {
-    if (patch.length < Math.max(12, LEAST_AREA * values.length) || !endsAbruptly(patch)) continue;
-    const isStop = patch.some((at) => ringOf[at] < leastFieldPx / 2);
-    // The gaps between disks are dark and abrupt too, but the glow fills them.
-    if (
-      quantile(
-        Float64Array.from(patch, (at) => levels[at]),
-        0.2,
-      ) >
-      DARK_SHARE * dim + 2 * noise
-    )
-      continue;
+    const isStop = patch.some((at) => ringOf[at] < Math.min(rows, cols) / 8);
+    if (patch.length < Math.max(12, LEAST_AREA * values.length) || !isShadow(patch, isStop)) continue;
     for (const at of patch) shadow[at] = isStop && ringOf[at] <= fieldPx ? SHADOW.stop : SHADOW.outside;
   }
-  return shadow.some(Boolean) ? shadow : undefined;
+  if (!shadow.some(Boolean)) return undefined;
+  // Smoothing has spread bright neighbours over the shadow's rim.
+  const [byStop, byAny] = [shadow.map((kind) => Number(kind === SHADOW.stop)), shadow].map((mask) =>
+    grown(mask, shape, sidePx >> 1),
+  );
+  const rimAt = (at: number): number => (byStop[at] ? SHADOW.stop : SHADOW.outside);
+  return shadow.map((kind, at) => kind || (byAny[at] && values[at] < DARK_SHARE * lightAt(at) ? rimAt(at) : 0));
 }

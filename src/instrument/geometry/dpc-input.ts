@@ -14,6 +14,7 @@ import type { DpcInput } from "../dpc/orientation.ts";
 import type { DarkFields } from "../dpc/polarity.ts";
 import { partialBinWeights } from "../survey/partial-bins.ts";
 import type { Survey } from "../survey/survey.ts";
+import { descanAt, STILL } from "./descan.ts";
 import { type Corrections, roundingMatrix } from "./geometry.ts";
 
 /** For each position, what evens out its exposure: more than 1 for a partial bin, 0 for a bad frame. Undefined if all are 1. */
@@ -57,8 +58,18 @@ function rounded({ row, col }: VectorField, { ellipse }: Corrections): VectorFie
 
 /** The rim shows that there is descan, but the centre of mass of every frame measures it far better. */
 function steadyCenterOfMass({ scanShape }: View, survey: Survey, { descan }: Corrections): VectorField {
+  if (!descan) return survey.centres;
+  const bend = { ...descan, ...STILL };
+  const straight = (axis: 0 | 1) => (centre: number, at: number) =>
+    survey.totals[at] > 0
+      ? centre - descanAt(bend, scanShape, [Math.floor(at / scanShape[1]), at % scanShape[1]])[axis]
+      : centre;
+  const { row, col } = survey.centres;
+  const centres = descan.bendPx
+    ? { ...survey.centres, row: row.map(straight(0)), col: col.map(straight(1)) }
+    : survey.centres;
   // Unfaded, a lattice's cut periods would tilt the plane.
-  return descan ? centresLessPlane(survey, scanShape, taperOf(scanShape, HANN)) : survey.centres;
+  return centresLessPlane({ ...survey, centres }, scanShape, taperOf(scanShape, HANN));
 }
 
 /** A bad frame takes the median of its neighbours. */

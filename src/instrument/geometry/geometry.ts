@@ -1,18 +1,21 @@
 // The geometry of the patterns, measured once for every analysis: the disk's shape, and how it wanders.
 
 import { isFloat } from "../../core/arrays.ts";
-import { area } from "../../core/geometry.ts";
+import { area, type Pair } from "../../core/geometry.ts";
 import type { Matrix } from "../../core/linear-algebra.ts";
+import type { CalibrationOptions } from "../../dataset/calibration.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../beam/bands.ts";
-import { findDisk } from "../beam/find-disk.ts";
+import { findDisk, unusablePixels } from "../beam/find-disk.ts";
 import type { Ellipse } from "../beam/outline.ts";
+import { followRings, ringPatternOf } from "../beam/rings.ts";
+import { grown, penumbraPx } from "../beam/shadow.ts";
 import { fitPlane } from "../dpc/center-of-mass.ts";
 import { HANN, taperOf } from "../dpc/faded-spectrum.ts";
 import type { GeometryOptions } from "../options.ts";
 import { countFrames } from "../survey/sample.ts";
 import type { Survey } from "../survey/survey.ts";
-import { type Descan, descanAt, fitDescan, followRim, wanderPx } from "./descan.ts";
+import { type Descan, descanAt, fitDescan, followRim, type Sighting, STILL, wanderPx } from "./descan.ts";
 import { PatternShifter } from "./shift-pattern.ts";
 
 /** What was measured and corrected in the derived results. What is absent was not. */
@@ -63,24 +66,47 @@ function slopeOfCenterOfMass({ scanShape }: View, { totals, centres }: Sighted):
   return { downScanPx: [ofRow[0], ofCol[0]], acrossScanPx: [ofRow[1], ofCol[1]] };
 }
 
+/** Where the rim lies in each part of the scan. Rings show it better beside a small beam, and behind a stop. */
+function sightingsOf(
+  view: View,
+  { disk, search, cells }: Sighted,
+  ellipse: Ellipse | undefined,
+  isGiven: boolean,
+): Sighting[] {
+  const shape = view.detectorShape;
+  const bad = view.badInView();
+  const { rings, shadow, hidden } = search;
+  const sighted = (centreOf: (pattern: ArrayLike<number>) => Pair | undefined): Sighting[] =>
+    cells.flatMap(({ pattern, position }) => {
+      const centre = centreOf(pattern);
+      return centre ? [{ position, centre }] : [];
+    });
+  if (rings && cells.length > 1) {
+    const masked = unusablePixels({ ...search, shadow: shadow && grown(shadow, shape, penumbraPx(shape)) }, bad, shape);
+    const byRings = sighted((pattern) =>
+      followRings(ringPatternOf(pattern, shape, masked, hidden ? 0 : disk.radiusPx), rings),
+    );
+    if (hidden || byRings.length === cells.length) return byRings;
+  }
+  const rim = { disk, distortion: roundingMatrix(ellipse, -1), shape, bad };
+  return hidden && !isGiven ? [] : sighted((pattern) => followRim(pattern, rim));
+}
+
 /** A wander under `leastPx` is left alone unless it is asked for. */
 export function measureGeometry(
   view: View,
   survey: Sighted,
-  options: GeometryOptions,
+  options: GeometryOptions & CalibrationOptions,
   leastPx: number,
 ): PatternGeometry {
   const { disk, meanPattern, search, cells } = survey;
-  const still = { disk, meanPattern, ellipse: options.disk ? undefined : search.ellipse };
+  const given = view.calibration(options).ellipse?.value;
+  const still = { disk, meanPattern, ellipse: given ?? (options.disk ? undefined : search.ellipse) };
   if (view.positions || !(options.disk || search.disk)) return still;
 
-  const bad = view.badInView();
-  const rim = { disk, distortion: roundingMatrix(still.ellipse, -1), shape: view.detectorShape, bad };
-  const sightings = cells.flatMap(({ pattern, position }) => {
-    const centre = followRim(pattern, rim);
-    return centre ? [{ position, centre }] : [];
-  });
-  const fit = fitDescan(sightings, view.scanShape, () => slopeOfCenterOfMass(view, survey));
+  const sightings = sightingsOf(view, survey, still.ellipse, options.disk !== undefined);
+  // Without the direct beam, the centre of mass says nothing of where the pattern lies.
+  const fit = fitDescan(sightings, view.scanShape, () => (search.hidden ? STILL : slopeOfCenterOfMass(view, survey)));
   if (!fit || !(options.descan || (fit.significant && wanderPx(fit.descan) >= leastPx))) return still;
   const { descan } = fit;
   if (options.descan === false) return { ...still, declined: descan };
@@ -90,12 +116,12 @@ export function measureGeometry(
   if (!aligned.every(Number.isFinite)) return { ...still, descan };
   const sharp = options.disk
     ? undefined
-    : findDisk(aligned, view.detectorShape, bad, isFloat(view.dtype) ? 0 : 1 / countFrames(cells));
+    : findDisk(aligned, view.detectorShape, view.badInView(), isFloat(view.dtype) ? 0 : 1 / countFrames(cells));
   return {
     descan,
     meanPattern: aligned,
     disk: sharp?.disk ?? disk,
-    ellipse: sharp?.disk ? sharp.ellipse : still.ellipse,
+    ellipse: given ?? (sharp?.disk ? sharp.ellipse : still.ellipse),
   };
 }
 

@@ -21,14 +21,14 @@ export async function measureAxes(
   const { semiangleMrad, pixelMrad, pixelPerAngstrom } = calibration;
   const mean = toFloat64((await pattern(dataset, "mean", options)).data);
   const countStep = isFloat(view.dtype) ? 0 : 1 / area(view.scanShape);
-  const { disk, round } = findDisk(mean, view.detectorShape, view.badInView(), countStep);
+  const { disk, round, edge } = findDisk(mean, view.detectorShape, view.badInView(), countStep);
   const [rows, cols] = view.detectorShape;
   const beam: Pair = disk ? [disk.row, disk.col] : [(rows - 1) / 2, (cols - 1) / 2];
   const hasPixel = pixelMrad || pixelPerAngstrom;
   if (hasPixel && !disk)
     warnings.push("The mean pattern shows no direct beam, so the detector's axes are zero at its middle.");
   if (hasPixel || !semiangleMrad) return { axes: calibration, beam };
-  if (!disk || !round) {
+  if (!disk || !round || edge !== "sharp") {
     warnings.push("The mean pattern shows no clear disk, so the detector's axes are in pixels. Give --pixel-size.");
     return { axes: calibration, beam };
   }

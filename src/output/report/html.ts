@@ -16,12 +16,13 @@ import { html, type Markup, page } from "./markup.ts";
 /** What was done about a disk that wanders, by an analysis that can do anything. */
 function descanOf({ operation, key, parameters, results }: Result): string | undefined {
   if (!analysisNamed(operation)?.options.descan) return undefined;
-  const { descan } = (results as { corrected?: Corrections }).corrected ?? {};
+  const found = results as Corrections & { corrected?: Corrections };
+  const { descan } = found.corrected ?? found;
   // Screening bundles from before results had a key hold `descan: false` for the default too.
   const refused = parameters.descan === false && (operation !== "screen" || key !== undefined);
   const inPixels = (move: Pair): string => `(${move.map((part) => part.toFixed(2)).join(", ")}) px`;
   const done = descan
-    ? `the disk moves by ${inPixels(descan.downScanPx)} down the scan and ${inPixels(descan.acrossScanPx)} across it; corrected`
+    ? `the disk moves by ${inPixels(descan.downScanPx)} down the scan and ${inPixels(descan.acrossScanPx)} across it${descan.bendPx ? ", on a curve" : ""}; corrected`
     : `not corrected${refused ? " (--no-descan)" : ""}`;
   const flattened = operation === "screen" && parameters.descan;
   return flattened ? `${descan ? `${done}; ` : ""}a plane was taken off the centre of mass (--descan)` : done;

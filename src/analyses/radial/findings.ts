@@ -1,0 +1,136 @@
+// What radial profiles say of the pixel's size, and whether they can be used as they are.
+import type { SavedCalibration } from "../../core/calibration.ts";
+import { StemkitError } from "../../core/errors.ts";
+import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
+import type { View } from "../../dataset/view.ts";
+import { outlineOf } from "../../instrument/beam/outline.ts";
+import { wanderPx } from "../../instrument/geometry/descan.ts";
+import { type Scale, scaleByRing, scaleByStandard } from "./calibrate.ts";
+import { fineProfile } from "./fit-peaks.ts";
+import type { Measured } from "./geometry.ts";
+import type { RadialOptions } from "./options.ts";
+import { spacingsOf } from "./standards.ts";
+
+export interface PixelFindings extends Partial<Scale> {
+  /** With `ring` or `standard`: where the highest ring that was used lies. */
+  readonly ringRadiusPx?: number;
+  /** With those and the voltage: what `--pixel-size` is for this camera length. */
+  readonly pixelMrad?: number;
+  /** With those: what to give other files as `calibration`. */
+  readonly calibration?: SavedCalibration;
+}
+
+/** A centre or an ellipse that moves a ring by more than this has widened it. */
+const BLURRING_PX = 0.5;
+/** Beyond this share, an error of the pixel confuses one material's spacings with another's. */
+const USEFUL_ERROR = 0.01;
+/** Of a ring's values. The direct beam is often clipped, and does no harm. */
+const MOST_CLIPPED = 0.05;
+
+function scaleOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Measured, options: RadialOptions): Scale {
+  const { ring, standard } = options;
+  const refusal = (reason: string, nextStep: string): StemkitError =>
+    new StemkitError("no-signal", reason, { file: view.acquisition.path, nextStep });
+  if (!rings)
+    throw refusal(
+      "its mean pattern has no ring that runs all the way round, so there is none to calibrate by",
+      "Use the pattern of a powder, such as a gold film. The spots of one crystal are for stemkit strain",
+    );
+  const profile = fineProfile(
+    meanPattern,
+    view.detectorShape[1],
+    maskedInMean,
+    outlineOf(geometry.disk, geometry.ellipse),
+  );
+  const scale = ring ? scaleByRing(profile, rings, ring) : scaleByStandard(profile, rings, spacingsOf(standard ?? []));
+  if (scale) return scale;
+  const radii = rings.rings.map(({ radiusPx }) => Math.round(radiusPx)).sort((a, b) => a - b);
+  const seen = `${radii.length > 1 ? "rings lie" : "one ring lies"} at ${radii.join(", ")} pixels`;
+  if (ring)
+    throw refusal(
+      `its profile has no ring${ring.radiusPx ? ` near ${ring.radiusPx} pixels` : " that is clear enough"} to calibrate by; its ${seen}`,
+      "Name one of those with --ring SPACING@RADIUS",
+    );
+  throw refusal(
+    `it does not show two or more rings in the ratios of ${typeof standard === "string" ? standard : "these spacings"}; its ${seen}`,
+    "Check the standard, or calibrate by one ring with --ring SPACING@RADIUS",
+  );
+}
+
+export function pixelFindings(view: View, measured: Measured, options: RadialOptions): PixelFindings {
+  const { geometry, search, rings } = measured;
+  const known = view.calibration(options);
+  if (!options.ring && !options.standard) {
+    // The semiangle is the radius of an aperture's image, and not that of a soft spot or a shadow.
+    const radiusPx = options.disk || search.edge === "sharp" ? geometry.disk.radiusPx : undefined;
+    return { pixelPerAngstrom: pixelFrequency(known, radiusPx) };
+  }
+  const scale = scaleOf(view, measured, options);
+  const voltageKv = known.voltageKv?.value;
+  const pixelPerAngstrom = scale.pixelPerAngstrom / view.bin;
+  const isRound = rings && rings.stretchError < USEFUL_ERROR / 4;
+  return {
+    ...scale,
+    ringRadiusPx: scale.calibratingRings[0].radiusPx,
+    pixelMrad: voltageKv && 1e3 * pixelPerAngstrom * wavelengthAngstrom(voltageKv),
+    calibration: {
+      pixelPerAngstrom,
+      ellipse: geometry.ellipse ?? (isRound ? { stretch: 1, angleDeg: 0 } : undefined),
+      voltageKv,
+      detectorShape: view.acquisition.store.detectorShape,
+    },
+  };
+}
+
+/** Each makes the confidence low. */
+export function doubtsOf(
+  measured: Measured,
+  pixel: PixelFindings,
+  clipped: readonly number[],
+  options: RadialOptions,
+): string[] {
+  const { geometry, search, rings, declined } = measured;
+  const { disk, centreFrom, centreErrorPx = 0, ellipse } = geometry;
+  const place = (at: { row: number; col: number }): string => `(${at.row.toFixed(1)}, ${at.col.toFixed(1)})`;
+  const doubts: string[] = [];
+  if (centreFrom !== "given" && centreFrom !== "rings" && search.doubtful)
+    doubts.push(`The direct beam is in doubt, and taken to be at ${place(disk)}. Check the pattern, or give --disk.`);
+  if (centreErrorPx > 2 * BLURRING_PX)
+    doubts.push(
+      `The rings place the centre only within ${centreErrorPx.toFixed(1)} px. Give it with --disk if you know it.`,
+    );
+  const seen = rings?.outline ?? (search.doubtful ? undefined : search.disk);
+  if (
+    options.disk &&
+    seen &&
+    Math.hypot(seen.row - disk.row, seen.col - disk.col) > 2 * BLURRING_PX + 3 * (rings?.centreErrorPx ?? 0)
+  )
+    doubts.push(
+      `The pattern is centred on ${place(seen)}, and not on the given ${place(disk)}. Leave out --disk to use that.`,
+    );
+  if (search.rings && ellipse) {
+    const [used, own] = [outlineOf(disk, ellipse), search.rings.outline];
+    const departure = Math.hypot(used.u - own.u, used.v - own.v) - 4 * search.rings.stretchError;
+    const isGiven = geometry.stretchError === undefined && rings;
+    if (isGiven && (departure * search.rings.rings[0].radiusPx) / 2 > BLURRING_PX)
+      doubts.push(
+        "The rings do not have the ellipse that was given, so they are blurred. Leave it out to have it measured.",
+      );
+  }
+  if (declined && wanderPx(declined) > 2 * BLURRING_PX)
+    doubts.push(
+      `The pattern wanders by ${wanderPx(declined).toFixed(1)} px over the scan, which blurs the rings. Leave out --no-descan.`,
+    );
+  const widthPx = options.ringWidthPx ?? 1;
+  const spoiled = clipped.findLastIndex((own, ring) => own > MOST_CLIPPED && ring * widthPx > 2 * disk.radiusPx + 2);
+  if (spoiled >= 0)
+    doubts.push(
+      `The detector clips the rings out to ${Math.round(spoiled * widthPx)} px, so their means and variances are too low. Record with a shorter exposure.`,
+    );
+  const share = (pixel.pixelError ?? 0) / (pixel.pixelPerAngstrom ?? 1);
+  if (share > USEFUL_ERROR)
+    doubts.push(
+      `The rings give the pixel only within ${(100 * share).toFixed(1)}%. Calibrate by a standard with sharper rings, or a longer exposure.`,
+    );
+  return doubts;
+}

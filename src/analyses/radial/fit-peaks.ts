@@ -1,0 +1,137 @@
+// Rings in a profile, as peaks of one shape on a smooth background. Fitting neighbours together keeps a shoulder from
+// pulling a peak, and the misfit gives each radius its error.
+import type { Pair } from "../../core/geometry.ts";
+import { invertPositive, LeastSquares } from "../../core/linear-algebra.ts";
+import { clamp, dot } from "../../core/maths.ts";
+import { type Outline, roundLength } from "../../instrument/beam/outline.ts";
+
+/** Pixels at nearly one radius. */
+export interface ProfilePoint {
+  readonly radiusPx: number;
+  readonly level: number;
+  readonly pixels: number;
+}
+
+export interface Peak {
+  readonly radiusPx: number;
+  readonly errorPx: number;
+  readonly height: number;
+}
+
+export interface PeakFit {
+  readonly peaks: readonly Peak[];
+  /** The whole width at half height. */
+  readonly widthPx: number;
+  readonly misfit: number;
+  /** What chance adds to the misfit for each unknown that is left out. */
+  readonly variance: number;
+}
+
+const POINTS_PER_PIXEL = 4;
+const BACKGROUND_TERMS = 3;
+/**
+ * A beam that is swept round a circle has its level weighted by the radius to the power -1/2, and a ring that is widened
+ * by a spread of spacings does not. Either is possible, so the fit takes the middle and `leanOf` is how far off it may be.
+ */
+const LEAN = 0.25;
+const FWHM_PER_SIGMA = 2.355;
+const MOST_ROUNDS = 30;
+/** Of the exponent in a peak's shape: from the cusp of fine grains, past a Gaussian's 2, to the flat top of a wide beam. */
+const POWERS: Pair = [1, 6];
+
+/** As a share of the radius. It has one sign for all the rings, so it does not average out. */
+export function leanOf(radiusPx: number, widthPx: number): number {
+  return LEAN * (widthPx / FWHM_PER_SIGMA / radiusPx) ** 2;
+}
+
+export function fineProfile(pattern: Float64Array, cols: number, masked: Uint8Array, centre: Outline): ProfilePoint[] {
+  const sums: { radiusPx: number; level: number; pixels: number }[] = [];
+  for (let pixel = 0; pixel < pattern.length; pixel++) {
+    if (masked[pixel] || !Number.isFinite(pattern[pixel])) continue;
+    const radiusPx = roundLength(centre, Math.floor(pixel / cols) - centre.row, (pixel % cols) - centre.col);
+    const at = Math.round(POINTS_PER_PIXEL * radiusPx);
+    sums[at] ??= { radiusPx: 0, level: 0, pixels: 0 };
+    sums[at].radiusPx += radiusPx;
+    sums[at].level += pattern[pixel];
+    sums[at].pixels++;
+  }
+  return sums.flatMap(({ radiusPx, level, pixels }) => ({
+    radiusPx: radiusPx / pixels,
+    level: level / pixels,
+    pixels,
+  }));
+}
+
+/** The heights that suit these peaks best, and the misses that they leave. `shape` is the logarithms of the width and the power. */
+function project(
+  points: readonly ProfilePoint[],
+  radii: readonly number[],
+  shape: readonly number[],
+): { heights: number[]; misses: number[] } | undefined {
+  const [widthPx, power] = shape.map(Math.exp);
+  const [first, last] = [points[0].radiusPx, points[points.length - 1].radiusPx];
+  const terms = points.map(({ radiusPx }) => [
+    ...radii.map((own) => (own / radiusPx) ** LEAN * 2 ** -(Math.abs((2 * (radiusPx - own)) / widthPx) ** power)),
+    // The glow falls about as the inverse square.
+    (first / radiusPx) ** 2,
+    (radiusPx - first) / (last - first),
+    1,
+  ]);
+  const fit = new LeastSquares(radii.length + BACKGROUND_TERMS);
+  for (const [i, { level, pixels }] of points.entries()) fit.add(terms[i], level, pixels);
+  const heights = fit.solve();
+  return (
+    heights && {
+      heights,
+      misses: points.map(({ level, pixels }, i) => Math.sqrt(pixels) * (level - dot(heights, terms[i]))),
+    }
+  );
+}
+
+/** Starts from rough radii and a rough width. With `areTied`, the radii keep their ratios. */
+export function fitPeaks(
+  points: readonly ProfilePoint[],
+  radii: readonly number[],
+  widthPx: number,
+  areTied: boolean,
+): PeakFit | undefined {
+  let unknowns = [Math.log(widthPx), Math.log(2), ...(areTied ? [radii[0]] : radii)];
+  const freedom = points.length - unknowns.length - radii.length - BACKGROUND_TERMS;
+  if (freedom < 4) return undefined;
+  const radiiOf = (at: readonly number[]): number[] =>
+    areTied ? radii.map((own) => (own * at[2]) / radii[0]) : at.slice(2);
+  const tried = (at: readonly number[]): ReturnType<typeof project> => project(points, radiiOf(at), at.slice(0, 2));
+  let best = tried(unknowns);
+  let variances: number[] = [];
+  for (let round = 0, isBetter = true; best && isBetter && round < MOST_ROUNDS; round++) {
+    const { misses } = best;
+    const slopes = unknowns.map((_, axis) => {
+      const nudged = tried(unknowns.with(axis, unknowns[axis] + 1e-4))?.misses ?? misses;
+      return misses.map((miss, i) => (miss - nudged[i]) / 1e-4);
+    });
+    const inverse = invertPositive(slopes.map((one) => slopes.map((other) => dot(one, other))));
+    if (!inverse) return undefined;
+    variances = inverse.map((row, axis) => row[axis]);
+    const pulls = slopes.map((slope) => dot(slope, misses));
+    isBetter = false;
+    for (let share = 1; share > 0.01 && !isBetter; share /= 3) {
+      const moved = unknowns.map((value, axis) => value + clamp(share * dot(inverse[axis], pulls), -0.5, 0.5));
+      moved[1] = clamp(moved[1], Math.log(POWERS[0]), Math.log(POWERS[1]));
+      const next = tried(moved);
+      isBetter = next !== undefined && dot(next.misses, next.misses) < 0.9999 * dot(misses, misses);
+      if (isBetter) [unknowns, best] = [moved, next];
+    }
+  }
+  if (!best) return undefined;
+  const { misses, heights } = best;
+  const misfit = dot(misses, misses);
+  // A shape that is not quite right leaves runs of misses, which count as fewer.
+  const likeness = clamp(dot(misses.slice(1), misses) / misfit || 0, 0, 0.9);
+  const variance = ((misfit / freedom) * (1 + likeness)) / (1 - likeness);
+  const peaks = radiiOf(unknowns).map((radiusPx, i) => ({
+    radiusPx,
+    errorPx: Math.sqrt(variance * variances[areTied ? 2 : 2 + i]),
+    height: heights[i],
+  }));
+  return { peaks, widthPx: Math.exp(unknowns[0]), misfit, variance };
+}

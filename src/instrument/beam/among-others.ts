@@ -1,0 +1,165 @@
+// The direct beam of a pattern that holds more than one disk. Rings place it best, then the glow, then the other disks.
+import type { Pair } from "../../core/geometry.ts";
+import { median } from "../../core/maths.ts";
+import { type Disks, findAllDisks } from "./all-disks.ts";
+import { backgroundOf, coveredBy } from "./background.ts";
+import { chooseDirectBeam } from "./direct-beam.ts";
+import type { Outline } from "./outline.ts";
+import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
+import { fitRings, focusOfSlopes, type RingFit, ringPatternOf } from "./rings.ts";
+import { grown, penumbraPx, SHADOW, shadowOf } from "./shadow.ts";
+import { hasSharpEdge, spotAt } from "./spot.ts";
+import { traceRim } from "./trace-rim.ts";
+
+export interface Beam {
+  readonly outline: Outline;
+  /** Whether the direct beam is dark, as under a beam stop. It is then where the rest of the pattern puts it. */
+  readonly hidden: boolean;
+  /** Whether another disk or point could be the direct beam. */
+  readonly doubtful: boolean;
+  /** "sharp" for an aperture's rim, whose radius is the semiangle. A "soft" spot's is only a size, and with "none" it is a shadow's. */
+  readonly edge: "sharp" | "soft" | "none";
+  /** For each pixel, 0 or one of `SHADOW`. Absent if nothing was seen to cast one. */
+  readonly shadow?: Uint8Array;
+  /** Absent unless the pattern has powder rings or halos about the beam. */
+  readonly rings?: RingFit;
+}
+
+/** Nothing in a pattern is smaller than the direct beam, so beside a larger one every bare spike is a fault. */
+export const LARGEST_SPOT_PX = 2.5;
+
+const ROUND = { u: 0, v: 0 };
+const POINT: Outline = { row: 0, col: 0, radiusPx: 1, ...ROUND };
+/** Of a whole turn, the share in which a rim must be seen to be measured. */
+const WHOLE_RIM = 0.6;
+const LEAST_SHAPED_PX = 8;
+const OBLONG_DEPARTURE = 0.15;
+/** Of a pattern's edges, the share that true disks account for. */
+const LEAST_EXPLAINED = 0.2;
+/** Of the clearest ring's width. Rings that place the centre no better are a chance line of spots. */
+const SURE_RINGS = 0.08;
+const SURE_PX = 0.2;
+
+const placed = (outline: Outline, [row, col]: Pair): Outline => ({ ...outline, row, col });
+
+function less(pattern: Pattern, dark: number): Pattern {
+  return { ...pattern, values: pattern.values.map((value) => value - dark) };
+}
+
+/** A small disk's own shading, or its aperture's shape, stretches it by more than a lens does. Oblong pixels show. */
+function withTestedShape(outline: Outline): Outline {
+  const isShown = outline.radiusPx >= LEAST_SHAPED_PX || Math.hypot(outline.u, outline.v) > OBLONG_DEPARTURE;
+  return isShown ? outline : { ...outline, ...ROUND };
+}
+
+type Measured = Pick<Beam, "outline" | "edge">;
+
+function softSpotAt(pattern: Pattern, rough: Outline): Measured | undefined {
+  const spot = spotAt(pattern, { ...rough, ...ROUND });
+  if (!spot || Math.hypot(spot.row - rough.row, spot.col - rough.col) > spot.radiusPx + 1) return undefined;
+  return { outline: spot, edge: "soft" };
+}
+
+/** The size and shape of one of the disks or spots. */
+function measureAt(pattern: Pattern, rough: Outline): Measured {
+  const traced = traceRim(pattern.values, pattern.shape, rough, 2);
+  const isRim = traced && traced.seen >= WHOLE_RIM && Math.abs(traced.outline.radiusPx - rough.radiusPx) < 0.5;
+  const outline = isRim ? traced.outline : rough;
+  if (hasSharpEdge(pattern, outline)) return { outline: withTestedShape(outline), edge: "sharp" };
+  return softSpotAt(pattern, rough) ?? { outline: { ...rough, ...ROUND }, edge: "soft" };
+}
+
+/** The radius within which most of each ring about the centre is under the stop. */
+function stopRadiusPx(shadow: Uint8Array, pattern: Pattern, centre: Outline): number {
+  const stop = { ...pattern, values: Float64Array.from(shadow, (kind) => Number(kind === SHADOW.stop)) };
+  let radiusPx = 0;
+  while (median(valuesAround(stop, centre, radiusPx)) > 0.5) radiusPx += 0.5;
+  return radiusPx;
+}
+
+/** Scraps of a ring, or of a shadow's border, can pass for disks. */
+function trusted(disks: Disks | undefined): Disks | undefined {
+  return disks && !disks.loneRing && disks.explained > LEAST_EXPLAINED ? disks : undefined;
+}
+
+/** Neither a disk's own rim is a ring, nor the disks around it. Spots are too small to pass for one, and a powder's rings have them. */
+function ringsAbout(
+  pattern: Pattern,
+  disks: Disks | undefined,
+  start: Outline,
+  blind?: Uint8Array,
+): RingFit | undefined {
+  const areWide = disks && disks.model.radiusPx > LARGEST_SPOT_PX;
+  const covered = coveredBy(areWide ? trusted(disks) : undefined, pattern.shape, blind);
+  const fit = fitRings(ringPatternOf(pattern.values, pattern.shape, covered, 0), start, true);
+  return fit && fit.centreErrorPx < SURE_RINGS * fit.rings[0].widthPx ? fit : undefined;
+}
+
+/** The rings' ellipse, unless they are too faint to rule out that of the rim. */
+function shapedBy(rings: RingFit | undefined, outline: Outline): Outline {
+  if (!rings) return outline;
+  const { u, v } = rings.outline;
+  return u || v || Math.hypot(outline.u, outline.v) > 3 * rings.stretchError ? { ...outline, u, v } : outline;
+}
+
+/** A saturated beam looks larger than the other spots, and so gets no votes among them. */
+function withSpot(disks: Disks, { row, col }: Outline): Disks {
+  const isKnown = disks.spots.some(
+    ({ point }) => Math.hypot(point[0] - row, point[1] - col) < disks.model.radiusPx + 2,
+  );
+  return isKnown ? disks : { ...disks, spots: [...disks.spots, { point: [row, col], complete: 0, weight: 0 }] };
+}
+
+/** `brightest` is the outline of the pattern's brightest patch, if that is round. */
+export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefined): Beam | undefined {
+  // A pedestal, or an offset that makes values negative, would spoil every ratio of levels. But the darkest level may
+  // also be the glow's own, so the glow is first judged without taking it off.
+  const darkest = quantile(smoothed(recorded, 3), 0.002);
+  const pattern = less(recorded, Math.min(0, darkest));
+  const overDarkest = less(recorded, darkest);
+  const { shape } = pattern;
+  const hint = brightest && Math.hypot(brightest.u, brightest.v) > 0.05 ? brightest : undefined;
+  let disks = findAllDisks(overDarkest, hint);
+  let glow = (backgroundOf(pattern, disks) ?? backgroundOf(overDarkest, trusted(disks)))?.centre;
+  const ofGlow = glow && placed(withTestedShape(trusted(disks)?.model ?? POINT), glow);
+  let rings = ofGlow && ringsAbout(pattern, disks, ofGlow);
+  if (!rings || rings.centreErrorPx > SURE_PX) {
+    const other = ringsAbout(pattern, disks, placed(POINT, focusOfSlopes(pattern)));
+    if (other && other.centreErrorPx < (rings?.centreErrorPx ?? Infinity)) rings = other;
+  }
+  const middle = rings?.outline ?? ofGlow;
+  const shadow =
+    middle &&
+    shadowOf(overDarkest, { ...middle, radiusPx: disks?.model.radiusPx ?? 1 }, coveredBy(trusted(disks), shape));
+  if (shadow) {
+    const blind = grown(shadow, shape, penumbraPx(shape));
+    disks = findAllDisks(overDarkest, hint, blind);
+    glow = backgroundOf(overDarkest, disks, blind)?.centre ?? glow;
+    rings = ringsAbout(pattern, disks, middle, blind);
+  }
+  if (disks && brightest && brightest.radiusPx < 4 * disks.model.radiusPx + 2) disks = withSpot(disks, brightest);
+
+  const ofRings: Pair | undefined = rings && [rings.outline.row, rings.outline.col];
+  const choice = disks && chooseDirectBeam(overDarkest, disks, ofRings ?? glow, shadow);
+  const model = disks?.model ?? POINT;
+  const isChosen = choice && (!ofRings || Math.hypot(choice.point[0] - ofRings[0], choice.point[1] - ofRings[1]) < 3);
+  const point = isChosen && (choice.seen || !ofRings) ? choice.point : (ofRings ?? glow);
+  if (!point) return undefined;
+  const stopPx = shadow ? stopRadiusPx(shadow, pattern, placed(POINT, point)) : 0;
+  const hidden = stopPx > 0 || Boolean(isChosen && choice.hidden);
+  const hasDisks = ((rings ? trusted(disks) : disks)?.spots.length ?? 0) >= 3;
+  const isModel = Math.hypot(point[0] - model.row, point[1] - model.col) < 1;
+  const unvoted = (): Measured | undefined => {
+    const spot = softSpotAt(pattern, placed({ ...POINT, radiusPx: hasDisks ? model.radiusPx : 2 }, point));
+    // Nothing is smaller than the other disks, but noise.
+    return hasDisks && spot && spot.outline.radiusPx < model.radiusPx ? undefined : spot;
+  };
+  const seen =
+    !hidden && (isChosen && choice.seen ? measureAt(pattern, isModel ? model : placed(model, point)) : unvoted());
+  const unseen = (): Measured =>
+    hasDisks ? measureAt(pattern, model) : { outline: { ...POINT, radiusPx: Math.max(1, stopPx) }, edge: "none" };
+  const { outline, edge } = seen || unseen();
+  if (edge === "none" && !hidden && !rings) return undefined;
+  const doubtful = !rings && (choice?.doubtful ?? true);
+  return { outline: shapedBy(rings, seen ? outline : placed(outline, point)), edge, hidden, doubtful, shadow, rings };
+}
