@@ -253,23 +253,23 @@ inBrowser("the sliders go on from a fit, and a bundle holds what is shown", asyn
   expect(largestDifference(opposite, shown.data)).toBeLessThan(0.02 * Math.max(...shown.data));
 });
 
-inBrowser("a doubtful orientation stays with the image, through other tabs and the sliders", async () => {
+inBrowser("a doubt stays with the image, through other tabs and the sliders", async () => {
   await visit("faint");
   await user.press("#pattern .warnings .lead:has-text('Rotation')");
   await page.waitForSelector("#options-rotation:focus");
   for (const [name, value] of Object.entries({ voltage: "300", semiangle: "25", step: "0.2" }))
     await user.type(`#settings-${name}`, value);
   await page.selectOption("#panel", "idpc");
-  async function isInDoubt(title) {
+  async function isInDoubt(title, doubt = /rotation|180|orientation/) {
     await user.says("#image[data-picture=current] .caption", title);
     expect(await user.text("#image .confidence")).toBe("low confidence");
-    expect(await user.text("#image .warnings")).toMatch(/rotation|180|orientation/);
+    expect(await user.text("#image .warnings")).toMatch(doubt);
   }
   await isInDoubt("Integrated DPC");
   await user.tab("ssb");
-  await isInDoubt("SSB");
+  await isInDoubt("SSB", /only noise/);
   await page.fill("[aria-label='Rotation slider']", "40");
-  await isInDoubt("--rotation 40");
+  await isInDoubt("--rotation 40", /only noise/);
   await user.tab("screen");
   await isInDoubt("Integrated DPC");
   expect(String((await user.save("image", "svg")).bytes)).toContain("low confidence");
