@@ -6,8 +6,9 @@ import { encodeNpy, inspect, open, read, save, wrap } from "../mod.ts";
 import { companionFrame } from "../src/dataset/companion.ts";
 import { findAcquisitions } from "../src/dataset/discover.ts";
 import { writeMrc } from "./support/mrc.ts";
+import { nanobeam } from "./support/nanobeam.ts";
 import { diskScan } from "./support/scans.ts";
-import { scratch } from "./support/tools.ts";
+import { cli, scratch } from "./support/tools.ts";
 
 function mib(first, count) {
   const frame = (number) => {
@@ -81,4 +82,25 @@ test("a probe is corrected as the scan is, once, and needs no scan shape", async
     saved("corrected.npy", [4, 4], probe),
   ])
     expect([...(await companionFrame(path, scan, options)).frame.data]).toEqual(probe);
+});
+
+test("disks corrects the file that --probe names", async () => {
+  const cwd = scratch();
+  const { scan } = nanobeam({ scanShape: [3, 4] });
+  const vacuum = nanobeam({ scanShape: [1, 4], specimenAt: () => "vacuum" }).scan;
+  async function probeWith(dark) {
+    for (const [name, dataset, axes] of [
+      ["scan", scan, 0],
+      ["probe", vacuum, 1],
+    ]) {
+      const { shape, data } = await read(dataset);
+      const raw = Float32Array.from(data, (count, at) => count + dark[at % dark.length]);
+      writeFileSync(join(cwd, `${name}.npy`), encodeNpy({ dtype: "float32", shape: shape.slice(axes), data: raw }));
+    }
+    writeFileSync(join(cwd, "dark.npy"), encodeNpy({ dtype: "float32", shape: scan.detectorShape, data: dark }));
+    const words = ["disks", "scan.npy", "--probe", "probe.npy", "--dark", "dark.npy", "--json"];
+    return JSON.parse(cli(words, { cwd }).stdout).parameters.probe.sha256;
+  }
+  const none = new Float32Array(scan.detectorShape[0] * scan.detectorShape[1]);
+  expect(await probeWith(none.map((_, pixel) => 100 + (pixel % 7)))).toBe(await probeWith(none));
 });

@@ -1,6 +1,5 @@
 // From the text of a flag to its value. Ranges are checked by the library, which scripts share.
 
-import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { InvalidArgumentError } from "commander";
 import type { NdArray } from "../../core/arrays.ts";
@@ -10,6 +9,7 @@ import type { Pair, Region } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { decodeNpy } from "../../core/npy.ts";
 import { commaAdvice } from "../../core/options.ts";
+import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { ANGSTROMS, KILOVOLTS, MRADS, PIXELS, SECONDS, scaled, scaleOf, type Units } from "../../io/units.ts";
 import { readRecord } from "../../output/bundle/format.ts";
@@ -196,17 +196,12 @@ export function npyFile(path: string): NdArray {
   return mask;
 }
 
-/** One pattern in a .npy file, or the mean of any acquisition. Parsers cannot wait, so the command reads it later. */
-export function patternFile(path: string): () => Promise<NdArray> {
-  return async () => {
-    const { open, viewOf } = await import("../../dataset/dataset.ts");
-    const { pattern } = await import("../../analyses/reductions/reductions.ts");
-    const isSmallArray =
-      /\.npy$/i.test(path) && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) <= LIMITS.chunkBytes;
-    const array = isSmallArray ? npyFile(path) : undefined;
-    if (array?.shape.length === 2) return array;
-    using scan = await open(path);
-    for (const input of viewOf(scan).acquisition.files) addCommandInput(input.path);
-    return await pattern(scan, "mean");
+/** One pattern, or the mean of any acquisition. Parsers cannot wait, so the command reads it later. */
+export function patternFile(path: string): (scanPath: string, options: OpenOptions) => Promise<NdArray> {
+  return async (scanPath, options) => {
+    const { companionFrame } = await import("../../dataset/companion.ts");
+    const { frame, files } = await companionFrame(path, scanPath, options);
+    for (const input of files) addCommandInput(input.path);
+    return frame;
   };
 }
