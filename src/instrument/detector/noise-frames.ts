@@ -108,7 +108,11 @@ function centre(frames: readonly Float32Array[], sampleMean: Float64Array): numb
   return gaps;
 }
 
-function removeSpecimen(frames: readonly Float32Array[], sample: SoundSample, halves: number[][]): number {
+function removeSpecimen(
+  frames: readonly Float32Array[],
+  sample: SoundSample,
+  halves: number[][],
+): Omit<NoiseFrames, "images"> {
   const gaps = centre(frames, sample.mean);
   const { components, leftover } = specimenComponents(frames, halves, sample.variance);
   const pattern = new Float32Array(sample.mean.length);
@@ -122,7 +126,7 @@ function removeSpecimen(frames: readonly Float32Array[], sample: SoundSample, ha
     addMultiple(frame, restored - 1, frame);
     for (const pixel of gaps[at]) frame[pixel] = Number.NaN;
   }
-  return leftover;
+  return { leftover, richness: components.length / frames.length };
 }
 
 export interface NoiseFrames {
@@ -130,23 +134,29 @@ export interface NoiseFrames {
   readonly images: readonly Float32Array[];
   /** A rough share of what remains in the bright pixels that is still the specimen's. */
   readonly leftover: number;
+  /** How many components the specimen had, over the number of frames. */
+  readonly richness: number;
 }
 
 /** The sample's frames are used up. A lone frame stays as it is. */
 export function noiseFramesOf(sample: SoundSample): NoiseFrames {
   const { frames } = sample;
-  if (frames.length === 1) return { images: frames, leftover: LEFT_BY_DIFFERENCES };
+  if (frames.length === 1) return { images: frames, richness: 0, leftover: LEFT_BY_DIFFERENCES };
   if (frames.length < LEAST_FRAMES) {
     const images = Array.from({ length: frames.length >> 1 }, (_, pair) =>
       frames[2 * pair].map((value, pixel) => (value - frames[2 * pair + 1][pixel]) * Math.SQRT1_2),
     );
-    return { images, leftover: LEFT_BY_DIFFERENCES };
+    return { images, richness: 0, leftover: LEFT_BY_DIFFERENCES };
   }
   const halves = halvesOf(sample);
   const batches = Math.ceil(frames.length / BATCH_FRAMES);
-  const leftovers = Array.from({ length: batches }, (_, batch) => {
+  const parts = Array.from({ length: batches }, (_, batch) => {
     const [first, end] = [batch, batch + 1].map((part) => Math.floor((part * frames.length) / batches));
     return removeSpecimen(frames.slice(first, end), sample, halves);
   });
-  return { images: frames, leftover: mean(leftovers) };
+  return {
+    images: frames,
+    leftover: mean(parts.map(({ leftover }) => leftover)),
+    richness: mean(parts.map(({ richness }) => richness)),
+  };
 }

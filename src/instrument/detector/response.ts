@@ -107,7 +107,7 @@ function quantityOf({ value, error }: Estimate, isSure: boolean): Quantity {
 function responseOf(
   fit: NoiseFit,
   floor: Floor,
-  isFew: boolean,
+  { isFew, richness }: { isFew: boolean; richness: number },
   mostUnits: (pedestal: number, readVariance: number) => number,
 ): Response {
   const readVariance = floor.bare?.readVariance ?? Math.max(0, fit.readVariance.value);
@@ -124,6 +124,8 @@ function responseOf(
     excess / 3,
     1 - fit.explained,
     isFew ? ERROR_OF_FEW : 0,
+    // A blur leaves shot noise only at the coarse scales, where a rich specimen has the most left.
+    richness * fit.blurPx.value ** 2,
     overshoot,
   );
   const pedestalError = Math.hypot(fit.floorSignal.error, error * signal, Math.min(0, fit.floorSignal.value));
@@ -220,7 +222,7 @@ export function measureResponse(
   // A pile at zero is no sharp peak of empty pixels if the values beside it are not single counts.
   const isPiled = levels.least === 0 && levels.faintest < 0.3 * Math.sqrt(percentile(sample.variance, 0.15));
   const floor = cut || isThresholded || isPiled ? { level: whole.level } : whole;
-  const { images, leftover } = noiseFramesOf(sample);
+  const { images, leftover, richness } = noiseFramesOf(sample);
   const tiles = noiseTiles(images, shape, level, usable, cut);
   const finest = tiles.noises.filter(({ scale, level }) => scale === 0 && level > 0);
   if (
@@ -238,7 +240,7 @@ export function measureResponse(
   const isSeen = fit && isShotNoiseSeen(fit);
   const isLinear = !(cut || clipped || zeroed);
   const response = isSeen
-    ? responseOf(fit, floor, sample.frames.length < LEAST_FRAMES, (...known) =>
+    ? responseOf(fit, floor, { isFew: sample.frames.length < LEAST_FRAMES, richness }, (...known) =>
         isLinear ? mostNoiseUnits(sample, ...known) : Number.POSITIVE_INFINITY,
       )
     : withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length);
