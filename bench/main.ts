@@ -188,6 +188,14 @@ program
   .option("--count <N>", "how many", parse.number, 40)
   .action(async ({ count }) => (await import("./crystals/ptycho-survey.ts")).surveyPtycho(count));
 program
+  .command("detector-phase")
+  .description("whether real detectors give the phase that their electrons would, if cleanly counted")
+  .option("--first <N>", "the first draw's seed", parse.number, 0)
+  .option("--count <N>", "how many", parse.number, 40)
+  .action(async ({ first, count }: { first: number; count: number }) => {
+    if (!(await (await import("./crystals/detector-survey.ts")).surveyDetectors(first, count))) process.exitCode = 1;
+  });
+program
   .command("ptycho-scaling")
   .description("the time and memory of a multislice pass, on a large scan and on a tenth of it")
   .option("--side <N>", "of the large scan", parse.number, 256)

@@ -67,6 +67,8 @@ export const SYMBOLS = {
   sk_multislice_create: [["handle", "u32", "u32", "u32", "u32", "u32", "u32"], "handle"],
   sk_multislice_set_propagator: [["handle", "bytes"], "i32"],
   sk_multislice_set_detector: [["handle", "u32", "u32", "u32", "u32", "u32", "i32", "bytes"], "i32"],
+  sk_multislice_set_response: [["handle", "bytes", "bytes"], "i32"],
+  sk_multislice_set_blur: [["handle", "bytes", "bytes"], "i32"],
   sk_multislice_set_state: [["handle", "handle", "handle", "handle", "handle", "handle", "handle"], "i32"],
   sk_multislice_set_background: [["handle", "handle", "handle"], "i32"],
   sk_multislice_add: [["handle", "handle", "bytes", "u32", "u32", "i32"], "handle"],

@@ -19,6 +19,11 @@ enum : unsigned { kBadKeep = 2u };
 #define kPoissonFloor (2e-1f)
 #define kAmplitudeFloor (1e-4f)
 #define kMostRatio (5e+0f)
+#define kLeastFloors (-2e+0f)
+#define kWholeCount (4e-1f)
+#define kTailShift (5e-1f)
+#define kTailWidth (2.3e+0f)
+#define kTailDrop (2.6e-1f)
 enum : unsigned { kHeldValues = 1024u };
 enum : unsigned { kProbeEdge = 4u };
 enum : unsigned { kProbeDepth = 5u };

@@ -59,6 +59,7 @@ const KERNEL_CASES = {
     {
       ...{ threads: 3 * 144, side: 12, subpixels: 2, rows: 5, cols: 3, originRow: 5, originCol: 2 },
       ...{ countBytes: 1, isFloat: false, firstCount: 15, poisson: true },
+      ...{ saturation: 6, readFloor: 0.3, unsharedNoise: 0.5 },
     },
     {
       counts: Uint32Array.from({ length: 15 }, (_, i) => 0x00010302 * (i % 4)),
@@ -67,6 +68,8 @@ const KERNEL_CASES = {
       intensities: positive(3 * 144).map((value) => 5000 * value),
     },
   ],
+  toComplex: [{ threads: 301 }],
+  realParts: [{ threads: 301 }],
   applySlopes: [{ threads: 393, modes: 2, pixels: 131 }],
   stepBackground: [{ threads: 301, length: 0.4 }],
   gatherObject: [

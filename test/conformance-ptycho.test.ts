@@ -1,7 +1,7 @@
 // Ptychography's gradient against finite differences, and one whole step of every back end against the reference.
 import { describe, expect, test } from "bun:test";
 import { gradientOn } from "../src/analyses/ptycho/gradient/gradient.ts";
-import { PLACEMENT, TALLIES } from "../src/analyses/ptycho/gradient/model.ts";
+import { NEVER_CLIPS, PLACEMENT, TALLIES } from "../src/analyses/ptycho/gradient/model.ts";
 import { onGrid } from "../src/analyses/ptycho/layout.ts";
 import { filterOf } from "../src/analyses/ptycho/step/filter.ts";
 import { Stepper } from "../src/analyses/ptycho/step/stepper.ts";
@@ -16,7 +16,18 @@ import { largestDifference } from "./support/tools.ts";
 const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
 
 /** Nothing in it fits anything else, so every term of the gradient is large. */
-function randomCase({ side, slices, modes, patterns, detectorShape, subpixels = 1, dtype, poisson, descan = 1 }) {
+function randomCase({
+  side,
+  slices,
+  modes,
+  patterns,
+  detectorShape,
+  subpixels = 1,
+  dtype,
+  poisson,
+  descan = 1,
+  camera = {},
+}) {
   const random = new Random(side + slices);
   const values = (length, draw) => Float64Array.from({ length }, (_, i) => Math.fround(draw(i)));
   const reach = Math.floor(side / 5);
@@ -27,6 +38,13 @@ function randomCase({ side, slices, modes, patterns, detectorShape, subpixels = 
   const support = values(side * side, (i) =>
     [Math.floor(i / side), i % side].every((index) => Math.abs(frequencyIndex(index, side)) <= reach),
   );
+  const transfer = (width) =>
+    values(side * side, (i) =>
+      Math.exp(
+        (-width * (frequencyIndex(Math.floor(i / side), side) ** 2 + frequencyIndex(i % side, side) ** 2)) / side ** 2,
+      ),
+    );
+  const { saturation = NEVER_CLIPS, readFloor = 0, dark = 0, spreading, sharpening } = camera;
   const angles = values(side * side, () => random.normal());
   const counts = zeros(dtype, 4 * Math.ceil((patterns * pixels) / 4)).map(() => random.below(random.below(30) + 1));
   if (dtype === "float32") counts.set([Number.NaN, Number.POSITIVE_INFINITY, -3], 5);
@@ -46,6 +64,9 @@ function randomCase({ side, slices, modes, patterns, detectorShape, subpixels = 
       ...{ ...grid, slices, modes, reach, objectShape, detectorShape, dtype },
       propagator: values(2 * side * side, (i) => (i % 2 ? Math.sin : Math.cos)(angles[i >> 1])),
       gains: perPixel((pixel) => (pixel % 11 === 3 ? 0 : 0.5 + random.uniform())),
+      darks: perPixel((pixel) => dark * (1 + (pixel % 3))),
+      ...{ saturation, readFloor, unsharedNoise: 0.6 },
+      blur: spreading && { spreading: transfer(spreading), sharpening: transfer(sharpening) },
     },
   };
 }
@@ -86,10 +107,31 @@ const CASES = [
     dtype: "float32",
     poisson: false,
   },
+  {
+    ...{ side: 16, slices: 2, modes: 2, patterns: 3, detectorShape: [14, 15], dtype: "uint16", poisson: true },
+    camera: { dark: 0.6, readFloor: 0.4, spreading: 9, sharpening: 9 },
+  },
+  {
+    ...{
+      side: 32,
+      slices: 1,
+      modes: 2,
+      patterns: 3,
+      detectorShape: [15, 13],
+      dtype: "uint8",
+      poisson: true,
+      subpixels: 2,
+    },
+    camera: { dark: 0.6, readFloor: 0.4, saturation: 12, spreading: 20, sharpening: -3 },
+  },
+  {
+    ...{ side: 16, slices: 1, modes: 1, patterns: 2, detectorShape: [16, 16], dtype: "float32", poisson: false },
+    camera: { dark: 0.2, readFloor: 0.1, saturation: 9, spreading: 5, sharpening: -2 },
+  },
   { side: 48, slices: 1, modes: 1, patterns: 2, detectorShape: [48, 47], dtype: "uint16", poisson: true, descan: 0 },
 ].map(randomCase);
 
-describe.each(CASES.slice(0, 2))("finite differences of the reference's loss, case %#", (given) => {
+describe.each(CASES.slice(0, 3))("finite differences of the reference's loss, case %#", (given) => {
   const { side, subpixels, detectorShape } = given.model;
   const random = new Random(9);
   const noiseLike = (values) => values.map((value) => value && random.normal());

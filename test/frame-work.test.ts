@@ -9,6 +9,8 @@ import { reference } from "../src/compute/reference/reference.ts";
 import { bytesOf, DTYPES, indices } from "../src/core/arrays.ts";
 import { Random } from "../src/core/random.ts";
 import { steadyFrame } from "../src/instrument/bright-field/corrected-frames.ts";
+import { NO_RESTORATION } from "../src/instrument/bright-field/restoration.ts";
+import { gaussianTaps, sharpeningTaps } from "../src/instrument/bright-field/unblur.ts";
 import { BACKENDS } from "./support/backends.ts";
 import { makeStream, makeValues } from "./support/streams.ts";
 import { failureOf } from "./support/tools.ts";
@@ -51,10 +53,20 @@ function spottedFrames(count, random) {
 
 const listsOf = (results) => Array.from(indices(results.starts.length - 1), (at) => [...resultsAt(results, at)]);
 
-function steadying(stream, random, changes = {}) {
+function steadying(stream, random, changes) {
   const [rows, cols] = preparedShape(stream);
   const move = (size) => [size * random.normal(), size * random.normal()];
+  const table = () => Float64Array.from({ length: rows * cols }, () => 5 * random.uniform());
+  const steps = [
+    { dark: table() },
+    { darkShares: Float64Array.from({ length: stream.positions }, () => random.uniform()) },
+    { unclipped: table(), saturation: 4, spread: 2, risePerLogOdds: 1.2, clippingTaps: gaussianTaps(1) },
+    { spikes: Float64Array.of(0, 0, 3, 1, rows * cols - 1, 2, 1, 0, 1) },
+    { glowShare: 0.2, glowTaps: gaussianTaps(3) },
+    { sharpeningTaps: sharpeningTaps(0.5, 0.3) },
+  ];
   return steadyFrame({
+    ...Object.assign({ ...NO_RESTORATION }, ...steps.filter(() => !changes && random.below(2))),
     scanCols: 3,
     firstOffsetPx: move([0.5, 3, 40][random.below(3)]),
     perScanRowPx: move(1),
@@ -69,7 +81,7 @@ function steadying(stream, random, changes = {}) {
 describe.each(BACKENDS.concat({ name: "reference", test, open: () => reference }))("$name", ({ name, test, open }) => {
   test("a search gives each frame's own list of spots, in the pass that takes the sums", async () => {
     const random = new Random(1);
-    const { values, spots } = spottedFrames(60, random);
+    const { values, spots } = spottedFrames(600, random);
     const totals = spots.map(
       (list) => 3 * PIXELS + list.reduce((sum, value, i) => sum + (i % 3 === 2) * (value / 8), 0),
     );

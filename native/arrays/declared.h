@@ -8,7 +8,7 @@
 
 struct ApplySlopesParameters { u32 threads; u32 modes; u32 pixels; };
 struct BinRootsParameters { u32 threads; u32 stride; u32 cols; u32 bin; u32 binnedRows; u32 binnedCols; float gain; float offset; };
-struct CompareCountsParameters { u32 threads; u32 side; u32 subpixels; u32 rows; u32 cols; u32 originRow; u32 originCol; u32 countBytes; u32 isFloat; u32 firstCount; u32 poisson; };
+struct CompareCountsParameters { u32 threads; u32 side; u32 subpixels; u32 rows; u32 cols; u32 originRow; u32 originCol; u32 countBytes; u32 isFloat; u32 firstCount; u32 poisson; float saturation; float readFloor; float unsharedNoise; };
 struct CopyWavesParameters { u32 threads; };
 struct DescanWavesParameters { u32 threads; u32 side; u32 modes; float sign; };
 struct FillMaskedParameters { u32 threads; u32 masked; u32 stride; };
@@ -18,6 +18,7 @@ struct GatherProbeParameters { u32 threads; u32 side; u32 reach; u32 patterns; }
 struct IntensityParameters { u32 threads; u32 pixels; u32 modes; };
 struct MarkTopsParameters { u32 threads; u32 rows; u32 cols; float threshold; float mostShoulder; };
 struct MultiplyParameters { u32 threads; u32 period; float scale; u32 conjugated; };
+struct RealPartsParameters { u32 threads; };
 struct RefineDisksParameters { u32 threads; u32 stride; u32 rows; u32 cols; u32 tapCount; u32 mostSteps; float gain; float offset; float edgeThreshold; float leastCurvature; float mostShade; float shadePullPx; float unitErrorPx; float leastCounts; };
 struct ScoreBinsParameters { u32 threads; u32 rows; u32 cols; u32 tapCount; };
 struct ShiftProbeParameters { u32 threads; u32 rows; u32 cols; u32 modes; float scale; };
@@ -29,12 +30,13 @@ struct StepObjectParameters { u32 threads; float length; float momentum; float d
 struct StepProbeParameters { u32 threads; u32 modes; float length; float momentum; float scattered; };
 struct SumSpansParameters { u32 threads; u32 span; u32 first; };
 struct TallyColumnsParameters { u32 threads; u32 side; u32 modes; };
+struct ToComplexParameters { u32 threads; };
 struct TransmitParameters { u32 threads; u32 rows; u32 cols; u32 modes; u32 objectRows; u32 objectCols; u32 slice; u32 conjugated; };
 struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float amplitudePenalty; float depthPenalty; };
 
-#define SIGNATURE_applySlopes SIGNATURE(applySlopes, ApplySlopesParameters, IN(float, slopes, 1), IN(Complex, scales, 2), OUT(Complex, waves, 3), OUT(float, backgroundGradient, 4))
+#define SIGNATURE_applySlopes SIGNATURE(applySlopes, ApplySlopesParameters, IN(float, slopes, 1), IN(float, factors, 2), IN(Complex, scales, 3), OUT(Complex, waves, 4), OUT(float, backgroundGradient, 5))
 #define SIGNATURE_binRoots SIGNATURE(binRoots, BinRootsParameters, IN(float, frames, 1), OUT(float, roots, 2))
-#define SIGNATURE_compareCounts SIGNATURE(compareCounts, CompareCountsParameters, IN(u32, counts, 1), IN(float, gains, 2), IN(Complex, scales, 3), IN(float, background, 4), IN(float, intensities, 5), OUT(float, losses, 6), OUT(float, slopes, 7))
+#define SIGNATURE_compareCounts SIGNATURE(compareCounts, CompareCountsParameters, IN(u32, counts, 1), IN(Complex, responses, 2), IN(Complex, scales, 3), IN(float, background, 4), IN(float, intensities, 5), OUT(float, losses, 6), OUT(float, slopes, 7))
 #define SIGNATURE_copyWaves SIGNATURE(copyWaves, CopyWavesParameters, IN(Complex, waves, 1), OUT(Complex, copies, 2))
 #define SIGNATURE_descanWaves SIGNATURE(descanWaves, DescanWavesParameters, IN(Complex, descans, 1), OUT(Complex, waves, 2))
 #define SIGNATURE_fillMasked SIGNATURE(fillMasked, FillMaskedParameters, IN(u32, pixels, 1), IN(float, weights, 2), OUT(float, frames, 3))
@@ -44,6 +46,7 @@ struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float a
 #define SIGNATURE_intensity SIGNATURE(intensity, IntensityParameters, IN(Complex, waves, 1), OUT(float, patterns, 2))
 #define SIGNATURE_markTops SIGNATURE(markTops, MarkTopsParameters, IN(float, scores, 1), OUT(u32, tops, 2))
 #define SIGNATURE_multiply SIGNATURE(multiply, MultiplyParameters, IN(Complex, factors, 1), OUT(Complex, waves, 2))
+#define SIGNATURE_realParts SIGNATURE(realParts, RealPartsParameters, IN(Complex, values, 1), OUT(float, reals, 2))
 #define SIGNATURE_refineDisks SIGNATURE(refineDisks, RefineDisksParameters, IN(float, frames, 1), IN(u32, places, 2), IN(float, taps, 3), IN(u32, usable, 4), OUT(float, found, 5))
 #define SIGNATURE_scoreBins SIGNATURE(scoreBins, ScoreBinsParameters, IN(float, roots, 1), IN(float, taps, 2), OUT(float, scores, 3))
 #define SIGNATURE_shiftProbe SIGNATURE(shiftProbe, ShiftProbeParameters, IN(Complex, probe, 1), IN(Complex, shifts, 2), OUT(Complex, waves, 3))
@@ -55,6 +58,7 @@ struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float a
 #define SIGNATURE_stepProbe SIGNATURE(stepProbe, StepProbeParameters, IN(float, support, 1), OUT(Complex, gradient, 2), OUT(Complex, velocity, 3), OUT(Complex, probe, 4))
 #define SIGNATURE_sumSpans SIGNATURE(sumSpans, SumSpansParameters, IN(float, values, 1), OUT(float, sums, 2))
 #define SIGNATURE_tallyColumns SIGNATURE(tallyColumns, TallyColumnsParameters, IN(Complex, probe, 1), IN(Complex, waves, 2), IN(float, losses, 3), OUT(float, shares, 4))
+#define SIGNATURE_toComplex SIGNATURE(toComplex, ToComplexParameters, IN(float, reals, 1), OUT(Complex, values, 2))
 #define SIGNATURE_transmit SIGNATURE(transmit, TransmitParameters, IN(Complex, slices, 1), IN(u32, corners, 2), OUT(Complex, waves, 3))
 #define SIGNATURE_weighGradient SIGNATURE(weighGradient, WeighGradientParameters, IN(Complex, gradient, 1), IN(float, illumination, 2), IN(Complex, logObject, 3), OUT(Complex, weighed, 4))
 
@@ -71,6 +75,7 @@ struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float a
   X(intensity) \
   X(markTops) \
   X(multiply) \
+  X(realParts) \
   X(refineDisks) \
   X(scoreBins) \
   X(shiftProbe) \
@@ -82,6 +87,7 @@ struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float a
   X(stepProbe) \
   X(sumSpans) \
   X(tallyColumns) \
+  X(toComplex) \
   X(transmit) \
   X(weighGradient)
 

@@ -36,7 +36,7 @@ KERNEL(compareCounts) {
   const u32 pixels = p.side * p.side, pattern = THREAD / pixels;
   const u32 row = (THREAD / p.side + p.originRow) % p.side / p.subpixels;
   const u32 col = (THREAD + p.originCol) % p.side / p.subpixels;
-  const float gain = gains[THREAD % pixels], scale = 1 / float(pixels);
+  const float gain = responses[THREAD % pixels].re, scale = 1 / float(pixels);
   losses[THREAD] = slopes[THREAD] = 0;
   if (!(gain > 0) || row >= p.rows || col >= p.cols) return;
   const u32 byte = (p.firstCount + (pattern * p.rows + row) * p.cols + col) * p.countBytes;
@@ -44,17 +44,26 @@ KERNEL(compareCounts) {
   word.bits = (counts[byte / 4] >> (byte % 4 * 8)) & (0xffffffffu >> (32 - 8 * p.countBytes));
   if (p.isFloat && (word.bits & 0x7fffffffu) >= 0x7f800000u) return;
 
-  const float least = p.poisson ? kPoissonFloor : kAmplitudeFloor;
-  const float measured = atLeast((p.isFloat ? word.real : float(word.bits)) * scales[pattern].re * gain, 0) + least;
+  const float least = (p.poisson ? kPoissonFloor : kAmplitudeFloor) + p.readFloor;
+  const float count = p.isFloat ? word.real : float(word.bits);
+  const float electrons = (count - responses[THREAD % pixels].im) * scales[pattern].re * gain;
+  float measured = atLeast(electrons + least, p.poisson ? kLeastFloors * least : kAmplitudeFloor);
   float expected = scales[pattern].im * background[THREAD % pixels] + least;
   for (u32 part = 0; part < p.subpixels * p.subpixels; part++) {
     const u32 down = (row * p.subpixels + part / p.subpixels + p.side - p.originRow) % p.side;
     const u32 across = (col * p.subpixels + part % p.subpixels + p.side - p.originCol) % p.side;
-    expected += intensities[(pattern * p.side + down) * p.side + across] * scale * scale;
+    expected += atLeast(intensities[(pattern * p.side + down) * p.side + across], 0) * scale * scale;
+  }
+  if (count >= p.saturation) {
+    const float spread = squareRoot(p.unsharedNoise * expected);
+    const float past = measured - kWholeCount * p.unsharedNoise - expected + kTailShift * spread;
+    const float rise = (past + squareRoot(past * past + kTailWidth * spread * spread)) / 2 - kTailDrop * spread;
+    measured = atLeast(measured, expected + atLeast(rise, 0));
   }
   const float ratio = measured / expected, bounded = ratio < kMostRatio ? ratio : kMostRatio;
   const float slope = p.poisson ? (1 - bounded) / 2 : 1 - squareRoot(ratio);
-  const float loss = p.poisson ? expected * slope + measured * logarithm(bounded) / 2 : expected * slope * slope;
+  const float size = atLeast(bounded, -bounded);
+  const float loss = p.poisson ? expected * slope + measured * logarithm(size) / 2 : expected * slope * slope;
   losses[THREAD] = loss / float(p.subpixels * p.subpixels);
   slopes[THREAD] = slope;
 }
@@ -62,13 +71,21 @@ KERNEL(compareCounts) {
 KERNEL(applySlopes) {
   if (THREAD >= p.threads) return;
   const u32 first = THREAD / p.pixels * p.modes * p.pixels + THREAD % p.pixels;
-  const float factor = slopes[THREAD] / float(p.pixels);
+  const float factor = factors[THREAD] / float(p.pixels);
   for (u32 at = first; at < first + p.modes * p.pixels; at += p.pixels) waves[at] = waves[at] * factor;
   if (THREAD >= p.pixels) return;
   float sum = 0;
   for (u32 pattern = 0; pattern < p.threads / p.pixels; pattern++)
     sum += slopes[pattern * p.pixels + THREAD] * scales[pattern].im;
   backgroundGradient[THREAD] += sum;
+}
+
+KERNEL(toComplex) {
+  if (THREAD < p.threads) values[THREAD] = Complex{reals[THREAD], 0};
+}
+
+KERNEL(realParts) {
+  if (THREAD < p.threads) reals[THREAD] = values[THREAD].re;
 }
 
 KERNEL(gatherObject) {

@@ -1,5 +1,7 @@
 // One pattern's forward and backward pass, for one instruction set: define SK_AVX512, SK_AVX2 or neither.
 // It is the tuned version of src/analyses/ptycho/gradient/on-arrays.ts.
+#include <cfloat>
+
 #include "../../constants.h"
 #include "strips.h"
 
@@ -17,9 +19,11 @@ class PatternPass {
       if (slice > 0) propagate<false>();
       for (size_t left = 0; left < side; left += kWidth) transmit(slice, left);
     }
+    if (model.spreading) blurIntensities();
     if (model.detector.subpixels > 1) poolIntensities();
     Vector loss = 0.f;
     for (size_t strip = 0; strip < strips; strip++) loss = loss + compareWithCounts(strip);
+    if (model.spreading) sharpenSlopes();
     tallies[0] = sumOf(loss) / float(model.detector.subpixels * model.detector.subpixels);
     for (size_t slice = model.slices; slice-- > 0;) {
       for (size_t left = 0; left < side; left += kWidth) transmitBack(slice, left);
@@ -100,11 +104,50 @@ class PatternPass {
     }
   }
 
+  // Convolves the real image in `work.blurred`.
+  void filterPattern(const float *transfer) const {
+    Value *const image = (Value *)work.blurred, *const line = lineOf(0);
+    for (size_t first = 0; first < perWave; first += side) inverseStrip(image + first, model.stages);
+    for (size_t left = 0; left < side; left += kWidth) {
+      enterRealSpace(model, image, strips, left, line);
+      for (size_t row = 0; row < side; row++) line[row] = line[row] * vectorAt(transfer + row * side + left);
+      leaveRealSpace(model, line, left, image, strips);
+    }
+    for (size_t first = 0; first < perWave; first += side) forwardStrip(image + first, model.stages);
+  }
+
+  void keepToFilter(size_t strip, const Vector *values) const {
+    for (size_t col = 0; col < side; col++) ((Value *)work.blurred)[strip * side + col] = {values[col], 0.f};
+  }
+
+  void blurIntensities() const {
+    for (size_t strip = 0; strip < strips; strip++) {
+      detect(strip, (Vector *)work.lines);
+      keepToFilter(strip, (Vector *)work.lines);
+    }
+    filterPattern(model.spreading);
+  }
+
+  void intensitiesOf(size_t strip, Vector *intensities) const {
+    if (!model.spreading) return detect(strip, intensities);
+    for (size_t col = 0; col < side; col++)
+      intensities[col] = greatest(((Value *)work.blurred)[strip * side + col].re, 0.f);
+  }
+
+  void sharpenSlopes() const {
+    filterPattern(model.sharpening);
+    Vector *const factors = (Vector *)work.lines;
+    for (size_t strip = 0; strip < strips; strip++) {
+      for (size_t col = 0; col < side; col++) factors[col] = ((Value *)work.blurred)[strip * side + col].re;
+      applySlopes(strip, factors);
+    }
+  }
+
   // A pixel's subpixels may lie in two strips, so they are summed in a plain grid.
   void poolIntensities() const {
     Vector *const line = (Vector *)work.lines, *const grid = (Vector *)work.intensities;
     for (size_t strip = 0; strip < strips; strip++) {
-      detect(strip, line);
+      intensitiesOf(strip, line);
       for (size_t left = 0; left < side; left += kWidth)
         transposeSquare([&](size_t i) { return line[model.order[left + i]]; },
                         [&](size_t j) -> Vector & { return grid[(strip * kWidth + j) * strips + left / kWidth]; });
@@ -118,40 +161,62 @@ class PatternPass {
                       [&](size_t j) -> Vector & { return line[model.order[left + j]]; });
   }
 
-  // Replaces one strip of the detector's waves by the loss's derivatives, transformed back. Returns its loss.
-  Vector compareWithCounts(size_t strip) const {
+  // Replaces one strip of the detector's waves by the loss's derivatives, transformed back.
+  void applySlopes(size_t strip, const Vector *factors) const {
     const size_t cols = side;
-    Vector *const counts = (Vector *)work.lines, *const factors = counts + side;
-    stripOfGrid(pattern.counts, strip, counts);
-    if (model.detector.subpixels > 1) stripOfGrid(work.intensities, strip, factors);
-    else detect(strip, factors);
-    const Vector loss = pattern.poisson ? weigh<true>(strip, counts, factors) : weigh<false>(strip, counts, factors);
     for (size_t mode = 0; mode < model.modes; mode++) {
       Value *const waves = spectrumOf(mode) + strip * side;
       for (size_t col = 0; col < cols; col++) waves[col] = waves[col] * factors[col];
       inverseStrip(waves, model.stages);
     }
+  }
+
+  // Returns one strip's loss. Its slopes are applied at once, unless they must go back through the blur.
+  Vector compareWithCounts(size_t strip) const {
+    Vector *const counts = (Vector *)work.lines, *const factors = counts + side;
+    stripOfGrid(pattern.counts, strip, counts);
+    if (model.detector.subpixels > 1) stripOfGrid(work.intensities, strip, factors);
+    else intensitiesOf(strip, factors);
+    const bool clips = model.saturation < FLT_MAX;
+    const Vector loss =
+        pattern.poisson
+            ? (clips ? weigh<true, true>(strip, counts, factors) : weigh<true, false>(strip, counts, factors))
+            : (clips ? weigh<false, true>(strip, counts, factors) : weigh<false, false>(strip, counts, factors));
+    if (model.spreading) keepToFilter(strip, factors);
+    else applySlopes(strip, factors);
     return loss;
   }
 
+  Vector unclipped(Vector seen, Vector expected) const {
+    const Vector spread = squareRoot(expected * model.unsharedNoise);
+    const Vector past = seen - kWholeCount * model.unsharedNoise - expected + spread * kTailShift;
+    const Vector rise = (past + squareRoot(past * past + spread * spread * kTailWidth)) * .5f - spread * kTailDrop;
+    return greatest(seen, expected + greatest(rise, 0.f));
+  }
+
   // `factors` come as the summed squares of waves that are still side^2 times too large.
-  template <bool poisson>
+  template <bool poisson, bool clips>
   Vector weigh(size_t strip, const Vector *counts, Vector *factors) const {
     const Vector *const gains = (const Vector *)model.gains + strip * side;
+    const Vector *const darks = (const Vector *)model.darks + strip * side;
     const Vector *const background = (const Vector *)model.background + strip * side;
     Vector *const slopes = (Vector *)work.backgroundGradient + strip * side;
     const size_t cols = side;
-    const float scale = 1.f / float(side * side), floor = poisson ? kPoissonFloor : kAmplitudeFloor;
-    const Vector glow = pattern.glow;
+    const float scale = 1.f / float(side * side), floor = (poisson ? kPoissonFloor : kAmplitudeFloor) + model.readFloor;
+    const Vector glow = pattern.glow, exposure = pattern.exposure;
+    const Vector lowest = poisson ? kLeastFloors * floor : kAmplitudeFloor;
     Vector sum = 0.f;
     for (size_t col = 0; col < cols; col++) {
-      const Vector electrons = counts[col] * gains[col];
+      const Vector electrons = (counts[col] - darks[col]) * exposure * gains[col];
       const Bits good = (gains[col].raw > 0) & (((Bits)electrons.raw & 0x7fffffff) < 0x7f800000);
       const Vector expected = factors[col] * (scale * scale) + (background[col] * glow + floor);
-      const Vector measured = choose(good, greatest(electrons, 0.f) + floor, expected);
+      Vector seen = greatest(electrons + floor, lowest);
+      if (clips) seen = choose(counts[col].raw >= model.saturation, unclipped(seen, expected), seen);
+      const Vector measured = choose(good, seen, expected);
       const Vector ratio = measured / expected;
       const Vector bounded = poisson ? least(ratio, kMostRatio) : squareRoot(ratio), excess = 1.f - bounded;
-      sum = sum + (poisson ? expected * excess + measured * logarithm(bounded) : expected * excess * excess);
+      const Vector size = (Raw)((Bits)bounded.raw & 0x7fffffff);
+      sum = sum + (poisson ? expected * excess + measured * logarithm(size) : expected * excess * excess);
       const Vector slope = poisson ? excess * .5f : excess;
       slopes[col] = slopes[col] + slope * glow;
       factors[col] = slope * scale;

@@ -54,11 +54,11 @@ class StripLayout {
   }
 
   // What no detector pixel covers is left as it is.
-  void spreadCounts(const MultisliceDetector &detector, const uint8_t *frame, float exposure, float *grid) const {
+  void spreadCounts(const MultisliceDetector &detector, const uint8_t *frame, float *grid) const {
     withType(detector.dtype, [&](auto zero) {
       const auto convert = [&](const decltype(zero) *from, size_t count, float *to) {
 #pragma omp simd
-        for (size_t i = 0; i < count; i++) to[i] = float(from[i]) * exposure;
+        for (size_t i = 0; i < count; i++) to[i] = float(from[i]);
       };
       const size_t before = detector.originCol, subpixels = detector.subpixels;
       for (size_t row = 0; row < detector.rows * subpixels; row++) {
@@ -70,8 +70,7 @@ class StripLayout {
           continue;
         }
         for (size_t col = 0, at = side - before; col < detector.cols; col++)
-          for (size_t part = 0; part < subpixels; part++, at++)
-            to[at < side ? at : at - side] = float(from[col]) * exposure;
+          for (size_t part = 0; part < subpixels; part++, at++) to[at < side ? at : at - side] = float(from[col]);
       }
     });
   }

@@ -21,7 +21,8 @@ struct Group {
 };
 
 struct Workspace {
-  Scratch spectra, exits, lines, sums, probeGradient, backgroundGradient, counts, intensities, shiftRamp, descanRamp;
+  Scratch spectra, exits, lines, sums, probeGradient, backgroundGradient, counts, intensities, blurred, shiftRamp,
+      descanRamp;
 };
 
 const MultisliceKernel &kernelOf([[maybe_unused]] const sk_device &device) {
@@ -62,7 +63,8 @@ struct sk_multislice {
   std::vector<Workspace> workspaces;
   MultisliceModel model{};
   // In strips.
-  Scratch propagator, gains, probeStrips, backgroundStrips, probeSums, backgroundSums;
+  Scratch propagator, gains, darks, probeStrips, backgroundStrips, probeSums, backgroundSums;
+  Scratch spreading, sharpening;
   // The device's arrays.
   const float *probe = nullptr, *background = nullptr;
   float *objectGradient = nullptr, *illumination = nullptr, *probeGradient = nullptr, *backgroundGradient = nullptr;
@@ -103,6 +105,7 @@ MultisliceWork sk_multislice::workFor(const Group &group, Workspace &workspace) 
   work.probeGradient = workspace.probeGradient.reserve<float>(model.modes * layout.probeFloats());
   work.backgroundGradient = workspace.backgroundGradient.reserve<float>(model.side * model.side);
   work.intensities = workspace.intensities.reserve<float>((model.side + 1) * model.side);
+  work.blurred = model.spreading ? workspace.blurred.reserve<float>(waveFloats) : nullptr;
   work.boxRows = group.bottom - group.top;
   work.boxCols = roundUp(group.right - group.left, kernel.lanes);
   work.boxTop = group.top;
@@ -198,6 +201,29 @@ int32_t sk_multislice_set_detector(sk_multislice *plan, uint32_t rows, uint32_t 
   });
 }
 
+int32_t sk_multislice_set_response(sk_multislice *plan, const float *darks, const float *levels) {
+  return statusOf([&] {
+    MultisliceModel &model = plan->model;
+    model.darks = plan->layout.copyReal(darks, plan->darks.reserve<float>(model.side * model.side));
+    model.saturation = levels[0];
+    model.readFloor = levels[1];
+    model.unsharedNoise = levels[2];
+  });
+}
+
+int32_t sk_multislice_set_blur(sk_multislice *plan, const float *spreading, const float *sharpening) {
+  return statusOf([&] {
+    const size_t pixels = plan->model.side * plan->model.side;
+    const auto keep = [=](const float *transfer, Scratch &room) {
+      float *const kept = room.reserve<float>(pixels);
+      for (size_t i = 0; i < pixels; i++) kept[i] = transfer[i] / float(pixels);
+      return kept;
+    };
+    plan->model.sharpening = keep(sharpening, plan->sharpening);
+    plan->model.spreading = keep(spreading, plan->spreading);
+  });
+}
+
 int32_t sk_multislice_set_background(sk_multislice *plan, sk_buffer *background, sk_buffer *gradient) {
   return statusOf([&] {
     const size_t pixels = plan->model.side * plan->model.side;
@@ -226,7 +252,7 @@ sk_job *sk_multislice_add(sk_multislice *plan, sk_buffer *counts, const double *
   return handleOf([&] {
     MultisliceModel &model = plan->model;
     const StripLayout &layout = plan->layout;
-    require(model.propagator && model.gains && plan->tallies && plan->background,
+    require(model.propagator && model.gains && model.darks && plan->tallies && plan->background,
             "a multislice was used before it was set up");
     const size_t frameBytes = model.detector.rows * model.detector.cols * sizeOf(model.detector.dtype);
     const uint8_t *const frames = counts->as<uint8_t>(count * frameBytes);
@@ -243,11 +269,12 @@ sk_job *sk_multislice_add(sk_multislice *plan, sk_buffer *counts, const double *
       float *const grid = workspace.counts.reserve<float>(model.side * model.side);
       for (size_t i = groups[item].begin; i < groups[item].end; i++) {
         const Placement &placement = placements[i];
-        layout.spreadCounts(model.detector, frames + i * frameBytes, float(placement.exposure), grid);
+        layout.spreadCounts(model.detector, frames + i * frameBytes, grid);
         const Ramp shift = layout.shiftRamp(placement.shift, workspace.shiftRamp.reserve<float>(4 * model.side));
         const Ramp descan = layout.descanRamp(placement.descan, workspace.descanRamp.reserve<float>(4 * model.side));
         const size_t top = size_t(placement.corner[0]), left = size_t(placement.corner[1]);
-        const MultislicePattern pattern = {top, left, shift, descan, grid, float(placement.glow), poisson != 0};
+        const MultislicePattern pattern = {
+            top, left, shift, descan, grid, float(placement.exposure), float(placement.glow), poisson != 0};
         plan->kernel.addPattern(model, pattern, work, tallies + 3 * i);
       }
       plan->device.awaitEarlier(worker, 0);

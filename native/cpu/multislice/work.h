@@ -21,8 +21,11 @@ struct MultisliceModel {
   FftStages<float> stages;
   // Where the stages leave each frequency, and each row of a spectrum's lanes.
   const uint32_t *order, *orderOfLanes;
-  // Laid out as spectra. The probe has only its strips, and the last two are real.
-  const float *propagator, *probe, *gains, *background;
+  // Laid out as spectra. The probe has only its strips, and the last three are real.
+  const float *propagator, *probe, *gains, *darks, *background;
+  // [row][column], over side^2. Null if the detector does not blur.
+  const float *spreading, *sharpening;
+  float saturation, readFloor, unsharedNoise;
   // In cycles for each pixel: of each row of the lanes, and of each column as `order` leaves it.
   const float *rowFrequencies, *colFrequencies;
   // As the device array: complex[slices][objectRows][objectCols].
@@ -41,7 +44,7 @@ struct MultislicePattern {
   Ramp shift, descan;
   // [row of the lanes][column frequency], before the gains.
   const float *counts;
-  float glow;
+  float exposure, glow;
   bool poisson;
 };
 
@@ -56,6 +59,8 @@ struct MultisliceWork {
   float *probeGradient, *backgroundGradient;
   // Laid out as the counts, if pixels have subpixels. It has room for one more row.
   float *intensities;
+  // Laid out as a spectrum, if the detector blurs: the intensities, and then the slopes.
+  float *blurred;
 };
 
 struct MultisliceKernel {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "frame_work.h"
+#include "restore_frame.h"
 
 namespace sk {
 namespace {
@@ -29,7 +29,8 @@ class SteadyFrame {
         curve(setup.array("curvePx", 6)),
         exposure(setup.array("exposure", setup.positions)),
         standIn(setup.array("standIn", setup.rows * setup.cols)),
-        paddedLine(3 * setup.cols + 4) {
+        paddedLine(3 * setup.cols + 4),
+        restore(setup) {
     require(scanCols > 0, "a scan needs a column");
   }
 
@@ -41,7 +42,7 @@ class SteadyFrame {
              col * col * curve[2 + axis] + row * col * curve[4 + axis];
     };
     results.resize(size_t(rows * cols));
-    shift(frame, offset(0), offset(1), exposure[position], results.data());
+    shift(restore(frame, position, exposure[position]), offset(0), offset(1), exposure[position], results.data());
   }
 
  private:
@@ -75,6 +76,7 @@ class SteadyFrame {
   const size_t scanCols;
   const double *const firstOffset, *const perScanRow, *const perScanCol, *const curve, *const exposure, *const standIn;
   std::vector<float> paddedLine;
+  FrameRestorer restore;
 };
 
 const RegisterWork<SteadyFrame> registered("steady-frame");

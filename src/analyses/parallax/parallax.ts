@@ -12,11 +12,13 @@ import { type Result, recordBackend, recordSource } from "../../dataset/provenan
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { findBrightField, isCalibrated, requireCalibration } from "../../instrument/bright-field/bright-field.ts";
+import { directDoubts } from "../../instrument/bright-field/detector-harm.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { frequenciesInBand, gridQPoints, spectrumOnGrid } from "../../instrument/bright-field/half-plane.ts";
 import { planMemory } from "../../instrument/bright-field/memory-plan.ts";
 import { PixelImageSource } from "../../instrument/bright-field/pixel-image-source.ts";
 import { SpectraSet } from "../../instrument/bright-field/spectra-set.ts";
+import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import { type Confidence, type Polarity, polarityOf } from "../../instrument/dpc/polarity.ts";
 import { type Corrections, correctionsOf } from "../../instrument/geometry/geometry.ts";
 import { FitBand, MOST_FIT_FREQUENCIES } from "../../instrument/probe/band.ts";
@@ -31,6 +33,8 @@ import { measureShifts } from "./measure-shifts.ts";
 import type { ParallaxOptions } from "./options.ts";
 
 interface ParallaxFindings extends FirstOrder {
+  /** Absent in a bundle from before the detector was measured. */
+  readonly detector?: DetectorFindings;
   readonly corrected?: Corrections;
   /** In all that was estimated. `low` comes with a warning that says what would settle it. */
   readonly confidence: Confidence;
@@ -109,6 +113,7 @@ export async function run(dataset: Dataset, options: ParallaxOptions): Promise<P
 
   const image = realPart(field.backend.fourier.ifft2(spectrum, qPoints.shape));
   const { aberrations, rotationDeg, transposed } = describeSetting(fit.setting);
+  const doubts = directDoubts(field, fit.doubts);
   const shiftMap = new Float64Array(2 * area(view.detectorShape));
   for (const [i, pixel] of field.pixels.entries()) shiftMap.set(shifts.subarray(2 * i, 2 * i + 2), 2 * pixel);
   const table = (measured?.shifts ?? [])
@@ -120,8 +125,9 @@ export async function run(dataset: Dataset, options: ParallaxOptions): Promise<P
     parameters: asked,
     backend: recordBackend(field.backend),
     results: {
-      confidence: fit.doubts.length > 0 || field.inDoubt ? "low" : "high",
+      confidence: doubts.length > 0 || field.inDoubt ? "low" : "high",
       disk: field.geometry.disk,
+      detector: field.recordedDetector,
       ...correctionsOf(field.geometry),
       aberrations,
       rotationDeg,
@@ -138,7 +144,7 @@ export async function run(dataset: Dataset, options: ParallaxOptions): Promise<P
       mean_dp: ndArray("float64", view.detectorShape, field.survey.meanPattern),
       ...pictures,
     },
-    warnings: [...field.warnings, ...fit.doubts],
+    warnings: [...field.warnings, ...doubts],
     metrics: {
       brightFieldPixels: field.pixels.length,
       alignmentGain: measured?.gain ?? 0,

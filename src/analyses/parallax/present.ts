@@ -1,5 +1,6 @@
 import { ndArray } from "../../core/arrays.ts";
 import { formatLength } from "../../core/text.ts";
+import { detectorFacts } from "../presentation/detector.ts";
 import {
   confidenceFacts,
   correctionFacts,
@@ -40,6 +41,7 @@ export function present(result: ParallaxResult): Presentation {
     title: "Parallax",
     facts: [
       ...shapeFacts(result),
+      ...detectorFacts(results.detector),
       ...correctionFacts(results),
       ...aberrationFacts(aberrations, () => "fitted"),
       rotationFact(rotationDeg, transposed, polarity ? "fitted" : "given"),

@@ -2,6 +2,7 @@
 // itself with speckle or the scan's grid. So the model has a background: one pattern, at each position's own strength.
 import { mean, sum } from "../../core/maths.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
+import type { Noise } from "./response.ts";
 
 export interface Background {
   /** For each pixel: a first guess in electrons, and the inverse of the loss's curvature. */
@@ -15,6 +16,8 @@ export interface Background {
 export interface PixelFacts {
   readonly gains: Float64Array;
   readonly means: Float64Array;
+  readonly sharpMeans: Float64Array;
+  readonly noise: Noise;
   /** From the disk's rim. */
   readonly distances: Float64Array;
 }
@@ -25,13 +28,16 @@ const LEAST_CONTRAST = 0.3;
 const LEAST_SHARE = 0.15;
 /** Nearer to the disk than this, the mean pattern does not tell a background from the probe, and it starts level. */
 const RIM_PX = 1;
+/** Noise that was measured a little too low would pass for speckle, and a missed background does more harm than a false one. */
+const NOISE_MARGIN = 1.2;
 
 /** For each pixel, by its ring: at most how much the frames vary, beyond their noise and their overall strength. */
 function contrastsOf(
   frames: Float64Array,
   glows: ArrayLike<number>,
-  { gains, means, distances }: PixelFacts,
+  { gains, means, sharpMeans, distances, noise }: PixelFacts,
 ): Float64Array {
+  const { unsharedNoise, readVariance } = noise;
   const rings: { squares: number; excess: number; noise: number }[] = [];
   for (let pixel = 0; pixel < gains.length; pixel++) {
     if (distances[pixel] < RIM_PX || gains[pixel] === 0) continue;
@@ -39,10 +45,12 @@ function contrastsOf(
     const ring = rings[Math.floor(distances[pixel])];
     for (let frame = 0; frame < glows.length; frame++) {
       const electrons = frames[frame * gains.length + pixel] * gains[pixel];
-      ring.excess += ((electrons - glows[frame] * means[pixel]) ** 2 - electrons || 0) / glows.length;
+      const expected = means[pixel] + (glows[frame] - 1) * sharpMeans[pixel];
+      const variance = (noise.error > 0 ? NOISE_MARGIN : 1) * (unsharedNoise * electrons + readVariance);
+      ring.excess += ((electrons - expected) ** 2 - variance || 0) / glows.length;
     }
-    ring.squares += means[pixel] ** 2;
-    ring.noise += (2 * means[pixel] ** 2) / glows.length;
+    ring.squares += unsharedNoise * sharpMeans[pixel] ** 2;
+    ring.noise += (2 * (unsharedNoise * means[pixel] + readVariance) ** 2) / glows.length;
   }
   return means.map((_, pixel) => {
     const ring = distances[pixel] < RIM_PX ? undefined : rings[Math.floor(distances[pixel])];
@@ -67,7 +75,7 @@ export function findBackground(
     Array.from(positions, (position) => glows[position]),
     pixels,
   );
-  const darkMeans = pixels.means.map((mean, pixel) => (pixels.distances[pixel] < RIM_PX ? 0 : mean));
+  const darkMeans = pixels.sharpMeans.map((mean, pixel) => (pixels.distances[pixel] < RIM_PX ? 0 : mean));
   const steadyPart = (ofSpeckle: number): Float64Array =>
     darkMeans.map((mean, pixel) => mean * Math.max(0, 1 - contrasts[pixel] / ofSpeckle));
   if (!(sum(steadyPart(LEAST_CONTRAST)) > LEAST_SHARE * sum(darkMeans))) return undefined;
@@ -78,5 +86,5 @@ export function findBackground(
   const pattern = outside.map((steady, pixel) =>
     distances[pixel] < RIM_PX ? Math.min(atRim, pixels.means[pixel] / 2) : steady,
   );
-  return { pattern, rates: pixels.means.map((mean) => 2 * mean), glows };
+  return { pattern, rates: pixels.means.map((mean) => 2 * (mean + pixels.noise.readFloor)), glows };
 }

@@ -17,10 +17,10 @@ function zOrder(row: number, col: number): number {
   return rank;
 }
 
-/** `overlap` is how many probes cover a point. Positions with no exposure are left out. Neighbours follow each other. */
+/** `overlap` is how many probes cover a point. Neighbours follow each other. */
 export function dealBatches(
   scanShape: Pair,
-  exposure: Float64Array | undefined,
+  isTaken: (position: number) => boolean,
   overlap: number,
   seed: number,
 ): Int32Array[] {
@@ -29,7 +29,7 @@ export function dealBatches(
     zOrder(Math.floor(position / cols), position % cols),
   );
   const positions = Int32Array.from(ranks.keys())
-    .filter((position) => exposure?.[position] !== 0)
+    .filter(isTaken)
     .sort((a, b) => ranks[a] - ranks[b]);
   const count = clamp(
     Math.round(Math.min(Math.max(LEAST_BATCHES, overlap / COVERAGE), positions.length / LEAST_PATTERNS)),

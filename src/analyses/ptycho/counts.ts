@@ -17,7 +17,7 @@ export interface Portion {
 }
 
 /** Changes a frame in place, as it is read. */
-export type FrameChange = (frame: TypedArray<CountDtype>, position: number) => void;
+export type FrameChange = (frame: TypedArray<CountDtype | "float64">, position: number) => void;
 
 const PORTION_BYTES = 8 * 2 ** 20;
 const MOST_STAGED_BYTES = 128 * 2 ** 20;

@@ -6,8 +6,12 @@ import { mean, select, sum } from "../../core/maths.ts";
 import { readPositions } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { NO_RESTORATION } from "../../instrument/bright-field/restoration.ts";
+import { isBlurred } from "../../instrument/bright-field/unblur.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { type Background, findBackground, type PixelFacts } from "./background.ts";
+import type { FrameChange } from "./counts.ts";
+import { type Noise, noiseOf } from "./response.ts";
 
 /** Its arrays have a value for each pixel. */
 export interface Detector {
@@ -15,19 +19,27 @@ export interface Detector {
   readonly gains: Float64Array;
   /** The mean pattern without the descan, in electrons. */
   readonly means: Float64Array;
+  /** The same without the detector's blur. */
+  readonly sharpMeans: Float64Array;
+  readonly noise: Noise;
   readonly background?: Background;
   /** Of the electrons, those outside the disk. */
   readonly darkShare: number;
   /** The variance of a pixel of the disk from one position to the next, beyond noise, over its mean squared. */
   readonly diskVariance: number;
-  readonly countsPerElectron: number;
-  /** Electrons in a pattern. */
+  /** Electrons in a pattern. Where their signals differ in size, these are the fewer equal ones that would be as noisy. */
   readonly dose: number;
 }
 
 const SAMPLED_PIXELS = 2 ** 17;
 const LEAST_SAMPLED_FRAMES = 8;
 const MOST_DOSE = 1e8;
+/** A frame whose exposure is further off than this share has another noise than the rest. */
+const USUAL_EXPOSURE = 0.2;
+
+export function isUsual(weight: number): boolean {
+  return Math.abs(weight - 1) < USUAL_EXPOSURE;
+}
 
 /** For each pixel of the view, the share of a whole bin that it has in good stored pixels. */
 function goodShares({ window, bin, bad, policy, detectorShape, acquisition }: View): Float64Array {
@@ -70,7 +82,7 @@ export function sampleOf(total: number, pixels: number): Int32Array {
   return Int32Array.from({ length: count }, (_, i) => Math.floor(((i + ((0.618034 * i) % 1)) * total) / count));
 }
 
-/** Of neighbours with equal means, (a - b)² / (a + b) is on average one electron's counts, however few there are. */
+/** For data that fits no detector. Of neighbours with equal means, (a - b)² / (a + b) is on average one electron's counts, however few there are. */
 function countsOfAnElectron(
   frames: Float64Array,
   isDark: (pixel: number) => boolean,
@@ -92,43 +104,79 @@ function countsOfAnElectron(
   return mean(found.map((ratio) => Math.min(ratio, most)));
 }
 
-function varianceInDisk(frames: Float64Array, { gains, means, distances }: PixelFacts): number {
+function varianceInDisk(frames: Float64Array, { gains, means, distances, noise }: PixelFacts): number {
   let excess = 0;
   let squares = 0;
   for (let at = 0; at < frames.length; at++) {
     const pixel = at % gains.length;
     const electrons = frames[at] * gains[pixel];
     if (distances[pixel] > 0 || !Number.isFinite(electrons)) continue;
-    excess += (electrons - means[pixel]) ** 2 - electrons;
+    excess += (electrons - means[pixel]) ** 2 - noise.unsharedNoise * electrons - noise.readVariance;
     squares += means[pixel] ** 2;
   }
   return Math.max(0, excess / squares) || 0;
 }
 
+/** Takes the spikes off a frame, and gives a partial bin of the scan a whole one's dark level. Undefined if none needs it. */
+export function mending({ survey, correction }: BrightField): FrameChange | undefined {
+  const spikes = Map.groupBy(survey.faults.spikes, ({ position }) => position);
+  const { dark, darkShares } = correction?.restoration ?? NO_RESTORATION;
+  if (spikes.size + darkShares.length === 0) return undefined;
+  return (frame, position) => {
+    for (const { pixel, excess } of spikes.get(position) ?? []) frame[pixel] -= Math.min(excess, frame[pixel]);
+    const lacking = 1 - (darkShares[position] ?? 1);
+    for (let pixel = 0; lacking > 0 && pixel < frame.length; pixel++) frame[pixel] += lacking * dark[pixel];
+  };
+}
+
+/** The frames at some positions, without spikes or the dark level, and at the usual exposure. */
+export async function readSignal(field: BrightField, positions: Int32Array, control: Control): Promise<Float64Array> {
+  const { view, backend, correction } = field;
+  if (positions.length === 0) return new Float64Array();
+  const frames = toFloat64(await readPositions(view, backend, positions, control));
+  const pixels = area(view.detectorShape);
+  const mend = mending(field);
+  const { dark } = field.detector;
+  for (const [i, position] of positions.entries()) {
+    const frame = frames.subarray(i * pixels, (i + 1) * pixels);
+    const weight = correction?.exposure?.[position] ?? 1;
+    mend?.(frame, position);
+    for (let pixel = 0; pixel < pixels; pixel++) frame[pixel] = (frame[pixel] - (dark?.[pixel] ?? 0)) * weight;
+  }
+  return frames;
+}
+
 export async function measureDetector(field: BrightField, control: Control): Promise<Detector> {
-  const { view, backend, geometry, correction, aperture } = field;
+  const { view, geometry, correction, aperture, signalPattern } = field;
+  const model = field.detector;
   const shares = sensitivities(field);
-  const meanCounts = (correction ?? geometry).meanPattern.map((count, pixel) =>
-    count > 0 && Number.isFinite(count) && shares[pixel] > 0 ? count / shares[pixel] : 0,
-  );
+  const inWholeBins = (pattern: Float64Array): Float64Array =>
+    pattern.map((count, pixel) => (Number.isFinite(count) && shares[pixel] > 0 ? count / shares[pixel] : 0));
+  const meanCounts = inWholeBins(signalPattern);
+  const sharpCounts = isBlurred(model) && correction ? inWholeBins(correction.meanPattern) : meanCounts;
   const seen = field.pixels.filter((pixel) => shares[pixel] > 0);
-  const level = mean(Float64Array.from(seen, (pixel) => meanCounts[pixel])) || mean(field.means);
+  const level = mean(Float64Array.from(seen, (pixel) => sharpCounts[pixel])) || mean(field.means);
   const radiusPx = Math.min(geometry.disk.radiusPx, aperture.radius / aperture.pixel);
   const counts = sum(meanCounts) + level * Math.max(0, Math.PI * (radiusPx - 0.5) ** 2 - seen.length);
 
-  const positions = sampleOf(area(view.scanShape), shares.length).filter(
-    (position) => (correction?.exposure?.[position] ?? 1) === 1,
+  const positions = sampleOf(area(view.scanShape), shares.length).filter((position) =>
+    isUsual(correction?.exposure?.[position] ?? 1),
   );
-  const frames =
-    positions.length > 0 ? toFloat64(await readPositions(view, backend, positions, control)) : new Float64Array();
+  const frames = await readSignal(field, positions, control);
   const distances = distancesFromDisk(field);
   const isDark = (pixel: number): boolean => distances[pixel] > 2 && shares[pixel] > 0;
-  const measured = countsOfAnElectron(frames, isDark, view.detectorShape) ?? (isFloat(view.dtype) ? 0 : 1);
-  const countsPerElectron = Math.max(measured, counts / MOST_DOSE);
+  const noiseUnits = ["counting", "integrating"].includes(model.kind)
+    ? model.noiseUnits
+    : (countsOfAnElectron(frames, isDark, view.detectorShape) ?? (isFloat(view.dtype) ? 0 : 1));
+  const countsPerElectron = Math.max(noiseUnits, counts / MOST_DOSE);
   const gains = shares.map((share) => share && 1 / (share * countsPerElectron));
-  const means = meanCounts.map((count) => count / countsPerElectron);
-  const background = findBackground(field, frames, positions, { gains, means, distances });
-  const darkShare = sum(means.filter((_, pixel) => distances[pixel] > 1)) / sum(means);
-  const diskVariance = varianceInDisk(frames, { gains, means, distances });
-  return { gains, means, background, darkShare, diskVariance, countsPerElectron, dose: counts / countsPerElectron };
+  const [means, sharpMeans] = [meanCounts, sharpCounts].map((pattern) =>
+    pattern.map((count) => Math.max(0, count) / countsPerElectron),
+  );
+  const noise = noiseOf(model, countsPerElectron, level / countsPerElectron);
+  const facts = { gains, means, sharpMeans, distances, noise };
+  const background = findBackground(field, frames, positions, facts);
+  const darkShare = Math.max(0, sum(sharpCounts.filter((_, pixel) => distances[pixel] > 1)) / sum(sharpCounts));
+  const diskVariance = varianceInDisk(frames, facts);
+  return { gains, means, sharpMeans, noise, background, darkShare, diskVariance, dose: counts / countsPerElectron };
 }

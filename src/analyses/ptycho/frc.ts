@@ -1,12 +1,12 @@
-// The resolution, by Fourier ring correlation of two reconstructions that each have half of the electrons.
+// The resolution, by Fourier ring correlation of two reconstructions that each have half of the positions.
+// Dealing out a frame's values would not do: a detector's blur and read noise would be the same in both halves.
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { type Control, partOf } from "../../core/control.ts";
 import { windowed } from "../../core/display/spectrum.ts";
 import { type Fourier, toComplex } from "../../core/fft.ts";
 import { frequencyIndex, type Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
-import { Random } from "../../core/random.ts";
-import type { Counts, FrameChange } from "./counts.ts";
+import type { Counts } from "./counts.ts";
 import { finish } from "./finish.ts";
 import { iterate } from "./iterate.ts";
 import type { Problem } from "./problem.ts";
@@ -15,39 +15,19 @@ import { type Estimate, Solver } from "./solver.ts";
 export interface RingCorrelation {
   /** For each ring: its frequency in 1/angstrom, the correlation, and the half-bit threshold. */
   readonly frc: NdArray<"float64">;
-  /** The period of the last ring before the correlation falls below the threshold for good. */
-  readonly resolutionAngstrom: number;
+  /** The period of the last ring before the correlation falls below the threshold for good. Absent if the halves share nothing. */
+  readonly resolutionAngstrom?: number;
   /** Set if it never does: the pixel then limits the resolution, and not the dose. */
   readonly isAtPixelLimit: boolean;
 }
 
-/** More electrons than this are dealt by a normal distribution. */
-const MOST_DEALT = 32;
 /** A crystal has signal in some rings only. This many in a row must fall short. */
 const RINGS_TO_FAIL = 3;
+/** Noise alone takes one ring past the threshold in about one run of twenty. */
+const LEAST_RINGS = 2;
 
-function headsOf(tosses: number, random: Random): number {
-  if (tosses > MOST_DEALT) return clamp(Math.round((tosses + Math.sqrt(tosses) * random.normal()) / 2), 0, tosses);
-  let heads = 0;
-  for (let bits = Math.floor(random.uniform() * 2 ** tosses); bits; bits &= bits - 1) heads++;
-  return heads;
-}
-
-/** Gives each electron to one half or the other, by chance. */
-function halving(half: number, countsPerElectron: number, seed: number): FrameChange {
-  // Counts that are electrons, as near as can be measured, are dealt one by one.
-  const isCounted = countsPerElectron > 0.5 && countsPerElectron < 2;
-  return (frame, position) => {
-    const random = new Random(seed, ~position);
-    for (let pixel = 0; pixel < frame.length; pixel++) {
-      const count = frame[pixel];
-      if (!(count > 0 && Number.isFinite(count))) continue;
-      const electrons = Math.max(1, Math.round(isCounted ? count : count / countsPerElectron));
-      frame[pixel] = (count * headsOf(electrons, random)) / electrons;
-      if (half === 1) frame[pixel] = count - frame[pixel];
-    }
-  };
-}
+export const NO_RESOLUTION =
+  "The two halves of the scan have no detail in common, so the phase may be only noise, and it has no resolution. Record more electrons, or a larger or finer scan.";
 
 export function ringCorrelation(
   images: readonly ArrayLike<number>[],
@@ -78,43 +58,30 @@ export function ringCorrelation(
   let last = passes.indexOf(true);
   for (let ring = last + 1; last >= 0 && ring < rings && ring - last <= RINGS_TO_FAIL; ring++)
     if (passes[ring]) last = ring;
+  const isResolved = passes.slice(0, last + 1).filter(Boolean).length >= LEAST_RINGS;
   return {
     frc: ndArray("float64", [rings, 3], Float64Array.from(table.flat())),
-    resolutionAngstrom: last < 0 ? Math.min(...shape) * pixelAngstrom : (2 * rings * pixelAngstrom) / (last + 1),
+    resolutionAngstrom: isResolved ? (2 * rings * pixelAngstrom) / (last + 1) : undefined,
     isAtPixelLimit: last === rings - 1,
   };
 }
 
-/** The halves share the whole run's probe and positions, and each starts from vacuum. */
+/** The halves are a chessboard's two colours. They share the whole run's probe and positions, and each starts from vacuum. */
 export async function measureResolution(
   whole: Problem,
   estimate: Estimate,
   passes: number,
-  readCounts: (change: FrameChange, control: Control) => Promise<Counts>,
+  readCounts: (isTaken: (position: number) => boolean, control: Control) => Promise<Counts>,
   control: Control,
 ): Promise<RingCorrelation> {
-  const { request, detector, layout, field } = whole;
-  const { background } = detector;
-  const problem = {
-    ...whole,
-    request: { ...request, fixedProbe: true, fixedPositions: true },
-    detector: {
-      ...detector,
-      dose: detector.dose / 2,
-      background: background && { ...background, rates: background.rates.map((rate) => rate / 2) },
-    },
-  };
-  const first = {
-    ...estimate,
-    logObject: new Float32Array(estimate.logObject.length),
-    background: estimate.background.map((electrons) => electrons / 2),
-    probe: estimate.probe.map((part) => part * Math.SQRT1_2),
-  };
+  const { request, layout, field } = whole;
+  const [, cols] = field.view.scanShape;
+  const problem = { ...whole, request: { ...request, fixedProbe: true, fixedPositions: true } };
+  const first = { ...estimate, logObject: new Float32Array(estimate.logObject.length) };
   const phases: NdArray<"float32">[] = [];
   for (const half of [0, 1]) {
-    using counts = await readCounts(halving(half, detector.countsPerElectron, request.seed), {
-      signal: control.signal,
-    });
+    const isTaken = (position: number): boolean => (Math.floor(position / cols) + (position % cols)) % 2 === half;
+    using counts = await readCounts(isTaken, { signal: control.signal });
     using solver = new Solver(problem, counts);
     await solver.begin(first, passes, control);
     await iterate(solver, partOf(control, half, 2));

@@ -1,17 +1,16 @@
 // Whether to believe a finished reconstruction. A falling loss proves little, so it is set against two others: that of
 // a model with no specimen in it, and that which the noise would leave.
-import { toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
-import { clamp, median, skewness } from "../../core/maths.ts";
-import { readPositions } from "../../dataset/stream.ts";
+import { clamp, median, skewness, sum } from "../../core/maths.ts";
 import { descanAt } from "../../instrument/geometry/descan.ts";
 import { PatternShifter } from "../../instrument/geometry/shift-pattern.ts";
 import { NO_SIGNAL } from "../../instrument/probe/given-probe.ts";
-import { sampleOf } from "./detector.ts";
+import { isUsual, readSignal, sampleOf } from "./detector.ts";
 import type { Images } from "./finish.ts";
 import { lossOf } from "./gradient/loss-kernels.ts";
 import { TALLIES } from "./gradient/model.ts";
 import type { Problem } from "./problem.ts";
+import { lossFromNoise } from "./response.ts";
 import type { Start } from "./start.ts";
 
 export interface Verdict {
@@ -20,11 +19,21 @@ export interface Verdict {
   readonly skewness: number;
 }
 
+interface Faintness {
+  /** Whether the patterns vary too little beyond their noise to measure the share. It is then only a lower bound. */
+  readonly isFaint: boolean;
+}
+
 /** A wrong start can explain two thirds. So can a right one on real data, but there the fit has vouched for it. */
 const LEAST_SHARE = { fitted: 0.5, given: 0.85 };
+/** Of the shot noise's loss. A signal under this cannot be measured on a sample. */
+const LEAST_SIGNAL = 0.02;
 const INVERTED_SKEWNESS = -0.5;
 /** In radians. Simulated crystals that reach it in one slice come out up to a third too weak. */
 const STRONG_PHASE = 2;
+
+const UNCONFIRMED =
+  "The signal is too faint against the detector's noise to confirm the probe that was given. Take a larger --region, or record more electrons.";
 
 /** `tallies` are those of the last pass, for the patterns at `positions`. */
 export async function judge(
@@ -33,18 +42,18 @@ export async function judge(
   positions: Int32Array,
   tallies: ArrayLike<number>,
   control: Control,
-): Promise<Verdict> {
-  const { view, backend, correction } = problem.field;
-  const { gains, means } = problem.detector;
+): Promise<Verdict & Faintness> {
+  const { field, model } = problem;
+  const { view, correction } = field;
+  const { gains, means, noise } = problem.detector;
   const isPoisson = problem.request.loss === "poisson";
-  const patterns = sampleOf(positions.length, means.length);
-  const frames = toFloat64(
-    await readPositions(
-      view,
-      backend,
-      patterns.map((pattern) => positions[pattern]),
-      control,
-    ),
+  const patterns = sampleOf(positions.length, means.length).filter((pattern) =>
+    isUsual(correction?.exposure?.[positions[pattern]] ?? 1),
+  );
+  const frames = await readSignal(
+    field,
+    patterns.map((pattern) => positions[pattern]),
+    control,
   );
   const shifter = new PatternShifter(view.detectorShape);
   const expected = new Float32Array(means);
@@ -62,14 +71,21 @@ export async function judge(
     const exposure = correction?.exposure?.[position] ?? 1;
     for (let pixel = 0; pixel < means.length; pixel++) {
       const gain = gains[pixel];
-      const electrons = frames[i * means.length + pixel] * exposure * gain;
-      if (gain > 0 && Number.isFinite(electrons))
-        ofMean += lossOf(Math.max(0, expected[pixel]), electrons, isPoisson).loss;
+      const signal = frames[i * means.length + pixel];
+      const isClipped = signal >= (model.saturation - (field.detector.dark?.[pixel] ?? 0)) * exposure;
+      if (gain > 0 && Number.isFinite(signal))
+        ofMean += lossOf(Math.max(0, expected[pixel]), signal * gain, isPoisson, noise, isClipped).loss;
     }
     ofModel += tallies[TALLIES * pattern];
   }
-  const signal = Math.max(ofMean - patterns.length * problem.noiseLoss, 0.02 * ofMean);
-  return { explainedShare: clamp((ofMean - ofModel) / signal, 0, 1), skewness: skewness(images.phase.data) };
+  const signal = ofMean - (1 + noise.error) * patterns.length * problem.noiseLoss;
+  const shotOnly = { ...noise, readVariance: 0 };
+  const least = LEAST_SIGNAL * patterns.length * sum(means.map((mean) => lossFromNoise(mean, isPoisson, shotOnly)));
+  return {
+    explainedShare: clamp((ofMean - ofModel) / Math.max(signal, least), 0, 1),
+    skewness: skewness(images.phase.data),
+    isFaint: signal < least,
+  };
 }
 
 /** The share of neighbouring pixels of a slice between which the phase jumps by over half a turn. */
@@ -94,15 +110,20 @@ export function checkScale({ phase }: Images, { request, detector }: Problem): s
 }
 
 export function doubtsOf(
-  { explainedShare, skewness }: Verdict,
+  { explainedShare, skewness, isFaint }: Verdict & Faintness,
   images: Images,
-  { request }: Problem,
-  { fitted, noSignal }: Start,
+  { request, detector }: Problem,
+  { fitted, noSignal, wasChecked }: Start,
 ): string[] {
   const moreSlices =
     request.slices === 1 ? "Give --thickness and --slices" : "Check --thickness, or take more --slices";
-  if (noSignal && explainedShare < LEAST_SHARE.given) return [NO_SIGNAL];
-  if (explainedShare < (fitted.length > 0 ? LEAST_SHARE.fitted : LEAST_SHARE.given))
+  // Where the noise is not known exactly, a faint signal's share may be all that fitting the noise gives.
+  const isUnmeasured = isFaint && detector.noise.error > 0;
+  if (noSignal && (isUnmeasured || explainedShare < LEAST_SHARE.given)) return [NO_SIGNAL];
+  // A fit sums over the whole scan, and so can judge a signal that single patterns hide.
+  const isLeftToFit = isFaint && explainedShare > 0 && (fitted.length > 0 || wasChecked);
+  if (isUnmeasured && fitted.length === 0 && !wasChecked) return [UNCONFIRMED];
+  if (!isLeftToFit && explainedShare < (fitted.length > 0 ? LEAST_SHARE.fitted : LEAST_SHARE.given))
     return [
       `The model explains only ${Math.round(100 * explainedShare)}% of how the patterns vary, so the phase may be wrong. ${moreSlices} if the specimen is thick, take more --modes if the source is not coherent, check the calibration, and leave out any --aberrations and --rotation to have them fitted.`,
     ];

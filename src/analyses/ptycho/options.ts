@@ -69,7 +69,7 @@ export const PTYCHO_OPTIONS = {
   frc: {
     kind: SWITCH,
     flag: "--frc",
-    help: "also measure the resolution by Fourier ring correlation, which reconstructs two halves of the counts",
+    help: "also measure the resolution by Fourier ring correlation, which reconstructs two halves of the positions",
   },
   checkpointSeconds: {
     kind: numberIn("seconds", 0),

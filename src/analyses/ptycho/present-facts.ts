@@ -1,6 +1,8 @@
 // The figures of a result, for the terminal and the report.
+
 import { formatLength, formatNumber, plural } from "../../core/text.ts";
 import { describeOrientation } from "../../instrument/dpc/orientation.ts";
+import { detectorFacts } from "../presentation/detector.ts";
 import { confidenceFacts, correctionFacts } from "../presentation/evidence.ts";
 import { aberrationFacts } from "../presentation/phase.ts";
 import { type Fact, rotationFact, shapeFacts } from "../presentation/presentation.ts";
@@ -17,6 +19,7 @@ export function factsOf(result: PtychoResult): Fact[] {
   const tilt = tiltMrad.some(Boolean) ? `; tilt ${tiltMrad.join(", ")} mrad` : "";
   const facts: (Fact | false | undefined)[] = [
     ...shapeFacts(result),
+    ...detectorFacts(results.detector),
     ...correctionFacts(results),
     ...aberrationFacts(aberrations, originOf),
     rotationFact(rotationDeg, transposed, originOf("rotation")),

@@ -4,11 +4,11 @@ import { descanAt } from "../../instrument/geometry/descan.ts";
 import type { Setting } from "../../instrument/probe/setting.ts";
 import { countDtypeOf } from "./counts.ts";
 import type { Detector } from "./detector.ts";
-import { lossOf } from "./gradient/loss-kernels.ts";
-import { type Model, PLACEMENT } from "./gradient/model.ts";
+import { type Model, NEVER_CLIPS, PLACEMENT } from "./gradient/model.ts";
 import { type Layout, layOut, onGrid } from "./layout.ts";
 import { propagatorOf, supportOf } from "./probe.ts";
 import type { Request } from "./request.ts";
+import { blurOf, lossFromNoise } from "./response.ts";
 
 export interface Problem {
   readonly field: BrightField;
@@ -24,20 +24,10 @@ export interface Problem {
   readonly noiseLoss: number;
 }
 
-/** Past this many electrons, a pixel's loss from noise alone no longer changes. */
-const MANY_ELECTRONS = 12;
-
-/** The mean loss of Poisson counts against their own mean. */
-function lossFromNoise(mean: number, poisson: boolean): number {
-  if (mean > MANY_ELECTRONS) return 1 / 4;
-  let total = 0;
-  for (let count = 0, chance = Math.exp(-mean); count < mean || chance > 1e-4; chance *= mean / ++count)
-    total += chance * lossOf(mean, count, poisson).loss;
-  return total;
-}
-
 export function poseProblem(field: BrightField, request: Request, detector: Detector, setting: Setting): Problem {
   const { view } = field;
+  const { dark, saturation } = field.detector;
+  const { noise } = detector;
   const { slices, modes } = request;
   const layout = layOut(field, setting);
   const { side, subpixels, origin, objectShape } = layout;
@@ -55,8 +45,16 @@ export function poseProblem(field: BrightField, request: Request, detector: Dete
     origin,
     dtype: countDtypeOf(view.dtype),
     gains: onGrid(layout, view.detectorShape, detector.gains),
+    darks: onGrid(layout, view.detectorShape, dark),
+    saturation: Math.min(saturation.value, NEVER_CLIPS),
+    readFloor: noise.readFloor,
+    unsharedNoise: noise.unsharedNoise,
+    blur: blurOf(field.detector, noise.noiseShare, side, subpixels),
   };
-  const noiseLoss = detector.means.reduce((total, mean) => total + lossFromNoise(mean, request.loss === "poisson"), 0);
+  const noiseLoss = detector.means.reduce(
+    (total, mean) => total + lossFromNoise(mean, request.loss === "poisson", noise),
+    0,
+  );
   return { field, request, detector, setting, layout, model, support, spacingAngstrom, noiseLoss };
 }
 

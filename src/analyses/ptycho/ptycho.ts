@@ -14,11 +14,11 @@ import { checkDisk } from "../../instrument/survey/survey.ts";
 import { dealBatches } from "./batches.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { checkDiskIsWhole, checkOverlap, checkProbeFits } from "./checks.ts";
-import { Counts, type FrameChange } from "./counts.ts";
+import { Counts } from "./counts.ts";
 import { denoise, type NoiseEvidence } from "./denoise.ts";
-import { measureDetector } from "./detector.ts";
+import { measureDetector, mending } from "./detector.ts";
 import { finish } from "./finish.ts";
-import { measureResolution } from "./frc.ts";
+import { measureResolution, NO_RESOLUTION } from "./frc.ts";
 import { iterate } from "./iterate.ts";
 import { checkScale, doubtsOf, judge } from "./judge.ts";
 import { probeDiameter } from "./layout.ts";
@@ -89,6 +89,7 @@ function resultSoFar(
     results: {
       confidence: "low",
       disk: field.geometry.disk,
+      detector: field.recordedDetector,
       ...correctionsOf(field.geometry),
       ...describeProbe(setting),
       fitted: start.fitted,
@@ -142,17 +143,18 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     : await findStart(field, options, request, stages, detector, checkSetting).catch(refuse);
   const { backend, spareBytes } = planMemory(field, request, [found.start.setting, found.start.rival ?? []].flat());
   const overlap = ((Math.PI / 4) * probeDiameter(field.aperture, found.start.fittedSetting) ** 2) / area(field.step);
-  const batches = dealBatches(view.scanShape, field.correction?.exposure, overlap, request.seed);
-  async function readCounts(change: FrameChange | undefined, control: Control): Promise<Counts> {
+  async function readCounts(isWanted: (position: number) => boolean, control: Control): Promise<Counts> {
+    const isTaken = (position: number): boolean => field.correction?.exposure?.[position] !== 0 && isWanted(position);
+    const batches = dealBatches(view.scanShape, isTaken, overlap, request.seed);
     using unlessRead = new DisposableStack();
-    const counts = unlessRead.use(new Counts(view, backend, batches, change));
+    const counts = unlessRead.use(new Counts(view, backend, batches, mending(field)));
     await counts.keep(spareBytes, control);
     unlessRead.move();
     return counts;
   }
 
   using held = new DisposableStack();
-  const counts = held.use(await stages.run("read", (control) => readCounts(undefined, control)));
+  const counts = held.use(await stages.run("read", (control) => readCounts(() => true, control)));
   const pose = (setting: Setting): Problem => poseProblem(field, request, detector, setting);
   const isOpen = !saved && (found.start.branchInDoubt || found.start.rival !== undefined);
   const start = isOpen
@@ -162,7 +164,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const solver = held.use(new Solver(problem, counts));
   const metrics = {
     subpixels: problem.layout.subpixels,
-    batches: batches.length,
+    batches: counts.batches.length,
     electronsPerPattern: detector.dose,
     cachedShare: counts.keptShare,
   };
@@ -196,6 +198,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     ...start.doubts,
     ...(start.branchInDoubt ? [BRANCH_DOUBT] : []),
     ...doubtsOf(verdict, arrays, problem, start),
+    ...(rings && !rings.resolutionAngstrom ? [NO_RESOLUTION] : []),
   ];
   const notes = [
     ...checkProbeFits(field, start.setting),
@@ -211,12 +214,15 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     ...record,
     results: {
       ...results,
-      ...verdict,
+      explainedShare: verdict.explainedShare,
+      skewness: verdict.skewness,
       confidence: doubts.length > 0 || field.inDoubt ? "low" : "high",
-      resolution: rings && { angstrom: rings.resolutionAngstrom, isAtPixelLimit: rings.isAtPixelLimit },
+      resolution: rings?.resolutionAngstrom
+        ? { angstrom: rings.resolutionAngstrom, isAtPixelLimit: rings.isAtPixelLimit }
+        : undefined,
     },
     arrays: { ...arrays, ...(rings && { frc: rings.frc }) },
-    warnings: [...field.warnings, ...doubts, ...notes],
+    warnings: [...field.warnings, ...(field.isSpoiled ? [] : doubts), ...notes],
     metrics: { ...metrics, resumedPasses },
     timing: stages.timing(),
   };

@@ -1,6 +1,7 @@
 import type { NdArray } from "../../core/arrays.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
+import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import type { Corrections } from "../../instrument/geometry/geometry.ts";
 import type { describeSetting } from "../../instrument/probe/setting.ts";
@@ -16,6 +17,8 @@ type Findings = Probe &
     /** In the start and in the result. `low` comes with a warning that says what would settle it. */
     readonly confidence: Confidence;
     readonly disk: Disk;
+    /** Absent in a bundle from before the detector was measured. */
+    readonly detector?: DetectorFindings;
     readonly corrected?: Corrections;
     /** The parameters of the start that were fitted. */
     readonly fitted: readonly string[];

@@ -192,7 +192,8 @@ export class Solver {
     if (!course || !this.#sound)
       throw new StemkitError("no-signal", "the reconstruction diverges, even with very short steps", {
         file: this.problem.field.view.acquisition.path,
-        nextStep: "Check --step, --semiangle, --voltage and --thickness, and leave out hot pixels with --mask",
+        nextStep:
+          "Screen it, and look at the detector's faults. If it has none, check --step, --semiangle, --voltage and --thickness",
       });
     await this.resume({ ...this.#sound, course, batch: 0 }, control);
   }

@@ -47,6 +47,8 @@ export interface Start {
   readonly branchInDoubt: boolean;
   /** Whether no probe explains the bright field better than noise does. */
   readonly noSignal?: boolean;
+  /** For values that were given: whether a sure fit was there to check them against. */
+  readonly wasChecked?: boolean;
   /** Another setting that fits nearly as well. */
   readonly rival?: Setting;
 }
@@ -71,7 +73,15 @@ async function startAsGiven({ field, pixelImages }: Reconstructor, request: Requ
   const { setting, doubts } = judge.isSure
     ? await judge.judge(request, byDpc, control)
     : { setting: withOrientation(request, byDpc), doubts: byDpc.doubts };
-  return { setting, fittedSetting: setting, fitted: [], doubts, branchInDoubt: false, noSignal: !judge.foundSignal };
+  return {
+    setting,
+    fittedSetting: setting,
+    fitted: [],
+    doubts,
+    branchInDoubt: false,
+    noSignal: !judge.foundSignal,
+    wasChecked: judge.isSure,
+  };
 }
 
 async function fitWhatIsMissing(
@@ -144,7 +154,7 @@ export function firstEstimate(problem: Problem, direct?: DirectPhase): Estimate 
       logObject[2 * voxel + 1] = phase[2 * (voxel % pixels)] / model.slices;
   }
   const opening = problem.request.fixedProbe
-    ? measuredOpening(layout, onGrid(layout, model.detectorShape, detector.means), model.gains)
+    ? measuredOpening(layout, onGrid(layout, model.detectorShape, detector.sharpMeans), model.gains)
     : idealOpening(layout);
   const atMidDepth = startingProbe(
     layout,

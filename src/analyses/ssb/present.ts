@@ -1,4 +1,5 @@
 import { formatNumber, plural } from "../../core/text.ts";
+import { detectorFacts } from "../presentation/detector.ts";
 import {
   confidenceFacts,
   correctionFacts,
@@ -33,6 +34,7 @@ export function present(result: SsbResult): Presentation {
           : "taken as 0";
   const facts = [
     ...shapeFacts(result),
+    ...detectorFacts(results.detector),
     ...correctionFacts(results),
     ...aberrationFacts(aberrations, originOf),
     rotationFact(rotationDeg, transposed, originOf("rotation")),

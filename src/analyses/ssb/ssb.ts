@@ -19,8 +19,10 @@ import {
   requireCalibration,
   samplingWarnings,
 } from "../../instrument/bright-field/bright-field.ts";
+import { directDoubts } from "../../instrument/bright-field/detector-harm.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { orientationByDpc } from "../../instrument/bright-field/orientation.ts";
+import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { type Corrections, correctionsOf } from "../../instrument/geometry/geometry.ts";
 import { GEOMETRY, type GeometryOptions } from "../../instrument/options.ts";
@@ -36,6 +38,8 @@ import { RECONSTRUCT_OPTIONS, type ReconstructOptions, type SsbOptions } from ".
 import { Reconstructor, type Wave } from "./reconstructor.ts";
 
 type SsbFindings = ReturnType<typeof describeSetting> & {
+  /** Absent in a bundle from before the detector was measured. */
+  readonly detector?: DetectorFindings;
   readonly corrected?: Corrections;
   /** In all that was given or estimated. `low` comes with a warning that says what would settle it. */
   readonly confidence: Confidence;
@@ -173,6 +177,7 @@ class Session implements SsbSession {
     const { upsample } = request;
     this.#reconstructor.checkRoomFor(upsample, request.loss);
     const { setting, wave, doubts, record, arrays } = await this.#solve(request, stages);
+    const allDoubts = directDoubts(field, doubts);
     const varianceLoss = request.loss
       ? await stages.run("loss", (control) => this.#reconstructor.loss(setting, upsample, control))
       : undefined;
@@ -182,8 +187,9 @@ class Session implements SsbSession {
       parameters: { ...request, calibration: field.calibration, ...this.#givenGeometry },
       backend: recordBackend(field.backend),
       results: {
-        confidence: doubts.length > 0 || field.inDoubt ? "low" : "high",
+        confidence: allDoubts.length > 0 || field.inDoubt ? "low" : "high",
         disk: this.disk,
+        detector: field.recordedDetector,
         ...correctionsOf(field.geometry),
         ...describeSetting(setting),
         upsample,
@@ -196,7 +202,7 @@ class Session implements SsbSession {
         mean_dp: ndArray("float64", field.view.detectorShape, field.survey.meanPattern.slice()),
         ...arrays,
       },
-      warnings: [...field.warnings, ...doubts, ...samplingWarnings(field, upsample)],
+      warnings: [...field.warnings, ...allDoubts, ...samplingWarnings(field, upsample)],
       metrics: {
         brightFieldPixels: field.pixels.length,
         termsEvaluated: wave.termsEvaluated,

@@ -4,20 +4,27 @@ import { chooseBackend, memoryBudget, type RunOptions } from "../../compute/choo
 import type { Calibration } from "../../core/calibration.ts";
 import type { Stages } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
+import { mean, sum } from "../../core/maths.ts";
 import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import { formatNumber } from "../../core/text.ts";
 import { type CalibrationOptions, calibrationWarnings } from "../../dataset/calibration.ts";
 import type { View } from "../../dataset/view.ts";
 import { DETECTOR_SETTING } from "../../io/formats/arina.ts";
+import { lessDark } from "../detector/model.ts";
+import { recordDetector } from "../detector/record.ts";
 import { wanderPx } from "../geometry/descan.ts";
 import { darkFieldsOf, exposureOf } from "../geometry/dpc-input.ts";
 import { measureGeometry, type PatternGeometry, roundingMatrix } from "../geometry/geometry.ts";
 import { type GeometryOptions, UPSAMPLINGS } from "../options.ts";
+import { partialBinWeights } from "../survey/partial-bins.ts";
 import { checkDisk, type Survey, survey } from "../survey/survey.ts";
 import { describeHotPixels, isBeamInDoubt, surveyWarnings } from "../survey/warnings.ts";
+import { harmOf } from "./detector-harm.ts";
 import type { BrightField } from "./field.ts";
-import { withBadPixels } from "./hot-pixels.ts";
+import { withBadPixels, withoutFaultyPixels } from "./hot-pixels.ts";
 import { surveyMemory } from "./memory-plan.ts";
+import { restorationOf, sharpened, withHolesFilled } from "./restoration.ts";
+import { refineByRim } from "./rim.ts";
 
 export interface BrightFieldOptions extends RunOptions, CalibrationOptions, GeometryOptions {}
 
@@ -85,9 +92,14 @@ function pixelsInDisk(view: View, { disk, ellipse }: PatternGeometry): { pixels:
   return { pixels: Uint32Array.from(pixels), offsets: Float64Array.from(offsets) };
 }
 
-function atFullExposure(meanPattern: Float64Array, exposure: Float64Array): Float64Array {
-  const exposed = exposure.reduce((total, weight) => total + (weight && 1 / weight), 0) / exposure.length;
-  return meanPattern.map((mean) => mean / exposed);
+/** The mean of the good frames, less the dark level, at the usual exposure, and with the disk held still. */
+function usualPattern(found: Survey, geometry: PatternGeometry, exposure: Float64Array | undefined): Float64Array {
+  const exposed = exposure ? mean(exposure.filter((weight) => weight > 0).map((weight) => 1 / weight)) : 1;
+  if (geometry.meanPattern === found.meanPattern) return found.signalPattern.map((signal) => signal / exposed);
+  // It is of a sample of frames, whose exposure is their own.
+  const aligned = lessDark(geometry.meanPattern, found.detector);
+  const scale = sum(found.signalPattern) / sum(aligned) / exposed || 1;
+  return aligned.map((signal) => scale * signal);
 }
 
 export async function findBrightField(
@@ -103,8 +115,9 @@ export async function findBrightField(
     survey(each, backend, checkDisk(options.disk), stages, surveyMemory(each, backend, options));
   let found = await surveyOf(selected);
   const leftOut = selected.policy === "keep" ? [] : found.search.hotPixels;
-  const view = leftOut.length > 0 ? withBadPixels(selected, leftOut) : selected;
-  if (view !== selected) found = await surveyOf(view);
+  const cooled = leftOut.length > 0 ? withBadPixels(selected, leftOut) : selected;
+  if (cooled !== selected) found = await surveyOf(cooled);
+  const view = withoutFaultyPixels(cooled, found.faults);
   if (!options.disk && !found.search.disk)
     throw noSignal(view, "its mean pattern shows no bright-field disk", "Screen it, or give --disk ROW,COL,RADIUS");
 
@@ -113,14 +126,28 @@ export async function findBrightField(
   const exposure = exposureOf(view, found);
   const aperture = apertureOf(calibration as Required<Calibration>, disk);
   const { pixels, offsets } = pixelsInDisk(view, geometry);
-  const meanPattern = exposure ? atFullExposure(geometry.meanPattern, exposure) : geometry.meanPattern;
+  const unrefined = usualPattern(found, geometry, exposure);
+  const { detector, floor } = refineByRim(found.detector, unrefined, view.detectorShape, view.badInView(), geometry);
+  const seen = unrefined.map((signal) => signal - floor);
+  const restoration = restorationOf(detector, found.faults.spikes, seen, pixels, partialBinWeights(view));
+  const signalPattern = restoration?.unclipped.length ? restoration.unclipped : seen;
+  const meanPattern = restoration
+    ? sharpened(withHolesFilled(signalPattern, view.detectorShape, view.badInView()), view.detectorShape, restoration)
+    : signalPattern;
   const means = Float64Array.from(pixels, (pixel) => meanPattern[pixel]);
   if (!means.every(Number.isFinite))
     throw noSignal(view, "its bright-field disk holds non-finite values", "Use --bad-pixels zero or median");
   if (!means.some((mean) => mean > 0))
     throw noSignal(view, "there are no counts in the bright-field disk", "Check --disk and --mask");
 
-  const warnings = [...surveyWarnings(view, found, options.disk !== undefined), ...calibrationWarnings(view, options)];
+  const harm = harmOf(detector, pixels, means);
+  // Screening's own warning of clipping speaks of sums, which take a clipped value as it is.
+  const unclipped = { ...found, detector: { ...detector, clipped: undefined } };
+  const warnings = [
+    ...surveyWarnings(view, unclipped, options.disk !== undefined),
+    ...harm.warnings,
+    ...calibrationWarnings(view, options),
+  ];
   if (leftOut.length > 0)
     warnings.push(`Treated as bad: ${describeHotPixels(leftOut)}. With a --mask of them, the file is read once less.`);
   if (voltageKv.origin === DETECTOR_SETTING)
@@ -145,7 +172,10 @@ export async function findBrightField(
     memoryBytes,
     survey: found,
     geometry,
-    correction: descan || exposure ? { descan, exposure, meanPattern } : undefined,
+    correction: descan || exposure || restoration ? { descan, exposure, restoration, meanPattern } : undefined,
+    detector,
+    recordedDetector: recordDetector(selected, detector, found),
+    signalPattern,
     calibration,
     aperture,
     step: stepAngstrom.value,
@@ -153,7 +183,8 @@ export async function findBrightField(
     frequencies: offsets.map((offset) => offset * aperture.pixel),
     means,
     darkFields: darkFieldsOf(found, exposure),
-    inDoubt: Boolean(declined) || isMiscalibrated || isBeamInDoubt(found, options.disk !== undefined),
+    isSpoiled: harm.spoils,
+    inDoubt: harm.spoils || Boolean(declined) || isMiscalibrated || isBeamInDoubt(found, options.disk !== undefined),
     warnings,
   };
 }

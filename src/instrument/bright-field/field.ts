@@ -4,13 +4,15 @@ import type { Aperture } from "../../compute/spectral.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { View } from "../../dataset/view.ts";
+import type { DetectorModel } from "../detector/model.ts";
+import type { DetectorFindings } from "../detector/record.ts";
 import type { DarkFields } from "../dpc/polarity.ts";
 import type { PatternGeometry } from "../geometry/geometry.ts";
 import type { Survey } from "../survey/survey.ts";
 import type { FrameCorrection } from "./corrected-frames.ts";
 
 export interface BrightField {
-  /** As the user selected it, which is what a result records. `view` is the same with its hot pixels marked as bad. */
+  /** As the user selected it, which is what a result records. `view` is the same with its hot and dead pixels marked as bad. */
   readonly selected: View;
   readonly view: View;
   readonly backend: Backend;
@@ -19,6 +21,11 @@ export interface BrightField {
   readonly geometry: PatternGeometry;
   /** Absent if the frames serve as they are. */
   readonly correction?: FrameCorrection;
+  /** The survey's, with what the disk's rim adds to it. */
+  readonly detector: DetectorModel;
+  readonly recordedDetector: DetectorFindings;
+  /** The mean pattern less the dark level, unclipped and at the usual exposure, but as blurred as the detector left it. */
+  readonly signalPattern: Float64Array;
   readonly calibration: Calibration;
   readonly aperture: Aperture;
   readonly step: Pair;
@@ -29,7 +36,9 @@ export interface BrightField {
   /** Their means over the scan. */
   readonly means: Float64Array;
   readonly darkFields: DarkFields;
-  /** Where the disk lies, its size, or how it wanders. `warnings` says which. */
+  /** By the detector. A method's own doubts would then blame the wrong cause, and are left unsaid. */
+  readonly isSpoiled: boolean;
+  /** That, or where the disk lies, its size, or how it wanders. `warnings` says which. */
   readonly inDoubt: boolean;
   readonly warnings: readonly string[];
 }

@@ -4,6 +4,7 @@ import { realPart } from "../../core/fft.ts";
 import { area } from "../../core/geometry.ts";
 import { skewness } from "../../core/maths.ts";
 import type { BrightField } from "../bright-field/field.ts";
+import { isScintillator } from "../bright-field/rim.ts";
 import { type DarkFieldWitness, isClear, type Match, type Prediction, reversed, strongerOf } from "../dpc/polarity.ts";
 import { type PhaseSpectrum, predictDarkField } from "./dark-field.ts";
 import type { Setting } from "./setting.ts";
@@ -66,9 +67,11 @@ export function chooseBranch(
   const sign = (trusted || !peaked ? darkField.correlation : skew) < 0 ? -1 : 1;
   const seconded = sign * far.significance >= 2 || (isClear(near) && sign * near.correlation > 0);
   const opposed = (resolved && sign * skew <= -PEAKED / 2) || sign * far.significance <= -4;
+  // A scintillator's read noise drowns a thin specimen's dark field, which then cannot second anything.
+  const isUnaided = isScintillator(field.detector) && !isClear(far) && Math.abs(skew) >= PLAINLY_PEAKED;
   return {
     flip: sign < 0,
-    clear: !opposed && (trusted !== undefined || (peaked && seconded)),
+    clear: !opposed && (trusted !== undefined || (peaked && (seconded || isUnaided))),
     darkField: sign < 0 ? reversed(darkField) : darkField,
     prediction: { ...prediction, values: prediction.values.map((value) => sign * value) },
     skewness: sign * skew,

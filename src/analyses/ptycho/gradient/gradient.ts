@@ -8,7 +8,7 @@ import { ArrayGradient, arrayGradientBytes } from "./on-arrays.ts";
 
 function tunedGradient(device: Device, arrays: DeviceArrays, model: Model, state: GradientState): Gradient {
   const { native } = device;
-  const { side, slices, modes, reach, objectShape, detectorShape, subpixels, origin, dtype } = model;
+  const { side, slices, modes, reach, objectShape, detectorShape, subpixels, origin, dtype, blur } = model;
   const handleOf = (array: DeviceArray): Address => nativeBufferOf(arrays, array).handle;
   using held = new DisposableStack();
   const plan = device.made(native.sk_multislice_create(device.handle, side, slices, modes, reach, ...objectShape));
@@ -18,6 +18,13 @@ function tunedGradient(device: Device, arrays: DeviceArrays, model: Model, state
   device.check(
     native.sk_multislice_set_detector(plan, ...detectorShape, subpixels, ...origin, dtypeCode(dtype), gains),
   );
+  const { darks, saturation, readFloor, unsharedNoise } = model;
+  const levels = Float32Array.of(saturation, readFloor, unsharedNoise);
+  device.check(native.sk_multislice_set_response(plan, new Float32Array(darks), levels));
+  if (blur)
+    device.check(
+      native.sk_multislice_set_blur(plan, new Float32Array(blur.spreading), new Float32Array(blur.sharpening)),
+    );
   device.check(
     native.sk_multislice_set_state(
       plan,
@@ -60,5 +67,5 @@ export function gradientBytes(
 ): number {
   const { side, slices, modes } = sizes;
   if (!nativeDeviceOf(arrays)) return arrayGradientBytes(sizes);
-  return threads * side * side * (8 * modes * (slices + 2) + 27 * slices + 12);
+  return threads * side * side * (8 * modes * (slices + 2) + 27 * slices + 20);
 }

@@ -1,7 +1,7 @@
 // The multislice model, and what its gradient is. Counts are in electrons, and N is the side of a wave.
 //
 //   psi_1 = IFFT(probe × the shift's ramp),   exit_s = psi_s O_s,   psi_(s+1) = IFFT(FFT(exit_s) × propagator) / N²
-//   model = glow × background + the sum over modes and subpixels of |FFT(exit_S × the descan's ramp) / N²|²
+//   model = glow × background + the sum over subpixels of blur(the sum over modes of |FFT(exit_S × the descan's ramp) / N²|²)
 //
 // Neither transform divides, and the probe is a spectrum, so a wave's mean intensity is the dose of a pattern.
 import type { DeviceArray } from "../../../compute/arrays/arrays.ts";
@@ -10,7 +10,24 @@ import type { Pair } from "../../../core/geometry.ts";
 
 export type CountDtype = "uint8" | "uint16" | "uint32" | "float32";
 
-export interface Model {
+export interface PixelNoise {
+  /** Electrons that are added to the model and the counts alike, so that their shot noise stands for the read noise. */
+  readonly readFloor: number;
+  /** A pixel's variance over its mean, which is under 1 if the detector blurs. */
+  readonly unsharedNoise: number;
+}
+
+/** Transfers, for each frequency of a pattern's own transform. */
+export interface Blur {
+  readonly spreading: Float64Array;
+  /**
+   * What the loss's slopes go back through. `spreading` would give its exact gradient. But neighbours share their noise,
+   * so the likelihood's gradient has fine fringes that are as strong as the read noise allows.
+   */
+  readonly sharpening: Float64Array;
+}
+
+export interface Model extends PixelNoise {
   /** 16 times a product of 2, 3, 5 and 7. */
   readonly side: number;
   readonly slices: number;
@@ -28,6 +45,11 @@ export interface Model {
   readonly dtype: CountDtype;
   /** For each frequency of a wave: electrons for each count, or 0 to leave it out. So is a count that is not finite. */
   readonly gains: Float64Array;
+  /** For each frequency of a wave: the counts without electrons. */
+  readonly darks: Float64Array;
+  /** A count this high means "at least". */
+  readonly saturation: number;
+  readonly blur?: Blur;
 }
 
 /** Gradients are derivatives by the conjugate, and are added to what is there. */
@@ -45,6 +67,9 @@ export interface GradientState {
   /** For each pattern: its loss, and the derivatives of that by the row and the column of its position. */
   readonly tallies: DeviceArray<"f32">;
 }
+
+/** The largest float32. A shader cannot be given infinity. */
+export const NEVER_CLIPS = 3.4028234663852886e38;
 
 export const TALLIES = 3;
 

@@ -3,11 +3,20 @@ import type { DeviceArray, DeviceArrays, Fft } from "../../../compute/arrays/arr
 import { INTENSITY, MULTIPLY, SHIFT_PROBE, TRANSMIT } from "../../../compute/arrays/wave-kernels.ts";
 import { sizeOf } from "../../../core/arrays.ts";
 import type { Control } from "../../../core/control.ts";
+import { toComplex } from "../../../core/fft.ts";
 import { area } from "../../../core/geometry.ts";
 import { clamp } from "../../../core/maths.ts";
 import { COPY_WAVES, DESCAN_WAVES, GATHER_OBJECT, GATHER_PROBE, SUM_SPANS, TALLY_COLUMNS } from "./kernels.ts";
-import { APPLY_SLOPES, COMPARE_COUNTS } from "./loss-kernels.ts";
-import { type Gradient, type GradientState, type Model, type Patterns, PLACEMENT, TALLIES } from "./model.ts";
+import { APPLY_SLOPES, COMPARE_COUNTS, REAL_PARTS, TO_COMPLEX } from "./loss-kernels.ts";
+import {
+  type Blur,
+  type Gradient,
+  type GradientState,
+  type Model,
+  type Patterns,
+  PLACEMENT,
+  TALLIES,
+} from "./model.ts";
 
 const WAVE_BYTES = 128 * 2 ** 20;
 const MOST_PATTERNS = 128;
@@ -16,7 +25,7 @@ const MOST_PATTERNS_ON_A_GPU = 512;
 type Sizes = Pick<Model, "side" | "slices" | "modes">;
 
 function bytesPerPattern({ side, slices, modes }: Sizes): number {
-  return side * side * (8 * modes * (slices + 1) + 12);
+  return side * side * (8 * modes * (slices + 1) + 20);
 }
 
 function patternsAtOnce(sizes: Sizes, batchBytes?: number): number {
@@ -44,9 +53,10 @@ export class ArrayGradient implements Gradient {
   readonly #atOnce: number;
   readonly #fft: Fft;
   readonly #exits: DeviceArray<"complex">[];
-  readonly #own: Record<"waves" | "factors" | "shifts" | "descans" | "scales", DeviceArray<"complex">> &
-    Record<"gains" | "intensities" | "losses" | "slopes" | "shares", DeviceArray<"f32">> &
+  readonly #own: Record<"waves" | "factors" | "shifts" | "descans" | "scales" | "responses", DeviceArray<"complex">> &
+    Record<"intensities" | "losses" | "slopes" | "shares", DeviceArray<"f32">> &
     Record<"corners" | "windows", DeviceArray<"u32">>;
+  readonly #blur?: Record<"spreading" | "sharpening" | "spectra", DeviceArray<"complex">>;
   readonly #held: DisposableStack;
 
   constructor(arrays: DeviceArrays, model: Model, state: GradientState) {
@@ -66,7 +76,7 @@ export class ArrayGradient implements Gradient {
       factors: held.use(arrays.upload("complex", model.propagator)),
       shifts: held.use(arrays.allocate("complex", patterns)),
       descans: held.use(arrays.allocate("complex", patterns)),
-      gains: held.use(arrays.upload("f32", model.gains)),
+      responses: held.use(arrays.upload("complex", toComplex(model.gains, model.darks))),
       scales: held.use(arrays.allocate("complex", patterns)),
       losses: held.use(arrays.allocate("f32", patterns * side * side)),
       intensities: held.use(arrays.allocate("f32", patterns * side * side)),
@@ -74,6 +84,11 @@ export class ArrayGradient implements Gradient {
       shares: held.use(arrays.allocate("f32", patterns * TALLIES * side)),
       corners: held.use(arrays.allocate("u32", patterns)),
       windows: held.use(arrays.allocate("u32", 2 * patterns)),
+    };
+    this.#blur = model.blur && {
+      spreading: held.use(arrays.upload("complex", toComplex(model.blur.spreading))),
+      sharpening: held.use(arrays.upload("complex", toComplex(model.blur.sharpening))),
+      spectra: held.use(arrays.allocate("complex", patterns * side * side)),
     };
     this.#held = held.move();
   }
@@ -101,6 +116,26 @@ export class ArrayGradient implements Gradient {
     return { threads: (Math.max(...tops) + side - boxTop) * boxCols, boxTop, boxLeft, boxCols };
   }
 
+  /** Takes each pattern's image through one of the blur's transfers, into the intensities. Without a blur it stays. */
+  async #filtered(
+    images: DeviceArray<"f32">,
+    transfer: keyof Blur,
+    patterns: number,
+    control: Control,
+  ): Promise<DeviceArray<"f32">> {
+    if (!this.#blur) return images;
+    const { spectra, [transfer]: factors } = this.#blur;
+    const period = this.#model.side ** 2;
+    const threads = patterns * period;
+    await this.#arrays.launch(TO_COMPLEX, { threads }, { reals: images, values: spectra }, control);
+    await this.#fft.forward(spectra, control, patterns);
+    const scaling = { threads, period, scale: 1 / period, conjugated: false };
+    await this.#arrays.launch(MULTIPLY, scaling, { factors, waves: spectra }, control);
+    await this.#fft.inverse(spectra, control, patterns);
+    await this.#arrays.launch(REAL_PARTS, { threads }, { values: spectra, reals: this.#own.intensities }, control);
+    return this.#own.intensities;
+  }
+
   async #addSome(
     { counts, placements, first }: Patterns,
     firstFrame: number,
@@ -111,8 +146,20 @@ export class ArrayGradient implements Gradient {
     const { side, slices, modes, reach, objectShape, detectorShape, subpixels, origin, dtype } = this.#model;
     const { object, probe, objectGradient, illumination, probeGradient, background, backgroundGradient, tallies } =
       this.#state;
-    const { waves, factors, shifts, descans, gains, scales, intensities, losses, slopes, shares, corners, windows } =
-      this.#own;
+    const {
+      waves,
+      factors,
+      shifts,
+      descans,
+      responses,
+      scales,
+      intensities,
+      losses,
+      slopes,
+      shares,
+      corners,
+      windows,
+    } = this.#own;
     const [objectRows, objectCols] = objectShape;
     const patterns = placements.length / PLACEMENT.length;
     const pixels = side * side;
@@ -144,7 +191,11 @@ export class ArrayGradient implements Gradient {
       await forward();
     }
 
+    const { saturation, readFloor, unsharedNoise } = this.#model;
     const detector = {
+      saturation,
+      readFloor,
+      unsharedNoise,
       rows: detectorShape[0],
       cols: detectorShape[1],
       originRow: origin[0],
@@ -155,16 +206,23 @@ export class ArrayGradient implements Gradient {
     };
     const comparing = { threads: patterns * pixels, side, subpixels, ...detector, poisson };
     await arrays.launch(INTENSITY, { ...comparing, pixels, modes }, { waves, patterns: intensities }, control);
+    await this.#filtered(intensities, "spreading", patterns, control);
     await arrays.launch(
       COMPARE_COUNTS,
       comparing,
-      { counts, gains, scales, background, intensities, losses, slopes },
+      { counts, responses, scales, background, intensities, losses, slopes },
       control,
     );
     await arrays.launch(
       APPLY_SLOPES,
       { threads: patterns * pixels, modes, pixels },
-      { slopes, scales, waves, backgroundGradient },
+      {
+        slopes,
+        factors: await this.#filtered(slopes, "sharpening", patterns, control),
+        scales,
+        waves,
+        backgroundGradient,
+      },
       control,
     );
 
