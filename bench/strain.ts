@@ -1,5 +1,5 @@
-// Strain maps beside py4DSTEM's disk search: the error on a known answer, and the time.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+// Strain maps beside py4DSTEM's disk search: the error on a known answer, and the time. Then the error through real detectors.
+import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openBundle } from "../mod.ts";
 import { mean, median } from "../src/core/maths.ts";
@@ -18,6 +18,15 @@ const SCANS = [
   { title: "5e4, descan, beam stop", rotationDeg: 0, flags: "--dose 5e4 --lattice 130 --descan 3 --beam-stop" },
 ];
 const MAPS = ["strain_rr", "strain_cc", "strain_rc", "lattice_rotation"] as const;
+/** Each records the first scan again. The last is a counter with faults. */
+const CAMERAS = [
+  "empad",
+  "undarkened",
+  "scintillator",
+  "phosphor",
+  "shallow-counter",
+  "counter --bad-frames 6 --spikes 1 --dead 10 --flicker 0.02",
+];
 const LEAST_RATIO = 15;
 const MOST_LEFT_OUT = 0.02;
 
@@ -25,6 +34,8 @@ interface Outcome {
   readonly seconds: number;
   readonly error: number;
   readonly leftOut: number;
+  /** The root mean square of the errors that were stated. */
+  readonly stated?: number;
 }
 
 function printedBy(command: readonly string[]): string {
@@ -37,6 +48,15 @@ async function simulated({ rotationDeg, flags }: (typeof SCANS)[number]): Promis
   const words = `--rotation=${rotationDeg} ${flags}`;
   const { path } = await specimenOf(`nanobeam-${Bun.hash.crc32(words)}`, words, "nanobeam");
   return path.replace(/\.npy$/, "");
+}
+
+async function recorded(source: string, camera: string): Promise<string> {
+  const prefix = `${source}-${camera.split(" ")[0]}`;
+  if (existsSync(`${prefix}_truth.json`)) return prefix;
+  const script = join(import.meta.dirname, "simulators", "camera.py");
+  printedBy([await pythonOf("screening"), script, `${source}.npy`, `${prefix}.npy`, ...camera.split(" ")]);
+  for (const ending of ["_probe.npy", "_strain.npy", "_truth.json"]) copyFileSync(source + ending, prefix + ending);
+  return prefix;
 }
 
 async function ours(prefix: string, rotationDeg: number, rounds: number, out: string): Promise<Outcome> {
@@ -58,7 +78,9 @@ async function ours(prefix: string, rotationDeg: number, rounds: number, out: st
   const truth = decodeNpy(readFileSync(`${prefix}_strain.npy`), prefix).data;
   const misses = MAPS.flatMap((name) => [...arrays[name].data]).map((value, at) => value - Number(truth[at]));
   const squares = misses.filter(Number.isFinite).map((miss) => miss * miss);
+  const stated = MAPS.flatMap((name) => [...arrays[`${name}_error`].data]).filter(Number.isFinite);
   return {
+    stated: Math.sqrt(mean(stated.map((error) => error * error))),
     seconds: median(times.slice(1)),
     error: Math.sqrt(mean(squares)),
     leftOut: 1 - squares.length / misses.length,
@@ -74,7 +96,7 @@ async function theirs(prefix: string): Promise<Outcome> {
   return { seconds, error: Math.hypot(...errors) / Math.sqrt(errors.length), leftOut };
 }
 
-/** Prints a table, and says whether every target was met. */
+/** Prints two tables, and says whether every target was met. */
 export async function compareStrain(rounds: number): Promise<boolean> {
   using held = new DisposableStack();
   const out = join(scratchFolder(held), "bundle");
@@ -91,5 +113,16 @@ export async function compareStrain(rounds: number): Promise<boolean> {
     met &&= own.error <= peer.error && own.leftOut <= MOST_LEFT_OUT && ratio >= LEAST_RATIO;
   }
   printTable(["Scan", "Error", "py4DSTEM's", "Left out", "Time", "py4DSTEM's", "As fast"], rows);
+  const source = await simulated(SCANS[0]);
+  const cameraRows: string[][] = [];
+  for (const camera of CAMERAS) {
+    const prefix = await recorded(source, camera);
+    const own = await ours(prefix, SCANS[0].rotationDeg, 0, out);
+    const peer = await theirs(prefix);
+    const errors = [own.error, own.stated ?? 0, peer.error].map((error) => error.toFixed(4));
+    cameraRows.push([camera.split(" ")[0], ...errors, `${(100 * own.leftOut).toFixed(1)}%`]);
+    met &&= own.error <= peer.error && own.leftOut <= MOST_LEFT_OUT;
+  }
+  printTable(["Detector", "Error", "As stated", "py4DSTEM's", "Left out"], cameraRows);
   return met;
 }

@@ -9,7 +9,6 @@ enum : unsigned { kMostBuffers = 7u };
 enum : unsigned { kUnsigned = 0u };
 enum : unsigned { kSigned = 1u };
 enum : unsigned { kReal = 2u };
-#define kRootOffset (1.25e-1f)
 enum : unsigned { kNonFinite = 0u };
 enum : unsigned { kOverflow = 1u };
 enum : unsigned { kFirstFrame = 2u };
@@ -33,11 +32,6 @@ enum : unsigned { kProbeFloats = 57u };
 enum : unsigned { kChiPowers = 7u };
 #define kLeastGamma (1e-3f)
 #define kLeastTurns (1e-6f)
-enum : unsigned { kFineTapValues = 7u };
-enum : unsigned { kFoundValues = 4u };
-enum : unsigned { kNewtonSteps = 3u };
-#define kLeastLevel (5e-2f)
-#define kUnsurePull (2.5e-1f)
 #define kLeastLog (-4e+0f)
 #define kMostLog (1e+0f)
 enum : unsigned { kMasksAtOnce = 4u };

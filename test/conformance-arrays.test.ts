@@ -15,44 +15,7 @@ const signed = (index, side) => (2 * index < side ? index : index - side);
 /** For each kernel: its parameters, and those arrays that cannot be noise. */
 const ORIGINS = Int32Array.from({ length: 301 }, (_, i) => ((i * 37) % 41) - 20);
 const positive = (length) => noise(new Random(2), length).map((value) => 0.1 + Math.abs(value));
-/** Two frames of 13 × 15 with a spot each, and the taps of a filter that answers to such spots. */
-const SPOTS = Float32Array.from({ length: 2 * 196 }, (_, i) => {
-  const frame = Math.floor(i / 196);
-  return 1 + 90 * Math.exp(-((Math.floor((i % 196) / 15) - 6.3 + frame) ** 2 + (((i % 196) % 15) - 7.2) ** 2) / 6);
-});
-const SPOT_TAPS = Array.from({ length: 25 }, (_, i) => [Math.floor(i / 5) - 2, (i % 5) - 2]).map(([down, across]) => {
-  const weight = (4 - down * down - across * across) / 12;
-  return [down, across, weight, weight * weight, down / 80, across / 80, 0.02];
-});
 const KERNEL_CASES = {
-  fillMasked: [{ threads: 3 * 2, masked: 2, stride: 12 }, { pixels: Uint32Array.of(5, 4, 7, 1, 9, 6, 4, 7, 2, 10) }],
-  binRoots: [
-    { threads: 3 * 4 * 5, stride: 222, cols: 17, bin: 3, binnedRows: 4, binnedCols: 5, gain: 0.5, offset: 0.3 },
-  ],
-  scoreBins: [
-    { threads: 3 * 7 * 9, rows: 7, cols: 9, tapCount: 25 },
-    { taps: Float32Array.from(SPOT_TAPS.flatMap((tap) => tap.slice(0, 3))) },
-  ],
-  markTops: [{ threads: 3 * 5, rows: 11, cols: 13, threshold: 1, mostShoulder: 0.4 }],
-  refineDisks: [
-    {
-      ...{ threads: 5, stride: 196, rows: 13, cols: 15, tapCount: 25, mostSteps: 2, gain: 2, offset: 1 },
-      ...{
-        edgeThreshold: 2,
-        leastCurvature: 0.1,
-        mostShade: 0.8,
-        shadePullPx: 0.4,
-        unitErrorPx: 1.2,
-        leastCounts: 0.1,
-      },
-    },
-    {
-      frames: SPOTS,
-      places: Uint32Array.of(0, 97, 0, 65, 1, 99, 1, 0, 1, 194),
-      taps: Float32Array.from(SPOT_TAPS.flat()),
-      usable: new Uint32Array(195).fill(1),
-    },
-  ],
   copyWaves: [{ threads: 301 }],
   descanWaves: [{ threads: 3 * 2 * 100, side: 10, modes: 2, sign: -1 }],
   compareCounts: [

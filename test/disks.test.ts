@@ -72,7 +72,7 @@ test("the thresholds follow a camera's gain, offset and read noise, and pass ove
   const faults = new Map([...random.sample(8700, 30)].map((pixel, i) => [pixel, i % 2 ? 6e4 : 0]));
   const scan = withCounts(plain(), (count, at) => faults.get(at % 8700) ?? 100 + 7.3 * count + 12 * random.normal());
   const result = await disks(scan);
-  expect(result.results.noise.gain / 7.3).toBeCloseTo(1, 0);
+  expect(result.results.detector.pedestal.value / 100).toBeCloseTo(1, 1);
   expect(judged(result, plain().truth)).toMatchObject({
     found: expect.closeTo(21, 0),
     falseShare: 0,
@@ -138,7 +138,7 @@ const works = once(async () => {
   const view = viewOf(
     nanobeam({ scanShape: [1, 5], detectorShape: [61, 67], centre: [29.4, 35.1], radiusPx: 5.2 }).scan,
   );
-  const { search } = await planSearch(view, reference, {}, {});
+  const [search] = (await planSearch(view, reference, {}, {})).searches;
   const standIns = [30 * 67 + 31, 30 * 67 + 30, 30 * 67 + 32, 29 * 67 + 31, 31 * 67 + 31, 0.4, 0.3, 0.2, 0.1];
   const centres = [29.4, 35.1, 29.4, 35.1, 30, 35, -3, 70, 29, 34.5];
   const masked = Array.from({ length: 61 * 67 }, (_, pixel) => Number(pixel % 13 === 0));

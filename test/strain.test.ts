@@ -82,7 +82,7 @@ test("without a rotation or a reference, it says so and takes the median lattice
   expect([results.frame, warnings]).toEqual(["detector", [expect.stringContaining("detector's axes")]]);
 });
 
-test("vacuum, glass, other grains and other phases give NaN, and the reference chooses the grain", async () => {
+test("vacuum, glass and other phases give NaN, and the reference chooses the phase", async () => {
   const columns = [
     "vacuum",
     "glass",
@@ -98,11 +98,12 @@ test("vacuum, glass, other grains and other phases give NaN, and the reference c
   const on = (col) => ({ reference: { rows: [0, 4], cols: [col, col + 1] } });
   const fittedColumns = ({ arrays }) =>
     MAPS.map((name) => Array.from(arrays[name].data, (value) => (Number.isNaN(value) ? "." : "#")).join(""));
-  expect(fittedColumns(await strain(found))).toEqual(Array(4).fill("...###...".repeat(4)));
+  expect(fittedColumns(await strain(found))).toEqual(Array(4).fill("...#####.".repeat(4)));
   expect(fittedColumns(await strain(found, { ...on(3), maxRotationDeg: 12, maxStrain: 0.02 }))[0]).toBe(
     "...##.#..".repeat(4),
   );
-  expect(fittedColumns(await strain(found, on(7)))[0]).toBe(".......#.".repeat(4));
+  expect(fittedColumns(await strain(found, { ...on(7), maxRotationDeg: 5 }))[0]).toBe(".......#.".repeat(4));
+  expect(fittedColumns(await strain(found, on(8)))[0]).toBe("........#".repeat(4));
   expect((await failureOf(strain(found, on(0)))).message).toContain("the reference region has no Bragg disks");
 });
 

@@ -55,7 +55,7 @@ def basis_of(peaks: Any, power: float) -> Any:
     fitted = np.r_[[[0, 0]], guess.T]
     for reach in (5, 2, 1):
         near = np.hypot(*(places - design @ fitted).T) < reach
-        if np.linalg.matrix_rank(design[near]) < 3:
+        if near.sum() < 3 or np.linalg.matrix_rank(design[near]) < 3:
             return np.full((2, 2), np.nan)
         weights = (near * peaks["intensity"] ** (power / 2))[:, None]
         fitted = np.linalg.lstsq(design * weights, places * weights, rcond=None)[0]
@@ -84,7 +84,7 @@ def main() -> None:
     grid = {"corrPower": (0.25, 0.5, 0.75), "surround": (2, 4), "least": (0.005, 0.05)}
     trials = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     errors = [judged(search(frames[::4, ::5], trial)[0], truth[:, ::4, ::5])["errors"] for trial in trials]
-    print(json.dumps(trials[int(np.argmin(np.linalg.norm(errors, axis=1)))]))
+    print(json.dumps(trials[int(np.nanargmin(np.linalg.norm(errors, axis=1)))]))
 
 
 main()

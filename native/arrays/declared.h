@@ -7,20 +7,15 @@
 #define KERNEL(name) SIGNATURE_##name
 
 struct ApplySlopesParameters { u32 threads; u32 modes; u32 pixels; };
-struct BinRootsParameters { u32 threads; u32 stride; u32 cols; u32 bin; u32 binnedRows; u32 binnedCols; float gain; float offset; };
 struct CompareCountsParameters { u32 threads; u32 side; u32 subpixels; u32 rows; u32 cols; u32 originRow; u32 originCol; u32 countBytes; u32 isFloat; u32 firstCount; u32 poisson; float saturation; float readFloor; float unsharedNoise; };
 struct CopyWavesParameters { u32 threads; };
 struct DescanWavesParameters { u32 threads; u32 side; u32 modes; float sign; };
-struct FillMaskedParameters { u32 threads; u32 masked; u32 stride; };
 struct FilterSlicesParameters { u32 threads; u32 rows; u32 cols; u32 slices; float amplitudeGain; };
 struct GatherObjectParameters { u32 threads; u32 side; u32 modes; u32 patterns; u32 objectRows; u32 objectCols; u32 slice; u32 boxTop; u32 boxLeft; u32 boxCols; };
 struct GatherProbeParameters { u32 threads; u32 side; u32 reach; u32 patterns; };
 struct IntensityParameters { u32 threads; u32 pixels; u32 modes; };
-struct MarkTopsParameters { u32 threads; u32 rows; u32 cols; float threshold; float mostShoulder; };
 struct MultiplyParameters { u32 threads; u32 period; float scale; u32 conjugated; };
 struct RealPartsParameters { u32 threads; };
-struct RefineDisksParameters { u32 threads; u32 stride; u32 rows; u32 cols; u32 tapCount; u32 mostSteps; float gain; float offset; float edgeThreshold; float leastCurvature; float mostShade; float shadePullPx; float unitErrorPx; float leastCounts; };
-struct ScoreBinsParameters { u32 threads; u32 rows; u32 cols; u32 tapCount; };
 struct ShiftProbeParameters { u32 threads; u32 rows; u32 cols; u32 modes; float scale; };
 struct SsbPhaseParameters { u32 threads; float level; };
 struct SsbSpectrumParameters { u32 threads; float scale; };
@@ -35,20 +30,15 @@ struct TransmitParameters { u32 threads; u32 rows; u32 cols; u32 modes; u32 obje
 struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float amplitudePenalty; float depthPenalty; };
 
 #define SIGNATURE_applySlopes SIGNATURE(applySlopes, ApplySlopesParameters, IN(float, slopes, 1), IN(float, factors, 2), IN(Complex, scales, 3), OUT(Complex, waves, 4), OUT(float, backgroundGradient, 5))
-#define SIGNATURE_binRoots SIGNATURE(binRoots, BinRootsParameters, IN(float, frames, 1), OUT(float, roots, 2))
 #define SIGNATURE_compareCounts SIGNATURE(compareCounts, CompareCountsParameters, IN(u32, counts, 1), IN(Complex, responses, 2), IN(Complex, scales, 3), IN(float, background, 4), IN(float, intensities, 5), OUT(float, losses, 6), OUT(float, slopes, 7))
 #define SIGNATURE_copyWaves SIGNATURE(copyWaves, CopyWavesParameters, IN(Complex, waves, 1), OUT(Complex, copies, 2))
 #define SIGNATURE_descanWaves SIGNATURE(descanWaves, DescanWavesParameters, IN(Complex, descans, 1), OUT(Complex, waves, 2))
-#define SIGNATURE_fillMasked SIGNATURE(fillMasked, FillMaskedParameters, IN(u32, pixels, 1), IN(float, weights, 2), OUT(float, frames, 3))
 #define SIGNATURE_filterSlices SIGNATURE(filterSlices, FilterSlicesParameters, IN(u32, rings, 1), IN(float, mixings, 2), IN(float, boosts, 3), IN(Complex, spectra, 4), OUT(Complex, filtered, 5))
 #define SIGNATURE_gatherObject SIGNATURE(gatherObject, GatherObjectParameters, IN(u32, windows, 1), IN(Complex, exits, 2), IN(Complex, waves, 3), OUT(Complex, gradient, 4), OUT(float, illumination, 5))
 #define SIGNATURE_gatherProbe SIGNATURE(gatherProbe, GatherProbeParameters, IN(Complex, shifts, 1), OUT(Complex, waves, 2), OUT(Complex, gradient, 3))
 #define SIGNATURE_intensity SIGNATURE(intensity, IntensityParameters, IN(Complex, waves, 1), OUT(float, patterns, 2))
-#define SIGNATURE_markTops SIGNATURE(markTops, MarkTopsParameters, IN(float, scores, 1), OUT(u32, tops, 2))
 #define SIGNATURE_multiply SIGNATURE(multiply, MultiplyParameters, IN(Complex, factors, 1), OUT(Complex, waves, 2))
 #define SIGNATURE_realParts SIGNATURE(realParts, RealPartsParameters, IN(Complex, values, 1), OUT(float, reals, 2))
-#define SIGNATURE_refineDisks SIGNATURE(refineDisks, RefineDisksParameters, IN(float, frames, 1), IN(u32, places, 2), IN(float, taps, 3), IN(u32, usable, 4), OUT(float, found, 5))
-#define SIGNATURE_scoreBins SIGNATURE(scoreBins, ScoreBinsParameters, IN(float, roots, 1), IN(float, taps, 2), OUT(float, scores, 3))
 #define SIGNATURE_shiftProbe SIGNATURE(shiftProbe, ShiftProbeParameters, IN(Complex, probe, 1), IN(Complex, shifts, 2), OUT(Complex, waves, 3))
 #define SIGNATURE_ssbPhase SIGNATURE(ssbPhase, SsbPhaseParameters, OUT(Complex, wave, 1), OUT(float, phase, 2))
 #define SIGNATURE_ssbSpectrum SIGNATURE(ssbSpectrum, SsbSpectrumParameters, IN(i32, origins, 1), IN(float, sums, 2), OUT(Complex, spectrum, 3))
@@ -64,20 +54,15 @@ struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float a
 
 #define SK_EACH_ARRAY_KERNEL(X) \
   X(applySlopes) \
-  X(binRoots) \
   X(compareCounts) \
   X(copyWaves) \
   X(descanWaves) \
-  X(fillMasked) \
   X(filterSlices) \
   X(gatherObject) \
   X(gatherProbe) \
   X(intensity) \
-  X(markTops) \
   X(multiply) \
   X(realParts) \
-  X(refineDisks) \
-  X(scoreBins) \
   X(shiftProbe) \
   X(ssbPhase) \
   X(ssbSpectrum) \
@@ -91,7 +76,6 @@ struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float a
   X(transmit) \
   X(weighGradient)
 
-#include "disks.h"
 #include "ptycho_gradient.h"
 #include "ptycho_step.h"
 #include "ssb.h"

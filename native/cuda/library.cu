@@ -10,7 +10,7 @@ using u64 = uint64_t;
 using i32 = int32_t;
 using i64 = int64_t;
 
-// Seven groups a multiprocessor leave each thread 72 registers, which refineDisks needs.
+// Seven groups a multiprocessor leave each thread 72 registers, which is enough for every kernel.
 #define SIGNATURE(name, Parameters, ...) \
   __global__ void __launch_bounds__(kGroup, 7) kernel_##name(const Parameters p, __VA_ARGS__)
 #define THREAD (blockIdx.x * kGroup + threadIdx.x)

@@ -1,13 +1,10 @@
 // The tuned version of src/analyses/disks/search.ts, which explains the method and the parameters.
-#include "disks/coarse.h"
+#include "disks/blobs.h"
 #include "disks/responses.h"
+#include "disks/summit.h"
 
 namespace sk {
 namespace {
-
-#define FUNCTION inline
-FUNCTION float squareRoot(float value) { return std::sqrt(value); }
-#include "../../arrays/summit.h"
 
 class DiskSearch {
  public:
@@ -17,10 +14,13 @@ class DiskSearch {
       : rows(int(setup.rows)),
         cols(int(setup.cols)),
         image(rows, cols, reachOf(setup.array("edge")) + 4),
-        coarse(setup),
+        blobs(setup),
         hill(image, setup.array("edge")),
         measures(setup, image.stride),
         usable(setup.array("usable", setup.rows * setup.cols)),
+        dark(setup.array("dark").begin(), setup.array("dark").end()),
+        hasRim(setup.number("hasRim") != 0),
+        newtonSteps(int(setup.number("newtonSteps"))),
         mostSteps(int(setup.number("mostSteps"))),
         gain(setup.number("gain")),
         offset(setup.number("offset")),
@@ -29,29 +29,40 @@ class DiskSearch {
         mostShade(setup.number("mostShade")),
         shadePull(setup.number("shadePullPx")),
         unitError(setup.number("unitErrorPx")),
-        apart(float(setup.number("apartPx"))),
+        shadePerSlope(setup.number("shadePerSlope")),
+        edgeNoise(setup.number("edgeNoise")),
+        mostShoulder(setup.number("mostShoulder")),
+        leastNeighbour(setup.number("leastNeighbour")),
+        radius(setup.number("radiusPx")),
+        leastLevel(setup.number("leastLevel")),
+        unsurePull(setup.number("unsurePull")),
+        middleNoise(setup.number("middleNoise")),
+        middleShading(setup.number("middleShading")),
+        floor(float(setup.number("floor"))),
+        apart(float(std::max(2., radius))),
         leastCounts(float(setup.number("leastCounts"))) {
+    require(dark.empty() || dark.size() == setup.rows * setup.cols, "the dark level is not of the frame's shape");
     const std::vector<double> &given = setup.array("standIns");
     for (size_t at = 0; at + 9 <= given.size(); at += 9) {
       for (size_t i = 0; i < 5; i++)
         require(given[at + i] >= 0 && given[at + i] < double(rows) * cols, "a stand-in lies outside the frame");
-      StandIn standIn{image.at(int(given[at]) / cols, int(given[at]) % cols), {}, {}};
-      for (size_t i = 0; i < 4; i++)
-        standIn.sources[i] = int32_t(given[at + 1 + i]), standIn.weights[i] = float(given[at + 5 + i]);
+      const auto pixelAt = [&](size_t i) { return image.at(int(given[at + i]) / cols, int(given[at + i]) % cols); };
+      StandIn standIn{pixelAt(0), {}, {}};
+      for (size_t i = 0; i < 4; i++) standIn.sources[i] = pixelAt(1 + i), standIn.weights[i] = float(given[at + 5 + i]);
       standIns.push_back(standIn);
     }
   }
 
   void operator()(const float *frame, size_t, std::vector<float> &results) {
-    for (int row = 0; row < rows; row++) std::copy_n(frame + ptrdiff_t(row) * cols, cols, image.at(row, 0));
-    for (const auto &[pixel, sources, weights] : standIns)
-      *pixel = weights[0] * frame[sources[0]] + weights[1] * frame[sources[1]] + weights[2] * frame[sources[2]] +
-               weights[3] * frame[sources[3]];
-    image.repeatEdges();
+    makeReady(frame);
     hill.forget();
     found.clear();
-    for (auto [row, col] : coarse.placesIn(image))
-      if (climb(row, col) && usable[ptrdiff_t(row) * cols + col] != 0) measure(row, col);
+    for (const Blobs::Top &top : blobs.topsIn(image)) {
+      if (hasRim && blobs.shoulderOf(top) < mostShoulder && placeByEdge(top)) continue;
+      double row, col;
+      if (!blobs.findMiddle(top, row, col) || isSpike(top, nearest(row), nearest(col))) continue;
+      if (hasRim || !placeByEdge(top)) placeByMiddle(top, row, col);
+    }
     for (const Found &disk : found)
       if (!isBeaten(disk)) results.insert(results.end(), {disk.row, disk.col, disk.counts, disk.error});
   }
@@ -59,12 +70,33 @@ class DiskSearch {
  private:
   struct StandIn {
     float *pixel;
-    int32_t sources[4];
+    const float *sources[4];
     float weights[4];
   };
   struct Found {
     float row, col, counts, error;
   };
+
+  static int nearest(double place) { return int(std::floor(place + 0.5)); }
+
+  void makeReady(const float *frame) {
+    const float least = floor;
+    const int count = cols;
+    for (int row = 0; row < rows; row++) {
+      const float *const from = frame + ptrdiff_t(row) * cols;
+      float *const to = image.at(row, 0);
+#pragma omp simd
+      for (int col = 0; col < count; col++) to[col] = from[col] < least ? least : from[col];
+      if (dark.empty()) continue;
+      const float *const level = dark.data() + ptrdiff_t(row) * cols;
+#pragma omp simd
+      for (int col = 0; col < count; col++) to[col] -= level[col];
+    }
+    for (const auto &[pixel, sources, weights] : standIns)
+      *pixel =
+          weights[0] * *sources[0] + weights[1] * *sources[1] + weights[2] * *sources[2] + weights[3] * *sources[3];
+    image.repeatEdges();
+  }
 
   bool climb(int &row, int &col) {
     for (int step = 0; step <= mostSteps && row >= 0 && col >= 0 && row < rows && col < cols; step++) {
@@ -82,27 +114,53 @@ class DiskSearch {
     return false;
   }
 
-  void measure(int row, int col) {
+  bool placeByEdge(const Blobs::Top &top) {
+    int row = top.row * blobs.bin + blobs.bin / 2, col = top.col * blobs.bin + blobs.bin / 2;
+    if (!climb(row, col) || usable[ptrdiff_t(row) * cols + col] == 0) return false;
     const float *const middle = hill.around(row, col, 2);
     Heights heights;
     for (int down = -2; down <= 2; down++) std::copy_n(middle + down * kLanes - 2, 5, heights.rows[down + 2].at);
-    const Summit summit = summitOf(heights);
-    if (!summit.isFound) return;
+    const Summit summit = summitOf(heights, newtonSteps);
+    if (!summit.isFound) return false;
     const DiskMeasures::Values measured = measures.at(image.at(row, col));
-    const double strength = summit.height / std::sqrt(gain * std::max(measured.level + offset, kLeastLevel * gain));
-    const double down = measured.shadeDown / summit.height, across = measured.shadeAcross / summit.height;
+    const double variance = edgeNoise * gain * std::max(measured.level + offset, leastLevel * gain);
+    const double strength = summit.height / (top.spread * std::sqrt(variance));
+    const double down = (measured.shadeDown - shadePerSlope * (middle[kLanes] - middle[-kLanes]) / 2) / summit.height;
+    const double across = (measured.shadeAcross - shadePerSlope * (middle[1] - middle[-1]) / 2) / summit.height;
     const double shade = std::sqrt(down * down + across * across);
-    if (!(strength > threshold && summit.curvature > leastCurvature * summit.height && shade < mostShade)) return;
-    const double ofNoise = unitError / strength, ofShade = kUnsurePull * shadePull * shade;
+    if (!(strength > threshold && summit.curvature > leastCurvature * summit.height && shade < mostShade)) return false;
+    const double ofNoise = unitError / strength, ofShade = unsurePull * shadePull * shade;
     found.push_back({float(row + double(summit.down) - shadePull * down),
                      float(col + double(summit.across) - shadePull * across),
                      std::max(leastCounts * summit.height, measured.counts),
                      float(std::sqrt(ofNoise * ofNoise + ofShade * ofShade))});
+    return true;
+  }
+
+  void placeByMiddle(const Blobs::Top &top, double row, double col) {
+    if (usable[ptrdiff_t(nearest(row)) * cols + nearest(col)] == 0) return;
+    const float counts = measures.at(image.at(nearest(row), nearest(col))).counts;
+    if (!(counts > 0)) return;
+    const double ofNoise = middleNoise * top.spread / top.score;
+    found.push_back({float(row), float(col), counts,
+                     float(radius * std::sqrt(ofNoise * ofNoise + middleShading * middleShading))});
+  }
+
+  bool isSpike(const Blobs::Top &top, int row, int col) {
+    const int bin = blobs.bin;
+    const float *brightest = image.at(row, col);
+    for (int r = std::max(0, row - bin); r <= std::min(rows - 1, row + bin); r++)
+      for (int c = std::max(0, col - bin); c <= std::min(cols - 1, col + bin); c++)
+        if (*image.at(r, c) > *brightest) brightest = image.at(r, c);
+    const double background = gain * blobs.countsOf(top.level) / (bin * bin) - offset;
+    const float neighbour = std::max({brightest[-image.stride], brightest[-1], brightest[1], brightest[image.stride]});
+    return leastNeighbour > 0 && neighbour - background < leastNeighbour * (*brightest - background);
   }
 
   // Disks come nearly row by row, so only the neighbours in the list can be close.
   bool isBeaten(const Found &disk) const {
-    const float farRows = apart + 2 * float(mostSteps + 2 + std::fabs(shadePull) * mostShade);
+    const float farRows =
+        apart + 2 * float(std::max(mostSteps + 2 + std::fabs(shadePull) * mostShade, blobs.reachPx()));
     const auto beats = [&](const Found &other, bool onTies) {
       const float down = disk.row - other.row, across = disk.col - other.col;
       return down * down + across * across < apart * apart &&
@@ -118,13 +176,17 @@ class DiskSearch {
 
   const int rows, cols;
   Padded image;
-  CoarseSearch coarse;
+  Blobs blobs;
   Hill hill;
   const DiskMeasures measures;
   const double *const usable;
-  const int mostSteps;
+  const std::vector<float> dark;
+  const bool hasRim;
+  const int newtonSteps, mostSteps;
   const double gain, offset, threshold, leastCurvature, mostShade, shadePull, unitError;
-  const float apart, leastCounts;
+  const double shadePerSlope, edgeNoise, mostShoulder, leastNeighbour, radius;
+  const double leastLevel, unsurePull, middleNoise, middleShading;
+  const float floor, apart, leastCounts;
   std::vector<StandIn> standIns;
   std::vector<Found> found;
 };

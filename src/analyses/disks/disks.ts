@@ -1,4 +1,5 @@
 // The Bragg disks of every pattern: a look at a sample, one pass, and the direct beam among what it found.
+import type { Backend } from "../../compute/backend.ts";
 import { chooseBackend } from "../../compute/choose.ts";
 import { fromFloat64, type NdArray, ndArray, type TypedArray, toFloat32, toFloat64 } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
@@ -10,20 +11,33 @@ import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource, sha256 } from "../../dataset/provenance.ts";
 import { readPositions } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
-import type { Disk } from "../../instrument/beam/bands.ts";
+import { bandMask, type Disk } from "../../instrument/beam/bands.ts";
 import { type Ellipse, ellipseOf } from "../../instrument/beam/outline.ts";
+import { mend } from "../../instrument/detector/faults.ts";
+import { type DetectorFindings, recordDetector } from "../../instrument/detector/record.ts";
+import { detectorWarnings } from "../../instrument/detector/warnings.ts";
+import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import type { Descan } from "../../instrument/geometry/descan.ts";
+import { partialBinWeights } from "../../instrument/survey/partial-bins.ts";
+import { judge, type SearchEvidence } from "./doubts.ts";
+import { SPOT_RADIUS_PX } from "./filters.ts";
 import { darkFieldImage, mapOfDisks } from "./images.ts";
 import { DisksMemory } from "./memory.ts";
 import type { Noise } from "./noise.ts";
 import type { DisksOptions } from "./options.ts";
 import { findOrigins, gridOf } from "./origins.ts";
-import { findPeaks, type Peaks } from "./peaks.ts";
-import { planSearch, USUAL_THRESHOLD } from "./plan.ts";
+import { findPeaks, type Peaks, without } from "./peaks.ts";
+import { planSearch } from "./plan.ts";
 import { reachOf } from "./rules.ts";
+import { USUAL_THRESHOLD } from "./setting.ts";
 import { valuesOf } from "./vacuum.ts";
 
-export interface DisksFindings {
+/** Bundles from before the confidence was judged lack it, its evidence, `detector` and `edge`. */
+export interface DisksFindings extends Partial<SearchEvidence> {
+  readonly detector?: DetectorFindings;
+  readonly confidence?: Confidence;
+  /** Disks have a sharp edge. Spots have a soft one, and their radius is at half their height. */
+  readonly edge?: "sharp" | "soft";
   /** The direct beam in the middle of the scan, and the radius of every disk. */
   readonly disk: Disk;
   /** Whether the direct beam's own disk was found in less than half of the patterns, as under a beam stop. */
@@ -62,6 +76,8 @@ export type DisksResult = Result<"disks", DisksFindings, DisksArrays>;
 export type WithDisks = Result<"disks" | "strain", DisksFindings, DisksArrays>;
 
 const SAMPLE_PATTERNS = 4;
+/** Small disks are sought as spots. They are known by a direct beam that has a rim, and their radius within this. */
+const SAME_RADIUS_PX = 0.3;
 
 export function peaksOf({ peaks, peak_errors, peak_offsets }: DisksArrays): Peaks {
   return { values: peaks.data, errorsPx: peak_errors.data, offsets: toFloat64(peak_offsets.data) };
@@ -85,6 +101,12 @@ export function run(dataset: Dataset, options: DisksOptions): Promise<DisksResul
   return findDisks(dataset, options, new Stages(options));
 }
 
+/** The search has no version for a GPU, which was slower at it than the cores that feed one. */
+async function backendFor(options: DisksOptions): Promise<Backend> {
+  const chosen = await chooseBackend(options);
+  return chosen.name === "reference" || chosen.name === "cpu" ? chosen : chooseBackend({ ...options, backend: "cpu" });
+}
+
 /** `laterBytes` of the budget are kept for what is made of them. */
 export async function findDisks(
   dataset: Dataset,
@@ -95,36 +117,54 @@ export async function findDisks(
   const view = viewOf(dataset);
   const { scanShape, detectorShape } = view;
   const memory = new DisksMemory(view, options, laterBytes);
-  const backend = await memory.begin(await chooseBackend(options));
-  const { search, template, masked, beam } = await stages.run("template", ({ signal }) =>
+  const backend = await memory.begin(await backendFor(options));
+  const { searches, template, masked, beam, detector, meanPattern } = await stages.run("template", ({ signal }) =>
     planSearch(view, backend, options, { signal }),
   );
-  const { peaks, nonFinite } = await stages.run("search", (control) =>
-    findPeaks(view, backend, search, control, (found, done) => memory.check(backend, search, found, done)),
+  const beamMask = bandMask(detectorShape, beam.disk, 0, beam.disk.radiusPx);
+  const { sums, nonFinite, ...searched } = await stages.run("search", (control) =>
+    findPeaks(view, backend, searches, beamMask, control, (found, done) =>
+      memory.check(backend, searches, found, done),
+    ),
   );
   const { radiusPx } = template.outline;
-  const origins = await stages.run("origins", () => findOrigins(peaks, scanShape, beam, radiusPx));
+  const brightField = { mask: beamMask, sums: sums.beam, radiusPx: beam.disk.radiusPx };
+  const passed = { meanPattern, moments: sums, brightField, binWeights: partialBinWeights(view) };
+  const mended = await stages.run("faults", ({ signal }) => mend(view, backend, { signal }, detector, passed));
+  const peaks = without(searched.peaks, mended.faults.badFrames);
+  const hotPixels = beam.hotPixels.map(([row, col]) => row * detectorShape[1] + col);
+  const faults = { ...mended.faults, hotPixels, deadPixels: [] };
+  const record = recordDetector(view, detector, { faults, disk: beam.disk, signalPattern: mended.signalPattern });
+  const origins = await stages.run("origins", () =>
+    findOrigins(peaks, scanShape, { place: [beam.disk.row, beam.disk.col], position: beam.position }, radiusPx),
+  );
   const samples = gridOf(scanShape, SAMPLE_PATTERNS);
   const places = Int32Array.from(samples, ([row, col]) => row * scanShape[1] + col);
   const patterns = await readPositions(view, backend, places, { signal: options.signal });
 
-  const warnings = [...view.warnings, ...calibrationWarnings(view, options)];
   const count = peaks.errorsPx.length;
   const [row, col] = origins.centre;
-  if (beam.doubtful)
-    warnings.push(
-      `The direct beam is in doubt, and taken to be at (${row.toFixed(1)}, ${col.toFixed(1)}). Check the map of all disks, or give --disk.`,
-    );
-  if (count - origins.seen < 0.5 * area(scanShape))
-    warnings.push(
-      "Most patterns have no Bragg disks. The specimen is not crystalline there, or its disks overlap or are lost in the noise.",
-    );
-  const searchWarnings = [...warnings];
+  const { evidence, doubts, notes } = judge(peaks, origins, beam.doubtful);
+  // Clipping and a longer exposure spoil sums, but hardly move a disk.
+  const searchWarnings = [
+    ...view.warnings,
+    ...calibrationWarnings(view, options),
+    ...doubts,
+    ...notes,
+    ...detectorWarnings({
+      ...record,
+      clipped: undefined,
+      faults: record.faults && { ...record.faults, edgeExposures: [1, 1] },
+    }),
+  ];
+  const warnings = [...searchWarnings];
   const darkFields = (options.darkFields ?? []).map((place, i) => {
     const image = darkFieldImage(peaks, origins, place, radiusPx);
     if (sum(image) === 0) warnings.push(`No disk lies at (${place.join(", ")}), so dark_field_${i + 1} is empty.`);
     return [`dark_field_${i + 1}`, ndArray("float32", scanShape, image)];
   });
+  const isSmallAperture =
+    beam.edge === "sharp" && radiusPx < SPOT_RADIUS_PX && Math.abs(radiusPx - beam.disk.radiusPx) < SAME_RADIUS_PX;
   const side = 2 * reachOf(template.values) + 1;
   return {
     operation: "disks",
@@ -133,11 +173,15 @@ export async function findDisks(
     backend: recordBackend(backend),
     results: {
       disk: { row, col, radiusPx },
+      edge: template.isSpot && !isSmallAperture ? "soft" : "sharp",
+      confidence: doubts.length > 0 ? "low" : "high",
+      ...evidence,
+      detector: record,
       beamHidden: origins.seen < area(scanShape) / 2,
       descan: origins.descan,
       ellipse: ellipseOf(template.outline),
       template: options.probe ? "probe" : options.vacuum ? "vacuum" : "data",
-      noise: { gain: search.gain, offset: search.offset },
+      noise: { gain: searches[0].gain, offset: searches[0].offset },
       maskedPixels: sum(masked),
       samples,
       searchWarnings,

@@ -1,41 +1,27 @@
 // The pixels that say nothing of the specimen: bad, hot, or in a beam stop's shadow. Their borders must not be taken
 // for a disk's edge, so their neighbours stand in for them, and a disk that they cut too deeply is left out.
 import { area, type Pair } from "../../core/geometry.ts";
-import { fillPixels, findSpikes } from "../../instrument/beam/clean-pattern.ts";
-import { quantile } from "../../instrument/beam/pattern.ts";
-import { longRadiusPx, SPOT_RADIUS_PX, type Template } from "./filters.ts";
+import { type DiskSearch, unusablePixels } from "../../instrument/beam/find-disk.ts";
+import { grown } from "../../instrument/beam/shadow.ts";
+import type { DetectorModel } from "../../instrument/detector/model.ts";
+import { longRadiusPx, type Template } from "./filters.ts";
 import { reachOf } from "./rules.ts";
 
-/** A shadow is darker than this share of the pattern's dimmest quarter. */
-const SHADOW_SHARE = 0.15;
-/** With fewer counts in such a pixel, noise would pass for a shadow. */
-const LEAST_COUNTS = 20;
+/** A shadow is outlined at half its depth, and an integrating detector spreads it over about so many pixels more. */
+const PENUMBRA_PX = 1;
+/** What leaks past a stop this near to the beam is its glow, cut into blobs. */
+const GLOW = { radii: 3.2, leastPx: 10 };
 /** Of the edge filter's squared weights, the share that may fall on masked pixels. */
 const MOST_HIDDEN = 0.12;
 
-/** `countStep` is what one count adds to a pixel's mean. Spots are as small as hot pixels, so those must be named. */
-export function maskedPixels(
-  mean: Float64Array,
-  shape: Pair,
-  bad: Uint8Array,
-  countStep: number,
-  radiusPx: number,
-  hotPixels: readonly Pair[],
-): Uint8Array {
-  const masked = bad.slice();
-  const filled = fillPixels(mean, shape, bad);
-  const dim = quantile(filled, 0.25);
-  if (dim > LEAST_COUNTS * countStep)
-    for (let pixel = 0; pixel < masked.length; pixel++) if (filled[pixel] < SHADOW_SHARE * dim) masked[pixel] = 1;
-  for (const [row, col] of hotPixels) masked[row * shape[1] + col] = 1;
-  if (radiusPx >= SPOT_RADIUS_PX)
-    for (const pixel of findSpikes(fillPixels(filled, shape, masked), shape, LEAST_COUNTS * countStep))
-      masked[pixel] = 1;
-  return masked;
+export function maskedPixels(seen: DiskSearch, bad: Uint8Array, shape: Pair, { kind }: DetectorModel): Uint8Array {
+  const shadow = seen.shadow && kind !== "counting" ? grown(seen.shadow, shape, PENUMBRA_PX) : seen.shadow;
+  return unusablePixels({ ...seen, shadow }, bad, shape);
 }
 
 /** Each masked pixel takes from the nearest sound one in each of four directions, the more the nearer. */
 export function standInsFor(masked: Uint8Array, [rows, cols]: Pair): number[] {
+  if (!masked.includes(1)) return [];
   const nearest = [-1, 1, -cols, cols].map((step) => {
     const found = new Int32Array(masked.length);
     for (let i = 0; i < masked.length; i++) {
@@ -64,6 +50,7 @@ export function usableCentres(
   shape: Pair,
   { outline }: Template,
   edge: ArrayLike<number>,
+  hiddenBeam?: Pair,
 ): Uint8Array {
   const [rows, cols] = shape;
   const reach = reachOf(edge);
@@ -96,5 +83,9 @@ export function usableCentres(
   for (let row = margin; row < rows - margin; row++)
     for (let at = row * cols + margin; at < (row + 1) * cols - margin; at++)
       usable[at] = Number(hidden[at] < MOST_HIDDEN);
-  return usable;
+  if (!hiddenBeam) return usable;
+  const glowPx = Math.max(GLOW.leastPx, GLOW.radii * outline.radiusPx);
+  return usable.map((isUsable, at) =>
+    (Math.floor(at / cols) - hiddenBeam[0]) ** 2 + ((at % cols) - hiddenBeam[1]) ** 2 < glowPx ** 2 ? 0 : isUsable,
+  );
 }

@@ -9,11 +9,10 @@ import { glanceAt } from "../../instrument/survey/glance.ts";
 import type { DisksOptions } from "./options.ts";
 import { gridOf } from "./origins.ts";
 import { BYTES_PER_PEAK, countPeaks } from "./peaks.ts";
-import { planSearch } from "./plan.ts";
-import type { Search } from "./rules.ts";
+import { planSearch, type Searches } from "./plan.ts";
 
-/** The origins, the offsets, and their pictures. */
-const BYTES_PER_POSITION = 64;
+/** The origins, the offsets, their pictures, and the frames' sums while bad ones are sought. */
+const BYTES_PER_POSITION = 160;
 /** An image of the scan, and its picture in a report. */
 export const BYTES_PER_MAP_PIXEL = 12;
 const COUNTED_POSITIONS = 256;
@@ -47,12 +46,12 @@ export class DisksMemory {
     return planReading(this.#view, backend, this.#options, this.#workWith(peaks)).backend;
   }
 
-  async #countIn(view: View, backend: Backend, search: Search): Promise<number> {
+  async #countIn(view: View, backend: Backend, searches: Searches): Promise<number> {
     const places = Int32Array.from(
       gridOf(view.scanShape, COUNTED_POSITIONS),
       ([row, col]) => row * view.scanShape[1] + col,
     );
-    return (await countPeaks(view, backend, search, places, { signal: this.#options.signal })) / places.length;
+    return (await countPeaks(view, backend, searches, places, { signal: this.#options.signal })) / places.length;
   }
 
   /** The back end to search with. */
@@ -60,17 +59,17 @@ export class DisksMemory {
     if (this.#holds(0)) return this.#plan(backend, 0);
     const { threshold, signal } = this.#options;
     const peaksPerPosition = await glanceAt(this.#view, backend, async (small, frugal) =>
-      this.#countIn(small, frugal, (await planSearch(small, frugal, { threshold }, { signal })).search),
+      this.#countIn(small, frugal, (await planSearch(small, frugal, { threshold }, { signal })).searches),
     );
     return this.#plan(backend, MARGIN * (peaksPerPosition ?? 0) * area(this.#view.scanShape));
   }
 
   /** Refuses as soon as it is likely that the disks will not fit. */
-  async check(backend: Backend, search: Search, peaks: number, positionsDone: number): Promise<void> {
+  async check(backend: Backend, searches: Searches, peaks: number, positionsDone: number): Promise<void> {
     const positionsLeft = area(this.#view.scanShape) - positionsDone;
     if (this.#holds(peaks * (1 + positionsLeft / positionsDone))) return;
     // The first rows may be all crystal, or all vacuum.
-    this.#peaksPerPosition ??= await this.#countIn(this.#view, backend, search);
+    this.#peaksPerPosition ??= await this.#countIn(this.#view, backend, searches);
     const toCome = this.#peaksPerPosition * positionsLeft;
     if (!this.#holds(peaks + toCome)) this.#plan(backend, peaks + MARGIN * toCome);
   }

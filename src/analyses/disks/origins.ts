@@ -1,28 +1,31 @@
 // Where the direct beam is in each pattern: its own disk if that shows, and else the point about which the others pair up.
 import { forEachIndex } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import { LeastSquares } from "../../core/linear-algebra.ts";
 import { median } from "../../core/maths.ts";
-import { type Descan, descanAt } from "../../instrument/geometry/descan.ts";
+import { type Descan, descanAt, fitSurface, type Sighting } from "../../instrument/geometry/descan.ts";
 import type { Peaks } from "./peaks.ts";
 
 /** The direct beam in the middle of the scan, and how it wanders from there. */
-export interface BeamPlane {
+export interface BeamSurface {
   readonly centre: Pair;
   readonly descan: Descan;
 }
 
-export interface Origins extends BeamPlane {
+export interface Origins extends BeamSurface {
   readonly rows: Float32Array;
   readonly cols: Float32Array;
   /** In how many patterns the direct beam's own disk was found. */
   readonly seen: number;
 }
 
-const FITTED_POSITIONS = 1024;
+const FITTED_POSITIONS = 256;
+/** Noise leaves hardly any origin so many times as far from the surface as the median one. */
+const STRAY_MEDIANS = 4;
+/** The pairs about a beam place it better than a disk of this error does. */
+const VAGUE_PX = 1;
 const MOST_PAIRED = 48;
 
-export function beamAt({ centre, descan }: BeamPlane, scanShape: Pair, position: Pair): Pair {
+export function beamAt({ centre, descan }: BeamSurface, scanShape: Pair, position: Pair): Pair {
   const [down, across] = descanAt(descan, scanShape, position);
   return [centre[0] + down, centre[1] + across];
 }
@@ -73,41 +76,26 @@ function midpointNear(
 
 function originNear(peaks: Peaks, position: number, guess: Pair, reachPx: number): Pair | undefined {
   const peak = peakNear(peaks, position, guess, reachPx);
-  return peak < 0
-    ? midpointNear(peaks, position, guess, reachPx)
-    : [peaks.values[3 * peak], peaks.values[3 * peak + 1]];
+  const own: Pair | undefined = peak < 0 ? undefined : [peaks.values[3 * peak], peaks.values[3 * peak + 1]];
+  return own && peaks.errorsPx[peak] < VAGUE_PX ? own : (midpointNear(peaks, position, guess, reachPx) ?? own);
 }
 
-/** The plane through most of some origins. `plane` is a guess at it, which stays if there are none. */
-export function fitBeamPlane(
-  origins: readonly { position: Pair; place: Pair }[],
-  scanShape: Pair,
-  guess: BeamPlane,
-): BeamPlane {
-  let plane = guess;
-  for (let round = 0; round < 3 && origins.length > 0; round++) {
-    const misses = origins.map(({ position, place }) => {
-      const [row, col] = beamAt(plane, scanShape, position);
-      return Math.hypot(place[0] - row, place[1] - col);
+/** The surface through most of some sightings. Those that miss `guess`, and then the surface itself, by far are left out. */
+function fitBeamSurface(sightings: readonly Sighting[], scanShape: Pair, guess: BeamSurface): BeamSurface {
+  let surface = guess;
+  for (let round = 0; round < 2; round++) {
+    const misses = sightings.map(({ position, centre }) => {
+      const [row, col] = beamAt(surface, scanShape, position);
+      return Math.hypot(centre[0] - row, centre[1] - col);
     });
-    const scalePx = 2 * median(misses) + 0.01;
-    const [ofRow, ofCol] = [0, 1].map((axis) => {
-      const fit = new LeastSquares(3);
-      // A line scan fixes one slope only: this holds the other at 0.
-      fit.add([1, 0, 0], 0, 1e-6);
-      fit.add([0, 1, 0], 0, 1e-6);
-      for (const [i, { position, place }] of origins.entries()) {
-        const shares = [(position[0] + 0.5) / scanShape[0] - 0.5, (position[1] + 0.5) / scanShape[1] - 0.5, 1];
-        fit.add(shares, place[axis], 1 / (1 + (misses[i] / scalePx) ** 2));
-      }
-      return fit.solve() ?? [0, 0, plane.centre[axis]];
-    });
-    plane = {
-      centre: [ofRow[2], ofCol[2]],
-      descan: { downScanPx: [ofRow[0], ofCol[0]], acrossScanPx: [ofRow[1], ofCol[1]] },
-    };
+    const mostPx = STRAY_MEDIANS * median(misses) + 0.1;
+    const { centre, descan } = fitSurface(
+      sightings.filter((_, i) => misses[i] <= mostPx),
+      scanShape,
+    );
+    surface = { centre, descan };
   }
-  return plane;
+  return surface;
 }
 
 /** About `most` positions, evenly spread. */
@@ -132,27 +120,27 @@ export function findOrigins(
   const away = ([row, col]: Pair): number =>
     Math.hypot((row - known.position[0]) / scanRows, (col - known.position[1]) / scanCols);
   const sample = gridOf(scanShape, FITTED_POSITIONS).sort((a, b) => away(a) - away(b));
-  let plane: BeamPlane = { centre: known.place, descan: { downScanPx: [0, 0], acrossScanPx: [0, 0] } };
+  let surface: BeamSurface = { centre: known.place, descan: { downScanPx: [0, 0], acrossScanPx: [0, 0] } };
   for (const share of [1 / 32, 1 / 6, 1]) {
     const origins = sample.slice(0, Math.max(12, share * sample.length)).flatMap((position) => {
       const place = originNear(
         peaks,
         position[0] * scanCols + position[1],
-        beamAt(plane, scanShape, position),
+        beamAt(surface, scanShape, position),
         reachPx,
       );
-      return place ? [{ position, place }] : [];
+      return place ? [{ position, centre: place }] : [];
     });
-    if (origins.length >= Math.min(6, sample.length)) plane = fitBeamPlane(origins, scanShape, plane);
+    if (origins.length >= Math.min(6, sample.length)) surface = fitBeamSurface(origins, scanShape, surface);
   }
 
   const rows = new Float32Array(area(scanShape));
   const cols = new Float32Array(rows.length);
   let seen = 0;
   forEachIndex(rows.length, (position) => {
-    const guess = beamAt(plane, scanShape, [Math.floor(position / scanCols), position % scanCols]);
+    const guess = beamAt(surface, scanShape, [Math.floor(position / scanCols), position % scanCols]);
     [rows[position], cols[position]] = originNear(peaks, position, guess, reachPx) ?? guess;
     if (peakNear(peaks, position, guess, reachPx) >= 0) seen++;
   });
-  return { ...plane, rows, cols, seen };
+  return { ...surface, rows, cols, seen };
 }

@@ -2,7 +2,7 @@
 import { indices } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
-import { reachOf, STAND_IN_VALUES } from "./rules.ts";
+import { type BlobRules, reachOf, STAND_IN_VALUES } from "./rules.ts";
 
 /** An image with a margin, in which its edge is repeated. */
 export class Padded {
@@ -52,19 +52,23 @@ export class Padded {
   }
 }
 
-interface Taps {
+export interface Taps {
   readonly steps: Int32Array;
   readonly weights: Float64Array;
 }
 
-export function withStandIns(frame: Float64Array, standIns: ArrayLike<number>): Float64Array {
-  const filled = frame.slice();
+export type Readying = Pick<BlobRules, "floor" | "dark" | "standIns">;
+
+export function madeReady(frame: Float64Array, { floor, dark, standIns }: Readying): Float64Array {
+  const ready = frame.slice();
+  for (let pixel = 0; pixel < ready.length; pixel++) if (ready[pixel] < floor) ready[pixel] = floor;
+  for (let pixel = 0; pixel < dark.length; pixel++) ready[pixel] -= dark[pixel];
   for (let at = 0; at < standIns.length; at += STAND_IN_VALUES) {
     let value = 0;
-    for (let i = 1; i <= 4; i++) value += standIns[at + 4 + i] * frame[standIns[at + i]];
-    filled[standIns[at]] = value;
+    for (let i = 1; i <= 4; i++) value += standIns[at + 4 + i] * ready[standIns[at + i]];
+    ready[standIns[at]] = value;
   }
-  return filled;
+  return ready;
 }
 
 /** Whole bins only. */

@@ -1,120 +1,113 @@
-// What a sample of the scan says about how to search it: the disks' shape, the noise, and the pixels to distrust.
+// What a sample of the scan says about how to search it: the reflections' shape, the noise, and the pixels to distrust.
 import type { Backend } from "../../compute/backend.ts";
 import { isFloat, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import { clamp } from "../../core/maths.ts";
+import { clamp, median } from "../../core/maths.ts";
 import { readPositions } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
-import { type DiskSearch, findDisk } from "../../instrument/beam/find-disk.ts";
-import { type Outline, outlineOf } from "../../instrument/beam/outline.ts";
+import { type DiskSearch, measurePattern } from "../../instrument/beam/find-disk.ts";
+import { outlineOf } from "../../instrument/beam/outline.ts";
+import { measureDetector } from "../../instrument/detector/measure.ts";
+import { type DetectorModel, lessDark } from "../../instrument/detector/model.ts";
 import { countFrames, type ScanCell, sampleScan } from "../../instrument/survey/sample.ts";
-import { filtersOf, flatTemplate, type Template } from "./filters.ts";
-import { maskedPixels, standInsFor, usableCentres } from "./masked-pixels.ts";
-import { measureNoise, type Noise } from "./noise.ts";
+import { SPOT_RADIUS_PX, spotTemplate, type Template } from "./filters.ts";
+import { maskedPixels } from "./masked-pixels.ts";
+import { countsPlainly } from "./noise.ts";
 import type { SearchOptions } from "./options.ts";
-import { binned, withStandIns } from "./pixels.ts";
 import type { Search } from "./rules.ts";
-import { diskSearch } from "./search.ts";
-import { type Searched, stackDisks, worthOf } from "./template.ts";
+import { Setting, USUAL_THRESHOLD } from "./setting.ts";
+import { templateOf } from "./template.ts";
 import { vacuumPattern } from "./vacuum.ts";
 
+/** The search for reflections of the usual size and, if some may be far wider, one for those. */
+export type Searches = readonly [usual: Search, wide?: Search];
+
 export interface Plan {
-  readonly search: Search;
+  readonly searches: Searches;
   readonly template: Template;
   readonly masked: Uint8Array;
+  readonly detector: DetectorModel;
+  /** Of the sample, as it was recorded. */
+  readonly meanPattern: Float64Array;
   /** The direct beam, at one position of the scan. */
-  readonly beam: Pick<DiskSearch, "hidden" | "doubtful"> & { readonly place: Pair; readonly position: Pair };
+  readonly beam: Sighting;
 }
 
-/** A mean of frames, and the disk that it shows. */
-interface Sighting extends DiskSearch {
+/** What a mean of frames shows. */
+export interface Sighting extends DiskSearch {
   readonly disk: Disk;
   readonly position: Pair;
 }
 
-export const USUAL_THRESHOLD = 4.5;
-/** The edge holds less of a disk's signal than the whole does, and is asked for this share of the threshold. */
-const EDGE_SHARE = 0.7;
 const CELLS_TRIED = 3;
-const ENOUGH_DISKS = 40;
-const NOISE_PIXELS = 2 ** 19;
+/** For its level, no specimen makes a cell's pixels so many times as uneven as the others' are. */
+const GARBAGE_NOISE = 10;
+const NOISE_PIXELS = 2 ** 18;
+/** The usual search finds spots of up to this many times its size. */
+const WIDEST_USUAL = 1.5;
+/** Clipping and glow widen the brightest spots. They are sought at this many times the size, or at the beam's. */
+const WIDE = 2.2;
+/** Only bright spots are widened, so that search asks this many times as much of them, which passes over halos. */
+const WIDE_DEMAND = { threshold: 3, contrast: 10 };
 
 function meanOf({ pattern, frames }: ScanCell): Float64Array {
-  return new Float64Array(pattern).map((total) => total / frames);
+  const mean = new Float64Array(pattern);
+  for (let pixel = 0; pixel < mean.length; pixel++) mean[pixel] /= frames;
+  return mean;
 }
 
-/** Those with the most edge first, as the crystal has more than vacuum or glass. */
-function richestFirst(cells: readonly ScanCell[], shape: Pair): ScanCell[] {
-  const bin = Math.ceil(Math.min(...shape) / 64);
-  const edgeOf = (cell: ScanCell): number => {
-    const sums = binned(cell.pattern, shape, bin);
+/** Those with the most edge first, as the crystal has more than vacuum or glass. One that holds a garbage frame is left out. */
+function richestFirst(cells: readonly ScanCell[], [rows, cols]: Pair): ScanCell[] {
+  const step = Math.ceil(Math.min(rows, cols) / 48);
+  const measured = cells.map((cell) => {
+    const { pattern } = cell;
+    const noises: number[] = [];
     let edge = 0;
-    for (let at = 1; at < sums.length; at++) edge += Math.sqrt(Math.abs(sums[at] - sums[at - 1]) / cell.frames) || 0;
-    return edge;
-  };
-  return cells
-    .map((cell) => ({ cell, edge: edgeOf(cell) }))
+    for (let row = 0; row < rows; row += step) {
+      for (let at = row * cols + step; at < (row + 1) * cols; at += step) {
+        edge += Math.sqrt(Math.abs(pattern[at] - pattern[at - step]) / cell.frames) || 0;
+        noises.push((pattern[at] - pattern[at - 1]) ** 2 / Math.abs(pattern[at] + pattern[at - 1]) || 0);
+      }
+    }
+    return { cell, edge, noise: median(noises) };
+  });
+  const most = GARBAGE_NOISE * median(measured.map(({ noise }) => noise)) || Number.POSITIVE_INFINITY;
+  return measured
+    .filter(({ noise }) => noise <= most)
     .sort((a, b) => b.edge - a.edge)
     .map(({ cell }) => cell);
 }
 
-async function neighbouringFrames(
+async function framesIn(
   view: View,
   backend: Backend,
   cells: readonly ScanCell[],
   control: Control,
-): Promise<Float64Array[][]> {
+): Promise<Float64Array[]> {
   const pixels = area(view.detectorShape);
-  const positions = area(view.scanShape);
-  const each = Math.min(2, positions);
-  const firsts = cells
-    .slice(0, clamp(Math.floor(NOISE_PIXELS / pixels / 2), 1, 8))
-    .map(({ position: [row, col] }) =>
-      Math.min(positions - each, Math.floor(row) * view.scanShape[1] + Math.floor(col)),
-    );
-  const places = Int32Array.from(new Set(firsts.flatMap((first) => [first, first + each - 1])));
+  const count = clamp(Math.floor(NOISE_PIXELS / pixels), 1, Math.min(8, cells.length));
+  const places = Int32Array.from({ length: count }, (_, i) => {
+    const [row, col] = cells[Math.floor((i * cells.length) / count)].position;
+    return Math.floor(row) * view.scanShape[1] + Math.floor(col);
+  });
   const frames = await readPositions(view, backend, places, control);
-  const frameAt = (place: number): Float64Array =>
-    toFloat64(frames.subarray(places.indexOf(place) * pixels, (places.indexOf(place) + 1) * pixels) as TypedArray);
-  return firsts.map((first) => [first, first + 1].slice(0, each).map(frameAt));
+  return Array.from(places, (_, i) => toFloat64(frames.subarray(i * pixels, (i + 1) * pixels) as TypedArray));
 }
 
-function searchWith(
-  template: Template,
-  noise: Noise,
-  masked: Uint8Array,
-  standIns: number[],
-  shape: Pair,
+function wideSearch(
+  setting: Setting,
+  { outline, isSpot }: Template,
+  beam: Sighting,
   threshold: number,
 ): Search | undefined {
-  const filters = filtersOf(template);
-  const thresholds = { coarseThreshold: threshold, edgeThreshold: EDGE_SHARE * threshold };
-  return (
-    filters && {
-      ...filters,
-      ...noise,
-      ...thresholds,
-      standIns,
-      usable: usableCentres(masked, shape, template, filters.edge),
-    }
-  );
-}
-
-/** Searches the cells with a flat disk until they have given enough for a template. */
-function searchCells(cells: readonly ScanCell[], search: Search, shape: Pair): Searched[] {
-  const searched: Searched[] = [];
-  let worth = 0;
-  for (const cell of cells) {
-    if (worth > ENOUGH_DISKS) break;
-    const pattern = withStandIns(meanOf(cell), search.standIns);
-    const found = diskSearch({ ...search, gain: search.gain / cell.frames }).plain(shape)(pattern, 0);
-    searched.push({ pattern, found });
-    worth += worthOf({ pattern, found });
-  }
-  return searched;
+  const beamPx = beam.hidden ? 0 : beam.disk.radiusPx;
+  if (!isSpot && beamPx < WIDEST_USUAL * outline.radiusPx) return undefined;
+  const radiusPx = Math.max(WIDE * outline.radiusPx, beamPx);
+  const search = setting.searchFor(spotTemplate({ ...outline, radiusPx }), WIDE_DEMAND.threshold * threshold);
+  return search && { ...search, leastContrast: WIDE_DEMAND.contrast * search.leastContrast };
 }
 
 export async function planSearch(
@@ -125,56 +118,51 @@ export async function planSearch(
 ): Promise<Plan> {
   const shape = view.detectorShape;
   const bad = view.badInView();
-  const { mean, ...sample } = await sampleScan(view, backend, control);
+  const { threshold = USUAL_THRESHOLD } = options;
+  const detector = await measureDetector(view, backend, control);
+  const sample = await sampleScan(view, backend, control);
   const cells = richestFirst(sample.cells, shape);
-  const noise = measureNoise(await neighbouringFrames(view, backend, cells, control), shape);
+  const frames = countsPlainly(detector) ? [] : await framesIn(view, backend, cells, control);
   const vacuum = await vacuumPattern(view, backend, options, control);
-  const middle: Pair = [(view.scanShape[0] - 1) / 2, (view.scanShape[1] - 1) / 2];
+  const position: Pair = [(view.scanShape[0] - 1) / 2, (view.scanShape[1] - 1) / 2];
+  const sight = (pattern: Float64Array, count: number): DiskSearch =>
+    measurePattern(lessDark(pattern, detector), shape, bad, isFloat(view.dtype) ? 0 : 1 / count);
 
-  function sight(pattern: Float64Array, frames: number, position: Pair): Sighting | undefined {
-    const { disk, ...rest } = findDisk(pattern, shape, bad, isFloat(view.dtype) ? 0 : 1 / frames);
-    return disk && { ...rest, disk, position };
+  /** The mean of the whole sample tells the beam and the shadows best. But descan blurs it, and then a cell may serve. */
+  const whole = sight(sample.mean, countFrames(sample.cells));
+  function* sightings(): Generator<DiskSearch & Pick<Sighting, "position">> {
+    if (options.disk) return yield { ...whole, disk: options.disk, ellipse: undefined, doubtful: false, position };
+    if (!whole.doubtful) yield { ...whole, position };
+    const others = cells.slice(0, cells.length > 1 ? CELLS_TRIED : 0);
+    for (const cell of others) {
+      const seen = sight(meanOf(cell), cell.frames);
+      if (!seen.doubtful || !whole.disk) yield { ...seen, position: cell.position };
+    }
+    if (whole.doubtful) yield { ...whole, position };
   }
 
-  /** The mean of the whole scan tells the direct beam best, but descan blurs its disks, so single cells come first. */
-  function* sightings(): Generator<Sighting | undefined> {
-    if (options.disk)
-      yield { disk: options.disk, position: middle, round: true, hidden: false, doubtful: false, hotPixels: [] };
-    else for (const cell of cells.slice(0, CELLS_TRIED)) yield sight(meanOf(cell), cell.frames, cell.position);
-    if (!options.disk) yield sight(mean, countFrames(cells), middle);
+  for (const { disk, ...rest } of sightings()) {
+    if (!disk) continue;
+    const beam = { ...rest, disk };
+    const masked = maskedPixels(whole, bad, shape, detector);
+    const setting = new Setting(frames, shape, masked, detector, beam.hidden ? [disk.row, disk.col] : undefined);
+    const means = cells.map((cell) => ({ frames: cell.frames, mean: () => meanOf(cell) }));
+    const outline = outlineOf(disk, beam.ellipse);
+    const seen = vacuum ?? templateOf(setting, means, outline, options.disk !== undefined);
+    // A powder or a glass behind a stop shows nothing to take a size from.
+    const template = seen ?? (beam.doubtful ? undefined : spotTemplate({ ...outline, radiusPx: SPOT_RADIUS_PX }));
+    const search = template && setting.searchFor(template, threshold);
+    if (search)
+      return {
+        searches: [search, wideSearch(setting, template, beam, threshold)],
+        template,
+        masked,
+        detector,
+        beam,
+        meanPattern: sample.mean,
+      };
   }
-
-  function directBeam(first: Sighting): Plan["beam"] {
-    const levelAt = ({ row, col }: Disk): number => mean[Math.round(row) * shape[1] + Math.round(col)];
-    const brightest = mean.reduce((a, b) => Math.max(a, b));
-    const isPlain = options.disk || (!first.doubtful && (first.hidden || levelAt(first.disk) > 0.6 * brightest));
-    const second = isPlain ? undefined : sight(mean, countFrames(cells), middle);
-    const { disk, position, hidden, doubtful } = second && (first.doubtful || !second.doubtful) ? second : first;
-    return { place: [disk.row, disk.col], position, hidden, doubtful };
-  }
-
-  for (const sighting of sightings()) {
-    if (!sighting) continue;
-    const outline: Outline = vacuum?.outline ?? outlineOf(sighting.disk, sighting.ellipse);
-    if (2 * outline.radiusPx + 4 > Math.min(...shape)) continue;
-    const masked = maskedPixels(
-      mean,
-      shape,
-      bad,
-      noise.gain / countFrames(cells),
-      outline.radiusPx,
-      sighting.hotPixels,
-    );
-    const standIns = standInsFor(masked, shape);
-    const flat = vacuum
-      ? undefined
-      : searchWith(flatTemplate(outline), noise, masked, standIns, shape, USUAL_THRESHOLD);
-    const template = vacuum ?? (flat && stackDisks(searchCells(cells, flat, shape), shape, outline));
-    const search =
-      template && searchWith(template, noise, masked, standIns, shape, options.threshold ?? USUAL_THRESHOLD);
-    if (search) return { search, template, masked, beam: directBeam(sighting) };
-  }
-  throw new StemkitError("no-signal", "its patterns show no disk with a clear edge, not even the direct beam", {
+  throw new StemkitError("no-signal", "its patterns show no disk or spot, not even the direct beam", {
     file: view.acquisition.path,
     nextStep: "Look at the mean pattern with stemkit screen. If there are disks, give one with --disk ROW,COL,RADIUS",
   });

@@ -2,6 +2,8 @@ import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { formatCount, formatNumber, plural } from "../../core/text.ts";
 import type { Ellipse } from "../../instrument/beam/outline.ts";
+import { detectorFacts } from "../presentation/detector.ts";
+import { confidenceFacts } from "../presentation/evidence.ts";
 import { distortionFacts } from "../presentation/geometry.ts";
 import {
   detectorScale,
@@ -17,23 +19,48 @@ import type { DisksResult, WithDisks } from "./disks.ts";
 
 const TEMPLATE_ORIGINS = { data: "from the disks", probe: "from the probe", vacuum: "from the vacuum region" };
 
+/** A spot's radius is not the semiangle, and gives no scale. */
+export function aperturePx({ results }: WithDisks): number | undefined {
+  return results.edge === "soft" ? undefined : results.disk.radiusPx;
+}
+
+export function ellipseUsed({ parameters, results }: WithDisks): Ellipse | undefined {
+  return (parameters.ellipse as Ellipse | undefined) ?? parameters.calibration.ellipse?.value ?? results.ellipse;
+}
+
 export function disksFacts(result: WithDisks): Fact[] {
-  const { disk, beamHidden, descan, ellipse, maskedPixels } = result.results;
+  const { disk, beamHidden, descan, maskedPixels } = result.results;
   const [count] = result.arrays.peaks.shape;
   const each = formatNumber(count / area(result.source.scanShape));
   return [
     ...shapeFacts(result),
     diskFact(disk, beamHidden ? "hidden, so from the other disks" : "found"),
     { label: "Disks", value: formatCount(count), note: `${each} in a pattern` },
-    ...distortionFacts({ descan, ellipse: (result.parameters.ellipse as Ellipse | undefined) ?? ellipse }),
+    ...distortionFacts({ descan, ellipse: ellipseUsed(result) }),
     ...(maskedPixels > 0
       ? [{ label: "Masked", value: plural(maskedPixels, "pixel"), note: "bad, hot or in a shadow" }]
       : []),
   ];
 }
 
+export function disksEvidence({ results }: WithDisks): Fact[] {
+  const { edge, typicalErrorPx, beamShare = 0, crystalShare = 0 } = results;
+  if (typicalErrorPx === undefined) return [];
+  const percent = (share: number): string => `${formatNumber(100 * share)}%`;
+  return [
+    {
+      label: "Error of a place",
+      value: `${formatNumber(typicalErrorPx, 2)} px`,
+      note: edge === "soft" ? "for a usual spot, placed by its middle" : "for a usual disk, placed by its rim",
+    },
+    { label: "Direct beam seen in", value: percent(beamShare), note: "of the patterns" },
+    { label: "Bragg disks in", value: percent(crystalShare), note: "of the patterns" },
+    ...detectorFacts(results.detector),
+  ];
+}
+
 export function mapPanel(result: WithDisks, marks: readonly Mark[], note: string): Panel {
-  const scale = detectorScale(result, result.results.disk.radiusPx);
+  const scale = detectorScale(result, aperturePx(result));
   const array = result.arrays.bragg_map;
   const limits = [0, array.data.reduce((a, b) => Math.max(a, b), 1)] as const;
   return {
@@ -52,7 +79,7 @@ export function mapPanel(result: WithDisks, marks: readonly Mark[], note: string
 
 export function templatePanel(result: WithDisks): Panel {
   const { arrays, results } = result;
-  const scale = detectorScale(result, results.disk.radiusPx);
+  const scale = detectorScale(result, aperturePx(result));
   return {
     name: "template",
     array: arrays.template,
@@ -89,7 +116,7 @@ export function samplePanels(
       ),
       title: `Pattern at (${row}, ${col})`,
       note,
-      scale: detectorScale(result, results.disk.radiusPx),
+      scale: detectorScale(result, aperturePx(result)),
       log: true,
       unit: "counts",
       evidence: true,
@@ -118,7 +145,8 @@ export function present(result: DisksResult): Presentation {
   ]);
   return {
     title: "Bragg disks",
-    facts: disksFacts(result),
+    facts: [...disksFacts(result), ...confidenceFacts(results)],
+    evidence: disksEvidence(result),
     panels: [
       {
         ...mapPanel(result, marks, "log scale, with descan removed; the ring is the direct beam"),

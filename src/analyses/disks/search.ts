@@ -1,39 +1,34 @@
-// Finds the disks of one frame. A binned copy says cheaply where disks may be, and only there is the frame itself
-// correlated, with a filter that sees nothing but a disk's edges. native/cpu/works/disks.cpp is the tuned version.
-import { defineWork, type FrameFunction } from "../../compute/frame-work.ts";
+// Finds the disks of one frame. Each is first found as a blob, and then placed by what suits it: by the template's
+// edges if they fit, and else by its middle. native/cpu/works/disks.cpp is the tuned version.
+import { defineWork, type FrameFunction, type FrameWork } from "../../compute/frame-work.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { coarseSearch } from "./coarse.ts";
-import { searchOnDevice } from "./on-device.ts";
-import { Padded, withStandIns } from "./pixels.ts";
-import { diskNear, keptApart, type Responses } from "./refine.ts";
-import { reachOf, type Search } from "./rules.ts";
+import { Blobs, type Top } from "./blobs.ts";
+import { madeReady } from "./pixels.ts";
+import { keptApart, Placer } from "./place.ts";
+import { FIXED, type Search } from "./rules.ts";
+
+/** Row, column, intensity and error of each disk. The blobs are those of the frame, which has been made ready. */
+export function disksAmong(blobs: Blobs, frame: Float64Array, placer: Placer, search: Search): number[] {
+  function diskAt(top: Top): number[] {
+    const byRim = search.hasRim && blobs.shoulderOf(top) < search.mostShoulder && placer.byEdge(top);
+    if (byRim) return byRim;
+    const middle = blobs.middleOf(top);
+    if (!middle || placer.isSpike(top, middle)) return [];
+    return (!search.hasRim && placer.byEdge(top)) || placer.byMiddle(top, middle);
+  }
+  placer.set(frame);
+  return keptApart(blobs.tops(search).flatMap(diskAt), Math.max(2, search.radiusPx));
+}
 
 function plainSearch(search: Search, shape: Pair): FrameFunction {
-  const placesIn = coarseSearch(search, shape);
-  const image = new Padded(shape, reachOf(search.edge) + 2);
-  const responseTo = (filter: ArrayLike<number>): Responses["edge"] => {
-    const taps = image.tapsOf(filter);
-    return (row, col) => image.response(taps, row, col);
-  };
-  const edge = responseTo(search.edge);
-  const heights = new Float64Array(image.values.length);
-  const responses: Responses = {
-    edge(row, col) {
-      heights[image.at(row, col)] ||= edge(row, col);
-      return heights[image.at(row, col)];
-    },
-    level: responseTo(new Float64Array(search.edge).map((weight) => weight * weight)),
-    shadeDown: responseTo(search.shadeDown),
-    shadeAcross: responseTo(search.shadeAcross),
-    counts: responseTo(search.counts),
-  };
+  const blobs = new Blobs(search, shape);
+  const placer = new Placer(search, shape);
   return (frame) => {
-    const filled = withStandIns(frame, search.standIns);
-    image.set(filled);
-    heights.fill(0);
-    const found = placesIn(filled).flatMap((place) => diskNear(place, responses, search, shape));
-    return keptApart(found, search.apartPx);
+    const ready = madeReady(frame, search);
+    return disksAmong(blobs.score(ready), ready, placer, search);
   };
 }
 
-export const diskSearch = defineWork("disks", "float32", plainSearch, searchOnDevice);
+export function diskSearch(search: Search): FrameWork {
+  return defineWork("disks", "float32", plainSearch)({ ...search, ...FIXED });
+}

@@ -1,4 +1,5 @@
 // The top of a smooth hill, between the pixels at which it is known.
+import { FIXED } from "./rules.ts";
 
 export interface Summit {
   /** From the middle pixel. */
@@ -8,8 +9,6 @@ export interface Summit {
   /** How quickly the hill falls away in its flattest direction: minus the second derivative. */
   readonly curvature: number;
 }
-
-export const NEWTON_STEPS = 3;
 
 /** The value and the first two derivatives, at `x`, of the quartic through five values at -2 to 2. */
 function quartic(values: readonly number[], x: number): [number, number, number] {
@@ -33,7 +32,7 @@ export function summitOf(heightAt: (down: number, across: number) => number): Su
   const steps = [-2, -1, 0, 1, 2];
   const heights = steps.map((down) => steps.map((across) => heightAt(down, across)));
   let summit: Summit = { down: 0, across: 0, height: 0, curvature: 0 };
-  for (let step = 0; step < NEWTON_STEPS; step++) {
+  for (let step = 0; step < FIXED.newtonSteps; step++) {
     const alongRows = heights.map((row) => quartic(row, summit.across));
     const downward = (derivative: number): number[] =>
       quartic(

@@ -4,13 +4,23 @@ import { clamp, dot, sum } from "../../core/maths.ts";
 import type { Outline } from "../../instrument/beam/outline.ts";
 import { valueAt } from "../../instrument/beam/pattern.ts";
 import { traceRim } from "../../instrument/beam/trace-rim.ts";
-import { coverOf, SPOT_RADIUS_PX, squareOf, type Template, templateReach } from "./filters.ts";
+import {
+  coverOf,
+  flatTemplate,
+  SPOT_RADIUS_PX,
+  spotTemplate,
+  squareOf,
+  type Template,
+  templateReach,
+} from "./filters.ts";
 import { FOUND_VALUES, reachOf } from "./rules.ts";
+import type { Searched, Setting } from "./setting.ts";
+import { type Size, sizeOf } from "./size.ts";
 
-/** A pattern, and what the search found in it. */
-export interface Searched {
-  readonly pattern: Float64Array;
-  readonly found: ArrayLike<number>;
+/** A part of the scan. */
+interface Cell {
+  readonly frames: number;
+  mean(): Float64Array;
 }
 
 /** A disk that is placed better than this is worth no more. */
@@ -18,13 +28,25 @@ const SURE_PX = 0.1;
 /** The least difference between an outline's two half axes that is believed. */
 const LEAST_DEPARTURE_PX = 0.1;
 const MOST_PER_PATTERN = 24;
+/** What is so many times as bright as its disk's mean is an X-ray or a hot pixel. */
+const BRIGHTEST_FRINGE = 2.5;
+const ENOUGH_DISKS = 40;
+/** A size is taken from the surest so many, among which a few clipped ones are outvoted. */
+const SIZED = 16;
+const SIZE_ROUNDS = 5;
+/** Sizes within this ratio are the same. */
+const SAME_SIZE = 1.15;
+/** A search for spots of this radius finds the smallest too. */
+const SMALLEST_SOUGHT_PX = 1.5;
+/** Each cell costs a search in plain code. */
+const MOST_CELLS = 6;
 
 function weightOf(errorPx: number): number {
   return 1 / (1 + (errorPx / SURE_PX) ** 2);
 }
 
 /** How many sure disks these are worth. */
-export function worthOf({ found }: Searched): number {
+function worthOf({ found }: Searched): number {
   let worth = 0;
   for (let at = 0; at < found.length; at += FOUND_VALUES) worth += weightOf(found[at + 3]);
   return worth;
@@ -32,7 +54,6 @@ export function worthOf({ found }: Searched): number {
 
 /** In a tilted crystal most disks are bright on the same side, and so is their mean. */
 function evenlyLit(stack: Float64Array, outline: Outline): Float64Array {
-  if (outline.radiusPx < SPOT_RADIUS_PX) return stack;
   const reach = reachOf(stack);
   const core = squareOf(reach, coverOf(outline, -1.5));
   const [perRow, perCol] = [0, 1].map((axis) => {
@@ -48,8 +69,7 @@ function evenlyLit(stack: Float64Array, outline: Outline): Float64Array {
 function tracedOutline(values: Float64Array, rough: Outline): Outline {
   const reach = reachOf(values);
   const centred = { ...rough, row: reach, col: reach };
-  const traced =
-    rough.radiusPx < SPOT_RADIUS_PX ? undefined : traceRim(values, [2 * reach + 1, 2 * reach + 1], centred, 2);
+  const traced = traceRim(values, [2 * reach + 1, 2 * reach + 1], centred, 2);
   const isSound = traced && traced.seen >= 0.75 && Math.abs(traced.outline.radiusPx - rough.radiusPx) < 1;
   const outline = isSound ? traced.outline : rough;
   const departurePx = Math.hypot(outline.u, outline.v) * outline.radiusPx;
@@ -79,13 +99,79 @@ export function stackDisks(searched: readonly Searched[], shape: Pair, outline: 
       const background = dot(cut, around) / sum(around);
       const height = dot(cut, inside) / sum(inside) - background;
       if (!(height > 0)) continue;
-      const weight = weightOf(found[at + 3]) / height;
+      const weight = weightOf(found[at + 3]);
       for (let pixel = 0; pixel < stack.length; pixel++)
-        stack[pixel] += weight * (cut[pixel] - background) * near[pixel];
+        stack[pixel] += weight * Math.min(BRIGHTEST_FRINGE, (cut[pixel] - background) / height) * near[pixel];
     }
   }
   const height = dot(stack, inside) / sum(inside);
   if (!(height > 0)) return undefined;
   const values = evenlyLit(stack, outline).map((value) => value / height);
-  return { outline: tracedOutline(values, outline), values };
+  return { outline: tracedOutline(values, outline), values, isSpot: false };
+}
+
+/** Searches the cells until they have given so many sure disks. */
+function searchCells(setting: Setting, cells: readonly Cell[], template: Template, enough: number): Searched[] {
+  const search = setting.searcherOfMeans(template);
+  const searched: Searched[] = [];
+  for (const cell of cells.slice(0, MOST_CELLS)) {
+    if (!search || sum(searched.map(worthOf)) > enough) break;
+    searched.push(search(cell.mean(), cell.frames));
+  }
+  return searched;
+}
+
+/** The direct beam, which is the brightest and so often the widest, counts only where it is alone. */
+function sizeAmong(
+  searched: readonly Searched[],
+  shape: Pair,
+  guess: Outline,
+): (Size & { isOfBeam: boolean }) | undefined {
+  const all = searched.flatMap(({ pattern, found }) =>
+    Array.from({ length: found.length / FOUND_VALUES }, (_, disk) => ({
+      pattern,
+      place: [found[FOUND_VALUES * disk], found[FOUND_VALUES * disk + 1]] as Pair,
+      errorPx: found[FOUND_VALUES * disk + 3],
+    })),
+  );
+  const others = all.filter(({ place }) => Math.hypot(place[0] - guess.row, place[1] - guess.col) > 2 * guess.radiusPx);
+  const isOfBeam = others.length < 2;
+  const surest = (isOfBeam ? all : others).sort((a, b) => a.errorPx - b.errorPx).slice(0, SIZED);
+  const size = surest.length > 0 ? sizeOf(surest, shape, guess) : undefined;
+  return size && { ...size, isOfBeam };
+}
+
+/**
+ * Starts from the direct beam's outline, and searches again until what is found has the size that was sought.
+ * A size that the user gave stays. Undefined if nothing is found at any size.
+ */
+export function templateOf(
+  setting: Setting,
+  cells: readonly Cell[],
+  beam: Outline,
+  isGiven: boolean,
+): Template | undefined {
+  const like = ({ radiusPx, isSpot }: Size): Template => (isSpot ? spotTemplate : flatTemplate)({ ...beam, radiusPx });
+  let sought: Size = { radiusPx: beam.radiusPx, isSpot: beam.radiusPx < SPOT_RADIUS_PX };
+  let best: Template | undefined;
+  for (let round = 0; round < SIZE_ROUNDS; round++) {
+    const template = like(sought);
+    const { outline } = template;
+    const searched = searchCells(setting, cells, template, sought.isSpot ? SIZED : ENOUGH_DISKS);
+    const size = sizeAmong(searched, setting.shape, outline);
+    const radiusPx = isGiven || !size ? sought.radiusPx : size.radiusPx;
+    const isSettled =
+      size?.isSpot === sought.isSpot && Math.abs(Math.log(radiusPx / sought.radiusPx)) < Math.log(SAME_SIZE);
+    if (size && (!best || !size.isOfBeam))
+      best = size.isSpot
+        ? like({ radiusPx, isSpot: true })
+        : stackDisks(searched, setting.shape, isSettled ? outline : { ...outline, radiusPx });
+    if (size && !size.isOfBeam && isSettled) break;
+    if (size && !isSettled && (!size.isOfBeam || round === 0)) sought = { radiusPx, isSpot: size.isSpot };
+    // Beside a wide beam or a shadow, small spots are lost at its size.
+    else if (!isGiven && sought.radiusPx > SMALLEST_SOUGHT_PX)
+      sought = { radiusPx: Math.max(SMALLEST_SOUGHT_PX, sought.radiusPx / 2.5), isSpot: true };
+    else break;
+  }
+  return best && best.outline.radiusPx < SPOT_RADIUS_PX ? spotTemplate(best.outline) : best;
 }

@@ -7,9 +7,9 @@ import { area, checkRegion, type Pair, type Region, sameShape } from "../../core
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import { fillPixels } from "../../instrument/beam/clean-pattern.ts";
-import { findDisk } from "../../instrument/beam/find-disk.ts";
+import { type DiskSearch, findDisk } from "../../instrument/beam/find-disk.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
-import type { Template } from "./filters.ts";
+import { SPOT_RADIUS_PX, spotTemplate, type Template } from "./filters.ts";
 import type { Probe, SearchOptions } from "./options.ts";
 import { binned } from "./pixels.ts";
 import { stackDisks } from "./template.ts";
@@ -64,10 +64,12 @@ export async function vacuumPattern(
     : vacuum && (await pictureOfRegion(view, backend, vacuum, control));
   if (!picture) return undefined;
   const { values, shape, bad } = picture;
-  const { disk, ellipse, hidden } =
-    Math.min(...shape) < 5 ? { disk: undefined, ellipse: undefined, hidden: false } : findDisk(values, shape, bad, 0);
+  const { disk, ellipse, hidden, edge }: Partial<DiskSearch> =
+    Math.min(...shape) < 5 ? {} : findDisk(values, shape, bad, 0);
   const searched = disk && { pattern: fillPixels(values, shape, bad), found: [disk.row, disk.col, 1, 0] };
-  const template = searched && !hidden && stackDisks([searched], shape, outlineOf(disk, ellipse));
+  const outline = disk && outlineOf(disk, ellipse);
+  if (outline && !hidden && (edge === "soft" || outline.radiusPx < SPOT_RADIUS_PX)) return spotTemplate(outline);
+  const template = searched && outline && !hidden && stackDisks([searched], shape, outline);
   if (template) return template;
   const what = probe ? "the probe's pattern" : "the vacuum region";
   throw invalidOption(`${what} shows no whole disk. Without it, the template comes from the Bragg disks`);

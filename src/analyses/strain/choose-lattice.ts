@@ -4,10 +4,8 @@ import { area, type Region, shapeOfRegion } from "../../core/geometry.ts";
 import type { WithDisks } from "../disks/disks.ts";
 import { gridOf } from "../disks/origins.ts";
 import type { Lattice } from "./fit.ts";
-import { basisOf, commonestBasis, latticeNear, type Patterns, tidied } from "./lattice.ts";
+import { basisOf, commonestLattice, latticeNear, type Patterns, SAMPLED_POSITIONS } from "./lattice.ts";
 import type { StrainOptions } from "./options.ts";
-
-const SAMPLED_POSITIONS = 144;
 
 export function refusal({ source }: WithDisks, reason: string, nextStep: string): StemkitError {
   return new StemkitError("no-signal", reason, { file: source.path, nextStep });
@@ -34,9 +32,10 @@ export function chooseLattice(found: WithDisks, patterns: Patterns, region: Regi
       `${where} has no Bragg disks: it is vacuum or amorphous, or its disks overlap or are lost in the noise`,
       elsewhere + look,
     );
-  const commonest = options.latticePx ? undefined : commonestBasis(patterns, positions);
-  const rough = options.latticePx ? basisOf(options.latticePx) : commonest && tidied(commonest);
-  const lattice = rough && latticeNear(patterns, positions, rough);
+  const { latticePx } = options;
+  const lattice = latticePx
+    ? latticeNear(patterns, positions, basisOf(latticePx))
+    : commonestLattice(patterns, positions);
   if (lattice) return lattice;
   throw options.latticePx
     ? refusal(

@@ -11,6 +11,7 @@ export interface Lattice {
   /** A pattern needs this many Bragg disks on the lattice, and this share of all that it has. */
   readonly leastDisks: number;
   readonly leastShare: number;
+  readonly usualShare: number;
 }
 
 export interface Fit {
@@ -37,6 +38,11 @@ const ON_LATTICE = 0.12;
 const OUTLIER_SIGMAS = 4;
 /** A disk that is placed worse than this may be noise. */
 const FAINT_PX = 0.25;
+const VAGUE_PX = 0.5;
+/** A disk keeps a quarter of its weight when the square of its miss is so many variances. */
+const FORGIVEN = 20;
+/** Weights that fall so leave this share of the misfit of normal errors. */
+const FORGIVEN_SHARE = 0.84;
 /** The guess counts as a disk that is this unsure, which keeps a round with too few from running away. */
 const GUESS_PX = 30;
 
@@ -104,7 +110,7 @@ export function fitPattern(
       const miss = missDown * missDown + missAcross * missAcross;
       const noise = errorsPx[peak] * errorsPx[peak];
       const variance = noise + scatter + slack * (radiusSquared + shortest * shortest);
-      let weight = 1 / (variance + miss / 12);
+      let weight = 1 / (variance + miss / FORGIVEN);
       if (isLast) {
         const sureness = h === 0 && k === 0 ? 0 : 1 / (1 + noise / FAINT_PX ** 2);
         all += sureness;
@@ -114,7 +120,9 @@ export function fitPattern(
         misfit += weight * miss;
       } else {
         if (miss > (REACH * shortest) ** 2) continue;
-        weight = variance / (variance + miss / 12) ** 2;
+        weight = variance / (variance + miss / FORGIVEN) ** 2;
+        // Slack evens out the weights, and must not give a vague disk the say of a sure one.
+        if (slack > 0) weight /= 1 + noise / VAGUE_PX ** 2;
       }
       w += weight;
       wh += weight * h;
@@ -140,11 +148,12 @@ export function fitPattern(
       if (disks < lattice.leastDisks || !(share >= lattice.leastShare) || liesOnALine) return undefined;
       // With few disks, their misfit says little, and their stated errors are believed.
       const scale = (misfit + 4) / (Math.max(0, 2 * disks - 5) + 4);
+      const grown = scale / FORGIVEN_SHARE;
       return {
         originRow,
         originCol,
         basis: [firstRow, secondRow, firstCol, secondCol],
-        covariance: [scale * hh, scale * hk, scale * hk, scale * kk],
+        covariance: [grown * hh, grown * hk, grown * hk, grown * kk],
         residualPx: Math.sqrt(misfit / w),
         misfit: scale,
         disks,

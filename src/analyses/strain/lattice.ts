@@ -1,9 +1,9 @@
 // Finds the lattice that most of some patterns share.
 import type { Pair } from "../../core/geometry.ts";
-import { determinant, type Matrix } from "../../core/linear-algebra.ts";
+import { apply, determinant, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { clamp, median, sum } from "../../core/maths.ts";
 import type { Peaks } from "../disks/peaks.ts";
-import { type Fit, fitPattern, type Lattice, shortestPx } from "./fit.ts";
+import { type Fit, fitPattern, type Lattice, shortestPx, tolerancePx } from "./fit.ts";
 
 /** Disks, with the direct beam of each pattern. */
 export interface Patterns {
@@ -13,19 +13,38 @@ export interface Patterns {
   readonly radiusPx: number;
 }
 
+export const SAMPLED_POSITIONS = 144;
 const MOST_SEEDS = 12;
 const SEED_DISKS = 16;
 const SEED_STEPS = 7;
-const SCATTERS_PX = [0.03, 0.06, 0.1, 0.17, 0.3, 0.5];
-/** Before the lattice is well known. */
-const LOOSE = { scatterPx: 0.2, leastDisks: 3, leastShare: 0.5 };
+const SCATTERS_PX = [0.03, 0.06, 0.1, 0.17, 0.3, 0.5, 0.8, 1.3];
+/** Lenses bend a lattice by up to this share of its shortest vector. */
+const BENT_SHARE = 0.03;
+/** Where crystals overlap, each has at least this share of the disks. */
+const LEAST_SHARE = 0.2;
+/** A lattice must hold so many times the disks that would fall on it by chance, beyond the two pairs that define it. */
+const OVER_CHANCE = 3;
 /** So many disks of one pattern do not lie on a lattice by chance. */
 const CONVINCING_DISKS = 8;
+/** Shares of a pattern's disks that differ by less than this are nearly the same. */
+const NEARLY = 0.12;
+/** Each lattice with two points for every one of a given lattice, in terms of that one's vectors. */
+const FINER: readonly Matrix[] = [
+  [1, 0, 0, 0.5],
+  [0.5, 0, 0, 1],
+  [0.5, 0, 0.5, 1],
+];
 /** Lengths within this ratio count as equal, so that noise and strain do not choose between them. */
 const EQUAL_LENGTHS = 1.05;
 
 const lengthOf = ([row, col]: Pair): number => Math.hypot(row, col);
 const cross = (a: Pair, b: Pair): number => a[0] * b[1] - a[1] * b[0];
+
+/** Before the lattice is well known. */
+function loosely(basis: Matrix, leastShare: number): Lattice {
+  const scatterPx = Math.max(0.2, BENT_SHARE * shortestPx(basis));
+  return { basis, scatterPx, leastDisks: 3, leastShare, usualShare: 1 };
+}
 
 export function basisOf([first, second]: readonly Pair[]): Matrix {
   return [first[0], second[0], first[1], second[1]];
@@ -90,7 +109,7 @@ function commonSteps({ peaks, originRows, originCols, radiusPx }: Patterns, posi
     .map((peak): Pair => [values[3 * peak], values[3 * peak + 1]])
     .filter(([row, col]) => Math.hypot(row - origin[0], col - origin[1]) > radiusPx);
   places.push(origin);
-  const samePx = Math.max(1, 0.2 * radiusPx);
+  const samePx = Math.max(1.3, 0.2 * radiusPx);
   const groups: { row: number; col: number; votes: number }[] = [];
   for (const [i, from] of places.entries()) {
     for (const to of places.slice(0, i)) {
@@ -119,17 +138,24 @@ function commonSteps({ peaks, originRows, originCols, radiusPx }: Patterns, posi
 /** Of the lattices that hold nearly as many of a pattern's disks as any does, the coarsest. */
 function latticeOfPattern(patterns: Patterns, position: number): Matrix | undefined {
   const steps = commonSteps(patterns, position);
+  const fitWith = (rough: Matrix): Fit[] => {
+    const basis = tidied(rough);
+    const fit =
+      shortestPx(basis) >= Math.max(3, patterns.radiusPx) && fitAt(patterns, position, loosely(basis, LEAST_SHARE));
+    return fit ? [fit] : [];
+  };
   const fits = steps.flatMap((first, i) =>
-    steps.slice(0, i).flatMap((second) => {
-      if (Math.abs(cross(first, second)) < 0.2 * lengthOf(first) * lengthOf(second)) return [];
-      const basis = tidied(basisOf([first, second]));
-      if (lengthOf(vectorsOf(basis)[0]) < Math.max(3, patterns.radiusPx)) return [];
-      return fitAt(patterns, position, { ...LOOSE, basis }) ?? [];
-    }),
+    steps
+      .slice(0, i)
+      .filter((second) => Math.abs(cross(first, second)) >= 0.2 * lengthOf(first) * lengthOf(second))
+      .flatMap((second) => fitWith(basisOf([first, second]))),
   );
+  // The surest disks may be every second one, where the others are weak.
+  const [fullest] = fits.toSorted((a, b) => b.share - a.share);
+  if (fullest?.share < 1 - NEARLY) fits.push(...FINER.flatMap((finer) => fitWith(multiply(fullest.basis, finer))));
   const most = Math.max(...fits.map(({ share }) => share));
   const cellOf = ({ basis, share }: Fit): number => share * Math.abs(determinant(basis));
-  return fits.filter(({ share }) => share > most - 0.12).sort((a, b) => cellOf(b) - cellOf(a))[0]?.basis;
+  return fits.filter(({ share }) => share > most - NEARLY).sort((a, b) => cellOf(b) - cellOf(a))[0]?.basis;
 }
 
 function fitsOf(patterns: Patterns, positions: readonly number[], lattice: Lattice): Fit[] {
@@ -137,26 +163,27 @@ function fitsOf(patterns: Patterns, positions: readonly number[], lattice: Latti
 }
 
 /** A lattice is tried from one pattern after another, passing over those that an earlier one explains. */
-export function commonestBasis(patterns: Patterns, positions: readonly number[]): Matrix | undefined {
+function commonestBasis(patterns: Patterns, positions: readonly number[]): Matrix | undefined {
   const { offsets } = patterns.peaks;
   const countAt = (position: number): number => offsets[position + 1] - offsets[position];
-  const usual = median(positions.map(countAt).filter((count) => count >= LOOSE.leastDisks));
+  const usual = median(positions.map(countAt).filter((count) => count >= 3));
   // The richest patterns are where two grains overlap, so usual ones are tried first.
   let waiting = positions
-    .filter((position) => countAt(position) >= LOOSE.leastDisks)
+    .filter((position) => countAt(position) >= 3)
     .sort((a, b) => Math.abs(countAt(a) - 1.1 * usual) - Math.abs(countAt(b) - 1.1 * usual));
   let best = { basis: undefined as Matrix | undefined, covered: 0 };
   for (let seed = 0; seed < MOST_SEEDS && waiting.length > 0; seed++) {
     // Every other seed is the richest, in case the usual pattern is of glass.
     const from = seed % 2 ? waiting.reduce((a, b) => (countAt(b) > countAt(a) ? b : a)) : waiting[0];
     const basis = latticeOfPattern(patterns, from);
-    const fits = positions.map((position) => basis && fitAt(patterns, position, { ...LOOSE, basis }));
+    const fits = positions.map((position) => basis && fitAt(patterns, position, loosely(basis, LEAST_SHARE)));
     waiting = waiting.filter(
       (position) => position !== from && !((fits[positions.indexOf(position)]?.share ?? 0) > 0.8),
     );
     if (!basis) continue;
     // By the area of the cells that are filled, a fine lattice gains nothing from the points that it leaves empty.
-    const covered = sum(fits.map((fit) => fit?.disks ?? 0)) * Math.abs(determinant(basis));
+    // By the share, a coarse one gains nothing from the disks that it has in common with a crystal.
+    const covered = sum(fits.map((fit) => (fit ? fit.disks * fit.share ** 2 : 0))) * Math.abs(determinant(basis));
     if (covered > best.covered) best = { basis, covered };
   }
   return best.basis;
@@ -176,23 +203,62 @@ function middlemost(bases: readonly Matrix[]): Matrix {
 
 /** What the patterns at some positions make of a rough basis. Undefined unless they bear it out. */
 export function latticeNear(patterns: Patterns, positions: readonly number[], rough: Matrix): Lattice | undefined {
-  const first = fitsOf(patterns, positions, { ...LOOSE, basis: rough, leastShare: 0.2 });
+  const first = fitsOf(patterns, positions, loosely(rough, LEAST_SHARE));
   if (first.length === 0) return undefined;
   // A pattern speaks for the lattice as often as it has disks on it, so that chance fits in glass are outvoted.
   const most = Math.max(...first.map(({ disks }) => disks));
-  const fits = first.filter(({ disks }) => disks >= most / 3);
+  const rich = first.filter(({ disks }) => disks >= most / 3);
+  // Another crystal may have some of its disks near this lattice.
+  const fullest = Math.max(...rich.map(({ share }) => share));
+  const fits = rich.filter(({ share }) => share >= 0.6 * fullest);
   const basis = middlemost(fits.map((fit) => fit.basis));
   const usual = median(fits.map(({ disks }) => disks));
   const leastDisks = clamp(Math.round(0.3 * usual), 3, 5);
-  const leastShare = 0.6 * median(fits.map(({ share }) => share));
+  const usualShare = median(fits.map(({ share }) => share));
+  const rules = { basis, leastDisks, leastShare: 0.6 * usualShare, usualShare };
   const explains = (scatterPx: number): boolean => {
-    const close = fitsOf(patterns, positions, { basis, leastDisks, leastShare, scatterPx });
-    return close.length >= 0.8 * fits.length && median(close.map(({ misfit }) => misfit)) < 1.15;
+    const close = fitsOf(patterns, positions, { ...rules, scatterPx });
+    const isWhole = close.length >= 0.8 * fits.length && median(close.map(({ share }) => share)) > 0.85 * usualShare;
+    return isWhole && median(close.map(({ misfit }) => misfit)) < 1.15;
   };
-  const lattice = { basis, leastDisks, leastShare, scatterPx: SCATTERS_PX.find(explains) ?? LOOSE.scatterPx };
+  const lattice = { ...rules, scatterPx: SCATTERS_PX.find(explains) ?? loosely(basis, 0).scatterPx };
   // A few speckles on a halo fit some lattice by chance, but not the same one again and again.
   const alike = fitsOf(patterns, positions, lattice).filter(
     (fit) => fit.share > 0.75 && Math.hypot(...fit.basis.map((part, i) => part - basis[i])) < 0.08 * shortestPx(basis),
   );
-  return usual >= CONVINCING_DISKS || (usual >= 4 && alike.length > 0.4 * positions.length) ? lattice : undefined;
+  const byChance = ((usual / usualShare) * Math.PI * tolerancePx(lattice, 0) ** 2) / Math.abs(determinant(basis));
+  const isConvincing = usual >= Math.max(CONVINCING_DISKS, 4 + OVER_CHANCE * byChance);
+  return isConvincing || (usual >= 4 && alike.length > 0.4 * positions.length) ? lattice : undefined;
+}
+
+export function commonestLattice(patterns: Patterns, positions: readonly number[]): Lattice | undefined {
+  const basis = commonestBasis(patterns, positions);
+  return basis && latticeNear(patterns, positions, tidied(basis));
+}
+
+/** How far a reflection's miss of its lattice changes from pattern to pattern, beyond its noise. A lens's distortion does not. */
+export function wanderOf(patterns: Patterns, positions: readonly number[], lattice: Lattice): number {
+  const { values, errorsPx, offsets } = patterns.peaks;
+  const last = new Map<string, { miss: Pair; errorPx: number }>();
+  const changes: number[] = [];
+  const noises: number[] = [];
+  for (const position of positions) {
+    const fit = fitAt(patterns, position, lattice);
+    for (let peak = offsets[position]; fit && peak < offsets[position + 1]; peak++) {
+      const [h, k] = apply(inverse(fit.basis), [
+        values[3 * peak] - fit.originRow,
+        values[3 * peak + 1] - fit.originCol,
+      ]);
+      const miss = apply(fit.basis, [h - Math.round(h), k - Math.round(k)]);
+      if (lengthOf(miss) > tolerancePx(lattice, errorsPx[peak])) continue;
+      const name = `${Math.round(h)},${Math.round(k)}`;
+      const before = last.get(name);
+      last.set(name, { miss, errorPx: errorsPx[peak] });
+      if (!before) continue;
+      changes.push((miss[0] - before.miss[0]) ** 2 + (miss[1] - before.miss[1]) ** 2);
+      noises.push(errorsPx[peak] ** 2 + before.errorPx ** 2);
+    }
+  }
+  // The median of two squared deviates' sum is 2 ln 2 of their variance.
+  return Math.sqrt(Math.max(0, median(changes) / (2 * Math.LN2) - median(noises)) / 2);
 }

@@ -1,6 +1,6 @@
 import { invalidOption } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { commaAdvice, isPair, kindOf, numberIn, type OptionTable } from "../../core/options.ts";
+import { commaAdvice, isPair, kindOf, numberIn, type OptionTable, SWITCH } from "../../core/options.ts";
 import { addPair, ELLIPSE, numbersFor, ORIENTATION, PAIRS, REGION } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
 import { SEARCH_OPTIONS } from "../disks/options.ts";
@@ -32,6 +32,11 @@ export const STRAIN_OPTIONS = {
     flag: "--reference <R0:R1,C0:C1>",
     parse: "region",
     help: "the part of the selected scan to take as unstrained, which also chooses the grain (default: compare with the median lattice)",
+  },
+  ownReference: {
+    kind: SWITCH,
+    flag: "--own-reference",
+    help: "measure every other grain against its own median lattice (default: measure all against the one reference)",
   },
   rotationDeg: {
     ...ORIENTATION.rotationDeg,
@@ -74,7 +79,7 @@ export const STRAIN_OPTIONS = {
     kind: numberIn("degrees", 0),
     flag: "--max-rotation <DEG>",
     parse: "degrees",
-    help: "the largest lattice rotation to accept; beyond it a position counts as another grain, and gets NaN (default: 5)",
+    help: "the largest lattice rotation to accept; beyond it a position gets NaN (default: accept any)",
   },
   ...SEARCH_OPTIONS,
 } as const satisfies OptionTable;

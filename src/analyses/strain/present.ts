@@ -5,9 +5,18 @@ import { apply, inverse } from "../../core/linear-algebra.ts";
 import { orientationMatrix } from "../../core/optics/shifts.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { formatNumber } from "../../core/text.ts";
-import type { Ellipse } from "../../instrument/beam/outline.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
-import { darkFieldPanel, disksFacts, mapPanel, samplePanels, templatePanel } from "../disks/present.ts";
+import {
+  aperturePx,
+  darkFieldPanel,
+  disksEvidence,
+  disksFacts,
+  ellipseUsed,
+  mapPanel,
+  samplePanels,
+  templatePanel,
+} from "../disks/present.ts";
+import { confidenceFacts } from "../presentation/evidence.ts";
 import {
   type Fact,
   type Mark,
@@ -118,9 +127,10 @@ function strainPanels(result: StrainResult): Panel[] {
   return [...turned, ...own, rotation];
 }
 
-function latticeFacts({ results, parameters }: StrainResult): Fact[] {
-  const perPixel = pixelFrequency(parameters.calibration, results.disk.radiusPx);
-  const rounding = roundingMatrix((parameters.ellipse as Ellipse | undefined) ?? results.ellipse);
+function latticeFacts(result: StrainResult): Fact[] {
+  const { results, parameters } = result;
+  const perPixel = pixelFrequency(parameters.calibration, aperturePx(result));
+  const rounding = roundingMatrix(ellipseUsed(result));
   return results.latticePx.map((vector, i) => ({
     label: `g${i + 1}`,
     value: `(${vector.map((part) => part.toFixed(2)).join(", ")}) px`,
@@ -140,6 +150,35 @@ function colourOfDisk({ arrays }: StrainResult, position: number, peak: number):
   return missPx < tolerancePx({ basis, scatterPx: arrays.fit_residual.data[position] }, arrays.peak_errors.data[peak])
     ? "blue"
     : "yellow";
+}
+
+/** Bundles from before grains were told apart have none of these. */
+function fitFacts({ grains, latticeShare, scatterPx }: StrainResult["results"]): Fact[] {
+  if (!grains) return [];
+  const mapped = grains.filter(({ hasStrain }) => hasStrain).length;
+  return [
+    { label: "On the lattice", value: `${Math.round(100 * latticeShare)}%`, note: "of a usual pattern's disks" },
+    { label: "Scatter", value: `${formatNumber(scatterPx, 2)} px`, note: "of the disks about it, beyond their noise" },
+    { label: "Grains", value: String(grains.length), note: `${mapped} with a strain` },
+  ];
+}
+
+function grainPanel(result: StrainResult): Panel {
+  const count = result.results.grains.length;
+  return {
+    name: "grain",
+    array: result.arrays.grain,
+    title: count > 1 ? "Grains" : undefined,
+    note: "0 is the reference's, and -1 is none",
+    scale: scanScale(result),
+    palette: "heat",
+    limits: [-1, count - 1],
+  };
+}
+
+function unitOf(name: string): Pick<Panel, "unit" | "factor"> {
+  if (name.startsWith("origin")) return { unit: "px" };
+  return name.startsWith("strain") ? { unit: "%", factor: 100 } : { unit: "°", factor: 180 / Math.PI };
 }
 
 export function present(result: StrainResult): Presentation {
@@ -174,10 +213,16 @@ export function present(result: StrainResult): Presentation {
         value: `${formatNumber((100 * results.fitted) / area(source.scanShape))}%`,
         note: "of the positions; the rest are NaN",
       },
+      ...confidenceFacts(results),
+    ],
+    evidence: [
+      ...disksEvidence(result),
       { label: "Typical error", value: `${formatNumber(100 * results.typicalError, 2)}%`, note: "of a normal strain" },
+      ...fitFacts(results),
     ],
     panels: [
       ...strainPanels(result),
+      ...(arrays.grain ? [grainPanel(result)] : []),
       ...((parameters.reflections ?? []) as Pair[]).map((indices, i) =>
         darkFieldPanel(result, `dark_field_${i + 1}`, `the reflection (${indices.join(", ")})`),
       ),
@@ -191,7 +236,7 @@ export function present(result: StrainResult): Presentation {
       templatePanel(result),
       ...Object.keys(arrays)
         .filter((name) => /^(strain_(?!rr).*|lattice_rotation)_error$|^origin_/.test(name))
-        .map((name) => ({ name, array: Object(arrays)[name], scale })),
+        .map((name) => ({ name, array: Object(arrays)[name], scale, ...unitOf(name) })),
     ],
   };
 }

@@ -57,6 +57,12 @@ class Taps {
       if (filter[tap] != 0) taps.push_back({(tap / side - reach) * stride + tap % side - reach, float(filter[tap])});
   }
 
+  float at(const float *middle) const {
+    float total = 0;
+    for (const Tap &tap : taps) total += tap.weight * middle[tap.step];
+    return total;
+  }
+
   // The responses at `Count` runs of lanes, `apart` values from one another.
   template <int Count>
   void respond(const float *middle, ptrdiff_t apart, float *out) const {

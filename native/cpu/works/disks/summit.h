@@ -1,5 +1,10 @@
-// src/analyses/disks/summit.ts in single precision, for the CPU's search and for the GPUs'.
+// src/analyses/disks/summit.ts in single precision.
 #pragma once
+
+#include <cmath>
+
+namespace sk {
+namespace {
 
 struct FiveValues {
   float at[5];
@@ -18,7 +23,7 @@ struct Derivatives {
   float value, slope, bend;
 };
 
-FUNCTION Derivatives quartic(FiveValues values, float x) {
+inline Derivatives quartic(FiveValues values, float x) {
   const float a = values.at[0], b = values.at[1], c = values.at[2], d = values.at[3], e = values.at[4];
   const float first = (a - e + 8 * (d - b)) * (1.f / 12), second = (16 * (b + d) - 30 * c - a - e) * (1.f / 24);
   const float third = (e - a + 2 * (b - d)) * (1.f / 12), fourth = (a + e - 4 * (b + d) + 6 * c) * (1.f / 24);
@@ -27,9 +32,9 @@ FUNCTION Derivatives quartic(FiveValues values, float x) {
                      2 * second + x * (6 * third + x * 12 * fourth)};
 }
 
-FUNCTION Summit summitOf(Heights heights) {
+inline Summit summitOf(const Heights &heights, int steps) {
   Summit summit = {0, 0, 0, 0, false};
-  for (unsigned step = 0; step < kNewtonSteps; step++) {
+  for (int step = 0; step < steps; step++) {
     FiveValues values, slopes, bends;
     for (int row = 0; row < 5; row++) {
       const Derivatives along = quartic(heights.rows[row], summit.across);
@@ -46,8 +51,11 @@ FUNCTION Summit summitOf(Heights heights) {
     summit.down -= (c * down.slope - b * across.value) * scale / determinant;
     summit.across -= (a * across.value - b * down.slope) * scale / determinant;
     summit.height = down.value;
-    summit.curvature = -(a + c + squareRoot((a - c) * (a - c) + 4 * b * b)) / 2 * down.value;
+    summit.curvature = -(a + c + std::sqrt((a - c) * (a - c) + 4 * b * b)) / 2 * down.value;
   }
   summit.isFound = summit.down * summit.down < 1 && summit.across * summit.across < 1;
   return summit;
 }
+
+}  // namespace
+}  // namespace sk

@@ -1,0 +1,137 @@
+// From the top of a blob to its disk: row, column, intensity and error.
+import type { Pair } from "../../core/geometry.ts";
+import { clamp } from "../../core/maths.ts";
+import { rootOf, type Top } from "./blobs.ts";
+import { Padded, type Taps } from "./pixels.ts";
+import { FIXED, FOUND_VALUES, reachOf, type Search } from "./rules.ts";
+import { summitOf } from "./summit.ts";
+
+/** Steps to the highest neighbour until there is none higher. Undefined if that takes too long or leaves the frame. */
+function climb(
+  heightAt: (row: number, col: number) => number,
+  from: Pair,
+  shape: Pair,
+  most: number,
+): Pair | undefined {
+  let [row, col] = from;
+  for (let step = 0; step <= most && row >= 0 && col >= 0 && row < shape[0] && col < shape[1]; step++) {
+    let best: Pair = [row, col];
+    for (let r = row - 1; r <= row + 1; r++)
+      for (let c = col - 1; c <= col + 1; c++) if (heightAt(r, c) > heightAt(best[0], best[1])) best = [r, c];
+    if (best[0] === row && best[1] === col) return best;
+    [row, col] = best;
+  }
+  return undefined;
+}
+
+export class Placer {
+  readonly #search: Search;
+  readonly #shape: Pair;
+  readonly #image: Padded;
+  readonly #heights: Float64Array;
+  /** `level` is by the squares of the edge filter. */
+  readonly #taps: Record<"edge" | "level" | "shadeDown" | "shadeAcross" | "counts", Taps>;
+
+  constructor(search: Search, shape: Pair) {
+    const image = new Padded(shape, reachOf(search.edge) + 2);
+    this.#search = search;
+    this.#shape = shape;
+    this.#image = image;
+    this.#heights = new Float64Array(image.values.length);
+    this.#taps = {
+      edge: image.tapsOf(search.edge),
+      level: image.tapsOf(new Float64Array(search.edge).map((weight) => weight * weight)),
+      shadeDown: image.tapsOf(search.shadeDown),
+      shadeAcross: image.tapsOf(search.shadeAcross),
+      counts: image.tapsOf(search.counts),
+    };
+  }
+
+  set(frame: Float64Array): void {
+    this.#image.set(frame);
+    this.#heights.fill(0);
+  }
+
+  #heightAt = (row: number, col: number): number => {
+    const at = this.#image.at(row, col);
+    this.#heights[at] ||= this.#image.response(this.#taps.edge, row, col);
+    return this.#heights[at];
+  };
+
+  /**
+   * The edge's response peaks where the rim fits, less a pull toward the disk's brighter side, which is measured and
+   * taken off. Undefined for what responds on one side alone, or along a ridge.
+   */
+  byEdge(top: Top): number[] | undefined {
+    const rules = this.#search;
+    const { bin, gain } = rules;
+    const from: Pair = [top.row * bin + (bin >> 1), top.col * bin + (bin >> 1)];
+    const highest = climb(this.#heightAt, from, this.#shape, rules.mostSteps);
+    if (!highest || !rules.usable[highest[0] * this.#shape[1] + highest[1]]) return undefined;
+    const [row, col] = highest;
+    const summit = summitOf((down, across) => this.#heightAt(row + down, col + across));
+    if (!summit) return undefined;
+    const { level, shadeDown, shadeAcross, counts } = this.#taps;
+    const responseTo = (taps: Taps): number => this.#image.response(taps, row, col);
+    const variance = rules.edgeNoise * gain * Math.max(responseTo(level) + rules.offset, FIXED.leastLevel * gain);
+    const strength = summit.height / (top.spread * Math.sqrt(variance));
+    const shadeAlong = (taps: Taps, r: number, c: number): number => {
+      const slope = (this.#heightAt(row + r, col + c) - this.#heightAt(row - r, col - c)) / 2;
+      return (responseTo(taps) - rules.shadePerSlope * slope) / summit.height;
+    };
+    const down = shadeAlong(shadeDown, 1, 0);
+    const across = shadeAlong(shadeAcross, 0, 1);
+    const shade = Math.hypot(down, across);
+    const isRound = summit.curvature > rules.leastCurvature * summit.height && shade < rules.mostShade;
+    if (!(strength > rules.edgeThreshold && isRound)) return undefined;
+    return [
+      row + summit.down - rules.shadePullPx * down,
+      col + summit.across - rules.shadePullPx * across,
+      Math.max(rules.leastCounts * summit.height, responseTo(counts)),
+      Math.hypot(rules.unitErrorPx / strength, FIXED.unsurePull * rules.shadePullPx * shade),
+    ];
+  }
+
+  /** For what is unlike the template: a streak, a spot among disks, or a disk that is faint or half lit. */
+  byMiddle({ score, spread }: Top, middle: Pair): number[] {
+    const { usable, radiusPx, middleShading } = this.#search;
+    const [row, col] = middle.map(Math.round);
+    if (!usable[row * this.#shape[1] + col]) return [];
+    const counts = this.#image.response(this.#taps.counts, row, col);
+    // A patterned aperture also answers to the gaps between disks.
+    if (!(counts > 0)) return [];
+    return [...middle, counts, radiusPx * Math.hypot((FIXED.middleNoise * spread) / score, middleShading)];
+  }
+
+  /** Whether the brightest pixel near a blob's middle has it all. */
+  isSpike({ level }: Top, middle: Pair): boolean {
+    const { bin, gain, offset, leastNeighbour } = this.#search;
+    const { values, stride } = this.#image;
+    const [row, col] = middle.map(Math.round);
+    const [rows, cols] = this.#shape;
+    let brightest = this.#image.at(row, col);
+    for (let r = row - bin; r <= row + bin; r++) {
+      for (let c = col - bin; c <= col + bin; c++) {
+        const at = this.#image.at(clamp(r, 0, rows - 1), clamp(c, 0, cols - 1));
+        if (values[at] > values[brightest]) brightest = at;
+      }
+    }
+    const background = (gain * (level ** 2 - rootOf(0) ** 2)) / (4 * bin * bin) - offset;
+    const neighbour = Math.max(...[-stride, -1, 1, stride].map((step) => values[brightest + step]));
+    return leastNeighbour > 0 && neighbour - background < leastNeighbour * (values[brightest] - background);
+  }
+}
+
+/** `found` has the disks in the order of their search, which the result keeps. */
+export function keptApart(found: ArrayLike<number>, apartPx: number): number[] {
+  const kept: number[] = [];
+  for (let disk = 0; disk < found.length; disk += FOUND_VALUES) {
+    let beaten = false;
+    for (let other = 0; other < found.length && !beaten; other += FOUND_VALUES) {
+      if ((found[disk] - found[other]) ** 2 + (found[disk + 1] - found[other + 1]) ** 2 >= apartPx ** 2) continue;
+      beaten = found[other + 3] < found[disk + 3] || (found[other + 3] === found[disk + 3] && other < disk);
+    }
+    if (!beaten) for (let i = 0; i < FOUND_VALUES; i++) kept.push(found[disk + i]);
+  }
+  return kept;
+}

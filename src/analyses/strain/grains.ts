@@ -1,0 +1,112 @@
+// Gives each pattern to the lattice that explains it best, finding one lattice after another.
+import { indices } from "../../core/arrays.ts";
+import { type Control, pause } from "../../core/control.ts";
+import { inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
+import { greatestStrain, indexedLike, tensorOf, turnDeg } from "./deformation.ts";
+import type { Lattice } from "./fit.ts";
+import { commonestLattice, fitAt, type Patterns, SAMPLED_POSITIONS } from "./lattice.ts";
+
+/** For each position; NaN where there is no fit. */
+export interface Fits {
+  /** Four values each, as the rows of a `Matrix`. */
+  readonly bases: Float64Array;
+  readonly covariances: Float32Array;
+  readonly residualsPx: Float32Array;
+  readonly disks: Float32Array;
+  /** Of the pattern's disks, the share that lies on the lattice. */
+  readonly shares: Float32Array;
+  readonly originRows: Float32Array;
+  readonly originCols: Float32Array;
+  /** 0 for the reference's grain, and -1 for none. */
+  readonly grains: Int32Array;
+}
+
+/** Lattices that are turned against each other by more are of different grains. */
+export const GRAIN_TURN_DEG = 5;
+/** Each costs a fit of all the patterns that are left. */
+const MOST_GRAINS = 100;
+/** A pattern with less than this share of its grain's usual share on the lattice may be of another. */
+const EXPLAINED = 0.8;
+/** Another lattice takes a pattern if it holds this much more of its disks. */
+const BETTER_SHARE = 0.1;
+const POSITIONS_PER_STEP = 2048;
+
+function emptyFits({ originRows, originCols }: Patterns): Fits {
+  const { length } = originRows;
+  return {
+    bases: new Float64Array(4 * length).fill(Number.NaN),
+    covariances: new Float32Array(4 * length).fill(Number.NaN),
+    residualsPx: new Float32Array(length).fill(Number.NaN),
+    disks: new Float32Array(length),
+    shares: new Float32Array(length),
+    originRows: originRows.slice(),
+    originCols: originCols.slice(),
+    grains: new Int32Array(length).fill(-1),
+  };
+}
+
+/** The position keeps its grain's number. */
+export function dropFit(fits: Fits, position: number): void {
+  fits.bases.fill(Number.NaN, 4 * position, 4 * position + 4);
+  fits.residualsPx[position] = Number.NaN;
+  fits.disks[position] = 0;
+}
+
+/** Each grain is indexed as nearly like the first as it can be. `rounding` undoes the detector's stretch. */
+export async function fitGrains(
+  patterns: Patterns,
+  first: Lattice,
+  rounding: Matrix,
+  maxStrain: number,
+  control: Control,
+): Promise<{ fits: Fits; count: number }> {
+  const fits = emptyFits(patterns);
+  const { offsets } = patterns.peaks;
+  const bases: Matrix[] = [];
+  const isAlike = (basis: Matrix, other: Matrix): boolean => {
+    const tensor = tensorOf(basis, other);
+    return greatestStrain(tensor) <= maxStrain && turnDeg(tensor) <= GRAIN_TURN_DEG;
+  };
+
+  /** Whether the pattern is now explained. */
+  function offer(position: number, lattice: Lattice, grain: number): boolean {
+    const fit = fitAt(patterns, position, lattice);
+    const held = fits.grains[position] < 0 ? 0 : fits.shares[position] + BETTER_SHARE;
+    if (!fit || fit.share < held || !isAlike(fit.basis, lattice.basis)) return false;
+    for (let part = 0; part < 4; part++) {
+      fits.bases[4 * position + part] = fit.basis[part];
+      fits.covariances[4 * position + part] = fit.covariance[part];
+    }
+    fits.residualsPx[position] = fit.residualPx;
+    fits.disks[position] = fit.disks;
+    fits.shares[position] = fit.share;
+    fits.originRows[position] = fit.originRow;
+    fits.originCols[position] = fit.originCol;
+    fits.grains[position] = grain;
+    return fit.share > EXPLAINED * lattice.usualShare;
+  }
+
+  let left = indices(fits.disks.length).filter((position) => offsets[position + 1] - offsets[position] >= 3);
+  let lattice: Lattice | undefined = first;
+  for (let round = 0; lattice && round < MOST_GRAINS; round++) {
+    const { basis } = lattice;
+    const known = bases.findIndex((other) => isAlike(basis, other));
+    const grain = known < 0 ? bases.length : known;
+    const before = left.length;
+    let kept = 0;
+    for (let i = 0; i < before; i++) {
+      if (!offer(left[i], lattice, grain)) left[kept++] = left[i];
+      if (i % POSITIONS_PER_STEP > 0) continue;
+      control.advance?.((fits.disks.length - before + i - kept + 1) / fits.disks.length);
+      await pause(control);
+    }
+    left = left.subarray(0, kept);
+    if (known < 0 && fits.grains.includes(grain)) bases.push(basis);
+    if (round > 0 && kept === before) break;
+    const stride = Math.ceil(kept / SAMPLED_POSITIONS);
+    const next = commonestLattice(patterns, Array.from(left.filter((_, i) => i % stride === 0)));
+    const rounded = next && indexedLike(multiply(rounding, next.basis), multiply(rounding, first.basis));
+    lattice = rounded && { ...next, basis: multiply(inverse(rounding), rounded) };
+  }
+  return { fits, count: bases.length };
+}
