@@ -104,6 +104,22 @@ function unexplained(rings: readonly Ring[], foretold: readonly number[]): numbe
   return sum(misses.map((miss, i) => miss * weights[i])) / sum(weights);
 }
 
+/** Those of the foretold rings that show. One that does not would only trade its height against its neighbour's place. */
+function fitShown(
+  points: readonly ProfilePoint[],
+  foretold: readonly number[],
+  widthPx: number,
+): (Peak & { foretoldPx: number })[] | undefined {
+  const fit = foretold.length > 0 ? fitPeaks(points, foretold, widthPx, true) : undefined;
+  if (!fit) return undefined;
+  const peaks = fit.peaks.map((peak, i) => ({ ...peak, foretoldPx: foretold[i] }));
+  const lowest = peaks.reduce((a, b) => (b.height < a.height ? b : a));
+  const others = foretold.filter((radiusPx) => radiusPx !== lowest.foretoldPx);
+  const without = others.length > 0 ? fitPeaks(points, others, widthPx, true) : undefined;
+  const isNeeded = !without || (lowest.height > 0 && without.misfit - fit.misfit > 4 * fit.variance);
+  return isNeeded ? peaks : fitShown(points, others, widthPx);
+}
+
 /** By all of a standard's rings that show. Undefined unless two do, and they are in its ratios. */
 export function scaleByStandard(
   profile: readonly ProfilePoint[],
@@ -139,13 +155,13 @@ export function scaleByStandard(
   const rings: CalibratingRing[] = [];
   const byHeight = found.rings.toSorted((a, b) => b.height - a.height);
   for (const seen of byHeight) {
-    const near = foretold.filter((radiusPx) => Math.abs(radiusPx - seen.radiusPx) < (REACH + 1) * widthPx);
-    const group =
-      near.length > 0 ? fitPeaks(about(profile, seen.radiusPx, REACH * widthPx), near, widthPx, true) : undefined;
-    const own = group?.peaks.filter(({ radiusPx }) => Math.abs(radiusPx - seen.radiusPx) < RESOLVED * seen.widthPx);
-    if (!group || !own?.length) continue;
+    const distance = (radiusPx: number): number => Math.abs(radiusPx - seen.radiusPx);
+    const near = foretold.filter((radiusPx) => distance(radiusPx) < (REACH + 1) * widthPx);
+    const group = fitShown(about(profile, seen.radiusPx, REACH * widthPx), near, widthPx);
+    const own = group?.filter(({ radiusPx }) => distance(radiusPx) < RESOLVED * seen.widthPx);
+    if (!own?.length) continue;
     const peak = highestOf(own);
-    const spacingAngstrom = spacings[foretold.indexOf(near[group.peaks.indexOf(peak)])];
+    const spacingAngstrom = spacings[foretold.indexOf(peak.foretoldPx)];
     // Rings that were fitted together are one measurement.
     const isNew = rings.every(({ radiusPx }) => Math.abs(radiusPx - peak.radiusPx) > REACH * widthPx);
     if (isNew && peak.height > 0 && peak.errorPx < LOOSEST * peak.radiusPx)

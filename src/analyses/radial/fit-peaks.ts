@@ -2,7 +2,7 @@
 // pulling a peak, and the misfit gives each radius its error.
 import type { Pair } from "../../core/geometry.ts";
 import { invertPositive, LeastSquares } from "../../core/linear-algebra.ts";
-import { clamp, dot } from "../../core/maths.ts";
+import { clamp, dot, sum } from "../../core/maths.ts";
 import { type Outline, roundLength } from "../../instrument/beam/outline.ts";
 
 /** Pixels at nearly one radius. */
@@ -111,7 +111,12 @@ export function fitPeaks(
     });
     const inverse = invertPositive(slopes.map((one) => slopes.map((other) => dot(one, other))));
     if (!inverse) return undefined;
-    variances = inverse.map((row, axis) => row[axis]);
+    // Noise grows with the level, so each point counts with its own miss.
+    const pullOf = (row: number[], i: number): number =>
+      row.reduce((total, part, axis) => total + part * slopes[axis][i], 0);
+    variances = inverse.map(
+      (row) => (sum(misses.map((miss, i) => (miss * pullOf(row, i)) ** 2)) / dot(misses, misses)) * misses.length,
+    );
     const pulls = slopes.map((slope) => dot(slope, misses));
     isBetter = false;
     for (let share = 1; share > 0.01 && !isBetter; share /= 3) {

@@ -242,12 +242,21 @@ function trialsOf(edges: readonly Edge[], shape: Pair, { u, v }: Stretch): Trial
   return trials;
 }
 
-/** `hint` is a shape to try besides the circle. No edge counts where `blind` is set. */
-export function findAllDisks(pattern: Pattern, hint: Stretch | undefined, blind?: Uint8Array): Disks | undefined {
+/** `hint` is a shape to try besides the circle. No edge counts where `blind` is set. `known` is a disk, if one has been measured. */
+export function findAllDisks(
+  pattern: Pattern,
+  hint: Stretch | undefined,
+  blind?: Uint8Array,
+  known?: Outline,
+): Disks | undefined {
   const { shape } = pattern;
   const edges = edgesOf(pattern, blind);
-  const trials = [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch));
   const total = sum(edges.map(({ slope }) => Math.sqrt(slope)));
+  if (known) {
+    const spots = spotsOf(edges, shape, known.radiusPx, known);
+    if (spots.length > 0) return { model: known, edges, spots, loneRing: false, explained: weightOf(spots) / total };
+  }
+  const trials = [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch));
   if (trials.every(({ weight }) => weight < 0.4 * total))
     trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(edges, shape, stretch)));
   for (const { rough, spots, weight } of trials.sort((a, b) => b.weight - a.weight).slice(0, 30)) {

@@ -3,7 +3,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { median } from "../../core/maths.ts";
 import { type Disks, findAllDisks } from "./all-disks.ts";
 import { backgroundOf, coveredBy } from "./background.ts";
-import { chooseDirectBeam } from "./direct-beam.ts";
+import { chooseDirectBeam, type DirectBeam } from "./direct-beam.ts";
 import type { Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
 import { fitRings, focusOfSlopes, type RingFit, ringPatternOf } from "./rings.ts";
@@ -36,6 +36,8 @@ const LEAST_SHAPED_PX = 8;
 const OBLONG_DEPARTURE = 0.15;
 /** Of a pattern's edges, the share that true disks account for. */
 const LEAST_EXPLAINED = 0.2;
+/** Where they account for this share, no edge is left for a ring. */
+const ALL_DISKS = 0.55;
 /** Of the clearest ring's width. Rings that place the centre no better are a chance line of spots. */
 const SURE_RINGS = 0.08;
 const SURE_PX = 0.2;
@@ -122,25 +124,31 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
   let disks = findAllDisks(overDarkest, hint);
   let glow = (backgroundOf(pattern, disks) ?? backgroundOf(overDarkest, trusted(disks)))?.centre;
   const ofGlow = glow && placed(withTestedShape(trusted(disks)?.model ?? POINT), glow);
-  let rings = ofGlow && ringsAbout(pattern, disks, ofGlow);
-  if (!rings || rings.centreErrorPx > SURE_PX) {
+  const isCrystal = disks !== undefined && disks.spots.length >= 8 && disks.explained > ALL_DISKS;
+  let rings = ofGlow && !isCrystal ? ringsAbout(pattern, disks, ofGlow) : undefined;
+  if (!isCrystal && (!rings || rings.centreErrorPx > SURE_PX)) {
     const other = ringsAbout(pattern, disks, placed(POINT, focusOfSlopes(pattern)));
     if (other && other.centreErrorPx < (rings?.centreErrorPx ?? Infinity)) rings = other;
   }
-  const middle = rings?.outline ?? ofGlow;
+  const chosen = (shadow?: Uint8Array): DirectBeam | undefined => {
+    const isSpot = disks && brightest && brightest.radiusPx < 4 * disks.model.radiusPx + 2;
+    const about: Pair | undefined = rings ? [rings.outline.row, rings.outline.col] : glow;
+    return disks && chooseDirectBeam(overDarkest, isSpot ? withSpot(disks, brightest) : disks, about, shadow);
+  };
+  const first = chosen();
+  const middle = rings?.outline ?? (first?.hidden && trusted(disks) ? placed(ofGlow ?? POINT, first.point) : ofGlow);
   const shadow =
     middle &&
     shadowOf(overDarkest, { ...middle, radiusPx: disks?.model.radiusPx ?? 1 }, coveredBy(trusted(disks), shape));
   if (shadow) {
     const blind = grown(shadow, shape, penumbraPx(shape));
-    disks = findAllDisks(overDarkest, hint, blind);
+    disks = findAllDisks(overDarkest, hint, blind, isCrystal ? disks?.model : undefined);
     glow = backgroundOf(overDarkest, disks, blind)?.centre ?? glow;
-    rings = ringsAbout(pattern, disks, middle, blind);
+    rings = isCrystal ? undefined : ringsAbout(pattern, disks, middle, blind);
   }
-  if (disks && brightest && brightest.radiusPx < 4 * disks.model.radiusPx + 2) disks = withSpot(disks, brightest);
 
+  const choice = shadow ? chosen(shadow) : first;
   const ofRings: Pair | undefined = rings && [rings.outline.row, rings.outline.col];
-  const choice = disks && chooseDirectBeam(overDarkest, disks, ofRings ?? glow, shadow);
   const model = disks?.model ?? POINT;
   const isChosen = choice && (!ofRings || Math.hypot(choice.point[0] - ofRings[0], choice.point[1] - ofRings[1]) < 3);
   const point = isChosen && (choice.seen || !ofRings) ? choice.point : (ofRings ?? glow);
@@ -160,6 +168,6 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
     hasDisks ? measureAt(pattern, model) : { outline: { ...POINT, radiusPx: Math.max(1, stopPx) }, edge: "none" };
   const { outline, edge } = seen || unseen();
   if (edge === "none" && !hidden && !rings) return undefined;
-  const doubtful = !rings && (choice?.doubtful ?? true);
+  const doubtful = !rings && (choice?.doubtful ?? !seen);
   return { outline: shapedBy(rings, seen ? outline : placed(outline, point)), edge, hidden, doubtful, shadow, rings };
 }

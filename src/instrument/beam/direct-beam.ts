@@ -169,7 +169,7 @@ export function chooseDirectBeam(
     if (offPx < samePx || (isPossible && offPx < reachPx && (!next || distance(next, middle) > CLEAR_LEAD * offPx)))
       return beamAt(nearest, disks.loneRing);
     // What a stop leaves of a glow can put its middle some pixels off.
-    if (isShaded(middle)) return beamAt(middle, true);
+    if (isShaded(middle) && !(isPossible && offPx < reachPx)) return beamAt(middle, true);
   }
 
   const candidates = points.filter((point) => !all.includes(point) || reflections.some((own) => own.point === point));
@@ -189,6 +189,12 @@ export function chooseDirectBeam(
     })
     .sort((a, b) => a.cost - b.cost);
   const [{ point, misfit, cost }, rival] = ranked;
+  // A stop is put over the beam, so a winner that lies under one has no rival in the open.
+  if (isShaded(point))
+    return beamAt(
+      point,
+      ranked.slice(1).some((other) => isShaded(other.point) && other.cost - cost < SURE_LEAD),
+    );
   // Brightness does not settle it against symmetry: one Bragg disk can outshine the beam and have a dim partner.
   const lopsided = misfit > 0.1 && oddnessAt(point) < 1.6 && ranked.some((other) => other.misfit < misfit);
   const rest = reflections.filter((other) => other.point !== point);

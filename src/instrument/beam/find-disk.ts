@@ -34,6 +34,7 @@ interface Found extends Beam {
   /** Of the brightest disk, over its surroundings. */
   readonly height: number;
   readonly alone?: boolean;
+  readonly isGlance?: boolean;
 }
 
 function plainBeam(values: Float64Array, shape: Pair, brightest: BrightestDisk, alone: boolean): Found {
@@ -56,12 +57,12 @@ function findBeam(values: Float64Array, shape: Pair, countStep: number, isThorou
   const alone = brightest !== undefined && standsAlone(values, shape, brightest, countStep);
   const plain = brightest && plainBeam(values, shape, brightest, alone);
   const isClear = plain && alone && brightest.share > 0.9;
-  if (isClear && !isThorough) return plain;
+  if (isClear && !isThorough && plain.outline.radiusPx > LARGEST_SPOT_PX) return { ...plain, isGlance: true };
   const beam = beamAmongOthers(patternOf(values, shape, countStep), plain?.round ? plain.outline : undefined);
   if (!plain || !beam) return beam ? { ...beam, round: true, height: extremesOf(values)[1] } : plain;
   const [own, other] = [plain.outline, beam.outline];
   const apartPx = Math.hypot(own.row - other.row, own.col - other.col, (own.radiusPx - other.radiusPx) / 3);
-  if (isClear && apartPx > own.radiusPx) return plain;
+  if (isClear && apartPx > own.radiusPx) return beam.rings ? { ...beam, round: true, height: plain.height } : plain;
   // The same disk, so that a sample of the scan and the whole give the same answer whichever way they went.
   const { u, v } = isClear && !beam.rings ? own : other;
   const isSame = isClear || (plain.round && apartPx < 0.1);
@@ -139,7 +140,7 @@ function search(mean: Float64Array, shape: Pair, bad: Uint8Array, countStep: num
     shadow,
     rings,
     hotPixels,
-    ...(beam?.alone && !isThorough && { isGlance: true }),
+    ...(beam?.isGlance && { isGlance: true }),
   };
 }
 

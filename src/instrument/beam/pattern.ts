@@ -80,11 +80,23 @@ export function radialProfile(pattern: Pattern, outline: Outline, stepPx: number
   return profile;
 }
 
-/** Each pixel becomes the mean of a square about it. */
-export function smoothed(pattern: Pattern, sidePx: number): Float64Array {
-  const cols = pattern.shape[1];
-  const meanAt = squareMeans(pattern, sidePx / 2);
-  return pattern.values.map((_, at) => meanAt([Math.floor(at / cols), at % cols]));
+/** Each pixel becomes the mean of a square about it, whose side is odd. */
+export function smoothed({ values, shape: [rows, cols] }: Pattern, sidePx: number): Float64Array {
+  const reach = sidePx >> 1;
+  const along = (from: Float64Array, lines: number, lineStep: number, length: number, step: number): Float64Array => {
+    const means = new Float64Array(from.length);
+    for (let line = 0; line < lines; line++) {
+      for (let place = 0, at = line * lineStep; place < length; place++, at += step) {
+        const first = -Math.min(reach, place);
+        const last = Math.min(reach, length - 1 - place);
+        let total = 0;
+        for (let offset = first; offset <= last; offset++) total += from[at + offset * step];
+        means[at] = total / (last - first + 1);
+      }
+    }
+    return means;
+  };
+  return along(along(values, rows, cols, cols, 1), cols, 1, rows, cols);
 }
 
 /** Returns the function that gives the mean of a square about a point; NaN for a point off the detector. */

@@ -353,7 +353,10 @@ export function fitRings(pattern: RingPattern, start: Outline, withEllipse: bool
       Math.hypot(u - start.u, v - start.v) < GREATEST_STRETCH - 1 &&
       showsEllipse(equations, outline);
     const circle = isMeasured ? undefined : fitRings(pattern, { ...step.outline, u: 0, v: 0 }, false);
-    return isMeasured ? fit : circle && { ...circle, stretchError };
+    if (!circle) return isMeasured ? fit : undefined;
+    // On part of a turn, an ellipse that could not be measured still moves the centre.
+    const apartPx = Math.hypot(circle.outline.row - step.outline.row, circle.outline.col - step.outline.col);
+    return { ...circle, stretchError, centreErrorPx: Math.max(circle.centreErrorPx, fit.centreErrorPx, apartPx) };
   }
 }
 

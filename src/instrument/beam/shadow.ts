@@ -176,6 +176,15 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
     return border;
   }
 
+  /** A camera that sets faint values to zero cuts the glow off abruptly too, but spots still show beyond. */
+  function enclosesSpots(patch: readonly number[]): boolean {
+    const others = new Uint8Array(values.length).fill(1);
+    for (const at of patch) others[at] = 0;
+    const isSpot = (island: number[]): boolean =>
+      island.length > 4 && island.length < values.length / 50 && island.some((at) => levels[at] > lightAt(at));
+    return patchesOf(others, cols).filter(isSpot).length >= 2;
+  }
+
   function isShadow(patch: readonly number[], isStop: boolean): boolean {
     const typicalLight = median(patch.map(lightAt));
     const reachesBorder = patch.some((at) => at < cols || at >= values.length - cols || (at + 1) % cols < 2);
@@ -184,6 +193,7 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
     // The gaps between disks are dark and abrupt too, but the glow makes them brighter than the detector's corners.
     const own = patch.map((at) => levels[at]);
     if (quantile(own, 0.2) > dimmestLit + 2 * noise + LEAK_SHARE * typicalLight) return false;
+    if (!isStop && enclosesSpots(patch)) return false;
     const { rises, slopes } = borderOf(patch);
     const abrupt = rises.filter((rise) => rise > ABRUPT_SHARE && rise < 1 / ABRUPT_SHARE);
     if (abrupt.length <= Math.max(4, ABRUPT_BORDER * rises.length)) return false;
