@@ -38,6 +38,8 @@ const OBLONG_DEPARTURE = 0.15;
 const LEAST_EXPLAINED = 0.2;
 /** Where they account for this share, no edge is left for a ring. */
 const ALL_DISKS = 0.55;
+/** Many spots that account for less are the speckle of a halo, or noise. */
+const SPECKLE = 0.05;
 /** Of the clearest ring's width. Rings that place the centre no better are a chance line of spots. */
 const SURE_RINGS = 0.08;
 const SURE_PX = 0.2;
@@ -77,6 +79,10 @@ function stopRadiusPx(shadow: Uint8Array, pattern: Pattern, centre: Outline): nu
   let radiusPx = 0;
   while (median(valuesAround(stop, centre, radiusPx)) > 0.5) radiusPx += 0.5;
   return radiusPx;
+}
+
+function unlessSpeckle(disks: Disks | undefined): Disks | undefined {
+  return disks && disks.spots.length >= 3 && disks.explained < SPECKLE ? undefined : disks;
 }
 
 /** Scraps of a ring, or of a shadow's border, can pass for disks. */
@@ -121,7 +127,7 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
   const overDarkest = less(recorded, darkest);
   const { shape } = pattern;
   const hint = brightest && Math.hypot(brightest.u, brightest.v) > 0.05 ? brightest : undefined;
-  let disks = findAllDisks(overDarkest, hint);
+  let disks = unlessSpeckle(findAllDisks(overDarkest, hint));
   let glow = (backgroundOf(pattern, disks) ?? backgroundOf(overDarkest, trusted(disks)))?.centre;
   const ofGlow = glow && placed(withTestedShape(trusted(disks)?.model ?? POINT), glow);
   const isCrystal = disks !== undefined && disks.spots.length >= 8 && disks.explained > ALL_DISKS;
@@ -142,7 +148,7 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
     shadowOf(overDarkest, { ...middle, radiusPx: disks?.model.radiusPx ?? 1 }, coveredBy(trusted(disks), shape));
   if (shadow) {
     const blind = grown(shadow, shape, penumbraPx(shape));
-    disks = findAllDisks(overDarkest, hint, blind, isCrystal ? disks?.model : undefined);
+    disks = unlessSpeckle(findAllDisks(overDarkest, hint, blind, isCrystal ? disks?.model : undefined));
     glow = backgroundOf(overDarkest, disks, blind)?.centre ?? glow;
     rings = isCrystal ? undefined : ringsAbout(pattern, disks, middle, blind);
   }

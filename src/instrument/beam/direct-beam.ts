@@ -169,7 +169,7 @@ export function chooseDirectBeam(
     if (offPx < samePx || (isPossible && offPx < reachPx && (!next || distance(next, middle) > CLEAR_LEAD * offPx)))
       return beamAt(nearest, disks.loneRing);
     // What a stop leaves of a glow can put its middle some pixels off.
-    if (isShaded(middle) && !(isPossible && offPx < reachPx)) return beamAt(middle, true);
+    if (isShaded(middle) && !(nearest && isShaded(nearest))) return beamAt(middle, true);
   }
 
   const candidates = points.filter((point) => !all.includes(point) || reflections.some((own) => own.point === point));

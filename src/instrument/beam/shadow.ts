@@ -94,7 +94,7 @@ function stopOf({ lower, upper }: Rings, { noise, blurPx }: Sight): { darkPx: nu
   const least = Math.max(upper[darkest] / DEEP_SHARE, LEAST_LIGHT * noise);
   const lit = inner.findIndex((level, ring) => ring > darkest && level > least);
   // The glow falls outward, so only a stop makes the middle darker than the glow further out. A strong beam can show through it.
-  if (lit < 0 || inner.slice(lit).some((level) => DARK_SHARE * level <= upper[darkest]))
+  if (lit < 0 || upper.slice(lit, 3 * lit + 2 * blurPx).some((level) => DARK_SHARE * level <= upper[darkest]))
     return { darkPx: 0, edgePx: 0 };
   let edgePx = lit;
   // A stop that is not round uncovers the rings gradually.
