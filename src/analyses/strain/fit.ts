@@ -55,6 +55,20 @@ export function tolerancePx({ basis, scatterPx }: Pick<Lattice, "basis" | "scatt
   return Math.min(ON_LATTICE * shortestPx(basis), OUTLIER_SIGMAS * Math.hypot(errorPx, scatterPx) + 0.2);
 }
 
+/** Whether all but one of some indices lie on a line, so that a stray disk would be read as strain. That one is not the beam's. */
+function hangsOnOne(hs: readonly number[], ks: readonly number[]): boolean {
+  // Two of any three are on that line.
+  for (let skipped = 0; skipped < 3; skipped++) {
+    const [a, b] = [(skipped + 1) % 3, (skipped + 2) % 3];
+    let off = 0;
+    for (let i = 0; i < hs.length && off < 2; i++)
+      if ((hs[b] - hs[a]) * (ks[i] - ks[a]) !== (ks[b] - ks[a]) * (hs[i] - hs[a]))
+        off += hs[i] === 0 && ks[i] === 0 ? 2 : 1;
+    if (off < 2 && (hs[a] !== hs[b] || ks[a] !== ks[b])) return true;
+  }
+  return false;
+}
+
 /**
  * Weighted least squares, in which a disk's weight falls as it misses the lattice of the round before. This runs for
  * every disk of the scan, so it is written out in scalars. Undefined if the pattern is not of the lattice.
@@ -75,6 +89,8 @@ export function fitPattern(
   const firstRadius = Math.max(FIRST_ORDERS * shortest, (1.5 * Math.abs(determinant(lattice.basis))) / shortest);
   const scatter = lattice.scatterPx ** 2;
   let covariance: Matrix = [0, 0, 0, 0];
+  const hs: number[] = [];
+  const ks: number[] = [];
 
   for (let round = 0; ; round++) {
     const isLast = round === SLACKS.length;
@@ -116,6 +132,8 @@ export function fitPattern(
         all += sureness;
         if (Math.sqrt(miss) > Math.min(ON_LATTICE * shortest, OUTLIER_SIGMAS * Math.sqrt(variance) + 0.2)) continue;
         onLattice += sureness;
+        hs.push(h);
+        ks.push(k);
         if (sureness > 0) disks++;
         misfit += weight * miss;
       } else {
@@ -145,7 +163,8 @@ export function fitPattern(
     if (isLast) {
       const share = onLattice / all;
       const liesOnALine = Math.sqrt(hh + kk) > ON_LATTICE * Math.min(shortest, GUESS_PX);
-      if (disks < lattice.leastDisks || !(share >= lattice.leastShare) || liesOnALine) return undefined;
+      if (disks < lattice.leastDisks || !(share >= lattice.leastShare) || liesOnALine || hangsOnOne(hs, ks))
+        return undefined;
       // With few disks, their misfit says little, and their stated errors are believed.
       const scale = (misfit + 4) / (Math.max(0, 2 * disks - 5) + 4);
       const grown = scale / FORGIVEN_SHARE;
