@@ -3,9 +3,10 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { disks, open, read, strain, wrap } from "../mod.ts";
+import { mean } from "../src/core/maths.ts";
 import { Random } from "../src/core/random.ts";
 import { addSpot, blurred, counted, flatDisk, gaussianSpot } from "./support/spots.ts";
-import { publicData, withPublicData } from "./support/tools.ts";
+import { largestDifference, publicData, withPublicData } from "./support/tools.ts";
 
 const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const shareOf = (list, holds) => list.filter(holds).length / list.length;
@@ -39,7 +40,8 @@ test("a phosphor camera's pattern gives its saturated beam and its ten spots, an
     { length: 6 * pattern.length },
     (_, at) => pattern[at % pattern.length] + 3 * random.normal(),
   );
-  const result = await disks(wrap({ dtype: "uint8", shape: [2, 3, 144, 144], data: new Uint8Array(frames) }));
+  const scan = wrap({ dtype: "uint8", shape: [2, 3, 144, 144], data: new Uint8Array(frames) });
+  const result = await disks(scan);
   for (let position = 0; position < 6; position++) {
     const found = placesAt(result, position);
     expect([
@@ -48,6 +50,9 @@ test("a phosphor camera's pattern gives its saturated beam and its ten spots, an
     ]).toEqual([11, 1]);
   }
   expect(result.results).toMatchObject({ beamHidden: false, edge: "soft", confidence: "high" });
+  const plain = await disks(scan, { backend: "reference" });
+  const places = ({ arrays }) => arrays.peaks.data.filter((_, at) => at % 3 < 2);
+  expect(largestDifference(places(result), places(plain))).toBeLessThan(1e-3);
 });
 
 test("disks, soft spots, streaks and spots of two pixels are found in one pattern on a steep glow, and an X-ray is not", async () => {
@@ -278,3 +283,12 @@ for (const name of ["au_xgrating_20cm.tif", "bismuth.dm4", "empad2-nanobeam.npy"
     ]);
   });
 }
+
+withPublicData("an MgO cube has no strain, and its errors are those of its scatter", async () => {
+  using scan = await open(join(publicData, "real", "mgo-precession.h5"));
+  const { arrays, results } = await strain(scan.select({ region: { rows: [14, 23], cols: [6, 15] } }));
+  const rms = (...maps) => Math.sqrt(mean(maps.flatMap(({ data }) => Array.from(data, (value) => value * value))));
+  const scatter = rms(arrays.strain_rr, arrays.strain_cc);
+  expect([results.fitted, results.confidence, scatter < 0.002]).toEqual([81, "high", true]);
+  expect(Math.abs(Math.log(scatter / rms(arrays.strain_rr_error, arrays.strain_cc_error)))).toBeLessThan(Math.log(1.5));
+});

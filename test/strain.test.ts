@@ -48,6 +48,7 @@ test("on a multislice of silicon behind a beam stop, the error is small and abou
   const misses = MAPS.flatMap((name, i) => Array.from(arrays[name].data, (value, at) => value - truth[24 * i + at]));
   const rms = Math.sqrt(mean(misses.map((miss) => miss * miss)));
   expect([results.fitted, results.beamHidden]).toEqual([24, true]);
+  expect(results.maskedPixels / 1424).toBeCloseTo(1, 1);
   expect(rms).toBeLessThan(0.002);
   expect(Math.log2(rms / results.typicalError)).toBeCloseTo(0, -0.3);
 });

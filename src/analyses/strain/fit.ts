@@ -12,6 +12,8 @@ export interface Lattice {
   readonly leastDisks: number;
   readonly leastShare: number;
   readonly usualShare: number;
+  /** How far the lenses move each reflection from its point, down and across, at `bendAt`. */
+  readonly bendsPx?: Float32Array;
 }
 
 export interface Fit {
@@ -45,6 +47,14 @@ const FORGIVEN = 20;
 const FORGIVEN_SHARE = 0.84;
 /** The guess counts as a disk that is this unsure, which keeps a round with too few from running away. */
 const GUESS_PX = 30;
+
+export const BEND_ORDERS = 12;
+
+/** -1 beyond the orders that have a bend. */
+export function bendAt(h: number, k: number): number {
+  const isNear = Math.abs(h) <= BEND_ORDERS && Math.abs(k) <= BEND_ORDERS;
+  return isNear ? 2 * ((h + BEND_ORDERS) * (2 * BEND_ORDERS + 1) + k + BEND_ORDERS) : -1;
+}
 
 export function shortestPx([a, b, c, d]: Matrix): number {
   return Math.sqrt(Math.min(a * a + c * c, b * b + d * d, (a + b) ** 2 + (c + d) ** 2, (a - b) ** 2 + (c - d) ** 2));
@@ -81,6 +91,7 @@ export function fitPattern(
   lattice: Lattice,
 ): Fit | undefined {
   const { values, errorsPx } = peaks;
+  const { bendsPx } = lattice;
   const first = peaks.offsets[position] | 0;
   const end = peaks.offsets[position + 1] | 0;
   if (end - first < lattice.leastDisks) return undefined;
@@ -121,8 +132,12 @@ export function fitPattern(
       if (round === 0 && radiusSquared > firstRadius * firstRadius) continue;
       const h = Math.floor((secondCol * row - secondRow * col) * perArea + 0.5);
       const k = Math.floor((firstRow * col - firstCol * row) * perArea + 0.5);
-      const missDown = row - h * firstRow - k * secondRow;
-      const missAcross = col - h * firstCol - k * secondCol;
+      let missDown = row - h * firstRow - k * secondRow;
+      let missAcross = col - h * firstCol - k * secondCol;
+      if (bendsPx && bendAt(h, k) >= 0) {
+        missDown -= bendsPx[bendAt(h, k)];
+        missAcross -= bendsPx[bendAt(h, k) + 1];
+      }
       const miss = missDown * missDown + missAcross * missAcross;
       const noise = errorsPx[peak] * errorsPx[peak];
       const variance = noise + scatter + slack * (radiusSquared + shortest * shortest);

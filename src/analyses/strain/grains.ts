@@ -2,9 +2,11 @@
 import { indices } from "../../core/arrays.ts";
 import { type Control, pause } from "../../core/control.ts";
 import { inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
+import { median } from "../../core/maths.ts";
 import { greatestStrain, indexedLike, tensorOf, turnDeg } from "./deformation.ts";
 import type { Lattice } from "./fit.ts";
 import { commonestLattice, fitAt, type Patterns, SAMPLED_POSITIONS } from "./lattice.ts";
+import { withBends } from "./misses.ts";
 
 /** For each position; NaN where there is no fit. */
 export interface Fits {
@@ -29,6 +31,9 @@ const MOST_GRAINS = 100;
 const EXPLAINED = 0.8;
 /** Another lattice takes a pattern if it holds this much more of its disks. */
 const BETTER_SHARE = 0.1;
+const BEND_POSITIONS = 96;
+/** Disks that lie this close to their lattice have no bends worth measuring. */
+const STRAIGHT_PX = 0.12;
 const POSITIONS_PER_STEP = 2048;
 
 function emptyFits({ originRows, originCols }: Patterns): Fits {
@@ -86,6 +91,19 @@ export async function fitGrains(
     return fit.share > EXPLAINED * lattice.usualShare;
   }
 
+  /** A few of the patterns that are well explained by a lattice, if they miss it by enough to matter. */
+  function sampleOf(positions: Int32Array, lattice: Lattice): number[] {
+    const sample: number[] = [];
+    const residuals: number[] = [];
+    for (let i = 0; i < positions.length; i += Math.ceil(positions.length / BEND_POSITIONS)) {
+      const fit = fitAt(patterns, positions[i], lattice);
+      if (!fit || fit.share <= EXPLAINED * lattice.usualShare || !isAlike(fit.basis, lattice.basis)) continue;
+      sample.push(positions[i]);
+      residuals.push(fit.residualPx);
+    }
+    return median(residuals) > STRAIGHT_PX ? sample : [];
+  }
+
   let left = indices(fits.disks.length).filter((position) => offsets[position + 1] - offsets[position] >= 3);
   let lattice: Lattice | undefined = first;
   for (let round = 0; lattice && round < MOST_GRAINS; round++) {
@@ -93,9 +111,10 @@ export async function fitGrains(
     const known = bases.findIndex((other) => isAlike(basis, other));
     const grain = known < 0 ? bases.length : known;
     const before = left.length;
+    const bent = withBends(patterns, sampleOf(left, lattice), lattice);
     let kept = 0;
     for (let i = 0; i < before; i++) {
-      if (!offer(left[i], lattice, grain)) left[kept++] = left[i];
+      if (!offer(left[i], bent, grain)) left[kept++] = left[i];
       if (i % POSITIONS_PER_STEP > 0) continue;
       control.advance?.((fits.disks.length - before + i - kept + 1) / fits.disks.length);
       await pause(control);

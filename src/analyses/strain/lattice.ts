@@ -1,6 +1,6 @@
 // Finds the lattice that most of some patterns share.
 import type { Pair } from "../../core/geometry.ts";
-import { apply, determinant, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
+import { determinant, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { clamp, median, sum } from "../../core/maths.ts";
 import type { Peaks } from "../disks/peaks.ts";
 import { type Fit, fitPattern, type Lattice, shortestPx, tolerancePx } from "./fit.ts";
@@ -234,31 +234,4 @@ export function latticeNear(patterns: Patterns, positions: readonly number[], ro
 export function commonestLattice(patterns: Patterns, positions: readonly number[]): Lattice | undefined {
   const basis = commonestBasis(patterns, positions);
   return basis && latticeNear(patterns, positions, tidied(basis));
-}
-
-/** How far a reflection's miss of its lattice changes from pattern to pattern, beyond its noise. A lens's distortion does not. */
-export function wanderOf(patterns: Patterns, positions: readonly number[], lattice: Lattice): number {
-  const { values, errorsPx, offsets } = patterns.peaks;
-  const last = new Map<string, { miss: Pair; errorPx: number }>();
-  const changes: number[] = [];
-  const noises: number[] = [];
-  for (const position of positions) {
-    const fit = fitAt(patterns, position, lattice);
-    for (let peak = offsets[position]; fit && peak < offsets[position + 1]; peak++) {
-      const [h, k] = apply(inverse(fit.basis), [
-        values[3 * peak] - fit.originRow,
-        values[3 * peak + 1] - fit.originCol,
-      ]);
-      const miss = apply(fit.basis, [h - Math.round(h), k - Math.round(k)]);
-      if (lengthOf(miss) > tolerancePx(lattice, errorsPx[peak])) continue;
-      const name = `${Math.round(h)},${Math.round(k)}`;
-      const before = last.get(name);
-      last.set(name, { miss, errorPx: errorsPx[peak] });
-      if (!before) continue;
-      changes.push((miss[0] - before.miss[0]) ** 2 + (miss[1] - before.miss[1]) ** 2);
-      noises.push(errorsPx[peak] ** 2 + before.errorPx ** 2);
-    }
-  }
-  // The median of two squared deviates' sum is 2 ln 2 of their variance.
-  return Math.sqrt(Math.max(0, median(changes) / (2 * Math.LN2) - median(noises)) / 2);
 }
