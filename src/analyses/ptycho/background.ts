@@ -2,6 +2,7 @@
 // itself with speckle or the scan's grid. So the model has a background: one pattern, at each position's own strength.
 import { mean, sum } from "../../core/maths.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { isScintillator } from "../../instrument/bright-field/rim.ts";
 import type { Noise } from "./response.ts";
 
 export interface Background {
@@ -78,7 +79,9 @@ export function findBackground(
   const darkMeans = pixels.sharpMeans.map((mean, pixel) => (pixels.distances[pixel] < RIM_PX ? 0 : mean));
   const steadyPart = (ofSpeckle: number): Float64Array =>
     darkMeans.map((mean, pixel) => mean * Math.max(0, 1 - contrasts[pixel] / ofSpeckle));
-  if (!(sum(steadyPart(LEAST_CONTRAST)) > LEAST_SHARE * sum(darkMeans))) return undefined;
+  const isHazy = sum(steadyPart(LEAST_CONTRAST)) > LEAST_SHARE * sum(darkMeans);
+  // A scintillator's glow is never quite as modelled, and its read noise hides the haze. What is left of both is steady.
+  if (!isHazy && !isScintillator(field.detector)) return undefined;
   // Where there is one, it is better guessed too high, as the object would not give up its speckle again.
   const outside = steadyPart(1);
   const { distances, gains } = pixels;
@@ -86,5 +89,9 @@ export function findBackground(
   const pattern = outside.map((steady, pixel) =>
     distances[pixel] < RIM_PX ? Math.min(atRim, pixels.means[pixel] / 2) : steady,
   );
-  return { pattern, rates: pixels.means.map((mean) => 2 * (mean + pixels.noise.readFloor)), glows };
+  return {
+    pattern,
+    rates: pixels.means.map((mean) => 2 * (mean + pixels.noise.readFloor)),
+    glows: isHazy ? glows : glows.fill(1),
+  };
 }

@@ -35,6 +35,9 @@ const STRONG_PHASE = 2;
 const UNCONFIRMED =
   "The signal is too faint against the detector's noise to confirm the probe that was given. Take a larger --region, or record more electrons.";
 
+const UNMODELLED =
+  "The model fits the patterns no better than their mean does. The detector's dark level or glow may differ from what was measured, or the specimen may add a haze, and either puts false fine detail in the phase. Give --dark and --gain, and compare with ssb --fit.";
+
 /** `tallies` are those of the last pass, for the patterns at `positions`. */
 export async function judge(
   problem: Problem,
@@ -123,6 +126,7 @@ export function doubtsOf(
   // A fit sums over the whole scan, and so can judge a signal that single patterns hide.
   const isLeftToFit = isFaint && explainedShare > 0 && (fitted.length > 0 || wasChecked);
   if (isUnmeasured && fitted.length === 0 && !wasChecked) return [UNCONFIRMED];
+  if (isUnmeasured && explainedShare === 0) return [UNMODELLED];
   if (!isLeftToFit && explainedShare < (fitted.length > 0 ? LEAST_SHARE.fitted : LEAST_SHARE.given))
     return [
       `The model explains only ${Math.round(100 * explainedShare)}% of how the patterns vary, so the phase may be wrong. ${moreSlices} if the specimen is thick, take more --modes if the source is not coherent, check the calibration, and leave out any --aberrations and --rotation to have them fitted.`,
