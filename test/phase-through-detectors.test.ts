@@ -81,7 +81,11 @@ describe("a sheet of MoS2 at 5,000 electrons a pattern", () => {
       for (const [row, col] of camera.spoiled) expect(warnings.join()).toContain(`(${row}, ${col})`);
   });
 
-  for (const faults of ["counter --long-first=8", "undarkened --flicker=0.03 --spikes=0.1 --dead=20"])
+  for (const faults of [
+    "counter --long-first=8",
+    "shallow-counter --long-first=8",
+    "undarkened --flicker=0.03 --spikes=0.1 --dead=20",
+  ])
     withPython(`${faults} does no harm`, async () => {
       await expectAsClean((await recorded(faults)).scan);
     });

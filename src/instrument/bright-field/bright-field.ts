@@ -23,7 +23,7 @@ import { harmOf } from "./detector-harm.ts";
 import type { BrightField } from "./field.ts";
 import { withBadPixels, withoutFaultyPixels } from "./hot-pixels.ts";
 import { surveyMemory } from "./memory-plan.ts";
-import { restorationOf, sharpened, withHolesFilled } from "./restoration.ts";
+import { restorationOf, sharpened, withHolesFilled, withoutOverexposed } from "./restoration.ts";
 import { refineByRim } from "./rim.ts";
 
 export interface BrightFieldOptions extends RunOptions, CalibrationOptions, GeometryOptions {}
@@ -123,13 +123,14 @@ export async function findBrightField(
 
   const geometry = measureGeometry(view, found, options, LEAST_DESCAN_PX);
   const { disk, descan, declined } = geometry;
-  const exposure = exposureOf(view, found);
+  const weights = exposureOf(view, found);
   const aperture = apertureOf(calibration as Required<Calibration>, disk);
   const { pixels, offsets } = pixelsInDisk(view, geometry);
-  const unrefined = usualPattern(found, geometry, exposure);
+  const unrefined = usualPattern(found, geometry, weights);
   const { detector, floor } = refineByRim(found.detector, unrefined, view.detectorShape, view.badInView(), geometry);
   const seen = unrefined.map((signal) => signal - floor);
   const restoration = restorationOf(detector, found.faults.spikes, seen, pixels, partialBinWeights(view));
+  const exposure = weights && restoration ? withoutOverexposed(weights, restoration, pixels) : weights;
   const signalPattern = restoration?.unclipped.length ? restoration.unclipped : seen;
   const meanPattern = restoration
     ? sharpened(withHolesFilled(signalPattern, view.detectorShape, view.badInView()), view.detectorShape, restoration)
@@ -148,6 +149,8 @@ export async function findBrightField(
     ...harm.warnings,
     ...calibrationWarnings(view, options),
   ];
+  if (exposure?.some((weight, position) => weight !== weights?.[position]))
+    warnings.push("The frames with a long exposure are mostly clipped, and so are left out.");
   if (leftOut.length > 0)
     warnings.push(`Treated as bad: ${describeHotPixels(leftOut)}. With a --mask of them, the file is read once less.`);
   if (voltageKv.origin === DETECTOR_SETTING)

@@ -50,6 +50,8 @@ export const NO_RESTORATION: Restoration = {
 const NOISE_AVERAGED = 4;
 /** Past this share, what is left of the distribution does not show its spread. */
 const MOST_CLIPPED_SHARE = 0.9;
+/** Beyond what flicker gives. Clipping hides most of a long exposure, so it may show no more than this. */
+const LONG_EXPOSURE = 1.1;
 const UNCLIPPING_STEPS = 12;
 /** About half the width of the bright patches that a specimen makes in the disk. */
 const NEARBY_PX = 1.7;
@@ -164,6 +166,18 @@ export function restorationOf(
     ...(isBlurred(detector) && { sharpeningTaps: sharpeningTaps(blurPx.value, Math.min(1, noiseShare)) }),
     spikes: Float64Array.from(spikes.flatMap(({ position, pixel, excess }) => [position, pixel, excess])),
   };
+}
+
+/** A long frame whose disk is mostly clipped shows neither the specimen nor its own exposure, so its weight becomes 0. */
+export function withoutOverexposed(
+  weights: Float64Array,
+  { unclipped, dark, saturation, spread }: Restoration,
+  pixels: Uint32Array,
+): Float64Array {
+  if (unclipped.length === 0) return weights;
+  const level = median(Float64Array.from(pixels, (pixel) => unclipped[pixel]));
+  const cut = saturation - (dark.length > 0 ? mean(dark) : 0);
+  return weights.map((weight) => (weight * LONG_EXPOSURE < 1 && level / weight + spread > cut ? 0 : weight));
 }
 
 /** A bad pixel takes the median of its good neighbours, so that sharpening does not spread its hole. */
