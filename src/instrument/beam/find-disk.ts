@@ -14,7 +14,7 @@ import { traceRim } from "./trace-rim.ts";
 
 /** With fewer counts in its brightest pixel, noise breaks a disk into patches. */
 const LEAST_COUNTS = 60;
-/** Of its height, what is left just outside an aperture's rim. A Gaussian spot of that size has more. */
+/** Of its height, what is left just outside an aperture's rim, for each pixel of radius up to 20. A Gaussian spot has more. */
 const ORDINARY_OUTSIDE = 0.03;
 
 export interface DiskSearch extends Omit<Beam, "outline" | "edge">, Partial<Pick<Beam, "edge">> {
@@ -43,7 +43,8 @@ function plainBeam(values: Float64Array, shape: Pair, brightest: BrightestDisk, 
   const found = { round: share > 0.6, hidden: false, doubtful: !alone, height, alone };
   const pattern = { values, shape, noiseAt: () => 0 };
   // The levels beside the rim show an ordinary disk at no cost.
-  const isOrdinary = contour.radiusPx > LARGEST_SPOT_PX && outside < ORDINARY_OUTSIDE * height;
+  const isOrdinary =
+    contour.radiusPx > LARGEST_SPOT_PX && outside < ORDINARY_OUTSIDE * Math.min(20, contour.radiusPx) * height;
   if (!isOrdinary && !hasSharpEdge(pattern, contour)) {
     const circle = { ...contour, u: 0, v: 0 };
     return { ...found, outline: spotAt(pattern, circle) ?? circle, edge: "soft" };
