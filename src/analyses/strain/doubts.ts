@@ -27,7 +27,7 @@ const SHADED_WANDER_PX = 0.12;
 /** Most strains are smaller than an error of this size. */
 const USELESS_ERROR = 0.01;
 /** Shading that leaves this error between neighbours leaves as much again that changes slowly, and cannot be seen. */
-const ROUGH_ERROR = 0.003;
+const ROUGH_ERROR = 0.002;
 /** Disks that are fewer radii apart hide a third of each other's rims. */
 const LEAST_SPACING_RADII = 1.6;
 /** A stretch of the camera that reads as less strain than this does no harm. */
