@@ -42,6 +42,13 @@ test("a turned grain has a rotation and no strain, and another lattice has neith
   expect([results.confidence, warnings]).toEqual(["high", [expect.stringContaining("--own-reference")]]);
 });
 
+test("each of a dozen small grains is found, although some share half of their disks with others", async () => {
+  const columns = Array.from({ length: 12 }, (_, col) => ({ turnDeg: 14 * col }));
+  const { arrays, results } = await strain(scanOf(columns, { dose: 6000, shading: 0.4 }), { rotationDeg: 0 });
+  expect([results.grains.length, results.confidence]).toEqual([12, "high"]);
+  expect(columnMeans(arrays.strain_rr)).toEqual(Array(12).fill(near(0, 2e-3)));
+});
+
 test("each grain may be measured against itself", async () => {
   const { arrays, results, warnings } = await strain(await grains(), { ...FIRST, ownReference: true });
   expect(columnMeans(arrays.strain_cc)).toEqual([0, 0, 0, 0, 0, 0.01, 0].map((value) => near(value, 8e-4)));

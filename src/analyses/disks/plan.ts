@@ -13,7 +13,7 @@ import { outlineOf } from "../../instrument/beam/outline.ts";
 import { measureDetector } from "../../instrument/detector/measure.ts";
 import { type DetectorModel, lessDark } from "../../instrument/detector/model.ts";
 import { countFrames, type ScanCell, sampleScan } from "../../instrument/survey/sample.ts";
-import { SPOT_RADIUS_PX, spotTemplate, type Template } from "./filters.ts";
+import { flatTemplate, SPOT_RADIUS_PX, spotTemplate, type Template } from "./filters.ts";
 import { maskedPixels } from "./masked-pixels.ts";
 import { countsPlainly } from "./noise.ts";
 import type { SearchOptions } from "./options.ts";
@@ -97,6 +97,14 @@ async function framesIn(
   return Array.from(places, (_, i) => toFloat64(frames.subarray(i * pixels, (i + 1) * pixels) as TypedArray));
 }
 
+/** For means that show nothing to take a size from, as those of a glass or of many small grains. */
+function templateLike({ disk, ellipse, edge, doubtful }: Sighting): Template | undefined {
+  if (doubtful) return undefined;
+  const outline = outlineOf(disk, ellipse);
+  if (edge === "sharp" && disk.radiusPx >= SPOT_RADIUS_PX) return flatTemplate(outline);
+  return spotTemplate({ ...outline, radiusPx: Math.min(disk.radiusPx, SPOT_RADIUS_PX) });
+}
+
 function wideSearch(
   setting: Setting,
   { outline, isSpot }: Template,
@@ -149,8 +157,7 @@ export async function planSearch(
     const means = cells.map((cell) => ({ frames: cell.frames, mean: () => meanOf(cell) }));
     const outline = outlineOf(disk, beam.ellipse);
     const seen = vacuum ?? templateOf(setting, means, outline, options.disk !== undefined);
-    // A powder or a glass behind a stop shows nothing to take a size from.
-    const template = seen ?? (beam.doubtful ? undefined : spotTemplate({ ...outline, radiusPx: SPOT_RADIUS_PX }));
+    const template = seen ?? templateLike(beam);
     const search = template && setting.searchFor(template, threshold);
     if (search)
       return {

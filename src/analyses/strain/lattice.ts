@@ -34,6 +34,8 @@ const FINER: readonly Matrix[] = [
   [0.5, 0, 0, 1],
   [0.5, 0, 0.5, 1],
 ];
+/** Vectors that differ by less than this share of the shortest are those of one crystal. */
+const NEAR_SHARE = 0.08;
 /** Lengths within this ratio count as equal, so that noise and strain do not choose between them. */
 const EQUAL_LENGTHS = 1.05;
 
@@ -201,6 +203,10 @@ function middlemost(bases: readonly Matrix[]): Matrix {
   return bases[distances.indexOf(Math.min(...distances))];
 }
 
+function isNear(basis: Matrix, other: Matrix): boolean {
+  return Math.hypot(...basis.map((part, i) => part - other[i])) < NEAR_SHARE * shortestPx(other);
+}
+
 /** What the patterns at some positions make of a rough basis. Undefined unless they bear it out. */
 export function latticeNear(patterns: Patterns, positions: readonly number[], rough: Matrix): Lattice | undefined {
   const first = fitsOf(patterns, positions, loosely(rough, LEAST_SHARE));
@@ -208,10 +214,10 @@ export function latticeNear(patterns: Patterns, positions: readonly number[], ro
   // A pattern speaks for the lattice as often as it has disks on it, so that chance fits in glass are outvoted.
   const most = Math.max(...first.map(({ disks }) => disks));
   const rich = first.filter(({ disks }) => disks >= most / 3);
-  // Another crystal may have some of its disks near this lattice.
+  // Another crystal may have half of its disks on a lattice near this one.
   const fullest = Math.max(...rich.map(({ share }) => share));
-  const fits = rich.filter(({ share }) => share >= 0.6 * fullest);
-  const basis = middlemost(fits.map((fit) => fit.basis));
+  const basis = middlemost(rich.filter(({ share }) => share > fullest - 2 * NEARLY).map((fit) => fit.basis));
+  const fits = rich.filter((fit) => fit.basis === basis || (fit.share >= 0.6 * fullest && isNear(fit.basis, basis)));
   const usual = median(fits.map(({ disks }) => disks));
   const leastDisks = clamp(Math.round(0.3 * usual), 3, 5);
   const usualShare = median(fits.map(({ share }) => share));
@@ -223,9 +229,7 @@ export function latticeNear(patterns: Patterns, positions: readonly number[], ro
   };
   const lattice = { ...rules, scatterPx: SCATTERS_PX.find(explains) ?? loosely(basis, 0).scatterPx };
   // A few speckles on a halo fit some lattice by chance, but not the same one again and again.
-  const alike = fitsOf(patterns, positions, lattice).filter(
-    (fit) => fit.share > 0.75 && Math.hypot(...fit.basis.map((part, i) => part - basis[i])) < 0.08 * shortestPx(basis),
-  );
+  const alike = fitsOf(patterns, positions, lattice).filter((fit) => fit.share > 0.75 && isNear(fit.basis, basis));
   const byChance = ((usual / usualShare) * Math.PI * tolerancePx(lattice, 0) ** 2) / Math.abs(determinant(basis));
   const isConvincing = usual >= Math.max(CONVINCING_DISKS, 4 + OVER_CHANCE * byChance);
   return isConvincing || (usual >= 4 && alike.length > 0.4 * positions.length) ? lattice : undefined;
