@@ -64,6 +64,11 @@ test("a camera's stretch is not passed off as the strain of a turned grain", asy
   expect([results.confidence, columnMeans(arrays.strain_rc)[2]]).toEqual(["high", near(0, 5e-4)]);
 });
 
+test("disks that touch are not taken for ellipses", async () => {
+  const { results } = await disks(nanobeam({ scanShape: [4, 6], radiusPx: 9.5 }).scan);
+  expect(results.ellipse).toBeUndefined();
+});
+
 test("bad frames are left out and named", async () => {
   const { data } = nanobeam({ scanShape: [6, 7] });
   const frame = (position) => data.subarray(8700 * position, 8700 * (position + 1));

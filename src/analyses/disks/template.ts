@@ -27,6 +27,8 @@ interface Cell {
 const SURE_PX = 0.1;
 /** The least difference between an outline's two half axes that is believed. */
 const LEAST_DEPARTURE_PX = 0.1;
+/** From this radius up, the direct beam's shape has been measured on its own. */
+const TESTED_RADIUS_PX = 8;
 const MOST_PER_PATTERN = 24;
 /** What is so many times as bright as its disk's mean is an X-ray or a hot pixel. */
 const BRIGHTEST_FRINGE = 2.5;
@@ -73,7 +75,10 @@ function tracedOutline(values: Float64Array, rough: Outline): Outline {
   const isSound = traced && traced.seen >= 0.75 && Math.abs(traced.outline.radiusPx - rough.radiusPx) < 1;
   const outline = isSound ? traced.outline : rough;
   const departurePx = Math.hypot(outline.u, outline.v) * outline.radiusPx;
-  return departurePx < (isSound ? LEAST_DEPARTURE_PX : 1) ? { ...outline, u: 0, v: 0 } : outline;
+  // Neighbours that touch a disk are in the mean too, and bend its rim. A large disk's own shape must bear the mean's out.
+  const disagreementPx = Math.hypot(outline.u - rough.u, outline.v - rough.v) * outline.radiusPx;
+  const isBorneOut = rough.radiusPx < TESTED_RADIUS_PX || disagreementPx < departurePx / 2;
+  return isBorneOut && departurePx >= (isSound ? LEAST_DEPARTURE_PX : 1) ? outline : { ...outline, u: 0, v: 0 };
 }
 
 /** Undefined if there is no disk to take it from. */
