@@ -5,7 +5,18 @@ import { join } from "node:path";
 import { phaseAtPositions, scorePhase } from "../bench/ptycho-score.ts";
 import { open, parallax, ptycho, read, ssb, wrap } from "../mod.ts";
 import { encodeNpy } from "../src/core/npy.ts";
-import { fixture, once, python, readJson, readNpy, scratch, simulator, succeed, withPython } from "./support/tools.ts";
+import {
+  failureOf,
+  fixture,
+  once,
+  python,
+  readJson,
+  readNpy,
+  scratch,
+  simulator,
+  succeed,
+  withPython,
+} from "./support/tools.ts";
 
 const truth = readJson(fixture("crystals/mos2_truth.json"));
 const truePhase = readNpy(fixture("crystals/mos2_phase.npy")).data;
@@ -20,6 +31,15 @@ function saved(array) {
 
 const sheet = once(async () => read(await open(fixture("crystals/mos2.h5"))));
 const sheetPath = once(async () => saved(await sheet()));
+
+/** The sheet's mean pattern at every position. */
+const vacuumPath = once(async () => {
+  const { data, shape } = await sheet();
+  const pixels = shape[2] * shape[3];
+  const sums = new Uint32Array(pixels);
+  for (let at = 0; at < data.length; at++) sums[at % pixels] += data[at];
+  return saved({ dtype: "uint32", shape, data: Uint32Array.from(data, (_, at) => sums[at % pixels]) });
+});
 
 /** Every detector is given the same electrons. */
 async function recorded(flags, { source, ...selection } = {}) {
@@ -118,6 +138,12 @@ describe("a detector that has lost the phase is named as the cause", () => {
   });
 });
 
+withPython("a fit that finds nothing under heavy read noise names that", async () => {
+  const { scan } = await recorded("phosphor --electrons=1000", { source: await vacuumPath() });
+  const error = await failureOf(ssb(scan, { fit: true }));
+  expect([error.code, error.message]).toEqual(["no-signal", expect.stringContaining("read noise")]);
+});
+
 describe("the resolution by ring correlation", () => {
   const resolutionOf = async ({ scan }) => (await ptycho(scan, { ...probe, frc: true, iterations: 4 })).results;
 
@@ -130,11 +156,7 @@ describe("the resolution by ring correlation", () => {
 
   for (const detector of ["counter", "empad", "scintillator"])
     withPython(`is absent for an image of noise, through ${detector}`, async () => {
-      const { data, shape } = await sheet();
-      const pixels = shape[2] * shape[3];
-      const sums = new Uint32Array(pixels);
-      for (let at = 0; at < data.length; at++) sums[at % pixels] += data[at];
-      const source = saved({ dtype: "uint32", shape, data: Uint32Array.from(data, (_, at) => sums[at % pixels]) });
+      const source = await vacuumPath();
       const { resolution, confidence } = await resolutionOf(await recorded(detector, { source }));
       expect([resolution, confidence]).toEqual([undefined, "low"]);
     });

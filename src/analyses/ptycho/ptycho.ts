@@ -222,7 +222,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
         : undefined,
     },
     arrays: { ...arrays, ...(rings && { frc: rings.frc }) },
-    warnings: [...field.warnings, ...(field.isSpoiled ? [] : doubts), ...notes],
+    warnings: [...field.warnings, ...(field.spoiledBy ? [] : doubts), ...notes],
     metrics: { ...metrics, resumedPasses },
     timing: stages.timing(),
   };

@@ -186,7 +186,7 @@ export async function findBrightField(
     frequencies: offsets.map((offset) => offset * aperture.pixel),
     means,
     darkFields: darkFieldsOf(found, exposure),
-    isSpoiled: harm.spoils,
+    spoiledBy: harm.spoils ? harm.warnings[0] : undefined,
     inDoubt: harm.spoils || Boolean(declined) || isMiscalibrated || isBeamInDoubt(found, options.disk !== undefined),
     warnings,
   };

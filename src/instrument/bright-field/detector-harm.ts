@@ -46,11 +46,11 @@ export function harmOf(detector: DetectorModel, pixels: Uint32Array, means: Floa
 }
 
 /** What a direct method should say, whose fit or check of the probe left it with these doubts. */
-export function directDoubts({ isSpoiled, survey }: BrightField, doubts: readonly string[]): readonly string[] {
+export function directDoubts({ spoiledBy, survey }: BrightField, doubts: readonly string[]): readonly string[] {
   const badShare = survey.faults.badFrames.size / survey.totals.length;
   if (badShare > MOST_BAD_FRAMES)
     return [
       `With ${percent(badShare)} of the frames bad, the image is too weak. Give a --region without them, or use ptycho.`,
     ];
-  return isSpoiled ? [] : doubts;
+  return spoiledBy ? [] : doubts;
 }

@@ -36,8 +36,8 @@ export interface BrightField {
   /** Their means over the scan. */
   readonly means: Float64Array;
   readonly darkFields: DarkFields;
-  /** By the detector. A method's own doubts would then blame the wrong cause, and are left unsaid. */
-  readonly isSpoiled: boolean;
+  /** The warning, if the detector makes any phase doubtful. A method's own doubts would then blame the wrong cause, and are left unsaid. */
+  readonly spoiledBy?: string;
   /** That, or where the disk lies, its size, or how it wanders. `warnings` says which. */
   readonly inDoubt: boolean;
   readonly warnings: readonly string[];

@@ -140,7 +140,8 @@ export async function fitProbe(band: FitBand, plan: FitPlan, stages: Stages): Pr
     throw noSignal(
       band.field.view,
       "the fit found nothing: no probe explains the data clearly better than noise does",
-      against?.slice(0, -1) ?? "Check the calibration and any fixed values, or choose a --region with structure",
+      (band.field.spoiledBy ?? against)?.slice(0, -1) ??
+        "Check the calibration and any fixed values, or choose a --region with structure",
     );
   }
   const ofBranch = branchDoubt(fit, plan);
