@@ -27,7 +27,7 @@ const CAMERAS = [
   "shallow-counter",
   "counter --bad-frames 6 --spikes 1 --dead 10 --flicker 0.02",
 ];
-const LEAST_RATIO = 15;
+const LEAST_RATIO = 35;
 const MOST_LEFT_OUT = 0.02;
 
 interface Outcome {

@@ -1,8 +1,6 @@
 // An analysis's own work for each frame, and what it gives. docs/extending.md shows how to write one.
 import { type TypedArray, zeros } from "../core/arrays.ts";
-import type { Control } from "../core/control.ts";
 import type { Pair } from "../core/geometry.ts";
-import type { DeviceArray, DeviceArrays } from "./arrays/arrays.ts";
 
 export type WorkDtype = "float32" | "float64";
 
@@ -11,24 +9,6 @@ export type WorkParameters = Readonly<Record<string, number | ArrayLike<number>>
 
 /** The results depend on the frame and its position alone, and need last only until the next call. The frame stays as it is. */
 export type FrameFunction = (frame: Float64Array, position: number) => ArrayLike<number>;
-
-/** Prepared frames on a device, `stride` values apart. The work may change them. */
-export interface DeviceFrames {
-  readonly values: DeviceArray<"f32">;
-  readonly count: number;
-  readonly stride: number;
-}
-
-/** Gives each frame's results. It is not called again until it has. */
-export type BatchFunction = (frames: DeviceFrames, control: Control) => Promise<ArrayLike<number>[]>;
-
-/** What it keeps on the device for the whole pass goes to `held`. */
-export type DeviceVersion<Parameters> = (
-  parameters: Parameters,
-  shape: Pair,
-  arrays: DeviceArrays,
-  held: DisposableStack,
-) => BatchFunction;
 
 export interface FrameWork {
   /** The name under which a tuned version registers itself. */
@@ -40,8 +20,6 @@ export interface FrameWork {
   readonly summed: number;
   /** The plain version, for frames of this shape. It is the definition, against which tuned ones are tested. */
   plain(shape: Pair): FrameFunction;
-  /** The version for a GPU, in kernels on device arrays. */
-  onDevice?(shape: Pair, arrays: DeviceArrays, held: DisposableStack): BatchFunction;
 }
 
 /** Ties a plain version to its parameters, so that it and a tuned version are given the same. */
@@ -49,7 +27,6 @@ export function defineWork<Parameters extends WorkParameters>(
   name: string,
   dtype: WorkDtype,
   plain: (parameters: Parameters, shape: Pair) => FrameFunction,
-  onDevice?: DeviceVersion<Parameters>,
 ): (parameters: Parameters, summed?: number) => FrameWork {
   return (parameters, summed = 0) => ({
     name,
@@ -57,7 +34,6 @@ export function defineWork<Parameters extends WorkParameters>(
     parameters,
     summed,
     plain: (shape) => plain(parameters, shape),
-    onDevice: onDevice && ((...rest) => onDevice(parameters, ...rest)),
   });
 }
 

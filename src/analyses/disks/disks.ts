@@ -107,6 +107,11 @@ async function backendFor(options: DisksOptions): Promise<Backend> {
   return chosen.name === "reference" || chosen.name === "cpu" ? chosen : chooseBackend({ ...options, backend: "cpu" });
 }
 
+function backendWarnings({ backend: named = "auto" }: DisksOptions, used: Backend): string[] {
+  if (named === "auto" || named === used.name) return [];
+  return [`The search for disks has no version for a GPU, so it ran on ${used.name}, and not on ${named}.`];
+}
+
 /** `laterBytes` of the budget are kept for what is made of them. */
 export async function findDisks(
   dataset: Dataset,
@@ -151,6 +156,7 @@ export async function findDisks(
     ...calibrationWarnings(view, options),
     ...doubts,
     ...notes,
+    ...backendWarnings(options, backend),
     ...detectorWarnings({
       ...record,
       clipped: undefined,

@@ -25,9 +25,8 @@ export function gpuBackend(name: GpuName, gpu: Gpu, memoryBytes: number, threads
     loops: QUICK_LOOPS,
     arrays,
     deviceBytes: 0.8 * gpu.freeBytes,
-    reduce: openPass(
-      (frames, reduction, control) => reduceOnGpu(queue, { threads, memoryBytes }, frames, reduction, control),
-      (work, isCorrection) => work.onDevice !== undefined && !isCorrection,
+    reduce: openPass((frames, reduction, control) =>
+      reduceOnGpu(queue, { threads, memoryBytes }, frames, reduction, control),
     ),
     spectra: (shape, frequencies) => new GpuSpectra(queue, arrays, shape, frequencies),
   };

@@ -7,7 +7,6 @@ import { type FrameStream, preparedShape, type Reduced, type Reduction } from ".
 import { cpuDevice } from "../cpu/cpu.ts";
 import type { BatchLimits } from "./batch.ts";
 import { batchesOf } from "./batches.ts";
-import { deviceWork } from "./device-work.ts";
 import { type Gpu, inFlight, type Queue, strideOf } from "./gpu.ts";
 import { frameSums, type Output, pixelSums, wholeFrames } from "./outputs.ts";
 import { GpuPixelImages } from "./pixel-images.ts";
@@ -48,12 +47,11 @@ export async function reduceOnGpu(
   const outputs: Output[] = [sums];
   if (reduction.pattern || reduction.extremes) outputs.push(pixelSums(queue, stream, reduction, held));
   if (reduction.frames) outputs.push(wholeFrames(queue, stream, reduction.frames, held));
-  if (reduction.work) outputs.push(deviceWork(queue, stream, reduction.work, held, control));
   const pixelImages = unlessKept.use(
     reduction.pixelImages && new GpuPixelImages(queue, stream.positions, reduction.pixelImages),
   );
   const pixels = area(preparedShape(stream));
-  const rowDtypes = [preparedDtype(stream), reduction.frames ?? "uint8", reduction.work ? "float32" : "uint8"] as const;
+  const rowDtypes = [preparedDtype(stream), reduction.frames ?? "uint8"] as const;
   const rowBytes = rowDtypes.map((dtype) => strideOf(dtype, pixels));
   const frameBytes = Math.max(...rowBytes, strideOf(stream.dtype, area(stream.detectorShape)), sums.rowBytes, 16);
 
