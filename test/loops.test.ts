@@ -1,16 +1,22 @@
-// Each twinned loop against its native twin, bit for bit, on the arguments that DPC gives it.
+// Each twinned loop against its native twin, bit for bit, on the arguments that its callers give it.
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { sourceFiles } from "../ffi/native.ts";
 import { cpuDevice } from "../src/compute/cpu/cpu.ts";
 import { runNativeLoop } from "../src/compute/cpu/loops.ts";
-import { combination } from "../src/core/arrays.ts";
+import { addInto, combination, toFloat64 } from "../src/core/arrays.ts";
 import { PLAIN_FOURIER } from "../src/core/fft.ts";
 import { withLoops } from "../src/core/loops.ts";
 import { Random } from "../src/core/random.ts";
+import { fillPixels, findSpikes } from "../src/instrument/beam/clean-pattern.ts";
+import { sketchOf } from "../src/instrument/detector/likeness.ts";
+import { counterOf } from "../src/instrument/detector/model.ts";
+import { removeSpikes } from "../src/instrument/detector/spikes.ts";
+import { findSuspects } from "../src/instrument/detector/suspects.ts";
 import { centresLessPlane, massesOf } from "../src/instrument/dpc/center-of-mass.ts";
 import { integrateDpc, settleOrientation } from "../src/instrument/dpc/dpc.ts";
 import { OrientationFinder } from "../src/instrument/dpc/orientation.ts";
+import { draw } from "../src/output/report/draw.ts";
 
 const device = await cpuDevice(1);
 const compared = new Set();
@@ -55,6 +61,30 @@ test.each([
       fourier: PLAIN_FOURIER,
     };
     if (rows >= 3) integrateDpc(input, settleOrientation(new OrientationFinder(input), {}));
+  });
+  expect([...differing]).toEqual([]);
+});
+
+test("sums in 64 bits, bad pixels, bad frames and pictures", () => {
+  const random = new Random(5);
+  const shape = [21, 34];
+  const image = () => Float64Array.from({ length: 21 * 34 }, () => 100 + 10 * random.normal());
+  const [frame, usual] = [image(), image()];
+  frame.set([9000, 100, Number.NaN, 0, -3, Number.POSITIVE_INFINITY], 300);
+  frame[100] = 7000;
+  const array = (data) => ({ dtype: "float64", shape, data });
+  withLoops(compareTwins, () => {
+    for (const Wide of [BigInt64Array, BigUint64Array]) {
+      const sums = Wide.of(0n, 2n ** 32n - 1n, 2n ** 62n + 1n, -5n);
+      for (const sign of [1, -1]) addInto(sums, Wide.of(1n, 1n, 2n ** 40n, 7n), sign);
+      toFloat64(sums);
+    }
+    expect(findSpikes(fillPixels(frame, shape, new Uint8Array(frame.length).fill(1, 5, 8)), shape, 1)).toContain(100);
+    expect(findSuspects(frame, [usual, image(), image()], shape).map(({ position }) => position)).toContain(100);
+    sketchOf(frame, shape);
+    expect(removeSpikes(frame.slice(), usual, shape, counterOf(1), 8).map(({ pixel }) => pixel)).toContain(100);
+    draw({ array: array(frame) });
+    draw({ array: array(frame), across: array(usual) });
   });
   expect([...differing]).toEqual([]);
 });

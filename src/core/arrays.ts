@@ -105,10 +105,10 @@ export function ndArray<Type extends ArrayDtype>(
 }
 
 /** Making a BigInt of each value is many times slower. */
-function joinHalves(out: Float64Array, halves: Uint32Array, isSigned: number): void {
+const joinHalves = twinned("joinHalves", (out: Float64Array, halves: Uint32Array, isSigned: number): void => {
   for (let i = 0; i < out.length; i++)
     out[i] = (isSigned ? halves[2 * i + 1] | 0 : halves[2 * i + 1]) * 2 ** 32 + halves[2 * i];
-}
+});
 
 /** Exact up to 2^53. Returns `data` itself if it is float64 already. */
 export function toFloat64(data: TypedArray): Float64Array {
@@ -142,7 +142,7 @@ export function fromFloat64<Type extends Dtype>(dtype: Type, values: Float64Arra
 }
 
 /** In signed halves, which the JIT keeps in integer registers. Taking off is adding the complement, plus 1. */
-function addHalves(sums: Int32Array, terms: Int32Array, sign: 1 | -1): void {
+const addHalves = twinned("addHalves", (sums: Int32Array, terms: Int32Array, sign: 1 | -1): void => {
   const flip = sign >> 1;
   for (let i = 0; i < sums.length; i += 2) {
     const a = sums[i];
@@ -151,7 +151,7 @@ function addHalves(sums: Int32Array, terms: Int32Array, sign: 1 | -1): void {
     sums[i] = low;
     sums[i + 1] = (sums[i + 1] + (terms[i + 1] ^ flip) + (((a & b) | ((a | b) & ~low)) >>> 31)) | 0;
   }
-}
+});
 
 /** `out = a x + b y`. It may be one of the two. */
 export const combineInto = twinned(

@@ -1,7 +1,8 @@
-// Plain loops over whole images. A command runs each only a few times, so compiling it costs more than running it. Those of DPC
-// have twins in native/cpu/loops that do the same arithmetic in the same order. No result depends on which one ran.
+// Plain loops over whole images. A command runs each only a few times, so compiling it costs more than running it. Those that cost
+// screening most have twins in native/cpu/loops that do the same arithmetic in the same order. No result depends on which one ran.
 
-export type LoopArgument = number | Float64Array | Int32Array;
+export type LoopArgument =
+  number | Float64Array | Float32Array | Int32Array | Uint32Array | Uint8Array | Uint8ClampedArray;
 /** It writes only to its arguments. */
 type Loop = (...values: never[]) => unknown;
 export type LoopRunner = (name: string, values: LoopArgument[], plain: () => unknown) => unknown;

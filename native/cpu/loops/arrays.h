@@ -5,6 +5,15 @@
 
 namespace sk::loops {
 
+inline void joinHalves(Doubles out, Words halves, Index isSigned) {
+  for (Index i = 0; i < out.length; i++)
+    out[i] = (isSigned ? double(int32_t(halves[2 * i + 1])) : halves[2 * i + 1]) * 0x1p32 + halves[2 * i];
+}
+
+inline void addHalves(Values<uint64_t> sums, Values<uint64_t> terms, Index sign) {
+  for (Index i = 0; i < sums.length; i++) sums[i] += uint64_t(sign) * terms[i];
+}
+
 inline void combineInto(Doubles out, double a, Doubles x, double b, Doubles y) {
   for (Index i = 0; i < out.length; i++) out[i] = a * x[i] + b * y[i];
 }

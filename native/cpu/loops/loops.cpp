@@ -4,6 +4,8 @@
 #include <tuple>
 
 #include "arrays.h"
+#include "detector.h"
+#include "display.h"
 #include "dpc.h"
 
 using namespace sk;
@@ -52,6 +54,8 @@ struct Twin {
 const Twin kTwins[] = {
     TWIN(combineInto), TWIN(sumOfPowers),     TWIN(copySpaced), TWIN(centreInto),        TWIN(sumRows),
     TWIN(fadeInto),    TWIN(listStrongCells), TWIN(sumCurls),   TWIN(integrateSpectrum),
+    TWIN(joinHalves),  TWIN(addHalves),       TWIN(listUnsound), TWIN(listUncleared),    TWIN(findBright),
+    TWIN(sumCells),    TWIN(listJumps),       TWIN(copyOutside), TWIN(indexColours),     TWIN(paintWheel),
 };
 
 }  // namespace

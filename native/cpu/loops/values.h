@@ -22,6 +22,9 @@ struct Values {
 };
 
 using Doubles = Values<double>;
+using Floats = Values<float>;
 using Places = Values<int32_t>;
+using Words = Values<uint32_t>;
+using Flags = Values<uint8_t>;
 
 }  // namespace sk::loops

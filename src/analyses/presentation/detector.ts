@@ -1,5 +1,6 @@
 // The detector's part of a report: what it is, the dose, what is clipped, and which frames are bad.
 import type { NdArray } from "../../core/arrays.ts";
+import { sum } from "../../core/maths.ts";
 import { formatCount, formatNumber, plural } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
@@ -121,8 +122,9 @@ export function currentPlot(
   if (rows < 3) return [];
   const { value, estimate, origin } = detector?.pedestal ?? {};
   const pedestal = detector?.darkRemoved && origin !== "given" ? (value ?? estimate ?? 0) : 0;
-  const means = new Float64Array(rows).fill(-pixels * pedestal);
-  for (let at = 0; at < totals.length; at++) means[Math.floor(at / cols)] += totals[at] / cols;
+  const means = new Float64Array(rows).map(
+    (_, row) => sum(totals.subarray(row * cols, (row + 1) * cols)) / cols - pixels * pedestal,
+  );
   const usual = means.reduce((a, b) => a + b) / rows;
   if (!(usual > 0)) return [];
   return [

@@ -107,7 +107,11 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
   const { scanShape, detectorShape } = view;
   const total = found.exactTotals;
   const [withinHalf, bf, withinTwice] = found.within;
-  const df = difference(total, bf);
+  const [df, abf, adf] = withLoops(backend.loops, () => [
+    difference(total, bf),
+    difference(bf, withinHalf),
+    difference(withinTwice, bf),
+  ]);
   const step = asked.calibration.stepAngstrom?.value;
   const stage = <Value>(name: string, work: () => Value): Promise<Value> =>
     stages.run(name, () => withLoops(backend.loops, work));
@@ -149,7 +153,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       rotationEvidence: dpc?.evidence,
       idpcToRadians: dpc && frequency && step ? 2 * Math.PI * frequency * step[0] : undefined,
       centerOfMassRadiusPx: found.massRadiusPx,
-      meanCountsPerFrame: mean(toFloat64(total)),
+      meanCountsPerFrame: withLoops(backend.loops, () => mean(toFloat64(total))),
       hotPixels: found.search.hotPixels,
       detector,
     },
@@ -157,8 +161,8 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       mean_dp: ndArray("float64", detectorShape, found.meanPattern),
       total: counts(total),
       bf: counts(bf),
-      abf: counts(difference(bf, withinHalf)),
-      adf: counts(difference(withinTwice, bf)),
+      abf: counts(abf),
+      adf: counts(adf),
       df: counts(df),
       com_row: image(com.row),
       com_col: image(com.col),

@@ -21,7 +21,7 @@ export function nativeLoops(device: Device): LoopRunner {
       : plain();
 }
 
-/** For the host of a GPU. */
+/** For the host of a GPU, and for drawing: native if the library has been built. */
 export const QUICK_LOOPS: LoopRunner = (name, values, plain) => {
   const device = builtDevice();
   return device ? nativeLoops(device)(name, values, plain) : plain();

@@ -1,4 +1,5 @@
 // From values to colours and histograms, in float32. The viewer runs this file in the browser.
+import { twinned } from "../loops.ts";
 import { select } from "../maths.ts";
 
 export type Limits = readonly [low: number, high: number];
@@ -12,23 +13,20 @@ function interpolated(values: Float32Array, place: number): number {
 }
 
 /** Copies the finite values that are not between `low` and `high`. Returns how many those were, and counts the others. */
-function copyOutside(
-  values: Float32Array,
-  low: number,
-  high: number,
-  out: Float32Array,
-  between: Float64Array,
-): number {
-  let copied = 0;
-  let count = 0;
-  for (let i = 0; i < values.length; i++) {
-    const value = values[i];
-    if (value > low && value < high) count++;
-    else if (value - value === 0) out[copied++] = value;
-  }
-  between[0] = count;
-  return copied;
-}
+const copyOutside = twinned(
+  "copyOutside",
+  (values: Float32Array, low: number, high: number, out: Float32Array, between: Float64Array): number => {
+    let copied = 0;
+    let count = 0;
+    for (let i = 0; i < values.length; i++) {
+      const value = values[i];
+      if (value > low && value < high) count++;
+      else if (value - value === 0) out[copied++] = value;
+    }
+    between[0] = count;
+    return copied;
+  },
+);
 
 /** Percentiles of the finite values, interpolated as NumPy does. 0 and 0 if there are none. */
 export function percentileLimits(values: Float32Array, lowPercent: number, highPercent: number): Limits {
@@ -78,10 +76,13 @@ function scaled(
 }
 
 /** The array clamps, and takes NaN as 0. */
-function indexColours(out: Uint8ClampedArray, values: Float32Array, low: number, range: number): void {
-  for (let i = 0; i < values.length; i++)
-    out[i] = Math.floor(Math.fround(255 * Math.fround(Math.fround(values[i] - low) / range)));
-}
+const indexColours = twinned(
+  "indexColours",
+  (out: Uint8ClampedArray, values: Float32Array, low: number, range: number): void => {
+    for (let i = 0; i < values.length; i++)
+      out[i] = Math.floor(Math.fround(255 * Math.fround(Math.fround(values[i] - low) / range)));
+  },
+);
 
 function indicesOf(values: Float32Array, low: number, range: number): Uint8Array {
   if (range === 0) return Uint8Array.from(values, (value) => 255 * normalised(value, low, range));

@@ -1,5 +1,7 @@
 // Rids a mean pattern of pixels that would mislead the disk finder.
+
 import type { Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { median } from "../../core/maths.ts";
 
 function neighbours(pattern: Float64Array, [rows, cols]: Pair, pixel: number, skip: Uint8Array): number[] {
@@ -15,12 +17,12 @@ function neighbours(pattern: Float64Array, [rows, cols]: Pair, pixel: number, sk
   return values;
 }
 
-function listUnsound(pixels: Int32Array, pattern: Float64Array, marked: Uint8Array): number {
+const listUnsound = twinned("listUnsound", (pixels: Int32Array, pattern: Float64Array, marked: Uint8Array): number => {
   let count = 0;
   for (let pixel = 0; pixel < pattern.length; pixel++)
     if (marked[pixel] || !Number.isFinite(pattern[pixel])) pixels[count++] = pixel;
   return count;
-}
+});
 
 /** Marked and non-finite pixels take the median of their sound neighbours. */
 export function fillPixels(pattern: Float64Array, shape: Pair, marked: Uint8Array): Float64Array {
@@ -32,22 +34,25 @@ export function fillPixels(pattern: Float64Array, shape: Pair, marked: Uint8Arra
 }
 
 /** Nearly every pixel is cleared by its four nearest neighbours. */
-function listUncleared(pixels: Int32Array, pattern: Float64Array, cols: number, floor: number): number {
-  let count = 0;
-  for (let pixel = 0; pixel < pattern.length; pixel++) {
-    const limit = (pattern[pixel] - floor) / 3;
-    if (limit <= 0) continue;
-    const inside = pixel >= cols && pixel < pattern.length - cols;
-    const cleared =
-      inside &&
-      pattern[pixel - 1] >= limit &&
-      pattern[pixel + 1] >= limit &&
-      pattern[pixel - cols] >= limit &&
-      pattern[pixel + cols] >= limit;
-    if (!cleared) pixels[count++] = pixel;
-  }
-  return count;
-}
+const listUncleared = twinned(
+  "listUncleared",
+  (pixels: Int32Array, pattern: Float64Array, cols: number, floor: number): number => {
+    let count = 0;
+    for (let pixel = 0; pixel < pattern.length; pixel++) {
+      const limit = (pattern[pixel] - floor) / 3;
+      if (limit <= 0) continue;
+      const inside = pixel >= cols && pixel < pattern.length - cols;
+      const cleared =
+        inside &&
+        pattern[pixel - 1] >= limit &&
+        pattern[pixel + 1] >= limit &&
+        pattern[pixel - cols] >= limit &&
+        pattern[pixel + cols] >= limit;
+      if (!cleared) pixels[count++] = pixel;
+    }
+    return count;
+  },
+);
 
 function isSpike(pattern: Float64Array, rows: number, cols: number, pixel: number, limit: number): boolean {
   const row = Math.floor(pixel / cols);

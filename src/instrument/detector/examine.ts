@@ -1,8 +1,10 @@
 // Reads the suspect frames again, one by one, for spikes and for frames that are no pattern at all.
+
 import type { Backend } from "../../compute/backend.ts";
 import { addInto } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import { clamp } from "../../core/maths.ts";
 import type { View } from "../../dataset/view.ts";
 import { readFrames } from "./frame-sample.ts";
@@ -63,20 +65,18 @@ export async function examine(
   const shape = view.detectorShape;
   const found: Examined = { badFrames: new Map(), spikes: [], badSum: new Float64Array(usual.length) };
   const odd = new Set([...empty, ...suspects.map(({ position }) => position)]);
-  const meanSketch = sketchOf(usual, shape);
+  const sketch = (pattern: Float64Array): Sketch => withLoops(backend.loops, () => sketchOf(pattern, shape));
+  const meanSketch = sketch(usual);
   const read = async (positions: number[]): Promise<Float64Array[]> =>
     (await readFrames(view, backend, Int32Array.from(positions), control)).map((frame) =>
       lessDark(new Float64Array(frame), detector),
     );
 
-  async function judge(position: number, sketch: Sketch): Promise<FrameFault | undefined> {
-    if (isPlainlySound(sketch, meanSketch)) return undefined;
+  async function judge(position: number, own: Sketch): Promise<FrameFault | undefined> {
+    if (isPlainlySound(own, meanSketch)) return undefined;
     const neighbours = view.positions ? [] : neighboursOf(position, view, (other) => odd.has(other));
     if (neighbours.length < 2) return undefined;
-    return faultOf(
-      sketch,
-      (await read(neighbours)).map((frame) => sketchOf(frame, shape)),
-    );
+    return faultOf(own, (await read(neighbours)).map(sketch));
   }
 
   let faulty = 0;
@@ -90,9 +90,9 @@ export async function examine(
     for (const [at, frame] of (await read(batch.map(({ position }) => position))).entries()) {
       const { position } = batch[at];
       const weight = Math.min(1, weights?.[position] ?? 1);
-      const mended = frame.map((value) => weight * value);
-      const spikes = removeSpikes(mended, usual, shape, detector, beamRadiusPx);
-      const fault = await judge(position, sketchOf(mended, shape));
+      const mended = weight === 1 ? frame.slice() : frame.map((value) => weight * value);
+      const spikes = withLoops(backend.loops, () => removeSpikes(mended, usual, shape, detector, beamRadiusPx));
+      const fault = await judge(position, sketch(mended));
       if (fault) {
         found.badFrames.set(position, fault);
         addInto(found.badSum, frame, 1);

@@ -1,8 +1,10 @@
 // What the pass shows to be wrong with single frames, and its sums without that.
+
 import type { Backend, Reduced } from "../../compute/backend.ts";
 import { combination, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import { dot, sum } from "../../core/maths.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Examined } from "./examine.ts";
@@ -109,17 +111,20 @@ export async function mend(
   const { scanShape: shape, detectorShape } = view;
   const { dark } = detector;
   const { brightField, binWeights } = passed;
-  const recorded = { ...passed.moments, total: toFloat64(passed.moments.total) };
+  const [total, inDisk] = withLoops(backend.loops, () => [passed.moments.total, brightField.sums].map(toFloat64));
+  const recorded = { ...passed.moments, total };
   const darkened = dark ? momentsLess(recorded, dark, detectorShape) : recorded;
   const usual = lessDark(passed.meanPattern, detector);
   const pixels = usual.length;
-  const bright = less(toFloat64(brightField.sums), dark ? dot(dark, brightField.mask) : 0);
+  const bright = less(inDisk, dark ? dot(dark, brightField.mask) : 0);
 
   const empty = findEmpty(darkened.total, detector, pixels);
   const edges = edgeExposures({ shape, totals: weighted(darkened.total, binWeights), bright });
   const weights = evenWeights(edges, shape, binWeights);
   const images = [darkened.total, bright, darkened.row, darkened.col].map((image) => weighted(image, weights));
-  const suspects = findSuspects(images[0], images.slice(1), shape).filter(({ position }) => !empty.has(position));
+  const suspects = withLoops(backend.loops, () => findSuspects(images[0], images.slice(1), shape)).filter(
+    ({ position }) => !empty.has(position),
+  );
   const scene = { view, detector, usual, beamRadiusPx: brightField.radiusPx, weights, empty };
   const examined =
     suspects.length > 0 ? await (await import("./examine.ts")).examine(scene, suspects, backend, control) : undefined;

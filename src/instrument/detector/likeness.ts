@@ -1,5 +1,7 @@
 // Whether a frame is a diffraction pattern like its neighbours', judged on a coarse grid so that shot noise matters little.
+
 import { binnedShape, type Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { correlation, sum } from "../../core/maths.ts";
 import type { FrameFault } from "./model.ts";
 
@@ -22,14 +24,21 @@ export interface Sketch {
   readonly total: number;
 }
 
+const sumCells = twinned(
+  "sumCells",
+  (cells: Float64Array, pattern: Float64Array, cols: number, sidePx: number): void => {
+    for (let row = 0, at = 0; at < pattern.length; row++) {
+      const first = Math.floor(row / sidePx) * Math.ceil(cols / sidePx);
+      for (let col = 0; col < cols; col++, at++) cells[first + Math.floor(col / sidePx)] += pattern[at] || 0;
+    }
+  },
+);
+
 export function sketchOf(pattern: Float64Array, [rows, cols]: Pair): Sketch {
   const sidePx = Math.ceil(Math.max(rows, cols) / CELLS_ACROSS);
   const [down, across] = binnedShape([rows, cols], sidePx);
   const cells = new Float64Array(down * across);
-  for (let row = 0, at = 0; row < rows; row++) {
-    const first = Math.floor(row / sidePx) * across;
-    for (let col = 0; col < cols; col++, at++) cells[first + Math.floor(col / sidePx)] += pattern[at] || 0;
-  }
+  sumCells(cells, pattern, cols, sidePx);
   return { cols: across, cells: cells.map((value) => Math.max(0, value)), total: sum(cells) };
 }
 

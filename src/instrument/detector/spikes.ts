@@ -1,5 +1,7 @@
 // X-rays and cosmic rays: bright, in one frame only, and sharper than anything that the beam can make.
+
 import type { Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { blurWeights, type DetectorModel, type Spike } from "./model.ts";
 
 /** Electrons, and multiples of the read noise. */
@@ -18,6 +20,16 @@ function square([rows, cols]: Pair, pixel: number, reach: number): { pixel: numb
   return pixels;
 }
 
+/** The first pixel from `from` on that stands out of the usual pattern, or else the frame's length. */
+const findBright = twinned(
+  "findBright",
+  (frame: Float64Array, usual: Float64Array, from: number, least: number, contrast: number): number => {
+    let at = from;
+    while (at < frame.length && !(frame[at] - least > 0 && frame[at] - least > contrast * usual[at])) at++;
+    return at;
+  },
+);
+
 /** Takes the spikes out of `frame`, and lists them. The frame and the `usual` pattern are both less the dark level. */
 export function removeSpikes(
   frame: Float64Array,
@@ -34,9 +46,9 @@ export function removeSpikes(
   // A blur lowers a spike, and evens out speckle alike.
   const contrast = Math.max(3, CONTRAST * Math.sqrt(peak));
   const spikes = [];
-  for (let at = 0; at < frame.length; at++) {
+  const brightFrom = (pixel: number): number => findBright(frame, usual, pixel, least, contrast);
+  for (let at = brightFrom(0); at < frame.length; at = brightFrom(at + 1)) {
     const height = frame[at] - least;
-    if (!(height > 0 && height > contrast * usual[at])) continue;
     const around = square(shape, at, reach);
     if (around.some(({ pixel }) => frame[pixel] > frame[at])) continue;
     const ring = around.filter(({ apart }) => apart === reach).map(({ pixel }) => frame[pixel]);

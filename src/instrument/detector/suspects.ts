@@ -1,5 +1,7 @@
 // The frames whose sums are unlike their neighbours'. A fault that does not show here does no harm either.
+
 import type { Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { spreadOf } from "./robust.ts";
 
 export interface Suspect {
@@ -29,25 +31,34 @@ function departureAt(image: Image, at: number, rows: number, cols: number): numb
   return image(at) - (a + b + c + d - Math.min(a, b, c, d) - Math.max(a, b, c, d)) / 2;
 }
 
-/** The positions at which the total, or one of three shares of it, jumps from the last or to the next. The limits are squared. */
-function listJumps(
-  totals: Float64Array,
-  [a, b, c]: readonly Float64Array[],
-  [most, mostA, mostB, mostC]: readonly number[],
-): number[] {
-  const jumps: number[] = [];
-  for (let at = 1; at < totals.length; at++) {
-    const own = totals[at];
-    const last = totals[at - 1];
-    const product = own * last;
-    const d = own - last;
-    const dA = (a[at] * last - a[at - 1] * own) / product;
-    const dB = (b[at] * last - b[at - 1] * own) / product;
-    const dC = (c[at] * last - c[at - 1] * own) / product;
-    if (d * d > most || dA * dA > mostA || dB * dB > mostB || dC * dC > mostC) jumps.push(at - 1, at);
-  }
-  return jumps;
-}
+/** The positions at which the total, or one of three shares of it, jumps from the last. The limits are squared. */
+const listJumps = twinned(
+  "listJumps",
+  (
+    jumps: Int32Array,
+    totals: Float64Array,
+    a: Float64Array,
+    b: Float64Array,
+    c: Float64Array,
+    most: number,
+    mostA: number,
+    mostB: number,
+    mostC: number,
+  ): number => {
+    let count = 0;
+    for (let at = 1; at < totals.length; at++) {
+      const own = totals[at];
+      const last = totals[at - 1];
+      const product = own * last;
+      const d = own - last;
+      const dA = (a[at] * last - a[at - 1] * own) / product;
+      const dB = (b[at] * last - b[at - 1] * own) / product;
+      const dC = (c[at] * last - c[at - 1] * own) / product;
+      if (d * d > most || dA * dA > mostA || dB * dB > mostB || dC * dC > mostC) jumps[count++] = at;
+    }
+    return count;
+  },
+);
 
 /** By the frames' totals, and by three other sums as shares of those. The oddest come first. */
 export function findSuspects(totals: Float64Array, sums: readonly Float64Array[], [rows, cols]: Pair): Suspect[] {
@@ -68,7 +79,9 @@ export function findSuspects(totals: Float64Array, sums: readonly Float64Array[]
   });
   const limits = deviations.map((deviation) => (LEAST_ODDNESS * deviation) ** 2);
   const oddness = new Map<number, number>();
-  const waiting = listJumps(totals, sums, limits);
+  const jumps = new Int32Array(totals.length);
+  const count = listJumps(jumps, totals, sums[0], sums[1], sums[2], limits[0], limits[1], limits[2], limits[3]);
+  const waiting = [...jumps.subarray(0, count)].flatMap((at) => [at - 1, at]);
   for (let at = waiting.pop(); at !== undefined; at = waiting.pop()) {
     if (oddness.has(at) || at < 0 || at >= totals.length) continue;
     let own = 0;

@@ -109,6 +109,7 @@ function leaveOutDoubtful(masks: Uint8Array[], view: View, disk: Disk, kept: Uin
 
 /** Moves the sums from one set of masks to another. False, with nothing changed, if a pixel was not kept. */
 async function correctSums(
+  { loops }: Backend,
   stream: FrameStream,
   reduced: Reduced,
   kept: Uint32Array,
@@ -126,7 +127,8 @@ async function correctSums(
   for (const [circle, pixels] of changes.entries()) {
     for (const pixel of pixels) {
       const values = (await reduced.pixelImages?.read(kept.indexOf(pixel))) as Float64Array;
-      addInto(reduced.sums[circle], fromFloat64(sumDtypeOf(stream.dtype), values), to[circle][pixel] ? 1 : -1);
+      const change = fromFloat64(sumDtypeOf(stream.dtype), values);
+      withLoops(loops, () => addInto(reduced.sums[circle], change, to[circle][pixel] ? 1 : -1));
     }
   }
   return true;
@@ -145,11 +147,13 @@ export async function survey(
   const detector = await stages.run("sample", ({ signal }) => measureDetector(view, backend, { signal }));
 
   const searchIn = (signal: Float64Array, frames: number): DiskSearch =>
-    findDisk(
-      signal,
-      view.detectorShape,
-      bad,
-      detector.dark ? faintestMean(detector, frames) : Number(!isFloat(view.dtype)) / frames,
+    withLoops(backend.loops, () =>
+      findDisk(
+        signal,
+        view.detectorShape,
+        bad,
+        detector.dark ? faintestMean(detector, frames) : Number(!isFloat(view.dtype)) / frames,
+      ),
     );
 
   const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }));
@@ -173,7 +177,7 @@ export async function survey(
   const reduced = await stages.run("read", (control) => reduceScan(view, backend, reduction, control));
   using _planes = reduced.pixelImages;
 
-  const meanPattern = meanPatternOf(reduced, positions);
+  const meanPattern = withLoops(backend.loops, () => meanPatternOf(reduced, positions));
   const moments = reduced.moments as NonNullable<Reduced["moments"]>;
   const brightField = { mask: firstMasks[1], sums: reduced.sums[1], radiusPx: first.radiusPx };
   const passed = { meanPattern, moments, brightField, binWeights: partialBinWeights(view) };
@@ -184,7 +188,7 @@ export async function survey(
   const deadPixels = findDeadPixels(signalPattern, view.detectorShape[1], bad, positions, detector);
   const disk = given ?? search.disk ?? standIn(view);
   const masks = masksOf(view, disk);
-  const corrected = await stages.run("disk", () => correctSums(stream, reduced, kept, firstMasks, masks));
+  const corrected = await stages.run("disk", () => correctSums(backend, stream, reduced, kept, firstMasks, masks));
   const { sums } = corrected
     ? reduced
     : await stages.run("read again", (control) => reduceScan(view, backend, { masks }, control));

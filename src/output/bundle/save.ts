@@ -5,11 +5,13 @@ import { packageVersion } from "../../../ffi/package.ts";
 import { runtime } from "../../../ffi/runtime.ts";
 import { present } from "../../analyses/presentation/present.ts";
 import { analysisOf } from "../../analyses/registry.ts";
+import { QUICK_LOOPS } from "../../compute/cpu/loops.ts";
 import { bytesOf } from "../../core/arrays.ts";
 import { controlOf, lastChance, type Progress, pause, type Timing } from "../../core/control.ts";
 import { encodeFloatTiff } from "../../core/display/tiff.ts";
 import { messageOf, writeFailure } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import { npyHeader } from "../../core/npy.ts";
 import { SET_ASIDE, Staging } from "../../core/staging.ts";
 import { type Result, sha256 } from "../../dataset/provenance.ts";
@@ -81,7 +83,7 @@ async function writeContents(result: Result, folder: string, options: SaveBundle
   }
   const pictures: Picture[] = [];
   for (const panel of presentation.panels) {
-    const picture = draw(panel);
+    const picture = withLoops(QUICK_LOOPS, () => draw(panel));
     const { name, png, values, array, across, scale } = picture;
     pictures.push(picture);
     write(`images/${name}.png`, png);
