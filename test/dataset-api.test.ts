@@ -119,6 +119,15 @@ test("masks of every kind, in one pass", async () => {
   expect((await failureOf(virtualImages(dataset, masks, { disk }))).code).toBe("missing-calibration");
 });
 
+test("without a semiangle, a mask in mrad goes by the pixel size", async () => {
+  const scan = await open(demo, { pixelMrad: 2 });
+  const { angles, pixels } = await virtualImages(scan, {
+    angles: { kind: "annulus", innerMrad: 20, outerMrad: 50 },
+    pixels: { kind: "annulus", innerPx: 10, outerPx: 25 },
+  });
+  expect([angles.data, angles.data[0] > 0]).toEqual([pixels.data, true]);
+});
+
 test("a mask in mrad finds the disk that screening finds", async () => {
   const scan = await open(demo, { semiangleMrad: 25 });
   const { adf } = await virtualImages(scan, { adf: { kind: "annulus", innerMrad: 25, outerMrad: 50 } });

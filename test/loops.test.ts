@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { sourceFiles } from "../ffi/native.ts";
 import { cpuDevice } from "../src/compute/cpu/cpu.ts";
 import { runNativeLoop } from "../src/compute/cpu/loops.ts";
-import { addInto, combination, toFloat64 } from "../src/core/arrays.ts";
+import { addInto, combination, fromFloat64, toFloat64 } from "../src/core/arrays.ts";
 import { PLAIN_FOURIER } from "../src/core/fft.ts";
 import { withLoops } from "../src/core/loops.ts";
 import { Random } from "../src/core/random.ts";
@@ -79,6 +79,7 @@ test("sums in 64 bits, bad pixels, bad frames and pictures", () => {
       for (const sign of [1, -1]) addInto(sums, Wide.of(1n, 1n, 2n ** 40n, 7n), sign);
       toFloat64(sums);
     }
+    fromFloat64("int64", Float64Array.of(0, 2 ** 32 - 1, 2 ** 53, -7));
     expect(findSpikes(fillPixels(frame, shape, new Uint8Array(frame.length).fill(1, 5, 8)), shape, 1)).toContain(100);
     expect(findSuspects(frame, [usual, image(), image()], shape).map(({ position }) => position)).toContain(100);
     sketchOf(frame, shape);

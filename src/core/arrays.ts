@@ -125,12 +125,12 @@ export function toFloat32(data: TypedArray): Float32Array {
   return new Float32Array(data instanceof BigInt64Array || data instanceof BigUint64Array ? toFloat64(data) : data);
 }
 
-function splitIntoHalves(halves: Uint32Array, values: Float64Array): void {
+const splitIntoHalves = twinned("splitIntoHalves", (halves: Uint32Array, values: Float64Array): void => {
   for (let i = 0; i < values.length; i++) {
     halves[2 * i] = values[i];
     halves[2 * i + 1] = Math.floor(values[i] / 2 ** 32);
   }
-}
+});
 
 /** Whole values, for an integer dtype, must fit it. */
 export function fromFloat64<Type extends Dtype>(dtype: Type, values: Float64Array): TypedArray<Type> {

@@ -10,6 +10,13 @@ inline void joinHalves(Doubles out, Words halves, Index isSigned) {
     out[i] = (isSigned ? double(int32_t(halves[2 * i + 1])) : halves[2 * i + 1]) * 0x1p32 + halves[2 * i];
 }
 
+inline void splitIntoHalves(Values<uint64_t> out, Doubles values) {
+  for (Index i = 0; i < values.length; i++) {
+    const double value = values[i];
+    out[i] = value >= 0 && value < 0x1p64 ? uint64_t(value) : value >= -0x1p63 && value < 0 ? int64_t(value) : 0;
+  }
+}
+
 inline void addHalves(Values<uint64_t> sums, Values<uint64_t> terms, Index sign) {
   for (Index i = 0; i < sums.length; i++) sums[i] += uint64_t(sign) * terms[i];
 }

@@ -81,7 +81,8 @@ export async function run(dataset: Dataset, options: ImageOptions): Promise<Imag
   await checkRoomFor(view, options.masks ? Object.keys(options.masks).length : USUAL_MASKS, options);
   const named = Object.entries(options.masks ?? usualMasks(await brightField()));
   const semiangleMrad = options.semiangleMrad ?? view.selection.semiangleMrad;
-  const calibrated = new View(view.acquisition, { ...view.selection, semiangleMrad });
+  const pixelMrad = options.pixelMrad ?? view.selection.pixelMrad;
+  const calibrated = new View(view.acquisition, { ...view.selection, semiangleMrad, pixelMrad });
   const masks: (Uint8Array | Float64Array)[] = [];
   for (const [, mask] of named) masks.push(await maskPixels(calibrated, mask, brightField));
   const wantsMax = options.pattern === "max";

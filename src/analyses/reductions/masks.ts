@@ -21,18 +21,24 @@ async function roundMask(view: View, mask: RoundMask, brightField: () => Promise
   const { radii, mrad } = radiiOf(mask);
   if (!(checkFinite("a mask's inner radius", radii[0]) >= 0 && radii[1] >= radii[0]))
     throw invalidOption(`a mask's radii must rise from 0 or more, not from ${radii[0]} to ${radii[1]}`);
-  const semiangle = mrad ? view.calibration().semiangleMrad?.value : 1;
-  if (!semiangle) {
-    const details = { file: view.acquisition.path, nextStep: "Open it with semiangleMrad, or give the mask in pixels" };
+  const { semiangleMrad, pixelMrad } = view.calibration();
+  if (mrad && !semiangleMrad && !pixelMrad) {
+    const details = {
+      file: view.acquisition.path,
+      nextStep: "Give --semiangle (semiangleMrad) or --pixel-size (pixelMrad), or the mask in pixels",
+    };
     throw new StemkitError(
       "missing-calibration",
-      "a mask in mrad needs the semiangle, which it does not record",
+      "a mask in mrad needs the semiangle or the pixel size, which it does not record",
       details,
     );
   }
-  const disk = mrad || !mask.center ? await brightField() : undefined;
+  const semiangle = mrad ? semiangleMrad?.value : undefined;
+  const disk = semiangle || !mask.center ? await brightField() : undefined;
   const [row, col] = (mask.center ?? [disk?.row, disk?.col]).map((at) => checkFinite("a mask's centre", at as number));
-  const [inner, outer] = radii.map((radius) => (mrad && disk ? (radius * disk.radiusPx) / semiangle : radius));
+  const [inner, outer] = radii.map((radius) =>
+    semiangle && disk ? (radius * disk.radiusPx) / semiangle : radius / ((mrad && pixelMrad?.value) || 1),
+  );
   return bandMask(view.detectorShape, { row, col }, inner, outer);
 }
 

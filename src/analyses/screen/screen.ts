@@ -126,9 +126,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
         ),
   );
 
-  const doubts = dpc?.doubts ?? [
-    "The scan is under 3 positions wide, so there is no DPC and no rotation. Give a larger --region.",
-  ];
+  const doubts = dpc?.doubts ?? ["The scan is under 3 positions wide, so there is no DPC and no rotation."];
   const isDiskInDoubt = isBeamInDoubt(found, options.disk !== undefined) || isCut(found.disk, detectorShape);
   const detector = recordDetector(view, found.detector, found);
   const isSpoiled = spoilsBrightField(detector, area(scanShape));

@@ -1,7 +1,7 @@
 // A series in one result, and how that is shown.
 import type { NdArray } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { formatLength, formatNumber } from "../../core/text.ts";
+import { formatLength } from "../../core/text.ts";
 import type { Origin, Result } from "../../dataset/provenance.ts";
 import type { Fact, Panel, PixelScale, Presentation } from "../presentation/presentation.ts";
 import type { SsbResult } from "../ssb/ssb.ts";
@@ -31,7 +31,7 @@ export function present({ arrays, results: { members, driftPx } }: SeriesResult)
   const panel = (name: string, title: string, scale: PixelScale): Panel[] =>
     arrays[name] ? [{ name, array: arrays[name], title, scale, unit: "rad" }] : [];
   const furthestPx = driftPx && Math.max(...driftPx.map((drift) => Math.hypot(...drift)));
-  const drift = furthestPx === undefined ? [] : [{ label: "Drift", value: `up to ${formatNumber(furthestPx)} px` }];
+  const drift = furthestPx === undefined ? [] : [{ label: "Drift", value: `up to ${furthestPx.toFixed(2)} px` }];
   return {
     title: "Series",
     facts: [...members.map(factOf), ...drift],

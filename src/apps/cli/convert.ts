@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { DTYPES, type Dtype } from "../../core/arrays.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { formatShape } from "../../core/geometry.ts";
-import { plural } from "../../core/text.ts";
+import { formatNumber, plural } from "../../core/text.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { BUNDLE_FORMAT, readJson, toJson } from "../../output/bundle/format.ts";
 import { addRunFlags, addSourceFlags, openOptions, type RunFlags, runOptions, type SourceFlags } from "./flags.ts";
@@ -27,7 +27,7 @@ async function convertBundle(folder: string, out: string, { json, overwrite, ...
     throw invalidOption("a bundle is converted as it is, so it takes no flags but --overwrite and --json");
   const result = await openBundle(folder);
   const files = await whileWriting((signal) => saveArrays(result, out, { overwrite, signal }));
-  const arrays = Object.keys(result.arrays);
+  const arrays = formatOfOutput(out) === "csv" ? ["peaks"] : Object.keys(result.arrays);
   print(json ? toJson({ format: formatOfOutput(out), files, arrays }).trimEnd() : `Wrote ${out}: ${arrays.join(", ")}`);
 }
 
@@ -57,7 +57,7 @@ async function run(file: string, out: string, flags: Flags): Promise<void> {
     );
   print(`Wrote ${out}: ${formatShape([...scanShape, ...detectorShape])} ${dtype}, in ${plural(files.length, "file")}`);
   if (narrowing?.kind === "scaled")
-    print(`Error of the scaling: ${narrowing.rmsError} RMS, ${narrowing.maxError} at most`);
+    print(`Error of the scaling: ${formatNumber(narrowing.rmsError)} RMS, ${formatNumber(narrowing.maxError)} at most`);
   for (const warning of warnings) print(`Warning: ${warning}`);
 }
 

@@ -127,8 +127,8 @@ async function correctSums(
   for (const [circle, pixels] of changes.entries()) {
     for (const pixel of pixels) {
       const values = (await reduced.pixelImages?.read(kept.indexOf(pixel))) as Float64Array;
-      const change = fromFloat64(sumDtypeOf(stream.dtype), values);
-      withLoops(loops, () => addInto(reduced.sums[circle], change, to[circle][pixel] ? 1 : -1));
+      const sign = to[circle][pixel] ? 1 : -1;
+      withLoops(loops, () => addInto(reduced.sums[circle], fromFloat64(sumDtypeOf(stream.dtype), values), sign));
     }
   }
   return true;
