@@ -273,7 +273,7 @@ for (const [name, labels] of Object.entries(REAL)) {
   );
 }
 
-for (const name of ["au_xgrating_20cm.tif", "bismuth.dm4", "empad2-nanobeam.npy"]) {
+for (const name of ["au_xgrating_20cm.tif", "bismuth.dm4", "empad2-nanobeam.npy", "glass-beam-stop.npy"]) {
   withPublicData(`${name} has no Bragg disks, and says so`, async () => {
     using scan = await open(join(publicData, "real", name));
     const { results, warnings } = await disks(scan);

@@ -30,6 +30,7 @@ import { findPeaks, type Peaks, without } from "./peaks.ts";
 import { planSearch } from "./plan.ts";
 import { reachOf } from "./rules.ts";
 import { USUAL_THRESHOLD } from "./setting.ts";
+import { isSpeckle } from "./speckle.ts";
 import { valuesOf } from "./vacuum.ts";
 
 /** Bundles from before the confidence was judged lack it, its evidence, `detector` and `edge`. */
@@ -149,7 +150,10 @@ export async function findDisks(
 
   const count = peaks.errorsPx.length;
   const [row, col] = origins.centre;
-  const { evidence, doubts, notes } = judge(peaks, origins, beam.doubtful);
+  const speckled = await isSpeckle(peaks, origins, radiusPx, detectorShape, async (position) =>
+    toFloat64(await readPositions(view, backend, Int32Array.of(position), { signal: options.signal })),
+  );
+  const { evidence, doubts, notes } = judge(peaks, origins, beam.doubtful, speckled);
   // Clipping and a longer exposure spoil sums, but hardly move a disk.
   const searchWarnings = [
     ...view.warnings,

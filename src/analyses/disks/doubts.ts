@@ -27,6 +27,7 @@ export function judge(
   { errorsPx, offsets }: Peaks,
   origins: Origins,
   isBeamInDoubt: boolean,
+  isSpeckle: boolean,
 ): { evidence: SearchEvidence; doubts: string[]; notes: string[] } {
   const positions = origins.rows.length;
   const beamShare = origins.seen / positions;
@@ -52,6 +53,10 @@ export function judge(
   if (rich === 0 && crystalShare < LEAST_CRYSTAL_SHARE + (each < MOST_FALSE_DISKS ? OVER_CHANCE * byChance : 0))
     doubts.push(
       "The patterns have no Bragg disks. The specimen is not crystalline, or its disks overlap or are lost in the noise, which --scan-bin lessens.",
+    );
+  else if (isSpeckle)
+    doubts.push(
+      "The patterns seem to have no Bragg disks: what was found is faint against its background, and not in Friedel pairs, like the speckle of a glass.",
     );
   else if (each < 0.5) notes.push("Most patterns have no Bragg disks.");
   return { evidence: { typicalErrorPx: median(errors), beamShare, crystalShare }, doubts, notes };

@@ -1,7 +1,11 @@
 // The pixels that say nothing of the specimen: bad, hot, or in a beam stop's shadow. Their borders must not be taken
 // for a disk's edge, so their neighbours stand in for them, and a disk that they cut too deeply is left out.
 import { area, type Pair } from "../../core/geometry.ts";
+import { clamp, median } from "../../core/maths.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DiskSearch, unusablePixels } from "../../instrument/beam/find-disk.ts";
+import { outlineOf } from "../../instrument/beam/outline.ts";
+import { valuesAround } from "../../instrument/beam/pattern.ts";
 import { grown } from "../../instrument/beam/shadow.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { longRadiusPx, type Template } from "./filters.ts";
@@ -11,8 +15,33 @@ import { reachOf } from "./rules.ts";
 const PENUMBRA_PX = 1;
 /** What leaks past a stop this near to the beam is its glow, cut into blobs. */
 const GLOW = { radii: 3.2, leastPx: 10 };
+/** A beam with less than this share of the glow around it is behind a stop. */
+const DARK_BEAM = 0.7;
+/** So many radii outward from a top that a stop has cut from the glow, this share of it is left. A spot leaves less. */
+const CUT_GLOW = { radii: 2, share: 0.25 };
 /** Of the edge filter's squared weights, the share that may fall on masked pixels. */
 const MOST_HIDDEN = 0.12;
+
+/** The diffuse light about a direct beam that is hidden. */
+export interface Glow {
+  readonly centre: Pair;
+  /** A mean pattern, less the dark level. */
+  readonly mean: Float64Array;
+}
+
+/** Undefined if the beam shows. A small or shallow stop may have cast no shadow that was found, but it leaves the beam dark. */
+export function glowAboutStop(
+  { disk, hidden, edge }: DiskSearch & { disk: Disk },
+  mean: Float64Array,
+  shape: Pair,
+): Glow | undefined {
+  const levelAt = (radiusPx: number): number =>
+    median(valuesAround({ values: mean, shape, noiseAt: () => 0 }, outlineOf(disk), radiusPx));
+  const isDark = edge !== "sharp" && levelAt(1) < DARK_BEAM * levelAt(glowPxFor(disk.radiusPx));
+  return hidden || isDark ? { centre: [disk.row, disk.col], mean } : undefined;
+}
+
+const glowPxFor = (radiusPx: number): number => Math.max(GLOW.leastPx, GLOW.radii * radiusPx);
 
 export function maskedPixels(seen: DiskSearch, bad: Uint8Array, shape: Pair, { kind }: DetectorModel): Uint8Array {
   const shadow = seen.shadow && kind !== "counting" ? grown(seen.shadow, shape, PENUMBRA_PX) : seen.shadow;
@@ -48,9 +77,9 @@ export function standInsFor(masked: Uint8Array, [rows, cols]: Pair): number[] {
 export function usableCentres(
   masked: Uint8Array,
   shape: Pair,
-  { outline }: Template,
+  { outline, isSpot }: Template,
   edge: ArrayLike<number>,
-  hiddenBeam?: Pair,
+  glow?: Glow,
 ): Uint8Array {
   const [rows, cols] = shape;
   const reach = reachOf(edge);
@@ -83,9 +112,28 @@ export function usableCentres(
   for (let row = margin; row < rows - margin; row++)
     for (let at = row * cols + margin; at < (row + 1) * cols - margin; at++)
       usable[at] = Number(hidden[at] < MOST_HIDDEN);
-  if (!hiddenBeam) return usable;
-  const glowPx = Math.max(GLOW.leastPx, GLOW.radii * outline.radiusPx);
-  return usable.map((isUsable, at) =>
-    (Math.floor(at / cols) - hiddenBeam[0]) ** 2 + ((at % cols) - hiddenBeam[1]) ** 2 < glowPx ** 2 ? 0 : isUsable,
-  );
+  if (glow) leaveOutGlow(usable, shape, glow, outline.radiusPx, isSpot);
+  return usable;
+}
+
+/** A glow rises toward the beam, so where it is darker on that side, a stop has made a top of it. */
+function leaveOutGlow(
+  usable: Uint8Array,
+  [rows, cols]: Pair,
+  { centre, mean }: Glow,
+  radiusPx: number,
+  isSpot: boolean,
+): void {
+  const glowPx = glowPxFor(radiusPx);
+  const stepPx = CUT_GLOW.radii * radiusPx;
+  const [top, bottom] = [-2, 2].map((side) => clamp(Math.round(centre[0] + side * glowPx), 0, rows));
+  for (let at = top * cols; at < bottom * cols; at++) {
+    const down = centre[0] - Math.floor(at / cols);
+    const across = centre[1] - (at % cols);
+    const awayPx = Math.sqrt(down * down + across * across);
+    if (awayPx < glowPx) usable[at] = 0;
+    if (!isSpot || awayPx < stepPx || awayPx > 2 * glowPx) continue;
+    const inward = cols * Math.round((stepPx * down) / awayPx) + Math.round((stepPx * across) / awayPx);
+    if (mean[at - inward] > Math.max(mean[at + inward], CUT_GLOW.share * mean[at])) usable[at] = 0;
+  }
 }

@@ -123,6 +123,7 @@ export interface Blur {
   readonly most: number;
   /** The ratio at the size of a disk's edge. */
   readonly atEdge: number;
+  readonly isModelled?: boolean;
 }
 
 export function countsPlainly({ kind, noiseUnits }: DetectorModel): boolean {
@@ -139,7 +140,7 @@ export function noiseIn(
   const atEdge = 1 / (1 + (EDGE_WAVENUMBER * blurPx.value) ** 2);
   const modelled = {
     noise: { gain: noiseUnits, offset: readNoise.value ** 2 / noiseUnits },
-    blur: { most: MODEL_SLACK, atEdge },
+    blur: { most: MODEL_SLACK, atEdge, isModelled: true },
   };
   if (countsPlainly(detector)) return { noise: modelled.noise };
   const noise = measureNoise(frames, shape);

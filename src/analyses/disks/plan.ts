@@ -14,7 +14,7 @@ import { measureDetector } from "../../instrument/detector/measure.ts";
 import { type DetectorModel, lessDark } from "../../instrument/detector/model.ts";
 import { countFrames, type ScanCell, sampleScan } from "../../instrument/survey/sample.ts";
 import { flatTemplate, SPOT_RADIUS_PX, spotTemplate, type Template } from "./filters.ts";
-import { maskedPixels } from "./masked-pixels.ts";
+import { glowAboutStop, maskedPixels } from "./masked-pixels.ts";
 import { countsPlainly } from "./noise.ts";
 import type { SearchOptions } from "./options.ts";
 import type { Search } from "./rules.ts";
@@ -153,10 +153,13 @@ export async function planSearch(
     if (!disk) continue;
     const beam = { ...rest, disk };
     const masked = maskedPixels(whole, bad, shape, detector);
-    const setting = new Setting(frames, shape, masked, detector, beam.hidden ? [disk.row, disk.col] : undefined);
+    const glow = glowAboutStop(beam, lessDark(sample.mean, detector), shape);
+    const setting = new Setting(frames, shape, masked, detector, glow);
     const means = cells.map((cell) => ({ frames: cell.frames, mean: () => meanOf(cell) }));
-    const outline = outlineOf(disk, beam.ellipse);
-    const seen = vacuum ?? templateOf(setting, means, outline, options.disk !== undefined);
+    // A beam that is hidden may have no size, and a search for the smallest spots passes over all others.
+    const radiusPx = beam.edge === "none" && !options.disk ? Math.max(disk.radiusPx, SPOT_RADIUS_PX) : disk.radiusPx;
+    const outline = outlineOf({ ...disk, radiusPx }, beam.ellipse);
+    const seen = vacuum ?? templateOf(setting, means, outline, beam.edge === "sharp", options.disk !== undefined);
     const template = seen ?? templateLike(beam);
     const search = template && setting.searchFor(template, threshold);
     if (search)

@@ -3,7 +3,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { Blobs } from "./blobs.ts";
 import { filtersOf, type Template } from "./filters.ts";
-import { standInsFor, usableCentres } from "./masked-pixels.ts";
+import { type Glow, standInsFor, usableCentres } from "./masked-pixels.ts";
 import { type Blur, type Noise, noiseIn } from "./noise.ts";
 import { madeReady, type Readying } from "./pixels.ts";
 import { Placer } from "./place.ts";
@@ -34,25 +34,19 @@ export class Setting {
   readonly shape: Pair;
   readonly #frames: readonly Float64Array[];
   readonly #masked: Uint8Array;
-  readonly #hiddenBeam: Pair | undefined;
+  readonly #glow: Glow | undefined;
   readonly #clippedMean: number;
   readonly #readying: Readying;
   readonly #noise: Noise;
   readonly #blur: Blur | undefined;
 
   /** `frames` are a few of the scan's. */
-  constructor(
-    frames: readonly Float64Array[],
-    shape: Pair,
-    masked: Uint8Array,
-    detector: DetectorModel,
-    hiddenBeam?: Pair,
-  ) {
+  constructor(frames: readonly Float64Array[], shape: Pair, masked: Uint8Array, detector: DetectorModel, glow?: Glow) {
     const { threshold, dark } = detector;
     this.shape = shape;
     this.#masked = masked;
     this.#clippedMean = CLIPPED_SHARE * detector.saturation.value;
-    this.#hiddenBeam = hiddenBeam;
+    this.#glow = glow;
     this.#readying = {
       floor: threshold.value > 0 ? FLOOR_SHARE * threshold.value : -Number.MAX_SAFE_INTEGER,
       dark: dark ?? [],
@@ -75,7 +69,7 @@ export class Setting {
         ...UNIT_SPREADS,
         coarseThreshold: threshold,
         edgeThreshold: EDGE_SHARE * threshold,
-        usable: usableCentres(this.#masked, this.shape, template, filters.edge, this.#hiddenBeam),
+        usable: usableCentres(this.#masked, this.shape, template, filters.edge, this.#glow),
       }
     );
   }

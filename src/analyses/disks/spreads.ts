@@ -88,7 +88,7 @@ export function measureSpreads(scored: readonly Scored[], [, frameCols]: Pair, s
     // At the brighter levels the pixels may show the disks' rims, but then the scores show far more.
     const isNoise = LEVEL_SHARES[group] < DIM_SHARE || ofScore < CROWDED * blur.most * ofPixel;
     const most = blur.most * Math.max(1, isNoise ? ofPixel / WHITE_EXCESS : 1);
-    return { level, members, least, allowed: Math.max(least, Math.min(ofScore, most)) };
+    return { level, members, least, most, allowed: Math.max(least, Math.min(ofScore, most)) };
   });
   const spreadsOf = (variances: number[]): Spreads => ({
     levels: groups.map(({ level }) => level),
@@ -96,14 +96,18 @@ export function measureSpreads(scored: readonly Scored[], [, frameCols]: Pair, s
     edgeNoise: Math.min(1, blur.atEdge / Math.max(1, median(variances))),
   });
   let variances = groups.map(({ allowed }) => allowed);
-  // Where the noise was understated, its own tops hid some of it from the first round.
+  // Where the noise was understated, its own tops hid some of it from the first round. But beyond what the
+  // detector's model allows, the scatter is that of faint disks, which would then hide themselves.
   for (let round = 0; round < 2; round++) {
     const near = nearTops(scored, { ...search, ...spreadsOf(variances), coarseThreshold: CLEAR_SIGMAS });
-    variances = groups.map(({ members, least, allowed }) => {
+    variances = groups.map(({ members, least, most, allowed }) => {
       const quiet = members.filter((site) => !near[sites.bins[site]]);
       return quiet.length < QUIET_SHARE * members.length
         ? allowed
-        : Math.max(least, TAIL_MARGIN * typicalSquare(picked(sites.scores, quiet)));
+        : Math.max(
+            least,
+            TAIL_MARGIN * Math.min(blur.isModelled ? most : Infinity, typicalSquare(picked(sites.scores, quiet))),
+          );
     });
   }
   return spreadsOf(variances);

@@ -154,10 +154,12 @@ export function templateOf(
   setting: Setting,
   cells: readonly Cell[],
   beam: Outline,
+  hasRim: boolean,
   isGiven: boolean,
 ): Template | undefined {
   const like = ({ radiusPx, isSpot }: Size): Template => (isSpot ? spotTemplate : flatTemplate)({ ...beam, radiusPx });
-  let sought: Size = { radiusPx: beam.radiusPx, isSpot: beam.radiusPx < SPOT_RADIUS_PX };
+  // A rim that is too wide fits beside a small spot, and not about it, so one is sought only if the beam has it.
+  let sought: Size = { radiusPx: beam.radiusPx, isSpot: beam.radiusPx < SPOT_RADIUS_PX || !(hasRim || isGiven) };
   let best: Template | undefined;
   for (let round = 0; round < SIZE_ROUNDS; round++) {
     const template = like(sought);
@@ -178,5 +180,7 @@ export function templateOf(
       sought = { radiusPx: Math.max(SMALLEST_SOUGHT_PX, sought.radiusPx / 2.5), isSpot: true };
     else break;
   }
-  return best && best.outline.radiusPx < SPOT_RADIUS_PX ? spotTemplate(best.outline) : best;
+  return best && best.outline.radiusPx < SPOT_RADIUS_PX
+    ? spotTemplate({ ...beam, radiusPx: best.outline.radiusPx })
+    : best;
 }
