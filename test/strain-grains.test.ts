@@ -116,7 +116,7 @@ test.each([
     );
   });
   expect(Math.abs(Math.log(mean(misses.map((miss) => miss * miss))) / 2)).toBeLessThan(Math.log(1.5));
-  expect(results.confidence).toBe("high");
+  expect([results.confidence, results.typicalErrorPx < 0.3]).toEqual(["high", true]);
 });
 
 test("a lattice that is 1.41 times as long is another grain, not a strain", async () => {

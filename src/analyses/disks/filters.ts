@@ -125,7 +125,8 @@ function normalised(filter: Float64Array): Float64Array {
   return filter.map((weight) => weight / length);
 }
 
-function coarseFilter(template: Template): Float64Array {
+/** With the binned picture that it was made from. */
+function coarseFilter(template: Template): { coarse: Float64Array; binned: Float64Array } {
   const { outline, values } = template;
   const bin = binOf(template);
   const marginBins = Math.max(1.3, skirtPxOf(template) / bin + 0.5);
@@ -134,12 +135,8 @@ function coarseFilter(template: Template): Float64Array {
   const sumAt = lookUp(filteredAndTurned(filteredAndTurned(values, overlaps), overlaps));
   const disk = squareOf(reach, (down, across) => sumAt(down * bin, across * bin));
   const support = squareOf(reach, coverOf({ ...outline, radiusPx: outline.radiusPx / bin }, marginBins));
-  return normalised(
-    blindToPlanes(
-      disk.map((value, at) => value * support[at]),
-      support,
-    ),
-  );
+  const binned = disk.map((value, at) => value * support[at]);
+  return { coarse: normalised(blindToPlanes(binned, support)), binned };
 }
 
 /** Filters each row of a square, and transposes it. */
@@ -223,8 +220,11 @@ export function filtersOf(template: Template): Filters | undefined {
   if (!plain || !pulled) return undefined;
   const shade = dot(shadeDown, fringed) / pulled.height - dot(shadeDown, values) / plain.height;
   const slopes = squareOf(reach, (r, c) => (edgeAt(r + 1, c) - edgeAt(r - 1, c)) / 2);
-  const coarse = coarseFilter(template);
-  const shoulder = Math.max(responseBeside(coarse, coarse, 0, 1), responseBeside(coarse, coarse, 1, 0));
+  const { coarse, binned } = coarseFilter(template);
+  // The root widens a bright disk whose rim is blurred, and so flattens the top of its score.
+  const roots = binned.map((value) => Math.sqrt(Math.max(0, value)));
+  const shoulder =
+    Math.max(responseBeside(coarse, roots, 0, 1), responseBeside(coarse, roots, 1, 0)) / dot(coarse, roots);
   const bin = binOf(template);
   const responseAt = (filter: Float64Array, down: number): number =>
     responseBeside(filter, values, down, 0) / plain.height;

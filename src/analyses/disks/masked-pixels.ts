@@ -5,7 +5,7 @@ import { clamp, median } from "../../core/maths.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DiskSearch, unusablePixels } from "../../instrument/beam/find-disk.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
-import { valuesAround } from "../../instrument/beam/pattern.ts";
+import { quantile, valuesAround } from "../../instrument/beam/pattern.ts";
 import { grown } from "../../instrument/beam/shadow.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { longRadiusPx, type Template } from "./filters.ts";
@@ -35,9 +35,14 @@ export function glowAboutStop(
   mean: Float64Array,
   shape: Pair,
 ): Glow | undefined {
-  const levelAt = (radiusPx: number): number =>
-    median(valuesAround({ values: mean, shape, noiseAt: () => 0 }, outlineOf(disk), radiusPx));
-  const isDark = edge !== "sharp" && levelAt(1) < DARK_BEAM * levelAt(glowPxFor(disk.radiusPx));
+  const around = (radiusPx: number): number[] =>
+    valuesAround({ values: mean, shape, noiseAt: () => 0 }, outlineOf(disk, undefined), radiusPx);
+  // An aperture may be hollow, and its neighbours may hide most of the glow.
+  const isDark =
+    edge === "sharp"
+      ? Math.max(...[0, 0.5, 0.85].map((share) => median(around(share * disk.radiusPx)))) <
+        DARK_BEAM * quantile(around(glowPxFor(disk.radiusPx)), 0.25)
+      : median(around(1)) < DARK_BEAM * median(around(glowPxFor(disk.radiusPx)));
   return hidden || isDark ? { centre: [disk.row, disk.col], mean } : undefined;
 }
 

@@ -44,7 +44,7 @@ export function peakNear({ values, offsets }: Peaks, position: number, place: Pa
   return nearest;
 }
 
-/** The mean midpoint of the Friedel pairs about a guess. */
+/** The mean midpoint of the Friedel pairs about a guess. Undefined if they are vague, as the lumps of a halo are. */
 function midpointNear(
   { values, errorsPx, offsets }: Peaks,
   position: number,
@@ -71,7 +71,7 @@ function midpointNear(
       pairs++;
     }
   }
-  return total > 0 ? [guessRow + row / total, guessCol + col / total] : undefined;
+  return 0.5 / Math.sqrt(total) < VAGUE_PX ? [guessRow + row / total, guessCol + col / total] : undefined;
 }
 
 function originNear(peaks: Peaks, position: number, guess: Pair, reachPx: number): Pair | undefined {

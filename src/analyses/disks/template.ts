@@ -29,6 +29,8 @@ const SURE_PX = 0.1;
 const LEAST_DEPARTURE_PX = 0.1;
 /** From this radius up, the direct beam's shape has been measured on its own. */
 const TESTED_RADIUS_PX = 8;
+/** Blur and the slope of the glow reshape a disk under this radius by more than a lens does, though not as oblong pixels do. */
+const SMALL_DISK = { radiusPx: 4, oblongShare: 0.15 };
 const MOST_PER_PATTERN = 24;
 /** What is so many times as bright as its disk's mean is an X-ray or a hot pixel. */
 const BRIGHTEST_FRINGE = 2.5;
@@ -78,7 +80,9 @@ function tracedOutline(values: Float64Array, rough: Outline): Outline {
   // Neighbours that touch a disk are in the mean too, and bend its rim. A large disk's own shape must bear the mean's out.
   const disagreementPx = Math.hypot(outline.u - rough.u, outline.v - rough.v) * outline.radiusPx;
   const isBorneOut = rough.radiusPx < TESTED_RADIUS_PX || disagreementPx < departurePx / 2;
-  return isBorneOut && departurePx >= (isSound ? LEAST_DEPARTURE_PX : 1) ? outline : { ...outline, u: 0, v: 0 };
+  const leastPx =
+    outline.radiusPx < SMALL_DISK.radiusPx ? SMALL_DISK.oblongShare * outline.radiusPx : LEAST_DEPARTURE_PX;
+  return isBorneOut && departurePx >= (isSound ? leastPx : 1) ? outline : { ...outline, u: 0, v: 0 };
 }
 
 /** Undefined if there is no disk to take it from. */

@@ -17,6 +17,8 @@ export interface Evidence {
   readonly fitted: number;
   readonly inReference: number;
   readonly typicalError: number;
+  /** That of the less sure of the two normal strains. */
+  readonly worseError: number;
   /** Whether shaded disks made the maps rougher than their own fits allowed. */
   readonly isRough: boolean;
   wanderPx(): number;
@@ -43,7 +45,7 @@ const said = (warnings: (string | false | undefined)[]): string[] =>
 
 /** Each doubt makes the confidence low. The notes do not. */
 export function judge(evidence: Evidence, options: StrainOptions): { doubts: string[]; notes: string[] } {
-  const { lattice, grains, radiusPx, positions, fitted, typicalError } = evidence;
+  const { lattice, grains, radiusPx, positions, fitted, typicalError, worseError } = evidence;
   const referenceShare = options.reference ? evidence.inReference / area(shapeOfRegion(options.reference)) : 1;
   const ofReference = `The lattice fits only ${percent(referenceShare)} of the reference region.`;
   const turned =
@@ -57,14 +59,14 @@ export function judge(evidence: Evidence, options: StrainOptions): { doubts: str
       referenceShare < REFERENCE_SHARE.usable && `${ofReference} Put --reference on one grain.`,
       radiusPx < SPOT_RADIUS_PX &&
         evidence.wanderPx() > SHADED_WANDER_PX &&
-        "The disks are shaded, and too small for that to be corrected, so the strain may be off by more than its error. If they were binned, bin less.",
+        "The disks are shaded or streaked, and too small for that to be corrected, so the strain may be off by more than its error. If they were binned, bin less.",
       shortestPx(lattice.basis) < LEAST_SPACING_RADII * radiusPx &&
         "The disks overlap, which moves their rims, so the strain may be off by more than its error. A smaller semiangle would part them.",
       evidence.isRough &&
         typicalError > ROUGH_ERROR &&
         "The disks are shaded, and their rims too blurred for that to be corrected, so the strain may be off by twice its error. Use precession or a longer camera length.",
-      typicalError > USELESS_ERROR &&
-        `The error of a strain is ${percent(typicalError, 1)}, as the disks are few or faint. Sum neighbouring patterns with --scan-bin.`,
+      worseError > USELESS_ERROR &&
+        `The error of a strain is ${percent(worseError, 1)}, as the disks are few or faint. Sum neighbouring patterns with --scan-bin.`,
       distortion > Math.max(HARMLESS_STRAIN, typicalError) &&
         `Turned grains differ in shape from the reference by up to ${percent(distortion, 1)}, which a stretch of the camera would cause too. Give --ellipse, or --own-reference.`,
     ]),

@@ -31,6 +31,8 @@ import type { StrainResult } from "./strain.ts";
 
 /** With more points than this, the lattice would hide the disks. */
 const MOST_POINTS = 600;
+/** Blur and shading move a rim by about this, and with it a pixel size that rests on the semiangle. */
+const RADIUS_ERROR_PX = 0.2;
 
 function latticeMarks({ results, source }: StrainResult): Mark[] {
   const { disk, latticePx } = results;
@@ -131,11 +133,13 @@ function latticeFacts(result: StrainResult): Fact[] {
   const { results, parameters } = result;
   const perPixel = pixelFrequency(parameters.calibration, aperturePx(result));
   const rounding = roundingMatrix(ellipseUsed(result));
+  const isFromDisk = !pixelFrequency(parameters.calibration, undefined);
+  const doubt = isFromDisk ? `, to about ${formatNumber((100 * RADIUS_ERROR_PX) / results.disk.radiusPx, 1)}%` : "";
   return results.latticePx.map((vector, i) => ({
     label: `g${i + 1}`,
     value: `(${vector.map((part) => part.toFixed(2)).join(", ")}) px`,
     note: perPixel
-      ? `planes ${formatNumber(1 / (perPixel * Math.hypot(...apply(rounding, vector))), 4)} Å apart`
+      ? `planes ${formatNumber(1 / (perPixel * Math.hypot(...apply(rounding, vector))), 4)} Å apart${doubt}`
       : undefined,
   }));
 }

@@ -1,12 +1,14 @@
 // Whether the maps are rougher than their errors allow. Shading that moves opposite disks in opposite ways reads as
 // strain and leaves no residual, so a pattern's own fit cannot show it.
-import { median } from "../../core/maths.ts";
+import { clamp, median } from "../../core/maths.ts";
 import type { Fits } from "./grains.ts";
 
 /** Disks that lie closer to their lattice than this are hardly shaded, and then the roughness is the specimen's. */
 const SHADED_RESIDUAL_PX = 0.15;
 /** Shading explains no more than this. */
 const MOST_UNDERSTATED = 3;
+/** The roughness of a small map scatters by about a tenth. */
+const BEYOND_CHANCE = 1.3;
 const SAMPLED_POSITIONS = 2048;
 const LEAST_PAIRS = 24;
 /** The median size of a normal deviate. */
@@ -17,10 +19,10 @@ export function understatement(
   maps: Record<string, Float32Array>,
   { residualsPx, grains }: Fits,
   scanCols: number,
-): number {
+): { factor: number; isRough: boolean } {
   const stride = Math.ceil(grains.length / SAMPLED_POSITIONS);
   const residuals: number[] = [];
-  const deviates: number[] = [];
+  const deviates: number[][] = [[], []];
   for (let at = 0; at < grains.length; at += stride) {
     if (!(residualsPx[at] >= 0)) continue;
     residuals.push(residualsPx[at]);
@@ -28,10 +30,16 @@ export function understatement(
       if (grains[next] !== grains[at] || !(residualsPx[next] >= 0)) continue;
       for (const name of ["strain_rr", "strain_cc"]) {
         const errors = maps[`${name}_error`];
-        deviates.push(Math.abs(maps[name][next] - maps[name][at]) / Math.hypot(errors[next], errors[at]));
+        deviates[Number(next === at + scanCols)].push(
+          Math.abs(maps[name][next] - maps[name][at]) / Math.hypot(errors[next], errors[at]),
+        );
       }
     }
   }
-  if (deviates.length < LEAST_PAIRS || median(residuals) < SHADED_RESIDUAL_PX) return 1;
-  return Math.min(MOST_UNDERSTATED, Math.max(1, median(deviates) / MEDIAN_DEVIATE));
+  const excesses = deviates
+    .filter(({ length }) => length >= LEAST_PAIRS)
+    .map((along) => median(along) / MEDIAN_DEVIATE);
+  if (excesses.length === 0 || median(residuals) < SHADED_RESIDUAL_PX) return { factor: 1, isRough: false };
+  // Thin layers make a map rough across them but not along them, so only the smoother way raises the errors.
+  return { factor: clamp(Math.min(...excesses), 1, MOST_UNDERSTATED), isRough: Math.max(...excesses) > BEYOND_CHANCE };
 }

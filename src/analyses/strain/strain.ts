@@ -5,7 +5,7 @@ import { Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { area, checkRegion, type Pair } from "../../core/geometry.ts";
 import { apply, type Matrix, multiply } from "../../core/linear-algebra.ts";
-import { median, sum } from "../../core/maths.ts";
+import { mean, median, sum } from "../../core/maths.ts";
 import { orientationMatrix } from "../../core/optics/shifts.ts";
 import { binCalibration, overrideCalibration } from "../../dataset/calibration.ts";
 import type { Dataset } from "../../dataset/dataset.ts";
@@ -169,7 +169,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
     const toAxes = multiply(orientationMatrix(-axisDeg, false), toScan);
     Object.assign(images, mapsIn(fits, references, toAxes, ["strain_uu", "strain_vv", "strain_uv"]));
   }
-  const factor = understatement(images, fits, scanShape[1]);
+  const { factor, isRough } = understatement(images, fits, scanShape[1]);
   for (const name of Object.keys(images).filter((each) => factor > 1 && each.endsWith("_error")))
     images[name] = images[name].map((error) => factor * error);
   Object.assign(images, {
@@ -178,15 +178,16 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
     origin_row: fits.originRows,
     origin_col: fits.originCols,
   });
-  const typicalError = median(
-    new Float64Array(fitted).map((at) => (images.strain_rr_error[at] + images.strain_cc_error[at]) / 2),
+  const errors = [images.strain_rr_error, images.strain_cc_error].map((map) =>
+    median(new Float64Array(fitted).map((at) => map[at])),
   );
+  const typicalError = mean(errors);
   const watched = inReference.filter((_, i) => i % Math.ceil(inReference.length / WANDER_POSITIONS) === 0);
   const { doubts, notes } = judge(
     {
-      ...{ lattice, grains, typicalError, radiusPx: disk.radiusPx },
+      ...{ lattice, grains, typicalError, worseError: Math.max(...errors), radiusPx: disk.radiusPx },
       ...{ positions: area(scanShape), fitted: fitted.length, inReference: inReference.length },
-      isRough: factor > 1 && found.results.edge !== "soft",
+      isRough: isRough && found.results.edge !== "soft",
       wanderPx: () => wanderOf(patterns, watched, lattice),
     },
     { ...options, ellipse: givenEllipse },
