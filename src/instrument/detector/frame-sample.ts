@@ -1,6 +1,6 @@
 // Single frames to measure the detector from, in short runs along the scan's rows.
 import type { Backend } from "../../compute/backend.ts";
-import { type TypedArray, toFloat64 } from "../../core/arrays.ts";
+import { sizeOf, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
@@ -21,6 +21,14 @@ export interface FrameSample {
 const MOST_RUNS = 16;
 const MOST_FRAMES = 512;
 const GOLDEN_RATIO = 0.618034;
+/** In the largest sample. */
+export const MOST_VALUES: number = 2 ** 22;
+
+/** The largest sample, as it is read and as floats. Whether a detector needs it is not known when a budget is planned. */
+export function sampleBytes({ scanShape, detectorShape, dtype }: View): number {
+  const frames = Math.min(area(scanShape), MOST_FRAMES);
+  return Math.min(frames * area(detectorShape), MOST_VALUES) * (sizeOf(dtype) + sizeOf("float32"));
+}
 
 export async function readFrames(
   view: View,

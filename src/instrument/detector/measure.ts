@@ -1,10 +1,11 @@
 // Measures the detector from a sample of frames. A clean counter is known from a glance at a few.
 import type { Backend } from "../../compute/backend.ts";
 import type { Control } from "../../core/control.ts";
+import { collectIfTight } from "../../core/garbage.ts";
 import { area } from "../../core/geometry.ts";
 import { View } from "../../dataset/view.ts";
 import { countsElectrons } from "./counting.ts";
-import { type FrameSample, sampleFrames } from "./frame-sample.ts";
+import { type FrameSample, MOST_VALUES, sampleFrames } from "./frame-sample.ts";
 import { isClipped, type Levels, levelsOf, stuckPixels } from "./levels.ts";
 import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED } from "./model.ts";
 
@@ -13,7 +14,6 @@ const GLANCE_PAIRS = 3000;
 const SAMPLE_VALUES = 2 ** 20;
 /** A large detector's sample has too few frames to tell the specimen from the noise, and may need more. */
 const ENOUGH_FRAMES = 128;
-const MOST_VALUES = 2 ** 22;
 
 type Sampled = FrameSample & { readonly levels: Levels };
 
@@ -65,8 +65,10 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
   // The glance may have met a bad frame.
   if (countsElectrons({ ...first, frames: sound.frames }, first.levels)) return { ...counter(first), ...limits };
 
-  const respond = (sample: Sampled): Response =>
-    measureResponse(sample === first ? sound : soundSample(sample), sample.levels, limits.clipped, zeroed);
+  const respond = (sample: Sampled): Response => {
+    collectIfTight();
+    return measureResponse(sample === first ? sound : soundSample(sample), sample.levels, limits.clipped, zeroed);
+  };
   const sample = stored === view ? first : await sampleOf(view, backend, SAMPLE_VALUES, control);
   const response = respond(sample);
   // A flat disk without noise is a pile at the greatest value too.

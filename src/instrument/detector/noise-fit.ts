@@ -5,6 +5,7 @@
 // where levels are taken from the dimmest tiles'. A glow adds to a tile's level and not to its noise, which gives
 // `b`. Electrons in the dimmest tiles give `c`. For a given blur and width of glow the rest is linear, and the
 // answer is the mean over all of those, each weighted by its likelihood.
+import { collectIfTight } from "../../core/garbage.ts";
 import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
 import { clamp, dot } from "../../core/maths.ts";
 import type { Estimate, Floor } from "./floor.ts";
@@ -282,6 +283,7 @@ class Fitter {
     let weights = this.#noises.map(({ variance }) => (0.2 * (Math.abs(variance) + usual)) ** -2);
     let last: Candidate | undefined;
     for (let round = 1; ; round++) {
+      collectIfTight();
       const glows = round < ROUNDS - 1 ? [1] : GLOWS_PX.keys();
       const candidates = [...glows]
         .flatMap((glow) => {

@@ -1,5 +1,6 @@
 // Frames with the specimen taken out. Its part changes all the pixels together, in a few ways from frame to frame,
 // which are the frames' principal components. Noise has no such ways.
+import { collectIfTight } from "../../core/garbage.ts";
 import { mean } from "../../core/maths.ts";
 import { Random } from "../../core/random.ts";
 import { percentile } from "./robust.ts";
@@ -113,6 +114,7 @@ function removeSpecimen(
   sample: SoundSample,
   halves: number[][],
 ): Omit<NoiseFrames, "images"> {
+  collectIfTight();
   const gaps = centre(frames, sample.mean);
   const { components, leftover } = specimenComponents(frames, halves, sample.variance);
   const pattern = new Float32Array(sample.mean.length);

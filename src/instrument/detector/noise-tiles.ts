@@ -3,6 +3,7 @@
 // Each scale is a second difference down times one across, of squares of pixels. That removes the noise of whole
 // rows and what is left of the specimen. It passes read noise alike at every scale, but blurred shot noise less at
 // the fine ones.
+import { collectIfTight } from "../../core/garbage.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Unrectified } from "./rectified.ts";
 
@@ -108,6 +109,7 @@ export function noiseTiles(
   const scratch = new Float32Array(rows * cols);
 
   const noises = SCALES.flatMap(({ sidePx, reachPx }, scale) => {
+    collectIfTight();
     const averaged = (image: Float32Array): Float32Array => averageInto(scratch, image, cols, sidePx);
     const stride = sidePx > 2 ? 2 : 1;
     const squares = averaged(usable);

@@ -5,6 +5,7 @@ import { sizeOf } from "../../core/arrays.ts";
 import { area } from "../../core/geometry.ts";
 import { planReading, type ReadingPlan, type Work } from "../../dataset/reading.ts";
 import type { View } from "../../dataset/view.ts";
+import { sampleBytes } from "../detector/frame-sample.ts";
 
 /** Images, their temporaries and their bundle. */
 const BYTES_PER_POSITION = 560;
@@ -12,10 +13,14 @@ const BYTES_PER_POSITION = 560;
 const BYTES_PER_PIXEL = 160;
 const SAMPLE_CELLS = 16;
 
-/** What a survey holds for the detector's pixels. The sample's cells are held twice for a moment. */
-export function patternBytes({ scanShape, detectorShape, dtype }: View): number {
+/** What a survey holds for the detector's pixels, and to measure it. The sample's cells are held twice for a moment. */
+export function patternBytes(view: View): number {
+  const { scanShape, detectorShape, dtype } = view;
   const cellBytes = sizeOf(dtype) <= 2 ? 4 : 8;
-  return area(detectorShape) * (BYTES_PER_PIXEL + 2 * Math.min(SAMPLE_CELLS, area(scanShape)) * cellBytes);
+  return (
+    area(detectorShape) * (BYTES_PER_PIXEL + 2 * Math.min(SAMPLE_CELLS, area(scanShape)) * cellBytes) +
+    sampleBytes(view)
+  );
 }
 
 /** The rest of the budget is shared between reading and the pixels that spare a second pass. */
