@@ -11,6 +11,7 @@ import { isBlurred } from "../../instrument/bright-field/unblur.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { type Background, findBackground, type PixelFacts } from "./background.ts";
 import type { FrameChange } from "./counts.ts";
+import { type DarkOffset, findDarkDrift } from "./dark-drift.ts";
 import { type Noise, noiseOf } from "./response.ts";
 
 /** Its arrays have a value for each pixel. */
@@ -23,6 +24,8 @@ export interface Detector {
   readonly sharpMeans: Float64Array;
   readonly noise: Noise;
   readonly background?: Background;
+  /** Present if the dark level drifts. */
+  readonly darkOffset?: DarkOffset;
   /** Of the electrons, those outside the disk. */
   readonly darkShare: number;
   /** The variance of a pixel of the disk from one position to the next, beyond noise, over its mean squared. */
@@ -117,25 +120,38 @@ function varianceInDisk(frames: Float64Array, { gains, means, distances, noise }
   return Math.max(0, excess / squares) || 0;
 }
 
-/** Takes the spikes off a frame, and gives a partial bin of the scan a whole one's dark level. Undefined if none needs it. */
-export function mending({ survey, correction }: BrightField): FrameChange | undefined {
+/** Takes the spikes and any drift of the dark level off a frame, and gives a partial bin of the scan a whole one's dark level. Undefined if none needs it. */
+export function mending(
+  { survey, correction }: BrightField,
+  darkOffset: DarkOffset | undefined,
+): FrameChange | undefined {
   const spikes = Map.groupBy(survey.faults.spikes, ({ position }) => position);
   const { dark, darkShares } = correction?.restoration ?? NO_RESTORATION;
-  if (spikes.size + darkShares.length === 0) return undefined;
+  if (spikes.size + darkShares.length === 0 && !darkOffset) return undefined;
   return (frame, position) => {
     for (const { pixel, excess } of spikes.get(position) ?? []) frame[pixel] -= Math.min(excess, frame[pixel]);
     const lacking = 1 - (darkShares[position] ?? 1);
     for (let pixel = 0; lacking > 0 && pixel < frame.length; pixel++) frame[pixel] += lacking * dark[pixel];
+    const offset = darkOffset?.(frame) ?? 0;
+    // Whole numbers would be cut down, or wrap around.
+    const isWhole = !(frame instanceof Float32Array || frame instanceof Float64Array);
+    for (let pixel = 0; offset !== 0 && pixel < frame.length; pixel++)
+      frame[pixel] = isWhole ? Math.max(0, Math.round(frame[pixel] - offset)) : frame[pixel] - offset;
   };
 }
 
 /** The frames at some positions, without spikes or the dark level, and at the usual exposure. */
-export async function readSignal(field: BrightField, positions: Int32Array, control: Control): Promise<Float64Array> {
+export async function readSignal(
+  field: BrightField,
+  positions: Int32Array,
+  darkOffset: DarkOffset | undefined,
+  control: Control,
+): Promise<Float64Array> {
   const { view, backend, correction } = field;
   if (positions.length === 0) return new Float64Array();
   const frames = toFloat64(await readPositions(view, backend, positions, control));
   const pixels = area(view.detectorShape);
-  const mend = mending(field);
+  const mend = mending(field, darkOffset);
   const { dark } = field.detector;
   for (const [i, position] of positions.entries()) {
     const frame = frames.subarray(i * pixels, (i + 1) * pixels);
@@ -162,7 +178,11 @@ export async function measureDetector(field: BrightField, control: Control): Pro
   const positions = sampleOf(area(view.scanShape), shares.length).filter((position) =>
     isUsual(correction?.exposure?.[position] ?? 1),
   );
-  const frames = await readSignal(field, positions, control);
+  const darkOffset =
+    model.kind === "integrating" && !model.clipped && positions.length > 0
+      ? findDarkDrift(field, toFloat64(await readPositions(view, field.backend, positions, control)), positions)
+      : undefined;
+  const frames = await readSignal(field, positions, darkOffset, control);
   const distances = distancesFromDisk(field);
   const isDark = (pixel: number): boolean => distances[pixel] > 2 && shares[pixel] > 0;
   const noiseUnits = ["counting", "integrating"].includes(model.kind)
@@ -178,5 +198,15 @@ export async function measureDetector(field: BrightField, control: Control): Pro
   const background = findBackground(field, frames, positions, facts);
   const darkShare = Math.max(0, sum(sharpCounts.filter((_, pixel) => distances[pixel] > 1)) / sum(sharpCounts));
   const diskVariance = varianceInDisk(frames, facts);
-  return { gains, means, sharpMeans, noise, background, darkShare, diskVariance, dose: counts / countsPerElectron };
+  return {
+    gains,
+    means,
+    sharpMeans,
+    noise,
+    background,
+    darkOffset,
+    darkShare,
+    diskVariance,
+    dose: counts / countsPerElectron,
+  };
 }

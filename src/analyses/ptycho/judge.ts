@@ -56,6 +56,7 @@ export async function judge(
   const frames = await readSignal(
     field,
     patterns.map((pattern) => positions[pattern]),
+    problem.detector.darkOffset,
     control,
   );
   const shifter = new PatternShifter(view.detectorShape);

@@ -17,6 +17,30 @@ function neighbours(pattern: Float64Array, [rows, cols]: Pair, pixel: number, sk
   return values;
 }
 
+/** Half the width of the widest gap between chips that is bridged. */
+const BRIDGE_PX = 4;
+
+/** The nearest sound pixels to either side, along each of the four directions that has both within reach. */
+function bridgeEnds(pattern: Float64Array, [rows, cols]: Pair, pixel: number, skip: Uint8Array): number[] {
+  const endTowards = (down: number, across: number): number => {
+    for (let step = 1; step <= BRIDGE_PX; step++) {
+      const [row, col] = [Math.floor(pixel / cols) + step * down, (pixel % cols) + step * across];
+      if (row < 0 || row >= rows || col < 0 || col >= cols) break;
+      if (!skip[row * cols + col]) return pattern[row * cols + col];
+    }
+    return Number.NaN;
+  };
+  return [
+    [0, 1],
+    [1, 0],
+    [1, 1],
+    [1, -1],
+  ].flatMap(([down, across]) => {
+    const ends = [endTowards(down, across), endTowards(-down, -across)];
+    return ends.every(Number.isFinite) ? ends : [];
+  });
+}
+
 const listUnsound = twinned("listUnsound", (pixels: Int32Array, pattern: Float64Array, marked: Uint8Array): number => {
   let count = 0;
   for (let pixel = 0; pixel < pattern.length; pixel++)
@@ -24,12 +48,14 @@ const listUnsound = twinned("listUnsound", (pixels: Int32Array, pattern: Float64
   return count;
 });
 
-/** Marked and non-finite pixels take the median of their sound neighbours. */
+/** Marked and non-finite pixels take the median of their sound neighbours or, in the middle of a gap, of its sides. */
 export function fillPixels(pattern: Float64Array, shape: Pair, marked: Uint8Array): Float64Array {
   const filled = pattern.slice();
   const pixels = new Int32Array(pattern.length);
-  for (const pixel of pixels.subarray(0, listUnsound(pixels, pattern, marked)))
-    filled[pixel] = median(neighbours(pattern, shape, pixel, marked));
+  for (const pixel of pixels.subarray(0, listUnsound(pixels, pattern, marked))) {
+    const near = neighbours(pattern, shape, pixel, marked);
+    filled[pixel] = median(near.length > 0 ? near : bridgeEnds(pattern, shape, pixel, marked));
+  }
   return filled;
 }
 

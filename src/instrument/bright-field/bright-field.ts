@@ -19,6 +19,8 @@ import { type GeometryOptions, UPSAMPLINGS } from "../options.ts";
 import { partialBinWeights } from "../survey/partial-bins.ts";
 import { checkDisk, type Survey, survey } from "../survey/survey.ts";
 import { describeHotPixels, isBeamInDoubt, surveyWarnings } from "../survey/warnings.ts";
+import { currentWeights } from "./current.ts";
+import { missedShare } from "./dead-time.ts";
 import { harmOf } from "./detector-harm.ts";
 import type { BrightField } from "./field.ts";
 import { withBadPixels, withoutFaultyPixels } from "./hot-pixels.ts";
@@ -141,7 +143,12 @@ export async function findBrightField(
   if (!means.some((mean) => mean > 0))
     throw noSignal(view, "there are no counts in the bright-field disk", "Check --disk and --mask");
 
-  const harm = harmOf(detector, pixels, means);
+  const darkFields = darkFieldsOf(found, exposure);
+  const current = currentWeights(found, darkFields, exposure);
+  const evenWeights = current?.map((weight, position) => weight * (exposure?.[position] ?? 1));
+
+  const missed = await stages.run("sample", ({ signal }) => missedShare(view, backend, detector, pixels, { signal }));
+  const harm = harmOf(detector, pixels, means, missed);
   // Screening's own warning of clipping speaks of sums, which take a clipped value as it is.
   const unclipped = { ...found, detector: { ...detector, clipped: undefined } };
   const warnings = [
@@ -175,7 +182,10 @@ export async function findBrightField(
     memoryBytes,
     survey: found,
     geometry,
-    correction: descan || exposure || restoration ? { descan, exposure, restoration, meanPattern } : undefined,
+    correction:
+      descan || exposure || current || restoration
+        ? { descan, exposure, evenWeights, restoration, meanPattern }
+        : undefined,
     detector,
     recordedDetector: recordDetector(selected, detector, found),
     signalPattern,
@@ -185,7 +195,7 @@ export async function findBrightField(
     pixels,
     frequencies: offsets.map((offset) => offset * aperture.pixel),
     means,
-    darkFields: darkFieldsOf(found, exposure),
+    darkFields: current ? darkFieldsOf(found, evenWeights) : darkFields,
     spoiledBy: harm.spoils ? harm.warnings[0] : undefined,
     inDoubt: harm.spoils || Boolean(declined) || isMiscalibrated || isBeamInDoubt(found, options.disk !== undefined),
     warnings,

@@ -12,6 +12,8 @@ export interface FrameCorrection {
   readonly descan?: Descan;
   /** A factor for each position. Where it is 0 the frame was lost, and the mean pattern stands in. */
   readonly exposure?: Float64Array;
+  /** The same, with all of the current evened out, for the direct methods. Absent if the exposure does that. */
+  readonly evenWeights?: Float64Array;
   readonly restoration?: Restoration;
   /** Of the corrected frames. */
   readonly meanPattern: Float64Array;
@@ -91,7 +93,7 @@ export function correctedFrames(
   view: View,
   backend: Backend,
   pixels: Uint32Array,
-  { descan, exposure, restoration = NO_RESTORATION, meanPattern }: FrameCorrection,
+  { descan, exposure, evenWeights = exposure, restoration = NO_RESTORATION, meanPattern }: FrameCorrection,
 ): { stream: FrameStream; correction: FrameWork; pixels: Uint32Array } {
   const window = windowAround(view, pixels, descan, reachOf(restoration));
   const shape = shapeOfRegion(window);
@@ -135,7 +137,7 @@ export function correctedFrames(
         ...mix([0.5, [0, 1]], [0.5, [0, -1]]),
         ...mix([1, [1, 1]], [-1, [1, 0]], [-1, [0, 1]]),
       ],
-      exposure: exposure ?? new Float64Array(area(view.scanShape)).fill(1),
+      exposure: evenWeights ?? new Float64Array(area(view.scanShape)).fill(1),
       standIn: cut(meanPattern),
     }),
     pixels: pixels.map(inWindow),

@@ -9,6 +9,8 @@ import { clippedShare } from "./restoration.ts";
 /** Of the disk's values. Past this, too little is left to tell what the rest held. */
 const MOST_CLIPPED = 0.35;
 const LEAST_CLIPPED = 0.001;
+/** The phase falls short by about the share of electrons that a counter misses. */
+const MOST_MISSED = 0.08;
 /** A direct method puts the mean pattern in for a bad frame, and so loses their share of its contrast. */
 const MOST_BAD_FRAMES = 0.1;
 /** The read noise's variance over the shot noise's in the disk. Past this it has taken over a quarter of the dose. */
@@ -20,8 +22,13 @@ export interface DetectorHarm {
   readonly warnings: readonly string[];
 }
 
-/** `means` are those of the disk's `pixels`. */
-export function harmOf(detector: DetectorModel, pixels: Uint32Array, means: Float64Array): DetectorHarm {
+/** `means` are those of the disk's `pixels`, and `missed` is the share of their electrons that dead time loses. */
+export function harmOf(
+  detector: DetectorModel,
+  pixels: Uint32Array,
+  means: Float64Array,
+  missed: number,
+): DetectorHarm {
   const { readNoise, noiseUnits } = detector;
   const clipped = clippedShare(detector, pixels);
   const clips = `The detector clips ${percent(clipped)} of the bright field's values`;
@@ -30,6 +37,13 @@ export function harmOf(detector: DetectorModel, pixels: Uint32Array, means: Floa
       spoils: true,
       warnings: [
         `${clips}, so the phase is too weak, and may be wrong. Record with less current, a shorter exposure or a deeper counter.`,
+      ],
+    };
+  if (missed > MOST_MISSED)
+    return {
+      spoils: true,
+      warnings: [
+        `The disk's counts are more even than electrons arrive, so the counter's dead time loses ${percent(missed)} of them or more, and the phase is too weak by about as much. Record with less current, or a longer camera length.`,
       ],
     };
   if (readNoise.value ** 2 > MOST_READ_NOISE * noiseUnits * mean(means))

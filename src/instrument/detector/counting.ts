@@ -33,6 +33,7 @@ export function countsElectrons(
   let several = 0;
   let scatter = 0;
   let shared = 0;
+  let sharedSquares = 0;
   for (let at = 1; at < frames.length; at += 2) {
     const [before, after] = [frames[at - 1], frames[at]];
     let last = 0;
@@ -47,7 +48,9 @@ export function countsElectrons(
           change = (after[pixel] - before[pixel]) / step / Math.sqrt(counts);
           lit++;
           // The specimen changes the pixel after next about as it does the next.
-          shared += change * (last - lastButOne);
+          const product = change * (last - lastButOne);
+          shared += product;
+          sharedSquares += product * product;
         }
         if (counts > 1.5) {
           several++;
@@ -62,6 +65,6 @@ export function countsElectrons(
     dim > LEAST_DIM_SHARE * seen &&
     lit > 0 &&
     Math.abs(scatter) <= SCATTER_TOLERANCE * several + 3 * Math.sqrt(2 * several) &&
-    shared <= MOST_CORRELATION * lit + 3 * Math.sqrt(2 * lit)
+    shared <= Math.max(MOST_CORRELATION * lit, 3.5 * Math.sqrt(sharedSquares))
   );
 }

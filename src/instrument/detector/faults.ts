@@ -58,7 +58,7 @@ export function momentsLess(moments: Moments, pattern: Float64Array, [, cols]: P
 }
 
 /** Of a frame's sum. */
-function varianceOfSum({ noiseUnits, readNoise }: DetectorModel, pixels: number, total: number): number {
+export function varianceOfSum({ noiseUnits, readNoise }: DetectorModel, pixels: number, total: number): number {
   return noiseUnits * total + pixels * readNoise.value ** 2;
 }
 

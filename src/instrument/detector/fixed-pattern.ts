@@ -11,7 +11,7 @@ const OWN_ROUGHNESS = 0.2;
 const LEAST_FRAMES = 16;
 
 /** The standard deviation of a dim pixel about its neighbours. */
-function roughnessOf(level: Float64Array, cols: number): number {
+export function roughnessOf(level: Float64Array, cols: number): number {
   const dim = percentile(level, 0.25);
   const twists = level.map((own, pixel) =>
     level[pixel + 3] <= dim ? (own - level[pixel + 1] - level[pixel + cols] + level[pixel + cols + 1]) / 2 : Number.NaN,

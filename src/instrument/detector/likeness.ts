@@ -39,7 +39,11 @@ export function sketchOf(pattern: Float64Array, [rows, cols]: Pair): Sketch {
   const [down, across] = binnedShape([rows, cols], sidePx);
   const cells = new Float64Array(down * across);
   sumCells(cells, pattern, cols, sidePx);
-  return { cols: across, cells: cells.map((value) => Math.max(0, value)), total: sum(cells) };
+  // Lost rows hold 0, which is far under the dark level.
+  const ofRows = Array.from({ length: down }, (_, row) =>
+    Math.max(0, sum(cells.subarray(row * across, (row + 1) * across))),
+  );
+  return { cols: across, cells: cells.map((value) => Math.max(0, value)), total: sum(ofRows) };
 }
 
 const likeness = (a: Float64Array, b: Float64Array): number => correlation(a.map(Math.sqrt), b.map(Math.sqrt));

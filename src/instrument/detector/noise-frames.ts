@@ -85,7 +85,8 @@ function halvesOf({ variance, shape: [, cols] }: SoundSample): number[][] {
   const least = percentile(variance, Math.max(0, 1 - MOST_PIXELS / variance.length));
   const halves: number[][] = [[], []];
   for (let pixel = 0; pixel < variance.length; pixel++) {
-    const half = halves[(Math.floor(pixel / cols / BLOCK_PX) + Math.floor((pixel % cols) / BLOCK_PX)) & 1];
+    const [row, col] = [Math.floor(pixel / cols), pixel % cols];
+    const half = halves[(Math.floor(row / BLOCK_PX) + Math.floor(col / BLOCK_PX)) & 1];
     if (variance[pixel] >= least && variance[pixel] > 0 && half.length < MOST_PIXELS) half.push(pixel);
   }
   return halves;
@@ -113,17 +114,23 @@ function removeSpecimen(
   frames: readonly Float32Array[],
   sample: SoundSample,
   halves: number[][],
-): Omit<NoiseFrames, "images"> {
+  levelShift: Float32Array,
+): Pick<NoiseFrames, "leftover" | "richness"> {
   collectIfTight();
   const gaps = centre(frames, sample.mean);
   const { components, leftover } = specimenComponents(frames, halves, sample.variance);
+  const freedom = frames.length - 1 - components.length;
+  for (const [at, frame] of frames.entries()) {
+    const taken = components.reduce((sum, component) => sum + component[at] ** 2, 0);
+    addMultiple(levelShift, (-taken / freedom) * (frames.length / sample.frames.length), frame);
+  }
   const pattern = new Float32Array(sample.mean.length);
   for (const component of components) {
     pattern.fill(0);
     for (const [at, frame] of frames.entries()) addMultiple(pattern, component[at], frame);
     for (const [at, frame] of frames.entries()) addMultiple(frame, -component[at], pattern);
   }
-  const restored = Math.sqrt(frames.length / (frames.length - 1 - components.length));
+  const restored = Math.sqrt(frames.length / freedom);
   for (const [at, frame] of frames.entries()) {
     addMultiple(frame, restored - 1, frame);
     for (const pixel of gaps[at]) frame[pixel] = Number.NaN;
@@ -138,6 +145,8 @@ export interface NoiseFrames {
   readonly leftover: number;
   /** How many components the specimen had, over the number of frames. */
   readonly richness: number;
+  /** What to add to the mean pattern for the level that goes with this noise. Frames on atoms, whose dark field is brightest, lose the most. */
+  readonly levelShift?: Float32Array;
 }
 
 /** The sample's frames are used up. A lone frame stays as it is. */
@@ -151,13 +160,15 @@ export function noiseFramesOf(sample: SoundSample): NoiseFrames {
     return { images, richness: 0, leftover: LEFT_BY_DIFFERENCES };
   }
   const halves = halvesOf(sample);
+  const levelShift = new Float32Array(sample.mean.length);
   const batches = Math.ceil(frames.length / BATCH_FRAMES);
   const parts = Array.from({ length: batches }, (_, batch) => {
     const [first, end] = [batch, batch + 1].map((part) => Math.floor((part * frames.length) / batches));
-    return removeSpecimen(frames.slice(first, end), sample, halves);
+    return removeSpecimen(frames.slice(first, end), sample, halves, levelShift);
   });
   return {
     images: frames,
+    levelShift,
     leftover: mean(parts.map(({ leftover }) => leftover)),
     richness: mean(parts.map(({ richness }) => richness)),
   };

@@ -1,14 +1,16 @@
 // How a detector that does not simply count answers to electrons: its pedestal, units, read noise and blur.
-import { mean } from "../../core/maths.ts";
+import { clamp, mean } from "../../core/maths.ts";
 import { darkErrorOf, fixedPatternOf } from "./fixed-pattern.ts";
 import { type Estimate, type Floor, floorOf } from "./floor.ts";
 import type { Levels } from "./levels.ts";
-import { counterOf, measured, type Quantity, type Response, unknown } from "./model.ts";
+import { withoutLonePixels } from "./lone-pixels.ts";
+import { counterOf, isKnown, measured, type Quantity, type Response, unknown } from "./model.ts";
+import { type NoiseBound, noiseBoundOf } from "./noise-bound.ts";
 import { fitNoise, likeScintillator, type NoiseFit } from "./noise-fit.ts";
 import { LEAST_FRAMES, noiseFramesOf } from "./noise-frames.ts";
 import { type NoiseTiles, noiseTiles } from "./noise-tiles.ts";
 import { unrectify } from "./rectified.ts";
-import { percentile, spreadOf } from "./robust.ts";
+import { percentile } from "./robust.ts";
 import type { SoundSample } from "./sound-sample.ts";
 import { findStripes } from "./stripes.ts";
 
@@ -33,6 +35,15 @@ const LEAST_ERROR = 0.05;
 const ERROR_OF_FEW = 0.25;
 /** A scintillator's light varies from one electron to the next, which adds about this to the variance (Swank, 1973). */
 const EXCESS_NOISE = 0.2;
+/** Charge spreads no further in a direct detector. */
+const MOST_DIRECT_BLUR_PX = 0.6;
+/** A fit with this many times the noise that the frames' sums allow has seen only the specimen. */
+const MOST_OVERSHOOT = 3;
+/** In electrons. A fit that gives a scintillator less read noise, and is this unsure, has seen only the specimen too. */
+const LEAST_SCINTILLATOR_NOISE = 0.05;
+const GUESSED_ERROR = 0.4;
+/** In standard errors. A few spikes give less. */
+const PLAIN_MOMENT = 6;
 /** Under this, a blur cannot be told from none. */
 const LEAST_BLUR_PX = 0.33;
 /** Of all values, if noise is cut off at zero. */
@@ -60,18 +71,6 @@ function varianceAt({ noises }: NoiseTiles, scale: number, share: number): numbe
     noises.map((noise) => (noise.scale === scale && noise.variance > 0 ? noise.variance : Number.NaN)),
     share,
   );
-}
-
-/** The specimen and the current only add to the variance of the frames' sums, so that bounds the shot noise. */
-function mostNoiseUnits({ sums, mean: pattern }: SoundSample, pedestal: number, readVariance: number): number {
-  const changes = sums.flatMap((sum, at) => (at % 2 ? [(sum - sums[at - 1]) * Math.SQRT1_2] : []));
-  const limit = 4 * spreadOf(changes).deviation;
-  const usual = changes.filter((change) => Math.abs(change) <= limit);
-  if (usual.length < 16) return Number.POSITIVE_INFINITY;
-  const pixels = pattern.filter(Number.isFinite).length;
-  const variance = mean(usual.map((change) => change * change)) * (1 + 2 * Math.sqrt(2 / usual.length));
-  const most = (variance - pixels * readVariance) / (percentile(sums, 0.5) - pixels * pedestal);
-  return most > 0 ? most : Number.POSITIVE_INFINITY;
 }
 
 const isShotNoiseSeen = ({ explained, noiseUnits }: NoiseFit): boolean =>
@@ -104,17 +103,19 @@ function quantityOf({ value, error }: Estimate, isSure: boolean): Quantity {
   return { value, origin: isSure ? "measured" : "unknown", uncertainty: error };
 }
 
+/** Undefined if what was fitted cannot be shot noise. */
 function responseOf(
   fit: NoiseFit,
   floor: Floor,
-  { isFew, richness }: { isFew: boolean; richness: number },
-  mostUnits: (pedestal: number, readVariance: number) => number,
-): Response {
+  { isFew, isThresholded, richness }: { isFew: boolean; isThresholded: boolean; richness: number },
+  mostUnits: NoiseBound,
+): Response | undefined {
   const readVariance = floor.bare?.readVariance ?? Math.max(0, fit.readVariance.value);
   // A pedestal under zero is taken only on clear evidence.
   const mayBeNone = fit.floorSignal.value - floor.level < 3 * fit.floorSignal.error;
   const signal = Math.max(0, mayBeNone ? Math.min(floor.level, fit.floorSignal.value) : fit.floorSignal.value);
   const noiseUnits = Math.min(fit.noiseUnits.value, mostUnits(floor.level - signal, readVariance));
+  if (fit.noiseUnits.value > MOST_OVERSHOOT * noiseUnits) return undefined;
   const excess = EXCESS_NOISE * likeScintillator(fit.blurPx.value, Math.sqrt(readVariance) / noiseUnits);
   const units = noiseUnits / (1 + excess);
   const overshoot = fit.noiseUnits.value / noiseUnits - 1;
@@ -122,6 +123,8 @@ function responseOf(
     fit.noiseUnits.error / fit.noiseUnits.value,
     LEAST_ERROR,
     excess / 3,
+    // So wide a blur may be a scintillator's even without its read noise.
+    (EXCESS_NOISE - excess) * clamp((fit.blurPx.value - MOST_DIRECT_BLUR_PX) / 0.3, 0, 1),
     1 - fit.explained,
     isFew ? ERROR_OF_FEW : 0,
     // A blur leaves shot noise only at the coarse scales, where a rich specimen has the most left.
@@ -131,6 +134,8 @@ function responseOf(
   const pedestalError = Math.hypot(fit.floorSignal.error, error * signal, Math.min(0, fit.floorSignal.value));
   const read = Math.sqrt(readVariance);
   const readError = floor.bare ? 0.15 * read : Math.sqrt(readVariance + fit.readVariance.error) - read;
+  const isGuess = error > GUESSED_ERROR && fit.blurPx.value > 1;
+  if (isGuess && read < LEAST_SCINTILLATOR_NOISE * noiseUnits) return undefined;
   const isBlurred = fit.blurPx.value > Math.max(LEAST_BLUR_PX, 2 * fit.blurPx.error);
   return {
     kind: "integrating",
@@ -145,7 +150,10 @@ function responseOf(
       fit.blurPx.error < 0.2 && !isFew,
     ),
     noiseUnits,
-    ...(fit.glowShare.value > LEAST_GLOW && !isFew && { glow: { share: fit.glowShare.value, blurPx: fit.glowPx } }),
+    // A threshold hides the dim pixels in which a glow shows.
+    ...(fit.glowShare.value > LEAST_GLOW &&
+      !isFew &&
+      !isThresholded && { glow: { share: fit.glowShare.value, blurPx: fit.glowPx } }),
   };
 }
 
@@ -189,6 +197,17 @@ function withoutShotNoise(
   };
 }
 
+/** Where single electrons stand out of the floor, its fourth cumulant over its third is their height, which no guess at the units may be under. */
+function withSingleElectrons(response: Response, { third, fourth }: Floor): Response {
+  const isPlain = (moment: Estimate | undefined): moment is Estimate =>
+    moment !== undefined && moment.value > PLAIN_MOMENT * moment.error;
+  if (response.kind !== "integrating" || isKnown(response.unitsPerElectron) || !isPlain(third) || !isPlain(fourth))
+    return response;
+  const height = fourth.value / third.value;
+  if (height <= response.noiseUnits) return response;
+  return { ...response, unitsPerElectron: quantityOf({ value: height, error: height / 2 }, false), noiseUnits: height };
+}
+
 /** Whole counts with neither pedestal nor read noise, perhaps with a gain, or several to an electron. */
 function asCounter(response: Response, { least, step }: Levels): Response | undefined {
   const { pedestal, readNoise, unitsPerElectron: units, blurPx, noiseUnits } = response;
@@ -215,15 +234,16 @@ export function measureResponse(
   const uncut = cut?.mean ?? sample.mean;
   const stripes = isThresholded ? undefined : findStripes(uncut, shape);
   const level = stripes ? uncut.map((value, pixel) => value - stripes[pixel]) : uncut;
-  const usable = Float32Array.from(level, (value, pixel) =>
-    (clipped?.[pixel] ?? 0) + (zeroed?.[pixel] ?? 0) > MOST_CENSORED ? Number.NaN : value,
-  );
-  const whole = floorOf(sample, level);
+  const sound = withoutLonePixels(sample, level);
+  const whole = floorOf(sample, sound);
   // A pile at zero is no sharp peak of empty pixels if the values beside it are not single counts.
   const isPiled = levels.least === 0 && levels.faintest < 0.3 * Math.sqrt(percentile(sample.variance, 0.15));
   const floor = cut || isThresholded || isPiled ? { level: whole.level } : whole;
-  const { images, leftover, richness } = noiseFramesOf(sample);
-  const tiles = noiseTiles(images, shape, level, usable, cut);
+  const { images, leftover, richness, levelShift } = noiseFramesOf(sample);
+  const usable = Float32Array.from(sound, (value, pixel) =>
+    (clipped?.[pixel] ?? 0) + (zeroed?.[pixel] ?? 0) > MOST_CENSORED ? Number.NaN : value + (levelShift?.[pixel] ?? 0),
+  );
+  const tiles = noiseTiles(images, shape, sound, usable, cut);
   const finest = tiles.noises.filter(({ scale, level }) => scale === 0 && level > 0);
   if (
     levels.least >= 0 &&
@@ -237,14 +257,15 @@ export function measureResponse(
   if (!stripes && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
   const fit = fitWarily(tiles, floor, darkErrorOf(level, shape[1], stripes), LEFTOVER_FACTOR * leftover);
 
-  const isSeen = fit && isShotNoiseSeen(fit);
-  const isLinear = !(cut || clipped || zeroed);
-  const response = isSeen
-    ? responseOf(fit, floor, { isFew: sample.frames.length < LEAST_FRAMES, richness }, (...known) =>
-        isLinear ? mostNoiseUnits(sample, ...known) : Number.POSITIVE_INFINITY,
-      )
-    : withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length);
-  const counter = isSeen && !isThresholded && asCounter(response, levels);
+  const bound = noiseBoundOf(sample, uncut, clipped, isThresholded);
+  const isFew = sample.frames.length < LEAST_FRAMES;
+  const seen =
+    fit && isShotNoiseSeen(fit) ? responseOf(fit, floor, { isFew, isThresholded, richness }, bound) : undefined;
+  const response = withSingleElectrons(
+    seen ?? withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length),
+    floor,
+  );
+  const counter = seen && !isThresholded && asCounter(seen, levels);
   if (counter) return counter;
 
   // Read noise as large as the floor would reach zero, or go under it. So this is no read noise.

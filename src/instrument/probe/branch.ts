@@ -2,7 +2,7 @@
 // Two witnesses are heard: the dark field, and the phase itself, whose atoms are peaks once the probe is divided out.
 import { realPart } from "../../core/fft.ts";
 import { area } from "../../core/geometry.ts";
-import { skewness } from "../../core/maths.ts";
+import { mean, skewness } from "../../core/maths.ts";
 import type { BrightField } from "../bright-field/field.ts";
 import { isScintillator } from "../bright-field/rim.ts";
 import { type DarkFieldWitness, isClear, type Match, type Prediction, reversed, strongerOf } from "../dpc/polarity.ts";
@@ -24,12 +24,17 @@ export const PEAKED = 0.6;
 const PLAINLY_PEAKED = 2;
 /** Below this share of its focused contrast, the near dark field is mostly interference of Bragg beams. */
 const FOCUSED = 0.4;
+/** Of the electrons. A sheet that scatters fewer out of the disk is too weak to reverse any contrast. */
+const MOST_WEAK_SCATTERING = 0.06;
+/** Holes that pass for peaks fall under this skewness once the finer reflections are stressed by this power of the frequency. Atoms do not. */
+const STILL_PEAKED = 1;
+const FINE_POWER = 2;
 
 /** Fine detail is stressed: a honeycomb's lowest reflections alone make its holes the peaks. */
-function sharpenedSkewness({ view, backend }: BrightField, { cells, q, values }: PhaseSpectrum): number {
+function sharpenedSkewness({ view, backend }: BrightField, { cells, q, values }: PhaseSpectrum, power = 0.5): number {
   const spectrum = new Float64Array(2 * area(view.scanShape));
   for (const [qPoint, cell] of cells.entries()) {
-    const stress = Math.sqrt(Math.hypot(...q[qPoint]));
+    const stress = Math.hypot(...q[qPoint]) ** power;
     spectrum.set([stress * values[2 * qPoint], stress * values[2 * qPoint + 1]], 2 * cell);
   }
   return skewness(realPart(backend.fourier.ifft2(spectrum, view.scanShape)));
@@ -42,6 +47,13 @@ function isResolved({ q, values }: PhaseSpectrum): boolean {
   const lengthsAbove = (share: number): number[] =>
     q.filter((_, qPoint) => sizes[qPoint] >= share * greatest).map((frequency) => Math.hypot(...frequency));
   return Math.max(...lengthsAbove(0.15)) > 1.3 * Math.min(...lengthsAbove(0.3));
+}
+
+/** Such a specimen has too faint a dark field to second anything, but its phase is the potential itself. */
+function isWeak({ darkFields, survey, detector }: BrightField): boolean {
+  const outside = (mean(darkFields[0]) + mean(darkFields[1])) / mean(survey.totals);
+  // Up to half of a glow falls outside the disk.
+  return outside < MOST_WEAK_SCATTERING + (detector.glow?.share ?? 0) / 2;
 }
 
 function contrastOf({ values, weights }: Prediction): number {
@@ -68,7 +80,11 @@ export function chooseBranch(
   const seconded = sign * far.significance >= 2 || (isClear(near) && sign * near.correlation > 0);
   const opposed = (resolved && sign * skew <= -PEAKED / 2) || sign * far.significance <= -4;
   // A scintillator's read noise drowns a thin specimen's dark field, which then cannot second anything.
-  const isUnaided = isScintillator(field.detector) && !isClear(far) && Math.abs(skew) >= PLAINLY_PEAKED;
+  const isDrowned = isScintillator(field.detector) && Math.abs(skew) >= PLAINLY_PEAKED;
+  const isUnaided =
+    !isClear(far) &&
+    (isDrowned ||
+      (isWeak(field) && Math.min(sign * skew, sign * sharpenedSkewness(field, phase, FINE_POWER)) >= STILL_PEAKED));
   return {
     flip: sign < 0,
     clear: !opposed && (trusted !== undefined || (peaked && (seconded || isUnaided))),

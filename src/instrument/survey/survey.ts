@@ -26,6 +26,7 @@ import { bandMask, type Disk } from "../beam/bands.ts";
 import { type DiskSearch, findDisk } from "../beam/find-disk.ts";
 import { findDeadPixels } from "../detector/dead-pixels.ts";
 import { mend } from "../detector/faults.ts";
+import { findGaps } from "../detector/gaps.ts";
 import { measureDetector } from "../detector/measure.ts";
 import { type DetectorModel, type Faults, faintestMean, lessDark } from "../detector/model.ts";
 import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
@@ -157,6 +158,8 @@ export async function survey(
     );
 
   const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }));
+  const gaps = findGaps(mean, view.detectorShape, bad);
+  for (const pixel of gaps) bad[pixel] = 1;
   const sampled = lessDark(mean, detector);
   const seen = given ?? (await stages.run("sample", () => searchIn(sampled, countFrames(cells)).disk));
   const first = seen ?? standIn(view);
@@ -185,7 +188,11 @@ export async function survey(
   const { signalPattern } = mended;
   const search = await stages.run("disk", () => searchIn(signalPattern, positions));
   const hotPixels = search.hotPixels.map(([row, col]) => row * view.detectorShape[1] + col);
-  const deadPixels = findDeadPixels(signalPattern, view.detectorShape[1], bad, positions, detector);
+  // The sample may have missed the few electrons of a dim line.
+  const deadPixels = gaps
+    .filter((pixel) => meanPattern[pixel] === 0)
+    .concat(findDeadPixels(signalPattern, view.detectorShape[1], bad, positions, detector))
+    .sort((a, b) => a - b);
   const disk = given ?? search.disk ?? standIn(view);
   const masks = masksOf(view, disk);
   const corrected = await stages.run("disk", () => correctSums(backend, stream, reduced, kept, firstMasks, masks));
