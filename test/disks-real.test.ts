@@ -273,6 +273,16 @@ for (const [name, labels] of Object.entries(REAL)) {
   );
 }
 
+withPublicData("read noise that hides a camera's threshold brings few false spots", async () => {
+  const name = "mgo-precession.h5";
+  const original = await patternOf(name);
+  const { frame, shape } = COPIES.noisier(original);
+  const copy = await disks(wrap({ dtype: "float32", shape: [1, 1, ...shape], data: new Float32Array(frame) }));
+  const verdict = await verdictOn(copy, 0, original, REAL[name]);
+  expect(verdict.false).toBeLessThan(0.1);
+  expect(verdict.latticePx).toBeLessThan(0.8);
+});
+
 for (const name of ["au_xgrating_20cm.tif", "bismuth.dm4", "empad2-nanobeam.npy", "glass-beam-stop.npy"]) {
   withPublicData(`${name} has no Bragg disks, and says so`, async () => {
     using scan = await open(join(publicData, "real", name));

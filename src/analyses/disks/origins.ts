@@ -18,7 +18,7 @@ export interface Origins extends BeamSurface {
   readonly seen: number;
 }
 
-const FITTED_POSITIONS = 256;
+const FITTED_POSITIONS = 144;
 /** Noise leaves hardly any origin so many times as far from the surface as the median one. */
 const STRAY_MEDIANS = 4;
 /** The pairs about a beam place it better than a disk of this error does. */
@@ -74,8 +74,13 @@ function midpointNear(
   return 0.5 / Math.sqrt(total) < VAGUE_PX ? [guessRow + row / total, guessCol + col / total] : undefined;
 }
 
-function originNear(peaks: Peaks, position: number, guess: Pair, reachPx: number): Pair | undefined {
-  const peak = peakNear(peaks, position, guess, reachPx);
+function originNear(
+  peaks: Peaks,
+  position: number,
+  guess: Pair,
+  reachPx: number,
+  peak = peakNear(peaks, position, guess, reachPx),
+): Pair | undefined {
   const own: Pair | undefined = peak < 0 ? undefined : [peaks.values[3 * peak], peaks.values[3 * peak + 1]];
   return own && peaks.errorsPx[peak] < VAGUE_PX ? own : (midpointNear(peaks, position, guess, reachPx) ?? own);
 }
@@ -139,8 +144,9 @@ export function findOrigins(
   let seen = 0;
   forEachIndex(rows.length, (position) => {
     const guess = beamAt(surface, scanShape, [Math.floor(position / scanCols), position % scanCols]);
-    [rows[position], cols[position]] = originNear(peaks, position, guess, reachPx) ?? guess;
-    if (peakNear(peaks, position, guess, reachPx) >= 0) seen++;
+    const own = peakNear(peaks, position, guess, reachPx);
+    [rows[position], cols[position]] = originNear(peaks, position, guess, reachPx, own) ?? guess;
+    if (own >= 0) seen++;
   });
   return { ...surface, rows, cols, seen };
 }

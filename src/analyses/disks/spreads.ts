@@ -30,6 +30,8 @@ const TAIL_MARGIN = 1.15;
 const SPARSE_SHARE = 0.2;
 /** What else they hold then has long tails, as if its variance were so many times as great. */
 const SPARSE_MARGIN = 1.4;
+/** Read noise can hide those zeros. The median chequer of the dimmer levels is then far under its usual 0.455 of the mean. */
+const PATCHY = { dimShare: 0.5, medianShare: 0.2, margin: 2 };
 /** A camera whose noise does not grow with its signal has less of it in the glow than counts would, down to this share. */
 const LEAST_VARIANCE = 0.2;
 
@@ -84,7 +86,9 @@ export function measureSpreads(scored: readonly Scored[], [, frameCols]: Pair, s
     const pixels = picked(sites.pixels, members);
     const [ofScore, ofPixel] = [typicalSquare(picked(sites.scores, members)), typicalSquare(pixels, true)];
     const isSparse = pixels.filter((square) => square === 0).length > SPARSE_SHARE * pixels.length;
-    const least = isSparse ? Math.max(1, SPARSE_MARGIN * ofPixel) : LEAST_VARIANCE;
+    const isPatchy = LEVEL_SHARES[group] < PATCHY.dimShare && median(pixels) < PATCHY.medianShare * ofPixel;
+    const least =
+      isSparse || isPatchy ? Math.max(1, (isSparse ? SPARSE_MARGIN : PATCHY.margin) * ofPixel) : LEAST_VARIANCE;
     // At the brighter levels the pixels may show the disks' rims, but then the scores show far more.
     const isNoise = LEVEL_SHARES[group] < DIM_SHARE || ofScore < CROWDED * blur.most * ofPixel;
     const most = blur.most * Math.max(1, isNoise ? ofPixel / WHITE_EXCESS : 1);
