@@ -90,7 +90,9 @@ describe("a sheet of MoS2 at 5,000 electrons a pattern", () => {
 
   withPython("comes out nearly the same through a scintillator", async () => {
     const { scan, camera } = await recorded("scintillator");
-    const { detector } = (await expectAsClean(scan, 2)).ptycho.results;
+    const found = await expectAsClean(scan, 2);
+    expect(found.ssb.results.confidence).toBe("high");
+    const { detector } = found.ptycho.results;
     expect(detector.pedestal.value / camera.units).toBeCloseTo(camera.pedestal, 0);
     expect(detector.glow.share).toBeCloseTo(camera.glow, 1);
   });

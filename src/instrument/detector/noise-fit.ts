@@ -41,6 +41,8 @@ const REDUNDANCY = 3;
 /** In standard errors. A tile that is further off counts for little. */
 const OUTLYING = 2.5;
 const ROUNDS = 10;
+/** A fit whose slope still changes by this share in the last round is shedding the tiles that oppose it, and means nothing. */
+const MOST_LAST_STEP = 0.25;
 /** The specimen matters from a fraction of an electron a pixel, since the dark field's contrast is full. */
 const BRIGHT_PER_ELECTRON = 5;
 /** Real electrons leave unequal charges, at any place in a pixel. */
@@ -293,6 +295,8 @@ class Fitter {
         .sort((a, b) => a.misfit - b.misfit);
       const [best] = candidates;
       if (!best || !Number.isFinite(best.misfit)) return undefined;
+      if (round === ROUNDS && last && Math.abs(best.solution[A] / last.solution[A] - 1) > MOST_LAST_STEP)
+        return undefined;
       last = best;
       const { errors, residuals } = this.#residuals(best);
       if (round === ROUNDS) {
@@ -320,7 +324,7 @@ class Fitter {
 /** The share of an electron's signal that is not in the glow. */
 const coreOf = (a: number, b: number): number => clamp(1 + b / a, 1 - MOST_GLOW, 1);
 
-/** Undefined if there are too few tiles, or their levels are all alike. */
+/** Undefined if there are too few tiles, if their levels are all alike, or if the fit does not settle. */
 export function fitNoise(tiles: NoiseTiles, floor: Floor, errors: TileErrors): NoiseFit | undefined {
   if (tiles.noises.filter(({ scale }) => scale === 0).length < LEAST_TILES) return undefined;
   const fit = new Fitter(tiles, floor, errors).run();
