@@ -1,5 +1,5 @@
 // The size of a pixel, from rings whose spacings are known.
-import { sum } from "../../core/maths.ts";
+import { median, sum } from "../../core/maths.ts";
 import type { Ring, RingFit } from "../../instrument/beam/rings.ts";
 import { fitPeaks, leanOf, type Peak, type PeakFit, type ProfilePoint } from "./fit-peaks.ts";
 import type { KnownRing } from "./options.ts";
@@ -24,6 +24,8 @@ const RESOLVED = 0.55;
 const SIGNIFICANT = 4;
 /** A standard's highest ring is one of its first two. Of its first four, rock salt's has two that are faint. */
 const FIRST_RINGS = 2;
+/** To each side of the highest ring, how many places are tried for it. */
+const PLACES = 20;
 const MOST_MISSING = 2;
 /** Of the highest ring. A fainter one may be an impurity's. */
 const FAINT = 0.025;
@@ -127,10 +129,16 @@ export function scaleByStandard(
   spacings: readonly number[],
 ): Scale | undefined {
   const highest = highestOf(found.rings);
+  // The highest ring may be two that merge, so the others place it within its width, and say how wide one is.
+  const roughPx = Math.min(highest.widthPx, median(found.rings.map(({ widthPx }) => widthPx)));
   const guesses = spacings.slice(0, FIRST_RINGS).flatMap((own) => {
-    const rough = spacings.map((spacing) => (highest.radiusPx * own) / spacing);
+    const [{ rough }] = Array.from({ length: 2 * PLACES + 1 }, (_, place) => {
+      const radiusPx = highest.radiusPx + ((place - PLACES) * highest.widthPx) / (2 * PLACES);
+      const rough = spacings.map((spacing) => (radiusPx * own) / spacing);
+      return { rough, left: unexplained(found.rings, rough) };
+    }).sort((a, b) => a.left - b.left);
     const near = rough.filter((radiusPx) => Math.abs(radiusPx - highest.radiusPx) < (REACH + 1) * highest.widthPx);
-    const fit = fitPeaks(about(profile, highest.radiusPx, REACH * highest.widthPx), near, 0.7 * highest.widthPx, true);
+    const fit = fitPeaks(about(profile, highest.radiusPx, REACH * highest.widthPx), near, 0.7 * roughPx, true);
     const foretold = fit ? rough.map((radiusPx) => (radiusPx * fit.peaks[0].radiusPx) / near[0]) : [];
     return fit ? [{ foretold, widthPx: fit.widthPx, left: unexplained(found.rings, foretold) }] : [];
   });
@@ -168,7 +176,9 @@ export function scaleByStandard(
       rings.push({ spacingAngstrom, radiusPx: peak.radiusPx, errorPx: peak.errorPx });
   }
   if (rings.length < 2) return undefined;
-  const scale = scaleOf(rings, widthPx, found.stretchError);
-  const [first, second] = rings.map(({ spacingAngstrom, radiusPx }) => spacingAngstrom * radiusPx);
-  return Math.abs(first / second - 1) < 2 * LOOSEST ? scale : undefined;
+  const sizes = rings.map(({ spacingAngstrom, radiusPx }) => spacingAngstrom * radiusPx);
+  if (Math.abs(sizes[0] / sizes[1] - 1) > 2 * LOOSEST) return undefined;
+  // Two faint rings that merge are easily taken for one of them, which then disagrees with the rest.
+  const agreeing = rings.filter((_, i) => i < 2 || Math.abs(sizes[i] / median(sizes) - 1) < LOOSEST / 2);
+  return scaleOf(agreeing, widthPx, found.stretchError);
 }

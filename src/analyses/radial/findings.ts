@@ -122,7 +122,9 @@ export function doubtsOf(
       `The pattern wanders by ${wanderPx(declined).toFixed(1)} px over the scan, which blurs the rings. Leave out --no-descan.`,
     );
   const widthPx = options.ringWidthPx ?? 1;
-  const spoiled = clipped.findLastIndex((own, ring) => own > MOST_CLIPPED && ring * widthPx > 2 * disk.radiusPx + 2);
+  // Inside the first ring lie only the direct beam and its glow.
+  const firstPx = rings ? Math.min(...rings.rings.map((ring) => ring.radiusPx - ring.widthPx)) : 2 * disk.radiusPx + 2;
+  const spoiled = clipped.findLastIndex((own, ring) => own > MOST_CLIPPED && ring * widthPx > firstPx);
   if (spoiled >= 0)
     doubts.push(
       `The detector clips the rings out to ${Math.round(spoiled * widthPx)} px, so their means and variances are too low. Record with a shorter exposure.`,

@@ -7,8 +7,9 @@ import { chooseDirectBeam, type DirectBeam } from "./direct-beam.ts";
 import type { Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
 import { fitRings, focusOfSlopes, type RingFit, ringPatternOf } from "./rings.ts";
-import { grown, penumbraPx, SHADOW, shadowOf } from "./shadow.ts";
+import { grown, penumbraPx, SHADOW, shadowOf, withoutLeaks } from "./shadow.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
+import { stopAcrossGlow } from "./stop.ts";
 import { traceRim } from "./trace-rim.ts";
 
 export interface Beam {
@@ -118,6 +119,14 @@ function withSpot(disks: Disks, { row, col }: Outline): Disks {
   return isKnown ? disks : { ...disks, spots: [...disks.spots, { point: [row, col], complete: 0, weight: 0 }] };
 }
 
+function shadowsOf(pattern: Pattern, disks: Disks | undefined, middle: Outline | undefined): Uint8Array | undefined {
+  const { shape } = pattern;
+  const radiusPx = disks?.model.radiusPx ?? 1;
+  const about = middle && shadowOf(pattern, { ...middle, radiusPx }, coveredBy(trusted(disks), shape));
+  const stop = about?.includes(SHADOW.stop) ? about : stopAcrossGlow(pattern);
+  return stop ? withoutLeaks(stop, shape[1]).map((kind, at) => about?.[at] || kind) : about;
+}
+
 /** `brightest` is the outline of the pattern's brightest patch, if that is round. */
 export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefined): Beam | undefined {
   // A pedestal, or an offset that makes values negative, would spoil every ratio of levels. But the darkest level may
@@ -143,14 +152,13 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
   };
   const first = chosen();
   const middle = rings?.outline ?? (first?.hidden && trusted(disks) ? placed(ofGlow ?? POINT, first.point) : ofGlow);
-  const shadow =
-    middle &&
-    shadowOf(overDarkest, { ...middle, radiusPx: disks?.model.radiusPx ?? 1 }, coveredBy(trusted(disks), shape));
+  const shadow = shadowsOf(overDarkest, disks, middle);
   if (shadow) {
     const blind = grown(shadow, shape, penumbraPx(shape));
     disks = unlessSpeckle(findAllDisks(overDarkest, hint, blind, isCrystal ? disks?.model : undefined));
     glow = backgroundOf(overDarkest, disks, blind)?.centre ?? glow;
-    rings = isCrystal ? undefined : ringsAbout(pattern, disks, middle, blind);
+    const start = rings?.outline ?? (glow ? placed(middle ?? POINT, glow) : middle);
+    rings = isCrystal || !start ? undefined : ringsAbout(pattern, disks, start, blind);
   }
 
   const choice = shadow ? chosen(shadow) : first;

@@ -4,6 +4,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { clamp, mean, median } from "../../core/maths.ts";
 import type { Disks } from "./all-disks.ts";
 import { type Pattern, squareMeans, valuesAround } from "./pattern.ts";
+import { SHADOW } from "./shadow.ts";
 
 export interface DirectBeam {
   readonly point: Pair;
@@ -28,6 +29,8 @@ const SURE_LEAD = 1;
 const CLEAR_LEAD = 2.5;
 /** What dynamical scattering leaves between the two disks of a pair, even on a zone axis. */
 const LEAST_ASYMMETRY = 0.03;
+/** What it costs to be in the open where there is a stop, whose purpose is to cover the beam. */
+const OPEN_BESIDE_STOP = 2;
 /** Of the brightest disk, what leaks under a beam stop. */
 const DARK_SHARE = 0.015;
 /** Of the detector's side. */
@@ -175,10 +178,12 @@ export function chooseDirectBeam(
   const candidates = points.filter((point) => !all.includes(point) || reflections.some((own) => own.point === point));
   const lattice = candidates.filter((point) => all.includes(point) || (hasLattice && !offLattice(point)));
   const oddnessAt = oddness(reflections, lattice.map(reflectionAt), samePx);
+  const hasStop = shadow?.includes(SHADOW.stop) ?? false;
   const ranked = candidates
     .map((point) => {
       const misfit = misfitAt(point);
       let cost = Math.log(misfit + LEAST_ASYMMETRY) - oddnessAt(point);
+      if (hasStop && !isShaded(point)) cost += OPEN_BESIDE_STOP;
       if (!all.includes(point)) cost += offLattice(point) ? 2.5 : 0.3;
       // Operators put the beam near the middle, of the glow if there is one, which settles a tie.
       const [row, col] = middle ?? [rows / 2, cols / 2];
@@ -204,5 +209,5 @@ export function chooseDirectBeam(
       rest.filter((own) => distance(middleOf([own.point, point]), other) > tolerancePx),
     );
   const outdone = rest.length >= 4 && rest.some((other) => withoutIt(other.point) < 0.7 * misfit);
-  return beamAt(point, disks.loneRing || lopsided || outdone || (rival !== undefined && rival.cost - cost < SURE_LEAD));
+  return beamAt(point, hasStop || disks.loneRing || lopsided || outdone || (rival !== undefined && rival.cost - cost < SURE_LEAD));
 }

@@ -4,7 +4,7 @@
 
 import type { Pair } from "../../core/geometry.ts";
 import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
-import { clamp, dot, median } from "../../core/maths.ts";
+import { clamp, dot, mean, median } from "../../core/maths.ts";
 import { type Outline, roundLength } from "./outline.ts";
 import { type Pattern, squareMeans, valueAt } from "./pattern.ts";
 
@@ -36,7 +36,12 @@ export interface RingPattern {
 
 interface Polar {
   readonly stepPx: number;
+  /** Logarithms, in which a halo stands out of a steep glow, and a spot or a bright arc pulls less. */
   readonly sectors: Float64Array[];
+  /** The median over the sectors. */
+  readonly typical: Float64Array;
+  /** The level, over the lowest, at which the scale turns from straight to logarithmic. */
+  readonly knee: number;
 }
 
 /** Where a ring crosses a sector. */
@@ -52,17 +57,28 @@ const SECTORS = 32;
 const MOST_STEPS = 300;
 const MOST_RINGS = 8;
 const ROUNDS = 6;
+const REWEIGHINGS = 3;
+/** Of a ring's width, the windows through which its place is sought. */
+const WINDOWS = [1, 0.7, 0.5];
+/** Of its width, how far a true ring's places scatter. The peaks of noise, or a lattice's spots, scatter by a half. */
+const STEADY = 0.15;
 /** A quarter of a turn. */
 const LEAST_SECTORS = 8;
 /** Of the sectors, the share that a ring must light. A single crystal's spots leave more of them dark. */
 const LEAST_LIT = 0.75;
 /** In standard errors. A thousand places are searched for a ring, and a real ring's errors have long tails. */
 const SIGNIFICANT = 6;
+/** Only one ellipse is tried, so less will do. */
+const SIGNIFICANT_ELLIPSE = 5;
 /** Of the level there, over the lowest. Interpolating between pixels leaves ripples of a few thousandths. */
 const LEAST_CONTRAST = 0.01;
+/** Of the highest level. Where most of the pattern is blank, its ordinary level says nothing. */
+const LOWEST_KNEE = 0.003;
 /** No projector lens stretches by more, beyond the shape that the disks have. */
 const GREATEST_STRETCH = 1.25;
 const LEAST_STRETCH = 1.001;
+/** A lens stretches by a few percent, so a greater error than this leaves more than it removes. */
+const LOOSEST_STRETCH = 0.012;
 /** A median absolute deviation times this is a normal distribution's standard deviation. */
 const MAD_TO_SIGMA = 1.4826;
 
@@ -97,7 +113,16 @@ function polarOf({ values, shape, innerPx }: RingPattern, outline: Outline): Pol
     }
     return levels.fill(Number.NaN, 0, Math.ceil(innerPx / stepPx));
   });
-  return { stepPx, sectors };
+  const middles = sectors[0].map((_, step) => {
+    const levels = across(sectors, step);
+    return levels.length < LEAST_SECTORS ? Number.NaN : median(levels);
+  });
+  const seen = middles.filter(Number.isFinite);
+  const [least, most] = [Math.min(...seen), Math.max(...seen)];
+  // Up to the ordinary level the scale stays straight, so that the noise of dark parts is not blown up.
+  const knee = Math.max(2 * (median(seen) - least), LOWEST_KNEE * (most - least)) || 1;
+  const logOf = (level: number): number => Math.asinh((level - least) / knee);
+  return { stepPx, knee, sectors: sectors.map((levels) => levels.map(logOf)), typical: middles.map(logOf) };
 }
 
 /** How far a ring of this width would stand over a straight background, at each step. */
@@ -122,14 +147,29 @@ function spreadOf(values: readonly number[], middle = median(values)): number {
   return MAD_TO_SIGMA * median(values.map((value) => Math.abs(value - middle)));
 }
 
+/** The step of the peak that lies uphill. NaN if there is none. */
+function topNear(heights: Float64Array, start: number): number {
+  let top = start;
+  const uphill = heights[top + 1] > heights[top - 1] ? 1 : -1;
+  while (heights[top + uphill] > heights[top]) top += uphill;
+  const [before, height, after] = [heights[top - 1], heights[top], heights[top + 1]];
+  const shift = (after - before) / (2 * (2 * height - before - after));
+  return height > 0 && Math.abs(shift) <= 0.5 ? top + shift : Number.NaN;
+}
+
+/** The scatter of a ring's places about a smooth curve, whatever its centre and its ellipse. */
+function roughnessOf(tops: readonly number[]): number {
+  const bends = tops
+    .map((top, sector) => Math.abs(tops[(sector + SECTORS - 1) % SECTORS] - 2 * top + tops[(sector + 1) % SECTORS]))
+    .filter(Number.isFinite);
+  // The mean of the lesser three quarters is steadier than a median. For normal scatter it is 1.3 deviations.
+  const lesser = bends.sort((a, b) => a - b).slice(0, 0.75 * bends.length);
+  return bends.length < LEAST_SECTORS ? Number.NaN : mean(lesser) / 1.3;
+}
+
 /** The clearest first. */
-function ringsOf({ stepPx, sectors }: Polar): Ring[] {
+function ringsOf({ stepPx, sectors, typical, knee }: Polar): Ring[] {
   const steps = sectors[0].length;
-  const typical = sectors[0].map((_, step) => {
-    const levels = across(sectors, step);
-    return levels.length < LEAST_SECTORS ? Number.NaN : median(levels);
-  });
-  const least = Math.min(...typical.filter(Number.isFinite));
   const candidates: (Ring & { clarity: number })[] = [];
   for (let width = Math.max(2, 2 / stepPx); width < steps / 5; width *= 1.5) {
     const rough = heightsOf(typical, width);
@@ -145,22 +185,39 @@ function ringsOf({ stepPx, sectors }: Polar): Ring[] {
       if (!(fallsAt(step - side) && fallsAt(step + side))) continue;
       const seen = across(heights, step);
       const height = median(seen);
-      const error = (1.25 * spreadOf(seen, height)) / Math.sqrt(seen.length);
+      // Spots and a texture's arcs only add to a ring, so its dimmer half shows the noise.
+      const dimmer = seen.filter((own) => own <= height);
+      const error = (1.25 * spreadOf(dimmer, height)) / Math.sqrt(seen.length);
       const lit = seen.filter((own) => own > 0.2 * height).length / seen.length;
-      const isClear = height > Math.max(SIGNIFICANT * error, LEAST_CONTRAST * (typical[step] - least));
-      if (seen.length >= LEAST_SECTORS && lit >= LEAST_LIT && isClear)
+      if (seen.length < LEAST_SECTORS || !(height > LEAST_CONTRAST * Math.tanh(typical[step]))) continue;
+      const isEven = lit >= LEAST_LIT && height > SIGNIFICANT * error;
+      // A ring of spots or arcs is far from even, but it keeps its radius. Short sectors would share their noise.
+      const isSteady = (): boolean =>
+        seen.length > SECTORS / 2 &&
+        lit > 0.5 &&
+        height > 0.4 * SIGNIFICANT * error &&
+        angleOf(step) > Math.max(width, 3 / stepPx) &&
+        roughnessOf(heights.map((own) => topNear(own, step))) < STEADY * width;
+      if (isEven || isSteady())
         // Noise is averaged over the ring's width and its length.
         candidates.push({
           radiusPx: step * stepPx,
           widthPx: width * stepPx,
-          height,
+          height: knee * (Math.sinh(typical[step]) - Math.sinh(typical[step] - height)),
           unevenness: spreadOf(seen, height) / height,
           clarity: height / width ** 0.25,
         });
     }
   }
+  // Two rings side by side also pass for one wide ring.
+  const isBlend = (wide: Ring): boolean => {
+    const parts = candidates.filter(
+      (part) => part.widthPx < wide.widthPx / 2 && Math.abs(part.radiusPx - wide.radiusPx) < wide.widthPx / 2,
+    );
+    return parts.some((part) => parts.some((other) => other.radiusPx - part.radiusPx > 1.2 * part.widthPx));
+  };
   const rings: Ring[] = [];
-  for (const { clarity, ...ring } of candidates.sort((a, b) => b.clarity - a.clarity))
+  for (const { clarity, ...ring } of candidates.filter((ring) => !isBlend(ring)).sort((a, b) => b.clarity - a.clarity))
     if (rings.every((other) => Math.abs(other.radiusPx - ring.radiusPx) > 0.7 * Math.max(other.widthPx, ring.widthPx)))
       rings.push(ring);
   return rings;
@@ -168,22 +225,16 @@ function ringsOf({ stepPx, sectors }: Polar): Ring[] {
 
 function crossingsOf({ stepPx, sectors }: Polar, rings: readonly Ring[]): Crossing[] {
   return rings.slice(0, MOST_RINGS).flatMap(({ radiusPx, widthPx, unevenness }, ring) => {
-    const start = Math.round(radiusPx / stepPx);
+    // A narrower window keeps clear of a crystal's spots beside the ring, and of the detector's edge.
+    const { tops, width } = WINDOWS.map((share) => {
+      const width = Math.max(share * widthPx, Math.min(2, widthPx)) / stepPx;
+      const tops = sectors.map((levels) => topNear(heightsOf(levels, width), Math.round(radiusPx / stepPx)));
+      const seen = tops.filter(Number.isFinite).length;
+      return { tops, width, cost: (roughnessOf(tops) + 0.02 * width) / seen ** 3 };
+    }).reduce((a, b) => (b.cost < a.cost || Number.isNaN(a.cost) ? b : a));
     // Whatever makes the height uneven moves the ring too. Pixels alone do, by a hundredth of one.
-    const leastErrorPx = 0.01 + 0.2 * widthPx * unevenness;
-    const [wide, narrow] = [1, 0.7].map((share) =>
-      sectors.map((levels) => heightsOf(levels, (share * widthPx) / stepPx)),
-    );
-    // A halo near the detector's edge is seen all round only through a narrower window.
-    const chosen = across(narrow, start).length > across(wide, start).length + 2 ? narrow : wide;
-    return chosen.flatMap((heights, sector) => {
-      let top = start;
-      const uphill = heights[top + 1] > heights[top - 1] ? 1 : -1;
-      while (heights[top + uphill] > heights[top]) top += uphill;
-      const [before, height, after] = [heights[top - 1], heights[top], heights[top + 1]];
-      const step = top + (after - before) / (2 * (2 * height - before - after));
-      return height > 0 && Math.abs(step - top) <= 0.5 ? [{ ring, sector, radiusPx: step * stepPx, leastErrorPx }] : [];
-    });
+    const leastErrorPx = 0.01 + 0.2 * width * stepPx * Math.min(0.5, unevenness);
+    return tops.flatMap((step, sector) => (step > 0 ? [{ ring, sector, radiusPx: step * stepPx, leastErrorPx }] : []));
   });
 }
 
@@ -248,7 +299,7 @@ function equationsOf(crossings: readonly Crossing[], outline: Outline, change: r
         return { sector, slopes, missPx, left: missPx - dot(change, slopes) };
       });
       const middle = median(all.map(({ left }) => left));
-      const spread = Math.max(own[0].leastErrorPx, spreadOf(all.map(({ left }) => left)));
+      const spread = Math.max(own[0].leastErrorPx / 2, spreadOf(all.map(({ left }) => left)));
       const kept = all.filter(({ left }) => Math.abs(left - middle) < 3.5 * spread);
       if (kept.length < LEAST_SECTORS) return [];
       // Taking off the means leaves the ring's radius out of the fit.
@@ -278,8 +329,9 @@ function stepFrom(
   unknowns: number,
 ): (Solution & { outline: Outline; equations: Equation[] }) | undefined {
   const crossings = crossingsOf(polar, rings);
-  const first = solve(equationsOf(crossings, outline, []), unknowns);
-  const equations = equationsOf(crossings, outline, first?.change ?? []);
+  let equations = equationsOf(crossings, outline, []);
+  for (let round = 0; round < REWEIGHINGS; round++)
+    equations = equationsOf(crossings, outline, solve(equations, unknowns)?.change ?? []);
   const solution = solve(equations, unknowns);
   if (!solution) return undefined;
   const [down, across, u = 0, v = 0] = solution.change;
@@ -298,7 +350,7 @@ function showsEllipse(equations: readonly Equation[], { u, v }: Outline): boolea
     return round && oval ? misfitOf(tested, round.change) / misfitOf(tested, oval.change) - 1 : 0;
   };
   const independent = (all.length - 5) / sharing(all, solve(all, 4)?.change ?? []);
-  return gainOf(all, all) * independent > SIGNIFICANT ** 2 && gainOf(even, odd) > 0 && gainOf(odd, even) > 0;
+  return gainOf(all, all) * independent > SIGNIFICANT_ELLIPSE ** 2 && gainOf(even, odd) > 0 && gainOf(odd, even) > 0;
 }
 
 /** The point that most of the pattern's steepest slopes face, as those of rings do whatever lies under them. */
@@ -349,6 +401,7 @@ export function fitRings(pattern: RingPattern, start: Outline, withEllipse: bool
     if (!withEllipse) return fit;
     const { u, v } = step.outline;
     const isMeasured =
+      stretchError < LOOSEST_STRETCH &&
       Math.hypot(u, v) > LEAST_STRETCH - 1 &&
       Math.hypot(u - start.u, v - start.v) < GREATEST_STRETCH - 1 &&
       showsEllipse(equations, outline);

@@ -19,8 +19,12 @@ const LEAST_AREA = 0.001;
 const ABRUPT_BORDER = 0.6;
 /** Of the light expected, what most of a shadow stays under. */
 const DEEP_SHARE = 0.15;
+/** The same for a stop's tip, into which a phosphor spreads the brightest of the glow from all sides. */
+const BLURRED_SHARE = 0.3;
 /** Of the light beside it, what a scintillator spreads over a whole shadow. */
 const LEAK_SHARE = 0.05;
+/** Of the detector. */
+const LARGEST_LEAK = 0.02;
 const WIDEST_WINDOW_PX = 9;
 
 /** How far past its half height a shadow still dims the pattern. */
@@ -44,7 +48,7 @@ export function grown(mask: Uint8Array, [rows, cols]: Pair, byPx: number): Uint8
   return tall;
 }
 
-function patchesOf(mask: Uint8Array, cols: number): number[][] {
+export function patchesOf(mask: Uint8Array, cols: number): number[][] {
   const left = mask.slice();
   const patches: number[][] = [];
   for (let seed = left.indexOf(1); seed >= 0; seed = left.indexOf(1, seed)) {
@@ -60,6 +64,17 @@ function patchesOf(mask: Uint8Array, cols: number): number[][] {
     patches.push(patch);
   }
   return patches;
+}
+
+/** A strong beam shows through its stop, as an island in the shadow. */
+export function withoutLeaks(shadow: Uint8Array, cols: number): Uint8Array {
+  const filled = shadow.slice();
+  const lit = shadow.map((kind) => Number(kind !== SHADOW.stop));
+  const isAtBorder = (at: number): boolean => at < cols || at >= lit.length - cols || (at + 1) % cols < 2;
+  for (const island of patchesOf(lit, cols))
+    if (island.length < LARGEST_LEAK * lit.length && !island.some(isAtBorder))
+      for (const at of island) filled[at] = SHADOW.stop;
+  return filled;
 }
 
 /** Each ring's level about the beam, without the disks. */
@@ -91,10 +106,10 @@ function ringsOf(levels: Float64Array, ringOf: Int32Array, onDisks: Uint8Array):
 function stopOf({ lower, upper }: Rings, { noise, blurPx }: Sight): { darkPx: number; edgePx: number } {
   const inner = upper.slice(0, Math.ceil(upper.length / 2));
   const darkest = upper.indexOf(Math.min(...upper.slice(0, 3 + upper.length / 10)));
-  const least = Math.max(upper[darkest] / DEEP_SHARE, LEAST_LIGHT * noise);
+  const least = Math.max(upper[darkest] / BLURRED_SHARE, LEAST_LIGHT * noise);
   const lit = inner.findIndex((level, ring) => ring > darkest && level > least);
   // The glow falls outward, so only a stop makes the middle darker than the glow further out. A strong beam can show through it.
-  if (lit < 0 || upper.slice(lit, 3 * lit + 2 * blurPx).some((level) => DARK_SHARE * level <= upper[darkest]))
+  if (lit < 0 || upper.slice(lit, 1.5 * lit + 2 * blurPx).some((level) => DARK_SHARE * level <= upper[darkest]))
     return { darkPx: 0, edgePx: 0 };
   let edgePx = lit;
   // A stop that is not round uncovers the rings gradually.
@@ -189,10 +204,12 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
     const typicalLight = median(patch.map(lightAt));
     const reachesBorder = patch.some((at) => at < cols || at >= values.length - cols || (at + 1) % cols < 2);
     if (!isStop && !(reachesBorder && typicalLight > 2 * LEAST_LIGHT * noise)) return false;
-    if (median(patch.map((at) => (levels[at] - noise) / lightAt(at))) > DEEP_SHARE) return false;
+    const isTip = patch.some((at) => 2 * ringOf[at] < darkPx);
+    const share = median(patch.map((at) => (levels[at] - noise) / lightAt(at)));
+    if (share > (isTip ? BLURRED_SHARE : DEEP_SHARE)) return false;
     // The gaps between disks are dark and abrupt too, but the glow makes them brighter than the detector's corners.
     const own = patch.map((at) => levels[at]);
-    if (quantile(own, 0.2) > dimmestLit + 2 * noise + LEAK_SHARE * typicalLight) return false;
+    if (!isTip && quantile(own, 0.2) > dimmestLit + 2 * noise + LEAK_SHARE * typicalLight) return false;
     if (!isStop && enclosesSpots(patch)) return false;
     const { rises, slopes } = borderOf(patch);
     const abrupt = rises.filter((rise) => rise > ABRUPT_SHARE && rise < 1 / ABRUPT_SHARE);
