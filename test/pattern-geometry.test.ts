@@ -33,9 +33,8 @@ describe.each(REAL)("%s", (name, centre, stretch, hidden) => {
     const { results } = await radial(scan);
     expect(missPx(results.disk, centre)).toBeLessThan(1.5);
     expect(results).toMatchObject({ beamHidden: hidden, confidence: "high" });
-    // Only MgO's lattice shows its stretch, and a specimen can be strained. What is not measured must not be applied.
-    if (results.ellipse || (stretch && !name.startsWith("mgo")))
-      expect(Math.abs(results.ellipse.stretch - stretch)).toBeLessThan(0.015);
+    // What is not measured must not be applied.
+    if (results.ellipse || stretch) expect(Math.abs(results.ellipse.stretch - stretch)).toBeLessThan(0.015);
   });
 
   withPublicData("keeps them when it is turned, cropped, binned, rescaled or noisier", async () => {

@@ -26,6 +26,8 @@ const SIGNIFICANT = 4;
 const FIRST_RINGS = 2;
 /** To each side of the highest ring, how many places are tried for it. */
 const PLACES = 20;
+/** Of the usual ring's width. One that is fitted as wider than this is more rings than the standard has there. */
+const MERGED = 1.4;
 const MOST_MISSING = 2;
 /** Of the highest ring. A fainter one may be an impurity's. */
 const FAINT = 0.025;
@@ -54,6 +56,8 @@ function resolve(profile: readonly ProfilePoint[], { radiusPx, widthPx }: Ring):
     const radii: number[] = latest.peaks.map((peak) => peak.radiusPx);
     [latest] = [-1.8, -1.2, -0.6, 0.6, 1.2, 1.8]
       .map((offset) => fitPeaks(points, [...radii, radiusPx + offset * widthPx], 0.7 * widthPx, false))
+      // Two rings of like height merge into one that lies between them.
+      .concat(fitPeaks(points, [radii[0] - widthPx / 4, radii[0] + widthPx / 4, ...radii.slice(1)], widthPx / 3, false))
       .filter(isSound)
       .sort((a, b) => a.misfit - b.misfit);
     if (best && latest && best.misfit - latest.misfit > SIGNIFICANT ** 2 * latest.variance) best = latest;
@@ -130,15 +134,18 @@ export function scaleByStandard(
 ): Scale | undefined {
   const highest = highestOf(found.rings);
   // The highest ring may be two that merge, so the others place it within its width, and say how wide one is.
-  const roughPx = Math.min(highest.widthPx, median(found.rings.map(({ widthPx }) => widthPx)));
+  const roughPx = median(found.rings.map(({ widthPx }) => widthPx));
+  const aboutHighest = about(profile, highest.radiusPx, REACH * Math.max(roughPx, highest.widthPx));
   const guesses = spacings.slice(0, FIRST_RINGS).flatMap((own) => {
     const [{ rough }] = Array.from({ length: 2 * PLACES + 1 }, (_, place) => {
       const radiusPx = highest.radiusPx + ((place - PLACES) * highest.widthPx) / (2 * PLACES);
       const rough = spacings.map((spacing) => (radiusPx * own) / spacing);
       return { rough, left: unexplained(found.rings, rough) };
     }).sort((a, b) => a.left - b.left);
-    const near = rough.filter((radiusPx) => Math.abs(radiusPx - highest.radiusPx) < (REACH + 1) * highest.widthPx);
-    const fit = fitPeaks(about(profile, highest.radiusPx, REACH * highest.widthPx), near, 0.7 * roughPx, true);
+    const near = rough.filter(
+      (radiusPx) => Math.abs(radiusPx - highest.radiusPx) < (REACH + 1) * Math.max(roughPx, highest.widthPx),
+    );
+    const fit = fitPeaks(aboutHighest, near, 0.7 * Math.min(roughPx, highest.widthPx), true);
     const foretold = fit ? rough.map((radiusPx) => (radiusPx * fit.peaks[0].radiusPx) / near[0]) : [];
     return fit ? [{ foretold, widthPx: fit.widthPx, left: unexplained(found.rings, foretold) }] : [];
   });
@@ -158,7 +165,9 @@ export function scaleByStandard(
   const missing = foretold
     .slice(0, 4)
     .filter((radiusPx) => radiusPx < outermostPx && !found.rings.some((ring) => isAt(ring, radiusPx, 1)));
-  if (strays.length > 0 || missing.length > MOST_MISSING) return undefined;
+  // Gold's first two rings, merged, lie where silicon's first would.
+  const isMerged = widthPx > MERGED * roughPx;
+  if (isMerged || strays.length > 0 || missing.length > MOST_MISSING) return undefined;
 
   const rings: CalibratingRing[] = [];
   const byHeight = found.rings.toSorted((a, b) => b.height - a.height);

@@ -8,8 +8,9 @@ import type { Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
 import { fitRings, focusOfSlopes, type RingFit, ringPatternOf } from "./rings.ts";
 import { grown, penumbraPx, SHADOW, shadowOf, withoutLeaks } from "./shadow.ts";
+import { findSoftSpots } from "./soft-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
-import { stopAcrossGlow } from "./stop.ts";
+import { stopAcrossGlow, WIDEST_DISK } from "./stop.ts";
 import { traceRim } from "./trace-rim.ts";
 
 export interface Beam {
@@ -91,6 +92,8 @@ function trusted(disks: Disks | undefined): Disks | undefined {
   return disks && !disks.loneRing && disks.explained > LEAST_EXPLAINED ? disks : undefined;
 }
 
+const hasSeveral = (disks: Disks | undefined): boolean => (disks?.spots.length ?? 0) >= 3;
+
 /** Neither a disk's own rim is a ring, nor the disks around it. Spots are too small to pass for one, and a powder's rings have them. */
 function ringsAbout(
   pattern: Pattern,
@@ -119,12 +122,26 @@ function withSpot(disks: Disks, { row, col }: Outline): Disks {
   return isKnown ? disks : { ...disks, spots: [...disks.spots, { point: [row, col], complete: 0, weight: 0 }] };
 }
 
-function shadowsOf(pattern: Pattern, disks: Disks | undefined, middle: Outline | undefined): Uint8Array | undefined {
+/** `isSure` says that rings gave the middle. A stop must then darken it, as the gaps between them do not. */
+function shadowsOf(
+  pattern: Pattern,
+  disks: Disks | undefined,
+  middle: Outline | undefined,
+  isSure: boolean,
+): Uint8Array | undefined {
   const { shape } = pattern;
   const radiusPx = disks?.model.radiusPx ?? 1;
   const about = middle && shadowOf(pattern, { ...middle, radiusPx }, coveredBy(trusted(disks), shape));
-  const stop = about?.includes(SHADOW.stop) ? about : stopAcrossGlow(pattern);
-  return stop ? withoutLeaks(stop, shape[1]).map((kind, at) => about?.[at] || kind) : about;
+  // The gaps between wide disks are valleys too.
+  const areWide =
+    trusted(disks) &&
+    radiusPx > WIDEST_DISK * Math.min(...shape) &&
+    disks?.spots.some(({ complete }) => complete > WHOLE_RIM);
+  const stop = areWide || about?.includes(SHADOW.stop) ? about : stopAcrossGlow(pattern);
+  const whole = stop && withoutLeaks(stop, shape[1]).map((kind, at) => about?.[at] || kind);
+  if (!whole || stop === about || !(isSure && middle)) return whole ?? about;
+  const centre = Math.round(middle.row) * shape[1] + Math.round(middle.col);
+  return whole[centre] && pattern.values[centre] < quantile(pattern.values, 0.995) ? whole : about;
 }
 
 /** `brightest` is the outline of the pattern's brightest patch, if that is round. */
@@ -145,6 +162,7 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
     const other = ringsAbout(pattern, disks, placed(POINT, focusOfSlopes(pattern)));
     if (other && other.centreErrorPx < (rings?.centreErrorPx ?? Infinity)) rings = other;
   }
+  if (glow && !rings && !disks) disks = findSoftSpots(overDarkest);
   const chosen = (shadow?: Uint8Array): DirectBeam | undefined => {
     const isSpot = disks && brightest && brightest.radiusPx < 4 * disks.model.radiusPx + 2;
     const about: Pair | undefined = rings ? [rings.outline.row, rings.outline.col] : glow;
@@ -152,10 +170,11 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
   };
   const first = chosen();
   const middle = rings?.outline ?? (first?.hidden && trusted(disks) ? placed(ofGlow ?? POINT, first.point) : ofGlow);
-  const shadow = shadowsOf(overDarkest, disks, middle);
+  const shadow = shadowsOf(overDarkest, disks, middle, rings !== undefined);
   if (shadow) {
     const blind = grown(shadow, shape, penumbraPx(shape));
     disks = unlessSpeckle(findAllDisks(overDarkest, hint, blind, isCrystal ? disks?.model : undefined));
+    if (!rings && !hasSeveral(disks)) disks = findSoftSpots(overDarkest, blind) ?? disks;
     glow = backgroundOf(overDarkest, disks, blind)?.centre ?? glow;
     const start = rings?.outline ?? (glow ? placed(middle ?? POINT, glow) : middle);
     rings = isCrystal || !start ? undefined : ringsAbout(pattern, disks, start, blind);
@@ -169,7 +188,7 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
   if (!point) return undefined;
   const stopPx = shadow ? stopRadiusPx(shadow, pattern, placed(POINT, point)) : 0;
   const hidden = stopPx > 0 || Boolean(isChosen && choice.hidden);
-  const hasDisks = ((rings ? trusted(disks) : disks)?.spots.length ?? 0) >= 3;
+  const hasDisks = hasSeveral(rings ? trusted(disks) : disks);
   const isModel = Math.hypot(point[0] - model.row, point[1] - model.col) < 1;
   const unvoted = (): Measured | undefined => {
     const spot = softSpotAt(pattern, placed({ ...POINT, radiusPx: hasDisks ? model.radiusPx : 2 }, point));

@@ -172,7 +172,7 @@ export function chooseDirectBeam(
     if (offPx < samePx || (isPossible && offPx < reachPx && (!next || distance(next, middle) > CLEAR_LEAD * offPx)))
       return beamAt(nearest, disks.loneRing);
     // What a stop leaves of a glow can put its middle some pixels off.
-    if (isShaded(middle) && !(nearest && isShaded(nearest))) return beamAt(middle, true);
+    if (isShaded(middle) && !sites.some(isShaded)) return beamAt(middle, true);
   }
 
   const candidates = points.filter((point) => !all.includes(point) || reflections.some((own) => own.point === point));
@@ -209,5 +209,8 @@ export function chooseDirectBeam(
       rest.filter((own) => distance(middleOf([own.point, point]), other) > tolerancePx),
     );
   const outdone = rest.length >= 4 && rest.some((other) => withoutIt(other.point) < 0.7 * misfit);
-  return beamAt(point, hasStop || disks.loneRing || lopsided || outdone || (rival !== undefined && rival.cost - cost < SURE_LEAD));
+  return beamAt(
+    point,
+    hasStop || disks.loneRing || lopsided || outdone || (rival !== undefined && rival.cost - cost < SURE_LEAD),
+  );
 }

@@ -10,6 +10,7 @@ import { patternOf, smoothed } from "./pattern.ts";
 import { findSeams } from "./seams.ts";
 import { bareSpikes, hasLoneSpot, hasPartner, latticeSpikes, possibleSlivers } from "./sharp-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
+import { WIDEST_DISK } from "./stop.ts";
 import { traceRim } from "./trace-rim.ts";
 
 /** With fewer counts in its brightest pixel, noise breaks a disk into patches. */
@@ -57,10 +58,13 @@ function findBeam(values: Float64Array, shape: Pair, countStep: number, isThorou
   const brightest = brightestDisk(values, shape);
   const alone = brightest !== undefined && standsAlone(values, shape, brightest, countStep);
   const plain = brightest && plainBeam(values, shape, brightest, alone);
-  const isClear = plain && alone && brightest.share > 0.9;
-  if (isClear && !isThorough && plain.outline.radiusPx > LARGEST_SPOT_PX) return { ...plain, isGlance: true };
+  const isLone = plain && alone && brightest.share > 0.9;
+  if (isLone && !isThorough && plain.edge === "sharp" && plain.outline.radiusPx > LARGEST_SPOT_PX)
+    return { ...plain, isGlance: true };
   const beam = beamAmongOthers(patternOf(values, shape, countStep), plain?.round ? plain.outline : undefined);
   if (!plain || !beam) return beam ? { ...beam, round: true, height: extremesOf(values)[1] } : plain;
+  // What a stop leaves of the glow, or one spot among faint ones, can seem to stand alone.
+  const isClear = isLone && !(beam.hidden && beam.shadow && plain.outline.radiusPx < WIDEST_DISK * Math.min(...shape));
   const [own, other] = [plain.outline, beam.outline];
   const apartPx = Math.hypot(own.row - other.row, own.col - other.col, (own.radiusPx - other.radiusPx) / 3);
   if (isClear && apartPx > own.radiusPx) return beam.rings ? { ...beam, round: true, height: plain.height } : plain;

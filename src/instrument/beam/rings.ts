@@ -230,7 +230,7 @@ function crossingsOf({ stepPx, sectors }: Polar, rings: readonly Ring[]): Crossi
       const width = Math.max(share * widthPx, Math.min(2, widthPx)) / stepPx;
       const tops = sectors.map((levels) => topNear(heightsOf(levels, width), Math.round(radiusPx / stepPx)));
       const seen = tops.filter(Number.isFinite).length;
-      return { tops, width, cost: (roughnessOf(tops) + 0.02 * width) / seen ** 3 };
+      return { tops, width, cost: (roughnessOf(tops) + 0.02 * width) / Math.sqrt(share) / seen ** 3 };
     }).reduce((a, b) => (b.cost < a.cost || Number.isNaN(a.cost) ? b : a));
     // Whatever makes the height uneven moves the ring too. Pixels alone do, by a hundredth of one.
     const leastErrorPx = 0.01 + 0.2 * width * stepPx * Math.min(0.5, unevenness);

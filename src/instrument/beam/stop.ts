@@ -6,6 +6,8 @@ import { extremesOf } from "./contour.ts";
 import { type Pattern, quantile, smoothed } from "./pattern.ts";
 import { patchesOf, penumbraPx, SHADOW } from "./shadow.ts";
 
+/** Of the detector's side, the radius of a disk that still leaves a glow to be seen. */
+export const WIDEST_DISK = 1 / 16;
 /** Of the light on both sides: what a blurred wire stays under, and what the stop's body does. */
 const DIM_SHARE = 0.6;
 const DEEP_SHARE = 0.35;
@@ -36,7 +38,11 @@ function extremeWithin(values: Float64Array, [rows, cols]: Pair, reachPx: number
         const below = Math.min(rows - 1, row + down) * cols;
         for (let col = 0; col < cols; col++) {
           const before = from[above + Math.max(0, col - across)];
-          to[row * cols + col] = Math.max(before, from[row * cols + col], from[below + Math.min(cols - 1, col + across)]);
+          to[row * cols + col] = Math.max(
+            before,
+            from[row * cols + col],
+            from[below + Math.min(cols - 1, col + across)],
+          );
         }
       }
       from = to;
@@ -98,5 +104,5 @@ function stopAmong(radiusPx: number, pattern: Pattern, levels: Float64Array): Ui
 /** The pattern's darkest level is 0. The disks' size is not yet sure, so wide ones are tried, and then narrow. */
 export function stopAcrossGlow(pattern: Pattern): Uint8Array | undefined {
   const levels = smoothed(pattern, 3);
-  return stopAmong(Math.min(...pattern.shape) / 16, pattern, levels) ?? stopAmong(3, pattern, levels);
+  return stopAmong(WIDEST_DISK * Math.min(...pattern.shape), pattern, levels) ?? stopAmong(3, pattern, levels);
 }
