@@ -131,7 +131,11 @@ function shadowsOf(
 ): Uint8Array | undefined {
   const { shape } = pattern;
   const radiusPx = disks?.model.radiusPx ?? 1;
-  const about = middle && shadowOf(pattern, { ...middle, radiusPx }, coveredBy(trusted(disks), shape));
+  const dark = middle && shadowOf(pattern, { ...middle, radiusPx }, coveredBy(trusted(disks), shape));
+  // A stop covers a disk, and has an arm besides. Anything less is a gap between the disks.
+  const stopArea = dark?.filter((kind) => kind === SHADOW.stop).length ?? 0;
+  const isGap = trusted(disks) && stopArea > 0 && stopArea < 2 * Math.PI * radiusPx ** 2;
+  const about = isGap ? undefined : dark;
   // The gaps between wide disks are valleys too.
   const areWide =
     trusted(disks) &&

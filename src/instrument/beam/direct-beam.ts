@@ -160,7 +160,8 @@ export function chooseDirectBeam(
   const points = [...all];
   for (const between of midpointsOf(reflections, tolerancePx).sort((a, b) => misfitAt(a) - misfitAt(b)))
     if (points.every((other) => distance(other, between) > samePx)) points.push(between);
-  const sites = points.filter((point) => all.includes(point) || !offLattice(point));
+  // A stop hides the neighbours that would show a point under it to be on the lattice.
+  const sites = points.filter((point) => all.includes(point) || isShaded(point) || !offLattice(point));
 
   // The glow is round about the beam whatever the crystal does, so a place at its middle with no rival near is the beam.
   if (middle) {

@@ -204,7 +204,9 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
     const typicalLight = median(patch.map(lightAt));
     const reachesBorder = patch.some((at) => at < cols || at >= values.length - cols || (at + 1) % cols < 2);
     if (!isStop && !(reachesBorder && typicalLight > 2 * LEAST_LIGHT * noise)) return false;
-    const isTip = darkPx > blurPx && patch.some((at) => 2 * ringOf[at] < darkPx && !onDisks[at]);
+    // A stop is wider than the beam that it covers, and the gaps about a dim beam are not.
+    const isTip =
+      darkPx > Math.max(blurPx, centre.radiusPx) && patch.some((at) => 2 * ringOf[at] < darkPx && !onDisks[at]);
     const share = median(patch.map((at) => (levels[at] - noise) / lightAt(at)));
     if (share > (isTip ? BLURRED_SHARE : DEEP_SHARE)) return false;
     // The gaps between disks are dark and abrupt too, but the glow makes them brighter than the detector's corners.
