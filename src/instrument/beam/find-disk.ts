@@ -5,6 +5,8 @@ import type { Disk } from "./bands.ts";
 import { type BrightestDisk, blurOf, brightestDisk, standsAlone } from "./brightest-disk.ts";
 import { fillPixels, findSpikes } from "./clean-pattern.ts";
 import { extremesOf } from "./contour.ts";
+import { bridged, type Gap, gapsAmong, pixelsOfGaps } from "./gaps.ts";
+import { linesOf } from "./lines.ts";
 import { type Ellipse, ellipseOf } from "./outline.ts";
 import { patternOf, smoothed } from "./pattern.ts";
 import { findSeams } from "./seams.ts";
@@ -26,6 +28,8 @@ export interface DiskSearch extends Omit<Beam, "outline" | "edge">, Partial<Pick
   /** Whether most of the rim lay on the circle or ellipse. */
   readonly round: boolean;
   readonly hotPixels: Pair[];
+  /** Dead or dim lines that no mask lists. Absent if there are none. */
+  readonly gaps?: readonly Gap[];
   /** Whether one disk stood alone, so that shadows and rings were not looked for. */
   readonly isGlance?: boolean;
 }
@@ -96,9 +100,7 @@ function without(values: Float64Array, shape: Pair, pixels: readonly number[]): 
   return fillPixels(values, shape, marked);
 }
 
-function search(mean: Float64Array, shape: Pair, bad: Uint8Array, countStep: number, isThorough: boolean): DiskSearch {
-  const sound = fillPixels(mean, shape, bad);
-  const seams = findSeams(sound, shape);
+function searchPastSeams(sound: Float64Array, shape: Pair, seams: number[], countStep: number, isThorough: boolean): DiskSearch {
   const values = without(sound, shape, seams);
   const beamWithout = (pixels: readonly number[]): Found | undefined =>
     findFaintBeam(without(values, shape, pixels), shape, countStep, isThorough);
@@ -149,6 +151,29 @@ function search(mean: Float64Array, shape: Pair, bad: Uint8Array, countStep: num
   };
 }
 
+/** Whether the beam lies in the gap, with too little of a rim beside it to show it. */
+function hidesBeam({ axis, first, last }: Gap, { disk, edge, hidden }: DiskSearch): boolean {
+  if (!disk) return true;
+  const centre = axis === "rows" ? disk.row : disk.col;
+  const width = last - first + 1;
+  const isWithin = centre > first - 0.5 && centre < last + 0.5;
+  return isWithin && width > 2 && (hidden || edge !== "sharp" || disk.radiusPx < width);
+}
+
+function search(mean: Float64Array, shape: Pair, bad: Uint8Array, countStep: number, isThorough: boolean): DiskSearch {
+  const sound = fillPixels(mean, shape, bad);
+  const axes = linesOf(sound, shape);
+  const seams = findSeams(sound, axes);
+  const dim = axes.flatMap((lines) => gapsAmong(sound, lines, countStep));
+  if (dim.length === 0) return searchPastSeams(sound, shape, seams, countStep, isThorough);
+  const whole = bridged(sound, shape, dim);
+  const across = searchPastSeams(whole, shape, findSeams(whole, linesOf(whole, shape)), countStep, isThorough);
+  const isStop = dim.some((gap) => hidesBeam(gap, across));
+  const found = isStop ? searchPastSeams(sound, shape, seams, countStep, isThorough) : across;
+  const gaps = dim.filter((gap) => pixelsOfGaps([gap], shape).some((pixel) => !bad[pixel]));
+  return gaps.length > 0 ? { ...found, gaps } : found;
+}
+
 /** `countStep` is what one count adds to a pixel's mean, or 0 for data that is not counts. */
 export function findDisk(mean: Float64Array, shape: Pair, bad: Uint8Array, countStep: number): DiskSearch {
   return search(mean, shape, bad, countStep, false);
@@ -159,9 +184,10 @@ export function measurePattern(mean: Float64Array, shape: Pair, bad: Uint8Array,
   return search(mean, shape, bad, countStep, true);
 }
 
-/** 1 for each pixel that says nothing of the specimen: bad, hot, or in a shadow. */
-export function unusablePixels({ hotPixels, shadow }: DiskSearch, bad: Uint8Array, shape: Pair): Uint8Array {
+/** 1 for each pixel that says nothing of the specimen: bad, hot, or in a gap or a shadow. */
+export function unusablePixels({ hotPixels, gaps = [], shadow }: DiskSearch, bad: Uint8Array, shape: Pair): Uint8Array {
   const unusable = bad.map((isBad, pixel) => Number(isBad > 0 || (shadow?.[pixel] ?? 0) > 0));
   for (const [row, col] of hotPixels) unusable[row * shape[1] + col] = 1;
+  for (const pixel of pixelsOfGaps(gaps, shape)) unusable[pixel] = 1;
   return unusable;
 }

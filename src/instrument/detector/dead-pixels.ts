@@ -25,10 +25,10 @@ export function findDeadPixels(
   const dead: number[] = [];
   // A counter's dead pixel is exactly 0, which is quicker to look for.
   const next = (from: number): number => (kind === "counting" ? signal.indexOf(0, from) : from);
-  for (let pixel = next(cols); pixel > 0 && pixel < signal.length - cols; pixel = next(pixel + 1)) {
+  for (let pixel = next(0); pixel >= 0 && pixel < signal.length; pixel = next(pixel + 1)) {
     const own = signal[pixel];
     // A pixel may read 0 even where the others have a pedestal.
-    const isOff = dark !== undefined && own === -dark[pixel] && pedestal.value > least;
+    const isOff = dark !== undefined && Math.abs(own + dark[pixel]) < DARK_ROUGHNESS * Math.abs(dark[pixel]) && pedestal.value > least;
     if (!isOff && !(own < MOST_RESPONSE * signal[pixel + 1])) continue;
     const dimmest = Math.min(signal[pixel - 1], signal[pixel + 1], signal[pixel - cols], signal[pixel + cols]);
     if (!bad[pixel] && (isOff || (dimmest > least && own < MOST_RESPONSE * dimmest))) dead.push(pixel);

@@ -18,6 +18,8 @@ const LEAST_MISSING = 12;
 const LEAST_PILE = 4;
 /** A pixel this many times as bright as all its neighbours is stuck, for no beam is so sharp. */
 const STUCK_CONTRAST = 20;
+/** Of all pixels. More are the empty field of a simulation. */
+const MOST_OFF = 1 / 3;
 const MOST_ARGUMENTS = 2 ** 13;
 /** The depths of counters and converters. */
 const FULL_SCALES = [6, 8, 10, 12, 14, 16, 24, 32].map((bits) => 2 ** bits - 1);
@@ -88,13 +90,26 @@ function countEqual({ frames, bad }: FrameSample, value: number): number {
   return frames.reduce((count, frame) => count + placesOf(frame, value).filter((pixel) => !bad[pixel]).length, 0);
 }
 
+/** Pixels that read 0 in every frame, where a pedestal keeps all others from it. They would pass for noise that is cut off. */
+function offPixels({ frames, bad }: FrameSample, { least, faintest, step }: Levels): number[] {
+  if (least > 0 || (least === 0 && faintest === step)) return [];
+  const zeros = frames.map((frame) => placesOf(frame, 0).filter((pixel) => !bad[pixel]));
+  const off = zeros[0].filter((pixel) => frames.every((frame) => frame[pixel] === 0));
+  const isAlone = zeros.filter(({ length }) => length === off.length).length > frames.length / 2;
+  return isAlone && off.length < MOST_OFF * bad.length ? off : [];
+}
+
 /** Lone pixels that hold the greatest value in every frame. They would pass for clipping, and hide the true one. */
-export function stuckPixels({ frames, bad, shape: [, cols] }: FrameSample, { greatest }: Levels): number[] {
+function fullPixels({ frames, bad, shape: [, cols] }: FrameSample, { greatest }: Levels): number[] {
   const isLone = (frame: Frame, pixel: number): boolean =>
     [-cols, -1, 1, cols].every((offset) => !(frame[pixel + offset] * STUCK_CONTRAST > greatest));
   return placesOf(frames[0], greatest).filter(
     (pixel) => !bad[pixel] && frames.every((frame) => frame[pixel] === greatest && isLone(frame, pixel)),
   );
+}
+
+export function stuckPixels(sample: FrameSample, levels: Levels): number[] {
+  return [...fullPixels(sample, levels), ...offPixels(sample, levels)];
 }
 
 /** Whether the values end abruptly. A shallow counter's pile need not stand higher than the count before it. */

@@ -5,6 +5,7 @@ import { formatCount, plural } from "../../core/text.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../beam/bands.ts";
 import type { DiskSearch } from "../beam/find-disk.ts";
+import type { Gap } from "../beam/gaps.ts";
 import { recordDetector } from "../detector/record.ts";
 import { detectorWarnings, listPlaces } from "../detector/warnings.ts";
 import type { Survey } from "./survey.ts";
@@ -29,6 +30,13 @@ export function isCut({ row, col, radiusPx }: Disk, [rows, cols]: Pair): boolean
 
 export function describeHotPixels(pixels: readonly Pair[]): string {
   return `${plural(pixels.length, "unmasked hot pixel")} at ${listPlaces(pixels)}`;
+}
+
+function gapWarning(gaps: readonly Gap[]): string {
+  const places = gaps.map(({ axis, first, last }) =>
+    first === last ? `${axis.slice(0, -1)} ${first}` : `${axis} ${first} to ${last}`,
+  );
+  return `The detector is dead or dim in ${places.join(", ")}, as in a gap between chips. Those pixels stay in the sums, and are left out of the disk's fit and of any reconstruction.`;
 }
 
 /** What is unsure about a direct beam that was found. */
@@ -71,6 +79,7 @@ export function surveyWarnings(view: View, found: Survey, diskGiven: boolean): s
       "The bright-field disk reaches past the detector's edge, which biases the centre of mass. Widen any --detector-region, or record with the disk centred.",
     );
   }
+  if (search.gaps) warnings.push(gapWarning(search.gaps));
   if (search.hotPixels.length > 0)
     warnings.push(`The images include ${describeHotPixels(search.hotPixels)}. Leave them out with --mask.`);
   if (nonFinite > 0)

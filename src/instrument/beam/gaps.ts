@@ -1,0 +1,102 @@
+// Rows and columns that count nothing or too little, as between a detector's chips. They cut the disk into pieces.
+// Unlike the shadow of a beam stop or the space between disks, a gap's edge is dark along the whole line.
+import type { Pair } from "../../core/geometry.ts";
+import { type Lines, valuesOf } from "./lines.ts";
+
+/** The line outside a gap's edge over the line inside. */
+const LEAST_CONTRAST = 1.5;
+/** Of the detector's side. */
+const WIDEST = 1 / 5;
+/** An edge is judged in pieces so long, each of which is lit if it holds so many counts, and this share of the brightest. */
+const PIECE_PX = 4;
+const LIT_COUNTS = 40;
+const LIT_SHARE = 1e-5;
+/** Of the lit pieces. Another gap may cross the rest. */
+const LEAST_DIM_SHARE = 0.85;
+/** A small disk's rim is straight too, but for fewer pieces. */
+const LEAST_PIECES = 4;
+/** Of the line beyond it. The last line of a disk holds 0.7 of that at most, and a cut through it about as much. */
+const LEAST_FULLNESS = 0.8;
+/** With so many of the pieces lit, the dark field shows the edge. */
+const MOSTLY = 0.75;
+
+export interface Gap {
+  readonly axis: "rows" | "columns";
+  readonly first: number;
+  readonly last: number;
+}
+
+function piecesOf(pattern: Float64Array, lines: Lines, line: number): Float64Array {
+  const pieces = new Float64Array(Math.ceil(lines.length / PIECE_PX));
+  for (const [along, value] of valuesOf(pattern, lines, line).entries()) pieces[Math.floor(along / PIECE_PX)] += value;
+  return pieces;
+}
+
+function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 | -1, countStep: number): boolean {
+  const [inside, outside] = [inner, inner + outward].map((line) => piecesOf(pattern, lines, line));
+  // What is left of a pedestal lies under both.
+  const floor = Math.max(0, Math.min(...inside));
+  const least = floor + Math.max(LIT_COUNTS * countStep, LIT_SHARE * Math.max(...outside));
+  let [lit, dim, run, longest] = [0, 0, 0, 0];
+  for (const [piece, level] of outside.entries()) {
+    const isDim = level > least && level - floor > LEAST_CONTRAST * (inside[piece] - floor);
+    lit += Number(level > least);
+    dim += Number(isDim);
+    run = isDim ? run + 1 : 0;
+    longest = Math.max(longest, run);
+  }
+  const isCut = lines.totals[inner + outward] > LEAST_FULLNESS * lines.totals[inner + 2 * outward];
+  const isWhole = outside.filter((level) => level > least - floor).length > MOSTLY * outside.length;
+  return dim > LEAST_DIM_SHARE * lit && longest >= LEAST_PIECES && (isCut || isWhole);
+}
+
+/** `countStep` is what one count adds to a pixel's mean, or 0 for data that is not counts. */
+export function gapsAmong(pattern: Float64Array, lines: Lines, countStep: number): Gap[] {
+  const { axis, totals } = lines;
+  const isStep = (inner: number, outward: 1 | -1): boolean =>
+    totals[inner + outward] > Math.max(LEAST_CONTRAST * totals[inner], LEAST_PIECES * LIT_COUNTS * countStep);
+  const endsGap = (last: number): boolean => isStep(last, 1) && isEdge(pattern, lines, last, 1, countStep);
+  const gaps: Gap[] = [];
+  for (let first = 1; first < totals.length; first++) {
+    if (!isStep(first, -1)) continue;
+    const end = Math.min(totals.length - 1, first + WIDEST * totals.length);
+    let last = first;
+    while (last < end && !isStep(last, 1)) last++;
+    if (last >= end || !isEdge(pattern, lines, first, -1, countStep)) continue;
+    while (last < end && !endsGap(last)) last++;
+    if (last >= end) continue;
+    // A bin can lie partly in the gap.
+    while (last + 1 < end && endsGap(last + 1)) last++;
+    gaps.push({ axis, first, last });
+    first = last;
+  }
+  return gaps;
+}
+
+/** In raster order. */
+export function pixelsOfGaps(gaps: readonly Gap[], [rows, cols]: Pair): number[] {
+  const pixels = new Set<number>();
+  for (const { axis, first, last } of gaps) {
+    for (let line = first; line <= last; line++) {
+      if (axis === "rows") for (let col = 0; col < cols; col++) pixels.add(line * cols + col);
+      else for (let row = 0; row < rows; row++) pixels.add(row * cols + line);
+    }
+  }
+  return [...pixels].sort((a, b) => a - b);
+}
+
+/** Each gap takes the straight line between the pixels on its two sides. */
+export function bridged(pattern: Float64Array, [rows, cols]: Pair, gaps: readonly Gap[]): Float64Array {
+  if (gaps.length === 0) return pattern;
+  const values = pattern.slice();
+  for (const { axis, first, last } of gaps) {
+    const [length, alongStep, lineStep] = axis === "rows" ? [cols, 1, cols] : [rows, cols, 1];
+    for (let along = 0; along < length; along++) {
+      const at = (line: number): number => line * lineStep + along * alongStep;
+      const [before, after] = [values[at(first - 1)], values[at(last + 1)]];
+      for (let line = first; line <= last; line++)
+        values[at(line)] = before + ((after - before) * (line - first + 1)) / (last - first + 2);
+    }
+  }
+  return values;
+}

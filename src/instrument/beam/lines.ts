@@ -1,0 +1,32 @@
+// A pattern's rows and columns, whose sums show a fault of a whole line.
+import type { Pair } from "../../core/geometry.ts";
+
+export interface Lines {
+  readonly axis: "rows" | "columns";
+  readonly totals: Float64Array;
+  readonly length: number;
+  pixelAt(line: number, along: number): number;
+}
+
+export function valuesOf(pattern: Float64Array, { length, pixelAt }: Lines, line: number): number[] {
+  return Array.from({ length }, (_, along) => pattern[pixelAt(line, along)]);
+}
+
+function sumLines(ofRows: Float64Array, ofCols: Float64Array, pattern: Float64Array): void {
+  for (let row = 0, at = 0; row < ofRows.length; row++) {
+    for (let col = 0; col < ofCols.length; col++, at++) {
+      ofRows[row] += pattern[at];
+      ofCols[col] += pattern[at];
+    }
+  }
+}
+
+export function linesOf(pattern: Float64Array, [rows, cols]: Pair): Lines[] {
+  const ofRows = new Float64Array(rows);
+  const ofCols = new Float64Array(cols);
+  sumLines(ofRows, ofCols, pattern);
+  return [
+    { axis: "rows", totals: ofRows, length: cols, pixelAt: (row, col) => row * cols + col },
+    { axis: "columns", totals: ofCols, length: rows, pixelAt: (col, row) => row * cols + col },
+  ];
+}
