@@ -170,8 +170,8 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
     warnings: [
       ...surveyWarnings(view, found, options.disk !== undefined),
       ...calibrationWarnings(view, options),
-      // Clipping is then the cause of any doubt about the rotation.
-      ...(dpc && isBrightFieldFlat(detector) ? [] : doubts),
+      // Clipping or overflow is then the cause of any doubt about the rotation.
+      ...(dpc && (isBrightFieldFlat(detector) || detector.wrapsAfter) ? [] : doubts),
     ],
     metrics: {
       frames: area(scanShape),

@@ -20,6 +20,8 @@ const LEAST_PILE = 4;
 const STUCK_CONTRAST = 20;
 /** Of all pixels. More are the empty field of a simulation. */
 const MOST_OFF = 1 / 3;
+/** In a glance, the values of a deep counter that wraps come this near to its full scale. */
+const NEARLY_FULL = 0.99;
 const MOST_ARGUMENTS = 2 ** 13;
 /** The depths of counters and converters. */
 const FULL_SCALES = [6, 8, 10, 12, 14, 16, 24, 32].map((bits) => 2 ** bits - 1);
@@ -110,6 +112,11 @@ function fullPixels({ frames, bad, shape: [, cols] }: FrameSample, { greatest }:
 
 export function stuckPixels(sample: FrameSample, levels: Levels): number[] {
   return [...fullPixels(sample, levels), ...offPixels(sample, levels)];
+}
+
+/** The full scale of a counter that the values come up to, if there is one. */
+export function fullScaleReached({ least, greatest, step }: Levels): number | undefined {
+  return least >= 0 && step === 1 ? FULL_SCALES.find((full) => greatest <= full && greatest > NEARLY_FULL * full) : undefined;
 }
 
 /** Whether the values end abruptly. A shallow counter's pile need not stand higher than the count before it. */

@@ -2,11 +2,12 @@
 import { area } from "../../core/geometry.ts";
 import type { View } from "../../dataset/view.ts";
 import type { FrameSample } from "./frame-sample.ts";
-import { isClipped, isThresholded, type Levels } from "./levels.ts";
+import { fullScaleReached, isClipped, isThresholded, type Levels } from "./levels.ts";
 import { type DetectorModel, given, measured, UNCLIPPED } from "./model.ts";
 import { percentile } from "./robust.ts";
+import { wrapsAround } from "./wrapping.ts";
 
-export type Limits = Pick<DetectorModel, "saturation" | "threshold" | "clipped" | "stored">;
+export type Limits = Pick<DetectorModel, "saturation" | "threshold" | "clipped" | "wrapsAfter" | "stored">;
 
 /** For each pixel of the view, the share of the stored values behind it that `holds`. */
 function sharesOf(
@@ -33,7 +34,9 @@ function levelInView(view: View, stored?: number): number {
 /** `zeroed` is, for each pixel, the share of its values that fell under a threshold. */
 export function limitsOf(view: View, sample: FrameSample, levels: Levels): { limits: Limits; zeroed?: Float32Array } {
   const stated = view.given?.saturation;
-  const saturation = stated ?? (isClipped(sample, levels) ? levels.greatest : undefined);
+  const full = fullScaleReached(levels);
+  const wraps = full !== undefined && wrapsAround(sample, full);
+  const saturation = stated ?? (!wraps && isClipped(sample, levels) ? levels.greatest : undefined);
   const threshold = isThresholded(sample, levels) ? levels.faintest : 0;
   const clipped = saturation === undefined ? undefined : sharesOf(view, sample, (value) => value >= saturation);
   const limits = {
@@ -42,6 +45,7 @@ export function limitsOf(view: View, sample: FrameSample, levels: Levels): { lim
       saturation: stated === undefined ? measured(levelInView(view, saturation)) : given(levelInView(view)),
     }),
     ...(clipped?.some((share) => share > 0) && { clipped }),
+    ...(wraps && { wrapsAfter: full }),
     threshold: measured(view.flatField ? 0 : threshold),
     stored: { saturation, threshold },
   };

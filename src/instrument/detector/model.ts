@@ -36,12 +36,14 @@ export interface DetectorModel {
   readonly dark?: Float64Array;
   /** For each pixel, the share of frames in which it is clipped. Absent if none is. */
   readonly clipped?: Float32Array;
+  /** The stored value after which the counter was seen to start again from 0. */
+  readonly wrapsAfter?: number;
   /** The two limits as the file holds them, before any bin or correction. */
   readonly stored?: { readonly saturation?: number; readonly threshold: number };
 }
 
 /** The part of the model that the noise shows. */
-export type Response = Omit<DetectorModel, "saturation" | "threshold" | "clipped" | "stored">;
+export type Response = Omit<DetectorModel, "saturation" | "threshold" | "clipped" | "wrapsAfter" | "stored">;
 
 export const UNCLIPPED = { saturation: unknown(Number.POSITIVE_INFINITY), threshold: measured(0) };
 

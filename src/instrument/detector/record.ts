@@ -27,6 +27,8 @@ export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQu
   readonly electronsPerFrame?: RecordedQuantity;
   /** How many pixels ever clip, and the shares of all values and of the bright field's that do. */
   readonly clipped?: { readonly pixels: number; readonly share: number; readonly brightFieldShare?: number };
+  /** The value after which the counter starts again from 0. Absent unless it was seen to. */
+  readonly wrapsAfter?: number;
   /** The lists end at 1,000. */
   readonly faults?: {
     readonly badFrameCount: number;
@@ -104,7 +106,7 @@ function clippingOf(
 
 /** For `results.detector`. What was given, the saturation and the threshold are in the units of the file's values. */
 export function recordDetector(view: View, detector: DetectorModel, surveyed?: Surveyed): DetectorFindings {
-  const { kind, glow, clipped, stored } = detector;
+  const { kind, glow, clipped, wrapsAfter, stored } = detector;
   const { dark, unitsPerElectron } = view.given ?? {};
   return {
     kind,
@@ -117,6 +119,7 @@ export function recordDetector(view: View, detector: DetectorModel, surveyed?: S
     ...(glow && { glow }),
     darkRemoved: detector.dark !== undefined || dark !== undefined,
     ...(clipped && { clipped: clippingOf(view, clipped, surveyed?.disk) }),
+    ...(wrapsAfter && { wrapsAfter }),
     ...(surveyed && { electronsPerFrame: doseOf(detector, surveyed), faults: faultsOf(view, surveyed.faults) }),
   };
 }

@@ -26,7 +26,7 @@ export const isBrightFieldFlat = ({ clipped }: DetectorFindings): boolean =>
 
 /** Whether the detector has spoiled the contrast inside the bright-field disk. `detectorWarnings` says how. */
 export function spoilsBrightField(detector: DetectorFindings, frames: number): boolean {
-  return isBrightFieldClipped(detector) || (detector.faults?.badFrameCount ?? 0) > MOST_FILLED * frames;
+  return detector.wrapsAfter !== undefined || isBrightFieldClipped(detector) || (detector.faults?.badFrameCount ?? 0) > MOST_FILLED * frames;
 }
 
 function clippingWarning({ clipped, saturation }: DetectorFindings): string[] {
@@ -45,6 +45,10 @@ function clippingWarning({ clipped, saturation }: DetectorFindings): string[] {
   return [
     `The direct beam is clipped: ${percent(brightFieldShare)} of its values are at ${saturation.value}, so ${harm}. ${remedy}`,
   ];
+}
+
+export function wrappingWarning(wrapsAfter: number): string {
+  return `The counter overflows: after ${wrapsAfter} it starts again from 0, so the brightest values read as dark ones, and the bright field, DPC and any phase are wrong. Record with less current, a shorter exposure or a deeper counter.`;
 }
 
 function frameWarnings({ faults }: DetectorFindings): string[] {
@@ -67,5 +71,6 @@ function frameWarnings({ faults }: DetectorFindings): string[] {
 }
 
 export function detectorWarnings(detector: DetectorFindings): string[] {
-  return [...clippingWarning(detector), ...frameWarnings(detector)];
+  const wrapping = detector.wrapsAfter ? [wrappingWarning(detector.wrapsAfter)] : [];
+  return [...wrapping, ...clippingWarning(detector), ...frameWarnings(detector)];
 }

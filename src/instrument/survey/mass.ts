@@ -3,7 +3,7 @@ import { combination, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { View } from "../../dataset/view.ts";
 import { fillPixels } from "../beam/clean-pattern.ts";
 import { type Mended, type Moments, momentsLess } from "../detector/faults.ts";
-import type { DetectorModel } from "../detector/model.ts";
+import type { DetectorModel, Faults } from "../detector/model.ts";
 import { type Window, windowedMoment } from "../dpc/window.ts";
 
 /** A hot pixel adds the same to every frame, and so dilutes the centre of mass. */
@@ -14,19 +14,28 @@ function excessOf(view: View, signal: Float64Array, hot: readonly number[]): Flo
   return combination(1, signal, -1, fillPixels(signal, view.detectorShape, marked));
 }
 
-/** Without the hot pixels, and inside the window if there is one. `sums` are the pass's, by the window's levers. */
+/** A pixel that reads 0 lacks the dark level that was taken off it, which dilutes the centre of mass the other way. */
+function deficitOf(signal: Float64Array, dead: readonly number[]): Float64Array | undefined {
+  const lacking = dead.filter((pixel) => signal[pixel] < 0);
+  if (lacking.length === 0) return undefined;
+  const deficit = new Float64Array(signal.length);
+  for (const pixel of lacking) deficit[pixel] = signal[pixel];
+  return deficit;
+}
+
+/** Without the hot and dead pixels, and inside the window if there is one. `sums` are the pass's, by the window's levers. */
 export function momentsForMass(
   view: View,
   { dark }: DetectorModel,
   { moments, signalPattern, faults }: Mended,
-  hotPixels: readonly number[],
+  { hotPixels, deadPixels }: Pick<Faults, "hotPixels" | "deadPixels">,
   window: Window | undefined,
   sums: readonly TypedArray[],
 ): Moments {
-  const hot = excessOf(view, signalPattern, hotPixels);
-  const cooled = hot ? momentsLess(moments, hot, view.detectorShape) : moments;
+  const faulty = [excessOf(view, signalPattern, hotPixels), deficitOf(signalPattern, deadPixels)].filter((pattern) => pattern !== undefined);
+  const cooled = faulty.reduce((left, pattern) => momentsLess(left, pattern, view.detectorShape), moments);
   if (!window) return cooled;
-  const fixed = [dark, hot].filter((pattern) => pattern !== undefined);
+  const fixed = dark ? [dark, ...faulty] : faulty;
   const [row, col] = window.levers.map((lever, axis) =>
     windowedMoment(toFloat64(sums[axis]), lever, fixed, faults.spikes),
   );
