@@ -13,8 +13,8 @@ const LIT_COUNTS = 40;
 const LIT_SHARE = 1e-5;
 /** Of the lit pieces. Another gap may cross the rest. */
 const LEAST_DIM_SHARE = 0.85;
-/** A small disk's rim is straight too, but for fewer pieces. */
-const LEAST_PIECES = 4;
+/** A small disk's rim is straight too, but not for this long. */
+const LEAST_LENGTH_PX = 12;
 /** Of the line beyond it. The last line of a disk holds 0.7 of that at most, and a cut through it about as much. */
 const LEAST_FULLNESS = 0.8;
 /** With so many of the pieces lit, the dark field shows the edge. */
@@ -26,35 +26,36 @@ export interface Gap {
   readonly last: number;
 }
 
-function piecesOf(pattern: Float64Array, lines: Lines, line: number): Float64Array {
-  const pieces = new Float64Array(Math.ceil(lines.length / PIECE_PX));
-  for (const [along, value] of valuesOf(pattern, lines, line).entries()) pieces[Math.floor(along / PIECE_PX)] += value;
+function piecesOf(line: readonly number[]): Float64Array {
+  const pieces = new Float64Array(Math.ceil(line.length / PIECE_PX));
+  for (const [along, value] of line.entries()) pieces[Math.floor(along / PIECE_PX)] += value;
   return pieces;
 }
 
 function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 | -1, countStep: number): boolean {
-  const [inside, outside] = [inner, inner + outward].map((line) => piecesOf(pattern, lines, line));
+  const [innerLine, outerLine] = [inner, inner + outward].map((line) => valuesOf(pattern, lines, line));
+  const [inside, outside] = [innerLine, outerLine].map(piecesOf);
   // What is left of a pedestal lies under both.
   const floor = Math.max(0, Math.min(...inside));
-  const least = floor + Math.max(LIT_COUNTS * countStep, LIT_SHARE * Math.max(...outside));
-  let [lit, dim, run, longest] = [0, 0, 0, 0];
-  for (const [piece, level] of outside.entries()) {
-    const isDim = level > least && level - floor > LEAST_CONTRAST * (inside[piece] - floor);
-    lit += Number(level > least);
-    dim += Number(isDim);
-    run = isDim ? run + 1 : 0;
-    longest = Math.max(longest, run);
+  const least = Math.max(LIT_COUNTS * countStep, LIT_SHARE * Math.max(...outside));
+  const isDim = (own: number, other: number, under: number): boolean => other - under > LEAST_CONTRAST * Math.max(0, own - under);
+  const lit = [...outside.keys()].filter((piece) => outside[piece] > floor + least);
+  const dim = lit.filter((piece) => isDim(inside[piece], outside[piece], floor));
+  let run = 0;
+  for (let along = 0; along < lines.length && run < LEAST_LENGTH_PX; along++) {
+    const isLit = PIECE_PX * outerLine[along] > floor + least / 2;
+    run = isLit && isDim(innerLine[along], outerLine[along], floor / PIECE_PX) ? run + 1 : 0;
   }
   const isCut = lines.totals[inner + outward] > LEAST_FULLNESS * lines.totals[inner + 2 * outward];
-  const isWhole = outside.filter((level) => level > least - floor).length > MOSTLY * outside.length;
-  return dim > LEAST_DIM_SHARE * lit && longest >= LEAST_PIECES && (isCut || isWhole);
+  const isWhole = outside.filter((level) => level > least).length > MOSTLY * outside.length;
+  return dim.length > LEAST_DIM_SHARE * lit.length && run === LEAST_LENGTH_PX && (isCut || isWhole);
 }
 
 /** `countStep` is what one count adds to a pixel's mean, or 0 for data that is not counts. */
 export function gapsAmong(pattern: Float64Array, lines: Lines, countStep: number): Gap[] {
   const { axis, totals } = lines;
   const isStep = (inner: number, outward: 1 | -1): boolean =>
-    totals[inner + outward] > Math.max(LEAST_CONTRAST * totals[inner], LEAST_PIECES * LIT_COUNTS * countStep);
+    totals[inner + outward] > Math.max(LEAST_CONTRAST * totals[inner], (LEAST_LENGTH_PX / PIECE_PX) * LIT_COUNTS * countStep);
   const endsGap = (last: number): boolean => isStep(last, 1) && isEdge(pattern, lines, last, 1, countStep);
   const gaps: Gap[] = [];
   for (let first = 1; first < totals.length; first++) {
