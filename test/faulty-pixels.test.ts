@@ -26,6 +26,12 @@ describe("a gap between chips", () => {
     ["beside the disk", electrons, { cols: [38, 41] }, "columns 38 to 41"],
     ["over its rim", electrons, { rows: [30, 34] }, "rows 30 to 34"],
     ["under a pedestal", direct, { rows: [26, 28], cols: [19, 21] }, "rows 26 to 28, columns 19 to 21"],
+    [
+      "that reads the pedestal",
+      () => recorded(cut(electrons(), { cols: [20, 22] }), { ...DETECTORS.direct, blur: 0 }),
+      {},
+      "columns 20 to 22",
+    ],
     ["that is only dim", () => counted(cut(intensities(4000), { rows: [22, 25] }, 0.4)), {}, "rows 22 to 25"],
   ])("%s is named, and leaves the disk as it is", async (_, values, gap, place) => {
     const result = await screen(scanOf(cut(values(), gap)));
@@ -47,7 +53,13 @@ describe("a gap between chips", () => {
       const pattern = Float64Array.from({ length: 128 * 128 }, (_, at) => valueAt((at >> 7) - 64, (at % 128) - 64));
       return findDisk(pattern, [128, 128], new Uint8Array(pattern.length), 0).gaps;
     };
-    for (const [radius, pitch] of [[1.5, 8], [2.9, 8], [6, 14], [12, 26], [18, 40]]) {
+    for (const [radius, pitch] of [
+      [1.5, 8],
+      [2.9, 8],
+      [6, 14],
+      [12, 26],
+      [18, 40],
+    ]) {
       const apart = (place) => place - pitch * Math.round(place / pitch);
       expect(gapsIn((row, col) => background + Number(Math.hypot(apart(row), apart(col)) < radius))).toBeUndefined();
     }
@@ -61,8 +73,13 @@ test("pixels that read 0 under a pedestal change nothing else that is measured, 
   frameOf(lost, 9, 9).fill(0);
   const off = [2, 5 * SIDE + 5];
   const values = lost.map((value, at) => (off.includes(at % (SIDE * SIDE)) ? 0 : value));
-  const [sound, found] = [await screen(scanOf(direct())), await screen(scanOf(values))].map(({ results }) => results.detector);
-  expect(found.faults.deadPixels).toEqual([[0, 2], [5, 5]]);
+  const [sound, found] = [await screen(scanOf(direct())), await screen(scanOf(values))].map(
+    ({ results }) => results.detector,
+  );
+  expect(found.faults.deadPixels).toEqual([
+    [0, 2],
+    [5, 5],
+  ]);
   for (const name of ["unitsPerElectron", "blurPx", "pedestal"])
     expect(found[name].value / sound[name].value).toBeWithin(0.9, 1.1);
 });

@@ -100,7 +100,13 @@ function without(values: Float64Array, shape: Pair, pixels: readonly number[]): 
   return fillPixels(values, shape, marked);
 }
 
-function searchPastSeams(sound: Float64Array, shape: Pair, seams: number[], countStep: number, isThorough: boolean): DiskSearch {
+function searchPastSeams(
+  sound: Float64Array,
+  shape: Pair,
+  seams: number[],
+  countStep: number,
+  isThorough: boolean,
+): DiskSearch {
   const values = without(sound, shape, seams);
   const beamWithout = (pixels: readonly number[]): Found | undefined =>
     findFaintBeam(without(values, shape, pixels), shape, countStep, isThorough);

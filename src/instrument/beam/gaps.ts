@@ -2,9 +2,12 @@
 // Unlike the shadow of a beam stop or the space between disks, a gap's edge is dark along the whole line.
 import type { Pair } from "../../core/geometry.ts";
 import { type Lines, valuesOf } from "./lines.ts";
+import { quantile } from "./pattern.ts";
 
 /** The line outside a gap's edge over the line inside. */
 const LEAST_CONTRAST = 1.5;
+/** Of the lower quartile of the steps between lines: six standard deviations of the stripes in a dark level. */
+const LEAST_STEP = 20;
 /** Of the detector's side. */
 const WIDEST = 1 / 5;
 /** An edge is judged in pieces so long, each of which is lit if it holds so many counts, and this share of the brightest. */
@@ -38,7 +41,8 @@ function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 |
   // What is left of a pedestal lies under both.
   const floor = Math.max(0, Math.min(...inside));
   const least = Math.max(LIT_COUNTS * countStep, LIT_SHARE * Math.max(...outside));
-  const isDim = (own: number, other: number, under: number): boolean => other - under > LEAST_CONTRAST * Math.max(0, own - under);
+  const isDim = (own: number, other: number, under: number): boolean =>
+    other - under > LEAST_CONTRAST * Math.max(0, own - under);
   const lit = [...outside.keys()].filter((piece) => outside[piece] > floor + least);
   const dim = lit.filter((piece) => isDim(inside[piece], outside[piece], floor));
   let run = 0;
@@ -46,6 +50,8 @@ function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 |
     const isLit = PIECE_PX * outerLine[along] > floor + least / 2;
     run = isLit && isDim(innerLine[along], outerLine[along], floor / PIECE_PX) ? run + 1 : 0;
   }
+  const steps = lines.totals.subarray(1).map((total, line) => Math.abs(total - lines.totals[line]));
+  if (lines.totals[inner + outward] - lines.totals[inner] < LEAST_STEP * quantile(steps, 0.25)) return false;
   const isCut = lines.totals[inner + outward] > LEAST_FULLNESS * lines.totals[inner + 2 * outward];
   const isWhole = outside.filter((level) => level > least).length > MOSTLY * outside.length;
   return dim.length > LEAST_DIM_SHARE * lit.length && run === LEAST_LENGTH_PX && (isCut || isWhole);
@@ -55,7 +61,8 @@ function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 |
 export function gapsAmong(pattern: Float64Array, lines: Lines, countStep: number): Gap[] {
   const { axis, totals } = lines;
   const isStep = (inner: number, outward: 1 | -1): boolean =>
-    totals[inner + outward] > Math.max(LEAST_CONTRAST * totals[inner], (LEAST_LENGTH_PX / PIECE_PX) * LIT_COUNTS * countStep);
+    totals[inner + outward] >
+    Math.max(LEAST_CONTRAST * totals[inner], (LEAST_LENGTH_PX / PIECE_PX) * LIT_COUNTS * countStep);
   const endsGap = (last: number): boolean => isStep(last, 1) && isEdge(pattern, lines, last, 1, countStep);
   const gaps: Gap[] = [];
   for (let first = 1; first < totals.length; first++) {

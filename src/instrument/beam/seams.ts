@@ -11,7 +11,9 @@ const LEAST_LENGTH_PX = 8;
 const LIT_SHARE = 0.2;
 
 function standsOut(pattern: Float64Array, lines: Lines, first: number, last: number): boolean {
-  const [before, firstLine, lastLine, after] = [first - 1, first, last, last + 1].map((line) => valuesOf(pattern, lines, line));
+  const [before, firstLine, lastLine, after] = [first - 1, first, last, last + 1].map((line) =>
+    valuesOf(pattern, lines, line),
+  );
   const lit = LIT_SHARE * Math.max(...before, ...after);
   let run = 0;
   for (let along = 0; along < lines.length && run < LEAST_LENGTH_PX; along++) {

@@ -150,7 +150,7 @@ export async function findBrightField(
   const missed = await stages.run("sample", ({ signal }) => missedShare(view, backend, detector, pixels, { signal }));
   const harm = harmOf(detector, pixels, means, missed);
   // Screening's own warning of clipping speaks of sums, which take a clipped value as it is.
-  const unclipped = { ...found, detector: { ...detector, clipped: undefined } };
+  const unclipped = { ...found, detector: { ...detector, clipped: undefined, wrapsAfter: undefined } };
   const warnings = [
     ...surveyWarnings(view, unclipped, options.disk !== undefined),
     ...harm.warnings,

@@ -2,7 +2,7 @@
 import { mean } from "../../core/maths.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { DetectorModel } from "../detector/model.ts";
-import { percent } from "../detector/warnings.ts";
+import { percent, wrappingWarning } from "../detector/warnings.ts";
 import type { BrightField } from "./field.ts";
 import { clippedShare } from "./restoration.ts";
 
@@ -29,7 +29,8 @@ export function harmOf(
   means: Float64Array,
   missed: number,
 ): DetectorHarm {
-  const { readNoise, noiseUnits } = detector;
+  const { readNoise, noiseUnits, wrapsAfter } = detector;
+  if (wrapsAfter) return { spoils: true, warnings: [wrappingWarning(wrapsAfter)] };
   const clipped = clippedShare(detector, pixels);
   const clips = `The detector clips ${percent(clipped)} of the bright field's values`;
   if (clipped > MOST_CLIPPED)

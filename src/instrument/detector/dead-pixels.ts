@@ -28,7 +28,10 @@ export function findDeadPixels(
   for (let pixel = next(0); pixel >= 0 && pixel < signal.length; pixel = next(pixel + 1)) {
     const own = signal[pixel];
     // A pixel may read 0 even where the others have a pedestal.
-    const isOff = dark !== undefined && Math.abs(own + dark[pixel]) < DARK_ROUGHNESS * Math.abs(dark[pixel]) && pedestal.value > least;
+    const isOff =
+      dark !== undefined &&
+      Math.abs(own + dark[pixel]) < DARK_ROUGHNESS * Math.abs(dark[pixel]) &&
+      pedestal.value > least;
     if (!isOff && !(own < MOST_RESPONSE * signal[pixel + 1])) continue;
     const dimmest = Math.min(signal[pixel - 1], signal[pixel + 1], signal[pixel - cols], signal[pixel + cols]);
     if (!bad[pixel] && (isOff || (dimmest > least && own < MOST_RESPONSE * dimmest))) dead.push(pixel);

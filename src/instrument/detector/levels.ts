@@ -116,7 +116,9 @@ export function stuckPixels(sample: FrameSample, levels: Levels): number[] {
 
 /** The full scale of a counter that the values come up to, if there is one. */
 export function fullScaleReached({ least, greatest, step }: Levels): number | undefined {
-  return least >= 0 && step === 1 ? FULL_SCALES.find((full) => greatest <= full && greatest > NEARLY_FULL * full) : undefined;
+  return least >= 0 && step === 1
+    ? FULL_SCALES.find((full) => greatest <= full && greatest > NEARLY_FULL * full)
+    : undefined;
 }
 
 /** Whether the values end abruptly. A shallow counter's pile need not stand higher than the count before it. */

@@ -6,8 +6,7 @@ import { area } from "../../core/geometry.ts";
 import { View } from "../../dataset/view.ts";
 import { countsElectrons } from "./counting.ts";
 import { type FrameSample, MOST_VALUES, sampleFrames } from "./frame-sample.ts";
-import { findGaps } from "./gaps.ts";
-import { isClipped, type Levels, levelsOf, stuckPixels } from "./levels.ts";
+import { fullScaleReached, isClipped, type Levels, levelsOf, stuckPixels } from "./levels.ts";
 import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED } from "./model.ts";
 
 const GLANCE_VALUES = 2 ** 16;
@@ -18,17 +17,11 @@ const ENOUGH_FRAMES = 128;
 
 type Sampled = FrameSample & { readonly levels: Levels };
 
-/** With its stuck pixels masked, and past a glance its gaps too. */
+/** With its stuck pixels masked. */
 async function sampleOf(view: View, backend: Backend, values: number, control: Control): Promise<Sampled> {
   const sample = await sampleFrames(view, backend, values, control);
   const levels = levelsOf(sample);
   const stuck = sample.frames.length > 1 ? stuckPixels(sample, levels) : [];
-  if (values > GLANCE_VALUES) {
-    const pattern = new Float64Array(sample.bad.length);
-    for (const frame of sample.frames)
-      for (let pixel = 0; pixel < frame.length; pixel++) pattern[pixel] += frame[pixel];
-    for (const pixel of findGaps(pattern, sample.shape, sample.bad)) stuck.push(pixel);
-  }
   for (const pixel of stuck) sample.bad[pixel] = 1;
   return { ...sample, levels: stuck.length > 0 ? levelsOf(sample) : levels };
 }
@@ -57,7 +50,8 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
   const counter = ({ levels }: Sampled): Response => counterOf(levels.step / (view.given?.unitsPerElectron ?? 1));
   const glance = await sampleOf(stored, backend, GLANCE_VALUES, control);
   const counts = countsElectrons(glance, glance.levels, (2 * GLANCE_PAIRS) / glance.frames.length);
-  if (counts && view.given?.saturation === undefined && !isClipped(glance, glance.levels))
+  const mayWrap = fullScaleReached(glance.levels) !== undefined;
+  if (counts && view.given?.saturation === undefined && !isClipped(glance, glance.levels) && !mayWrap)
     return { ...counter(glance), ...UNCLIPPED };
 
   const [{ limitsOf }, { soundSample }, { measureResponse }] = await Promise.all([

@@ -26,7 +26,11 @@ export const isBrightFieldFlat = ({ clipped }: DetectorFindings): boolean =>
 
 /** Whether the detector has spoiled the contrast inside the bright-field disk. `detectorWarnings` says how. */
 export function spoilsBrightField(detector: DetectorFindings, frames: number): boolean {
-  return detector.wrapsAfter !== undefined || isBrightFieldClipped(detector) || (detector.faults?.badFrameCount ?? 0) > MOST_FILLED * frames;
+  return (
+    detector.wrapsAfter !== undefined ||
+    isBrightFieldClipped(detector) ||
+    (detector.faults?.badFrameCount ?? 0) > MOST_FILLED * frames
+  );
 }
 
 function clippingWarning({ clipped, saturation }: DetectorFindings): string[] {

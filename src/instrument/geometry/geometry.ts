@@ -88,7 +88,12 @@ function sightingsOf(
     );
     if (hidden || byRings.length === cells.length) return byRings;
   }
-  const rim = { disk, distortion: roundingMatrix(ellipse, -1), shape, bad: search.gaps ? unusablePixels(search, bad, shape) : bad };
+  const rim = {
+    disk,
+    distortion: roundingMatrix(ellipse, -1),
+    shape,
+    bad: search.gaps ? unusablePixels(search, bad, shape) : bad,
+  };
   return hidden && !isGiven ? [] : sighted((pattern) => followRim(pattern, rim));
 }
 

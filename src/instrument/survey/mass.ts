@@ -32,7 +32,9 @@ export function momentsForMass(
   window: Window | undefined,
   sums: readonly TypedArray[],
 ): Moments {
-  const faulty = [excessOf(view, signalPattern, hotPixels), deficitOf(signalPattern, deadPixels)].filter((pattern) => pattern !== undefined);
+  const faulty = [excessOf(view, signalPattern, hotPixels), deficitOf(signalPattern, deadPixels)].filter(
+    (pattern) => pattern !== undefined,
+  );
   const cooled = faulty.reduce((left, pattern) => momentsLess(left, pattern, view.detectorShape), moments);
   if (!window) return cooled;
   const fixed = dark ? [dark, ...faulty] : faulty;

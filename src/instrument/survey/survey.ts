@@ -24,9 +24,9 @@ import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
 
 import { type DiskSearch, findDisk } from "../beam/find-disk.ts";
+import { pixelsOfGaps } from "../beam/gaps.ts";
 import { findDeadPixels } from "../detector/dead-pixels.ts";
 import { mend } from "../detector/faults.ts";
-import { findGaps } from "../detector/gaps.ts";
 import { measureDetector } from "../detector/measure.ts";
 import { type DetectorModel, type Faults, faintestMean, lessDark } from "../detector/model.ts";
 import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
@@ -158,8 +158,6 @@ export async function survey(
     );
 
   const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }));
-  const gaps = findGaps(mean, view.detectorShape, bad);
-  for (const pixel of gaps) bad[pixel] = 1;
   const sampled = lessDark(mean, detector);
   const seen = given ?? (await stages.run("sample", () => searchIn(sampled, countFrames(cells)).disk));
   const first = seen ?? standIn(view);
@@ -188,18 +186,23 @@ export async function survey(
   const { signalPattern } = mended;
   const search = await stages.run("disk", () => searchIn(signalPattern, positions));
   const hotPixels = search.hotPixels.map(([row, col]) => row * view.detectorShape[1] + col);
-  // The sample may have missed the few electrons of a dim line.
-  const deadPixels = gaps
-    .filter((pixel) => meanPattern[pixel] === 0)
-    .concat(findDeadPixels(signalPattern, view.detectorShape[1], bad, positions, detector))
-    .sort((a, b) => a - b);
+  const inGaps = pixelsOfGaps(search.gaps ?? [], view.detectorShape).filter((pixel) => !bad[pixel]);
+  const lone = findDeadPixels(signalPattern, view.detectorShape[1], bad, positions, detector);
+  const deadPixels = [...new Set([...inGaps, ...lone])].sort((a, b) => a - b);
   const disk = given ?? search.disk ?? standIn(view);
   const masks = masksOf(view, disk);
   const corrected = await stages.run("disk", () => correctSums(backend, stream, reduced, kept, firstMasks, masks));
   const { sums } = corrected
     ? reduced
     : await stages.run("read again", (control) => reduceScan(view, backend, { masks }, control));
-  const forMass = momentsForMass(view, detector, mended, hotPixels, window, reduced.sums.slice(CIRCLES.length));
+  const forMass = momentsForMass(
+    view,
+    detector,
+    mended,
+    { hotPixels, deadPixels },
+    window,
+    reduced.sums.slice(CIRCLES.length),
+  );
   return {
     meanPattern,
     signalPattern,
