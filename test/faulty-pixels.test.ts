@@ -21,6 +21,12 @@ describe("a gap between chips", () => {
   test.each([
     ["off the disk's centre", electrons, { rows: [26, 28], cols: [19, 21] }, "rows 26 to 28, columns 19 to 21"],
     ["through its centre", electrons, { rows: [22, 24], cols: [23, 25] }, "rows 22 to 24, columns 23 to 25"],
+    [
+      "at a low dose",
+      () => counted(intensities(100)),
+      { rows: [22, 24], cols: [23, 25] },
+      "rows 22 to 24, columns 23 to 25",
+    ],
     ["one pixel wide", electrons, { cols: [27, 27] }, "column 27"],
     ["wide", electrons, { rows: [20, 26] }, "rows 20 to 26"],
     ["beside the disk", electrons, { cols: [38, 41] }, "columns 38 to 41"],

@@ -35,6 +35,14 @@ function piecesOf(line: readonly number[]): Float64Array {
   return pieces;
 }
 
+/** Of the two longest runs together, for another gap may cut one in two. */
+function lengthOf(holds: readonly boolean[]): number {
+  const runs = [0, 0];
+  for (const each of holds) runs.push(each ? (runs.pop() as number) + 1 : 0);
+  const [longest, next] = runs.sort((a, b) => b - a);
+  return longest + next;
+}
+
 function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 | -1, countStep: number): boolean {
   const [innerLine, outerLine] = [inner, inner + outward].map((line) => valuesOf(pattern, lines, line));
   const [inside, outside] = [innerLine, outerLine].map(piecesOf);
@@ -45,16 +53,12 @@ function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 |
     other - under > LEAST_CONTRAST * Math.max(0, own - under);
   const lit = [...outside.keys()].filter((piece) => outside[piece] > floor + least);
   const dim = lit.filter((piece) => isDim(inside[piece], outside[piece], floor));
-  let run = 0;
-  for (let along = 0; along < lines.length && run < LEAST_LENGTH_PX; along++) {
-    const isLit = PIECE_PX * outerLine[along] > floor + least / 2;
-    run = isLit && isDim(innerLine[along], outerLine[along], floor / PIECE_PX) ? run + 1 : 0;
-  }
+  const length = lengthOf(outerLine.map((level, along) => isDim(innerLine[along], level, floor / PIECE_PX)));
   const steps = lines.totals.subarray(1).map((total, line) => Math.abs(total - lines.totals[line]));
   if (lines.totals[inner + outward] - lines.totals[inner] < LEAST_STEP * quantile(steps, 0.25)) return false;
   const isCut = lines.totals[inner + outward] > LEAST_FULLNESS * lines.totals[inner + 2 * outward];
   const isWhole = outside.filter((level) => level > least).length > MOSTLY * outside.length;
-  return dim.length > LEAST_DIM_SHARE * lit.length && run === LEAST_LENGTH_PX && (isCut || isWhole);
+  return dim.length > LEAST_DIM_SHARE * lit.length && length >= LEAST_LENGTH_PX && (isCut || isWhole);
 }
 
 /** `countStep` is what one count adds to a pixel's mean, or 0 for data that is not counts. */
