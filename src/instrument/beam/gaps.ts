@@ -20,7 +20,7 @@ const LEAST_DIM_SHARE = 0.85;
 const LEAST_LENGTH_PX = 12;
 /** Of the line beyond it. The last line of a disk holds 0.7 of that at most, and a cut through it about as much. */
 const LEAST_FULLNESS = 0.8;
-/** With so many of the pieces lit, the dark field shows the edge. */
+/** With so much of the line lit beside it, the dark field shows the edge. */
 const MOSTLY = 0.75;
 
 export interface Gap {
@@ -53,12 +53,13 @@ function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 |
     other - under > LEAST_CONTRAST * Math.max(0, own - under);
   const lit = [...outside.keys()].filter((piece) => outside[piece] > floor + least);
   const dim = lit.filter((piece) => isDim(inside[piece], outside[piece], floor));
-  const length = lengthOf(outerLine.map((level, along) => isDim(innerLine[along], level, floor / PIECE_PX)));
-  const steps = lines.totals.subarray(1).map((total, line) => Math.abs(total - lines.totals[line]));
-  if (lines.totals[inner + outward] - lines.totals[inner] < LEAST_STEP * quantile(steps, 0.25)) return false;
-  const isCut = lines.totals[inner + outward] > LEAST_FULLNESS * lines.totals[inner + 2 * outward];
-  const isWhole = outside.filter((level) => level > least).length > MOSTLY * outside.length;
-  return dim.length > LEAST_DIM_SHARE * lit.length && length >= LEAST_LENGTH_PX && (isCut || isWhole);
+  const dimPixels = outerLine.map((level, along) => isDim(innerLine[along], level, floor / PIECE_PX));
+  const { totals } = lines;
+  const [step, stepBeyond] = [1, 2].map((apart) => totals[inner + apart * outward] - totals[inner]);
+  const steps = totals.subarray(1).map((total, line) => Math.abs(total - totals[line]));
+  const isCut = step > LEAST_FULLNESS * stepBeyond && lengthOf(dimPixels) >= LEAST_LENGTH_PX;
+  const isWhole = dimPixels.filter(Boolean).length > MOSTLY * lines.length && lit.length > MOSTLY * outside.length;
+  return (isCut || isWhole) && dim.length > LEAST_DIM_SHARE * lit.length && step >= LEAST_STEP * quantile(steps, 0.25);
 }
 
 /** `countStep` is what one count adds to a pixel's mean, or 0 for data that is not counts. */
