@@ -65,3 +65,14 @@ test.each([
   const { results, metrics } = await disks(wrap({ dtype: "uint32", shape: [1, 1, SIDE, SIDE], data }));
   expect([metrics.disks, results.confidence]).toEqual([11, confidence]);
 });
+
+test("the ends that a stop leaves of a glass's halos are not taken for Bragg disks", async () => {
+  const halo = (place, radiusPx, widthPx) => Math.exp(-0.5 * ((apart(place, BEAM) - radiusPx) / widthPx) ** 2);
+  const isStopped = ([row, col]) => Math.abs(row - BEAM[0] - 0.3 * (col - BEAM[1])) < 7;
+  const pattern = pictureOf((place) =>
+    isStopped(place) ? 0 : 0.05 + 30 * halo(place, 26, 3) + 15 * halo(place, 48, 3),
+  );
+  const data = Uint16Array.from(counted(blurred(pattern, SIDE, 0.7), 1));
+  const { results, warnings, metrics } = await disks(wrap({ dtype: "uint16", shape: [1, 1, SIDE, SIDE], data }));
+  expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("no Bragg disks")]);
+});

@@ -56,7 +56,7 @@ export function judge(
     );
   else if (isSpeckle)
     doubts.push(
-      "The patterns seem to have no Bragg disks: what was found is faint against its background, and not in Friedel pairs, like the speckle of a glass.",
+      "The patterns seem to have no Bragg disks: what was found is like the lumps on the rings of a glass or a powder. stemkit radial measures such rings.",
     );
   else if (each < 0.5) notes.push("Most patterns have no Bragg disks.");
   return { evidence: { typicalErrorPx: median(errors), beamShare, crystalShare }, doubts, notes };

@@ -34,7 +34,10 @@ export function disksFacts(result: WithDisks): Fact[] {
   const each = formatNumber(count / area(result.source.scanShape));
   return [
     ...shapeFacts(result),
-    diskFact(disk, beamHidden ? "hidden, so from the other disks" : "found"),
+    {
+      ...diskFact(disk, beamHidden ? "hidden, so from the other disks" : "found"),
+      ...(result.results.edge === "soft" && { label: "Spot radius" }),
+    },
     { label: "Disks", value: formatCount(count), note: `${each} in a pattern` },
     ...distortionFacts({ descan, ellipse: ellipseUsed(result) }),
     ...(maskedPixels > 0

@@ -1,7 +1,7 @@
-// Tells the lumps on a glass's halo from Bragg disks. They are real, and stand far above the noise of a long exposure.
+// Tells the lumps on a glass's halo or a powder's ring from Bragg disks. They can stand far above the noise.
 import type { Pair } from "../../core/geometry.ts";
-import { median } from "../../core/maths.ts";
-import { quantile, valueAt, valuesAround } from "../../instrument/beam/pattern.ts";
+import { mean, median } from "../../core/maths.ts";
+import { type Pattern, quantile, valueAt, valuesAround } from "../../instrument/beam/pattern.ts";
 import { type Origins, peakNear } from "./origins.ts";
 import type { Peaks } from "./peaks.ts";
 
@@ -9,9 +9,30 @@ import type { Peaks } from "./peaks.ts";
 const LEAST_FALL = { share: 0.5, radii: 2, bestShare: 0.1 };
 /** One that is fainter than that, as in thick ice, still has this share of its disks in Friedel pairs. */
 const LEAST_PAIRED = 0.3;
+/** At so many radii along its ring, a disk has fallen about as far as across it. Most of a ring's lumps fall by under this share of that. */
+const ON_RING = { radii: 2.5, share: 0.7, lumpShare: 0.7 };
+const MOST_JUDGED = 24;
 const PAIRED_PX = 1.5;
 /** Only dead pixels are darker than this share of a pattern, so it stands for no signal. */
 const DARKEST_SHARE = 0.002;
+
+/** How far a place falls along its ring about the beam, as a share of how far it falls across it. */
+function fallAlongRing(pattern: Pattern, beam: Pair, [row, col]: Pair, radiusPx: number): number {
+  const awayPx = Math.hypot(row - beam[0], col - beam[1]);
+  const angle = Math.atan2(col - beam[1], row - beam[0]);
+  const levelAt = (outPx: number, aroundPx: number): number => {
+    const turned = angle + aroundPx / awayPx;
+    const [down, across] = [Math.cos(turned), Math.sin(turned)].map((part) => part * (awayPx + outPx));
+    const place = { row: beam[0] + down, col: beam[1] + across, radiusPx, u: 0, v: 0 };
+    return mean(valuesAround(pattern, place, radiusPx / 2));
+  };
+  const stepPx = ON_RING.radii * radiusPx;
+  const level = levelAt(0, 0);
+  // Where a stop cuts a ring, its end falls on that side alone.
+  const along = level - Math.max(levelAt(0, -stepPx), levelAt(0, stepPx));
+  const across = level - (levelAt(-stepPx, 0) + levelAt(stepPx, 0)) / 2;
+  return along / Math.abs(across);
+}
 
 /** Judges by the pattern with the most disks. */
 export async function isSpeckle(
@@ -33,8 +54,14 @@ export async function isSpeckle(
   const paired = places.filter(
     ([row, col]) => peakNear(peaks, richest, [2 * beamRow - row, 2 * beamCol - col], PAIRED_PX) >= 0,
   );
-  if (paired.length >= LEAST_PAIRED * places.length) return false;
+  if (places.length === 0) return false;
   const pattern = { values: await patternAt(richest), shape, noiseAt: () => 0 };
+  const alongRings = places
+    .filter((_, i) => i % Math.ceil(places.length / MOST_JUDGED) === 0)
+    .map((place) => fallAlongRing(pattern, [beamRow, beamCol], place, radiusPx))
+    .filter(Number.isFinite);
+  if (alongRings.length > 0 && quantile(alongRings, ON_RING.lumpShare) < ON_RING.share) return true;
+  if (paired.length >= LEAST_PAIRED * places.length) return false;
   const darkest = quantile(pattern.values, DARKEST_SHARE);
   const falls = places.map(([row, col]) => {
     const level = valueAt(pattern.values, shape, row, col);
