@@ -73,6 +73,6 @@ test("the ends that a stop leaves of a glass's halos are not taken for Bragg dis
     isStopped(place) ? 0 : 0.05 + 30 * halo(place, 26, 3) + 15 * halo(place, 48, 3),
   );
   const data = Uint16Array.from(counted(blurred(pattern, SIDE, 0.7), 1));
-  const { results, warnings, metrics } = await disks(wrap({ dtype: "uint16", shape: [1, 1, SIDE, SIDE], data }));
+  const { results, warnings } = await disks(wrap({ dtype: "uint16", shape: [1, 1, SIDE, SIDE], data }));
   expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("no Bragg disks")]);
 });
