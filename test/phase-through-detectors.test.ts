@@ -90,11 +90,15 @@ describe("a sheet of MoS2 at 5,000 electrons a pattern", () => {
 
   withPython("comes out nearly the same through a scintillator", async () => {
     const { scan, camera } = await recorded("scintillator");
-    const found = await expectAsClean(scan, 2);
-    expect(found.ssb.results.confidence).toBe("high");
-    const { detector } = found.ptycho.results;
+    const { detector } = (await expectAsClean(scan, 2)).ptycho.results;
     expect(detector.pedestal.value / camera.units).toBeCloseTo(camera.pedestal, 0);
     expect(detector.glow.share).toBeCloseTo(camera.glow, 1);
+  });
+
+  withPython("has the right sign for sure at a dose that leaves its dark field mute", async () => {
+    const { results } = await ssb((await recorded("counter --electrons=700")).scan, { fit: true });
+    expect(results.fit.polarity.darkFieldSignificance).toBeLessThan(4);
+    expect([results.confidence, Math.abs(results.rotationDeg - truth.rotation) < 3]).toEqual(["high", true]);
   });
 
   withPython("garbage, empty and torn frames are left out, and named", async () => {

@@ -4,7 +4,7 @@ import { memoryBudget } from "../../compute/choose.ts";
 import { area } from "../../core/geometry.ts";
 import { neededBytes, planReading, type Work } from "../../dataset/reading.ts";
 import type { View } from "../../dataset/view.ts";
-import { patternBytes } from "../../instrument/survey/budget.ts";
+import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { glanceAt } from "../../instrument/survey/glance.ts";
 import type { DisksOptions } from "./options.ts";
 import { gridOf } from "./origins.ts";
@@ -30,7 +30,7 @@ export class DisksMemory {
     const bytesPerPosition = BYTES_PER_POSITION + BYTES_PER_MAP_PIXEL * (options.darkFields?.length ?? 0);
     this.#view = view;
     this.#options = options;
-    this.#ownBytes = patternBytes(view) + bytesPerPosition * area(view.scanShape) + laterBytes;
+    this.#ownBytes = surveyBytes(view) + bytesPerPosition * area(view.scanShape) + laterBytes;
   }
 
   #workWith(peaks: number): Work {

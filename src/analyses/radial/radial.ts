@@ -13,7 +13,7 @@ import { type DetectorFindings, recordDetector } from "../../instrument/detector
 import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { descanAt } from "../../instrument/geometry/descan.ts";
-import { patternBytes } from "../../instrument/survey/budget.ts";
+import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { survey } from "../../instrument/survey/survey.ts";
 import { doubtsOf, type PixelFindings, pixelFindings } from "./findings.ts";
 import { fluctuationsOf } from "./fluctuation.ts";
@@ -73,7 +73,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
   const planFor = (rings: number): ReturnType<typeof planReading> =>
     planReading(view, chosen, options, {
       bytes:
-        patternBytes(view) +
+        surveyBytes(view) +
         positions * (BYTES_PER_POSITION + rings * keptBytes) +
         (each ? passBytes(view, rings * passSectors) : 0),
       share: 0.5,

@@ -19,7 +19,7 @@ import { measureDetector } from "../../instrument/detector/measure.ts";
 import { type DetectorModel, isKnown } from "../../instrument/detector/model.ts";
 import { type Descan, descanAt, STILL } from "../../instrument/geometry/descan.ts";
 import { measureGeometry } from "../../instrument/geometry/geometry.ts";
-import { patternBytes, spareMemory } from "../../instrument/survey/budget.ts";
+import { spareMemory, surveyBytes } from "../../instrument/survey/budget.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
 import { beamWarnings } from "../../instrument/survey/warnings.ts";
 import type { FrameRequest } from "../../io/source.ts";
@@ -158,7 +158,7 @@ export async function idealFrames(dataset: Dataset, options: IdealOptions): Prom
   const plain = { frameCount: area(view.scanShape), detectorShape: view.detectorShape, dtype };
   const made = viewOf(deriveDataset(view, { ...plain, blocks: () => [] }));
   // Whatever reads the result needs room too, so this takes a share, and is refused with a figure that does for both.
-  const ownBytes = stripWork(view).bytes + BLOCK_BYTES + patternBytes(view);
+  const ownBytes = stripWork(view).bytes + BLOCK_BYTES + surveyBytes(view);
   const readerBytes = Math.max(stripWork(made).bytes + 600 * plain.frameCount, resultBytes(made, 0));
   const work = { bytes: ownBytes + readerBytes + leastReading(made, 1).bytes, framesInOrder: 1, share: 0.5 };
   const { backend, reading } = planReading(view, chosen, options, work);

@@ -144,7 +144,7 @@ export async function findBrightField(
     throw noSignal(view, "there are no counts in the bright-field disk", "Check --disk and --mask");
 
   const darkFields = darkFieldsOf(found, exposure);
-  const current = currentWeights(found, darkFields, exposure);
+  const current = currentWeights(view, found, darkFields, exposure);
   const evenWeights = current?.map((weight, position) => weight * (exposure?.[position] ?? 1));
 
   const missed = await stages.run("sample", ({ signal }) => missedShare(view, backend, detector, pixels, { signal }));

@@ -3,7 +3,8 @@
 // of the disk, and the rest is divided out.
 import { area } from "../../core/geometry.ts";
 import { LeastSquares } from "../../core/linear-algebra.ts";
-import { mean } from "../../core/maths.ts";
+import { mean, sum } from "../../core/maths.ts";
+import type { View } from "../../dataset/view.ts";
 import { varianceOfSum } from "../detector/faults.ts";
 import { spreadOf } from "../detector/robust.ts";
 import type { DarkFields } from "../dpc/polarity.ts";
@@ -16,16 +17,24 @@ const LEAST_CHANGE = 0.005;
 const OVER_NOISE = 1.5;
 const OVER_SPECIMEN = 0.5;
 /** Of the disk's area. A smaller detector has too little dark field to show the specimen's part. */
-const LEAST_AREA = 2;
+const LEAST_AREA = 3;
 /** No current changes by more. Such a frame is the specimen's. */
 const MOST_FACTOR = 2;
 
+/** Whether enough good pixels lie outside the disk to show how much the specimen scatters. */
+export function recordsDarkField(view: View, { disk }: Survey): boolean {
+  const masked = sum(view.badInView());
+  return area(view.detectorShape) - masked > LEAST_AREA * Math.PI * disk.radiusPx ** 2;
+}
+
 /** For each position, what evens out the current that `exposure` has left. Undefined if it is steady. */
 export function currentWeights(
-  { totals, detector, detectorShape, disk }: Survey,
+  view: View,
+  survey: Survey,
   [near, far]: DarkFields,
   exposure: Float64Array | undefined,
 ): Float64Array | undefined {
+  const { totals, detector, detectorShape } = survey;
   const totalAt = (at: number): number => totals[at] * (exposure?.[at] ?? 1);
   const stride = Math.floor(totals.length / SAMPLED) | 1;
   const sampled = Array.from({ length: Math.ceil(totals.length / stride) }, (_, at) => at * stride).filter(
@@ -37,7 +46,7 @@ export function currentWeights(
   if (!((deviation / usual) ** 2 > least)) return undefined;
 
   // Without a dark field, only what changes steadily with time is taken for the current.
-  const hasDarkField = area(detectorShape) > LEAST_AREA * Math.PI * disk.radiusPx ** 2;
+  const hasDarkField = recordsDarkField(view, survey);
   const termsAt = (at: number): number[] =>
     hasDarkField ? [1, near[at] / totalAt(at), far[at] / totalAt(at)] : [1, at / totals.length];
   const fit = new LeastSquares(termsAt(0).length);
@@ -51,7 +60,7 @@ export function currentWeights(
   for (const at of sampled) fit.add(termsAt(at), totalAt(at) / usual, 1);
   const slopes = fit.solve();
   if (!slopes) return undefined;
-  const fitted = (at: number): number => termsAt(at).reduce((sum, term, i) => sum + term * slopes[i], 0);
+  const fitted = (at: number): number => termsAt(at).reduce((total, term, i) => total + term * slopes[i], 0);
   const currentAt = (at: number): number => (hasDarkField ? totalAt(at) / usual / fitted(at) : fitted(at));
 
   const variance = spreadOf(sampled.map(currentAt)).deviation ** 2;

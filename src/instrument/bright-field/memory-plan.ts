@@ -6,6 +6,7 @@ import { area } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
 import { neededBytes, planReading, type ReadingPlan, type Work } from "../../dataset/reading.ts";
 import type { View } from "../../dataset/view.ts";
+import { sampleBytes } from "../detector/frame-sample.ts";
 import { patternBytes } from "../survey/budget.ts";
 import type { BrightField } from "./field.ts";
 
@@ -90,7 +91,8 @@ export function leastWork(view: View, threads: number, options: Asked): Work {
   const { upsample = 1 } = options;
   const loss = upsample === 1 || options.loss === true || options.objective === "variance";
   const brightPixels = MOST_BRIGHT_SHARE * Math.min(...view.detectorShape) ** 2;
-  return workOf(view, threads, brightPixels, LEAST_BATCH, { upsample, loss });
+  const work = workOf(view, threads, brightPixels, LEAST_BATCH, { upsample, loss });
+  return { ...work, bytes: work.bytes + sampleBytes(view) };
 }
 
 /** For the pass that finds the disk. It refuses a budget that the work after it might not fit. */

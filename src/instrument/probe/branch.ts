@@ -3,6 +3,7 @@
 import { realPart } from "../../core/fft.ts";
 import { area } from "../../core/geometry.ts";
 import { mean, skewness } from "../../core/maths.ts";
+import { recordsDarkField } from "../bright-field/current.ts";
 import type { BrightField } from "../bright-field/field.ts";
 import { isScintillator } from "../bright-field/rim.ts";
 import { type DarkFieldWitness, isClear, type Match, type Prediction, reversed, strongerOf } from "../dpc/polarity.ts";
@@ -50,10 +51,10 @@ function isResolved({ q, values }: PhaseSpectrum): boolean {
 }
 
 /** Such a specimen has too faint a dark field to second anything, but its phase is the potential itself. */
-function isWeak({ darkFields, survey, detector }: BrightField): boolean {
+function isWeak({ view, darkFields, survey, detector }: BrightField): boolean {
   const outside = (mean(darkFields[0]) + mean(darkFields[1])) / mean(survey.totals);
   // Up to half of a glow falls outside the disk.
-  return outside < MOST_WEAK_SCATTERING + (detector.glow?.share ?? 0) / 2;
+  return recordsDarkField(view, survey) && outside < MOST_WEAK_SCATTERING + (detector.glow?.share ?? 0) / 2;
 }
 
 function contrastOf({ values, weights }: Prediction): number {

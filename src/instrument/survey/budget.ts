@@ -13,19 +13,20 @@ const BYTES_PER_POSITION = 560;
 const BYTES_PER_PIXEL = 160;
 const SAMPLE_CELLS = 16;
 
-/** What a survey holds for the detector's pixels, and to measure it. The sample's cells are held twice for a moment. */
-export function patternBytes(view: View): number {
-  const { scanShape, detectorShape, dtype } = view;
+/** What a survey holds for the detector's pixels. The sample's cells are held twice for a moment. */
+export function patternBytes({ scanShape, detectorShape, dtype }: View): number {
   const cellBytes = sizeOf(dtype) <= 2 ? 4 : 8;
-  return (
-    area(detectorShape) * (BYTES_PER_PIXEL + 2 * Math.min(SAMPLE_CELLS, area(scanShape)) * cellBytes) +
-    sampleBytes(view)
-  );
+  return area(detectorShape) * (BYTES_PER_PIXEL + 2 * Math.min(SAMPLE_CELLS, area(scanShape)) * cellBytes);
+}
+
+/** That, and the frames from which the detector is measured. */
+export function surveyBytes(view: View): number {
+  return patternBytes(view) + sampleBytes(view);
 }
 
 /** The rest of the budget is shared between reading and the pixels that spare a second pass. */
 export function screeningWork(view: View): Work {
-  return { bytes: area(view.scanShape) * BYTES_PER_POSITION + patternBytes(view), share: 0.9 };
+  return { bytes: area(view.scanShape) * BYTES_PER_POSITION + surveyBytes(view), share: 0.9 };
 }
 
 export function spareMemory(view: View, backend: Backend, options: RunOptions): ReadingPlan {
