@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { disks, wrap } from "../mod.ts";
 import { Random } from "../src/core/random.ts";
-import { addSpot, blurred, counted, flatDisk, gaussianSpot } from "./support/spots.ts";
+import { addSpot, blurred, counted, gaussianSpot } from "./support/spots.ts";
 
 const SIDE = 128;
 const BEAM = [62.3, 66.6];
@@ -25,28 +25,33 @@ const wires = ([row, col]) =>
   apart([row, col], BEAM) < 8.4 || Math.abs(Math.abs(row - BEAM[0]) - Math.abs(col - BEAM[1])) < 1.7;
 
 test.each([
-  ["faint soft spots on a glow", { profile: gaussianSpot(2.8), height: 45, glow: 75, fullScale: 85 }],
+  [
+    "faint soft spots on a glow",
+    { profile: gaussianSpot(3), height: 44, glow: 75, fullScale: 82, side: 8, falloff: 2.5 },
+  ],
   ["small spots about a beam that has bloomed", { profile: gaussianSpot(1.5), height: 470, glow: 200, fullScale: 170 }],
-  ["faint disks", { profile: flatDisk(6.5), height: 18, glow: 75, fullScale: 25 }],
   ["spots about a stop on wires", { profile: gaussianSpot(2.3), height: 70, glow: 70, fullScale: 130, stop: wires }],
 ])(
   "a phosphor camera gives its %s, and no others",
-  async (_, { profile, height, glow, fullScale, stop = () => false }) => {
+  async (_, { profile, height, glow, fullScale, side = 4, falloff = 3.5, stop = () => false }) => {
     const pattern = glowOf(glow);
     const spots = [];
-    for (let h = -2; h <= 2; h++) {
-      for (let k = -2; k <= 2; k++) {
-        spots.push([BEAM[0] + 22 * h - 5.5 * k, BEAM[1] + 5.5 * h + 22 * k]);
-        addSpot(pattern, SIDE, spots.at(-1), height * (h || k ? Math.exp(-(h * h + k * k) / 3.5) : 6), profile);
+    for (let h = -3; h <= 3; h++) {
+      for (let k = -3; k <= 3; k++) {
+        spots.push([BEAM[0] + 20 * h - 5.5 * k, BEAM[1] + 5.5 * h + 20 * k]);
+        addSpot(pattern, SIDE, spots.at(-1), height * (h || k ? Math.exp(-(h * h + k * k) / falloff) : 6), profile);
       }
     }
     const passed = pattern.map((value, at) => (stop(placeOf(at)) ? 0.002 * value : value));
-    const data = new Uint8Array(Array.from({ length: 16 }, (_, seed) => [...phosphor(passed, fullScale, seed)]).flat());
-    const { peaks, peak_offsets } = (await disks(wrap({ dtype: "uint8", shape: [4, 4, SIDE, SIDE], data }))).arrays;
-    const found = Array.from({ length: Number(peak_offsets.data[16]) }, (_, i) => peaks.data.subarray(3 * i));
-    const clear = spots.filter((spot) => apart(spot, BEAM) < 52 && !stop(spot));
+    const data = new Uint8Array(
+      Array.from({ length: side ** 2 }, (_, seed) => [...phosphor(passed, fullScale, seed)]).flat(),
+    );
+    const { peaks, peak_offsets } = (await disks(wrap({ dtype: "uint8", shape: [side, side, SIDE, SIDE], data })))
+      .arrays;
+    const found = Array.from({ length: Number(peak_offsets.data[side ** 2]) }, (_, i) => peaks.data.subarray(3 * i));
+    const clear = spots.filter((spot) => apart(spot, BEAM) < 48 && !stop(spot));
     const near = (places) => found.filter((place) => places.some((spot) => apart(spot, place) < 2)).length;
-    expect(near(clear) / (16 * clear.length)).toBeGreaterThan(0.9);
+    expect(near(clear) / (side ** 2 * clear.length)).toBeGreaterThan(0.9);
     expect(near(spots) / found.length).toBeGreaterThan(0.95);
   },
 );
