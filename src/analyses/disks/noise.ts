@@ -1,4 +1,5 @@
 // How noisy a frame is at each level, measured so that counting and integrating detectors need no threshold set.
+import { collectIfTight } from "../../core/garbage.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { mean, median } from "../../core/maths.ts";
 import { type DetectorModel, isKnown } from "../../instrument/detector/model.ts";
@@ -47,6 +48,7 @@ interface Group {
 
 /** The variance at each of some levels, from the dimmest up. A chequer of 2 × 2 pixels cancels nearly all but the noise. */
 function groupsOf(frames: readonly Float64Array[], [rows, cols]: Pair): Group[] {
+  collectIfTight();
   const stride = Math.max(1, Math.round(Math.sqrt((frames.length * rows * cols) / MOST_CHEQUERS)));
   const levels: number[] = [];
   const squares: number[] = [];

@@ -3,6 +3,7 @@ import type { Backend } from "../../compute/backend.ts";
 import { isFloat, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { StemkitError } from "../../core/errors.ts";
+import { collectIfTight } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { clamp, median } from "../../core/maths.ts";
 import { readPositions } from "../../dataset/stream.ts";
@@ -128,6 +129,7 @@ export async function planSearch(
   const bad = view.badInView();
   const { threshold = USUAL_THRESHOLD } = options;
   const detector = await measureDetector(view, backend, control);
+  collectIfTight();
   const sample = await sampleScan(view, backend, control);
   const cells = richestFirst(sample.cells, shape);
   const frames = countsPlainly(detector) ? [] : await framesIn(view, backend, cells, control);
@@ -151,6 +153,7 @@ export async function planSearch(
 
   for (const { disk, ...rest } of sightings()) {
     if (!disk) continue;
+    collectIfTight();
     const beam = { ...rest, disk };
     const masked = maskedPixels(whole, bad, shape, detector);
     const glow = glowAboutStop(beam, lessDark(sample.mean, detector), shape);
