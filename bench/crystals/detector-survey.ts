@@ -93,7 +93,6 @@ export function isAsGood(found: Outcome, clean: Outcome, detector: string): bool
 
 /** False if any answer was worse than allowed, and sure. */
 export async function surveyDetectors(first: number, count: number): Promise<boolean> {
-  const rows: string[][] = [];
   const tallies = COMMANDS.map(() => [0, 0, 0, 0]);
   for (let index = first; index < first + count; index++) {
     const { specimen, detector, electrons, faults, path, cleanPath } = await drawOf(index);
@@ -108,13 +107,11 @@ export async function surveyDetectors(first: number, count: number): Promise<boo
       cells.push(isRight ? cell : `**${cell}**`);
     }
     const named = faults.map((flag) => flag.replace(/^--|=.*/g, "").replace("-", " ")).join(", ");
-    rows.push([`${index}`, specimen.truth.material, detector, electrons.toLocaleString("en"), named, ...cells]);
+    console.error([index, specimen.truth.material, detector, `${electrons} electrons`, named, ...cells].join(" | "));
   }
   printTable(
     ["Command", "As good, `high`", "As good, `low`", "Worse and `low`, or refused", "Worse, `high`"],
     COMMANDS.map((command, at) => [`\`${command}\``, ...tallies[at]]),
   );
-  console.log();
-  printTable(["Draw", "Specimen", "Detector", "Electrons", "Faults", ...COMMANDS.map((name) => `\`${name}\``)], rows);
   return tallies.every(([, , , worseAndSure]) => worseAndSure === 0);
 }
