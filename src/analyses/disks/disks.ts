@@ -21,6 +21,7 @@ import type { Descan } from "../../instrument/geometry/descan.ts";
 import { partialBinWeights } from "../../instrument/survey/partial-bins.ts";
 import { judge, type SearchEvidence } from "./doubts.ts";
 import { SPOT_RADIUS_PX } from "./filters.ts";
+import { offHalos } from "./halos.ts";
 import { darkFieldImage, mapOfDisks } from "./images.ts";
 import { DisksMemory } from "./memory.ts";
 import type { Noise } from "./noise.ts";
@@ -137,16 +138,22 @@ export async function findDisks(
   const brightField = { mask: beamMask, sums: sums.beam, radiusPx: beam.disk.radiusPx };
   const passed = { meanPattern, moments: sums, brightField, binWeights: partialBinWeights(view) };
   const mended = await stages.run("faults", ({ signal }) => mend(view, backend, { signal }, detector, passed));
-  const peaks = without(searched.peaks, mended.faults.badFrames);
+  const candidates = without(searched.peaks, mended.faults.badFrames);
   const hotPixels = beam.hotPixels.map(([row, col]) => row * detectorShape[1] + col);
   const faults = { ...mended.faults, hotPixels, deadPixels: [] };
   const record = recordDetector(view, detector, { faults, disk: beam.disk, signalPattern: mended.signalPattern });
   const origins = await stages.run("origins", () =>
-    findOrigins(peaks, scanShape, { place: [beam.disk.row, beam.disk.col], position: beam.position }, radiusPx),
+    findOrigins(candidates, scanShape, { place: [beam.disk.row, beam.disk.col], position: beam.position }, radiusPx),
   );
   const samples = gridOf(scanShape, SAMPLE_PATTERNS);
   const places = Int32Array.from(samples, ([row, col]) => row * scanShape[1] + col);
   const patterns = await readPositions(view, backend, places, { signal: options.signal });
+  const pixels = area(detectorShape);
+  const sampled = Array.from(
+    places,
+    (position, i) => [position, toFloat64(patterns.subarray(i * pixels, (i + 1) * pixels) as TypedArray)] as const,
+  ).filter(([position]) => !mended.faults.badFrames.has(position));
+  const peaks = offHalos(candidates, origins, searches[0], detectorShape, sampled);
 
   const count = peaks.errorsPx.length;
   const [row, col] = origins.centre;

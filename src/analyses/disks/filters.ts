@@ -73,12 +73,12 @@ export function longRadiusPx({ radiusPx, u, v }: Outline): number {
   return radiusPx * ((1 + Math.hypot(u, v)) / (1 - Math.hypot(u, v))) ** 0.25;
 }
 
-function blurPxOf({ radiusPx }: Outline, isSpot: boolean): number {
+export function blurPxOf(radiusPx: number, isSpot: boolean): number {
   return Math.max(0.75, radiusPx / (isSpot ? 2 : 12));
 }
 
 export function templateReach(outline: Outline): number {
-  return Math.ceil(longRadiusPx(outline) + 3 * blurPxOf(outline, false) + 1);
+  return Math.ceil(longRadiusPx(outline) + 3 * blurPxOf(outline.radiusPx, false) + 1);
 }
 
 export function flatTemplate(outline: Outline): Template {
@@ -153,7 +153,7 @@ function filteredAndTurned(square: Float64Array, weights: readonly number[]): Fl
 
 /** Minus the Laplacian of the blurred template. Correlating with it matches the frame's gradient to the template's. */
 function edgeFilter({ outline, values, isSpot }: Template): Float64Array {
-  const blurPx = blurPxOf(outline, isSpot);
+  const blurPx = blurPxOf(outline.radiusPx, isSpot);
   const span = Math.ceil(3.5 * blurPx);
   const steps = Array.from({ length: 2 * span + 1 }, (_, at) => at - span);
   const bell = steps.map((step) => Math.exp(-0.5 * (step / blurPx) ** 2));

@@ -128,18 +128,23 @@ export async function findPeaks(
   return { peaks: joined(bands, positions), sums, nonFinite };
 }
 
-/** The peaks that are not of some positions. The arrays that were given are spoiled. */
-export function without(peaks: Peaks, positions: ReadonlyMap<number, unknown>): Peaks {
-  if (positions.size === 0) return peaks;
+/** The arrays that were given are spoiled. */
+export function keptOf(peaks: Peaks, isKept: (position: number, peak: number) => boolean): Peaks {
   const { values, errorsPx } = peaks;
   const offsets = new Float64Array(peaks.offsets.length);
+  let count = 0;
   for (let position = 0; position < offsets.length - 1; position++) {
-    const first = peaks.offsets[position];
-    const end = positions.has(position) ? first : peaks.offsets[position + 1];
-    values.copyWithin(3 * offsets[position], 3 * first, 3 * end);
-    errorsPx.copyWithin(offsets[position], first, end);
-    offsets[position + 1] = offsets[position] + end - first;
+    for (let peak = peaks.offsets[position] | 0; peak < peaks.offsets[position + 1]; peak++) {
+      if (!isKept(position, peak)) continue;
+      for (let i = 0; i < 3; i++) values[3 * count + i] = values[3 * peak + i];
+      errorsPx[count++] = errorsPx[peak];
+    }
+    offsets[position + 1] = count;
   }
-  const count = offsets[offsets.length - 1];
   return { values: values.slice(0, 3 * count), errorsPx: errorsPx.slice(0, count), offsets };
+}
+
+/** The peaks that are not of some positions. */
+export function without(peaks: Peaks, positions: ReadonlyMap<number, unknown>): Peaks {
+  return positions.size === 0 ? peaks : keptOf(peaks, (position) => !positions.has(position));
 }

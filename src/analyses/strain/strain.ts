@@ -17,7 +17,9 @@ import * as disks from "../disks/disks.ts";
 import { BYTES_PER_MAP_PIXEL } from "../disks/memory.ts";
 import { SEARCH_OPTIONS } from "../disks/options.ts";
 import { chooseLattice, refusal } from "./choose-lattice.ts";
+import { allowForCrowding } from "./crowding.ts";
 import { judge } from "./doubts.ts";
+import { shortestPx } from "./fit.ts";
 import { fitGrains } from "./grains.ts";
 import { type Patterns, vectorsOf } from "./lattice.ts";
 import { mapsIn, reflectionImage } from "./maps.ts";
@@ -172,6 +174,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
   const { factor, isRough } = understatement(images, fits, scanShape[1]);
   for (const name of Object.keys(images).filter((each) => factor > 1 && each.endsWith("_error")))
     images[name] = images[name].map((error) => factor * error);
+  if (found.results.edge !== "soft") allowForCrowding(images, shortestPx(reference), disk.radiusPx);
   Object.assign(images, {
     fit_residual: fits.residualsPx,
     fit_disks: fits.disks,
