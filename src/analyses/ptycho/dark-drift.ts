@@ -13,7 +13,7 @@ const SLOPES = [0.6, 1.6];
 /** In standard errors. */
 const SIGNIFICANT = 4;
 
-/** `frames` are those at `positions`, as they were recorded. Undefined if the dark level is steady. */
+/** `frames` are those at `positions`, as they were recorded but for their spikes. Undefined if the dark level is steady. */
 export function findDarkDrift(
   { detector, signalPattern, survey, view }: BrightField,
   frames: Float64Array,
@@ -34,7 +34,13 @@ export function findDarkDrift(
   const link = correlation(added, totals);
   const isSignificant = link ** 2 * (positions.length - 2) > SIGNIFICANT ** 2 * (1 - link ** 2);
   if (!(isSignificant && slope > SLOPES[0] && slope < SLOPES[1])) return undefined;
-  // The sample's own mean offset shows in its sums.
-  const base = usual - (mean(totals) - mean(survey.totals.filter((total) => total > 0))) / pixels;
+  // The sample's own mean offset. A fiftieth of an electron matters, and the whole frames' shot noise would hide that.
+  const ofSample = allDim.map(
+    (pixel) =>
+      mean(Array.from(positions, (_, at) => frames[at * pixels + pixel])) -
+      survey.signalPattern[pixel] -
+      (survey.detector.dark?.[pixel] ?? 0),
+  );
+  const base = usual - mean(ofSample.filter(Number.isFinite));
   return (frame) => levelOf(frame) - base;
 }

@@ -11,6 +11,7 @@ import { isBlurred } from "../../instrument/bright-field/unblur.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { type Background, findBackground, type PixelFacts } from "./background.ts";
 import type { FrameChange } from "./counts.ts";
+import { frameWeights } from "./current.ts";
 import { type DarkOffset, findDarkDrift } from "./dark-drift.ts";
 import { type Noise, noiseOf } from "./response.ts";
 
@@ -26,6 +27,8 @@ export interface Detector {
   readonly background?: Background;
   /** Present if the dark level drifts. */
   readonly darkOffset?: DarkOffset;
+  /** For each position, what brings its frame to the usual exposure and current. Absent if all are 1. */
+  readonly weights?: Float64Array;
   /** Of the electrons, those outside the disk. */
   readonly darkShare: number;
   /** The variance of a pixel of the disk from one position to the next, beyond noise, over its mean squared. */
@@ -140,23 +143,34 @@ export function mending(
   };
 }
 
-/** The frames at some positions, without spikes or the dark level, and at the usual exposure. */
-export async function readSignal(
+async function readMended(
   field: BrightField,
   positions: Int32Array,
   darkOffset: DarkOffset | undefined,
   control: Control,
 ): Promise<Float64Array> {
-  const { view, backend, correction } = field;
+  const { view, backend } = field;
   if (positions.length === 0) return new Float64Array();
   const frames = toFloat64(await readPositions(view, backend, positions, control));
   const pixels = area(view.detectorShape);
   const mend = mending(field, darkOffset);
+  for (const [i, position] of positions.entries()) mend?.(frames.subarray(i * pixels, (i + 1) * pixels), position);
+  return frames;
+}
+
+/** The frames at some positions, without spikes or the dark level, and at the usual exposure. */
+export async function readSignal(
+  field: BrightField,
+  positions: Int32Array,
+  { darkOffset, weights }: Pick<Detector, "darkOffset" | "weights">,
+  control: Control,
+): Promise<Float64Array> {
+  const frames = await readMended(field, positions, darkOffset, control);
+  const pixels = area(field.view.detectorShape);
   const { dark } = field.detector;
   for (const [i, position] of positions.entries()) {
     const frame = frames.subarray(i * pixels, (i + 1) * pixels);
-    const weight = correction?.exposure?.[position] ?? 1;
-    mend?.(frame, position);
+    const weight = weights?.[position] ?? 1;
     for (let pixel = 0; pixel < pixels; pixel++) frame[pixel] = (frame[pixel] - (dark?.[pixel] ?? 0)) * weight;
   }
   return frames;
@@ -180,9 +194,11 @@ export async function measureDetector(field: BrightField, control: Control): Pro
   );
   const darkOffset =
     model.kind === "integrating" && !model.clipped && positions.length > 0
-      ? findDarkDrift(field, toFloat64(await readPositions(view, field.backend, positions, control)), positions)
+      ? findDarkDrift(field, await readMended(field, positions, undefined, control), positions)
       : undefined;
-  const frames = await readSignal(field, positions, darkOffset, control);
+  // A drifting dark level changes the frames' sums too, and would be taken off twice.
+  const weights = darkOffset ? correction?.exposure : frameWeights(field);
+  const frames = await readSignal(field, positions, { darkOffset, weights }, control);
   const distances = distancesFromDisk(field);
   const isDark = (pixel: number): boolean => distances[pixel] > 2 && shares[pixel] > 0;
   const noiseUnits = ["counting", "integrating"].includes(model.kind)
@@ -205,6 +221,7 @@ export async function measureDetector(field: BrightField, control: Control): Pro
     noise,
     background,
     darkOffset,
+    weights,
     darkShare,
     diskVariance,
     dose: counts / countsPerElectron,

@@ -56,7 +56,7 @@ export async function judge(
   const frames = await readSignal(
     field,
     patterns.map((pattern) => positions[pattern]),
-    problem.detector.darkOffset,
+    problem.detector,
     control,
   );
   const shifter = new PatternShifter(view.detectorShape);
@@ -72,7 +72,7 @@ export async function judge(
       ]);
       shifter.shift(means, [-down, -across], 1, expected);
     }
-    const exposure = correction?.exposure?.[position] ?? 1;
+    const exposure = problem.detector.weights?.[position] ?? 1;
     for (let pixel = 0; pixel < means.length; pixel++) {
       const gain = gains[pixel];
       const signal = frames[i * means.length + pixel];

@@ -66,7 +66,7 @@ export function placementsOf(
 ): Float64Array {
   const { scanShape } = field.view;
   const [, scanCols] = scanShape;
-  const { descan, exposure } = field.correction ?? {};
+  const descan = field.correction?.descan;
   const placements = new Float64Array(PLACEMENT.length * positions.length);
   for (let i = 0, at = 0; i < positions.length; i++, at += PLACEMENT.length) {
     const position = positions[i];
@@ -79,7 +79,7 @@ export function placementsOf(
       placements[at + PLACEMENT.shift + axis] = centre - Math.round(centre);
       placements[at + PLACEMENT.descan + axis] = offset[axis] * layout.subpixels;
     }
-    placements[at + PLACEMENT.exposure] = exposure?.[position] ?? 1;
+    placements[at + PLACEMENT.exposure] = detector.weights?.[position] ?? 1;
     placements[at + PLACEMENT.glow] = detector.background?.glows[position] ?? 0;
   }
   return placements;

@@ -21,6 +21,7 @@ import { checkDisk, type Survey, survey } from "../survey/survey.ts";
 import { describeHotPixels, isBeamInDoubt, surveyWarnings } from "../survey/warnings.ts";
 import { currentWeights } from "./current.ts";
 import { missedShare } from "./dead-time.ts";
+import { specimenWanderPx } from "./deflection.ts";
 import { harmOf } from "./detector-harm.ts";
 import type { BrightField } from "./field.ts";
 import { withBadPixels, withoutFaultyPixels } from "./hot-pixels.ts";
@@ -123,9 +124,17 @@ export async function findBrightField(
   if (!options.disk && !found.search.disk)
     throw noSignal(view, "its mean pattern shows no bright-field disk", "Screen it, or give --disk ROW,COL,RADIUS");
 
-  const geometry = measureGeometry(view, found, options, LEAST_DESCAN_PX);
-  const { disk, descan, declined } = geometry;
   const weights = exposureOf(view, found);
+  const { pixel } = apertureOf(calibration as Required<Calibration>, found.disk);
+  const ofSpecimen = specimenWanderPx(
+    darkFieldsOf(found, undefined),
+    found.totals,
+    view.scanShape,
+    stepAngstrom.value,
+    pixel,
+  );
+  const geometry = measureGeometry(view, found, options, Math.max(LEAST_DESCAN_PX, ofSpecimen));
+  const { disk, descan, declined } = geometry;
   const aperture = apertureOf(calibration as Required<Calibration>, disk);
   const { pixels, offsets } = pixelsInDisk(view, geometry);
   const unrefined = usualPattern(found, geometry, weights);
