@@ -1,8 +1,9 @@
 // The size of a pixel, from rings whose spacings are known.
 import { median, sum } from "../../core/maths.ts";
 import type { Ring, RingFit } from "../../instrument/beam/rings.ts";
-import { fitPeaks, leanOf, type Peak, type PeakFit, type ProfilePoint } from "./fit-peaks.ts";
+import { fitPeaks, heightsAt, leanOf, type Peak, type PeakFit, type ProfilePoint } from "./fit-peaks.ts";
 import type { KnownRing } from "./options.ts";
+import type { StandardRings } from "./standards.ts";
 
 export interface CalibratingRing {
   readonly spacingAngstrom: number;
@@ -17,20 +18,39 @@ export interface Scale {
   readonly calibratingRings: readonly CalibratingRing[];
 }
 
+/** A scale, and how the rings' heights speak against the standard that gave it. */
+export interface Match {
+  readonly scale: Scale;
+  readonly objection?: string;
+}
+
 /** In widths of a ring: how far its fit reaches, and within how much two rings are not told apart. */
 const REACH = 2;
 const RESOLVED = 0.55;
+/** Rings that merge pass for one wide ring, whose usual reach takes in more than a smooth background can follow. */
+const REACHES = [REACH, 1.5, 1.1];
 /** In standard errors, how clear another peak must be. One that only mends the shape leaves runs of misses, and is less. */
 const SIGNIFICANT = 4;
-/** A standard's highest ring is one of its first two. Of its first four, rock salt's has two that are faint. */
+/** A standard's highest ring is one of its first two, and in a textured film one of its first four. */
 const FIRST_RINGS = 2;
+const TEXTURED_RINGS = 4;
+/** A ring of opposed atoms is at most about as high as its neighbour. In a metal it is half as high again, or more. */
+const OUTSHINES = 1.2;
 /** To each side of the highest ring, how many places are tried for it. */
 const PLACES = 20;
 /** Of the usual ring's width. One that is fitted as wider than this is more rings than the standard has there. */
 const MERGED = 1.4;
+/** In widths of a ring, within how much another is its shoulder. */
+const SHOULDER = 1.5;
+/** Of the least error among a ring's fits. The widest fit within the first is used, and those beyond the second have failed. */
+const AS_SURE = 2;
+const CREDIBLE = 5;
+/** Of its first four rings, rock salt has two that are faint. */
 const MOST_MISSING = 2;
 /** Of the highest ring. A fainter one may be an impurity's. */
 const FAINT = 0.025;
+/** Of the highest ring. Its own tail can leave this much where no ring shows, and a strong ring has more. */
+const ABSENT = 0.1;
 /** As a share of the radius. A ring that is placed no better is not seen, and a lens distorts by no more. */
 const LOOSEST = 0.01;
 
@@ -42,8 +62,8 @@ function about(profile: readonly ProfilePoint[], radiusPx: number, reachPx: numb
 }
 
 /** The ring, with whatever shoulders and neighbours it is seen to have. */
-function resolve(profile: readonly ProfilePoint[], { radiusPx, widthPx }: Ring): PeakFit | undefined {
-  const points = about(profile, radiusPx, REACH * widthPx);
+function resolve(profile: readonly ProfilePoint[], { radiusPx, widthPx }: Ring, reach: number): PeakFit | undefined {
+  const points = about(profile, radiusPx, reach * widthPx);
   const isSound = (fit: PeakFit | undefined): fit is PeakFit =>
     fit?.peaks.every(
       (peak) =>
@@ -65,20 +85,53 @@ function resolve(profile: readonly ProfilePoint[], { radiusPx, widthPx }: Ring):
   return isSound(best) ? best : undefined;
 }
 
+/** As a share, how far the scale at the axis lies from the mean one, where a lens makes it drift as the radius squared. */
+function distortionOf(
+  rings: readonly CalibratingRing[],
+  misses: readonly number[],
+  weights: readonly number[],
+): number {
+  if (rings.length < 3) return 0;
+  const total = (term: (i: number) => number): number => sum(weights.map((weight, i) => weight * term(i)));
+  const meanSquare = total((i) => rings[i].radiusPx ** 2) / sum(weights);
+  const levers = rings.map(({ radiusPx }) => radiusPx ** 2 - meanSquare);
+  const leverage = total((i) => levers[i] ** 2);
+  const slope = total((i) => levers[i] * misses[i]) / leverage;
+  const scatter = Math.max(1, total((i) => (misses[i] - slope * levers[i]) ** 2) / (rings.length - 2));
+  return slope ** 2 * leverage > SIGNIFICANT ** 2 * scatter ? Math.abs(slope) * meanSquare : 0;
+}
+
 function scaleOf(rings: readonly CalibratingRing[], widthPx: number, stretchError: number): Scale {
   const sizes = rings.map(({ spacingAngstrom, radiusPx }) => 1 / (spacingAngstrom * radiusPx));
   const weights = rings.map(({ radiusPx, errorPx }) => (radiusPx / errorPx) ** 2);
   const pixelPerAngstrom = sum(sizes.map((size, i) => size * weights[i])) / sum(weights);
-  const squares = sum(sizes.map((size, i) => weights[i] * (size / pixelPerAngstrom - 1) ** 2));
+  const misses = sizes.map((size) => size / pixelPerAngstrom - 1);
+  const squares = sum(misses.map((miss, i) => weights[i] * miss ** 2));
   const lean = sum(rings.map(({ radiusPx }, i) => weights[i] * leanOf(radiusPx, widthPx))) / sum(weights);
   // Rings that disagree by more than their errors show the true error. And where part of each ring is missing, an
   // error of the ellipse does not average out.
   const share = Math.sqrt(Math.max(1, squares / Math.max(1, rings.length - 1)) / sum(weights));
   return {
     pixelPerAngstrom,
-    pixelError: pixelPerAngstrom * Math.hypot(share, lean, stretchError / 8),
+    pixelError: pixelPerAngstrom * Math.hypot(share, lean, stretchError / 8, distortionOf(rings, misses, weights)),
     calibratingRings: rings,
   };
+}
+
+/** The same peak, from the stretches of the profile that its own width calls for. None if it has no shoulder. */
+function refitsOf(profile: readonly ProfilePoint[], { peaks, widthPx }: PeakFit, peak: Peak): Peak[] {
+  const isWithin = (other: Peak, widths: number): boolean =>
+    Math.abs(other.radiusPx - peak.radiusPx) < widths * widthPx;
+  const group = peaks.filter((other) => isWithin(other, SHOULDER));
+  if (group.length < 2) return [];
+  const radii = group.map(({ radiusPx }) => radiusPx);
+  return REACHES.flatMap((reach) => {
+    const points = about(profile, peak.radiusPx, Infinity).filter(({ radiusPx }) =>
+      radii.some((own) => Math.abs(radiusPx - own) < reach * widthPx),
+    );
+    const again = fitPeaks(points, radii, widthPx, false)?.peaks[group.indexOf(peak)];
+    return again && isWithin(again, RESOLVED) ? [again] : [];
+  });
 }
 
 /** By the ring near the given radius, or else the highest. Undefined if there is none. */
@@ -89,13 +142,23 @@ export function scaleByRing(profile: readonly ProfilePoint[], found: RingFit, kn
       ? items.reduce((a, b) => (Math.abs(b.radiusPx - near) < Math.abs(a.radiusPx - near) ? b : a))
       : highestOf(items);
   const ring = pick(found.rings);
-  const fit = resolve(profile, ring);
-  const own = fit?.peaks.filter(
-    ({ radiusPx }) => Math.abs(radiusPx - ring.radiusPx) < (near ? REACH : 1) * ring.widthPx,
-  );
-  if (!fit || !own?.length) return undefined;
-  const { radiusPx, errorPx } = pick(own);
+  const placings = REACHES.flatMap((reach) => {
+    const fit = resolve(profile, ring, reach);
+    const own = fit?.peaks.filter(
+      ({ radiusPx }) => Math.abs(radiusPx - ring.radiusPx) < (near ? reach : Math.min(1, reach / 2)) * ring.widthPx,
+    );
+    return fit && own?.length && pick(own).errorPx >= 0 ? [{ fit, peak: pick(own) }] : [];
+  });
+  if (placings.length === 0) return undefined;
+  const leastPx = Math.min(...placings.map(({ peak }) => peak.errorPx));
+  const asSureAs = (times: number): typeof placings => placings.filter(({ peak }) => peak.errorPx <= times * leastPx);
+  const [{ fit, peak }] = asSureAs(AS_SURE);
+  const { radiusPx } = peak;
   if (near && Math.abs(radiusPx - near) > Math.max(3, fit.widthPx, 0.05 * near)) return undefined;
+  const rivals = [...asSureAs(CREDIBLE).map((other) => other.peak), ...refitsOf(profile, fit, peak)];
+  // On a film's halo, or with a shoulder that is barely resolved, a peak moves by more than chance with the stretch of background that is fitted.
+  const swayPx = Math.max(0, ...rivals.map((other) => Math.abs(other.radiusPx - radiusPx) - other.errorPx));
+  const errorPx = Math.hypot(peak.errorPx, swayPx);
   return scaleOf([{ spacingAngstrom: known.spacingAngstrom, radiusPx, errorPx }], fit.widthPx, found.stretchError);
 }
 
@@ -126,25 +189,69 @@ function fitShown(
   return isNeeded ? peaks : fitShown(points, others, widthPx);
 }
 
+/** Rings in the right ratios may still be another material's, whose strong rings are not the standard's. */
+function objectionTo(
+  { spacings, strong, opposed }: StandardRings,
+  { pixelPerAngstrom }: Scale,
+  profile: readonly ProfilePoint[],
+  rings: readonly Ring[],
+  widthPx: number,
+): string | undefined {
+  const radiusOf = (spacing: number): number => 1 / (spacing * pixelPerAngstrom);
+  const heightOf = (spacing: number): number => {
+    const near = spacings.filter((other) => Math.abs(radiusOf(other) - radiusOf(spacing)) < (REACH + 1) * widthPx);
+    const points = about(profile, radiusOf(spacing), REACH * widthPx);
+    return heightsAt(points, near.map(radiusOf), widthPx)?.[near.indexOf(spacing)] ?? Number.NaN;
+  };
+  const named = (spacing: number): string => `${spacing.toFixed(2)} Å ring, at ${Math.round(radiusOf(spacing))} px`;
+  const absent = strong.find(
+    (spacing) =>
+      rings.some(({ radiusPx }) => radiusPx > radiusOf(spacing)) &&
+      rings.every(({ radiusPx }) => Math.abs(radiusPx - radiusOf(spacing)) > RESOLVED * widthPx) &&
+      heightOf(spacing) < ABSENT * highestOf(rings).height,
+  );
+  if (absent) return `its strong ${named(absent)}, is absent`;
+  const [weaker, stronger] = opposed;
+  if (weaker && heightOf(weaker) > OUTSHINES * heightOf(stronger))
+    return `its weak ${named(weaker)}, is higher than its strong ${named(stronger)}`;
+  return undefined;
+}
+
 /** By all of a standard's rings that show. Undefined unless two do, and they are in its ratios. */
 export function scaleByStandard(
   profile: readonly ProfilePoint[],
   found: RingFit,
-  spacings: readonly number[],
-): Scale | undefined {
+  standard: StandardRings,
+): Match | undefined {
+  const { spacings } = standard;
+  const usual = matchOf(profile, found, standard, spacings.slice(0, FIRST_RINGS), MOST_MISSING);
+  if (usual) return usual;
+  // Outer rings lie close enough together to suit almost anything, so all the inner ones must show.
+  const textured = matchOf(profile, found, standard, spacings.slice(FIRST_RINGS, TEXTURED_RINGS), 0);
+  return textured && textured.scale.calibratingRings.length > 2 ? textured : undefined;
+}
+
+/** With the highest ring taken for whichever of the `candidates` explains the others best. */
+function matchOf(
+  profile: readonly ProfilePoint[],
+  found: RingFit,
+  standard: StandardRings,
+  candidates: readonly number[],
+  mostMissing: number,
+): Match | undefined {
+  const { spacings } = standard;
   const highest = highestOf(found.rings);
   // The highest ring may be two that merge, so the others place it within its width, and say how wide one is.
   const roughPx = median(found.rings.map(({ widthPx }) => widthPx));
-  const aboutHighest = about(profile, highest.radiusPx, REACH * Math.max(roughPx, highest.widthPx));
-  const guesses = spacings.slice(0, FIRST_RINGS).flatMap((own) => {
+  const widestPx = Math.max(MERGED * roughPx, highest.widthPx);
+  const aboutHighest = about(profile, highest.radiusPx, REACH * widestPx);
+  const guesses = candidates.flatMap((own) => {
     const [{ rough }] = Array.from({ length: 2 * PLACES + 1 }, (_, place) => {
       const radiusPx = highest.radiusPx + ((place - PLACES) * highest.widthPx) / (2 * PLACES);
       const rough = spacings.map((spacing) => (radiusPx * own) / spacing);
       return { rough, left: unexplained(found.rings, rough) };
     }).sort((a, b) => a.left - b.left);
-    const near = rough.filter(
-      (radiusPx) => Math.abs(radiusPx - highest.radiusPx) < (REACH + 1) * Math.max(roughPx, highest.widthPx),
-    );
+    const near = rough.filter((radiusPx) => Math.abs(radiusPx - highest.radiusPx) < (REACH + 1) * widestPx);
     const fit = fitPeaks(aboutHighest, near, 0.7 * Math.min(roughPx, highest.widthPx), true);
     const foretold = fit ? rough.map((radiusPx) => (radiusPx * fit.peaks[0].radiusPx) / near[0]) : [];
     return fit ? [{ foretold, widthPx: fit.widthPx, left: unexplained(found.rings, foretold) }] : [];
@@ -167,7 +274,7 @@ export function scaleByStandard(
     .filter((radiusPx) => radiusPx < outermostPx && !found.rings.some((ring) => isAt(ring, radiusPx, 1)));
   // Gold's first two rings, merged, lie where silicon's first would.
   const isMerged = widthPx > MERGED * roughPx;
-  if (isMerged || strays.length > 0 || missing.length > MOST_MISSING) return undefined;
+  if (isMerged || strays.length > 0 || missing.length > mostMissing) return undefined;
 
   const rings: CalibratingRing[] = [];
   const byHeight = found.rings.toSorted((a, b) => b.height - a.height);
@@ -189,5 +296,6 @@ export function scaleByStandard(
   if (Math.abs(sizes[0] / sizes[1] - 1) > 2 * LOOSEST) return undefined;
   // Two faint rings that merge are easily taken for one of them, which then disagrees with the rest.
   const agreeing = rings.filter((_, i) => i < 2 || Math.abs(sizes[i] / median(sizes) - 1) < LOOSEST / 2);
-  return scaleOf(agreeing, widthPx, found.stretchError);
+  const scale = scaleOf(agreeing, widthPx, found.stretchError);
+  return { scale, objection: objectionTo(standard, scale, profile, found.rings, widthPx) };
 }

@@ -5,16 +5,18 @@ import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength
 import type { View } from "../../dataset/view.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
 import { wanderPx } from "../../instrument/geometry/descan.ts";
-import { type Scale, scaleByRing, scaleByStandard } from "./calibrate.ts";
+import { type Match, type Scale, scaleByRing, scaleByStandard } from "./calibrate.ts";
 import { fineProfile } from "./fit-peaks.ts";
 import type { Measured } from "./geometry.ts";
 import type { RadialOptions } from "./options.ts";
-import { spacingsOf } from "./standards.ts";
+import { ringsOfStandard } from "./standards.ts";
 
 export interface PixelFindings extends Partial<Scale> {
   /** With `ring` or `standard`: where the highest ring that was used lies. */
   readonly ringRadiusPx?: number;
-  /** With those and the voltage: what `--pixel-size` is for this camera length. */
+  /** With `standard`: how the rings' heights speak against it, if they do. */
+  readonly objection?: string;
+  /** With `ring` or `standard`, and the voltage: what `--pixel-size` is for this camera length. */
   readonly pixelMrad?: number;
   /** With those: what to give other files as `calibration`. */
   readonly calibration?: SavedCalibration;
@@ -27,14 +29,14 @@ const USEFUL_ERROR = 0.01;
 /** Of a ring's values. The direct beam is often clipped, and does no harm. */
 const MOST_CLIPPED = 0.05;
 
-function scaleOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Measured, options: RadialOptions): Scale {
+function matchOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Measured, options: RadialOptions): Match {
   const { ring, standard } = options;
   const refusal = (reason: string, nextStep: string): StemkitError =>
     new StemkitError("no-signal", reason, { file: view.acquisition.path, nextStep });
   if (!rings)
     throw refusal(
-      "its mean pattern has no ring that runs all the way round, so there is none to calibrate by",
-      "Use the pattern of a powder, such as a gold film. The spots of one crystal are for stemkit strain",
+      "its mean pattern has no ring that runs all the way round, and separate spots, as from too few grains, do not calibrate",
+      "Use a powder, such as a gold film, and if its grains are coarse, record a larger area of it. The spots of one crystal are for stemkit strain",
     );
   const profile = fineProfile(
     meanPattern,
@@ -42,8 +44,9 @@ function scaleOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Mea
     maskedInMean,
     outlineOf(geometry.disk, geometry.ellipse),
   );
-  const scale = ring ? scaleByRing(profile, rings, ring) : scaleByStandard(profile, rings, spacingsOf(standard ?? []));
-  if (scale) return scale;
+  const scale = ring && scaleByRing(profile, rings, ring);
+  const match = standard ? scaleByStandard(profile, rings, ringsOfStandard(standard)) : scale && { scale };
+  if (match) return match;
   const radii = rings.rings.map(({ radiusPx }) => Math.round(radiusPx)).sort((a, b) => a - b);
   const seen = `${radii.length > 1 ? "rings lie" : "one ring lies"} at ${radii.join(", ")} pixels`;
   if (ring)
@@ -53,7 +56,7 @@ function scaleOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Mea
     );
   throw refusal(
     `it does not show two or more rings in the ratios of ${typeof standard === "string" ? standard : "these spacings"}; its ${seen}`,
-    "Check the standard, or calibrate by one ring with --ring SPACING@RADIUS",
+    "Check the standard. If its rings are only a few spots, record more grains, and if a texture hides the inner ones, calibrate by one ring with --ring SPACING@RADIUS",
   );
 }
 
@@ -65,12 +68,13 @@ export function pixelFindings(view: View, measured: Measured, options: RadialOpt
     const radiusPx = options.disk || search.edge === "sharp" ? geometry.disk.radiusPx : undefined;
     return { pixelPerAngstrom: pixelFrequency(known, radiusPx) };
   }
-  const scale = scaleOf(view, measured, options);
+  const { scale, objection } = matchOf(view, measured, options);
   const voltageKv = known.voltageKv?.value;
   const pixelPerAngstrom = scale.pixelPerAngstrom / view.bin;
   const isRound = rings && rings.stretchError < USEFUL_ERROR / 4;
   return {
     ...scale,
+    objection,
     ringRadiusPx: scale.calibratingRings[0].radiusPx,
     pixelMrad: voltageKv && 1e3 * pixelPerAngstrom * wavelengthAngstrom(voltageKv),
     calibration: {
@@ -128,6 +132,10 @@ export function doubtsOf(
   if (spoiled >= 0)
     doubts.push(
       `The detector clips the rings out to ${Math.round(spoiled * widthPx)} px, so their means and variances are too low. Record with a shorter exposure.`,
+    );
+  if (pixel.objection)
+    doubts.push(
+      `The specimen may not be ${options.standard}: ${pixel.objection}. Check the standard. If a texture is the cause, list the spacings that show in place of the name.`,
     );
   const share = (pixel.pixelError ?? 0) / (pixel.pixelPerAngstrom ?? 1);
   if (share > USEFUL_ERROR)

@@ -88,6 +88,16 @@ function project(
   );
 }
 
+/** Of Gaussian peaks that are held at these radii. */
+export function heightsAt(
+  points: readonly ProfilePoint[],
+  radii: readonly number[],
+  widthPx: number,
+): number[] | undefined {
+  if (points.length <= radii.length + BACKGROUND_TERMS) return undefined;
+  return project(points, radii, [Math.log(widthPx), Math.log(2)])?.heights;
+}
+
 /** Starts from rough radii and a rough width. With `areTied`, the radii keep their ratios. */
 export function fitPeaks(
   points: readonly ProfilePoint[],
