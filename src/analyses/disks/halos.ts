@@ -16,12 +16,24 @@ interface Demand {
 }
 
 const RING_PLACES = 48;
+const COSINES = Float64Array.from({ length: RING_PLACES }, (_, i) => Math.cos((2 * Math.PI * i) / RING_PLACES));
 /** A disk of so many thresholds lowers the scores within so many radii. Those are left out, if enough places stay. */
 const BESIDE_DISK = { thresholds: 2, radii: 2.4, leastClear: 8 };
 /** Disks may fill most of a ring, so its level is told by its lower quartile, which noise puts this far under the middle. */
 const QUARTILE = { share: 0.25, sigmas: 0.67 };
 /** In standard deviations of a score. A lower ridge gives hardly any false disks. */
 const LEAST_RIDGE = 1.5;
+
+function maskAbout(places: readonly Pair[], reachPx: number, [rows, cols]: Pair): Uint8Array {
+  const mask = new Uint8Array(rows * cols);
+  for (const [row, col] of places) {
+    for (let r = Math.max(0, Math.ceil(row - reachPx)); r < Math.min(rows, row + reachPx); r++) {
+      const half = Math.sqrt(reachPx ** 2 - (r - row) ** 2);
+      mask.fill(1, r * cols + Math.max(0, Math.ceil(col - half)), r * cols + Math.min(cols, Math.ceil(col + half)));
+    }
+  }
+  return mask;
+}
 
 /** For each of a pattern's rings, which are a bin apart. Undefined where there is no halo. */
 function demandsOf(
@@ -40,28 +52,29 @@ function demandsOf(
   const coarse = roots.tapsOf(search.coarse);
   const [edge, counts] = [image.tapsOf(search.edge), image.tapsOf(search.counts)];
   const levels = { ...edge, weights: edge.weights.map((weight) => weight * weight) };
-  const besidePx = BESIDE_DISK.radii * search.radiusPx;
-  const awaysPx = disks.map(([row, col]) => Math.hypot(row - beam[0], col - beam[1]));
+  const beside = maskAbout(disks, BESIDE_DISK.radii * search.radiusPx, shape);
 
   return Array.from({ length: Math.hypot(...shape) / 2 / bin }, (_, ring) => {
     if (ring * bin < 2 * search.radiusPx) return undefined;
     const all: Pair[] = [];
+    const clear: Pair[] = [];
     for (let i = 0; i < RING_PLACES; i++) {
-      const angle = (2 * Math.PI * i) / RING_PLACES;
-      const row = Math.round(beam[0] + ring * bin * Math.cos(angle));
-      const col = Math.round(beam[1] + ring * bin * Math.sin(angle));
-      if (col >= 0 && col < shape[1] && search.usable[row * shape[1] + col]) all.push([row, col]);
+      const row = Math.round(beam[0] + ring * bin * COSINES[i]);
+      const col = Math.round(beam[1] + ring * bin * COSINES[(i + RING_PLACES / 4) % RING_PLACES]);
+      if (!(col >= 0 && col < shape[1] && row >= 0 && row < shape[0] && search.usable[row * shape[1] + col])) continue;
+      all.push([row, col]);
+      if (!beside[row * shape[1] + col]) clear.push([row, col]);
     }
     if (all.length < RING_PLACES / 2) return undefined;
-    const near = disks.filter((_, i) => Math.abs(awaysPx[i] - ring * bin) < besidePx);
-    const clear = all.filter(([row, col]) => near.every(([r, c]) => (r - row) ** 2 + (c - col) ** 2 > besidePx ** 2));
     const places = clear.length >= BESIDE_DISK.leastClear ? clear : all;
+    const scoreAt = (place: Pair): number => roots.response(coarse, (place[0] / bin) | 0, (place[1] / bin) | 0);
+    // Most rings have no halo, which their first few places show.
+    for (let i = 0, low = 0; i < places.length; i++)
+      if (!(scoreAt(places[i]) > 0) && ++low > QUARTILE.share * places.length) return undefined;
     const lowOf = (responseAt: (place: Pair) => number): number => quantile(places.map(responseAt), QUARTILE.share);
-    const score = lowOf(([row, col]) => roots.response(coarse, Math.floor(row / bin), Math.floor(col / bin)));
-    if (!(score > 0)) return undefined;
     const level = Math.max(lowOf((place) => image.response(levels, ...place)) + offset, FIXED.leastLevel * gain);
     const spread = spreadAt(search, rootOf((bin * bin * level) / gain));
-    if (score / spread + QUARTILE.sigmas < LEAST_RIDGE) return undefined;
+    if (lowOf(scoreAt) / spread + QUARTILE.sigmas < LEAST_RIDGE) return undefined;
     const noise = spread * Math.sqrt(gain * level);
     const sigmas = coarseThreshold + QUARTILE.sigmas;
     const ridge = lowOf((place) => image.response(edge, ...place)) / (noise * Math.sqrt(search.edgeNoise));
