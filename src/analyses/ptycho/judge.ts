@@ -2,6 +2,7 @@
 // a model with no specimen in it, and that which the noise would leave.
 import type { Control } from "../../core/control.ts";
 import { clamp, median, skewness, sum } from "../../core/maths.ts";
+import { isKnown } from "../../instrument/detector/model.ts";
 import { descanAt } from "../../instrument/geometry/descan.ts";
 import { PatternShifter } from "../../instrument/geometry/shift-pattern.ts";
 import { NO_SIGNAL } from "../../instrument/probe/given-probe.ts";
@@ -34,6 +35,9 @@ const STRONG_PHASE = 2;
 
 const UNCONFIRMED =
   "The signal is too faint against the detector's noise to confirm the probe that was given. Take a larger --region, or record more electrons.";
+
+const UNMEASURED_NOISE =
+  "The detector's noise could not be measured, which alone can cause that: if its dark level or gain is uneven, give --dark and --gain. ";
 
 const UNMODELLED =
   "The model fits the patterns no better than their mean does. The detector's dark level or glow may differ from what was measured, or the specimen may add a haze, and either puts false fine detail in the phase. Give --dark and --gain, and compare with ssb --fit.";
@@ -116,11 +120,12 @@ export function checkScale({ phase }: Images, { request, detector }: Problem): s
 export function doubtsOf(
   { explainedShare, skewness, isFaint }: Verdict & Faintness,
   images: Images,
-  { request, detector }: Problem,
+  { field, request, detector }: Problem,
   { fitted, noSignal, wasChecked }: Start,
 ): string[] {
   const moreSlices =
     request.slices === 1 ? "Give --thickness and --slices" : "Check --thickness, or take more --slices";
+  const isNoiseGuessed = field.detector.kind === "integrating" && !isKnown(field.detector.unitsPerElectron);
   // Where the noise is not known exactly, a faint signal's share may be all that fitting the noise gives.
   const isUnmeasured = isFaint && detector.noise.error > 0;
   if (noSignal && (isUnmeasured || explainedShare < LEAST_SHARE.given)) return [NO_SIGNAL];
@@ -130,7 +135,7 @@ export function doubtsOf(
   if (isUnmeasured && explainedShare === 0) return [UNMODELLED];
   if (!isLeftToFit && explainedShare < (fitted.length > 0 ? LEAST_SHARE.fitted : LEAST_SHARE.given))
     return [
-      `The model explains only ${Math.round(100 * explainedShare)}% of how the patterns vary, so the phase may be wrong. ${moreSlices} if the specimen is thick, take more --modes if the source is not coherent, check the calibration, and leave out any --aberrations and --rotation to have them fitted.`,
+      `The model explains only ${Math.round(100 * explainedShare)}% of how the patterns vary, so the phase may be wrong. ${isNoiseGuessed ? UNMEASURED_NOISE : ""}${moreSlices} if the specimen is thick, take more --modes if the source is not coherent, check the calibration, and leave out any --aberrations and --rotation to have them fitted.`,
     ];
   if (tornShare(images) > 1e-3)
     return [`The phase is too strong for a slice to hold, and has torn at the heaviest columns. ${moreSlices}.`];
