@@ -82,10 +82,9 @@ withWebGpu("a blind fit on webgpu finds what the CPU's does", async () => {
     await ssb(dataset, { fit: true, backend: "cpu" }),
   ];
   expect(gpu.results.aberrations.C10).toBeCloseTo(cpu.results.aberrations.C10, 2);
-  expect([gpu.backend.name, broken(gpu, await ssb(dataset, { ...gpu.results, fit: false, backend: "cpu" }))]).toEqual([
-    "webgpu",
-    [],
-  ]);
+  const { aberrations, rotationDeg, transposed, disk } = gpu.results;
+  const same = await ssb(dataset, { aberrations, rotationDeg, transposed, disk, backend: "cpu" });
+  expect([gpu.backend.name, broken(gpu, same)]).toEqual(["webgpu", []]);
 });
 
 withWebGpu(
@@ -107,12 +106,13 @@ withWebGpu(
       { data, shape: [rows, cols, 19, 20] },
       { voltageKv: 300, semiangleMrad: 25, stepAngstrom: 0.22 },
     );
-    const options = { aberrations: { C10: -1.5 }, rotationDeg: 25, disk: { row: 9, col: 10, radiusPx: 8.3 } };
+    const geometry = { rotationDeg: 25, disk: { row: 9, col: 10, radiusPx: 8.3 } };
     const mostBufferBytes = 2 ** 25;
     // A quarter of WebGPU's default limit, whatever this adapter allows.
     using _limit = limited(await openGpu("webgpu"), mostBufferBytes);
     expect(data.byteLength).toBeGreaterThan(mostBufferBytes);
     for (const operation of [screen, ssb, parallax]) {
+      const options = operation === ssb ? { ...geometry, aberrations: { C10: -1.5 } } : geometry;
       const result = await operation(dataset, { ...options, backend: "webgpu" });
       if (operation !== screen)
         expect(4 * rows * cols * result.metrics.brightFieldPixels).toBeGreaterThan(mostBufferBytes);

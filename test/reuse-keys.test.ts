@@ -36,7 +36,9 @@ test("every option for reading and selecting is in the key", () => {
 });
 
 test("every calibration is in the key, and no option for running is", () => {
-  const keys = [undefined, ...Object.keys(CALIBRATION)].map((name) => keyOf(view, {}, { [name]: 30 }));
+  const keys = [undefined, ...Object.keys(CALIBRATION)].map((name) =>
+    keyOf(view, {}, { [name]: name === "calibration" ? { pixelPerAngstrom: 0.03 } : 30 }),
+  );
   expect(new Set(keys).size).toBe(keys.length);
   for (const { options } of ANALYSES)
     for (const name of Object.keys(RUNNING)) expect(keyOf(view, options, { [name]: 1 })).toBe(keyOf(view, options, {}));
