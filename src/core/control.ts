@@ -42,6 +42,9 @@ export async function pause(control: Control): Promise<void> {
   control.signal?.throwIfAborted();
 }
 
+/** A busy Deno polls only once in some dozens of turns. So many take a fifth of a millisecond. */
+const TURNS_TO_HEAR = 128;
+
 /**
  * Before a step that cannot be undone: throws if the work was cancelled, even by a signal that came while the thread
  * was busy. A runtime hears of such a signal only when it polls, which the first turn of its loop may not include.
@@ -49,7 +52,7 @@ export async function pause(control: Control): Promise<void> {
 export async function lastChance(signal: AbortSignal | undefined): Promise<void> {
   if (!signal) return;
   await new Promise((resolve) => setTimeout(resolve, 1));
-  await new Promise((resolve) => setImmediate(resolve));
+  for (let turn = 0; turn < TURNS_TO_HEAR; turn++) await new Promise((resolve) => setImmediate(resolve));
   signal.throwIfAborted();
 }
 
