@@ -10,6 +10,7 @@ import type { View } from "../../dataset/view.ts";
 import { readFrames } from "./frame-sample.ts";
 import { faultOf, isPlainlySound, type Sketch, sketchOf } from "./likeness.ts";
 import { type DetectorModel, type FrameFault, lessDark, type Spike } from "./model.ts";
+import { percentile } from "./robust.ts";
 import { removeSpikes } from "./spikes.ts";
 import type { Suspect } from "./suspects.ts";
 
@@ -25,6 +26,8 @@ export interface Scene {
   readonly detector: DetectorModel;
   /** The mean pattern, less the dark level. */
   readonly usual: Float64Array;
+  /** Each frame's sum, likewise. */
+  readonly totals: Float64Array;
   readonly beamRadiusPx: number;
   /** What evens out the frames' exposure. */
   readonly weights?: Float64Array;
@@ -38,6 +41,27 @@ const MOST_PATIENCE = 64;
 /** So odd a frame is worth more patience. */
 const VERY_ODD = 20;
 const VALUES_AT_ONCE = 2 ** 20;
+/** A frame shapes the mean pattern if it holds as much as this share of the scan should, and as so many usual frames. */
+const HEAVY_SHARE = 0.01;
+const HEAVY_FRAMES = 4;
+
+/** The mean pattern without the suspects that shape it, each of which would be found to be like it. */
+async function fairMean(
+  { usual, totals }: Scene,
+  suspects: readonly Suspect[],
+  read: (positions: number[]) => Promise<Float64Array[]>,
+): Promise<Float64Array> {
+  const most = percentile(totals, 0.5, 256) * Math.max(HEAVY_FRAMES, HEAVY_SHARE * totals.length);
+  const heavy = suspects.filter(({ position }) => most > 0 && totals[position] > most).slice(0, MOST_PATIENCE);
+  if (heavy.length === 0) return usual;
+  const others = totals.length - heavy.length;
+  const mean = usual.map((value) => (value * totals.length) / others);
+  for (const { position } of heavy) {
+    const [frame] = await read([position]);
+    for (let pixel = 0; pixel < mean.length; pixel++) mean[pixel] -= (frame[pixel] || 0) / others;
+  }
+  return mean;
+}
 
 /** The nearest two that nothing is known against. */
 function neighboursOf(position: number, { scanShape }: View, isOdd: (position: number) => boolean): number[] {
@@ -61,16 +85,17 @@ export async function examine(
   backend: Backend,
   control: Control,
 ): Promise<Examined> {
-  const { view, detector, usual, beamRadiusPx, weights, empty } = scene;
+  const { view, detector, beamRadiusPx, weights, empty } = scene;
   const shape = view.detectorShape;
-  const found: Examined = { badFrames: new Map(), spikes: [], badSum: new Float64Array(usual.length) };
+  const found: Examined = { badFrames: new Map(), spikes: [], badSum: new Float64Array(area(shape)) };
   const odd = new Set([...empty, ...suspects.map(({ position }) => position)]);
   const sketch = (pattern: Float64Array): Sketch => withLoops(backend.loops, () => sketchOf(pattern, shape));
-  const meanSketch = sketch(usual);
   const read = async (positions: number[]): Promise<Float64Array[]> =>
     (await readFrames(view, backend, Int32Array.from(positions), control)).map((frame) =>
       lessDark(new Float64Array(frame), detector),
     );
+  const usual = await fairMean(scene, suspects, read);
+  const meanSketch = sketch(usual);
 
   async function judge(position: number, own: Sketch): Promise<FrameFault | undefined> {
     if (isPlainlySound(own, meanSketch)) return undefined;

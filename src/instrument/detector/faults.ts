@@ -125,7 +125,7 @@ export async function mend(
   const suspects = withLoops(backend.loops, () => findSuspects(images[0], images.slice(1), shape)).filter(
     ({ position }) => !empty.has(position),
   );
-  const scene = { view, detector, usual, beamRadiusPx: brightField.radiusPx, weights, empty };
+  const scene = { view, detector, usual, totals: darkened.total, beamRadiusPx: brightField.radiusPx, weights, empty };
   const examined =
     suspects.length > 0 ? await (await import("./examine.ts")).examine(scene, suspects, backend, control) : undefined;
 

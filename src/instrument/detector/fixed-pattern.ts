@@ -24,15 +24,22 @@ export function darkErrorOf(level: Float64Array, cols: number, stripes: Float64A
   return Math.hypot(roughnessOf(level, cols) / TILE_PX, stripes ? STRIPE_ERROR * spreadOf(stripes).deviation : 0);
 }
 
-/** What each pixel adds to the pedestal. It is 0 under a bright pattern, which hides it, and undefined if chance explains it. */
-export function fixedPatternOf(
-  { shape: [, cols], variance, frames }: SoundSample,
-  level: Float64Array,
-  pedestal: number,
-): Float64Array | undefined {
+/** The variance of the pixels' own dark levels. It is 0 if chance explains their roughness. */
+export function fixedVarianceOf({ shape: [, cols], variance, frames }: SoundSample, level: Float64Array): number {
   const byChance = percentile(variance, 0.25) / frames.length;
   const fixed = roughnessOf(level, cols) ** 2 - byChance;
-  if (frames.length < LEAST_FRAMES || !(fixed > 2 * byChance)) return undefined;
+  return frames.length >= LEAST_FRAMES && fixed > 2 * byChance ? fixed : 0;
+}
+
+/** What each pixel adds to the pedestal. It is 0 under a bright pattern, which hides it, and undefined if chance explains it. */
+export function fixedPatternOf(sample: SoundSample, level: Float64Array, pedestal: number): Float64Array | undefined {
+  const {
+    shape: [, cols],
+    variance,
+    frames,
+  } = sample;
+  const fixed = fixedVarianceOf(sample, level);
+  if (fixed === 0) return undefined;
   const offsets = [-cols - 1, -cols, 1 - cols, -1, 1, cols - 1, cols, cols + 1];
   return level.map((own, pixel) => {
     let [around, count] = [0, 0];

@@ -1,4 +1,5 @@
 // What the values alone tell: the step between them, a pile at the greatest, and a gap above zero.
+import { mean } from "../../core/maths.ts";
 import type { Frame, FrameSample } from "./frame-sample.ts";
 
 export interface Levels {
@@ -18,6 +19,8 @@ const LEAST_MISSING = 12;
 const LEAST_PILE = 4;
 /** A pixel this many times as bright as all its neighbours is stuck, for no beam is so sharp. */
 const STUCK_CONTRAST = 20;
+/** A beam that clips in one pixel alone rises by more than this, from two pixels away to one. */
+const MOST_RISE = 1.5;
 /** Of all pixels. More are the empty field of a simulation. */
 const MOST_OFF = 1 / 3;
 /** In a glance, the values of a deep counter that wraps come this near to its full scale. */
@@ -101,13 +104,27 @@ function offPixels({ frames, bad }: FrameSample, { least, faintest, step }: Leve
   return isAlone && off.length < MOST_OFF * bad.length ? off : [];
 }
 
-/** Lone pixels that hold the greatest value in every frame. They would pass for clipping, and hide the true one. */
-function fullPixels({ frames, bad, shape: [, cols] }: FrameSample, { greatest }: Levels): number[] {
-  const isLone = (frame: Frame, pixel: number): boolean =>
-    [-cols, -1, 1, cols].every((offset) => !(frame[pixel + offset] * STUCK_CONTRAST > greatest));
-  return placesOf(frames[0], greatest).filter(
-    (pixel) => !bad[pixel] && frames.every((frame) => frame[pixel] === greatest && isLone(frame, pixel)),
-  );
+/** Whether a pixel stands out as no clipped beam does: by far, or from surroundings that do not rise towards it. */
+function isLone({ frames, shape: [, cols] }: FrameSample, pixel: number): boolean {
+  const around = (reachPx: number): number[] =>
+    frames
+      .flatMap((frame) => [-cols, -1, 1, cols].map((offset) => frame[pixel + reachPx * offset]))
+      .filter(Number.isFinite);
+  const [own, next] = [frames[0][pixel], around(1)];
+  const highest = next.reduce((a, b) => Math.max(a, b));
+  return highest * STUCK_CONTRAST <= own || (highest < own && mean(next) < MOST_RISE * mean(around(2)));
+}
+
+/** Lone pixels that never change, and that no other exceeds. They would pass for clipping, and hide the true one. */
+function fullPixels(sample: FrameSample, { greatest }: Levels): number[] {
+  const { frames, bad } = sample;
+  const isFixed = (pixel: number): boolean => !bad[pixel] && frames.every((frame) => frame[pixel] === frames[0][pixel]);
+  if (!placesOf(frames[0], greatest).some((pixel) => isFixed(pixel) && isLone(sample, pixel))) return [];
+  const fixed = [...bad.keys()].filter(isFixed);
+  const others = bad.slice();
+  for (const pixel of fixed) others[pixel] = 1;
+  const least = Math.max(Number.MIN_VALUE, levelsOf({ ...sample, bad: others }).greatest);
+  return fixed.filter((pixel) => frames[0][pixel] >= least && isLone(sample, pixel));
 }
 
 export function stuckPixels(sample: FrameSample, levels: Levels): number[] {

@@ -18,8 +18,7 @@ const ENOUGH_FRAMES = 128;
 type Sampled = FrameSample & { readonly levels: Levels };
 
 /** With its stuck pixels masked. */
-async function sampleOf(view: View, backend: Backend, values: number, control: Control): Promise<Sampled> {
-  const sample = await sampleFrames(view, backend, values, control);
+function withLevels(sample: FrameSample): Sampled {
   const levels = levelsOf(sample);
   const stuck = sample.frames.length > 1 ? stuckPixels(sample, levels) : [];
   for (const pixel of stuck) sample.bad[pixel] = 1;
@@ -48,18 +47,20 @@ function withGiven(model: DetectorModel, view: View): DetectorModel {
 async function measure(view: View, backend: Backend, control: Control): Promise<DetectorModel> {
   const stored = asStored(view);
   const counter = ({ levels }: Sampled): Response => counterOf(levels.step / (view.given?.unitsPerElectron ?? 1));
-  const glance = await sampleOf(stored, backend, GLANCE_VALUES, control);
+  const glance = withLevels(await sampleFrames(stored, backend, GLANCE_VALUES, control));
   const counts = countsElectrons(glance, glance.levels, (2 * GLANCE_PAIRS) / glance.frames.length);
   const mayWrap = fullScaleReached(glance.levels) !== undefined;
   if (counts && view.given?.saturation === undefined && !isClipped(glance, glance.levels) && !mayWrap)
     return { ...counter(glance), ...UNCLIPPED };
 
-  const [{ limitsOf }, { soundSample }, { measureResponse }] = await Promise.all([
+  const [{ limitsOf }, { soundSample, withoutGarbage }, { measureResponse }] = await Promise.all([
     import("./limits.ts"),
     import("./sound-sample.ts"),
     import("./response.ts"),
   ]);
-  const first = await sampleOf(stored, backend, SAMPLE_VALUES, control);
+  const sampleOf = async (from: View, values: number): Promise<Sampled> =>
+    withLevels(withoutGarbage(await sampleFrames(from, backend, values, control)));
+  const first = await sampleOf(stored, SAMPLE_VALUES);
   const { limits, zeroed } = limitsOf(view, first, first.levels);
   if (counts) return { ...counter(first), ...limits };
   const sound = soundSample(first);
@@ -70,7 +71,7 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
     collectIfTight();
     return measureResponse(sample === first ? sound : soundSample(sample), sample.levels, limits.clipped, zeroed);
   };
-  const sample = stored === view ? first : await sampleOf(view, backend, SAMPLE_VALUES, control);
+  const sample = stored === view ? first : await sampleOf(view, SAMPLE_VALUES);
   const response = respond(sample);
   // A flat disk without noise is a pile at the greatest value too.
   if (response.kind === "noiseless" && view.given?.saturation === undefined) return { ...response, ...UNCLIPPED };
@@ -79,7 +80,7 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
     !isKnown(units) &&
     units.uncertainty !== undefined &&
     sample.frames.length < Math.min(ENOUGH_FRAMES, area(view.scanShape));
-  return { ...(isFaint ? respond(await sampleOf(view, backend, MOST_VALUES, control)) : response), ...limits };
+  return { ...(isFaint ? respond(await sampleOf(view, MOST_VALUES)) : response), ...limits };
 }
 
 export async function measureDetector(view: View, backend: Backend, control: Control): Promise<DetectorModel> {

@@ -7,7 +7,7 @@
 // answer is the mean over all of those, each weighted by its likelihood.
 import { collectIfTight } from "../../core/garbage.ts";
 import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
-import { clamp, dot } from "../../core/maths.ts";
+import { clamp, dot, mean } from "../../core/maths.ts";
 import type { Estimate, Floor } from "./floor.ts";
 import { blurCovariance, blurWeights } from "./model.ts";
 import { type NoiseTiles, SCALES, type TileNoise } from "./noise-tiles.ts";
@@ -98,6 +98,8 @@ function widened({ levels, grid: [rows, cols], sidePx }: NoiseTiles, blurPx: num
 export interface TileErrors {
   /** How much the dark level differs from tile to tile. */
   readonly dark: number;
+  /** The same, but 0 if the sample's own noise explains it. */
+  readonly fixed: number;
   /** The share of the variance that may be the specimen's, once a pixel holds an electron or more. */
   readonly leftover: number;
   /** More of that for each unit of a tile's level, which leaves the fit to the dimmest tiles. */
@@ -120,6 +122,13 @@ interface Candidate {
 /** For each scale, the weighted products of the terms. */
 type Moments = Float64Array[];
 
+/** Tiles that differ from the floor only as the dark level does would flatten the slope. They share one level. */
+function withFloorPooled(noises: readonly TileNoise[], floor: Floor, darkError: number): TileNoise[] {
+  const isOnFloor = ({ level }: TileNoise): boolean => Math.abs(level - floor.level) < OUTLYING * darkError;
+  const level = mean(noises.filter(isOnFloor).map((noise) => noise.level));
+  return noises.map((noise) => (isOnFloor(noise) ? { ...noise, level } : noise));
+}
+
 class Fitter {
   readonly #floor: Floor;
   readonly #noises: readonly TileNoise[];
@@ -130,7 +139,7 @@ class Fitter {
   readonly #rise: number;
 
   constructor(tiles: NoiseTiles, floor: Floor, errors: TileErrors) {
-    this.#noises = tiles.noises;
+    this.#noises = withFloorPooled(tiles.noises, floor, errors.fixed);
     this.#floor = floor;
     this.#errors = errors;
     this.#rise = percentile(tiles.levels, 0.995) - floor.level;
@@ -167,7 +176,9 @@ class Fitter {
       const suspect =
         Math.min(1, electrons * BRIGHT_PER_ELECTRON) * this.#errors.leftover +
         Math.abs(noise.level - this.#floor.level) * this.#errors.contrast;
-      const ofLevel = slope * Math.hypot(this.#errors.dark, noise.unevenness / 2);
+      // The shape of a glow is not known. Were it trusted, the tiles that hold nothing else would flatten the slope.
+      const glow = (best.solution[B] / best.solution[A]) * this.#wide[best.glow][noise.tile];
+      const ofLevel = slope * Math.hypot(this.#errors.dark, noise.unevenness / 2, glow);
       const error = Math.hypot(
         Math.sqrt(sampling),
         ofLevel,
@@ -253,7 +264,8 @@ class Fitter {
           normal[unknowns[i]][unknowns[j]] += factors[i] * factors[j] * sums[termOf[i] * TERMS + termOf[j]];
       }
       squares += sums[TERMS * TERMS - 1];
-      normal[SPECIMEN + scale][SPECIMEN + scale] += (4 * usualSpecimen(scale)) ** -2;
+      // The blur smooths the specimen as it does the shot noise.
+      normal[SPECIMEN + scale][SPECIMEN + scale] += (4 * usualSpecimen(scale) * response[scale]) ** -2;
     }
     // The first round allows no glow.
     if (!last) normal[B][B] *= 1e4;

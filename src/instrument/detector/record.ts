@@ -4,6 +4,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { dot, sum } from "../../core/maths.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
+import { fillPixels } from "../beam/clean-pattern.ts";
 import { type DetectorModel, type Faults, type FrameFault, isKnown, type Quantity } from "./model.ts";
 
 export interface RecordedQuantity {
@@ -81,12 +82,22 @@ function faultsOf({ scanShape, detectorShape }: View, faults: Faults): DetectorF
   };
 }
 
+/** With their neighbours' level in their place. */
+export function withoutHotPixels(pattern: Float64Array, shape: Pair, hot: readonly number[]): Float64Array {
+  if (hot.length === 0) return pattern;
+  const marked = new Uint8Array(pattern.length);
+  for (const pixel of hot) marked[pixel] = 1;
+  return fillPixels(pattern, shape, marked);
+}
+
 function doseOf(
+  { detectorShape }: View,
   { unitsPerElectron: units }: DetectorModel,
-  { signalPattern, faults: { exposure } }: Surveyed,
+  { signalPattern, faults: { exposure, hotPixels } }: Surveyed,
 ): RecordedQuantity {
+  const cooled = withoutHotPixels(signalPattern, detectorShape, hotPixels);
   const usualExposure = exposure ? sum(exposure) / exposure.filter((own) => own > 0).length : 1;
-  const value = sum(signalPattern) / usualExposure / units.value;
+  const value = sum(cooled) / usualExposure / units.value;
   const uncertainty = units.uncertainty && (value * units.uncertainty) / units.value;
   return recordOf({ value, uncertainty, origin: isKnown(units) && Number.isFinite(value) ? "measured" : "unknown" });
 }
@@ -120,7 +131,7 @@ export function recordDetector(view: View, detector: DetectorModel, surveyed?: S
     darkRemoved: detector.dark !== undefined || dark !== undefined,
     ...(clipped && { clipped: clippingOf(view, clipped, surveyed?.disk) }),
     ...(wrapsAfter && { wrapsAfter }),
-    ...(surveyed && { electronsPerFrame: doseOf(detector, surveyed), faults: faultsOf(view, surveyed.faults) }),
+    ...(surveyed && { electronsPerFrame: doseOf(view, detector, surveyed), faults: faultsOf(view, surveyed.faults) }),
   };
 }
 

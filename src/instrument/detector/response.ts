@@ -1,12 +1,12 @@
 // How a detector that does not simply count answers to electrons: its pedestal, units, read noise and blur.
-import { clamp, mean } from "../../core/maths.ts";
-import { darkErrorOf, fixedPatternOf } from "./fixed-pattern.ts";
+import { clamp, mean, sum } from "../../core/maths.ts";
+import { darkErrorOf, fixedPatternOf, fixedVarianceOf } from "./fixed-pattern.ts";
 import { type Estimate, type Floor, floorOf } from "./floor.ts";
 import type { Levels } from "./levels.ts";
 import { withoutLonePixels } from "./lone-pixels.ts";
 import { counterOf, isKnown, measured, type Quantity, type Response, unknown } from "./model.ts";
 import { type NoiseBound, noiseBoundOf } from "./noise-bound.ts";
-import { fitNoise, likeScintillator, type NoiseFit } from "./noise-fit.ts";
+import { fitNoise, likeScintillator, type NoiseFit, type TileErrors } from "./noise-fit.ts";
 import { LEAST_FRAMES, noiseFramesOf } from "./noise-frames.ts";
 import { type NoiseTiles, noiseTiles } from "./noise-tiles.ts";
 import { unrectify } from "./rectified.ts";
@@ -35,6 +35,8 @@ const LEAST_ERROR = 0.05;
 const ERROR_OF_FEW = 0.25;
 /** A scintillator's light varies from one electron to the next, which adds about this to the variance (Swank, 1973). */
 const EXCESS_NOISE = 0.2;
+/** Where a scintillator's beam clips, its rim is all that is left to fit, and much of that is glow. */
+const RIM_ERROR = 0.3;
 /** Charge spreads no further in a direct detector. */
 const MOST_DIRECT_BLUR_PX = 0.6;
 /** A fit with this many times the noise that the frames' sums allow has seen only the specimen. */
@@ -48,6 +50,8 @@ const PLAIN_MOMENT = 6;
 const LEAST_BLUR_PX = 0.33;
 /** Of all values, if noise is cut off at zero. */
 const LEAST_ZEROS = 0.02;
+/** Of Poisson's variance, at the finest scale. Neither shared counts nor dead time leave so little. */
+const LEAST_COUNTED_NOISE = 0.25;
 const LEAST_GLOW = 0.06;
 /** Of a level. Noise so faint would take a billion electrons a pixel. */
 const ROUNDING = 3e-5;
@@ -77,10 +81,14 @@ const isShotNoiseSeen = ({ explained, noiseUnits }: NoiseFit): boolean =>
   explained >= LEAST_EXPLAINED && noiseUnits.value > 2 * noiseUnits.error;
 
 /** The specimen only adds to the noise. So where the dim tiles alone give clearly less than all do, it is they that are right. */
-function fitWarily(tiles: NoiseTiles, floor: Floor, dark: number, leftover: number): NoiseFit | undefined {
-  const all = fitNoise(tiles, floor, { dark, leftover, contrast: 0 });
+function fitWarily(tiles: NoiseTiles, floor: Floor, errors: Omit<TileErrors, "contrast">): NoiseFit | undefined {
+  const all = fitNoise(tiles, floor, { ...errors, contrast: 0 });
   if (!all || !(all.noiseUnits.value > 0) || all.explained > FULLY_EXPLAINED) return all;
-  const dim = fitNoise(tiles, floor, { dark: 2 * dark, leftover, contrast: WARY_CONTRAST / all.noiseUnits.value });
+  const dim = fitNoise(tiles, floor, {
+    ...errors,
+    dark: 2 * errors.dark,
+    contrast: WARY_CONTRAST / all.noiseUnits.value,
+  });
   if (!dim || !isShotNoiseSeen(dim)) return all;
   const { value, error } = dim.noiseUnits;
   const gap = all.noiseUnits.value - value;
@@ -103,11 +111,25 @@ function quantityOf({ value, error }: Estimate, isSure: boolean): Quantity {
   return { value, origin: isSure ? "measured" : "unknown", uncertainty: error };
 }
 
+interface Hindrances {
+  readonly isFew: boolean;
+  readonly isThresholded: boolean;
+  readonly richness: number;
+  /** The share of the signal that lies in pixels that clip. */
+  readonly hidden: number;
+}
+
+function clippedSignal(level: Float64Array, floor: Floor, clipped: Float32Array | undefined): number {
+  if (!clipped) return 0;
+  const signal = level.map((own) => Math.max(0, own - floor.level) || 0);
+  return sum(signal.filter((_, pixel) => clipped[pixel] > MOST_CENSORED)) / sum(signal) || 0;
+}
+
 /** Undefined if what was fitted cannot be shot noise. */
 function responseOf(
   fit: NoiseFit,
   floor: Floor,
-  { isFew, isThresholded, richness }: { isFew: boolean; isThresholded: boolean; richness: number },
+  { isFew, isThresholded, richness, hidden }: Hindrances,
   mostUnits: NoiseBound,
 ): Response | undefined {
   const readVariance = floor.bare?.readVariance ?? Math.max(0, fit.readVariance.value);
@@ -122,7 +144,8 @@ function responseOf(
   const error = Math.hypot(
     fit.noiseUnits.error / fit.noiseUnits.value,
     LEAST_ERROR,
-    excess / 3,
+    excess / 2,
+    (RIM_ERROR * hidden * excess) / EXCESS_NOISE,
     // So wide a blur may be a scintillator's even without its read noise.
     (EXCESS_NOISE - excess) * clamp((fit.blurPx.value - MOST_DIRECT_BLUR_PX) / 0.3, 0, 1),
     1 - fit.explained,
@@ -197,6 +220,29 @@ function withoutShotNoise(
   };
 }
 
+/** Whether a black level hides the dim pixels, noise and all. An empty dark field is as black, but no counts are so smooth. */
+function isUnderBlack({ zeros }: SoundSample, { noises }: NoiseTiles, { step }: Levels): boolean {
+  const ratios = noises.map(({ scale, variance, level }) =>
+    scale === 0 && level > step ? variance / level : Number.NaN,
+  );
+  return percentile(zeros, 0.75) === 1 && percentile(ratios, 0.5) < LEAST_COUNTED_NOISE * step;
+}
+
+/** The bright tiles show the blur. The units are only a guess, since the signal that lies under the black is unknown. */
+function responseOverBlack(tiles: NoiseTiles, leftover: number): Response {
+  const fit = fitNoise(tiles, { level: 0 }, { dark: 0, fixed: 0, leftover, contrast: 0 });
+  if (!fit || !isShotNoiseSeen(fit)) return UNKNOWN;
+  const { noiseUnits, blurPx } = fit;
+  const units = noiseUnits.value / (1 + EXCESS_NOISE);
+  return {
+    ...UNKNOWN,
+    kind: "integrating",
+    unitsPerElectron: quantityOf({ value: units, error: GUESSED_ERROR * units }, false),
+    blurPx: quantityOf({ ...blurPx, error: Math.hypot(blurPx.error, LEAST_ERROR * blurPx.value) }, blurPx.error < 0.2),
+    noiseUnits: noiseUnits.value,
+  };
+}
+
 /** Where single electrons stand out of the floor, its fourth cumulant over its third is their height, which no guess at the units may be under. */
 function withSingleElectrons(response: Response, { third, fourth }: Floor): Response {
   const isPlain = (moment: Estimate | undefined): moment is Estimate =>
@@ -240,10 +286,13 @@ export function measureResponse(
   const isPiled = levels.least === 0 && levels.faintest < 0.3 * Math.sqrt(percentile(sample.variance, 0.15));
   const floor = cut || isThresholded || isPiled ? { level: whole.level } : whole;
   const { images, leftover, richness, levelShift } = noiseFramesOf(sample);
-  const usable = Float32Array.from(sound, (value, pixel) =>
-    (clipped?.[pixel] ?? 0) + (zeroed?.[pixel] ?? 0) > MOST_CENSORED ? Number.NaN : value + (levelShift?.[pixel] ?? 0),
-  );
-  const tiles = noiseTiles(images, shape, sound, usable, cut);
+  const tilesWithout = (zeros: Float32Array | undefined): NoiseTiles => {
+    const usable = Float32Array.from(sound, (value, pixel) =>
+      (clipped?.[pixel] ?? 0) + (zeros?.[pixel] ?? 0) > MOST_CENSORED ? Number.NaN : value + (levelShift?.[pixel] ?? 0),
+    );
+    return noiseTiles(images, shape, sound, usable, cut);
+  };
+  const tiles = tilesWithout(zeroed);
   const finest = tiles.noises.filter(({ scale, level }) => scale === 0 && level > 0);
   if (
     levels.least >= 0 &&
@@ -255,12 +304,20 @@ export function measureResponse(
   )
     return NOISELESS;
   if (!stripes && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
-  const fit = fitWarily(tiles, floor, darkErrorOf(level, shape[1], stripes), LEFTOVER_FACTOR * leftover);
+  if (!isThresholded && !cut && isUnderBlack(sample, tiles, levels))
+    return responseOverBlack(tilesWithout(sample.zeros), LEFTOVER_FACTOR * leftover);
+  const darkError = darkErrorOf(level, shape[1], stripes);
+  const fit = fitWarily(tiles, floor, {
+    dark: darkError,
+    fixed: fixedVarianceOf(sample, level) > 0 ? darkError : 0,
+    leftover: LEFTOVER_FACTOR * leftover,
+  });
 
   const bound = noiseBoundOf(sample, uncut, clipped, isThresholded);
   const isFew = sample.frames.length < LEAST_FRAMES;
+  const hidden = clippedSignal(sound, floor, clipped);
   const seen =
-    fit && isShotNoiseSeen(fit) ? responseOf(fit, floor, { isFew, isThresholded, richness }, bound) : undefined;
+    fit && isShotNoiseSeen(fit) ? responseOf(fit, floor, { isFew, isThresholded, richness, hidden }, bound) : undefined;
   const response = withSingleElectrons(
     seen ?? withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length),
     floor,

@@ -22,6 +22,9 @@ const SPIKE_CONTRAST = 4;
 const SPIKE_REACH_PX = 3;
 /** With fewer frames, a pixel's greatest value says nothing. */
 const LEAST_FRAMES = 6;
+/** No pattern has half its pixels this many times as bright as the brightest of most other frames. */
+const GARBAGE_CONTRAST = 4;
+const GLANCED_PIXELS = 128;
 
 function blanked(frame: Frame, bad: Uint8Array): { values: Float32Array; sum: number } {
   const values = new Float32Array(frame);
@@ -95,6 +98,16 @@ function blankSpikes(frames: readonly Float32Array[], [rows, cols]: Pair): void 
     for (let r = Math.max(0, row - SPIKE_REACH_PX); r < rows && r <= row + SPIKE_REACH_PX; r++)
       frame.fill(Number.NaN, r * cols + start, r * cols + end);
   }
+}
+
+/** Without the pairs that hold a frame of garbage, whose values would pass for the detector's limits. */
+export function withoutGarbage(sample: FrameSample): FrameSample {
+  const { frames, positions } = sample;
+  const peaks = frames.map((frame) => percentile(frame, 1, GLANCED_PIXELS));
+  const most = GARBAGE_CONTRAST * percentile(peaks, 0.75);
+  const isGarbage = frames.map((frame) => most > 0 && percentile(frame, 0.5, GLANCED_PIXELS) > most);
+  const isKept = (_: unknown, at: number): boolean => !isGarbage[at] && !isGarbage[at ^ 1];
+  return { ...sample, frames: frames.filter(isKept), positions: positions.filter(isKept) };
 }
 
 export function soundSample(sample: FrameSample): SoundSample {

@@ -1,17 +1,15 @@
 // The moments that the centre of mass is taken from.
 import { combination, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { View } from "../../dataset/view.ts";
-import { fillPixels } from "../beam/clean-pattern.ts";
 import { type Mended, type Moments, momentsLess } from "../detector/faults.ts";
 import type { DetectorModel, Faults } from "../detector/model.ts";
+import { withoutHotPixels } from "../detector/record.ts";
 import { type Window, windowedMoment } from "../dpc/window.ts";
 
 /** A hot pixel adds the same to every frame, and so dilutes the centre of mass. */
 function excessOf(view: View, signal: Float64Array, hot: readonly number[]): Float64Array | undefined {
   if (hot.length === 0 || view.policy === "keep") return undefined;
-  const marked = new Uint8Array(signal.length);
-  for (const pixel of hot) marked[pixel] = 1;
-  return combination(1, signal, -1, fillPixels(signal, view.detectorShape, marked));
+  return combination(1, signal, -1, withoutHotPixels(signal, view.detectorShape, hot));
 }
 
 /** A pixel that reads 0 lacks the dark level that was taken off it, which dilutes the centre of mass the other way. */

@@ -7,11 +7,16 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
+import type { Mended } from "../detector/faults.ts";
+import type { Faults } from "../detector/model.ts";
+import { percentile } from "../detector/robust.ts";
 
 const CELLS_ACROSS = 4;
 const FRAMES_PER_CELL = 32;
 /** A cell's frames are one patch of the scan, because a chunk may hold many frames and is decoded whole. */
 const PATCH_ROWS = 4;
+/** Garbage that holds as much as so many sound frames moves the disk of its cell. */
+const SPOILING_FRAMES = 8;
 
 export interface ScanCell {
   /** The mean scan position of the frames that were summed. */
@@ -63,9 +68,12 @@ export async function sampleScan(
   view: View,
   backend: Backend,
   control: Control,
+  shunned?: Faults["badFrames"],
 ): Promise<{ cells: ScanCell[]; mean: Float64Array }> {
   const cols = view.scanShape[1];
-  const cells = positionsByCell(view.scanShape);
+  const cells = positionsByCell(view.scanShape)
+    .map((positions) => (shunned ? positions.filter((position) => !shunned.has(position)) : positions))
+    .filter(({ length }) => length > 0);
   const cellOf = cells.flatMap((positions, cell) => positions.map(() => cell));
   const stream = streamOf(view, backend, Int32Array.from(cells.flat()));
   async function* blocks(): AsyncGenerator<FrameBlock> {
@@ -89,6 +97,14 @@ export async function sampleScan(
     }),
   );
   return { cells: summed, mean: meanPatternOf(reduced, cellOf.length) };
+}
+
+/** Whether the sample met garbage enough to mislead. `recorded` holds each frame's sum. */
+export function isSampleSpoiled({ scanShape }: View, { faults, moments }: Mended, recorded: TypedArray): boolean {
+  if (faults.badFrames.size === 0) return false;
+  const sums = toFloat64(recorded);
+  const most = percentile(sums, 0.5) + SPOILING_FRAMES * percentile(moments.total, 0.5);
+  return positionsByCell(scanShape).some((cell) => cell.some((at) => faults.badFrames.has(at) && sums[at] > most));
 }
 
 export function countFrames(cells: readonly ScanCell[]): number {

@@ -33,7 +33,7 @@ import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
 import { windowFor } from "../dpc/window.ts";
 import { momentsForMass } from "./mass.ts";
 import { partialBinWeights } from "./partial-bins.ts";
-import { countFrames, meanPatternOf, type ScanCell, sampleScan } from "./sample.ts";
+import { countFrames, isSampleSpoiled, meanPatternOf, type ScanCell, sampleScan } from "./sample.ts";
 
 const CIRCLES = [0.5, 1, 2];
 /** How far the disk may move after the sample without a second pass, and the memory that may cost. */
@@ -135,12 +135,14 @@ async function correctSums(
   return true;
 }
 
+/** `shunned` frames are kept out of the sample. */
 export async function survey(
   view: View,
   chosen: Backend,
   given: Disk | undefined,
   stages: Stages,
   { reading, spareBytes }: ReadingPlan,
+  shunned?: Faults["badFrames"],
 ): Promise<Survey> {
   const backend = { ...chosen, reading };
   const positions = area(view.scanShape);
@@ -157,7 +159,7 @@ export async function survey(
       ),
     );
 
-  const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }));
+  const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }, shunned));
   const sampled = lessDark(mean, detector);
   const seen = given ?? (await stages.run("sample", () => searchIn(sampled, countFrames(cells)).disk));
   const first = seen ?? standIn(view);
@@ -183,6 +185,10 @@ export async function survey(
   const brightField = { mask: firstMasks[1], sums: reduced.sums[1], radiusPx: first.radiusPx };
   const passed = { meanPattern, moments, brightField, binWeights: partialBinWeights(view) };
   const mended = await stages.run("disk", ({ signal }) => mend(view, backend, { signal }, detector, passed));
+  if (!shunned && isSampleSpoiled(view, mended, moments.total)) {
+    const again = await survey(view, chosen, given, stages, { reading, spareBytes: 0 }, mended.faults.badFrames);
+    return { ...again, passes: again.passes + 1 };
+  }
   const { signalPattern } = mended;
   const search = await stages.run("disk", () => searchIn(signalPattern, positions));
   const hotPixels = search.hotPixels.map(([row, col]) => row * view.detectorShape[1] + col);
