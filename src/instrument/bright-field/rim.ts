@@ -124,7 +124,8 @@ export function refineByRim(
   const rings = ringsOf(signal, shape, bad, geometry);
   if (rings[rings.length - 1].radius < 2 * disk.radiusPx) return { detector, floor: 0 };
   // The rim cannot tell a glow from the specimen's inelastic haze, so it yields to what the noise has shown.
-  const isOpen = !(isKnown(blurPx) && isKnown(unitsPerElectron));
+  // A clipped beam leaves the units in doubt, but not the glow around it.
+  const isOpen = !(isKnown(blurPx) && (isKnown(unitsPerElectron) || (detector.clipped && detector.glow)));
   const edge = isOpen || detector.glow ? fitEdge(rings, disk.radiusPx) : undefined;
   const share = edge?.glow.share ?? 0;
   const glow = isOpen && isScintillator(detector) && share > GLOW_SHARES[0] && share < GLOW_SHARES[1] && edge?.glow;

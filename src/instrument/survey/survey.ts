@@ -141,9 +141,10 @@ export async function survey(
   chosen: Backend,
   given: Disk | undefined,
   stages: Stages,
-  { reading, spareBytes }: ReadingPlan,
+  plan: ReadingPlan,
   shunned?: Faults["badFrames"],
 ): Promise<Survey> {
+  const { reading, spareBytes } = plan;
   const backend = { ...chosen, reading };
   const positions = area(view.scanShape);
   const bad = view.badInView();
@@ -186,7 +187,7 @@ export async function survey(
   const passed = { meanPattern, moments, brightField, binWeights: partialBinWeights(view) };
   const mended = await stages.run("disk", ({ signal }) => mend(view, backend, { signal }, detector, passed));
   if (!shunned && isSampleSpoiled(view, mended, moments.total)) {
-    const again = await survey(view, chosen, given, stages, { reading, spareBytes: 0 }, mended.faults.badFrames);
+    const again = await survey(view, chosen, given, stages, { ...plan, spareBytes: 0 }, mended.faults.badFrames);
     return { ...again, passes: again.passes + 1 };
   }
   const { signalPattern } = mended;
