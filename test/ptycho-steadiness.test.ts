@@ -41,6 +41,30 @@ describe("a sheet of MoS2", () => {
     expect(scale).toBeWithin(0.97, 1.03);
   });
 
+  test("is not doubted for a dark level that differs between pixels, or between halves", async () => {
+    const { data, shape } = await sheet();
+    const [pixels, random] = [shape[2] * shape[3], new Random(2)];
+    const electrons = data.map((count) => poisson(random, count / 16));
+    const resultOver = (darkAt) => {
+      const dark = Array.from({ length: pixels }, (_, pixel) => darkAt(pixel));
+      const values = Float32Array.from(electrons, (count, at) => 580 * count + dark[at % pixels] + 4 * random.normal());
+      return ptycho(wrap({ data: values, shape }, calibration), { ...probe, iterations: 4 });
+    };
+    const even = await resultOver(() => 45);
+    for (const darkAt of [
+      () => 45 + 10 * random.normal(),
+      (pixel) => (pixel < shape[3] * (shape[2] >> 1) ? 350 : -110),
+    ]) {
+      const found = await resultOver(darkAt);
+      expect(found.results.confidence).toBe("high");
+      expect(scorePhase(phaseAtPositions(found), phaseAtPositions(even)).correlation).toBeGreaterThan(0.98);
+      expect(found.results.detector.unitsPerElectron.value / even.results.detector.unitsPerElectron.value).toBeWithin(
+        0.8,
+        1.2,
+      );
+    }
+  });
+
   test("keeps a patch that only absorbs", async () => {
     const isInPatch = (time, along) => Math.hypot(time - 0.5, along - 0.5) < 0.4;
     const field = await fieldOf(

@@ -1,5 +1,6 @@
 // How a detector that does not simply count answers to electrons: its pedestal, units, read noise and blur.
 import { clamp, mean, sum } from "../../core/maths.ts";
+import { findChipOffsets } from "./chip-offsets.ts";
 import { darkErrorOf, fixedPatternOf, fixedVarianceOf } from "./fixed-pattern.ts";
 import { type Estimate, type Floor, floorOf } from "./floor.ts";
 import type { Levels } from "./levels.ts";
@@ -278,7 +279,7 @@ export function measureResponse(
   const isThresholded = zeroed !== undefined;
   const cut = levels.least === 0 && !isThresholded ? unrectify(sample, levels.step) : undefined;
   const uncut = cut?.mean ?? sample.mean;
-  const stripes = isThresholded ? undefined : findStripes(uncut, shape);
+  const stripes = isThresholded ? undefined : (findStripes(uncut, shape) ?? findChipOffsets(sample, uncut));
   const level = stripes ? uncut.map((value, pixel) => value - stripes[pixel]) : uncut;
   const sound = withoutLonePixels(sample, level);
   const whole = floorOf(sample, sound);
