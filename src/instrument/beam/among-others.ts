@@ -6,7 +6,7 @@ import { backgroundOf, coveredBy } from "./background.ts";
 import { chooseDirectBeam, type DirectBeam } from "./direct-beam.ts";
 import type { Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
-import { fitRings, focusOfSlopes, type RingFit, ringPatternOf } from "./rings.ts";
+import { fitRings, focusOfSlopes, type Ring, type RingFit, ringPatternOf } from "./rings.ts";
 import { grown, penumbraPx, SHADOW, shadowOf, withoutLeaks } from "./shadow.ts";
 import { findSoftSpots } from "./soft-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
@@ -45,6 +45,8 @@ const SPECKLE = 0.05;
 /** Of the clearest ring's width. Rings that place the centre no better are a chance line of spots. */
 const SURE_RINGS = 0.08;
 const SURE_PX = 0.2;
+/** Of a disk's radius. A ring is the direct beam swept around a circle, so one this narrow was not drawn by that disk. */
+const NARROW_RING = 0.25;
 
 const placed = (outline: Outline, [row, col]: Pair): Outline => ({ ...outline, row, col });
 
@@ -107,6 +109,21 @@ function ringsAbout(
   return fit && fit.centreErrorPx < SURE_RINGS * fit.rings[0].widthPx ? fit : undefined;
 }
 
+/** A powder's strongest ring, with the glow inside it, can pass for one wide disk. Gives all the rings if it has. */
+function ringsWithRim(
+  pattern: Pattern,
+  disks: Disks | undefined,
+  beyond: RingFit | undefined,
+  blind?: Uint8Array,
+): RingFit | undefined {
+  if (!disks || !beyond || hasSeveral(disks)) return undefined;
+  const rimPx = disks.model.radiusPx;
+  const narrow = (fit: RingFit): Ring[] => fit.rings.filter(({ widthPx }) => widthPx < NARROW_RING * rimPx);
+  if (!narrow(beyond).some(({ radiusPx, widthPx }) => radiusPx > rimPx + widthPx)) return undefined;
+  const all = ringsAbout(pattern, undefined, beyond.outline, blind);
+  return all && narrow(all).some(({ radiusPx, widthPx }) => Math.abs(radiusPx - rimPx) < widthPx) ? all : undefined;
+}
+
 /** The rings' ellipse, unless they are too faint to rule out that of the rim. */
 function shapedBy(rings: RingFit | undefined, outline: Outline): Outline {
   if (!rings) return outline;
@@ -166,6 +183,11 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
     const other = ringsAbout(pattern, disks, placed(POINT, focusOfSlopes(pattern)));
     if (other && other.centreErrorPx < (rings?.centreErrorPx ?? Infinity)) rings = other;
   }
+  const dropFalseDisk = (blind?: Uint8Array): void => {
+    const all = ringsWithRim(pattern, disks, rings, blind);
+    if (all) [disks, rings] = [undefined, all];
+  };
+  dropFalseDisk();
   if (glow && !rings && !disks) disks = findSoftSpots(overDarkest);
   const chosen = (shadow?: Uint8Array): DirectBeam | undefined => {
     const isSpot = disks && brightest && brightest.radiusPx < 4 * disks.model.radiusPx + 2;
@@ -182,6 +204,7 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
     glow = backgroundOf(overDarkest, disks, blind)?.centre ?? glow;
     const start = rings?.outline ?? (glow ? placed(middle ?? POINT, glow) : middle);
     rings = isCrystal || !start ? undefined : ringsAbout(pattern, disks, start, blind);
+    dropFalseDisk(blind);
   }
 
   const choice = shadow ? chosen(shadow) : first;

@@ -4,7 +4,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { clamp, mean, median } from "../../core/maths.ts";
 import type { Disks } from "./all-disks.ts";
 import { type Pattern, squareMeans, valuesAround } from "./pattern.ts";
-import { SHADOW } from "./shadow.ts";
+import { grown, penumbraPx, SHADOW } from "./shadow.ts";
 
 export interface DirectBeam {
   readonly point: Pair;
@@ -33,6 +33,8 @@ const LEAST_ASYMMETRY = 0.03;
 const OPEN_BESIDE_STOP = 2;
 /** Of the brightest disk, what leaks under a beam stop. */
 const DARK_SHARE = 0.015;
+/** The same where a camera's blur adds to it, so that the beam shows as a faint disk. */
+const BLURRED_LEAK = 0.15;
 /** Of the detector's side. */
 const STOP_SLACK = 0.03;
 
@@ -132,7 +134,9 @@ export function chooseDirectBeam(
   const tolerancePx = Math.max(1.5, 0.25 * model.radiusPx);
   const samePx = Math.max(2.5, 0.8 * model.radiusPx);
   const levelAt = squareMeans(pattern, Math.max(1.5, 0.7 * model.radiusPx));
-  const isShaded = ([row, col]: Pair): boolean => Boolean(shadow?.[Math.round(row) * cols + Math.round(col)]);
+  const isMarked = (mask: Uint8Array | undefined, [row, col]: Pair): boolean =>
+    Boolean(mask?.[Math.round(row) * cols + Math.round(col)]);
+  const isShaded = (point: Pair): boolean => isMarked(shadow, point);
   const amplitudeAt = (point: Pair): number => (isShaded(point) ? Number.NaN : Math.sqrt(Math.max(0, levelAt(point))));
   const reflectionAt = (point: Pair): Reflection => ({ point, amplitude: amplitudeAt(point) || 0 });
   const all = disks.spots.map(({ point }) => point);
@@ -178,13 +182,27 @@ export function chooseDirectBeam(
 
   const candidates = points.filter((point) => !all.includes(point) || reflections.some((own) => own.point === point));
   const lattice = candidates.filter((point) => all.includes(point) || (hasLattice && !offLattice(point)));
-  const oddnessAt = oddness(reflections, lattice.map(reflectionAt), samePx);
   const hasStop = shadow?.includes(SHADOW.stop) ?? false;
+  // A camera's blur lights a stop's tip, so its shadow can end just short of the place where a disk is missing or dim.
+  const besideStop =
+    hasStop && shadow
+      ? grown(
+          shadow.map((kind) => Number(kind === SHADOW.stop)),
+          pattern.shape,
+          Math.ceil(model.radiusPx) + penumbraPx(pattern.shape),
+        )
+      : undefined;
+  const isDimmed = (point: Pair): boolean =>
+    !all.includes(point) || levelAt(point) < BLURRED_LEAK * brightest.amplitude ** 2;
+  const isCovered = (point: Pair): boolean =>
+    isShaded(point) || (isDimmed(point) && lattice.includes(point) && isMarked(besideStop, point));
+  const siteAt = (point: Pair): Reflection => (isCovered(point) ? { point, amplitude: 0 } : reflectionAt(point));
+  const oddnessAt = oddness(reflections, lattice.map(siteAt), samePx);
   const ranked = candidates
     .map((point) => {
       const misfit = misfitAt(point);
       let cost = Math.log(misfit + LEAST_ASYMMETRY) - oddnessAt(point);
-      if (hasStop && !isShaded(point)) cost += OPEN_BESIDE_STOP;
+      if (hasStop && !isCovered(point)) cost += OPEN_BESIDE_STOP;
       if (!all.includes(point)) cost += offLattice(point) ? 2.5 : 0.3;
       // Operators put the beam near the middle, of the glow if there is one, which settles a tie.
       const [row, col] = middle ?? [rows / 2, cols / 2];
@@ -195,12 +213,15 @@ export function chooseDirectBeam(
     })
     .sort((a, b) => a.cost - b.cost);
   const [{ point, misfit, cost }, rival] = ranked;
-  // A stop is put over the beam, so a winner that lies under one has no rival in the open.
-  if (isShaded(point))
-    return beamAt(
-      point,
-      ranked.slice(1).some((other) => isShaded(other.point) && other.cost - cost < SURE_LEAD),
-    );
+  // A stop is put over the beam, so a winner that lies under one has no rival in the open but a far more symmetric one.
+  if (isCovered(point)) {
+    const isRival = (other: (typeof ranked)[number]): boolean =>
+      isCovered(other.point)
+        ? other.cost - cost < SURE_LEAD
+        : lattice.includes(other.point) &&
+          Math.log((misfit + LEAST_ASYMMETRY) / (other.misfit + LEAST_ASYMMETRY)) > SURE_LEAD;
+    return { ...beamAt(point, ranked.slice(1).some(isRival)), hidden: true };
+  }
   // Brightness does not settle it against symmetry: one Bragg disk can outshine the beam and have a dim partner.
   const lopsided = misfit > 0.1 && oddnessAt(point) < 1.6 && ranked.some((other) => other.misfit < misfit);
   const rest = reflections.filter((other) => other.point !== point);

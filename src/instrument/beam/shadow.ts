@@ -1,7 +1,7 @@
 // What keeps electrons from the detector: a beam stop, a field aperture, or a blank margin. A shadow is far darker
 // than the rest of its ring about the beam, and it ends abruptly.
 import type { Pair } from "../../core/geometry.ts";
-import { median } from "../../core/maths.ts";
+import { mean, median } from "../../core/maths.ts";
 import { type Outline, roundLength } from "./outline.ts";
 import { type Pattern, quantile, smoothed } from "./pattern.ts";
 
@@ -81,6 +81,8 @@ export function withoutLeaks(shadow: Uint8Array, cols: number): Uint8Array {
 interface Rings {
   readonly lower: readonly number[];
   readonly upper: readonly number[];
+  /** The mean before smoothing, which fills the gaps between a powder's rings. NaN for a ring wholly on disks. */
+  readonly sharp: readonly number[];
 }
 
 /** How the pattern was smoothed: the noise that is left, and how far an edge has spread. */
@@ -89,9 +91,12 @@ interface Sight {
   readonly blurPx: number;
 }
 
-function ringsOf(levels: Float64Array, ringOf: Int32Array, onDisks: Uint8Array): Rings {
-  const rings = Array.from({ length: ringOf.reduce((a, b) => Math.max(a, b)) + 1 }, (): number[] => []);
-  for (let at = 0; at < levels.length; at++) if (!onDisks[at]) rings[ringOf[at]].push(levels[at]);
+function ringsOf(values: Float64Array, levels: Float64Array, ringOf: Int32Array, onDisks: Uint8Array): Rings {
+  const [rings, recorded] = [levels, values].map((from) => {
+    const sorted = Array.from({ length: ringOf.reduce((a, b) => Math.max(a, b)) + 1 }, (): number[] => []);
+    for (let at = 0; at < from.length; at++) if (!onDisks[at]) sorted[ringOf[at]].push(from[at]);
+    return sorted;
+  });
   const [lower, upper] = [0.25, 0.6].map((share) => {
     const found = new Array<number>(rings.length);
     // A ring that lies wholly on disks takes after the next.
@@ -99,18 +104,19 @@ function ringsOf(levels: Float64Array, ringOf: Int32Array, onDisks: Uint8Array):
       found[ring] = rings[ring].length > 0 ? quantile(rings[ring], share) : (found[ring + 1] ?? 0);
     return found;
   });
-  return { lower, upper };
+  return { lower, upper, sharp: recorded.map((ring) => mean(ring)) };
 }
 
 /** The last ring that a stop darkens wholly, and the first beyond its edge. Both are 0 if the middle is lit. */
-function stopOf({ lower, upper }: Rings, { noise, blurPx }: Sight): { darkPx: number; edgePx: number } {
+function stopOf({ lower, upper, sharp }: Rings, { noise, blurPx }: Sight): { darkPx: number; edgePx: number } {
   const inner = upper.slice(0, Math.ceil(upper.length / 2));
   const darkest = upper.indexOf(Math.min(...upper.slice(0, 3 + upper.length / 10)));
   const least = Math.max(upper[darkest] / BLURRED_SHARE, LEAST_LIGHT * noise);
   const lit = inner.findIndex((level, ring) => ring > darkest && level > least);
   // The glow falls outward, so only a stop makes the middle darker than the glow further out. A strong beam can show through it.
-  if (lit < 0 || upper.slice(lit, 1.5 * lit + 2 * blurPx).some((level) => DARK_SHARE * level <= upper[darkest]))
-    return { darkPx: 0, edgePx: 0 };
+  const reach = 1.5 * lit + 2 * blurPx;
+  const beyond = [...upper.slice(lit, reach), ...sharp.slice(lit + blurPx, reach)];
+  if (lit < 0 || beyond.some((level) => DARK_SHARE * level <= upper[darkest])) return { darkPx: 0, edgePx: 0 };
   let edgePx = lit;
   // A stop that is not round uncovers the rings gradually.
   const isEdge = (ring: number): boolean => ring < lit + blurPx || lower[ring] < DARK_SHARE * upper[ring];
@@ -162,7 +168,7 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
   const ringOf = Int32Array.from(values, (_, at) =>
     Math.round(roundLength(centre, Math.floor(at / cols) - centre.row, (at % cols) - centre.col)),
   );
-  const rings = ringsOf(levels, ringOf, onDisks);
+  const rings = ringsOf(values, levels, ringOf, onDisks);
   const { darkPx, edgePx } = stopOf(rings, sight);
   const { light, fieldPx } = expectedLight(rings, sight, edgePx, Math.max(2 * centre.radiusPx, Math.min(...shape) / 4));
   const lightAt = (at: number): number => light[ringOf[at]];
