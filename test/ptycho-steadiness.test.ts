@@ -41,7 +41,7 @@ describe("a sheet of MoS2", () => {
     expect(scale).toBeWithin(0.97, 1.03);
   });
 
-  test("is not doubted for a dark level that differs between pixels, or between halves", async () => {
+  test("is not doubted for a dark level that differs between pixels, halves or quadrants", async () => {
     const { data, shape } = await sheet();
     const [pixels, random] = [shape[2] * shape[3], new Random(2)];
     const electrons = data.map((count) => poisson(random, count / 16));
@@ -54,6 +54,7 @@ describe("a sheet of MoS2", () => {
     for (const darkAt of [
       () => 45 + 10 * random.normal(),
       (pixel) => (pixel < shape[3] * (shape[2] >> 1) ? 350 : -110),
+      (pixel) => [400, 800, 100, 600][2 * (pixel >= shape[3] * (shape[2] >> 1)) + (pixel % shape[3] >= shape[3] >> 1)],
     ]) {
       const found = await resultOver(darkAt);
       expect(found.results.confidence).toBe("high");

@@ -279,8 +279,10 @@ export function measureResponse(
   const isThresholded = zeroed !== undefined;
   const cut = levels.least === 0 && !isThresholded ? unrectify(sample, levels.step) : undefined;
   const uncut = cut?.mean ?? sample.mean;
-  const stripes = isThresholded ? undefined : (findStripes(uncut, shape) ?? findChipOffsets(sample, uncut));
-  const level = stripes ? uncut.map((value, pixel) => value - stripes[pixel]) : uncut;
+  const stripes = isThresholded ? undefined : findStripes(uncut, shape);
+  const chips = isThresholded || stripes ? undefined : findChipOffsets(sample, uncut);
+  const uneven = stripes ?? chips;
+  const level = uneven ? uncut.map((value, pixel) => value - uneven[pixel]) : uncut;
   const sound = withoutLonePixels(sample, level);
   const whole = floorOf(sample, sound);
   // A pile at zero is no sharp peak of empty pixels if the values beside it are not single counts.
@@ -304,7 +306,7 @@ export function measureResponse(
       ROUNDING ** 2
   )
     return NOISELESS;
-  if (!stripes && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
+  if (!uneven && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
   if (!isThresholded && !cut && isUnderBlack(sample, tiles, levels))
     return responseOverBlack(tilesWithout(sample.zeros), LEFTOVER_FACTOR * leftover);
   const darkError = darkErrorOf(level, shape[1], stripes);
@@ -334,11 +336,11 @@ export function measureResponse(
 
   const { value, uncertainty = Number.POSITIVE_INFINITY, origin } = response.pedestal;
   const pedestal = origin === "measured" || Math.abs(value) > 3 * uncertainty ? value : 0;
-  if (pedestal === 0 && !cut) return response;
+  if (pedestal === 0 && !cut && !chips) return response;
   const fixed = zeroed || cut ? undefined : fixedPatternOf(sample, level, pedestal);
   const dark = level.map((own, pixel) => {
     if (Number.isNaN(own)) return pedestal;
-    const offset = pedestal + (stripes?.[pixel] ?? 0) + (fixed?.[pixel] ?? 0);
+    const offset = pedestal + (uneven?.[pixel] ?? 0) + (fixed?.[pixel] ?? 0);
     return zeroed ? offset * (1 - zeroed[pixel]) : offset + sample.mean[pixel] - uncut[pixel];
   });
   return { ...response, dark };
