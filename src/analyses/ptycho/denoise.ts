@@ -17,6 +17,8 @@ export interface NoiseEvidence {
   readonly misfit: number;
   /** How far the steps so far would have gone, in all, under a curvature of 1. */
   readonly travel: number;
+  /** If the object is filtered after each pass: `keptNoise` of the last time, and how far the steps have gone since. */
+  readonly earlier?: { readonly keptNoise: readonly number[]; readonly travel: number };
 }
 
 /** The gain falls from 1 to 0 between these shares of signal. Wiener's gain, the share itself, would lower every peak. */
@@ -84,9 +86,9 @@ function neverRising(values: Float64Array, weights: Float64Array): Float64Array 
 function gainsOf(
   problem: Problem,
   logObject: ArrayLike<number>,
-  { spectra, misfit, travel }: NoiseEvidence,
+  { spectra, misfit, travel, earlier }: NoiseEvidence,
   rings: Uint32Array,
-): Float64Array {
+): { gains: Float64Array; grown: Float64Array } {
   const { field, layout, model, detector } = problem;
   const { fourier } = field.backend;
   const shape = layout.objectShape;
@@ -103,31 +105,39 @@ function gainsOf(
   );
   const ofPhase = ringPowers(projectedPhase(logObject, pixels), window, shape, rings, fourier);
   const electronsPerPixel = (detector.dose * layout.pixelAngstrom ** 2) / area(field.step);
+  const curvatures = ofGradient.map((power) => (4 * power) / (misfit * model.side ** 2));
+  // The share of its final amplitude that the noise has reached. What an earlier filter let through has gone on growing.
+  const grown = curvatures.map((curvature, ring) =>
+    Math.max(
+      -Math.expm1(-curvature * travel),
+      earlier ? 1 - (1 - earlier.keptNoise[ring]) * Math.exp(-curvature * earlier.travel) : 0,
+    ),
+  );
   const shares = ofPhase.map((power, ring) => {
-    const curvature = (4 * ofGradient[ring]) / (misfit * model.side ** 2);
-    const noise = (misfit * Math.expm1(-curvature * travel) ** 2) / (4 * curvature * electronsPerPixel);
+    const noise = (misfit * grown[ring] ** 2) / (4 * curvatures[ring] * electronsPerPixel);
     return Math.max(-1, 1 - noise / power) || 0;
   });
-  const gains = neverRising(
+  const fitted = neverRising(
     shares,
     ofPhase.map((power, ring) => power * (ring + 0.25)),
   );
-  const isAllNoise = !(gains[0] > NO_GAIN_SHARE);
-  return gains.map((share) =>
-    isAllNoise ? 1 : clamp((share - NO_GAIN_SHARE) / (Math.min(FULL_GAIN_SHARE, gains[0]) - NO_GAIN_SHARE), 0, 1),
+  const isAllNoise = !(fitted[0] > NO_GAIN_SHARE);
+  const gains = fitted.map((share) =>
+    isAllNoise ? 1 : clamp((share - NO_GAIN_SHARE) / (Math.min(FULL_GAIN_SHARE, fitted[0]) - NO_GAIN_SHARE), 0, 1),
   );
+  return { gains, grown };
 }
 
-/** `cutoffAngstrom` is the period at which the gain falls to a half, if it does. */
+/** `cutoffAngstrom` is the period at which the gain falls to a half, if it does. `keptNoise` is each ring's share of the noise's final amplitude that is left. */
 export function denoise(
   problem: Problem,
   logObject: ArrayLike<number>,
   evidence: NoiseEvidence,
-): { logObject: Float64Array; cutoffAngstrom?: number } {
+): { logObject: Float64Array; cutoffAngstrom?: number; keptNoise: number[] } {
   const { objectShape, pixelAngstrom } = problem.layout;
   const { fft2, ifft2 } = problem.field.backend.fourier;
   const rings = ringsOf(objectShape);
-  const gains = gainsOf(problem, logObject, evidence, rings);
+  const { gains, grown } = gainsOf(problem, logObject, evidence, rings);
   const filtered = new Float64Array(logObject);
   for (let first = 0; first < filtered.length; first += 2 * rings.length) {
     const slice = fft2(filtered.subarray(first, first + 2 * rings.length), objectShape);
@@ -135,5 +145,9 @@ export function denoise(
     ifft2(slice, objectShape);
   }
   const half = gains.findIndex((gain) => gain < 0.5);
-  return { logObject: filtered, cutoffAngstrom: half > 0 ? pixelAngstrom / (half * RING_WIDTH) : undefined };
+  return {
+    logObject: filtered,
+    keptNoise: Array.from(gains, (gain, ring) => gain * grown[ring] || 0),
+    cutoffAngstrom: half > 0 ? pixelAngstrom / (half * RING_WIDTH) : undefined,
+  };
 }

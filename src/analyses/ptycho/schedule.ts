@@ -13,6 +13,8 @@ export interface Course {
   refusedLoss?: number;
   /** The pass after which it ends, once that is known. */
   lastPass?: number;
+  /** If the object is filtered after each pass: what the last filter left of the noise, for each ring. */
+  keptNoise?: number[];
 }
 
 const SETTLING = [0.4, 0.15];

@@ -108,8 +108,15 @@ export class Solver {
   async noiseEvidence(): Promise<NoiseEvidence> {
     // The passes that settle it count for little.
     const passes = this.#isFiltering ? REGROWTH : Math.max(1, this.passesDone - 1.5);
-    const travel = passes * this.#counts.batches.length * this.course.caution * TRAVEL_OF_A_STEP;
-    return { spectra: await this.#stepper.state.spectra.read(), misfit: this.#misfit, travel };
+    const { caution, keptNoise, losses } = this.course;
+    const ofPass = this.#counts.batches.length * TRAVEL_OF_A_STEP;
+    const lastLength = lengthOfPass({ ...this.course, losses: losses.slice(0, -1) });
+    return {
+      spectra: await this.#stepper.state.spectra.read(),
+      misfit: this.#misfit,
+      travel: passes * caution * ofPass,
+      earlier: keptNoise && { keptNoise, travel: lastLength * ofPass },
+    };
   }
 
   /** Left alone, noise in the object would grow into speckle that takes the background's place. */
@@ -182,7 +189,8 @@ export class Solver {
     planEnd(course, movesPositions ? stepPositions(layout, this.#corrections, evidence, length) : 0);
     if (!this.#isFiltering) return;
     collectIfTight();
-    const { logObject } = denoise(this.problem, estimate.logObject, await this.noiseEvidence());
+    const { logObject, keptNoise } = denoise(this.problem, estimate.logObject, await this.noiseEvidence());
+    course.keptNoise = keptNoise;
     await this.#stepper.write({ ...estimate, logObject }, control);
   }
 

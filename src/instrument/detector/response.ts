@@ -78,8 +78,8 @@ function varianceAt({ noises }: NoiseTiles, scale: number, share: number): numbe
   );
 }
 
-const isShotNoiseSeen = ({ explained, noiseUnits }: NoiseFit): boolean =>
-  explained >= LEAST_EXPLAINED && noiseUnits.value > 2 * noiseUnits.error;
+const isShotNoiseSeen = ({ explained, noiseUnits }: NoiseFit, leastErrors = 2): boolean =>
+  explained >= LEAST_EXPLAINED && noiseUnits.value > leastErrors * noiseUnits.error;
 
 /** The specimen only adds to the noise. So where the dim tiles alone give clearly less than all do, it is they that are right. */
 function fitWarily(tiles: NoiseTiles, floor: Floor, errors: Omit<TileErrors, "contrast">): NoiseFit | undefined {
@@ -319,8 +319,11 @@ export function measureResponse(
   const bound = noiseBoundOf(sample, uncut, clipped, isThresholded);
   const isFew = sample.frames.length < LEAST_FRAMES;
   const hidden = clippedSignal(sound, floor, clipped);
+  // A threshold hides the dim pixels that tell read noise from shot noise. A rough fit is then still the best guess.
   const seen =
-    fit && isShotNoiseSeen(fit) ? responseOf(fit, floor, { isFew, isThresholded, richness, hidden }, bound) : undefined;
+    fit && isShotNoiseSeen(fit, isThresholded ? 1 : 2)
+      ? responseOf(fit, floor, { isFew, isThresholded, richness, hidden }, bound)
+      : undefined;
   const response = withSingleElectrons(
     seen ?? withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length),
     floor,
