@@ -36,9 +36,9 @@ async function roundMask(view: View, mask: RoundMask, brightField: () => Promise
   const semiangle = mrad ? semiangleMrad?.value : undefined;
   const disk = semiangle || !mask.center ? await brightField() : undefined;
   const [row, col] = (mask.center ?? [disk?.row, disk?.col]).map((at) => checkFinite("a mask's centre", at as number));
-  const [inner, outer] = radii.map((radius) =>
-    semiangle && disk ? (radius * disk.radiusPx) / semiangle : radius / ((mrad && pixelMrad?.value) || 1),
-  );
+  const inPixels = (angle: number): number =>
+    semiangle && disk ? (angle * disk.radiusPx) / semiangle : angle / (pixelMrad?.value as number);
+  const [inner, outer] = mrad ? radii.map(inPixels) : radii;
   return bandMask(view.detectorShape, { row, col }, inner, outer);
 }
 

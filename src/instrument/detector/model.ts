@@ -60,8 +60,6 @@ export function counterOf(step: number): Response {
   };
 }
 
-export const PERFECT_COUNTER: DetectorModel = { ...counterOf(1), ...UNCLIPPED };
-
 export type FrameFault = "empty" | "garbage" | "torn";
 
 /** An X-ray or a cosmic ray, in one pixel of one frame. */
