@@ -1,7 +1,7 @@
 // A dark level that moves from frame to frame. In the dark field it outweighs the electrons, and passes for scattering.
 import { correlation, dot, mean, median } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
-import { percentile } from "../../instrument/detector/robust.ts";
 
 /** How far a frame's dark level lies above the usual one. */
 export type DarkOffset = (frame: ArrayLike<number>) => number;

@@ -6,11 +6,11 @@ import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import { clamp } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import type { View } from "../../dataset/view.ts";
 import { readFrames } from "./frame-sample.ts";
 import { faultOf, isPlainlySound, type Sketch, sketchOf } from "./likeness.ts";
 import { type DetectorModel, type FrameFault, lessDark, type Spike } from "./model.ts";
-import { percentile } from "./robust.ts";
 import { removeSpikes } from "./spikes.ts";
 import type { Suspect } from "./suspects.ts";
 

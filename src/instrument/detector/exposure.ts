@@ -2,7 +2,7 @@
 // column that stands out, and flicker from one row or frame to the next. A slow decay looks like a wedge, and stays.
 import type { Pair } from "../../core/geometry.ts";
 import { clamp, correlation, mean, median } from "../../core/maths.ts";
-import { spreadOf } from "./robust.ts";
+import { deviationAboutZero, spreadOf } from "../../core/robust.ts";
 
 /** For each position. NaN marks a frame that is to be left out. */
 export interface FrameSums {
@@ -30,9 +30,6 @@ const NEAR_ROWS = 4;
 const LEAST_WHITENESS = 0.7;
 /** Rows must differ this many times as much as columns do. */
 const ROWS_OVER_COLUMNS = 4;
-
-/** Of a normal variable of variance 1. */
-const MEDIAN_SQUARE = 0.455;
 
 /** The exposure of the first column and of the last, over that of the others. */
 export function edgeExposures({ shape: [rows, cols], totals }: FrameSums): Pair {
@@ -113,7 +110,7 @@ function findFlicker({ shape, totals, bright }: FrameSums, shotVariance: (total:
 
   const [nextRow, rowAfter] = [1, 2].map((apart) => meanOfFinite(stepsOf(ofRow, apart).map((step) => step * step)));
   // A few large steps are layers.
-  const usualStep = median(stepsOf(ofRow, 1).map((step) => step * step)) / MEDIAN_SQUARE;
+  const usualStep = deviationAboutZero(stepsOf(ofRow, 1)) ** 2;
   const byChance = Math.max(near / cols, (varianceOf(stepsOf(ofCol, 1)) * rows) / cols);
   const rowsFlicker =
     usualStep > ROWS_OVER_COLUMNS * byChance &&

@@ -6,12 +6,12 @@ import type { Control } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import { dot, sum } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Examined } from "./examine.ts";
 import { edgeExposures, flickerOf } from "./exposure.ts";
 import { placesOf } from "./levels.ts";
 import { type DetectorModel, type Faults, type FrameFault, lessDark } from "./model.ts";
-import { percentile } from "./robust.ts";
 import { findSuspects } from "./suspects.ts";
 
 /** For each position, the sums of I, row × I and column × I. */

@@ -1,5 +1,5 @@
 // Each pixel's own dark level, which shows as roughness in the dim parts of the mean pattern.
-import { percentile, spreadOf } from "./robust.ts";
+import { percentile, spreadOf } from "../../core/robust.ts";
 import type { SoundSample } from "./sound-sample.ts";
 
 /** Of the stripes, this share cannot be told from the pattern. */

@@ -1,6 +1,6 @@
 // What the shape of the noise tells in the dimmest pixels. Read noise is symmetric, and electrons only add.
 import { mean } from "../../core/maths.ts";
-import { percentile } from "./robust.ts";
+import { percentile } from "../../core/robust.ts";
 import type { SoundSample } from "./sound-sample.ts";
 
 export interface Estimate {

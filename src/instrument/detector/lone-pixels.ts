@@ -1,6 +1,7 @@
 // Hot and dead pixels, whose level has nothing to do with their noise. A few would decide a fit of the one to the other.
+
+import { percentile } from "../../core/robust.ts";
 import { roughnessOf } from "./fixed-pattern.ts";
-import { percentile } from "./robust.ts";
 import type { SoundSample } from "./sound-sample.ts";
 
 /** A sound pixel may stand out by this share of its signal, through its gain, and by so many times the dark level's roughness. */

@@ -8,10 +8,10 @@
 import { collectIfTight } from "../../core/garbage.ts";
 import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
 import { clamp, dot, mean } from "../../core/maths.ts";
+import { deviationAboutZero, percentile } from "../../core/robust.ts";
 import type { Estimate, Floor } from "./floor.ts";
 import { blurCovariance, blurWeights } from "./model.ts";
 import { type NoiseTiles, SCALES, type TileNoise } from "./noise-tiles.ts";
-import { percentile } from "./robust.ts";
 
 export interface NoiseFit {
   readonly noiseUnits: Estimate;
@@ -317,14 +317,7 @@ class Fitter {
         return { candidates, explained: this.#noises.filter(isExplained).length / residuals.length };
       }
       // The specimen only adds, so it is the tiles under the fit that show the scatter, and those over it that are suspect.
-      const scatter = Math.max(
-        0.7,
-        1.4826 *
-          percentile(
-            residuals.map((own) => (own < 0 ? -own : Number.NaN)),
-            0.5,
-          ) || 1,
-      );
+      const scatter = Math.max(0.7, deviationAboutZero(residuals.filter((own) => own < 0)) || 1);
       weights = errors.map((error, at) => {
         const off = residuals[at] / (OUTLYING * Math.min(scatter, 1.5));
         return 1 / (REDUNDANCY * (scatter * error) ** 2 * (off > 0 ? 1 + off ** 4 : 1 + (off / 2) ** 2));

@@ -3,7 +3,7 @@
 import { collectIfTight } from "../../core/garbage.ts";
 import { mean } from "../../core/maths.ts";
 import { Random } from "../../core/random.ts";
-import { percentile } from "./robust.ts";
+import { percentile } from "../../core/robust.ts";
 import type { SoundSample } from "./sound-sample.ts";
 
 const BATCH_FRAMES = 128;

@@ -1,5 +1,6 @@
 // How a detector that does not simply count answers to electrons: its pedestal, units, read noise and blur.
 import { clamp, mean, sum } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import { findChipOffsets } from "./chip-offsets.ts";
 import { darkErrorOf, fixedPatternOf, fixedVarianceOf } from "./fixed-pattern.ts";
 import { type Estimate, type Floor, floorOf } from "./floor.ts";
@@ -11,7 +12,6 @@ import { fitNoise, likeScintillator, type NoiseFit, type TileErrors } from "./no
 import { LEAST_FRAMES, noiseFramesOf } from "./noise-frames.ts";
 import { type NoiseTiles, noiseTiles } from "./noise-tiles.ts";
 import { unrectify } from "./rectified.ts";
-import { percentile } from "./robust.ts";
 import type { SoundSample } from "./sound-sample.ts";
 import { findStripes } from "./stripes.ts";
 

@@ -1,7 +1,7 @@
 // A sample rid of what is not the detector's usual noise, and its statistics for each pixel.
 import type { Pair } from "../../core/geometry.ts";
+import { percentile, spreadOf } from "../../core/robust.ts";
 import type { Frame, FrameSample } from "./frame-sample.ts";
-import { percentile, spreadOf } from "./robust.ts";
 
 export interface SoundSample {
   readonly shape: Pair;

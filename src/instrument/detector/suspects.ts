@@ -2,7 +2,7 @@
 
 import type { Pair } from "../../core/geometry.ts";
 import { twinned } from "../../core/loops.ts";
-import { spreadOf } from "./robust.ts";
+import { spreadOf } from "../../core/robust.ts";
 
 export interface Suspect {
   readonly position: number;

@@ -5,11 +5,11 @@ import type { FrameBlock } from "../../core/blocks.ts";
 import type { Control } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Mended } from "../detector/faults.ts";
 import type { Faults } from "../detector/model.ts";
-import { percentile } from "../detector/robust.ts";
 
 const CELLS_ACROSS = 4;
 const FRAMES_PER_CELL = 32;

@@ -2,6 +2,8 @@
 
 /** So many values fix a median within a few percent of their spread. */
 const ENOUGH = 2048;
+/** In standard deviations. */
+const NORMAL_QUARTILE = 0.6745;
 
 export interface Spread {
   readonly middle: number;
@@ -25,12 +27,17 @@ export function percentile(values: ArrayLike<number>, share: number, most = ENOU
   return kept[Math.min(kept.length - 1, Math.floor(share * kept.length))] ?? Number.NaN;
 }
 
+/** The standard deviation of normal values about 0, from the median of their sizes. NaN if no value is finite. */
+export function deviationAboutZero(values: ArrayLike<number>): number {
+  return percentile(Float64Array.from(values, Math.abs), 0.5) / NORMAL_QUARTILE;
+}
+
 /** From the quartiles. Both are 0 if no value is finite. */
 export function spreadOf(values: ArrayLike<number>): Spread {
   const kept = sortedSample(values, ENOUGH);
   const quarter = kept.length >> 2;
   return {
     middle: kept[kept.length >> 1] ?? 0,
-    deviation: (kept[kept.length - 1 - quarter] - kept[quarter]) / 1.349 || 0,
+    deviation: (kept[kept.length - 1 - quarter] - kept[quarter]) / (2 * NORMAL_QUARTILE) || 0,
   };
 }
