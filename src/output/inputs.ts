@@ -6,7 +6,8 @@ import { type FileIdentity, identify, withFolders } from "../core/files.ts";
 import { type Seal, sealOf } from "../core/privacy.ts";
 import type { Origin } from "../dataset/provenance.ts";
 
-const commandInputs: FileIdentity[] = [];
+/** A process that runs many commands empties it between them. */
+export const commandInputs: FileIdentity[] = [];
 
 /** For a file that a command reads beside its acquisition, such as a mask: it counts for all that the process writes. */
 export function addCommandInput(path: string): void {
@@ -44,6 +45,15 @@ export function lookUp(path: string): Found | undefined {
   }
 }
 
+/** Shared memory can be read through a link, but lies in no folder. */
+function realPlace(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return path;
+  }
+}
+
 /** Refuses to go on if removing any of `targets`, with all that is in it, would lose an input. */
 export function checkNotInputs(targets: readonly string[], sources: readonly FileIdentity[]): void {
   const taken = targets.filter((path) => existsSync(path));
@@ -53,7 +63,7 @@ export function checkNotInputs(targets: readonly string[], sources: readonly Fil
   const traces = new Set<string>();
   for (const { path, bytes, modifiedNs } of [...sources, ...commandInputs]) {
     const now = lookUp(path);
-    if (now) for (const place of [...withFolders(path), ...withFolders(realpathSync(path))]) places.add(place);
+    if (now) for (const place of [...withFolders(path), ...withFolders(realPlace(path))]) places.add(place);
     if (now?.modifiedNs !== modifiedNs) traces.add(`${bytes} ${modifiedNs}`).add(`${bytes}/${basename(path)}`);
   }
   const inodes = new Set([...places].map((place) => lookUp(place)?.inode));

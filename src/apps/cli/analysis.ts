@@ -11,6 +11,7 @@ import {
   openOptions,
   optionsFrom,
 } from "./flags.ts";
+import { fileBehind } from "./lent.ts";
 import { withWildcards } from "./wildcards.ts";
 
 export function analysisOptions(
@@ -46,7 +47,7 @@ export function addAnalysis(program: Command, definition: Definition): void {
     const flags = command.opts<OutputFlags>();
     const paths = command.processedArgs.flat();
     for (const [name, value] of Object.entries(flags))
-      if (typeof value === "function") Object(flags)[name] = await value(paths[0], openOptions(flags));
+      if (typeof value === "function") Object(flags)[name] = await value(...fileBehind(paths[0], openOptions(flags)));
     const options = analysisOptions(definition, flags);
     await (await import("./run-analysis.ts")).runCommand(paths, flags, definition, options);
   });

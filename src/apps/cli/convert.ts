@@ -6,6 +6,7 @@ import { formatNumber, plural } from "../../core/text.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { BUNDLE_FORMAT, readJson, toJson } from "../../output/bundle/format.ts";
 import { addRunFlags, addSourceFlags, openOptions, type RunFlags, runOptions, type SourceFlags } from "./flags.ts";
+import { openInput } from "./lent.ts";
 import { ProgressBar, print, whileWriting } from "./terminal.ts";
 import * as parse from "./values.ts";
 
@@ -33,7 +34,6 @@ async function convertBundle(folder: string, out: string, { json, overwrite, ...
 
 async function run(file: string, out: string, flags: Flags): Promise<void> {
   if (readJson(file, "manifest.json")?.format === BUNDLE_FORMAT) return convertBundle(file, out, flags);
-  const { open } = await import("../../dataset/dataset.ts");
   const { idealFrames } = await import("../../analyses/reductions/ideal-frames.ts");
   const { narrow } = await import("../../analyses/reductions/narrow.ts");
   const { formatOfOutput } = await import("../../output/export/formats.ts");
@@ -43,7 +43,7 @@ async function run(file: string, out: string, flags: Flags): Promise<void> {
   using progress = new ProgressBar();
   const { center, disk, electrons, saturate, overwrite, shard: framesPerShard } = flags;
   const options = { ...runOptions(flags), saturate, overwrite, framesPerShard, onProgress: progress.show };
-  using source = await open(file, openOptions(flags));
+  using source = await openInput(file, openOptions(flags));
   using ideal = await idealFrames(source, { ...options, center, disk, electrons });
   using dataset = flags.dtype ? await narrow(ideal, flags.dtype, options) : ideal;
   const { files, warnings: doubts } = await whileWriting((signal) => saveFrames(dataset, out, { ...options, signal }));

@@ -5,6 +5,7 @@ import { invalidOption } from "../../core/errors.ts";
 import { firstFault, type Option, type OptionsOf, type OptionTable, type ParserName } from "../../core/options.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
 import { BAD_PIXELS, CALIBRATION, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
+import { hostSignal } from "./terminal.ts";
 import * as parse from "./values.ts";
 
 export interface SourceFlags {
@@ -99,5 +100,6 @@ export function openOptions(flags: SourceFlags): OpenOptions {
 }
 
 export function runOptions(flags: RunFlags): RunOptions {
-  return optionsFrom(RUNNING, flags) as RunOptions;
+  const signal = hostSignal();
+  return { ...(optionsFrom(RUNNING, flags) as RunOptions), ...(signal && { signal }) };
 }

@@ -7,10 +7,11 @@ import { invalidOption, StemkitError } from "../../core/errors.ts";
 import { InputFile, identify } from "../../core/files.ts";
 import { parseNpyHeader } from "../../core/npy.ts";
 import { byNumberedName } from "../../core/text.ts";
-import { type OpenOptions, open } from "../../dataset/dataset.ts";
+import type { OpenOptions } from "../../dataset/dataset.ts";
 import { CALIBRATION } from "../../dataset/options.ts";
 import { readJson } from "../../output/bundle/format.ts";
 import { openBundle } from "../../output/bundle/open.ts";
+import { openInput } from "./lent.ts";
 import { npyFile } from "./values.ts";
 
 interface Place {
@@ -54,7 +55,7 @@ export async function inputsAt(
     const { takes } = slotAt(definition, inputs.length);
     const isBundle = takes.includes("result") && readJson(path, "manifest.json") !== undefined;
     const image = takes.includes("image") && !isBundle ? imageAt(path) : undefined;
-    inputs.push(isBundle ? await openBundle(path) : (image ?? opened.use(await open(path, options))));
+    inputs.push(isBundle ? await openBundle(path) : (image ?? opened.use(await openInput(path, options))));
   }
   if (inputs.some(isDataset) || Object.keys(options).every((name) => name in CALIBRATION)) return inputs;
   const what = "operation" in inputs[0] ? "a bundle" : "an image";

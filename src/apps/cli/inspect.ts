@@ -7,6 +7,7 @@ import { formatBytes, formatCount, formatNumber, plural } from "../../core/text.
 import type { Inspection } from "../../dataset/inspect.ts";
 import { toJson } from "../../output/bundle/format.ts";
 import { addSourceFlags, openOptions, type SourceFlags } from "./flags.ts";
+import { fileBehind } from "./lent.ts";
 import { print, table } from "./terminal.ts";
 
 const CALIBRATION: readonly (readonly [name: Exclude<keyof Calibration, "ellipse">, label: string, unit: string])[] = [
@@ -53,12 +54,13 @@ function describe(found: Inspection): string {
   return `${found.path}: ${found.ready ? "ready" : "not ready"}\n${table(rows.filter((row): row is [string, string] => row[1] !== undefined))}`;
 }
 
-async function run(path: string, flags: SourceFlags & { json?: boolean }): Promise<void> {
+async function run(word: string, flags: SourceFlags & { json?: boolean }): Promise<void> {
+  const [path, options] = fileBehind(word, openOptions(flags));
   const { formatOfFolder } = await import("../../io/open-source.ts");
   const isOrdinaryFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory() && !formatOfFolder(path);
   const listed = isOrdinaryFolder
-    ? await (await import("../../dataset/discover.ts")).discover(path, openOptions(flags))
-    : await (await import("../../dataset/inspect.ts")).inspect(path, openOptions(flags));
+    ? await (await import("../../dataset/discover.ts")).discover(path, options)
+    : await (await import("../../dataset/inspect.ts")).inspect(path, options);
   // A folder of frames is itself the acquisition.
   const [first, second] = [listed].flat();
   const found = !second && first?.path === resolve(path) ? first : listed;

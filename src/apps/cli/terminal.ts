@@ -3,9 +3,26 @@ import { writeSync } from "node:fs";
 import { lastChance, type Progress } from "../../core/control.ts";
 import { printable } from "../../core/text.ts";
 
+/** A program that runs commands in this process, one at a time, and stands in for their terminal. */
+export interface Host {
+  readonly signal: AbortSignal;
+  print(text: string): void;
+  printError(text: string): void;
+  onProgress(progress: Progress): void;
+}
+
+let host: Host | undefined;
+
+export function hostCommands(by: Host | undefined): void {
+  host = by;
+}
+
+/** At a terminal there is none, since Ctrl-C ends the process. */
+export const hostSignal = (): AbortSignal | undefined => host?.signal;
+
 /** Written at once and in full, so that exiting cannot cut it short. */
-function write(descriptor: number, text: string): void {
-  const bytes = Buffer.from(text);
+export function write(descriptor: number, contents: string | Uint8Array): void {
+  const bytes = typeof contents === "string" ? Buffer.from(contents) : contents;
   for (let at = 0; at < bytes.length; ) {
     try {
       at += writeSync(descriptor, bytes, at);
@@ -17,11 +34,13 @@ function write(descriptor: number, text: string): void {
 }
 
 export function print(text: string): void {
-  write(1, `${printable(text)}\n`);
+  if (host) host.print(text);
+  else write(1, `${printable(text)}\n`);
 }
 
 export function printError(text: string): void {
-  write(2, `${printable(text)}\n`);
+  if (host) host.printError(printable(text));
+  else write(2, `${printable(text)}\n`);
 }
 
 export function table(rows: readonly (readonly [string, string])[]): string {
@@ -39,7 +58,8 @@ export class ProgressBar {
 
   readonly show = ({ stage, fraction, note }: Progress): void => {
     const now = performance.now();
-    if (now - this.#began < 500 || now - this.#shownAt < (process.stderr.isTTY ? 100 : 10_000)) return;
+    host?.onProgress({ stage, fraction, note });
+    if (host || now - this.#began < 500 || now - this.#shownAt < (process.stderr.isTTY ? 100 : 10_000)) return;
     this.#shownAt = now;
     const percent = `${Math.floor(100 * fraction)}%${note ? `, ${printable(note)}` : ""}`;
     this.#drawn = Boolean(process.stderr.isTTY);
@@ -68,6 +88,7 @@ const STOPPING_SIGNALS =
 
 /** Ctrl-C and SIGTERM abort the signal, and the work decides how it ends. A second one does not wait. */
 export async function untilStopped<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
+  if (host) return await work(host.signal);
   const controller = new AbortController();
   const handlers = Object.entries(STOPPING_SIGNALS).map(
     ([name, code]) =>
