@@ -145,9 +145,12 @@ function openLibrary(path: string): Loaded {
   return { native: library.bind(SYMBOLS), path: library.path };
 }
 
+/** The checkout's command is built for this machine and defines it, which saves reading the sources at each start. */
+declare const BUILT_LIBRARY_NAME: string | undefined;
+
 function openBuilt(): Loaded | undefined {
   if (process.env.STEMKIT_NATIVE) return openLibrary(process.env.STEMKIT_NATIVE);
-  const name = libraryName();
+  const name = typeof BUILT_LIBRARY_NAME === "string" ? BUILT_LIBRARY_NAME : libraryName();
   if (inExecutable) return withRealPath(join(packageRoot, "prebuilt", name), openLibrary);
   const paths = [join(packageRoot, "prebuilt", name), join(cacheFolder(), name)];
   for (const path of paths.filter((path) => existsSync(path))) {

@@ -119,10 +119,22 @@ export function toFloat64(data: TypedArray): Float64Array {
   return values;
 }
 
+/**
+ * Frees arrays that nothing will read again, and leaves them empty. The next ones then get memory that is already in use,
+ * which costs a third as much as what the system has yet to supply.
+ */
+export function release(...arrays: ArrayBufferView[]): void {
+  for (const { buffer } of arrays) (buffer as ArrayBuffer).transfer(0);
+}
+
 /** Like `toFloat64`, it makes no copy of what is already so. */
 export function toFloat32(data: TypedArray): Float32Array {
   if (data instanceof Float32Array) return data;
-  return new Float32Array(data instanceof BigInt64Array || data instanceof BigUint64Array ? toFloat64(data) : data);
+  if (!(data instanceof BigInt64Array || data instanceof BigUint64Array)) return new Float32Array(data);
+  const wide = toFloat64(data);
+  const narrow = new Float32Array(wide);
+  release(wide);
+  return narrow;
 }
 
 const splitIntoHalves = twinned("splitIntoHalves", (halves: Uint32Array, values: Float64Array): void => {
@@ -200,5 +212,6 @@ export function isSorted(values: Int32Array): boolean {
 
 /** Whether each is one more than the last. */
 export function isRun(values: Int32Array): boolean {
-  return Buffer.compare(bytesOf(values), bytesOf(indices(values.length, values[0]))) === 0;
+  for (let i = 1; i < values.length; i++) if (values[i] !== values[0] + i) return false;
+  return true;
 }

@@ -1,6 +1,7 @@
 // Builds the command as one file of bytecode, for launch.ts.
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { libraryName } from "../../../ffi/native.ts";
 import { packageRoot } from "../../../ffi/package.ts";
 import { builtRevision } from "../../../ffi/revision.ts";
 
@@ -27,7 +28,8 @@ export async function bundleCommand(folder: string): Promise<void> {
       target: "bun",
       format: "cjs",
       bytecode: true,
-      define: builtRevision(),
+      minify: { whitespace: true },
+      define: { ...builtRevision(), BUILT_LIBRARY_NAME: JSON.stringify(libraryName()) },
       plugins: [packagesInPlace],
     });
     renameSync(scratch, folder);

@@ -1,4 +1,5 @@
 // From values to colours and histograms, in float32. The viewer runs this file in the browser.
+import { release } from "../arrays.ts";
 import { twinned } from "../loops.ts";
 import { select } from "../maths.ts";
 
@@ -51,7 +52,9 @@ export function percentileLimits(values: Float32Array, lowPercent: number, highP
       if (place <= copied - 1 && select(tails, Math.ceil(place)) <= low) return interpolated(tails, place);
       return fromTop >= 0 && select(tails, Math.floor(fromTop)) >= high ? interpolated(tails, fromTop) : undefined;
     });
-    if (first !== undefined && second !== undefined) return [first, second];
+    if (first === undefined || second === undefined) continue;
+    release(out);
+    return [first, second];
   }
   return [0, 0];
 }

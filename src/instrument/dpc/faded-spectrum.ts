@@ -1,4 +1,5 @@
 // Spectra of images whose edges are faded. A real scan is not periodic, and the jump at its edges would swamp a faint signal.
+import { release } from "../../core/arrays.ts";
 import type { Fourier } from "../../core/fft.ts";
 import { frequencyIndex, type Pair } from "../../core/geometry.ts";
 import { twinned } from "../../core/loops.ts";
@@ -85,6 +86,10 @@ export class FadedSpectra {
     fadeInto(packed.subarray(1), images[1], taper, ...shape);
     this.#shape = shape;
     this.#packed = fft2(packed, shape);
+  }
+
+  [Symbol.dispose](): void {
+    release(this.#packed);
   }
 
   /** Writes both images' complex values at a cell of the transform. */

@@ -1,4 +1,5 @@
 // Integrated DPC: the phase whose gradient is the centre-of-mass field.
+import { release } from "../../core/arrays.ts";
 import { type Fourier, PLAIN_FOURIER, realPart, toComplex } from "../../core/fft.ts";
 import { frequencyIndex, type Pair } from "../../core/geometry.ts";
 import { twinned } from "../../core/loops.ts";
@@ -38,5 +39,8 @@ export function integrateGradient(
   const acrossAt = Float64Array.from({ length: cols }, (_, col) => frequencyIndex(col, cols) / cols / aspect);
   const spectrum = new Float64Array(packed.length);
   integrateSpectrum(spectrum, packed, acrossAt, rows);
-  return realPart(fourier.ifft2(spectrum, shape));
+  release(packed);
+  const phase = realPart(fourier.ifft2(spectrum, shape));
+  release(spectrum);
+  return phase;
 }

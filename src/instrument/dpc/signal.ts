@@ -30,7 +30,7 @@ export class DpcSignal {
 
   constructor(field: VectorField, shape: Pair, aspect: number, taper: Float64Array, fourier: Fourier) {
     const [rows, cols] = shape;
-    const spectra = new FadedSpectra([field.row, field.col], shape, taper, fourier);
+    using spectra = new FadedSpectra([field.row, field.col], shape, taper, fourier);
     const noise = spectra.noise().reduce((a, b) => a + b);
     const values = new Float64Array(4);
     const { cells, powers } = spectra.strongerThan(THRESHOLD * noise);

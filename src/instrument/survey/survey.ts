@@ -8,6 +8,7 @@ import {
   addInto,
   fromFloat64,
   isFloat,
+  release,
   type SumDtype,
   sizeOf,
   sumDtypeOf,
@@ -129,7 +130,11 @@ async function correctSums(
     for (const pixel of pixels) {
       const values = (await reduced.pixelImages?.read(kept.indexOf(pixel))) as Float64Array;
       const sign = to[circle][pixel] ? 1 : -1;
-      withLoops(loops, () => addInto(reduced.sums[circle], fromFloat64(sumDtypeOf(stream.dtype), values), sign));
+      withLoops(loops, () => {
+        const terms = fromFloat64(sumDtypeOf(stream.dtype), values);
+        addInto(reduced.sums[circle], terms, sign);
+        release(values, terms);
+      });
     }
   }
   return true;
@@ -165,7 +170,7 @@ export async function survey(
   const seen = given ?? (await stages.run("sample", () => searchIn(sampled, countFrames(cells)).disk));
   const first = seen ?? standIn(view);
   const window = seen && windowFor(sampled, view.detectorShape, seen, detector);
-  const stream = streamOf(view, backend);
+  const stream = streamOf(view, backend, new Int32Array());
   const dtype = exactPixelImageDtype(stream);
   const kept = given
     ? new Uint32Array()
