@@ -1,5 +1,7 @@
 // From the picture of one disk to the filters that find its like.
+import type { Pair } from "../../core/geometry.ts";
 import { clamp, dot, sum } from "../../core/maths.ts";
+import { filtered } from "../../core/smoothing.ts";
 import { type Outline, roundLength } from "../../instrument/beam/outline.ts";
 import type { Noise } from "./noise.ts";
 import type { Readying } from "./pixels.ts";
@@ -132,23 +134,15 @@ function coarseFilter(template: Template): { coarse: Float64Array; binned: Float
   const marginBins = Math.max(1.3, skirtPxOf(template) / bin + 0.5);
   const reach = Math.floor(longRadiusPx(outline) / bin + marginBins + 0.6);
   const overlaps = Array.from({ length: 2 * bin + 1 }, (_, at) => clamp(bin / 2 + 0.5 - Math.abs(at - bin), 0, 1));
-  const sumAt = lookUp(filteredAndTurned(filteredAndTurned(values, overlaps), overlaps));
+  const sumAt = lookUp(filtered(values, shapeOf(values), overlaps));
   const disk = squareOf(reach, (down, across) => sumAt(down * bin, across * bin));
   const support = squareOf(reach, coverOf({ ...outline, radiusPx: outline.radiusPx / bin }, marginBins));
   const binned = disk.map((value, at) => value * support[at]);
   return { coarse: normalised(blindToPlanes(binned, support)), binned };
 }
 
-/** Filters each row of a square, and transposes it. */
-function filteredAndTurned(square: Float64Array, weights: readonly number[]): Float64Array {
-  const side = 2 * reachOf(square) + 1;
-  const span = weights.length >> 1;
-  const turned = new Float64Array(square.length);
-  for (let row = 0; row < side; row++)
-    for (let col = 0; col < side; col++)
-      for (let from = Math.max(0, col - span); from < Math.min(side, col + span + 1); from++)
-        turned[col * side + row] += weights[from - col + span] * square[row * side + from];
-  return turned;
+function shapeOf(square: Float64Array): Pair {
+  return [Math.sqrt(square.length), Math.sqrt(square.length)];
 }
 
 /** Minus the Laplacian of the blurred template. Correlating with it matches the frame's gradient to the template's. */
@@ -159,10 +153,8 @@ function edgeFilter({ outline, values, isSpot }: Template): Float64Array {
   const bell = steps.map((step) => Math.exp(-0.5 * (step / blurPx) ** 2));
   const variance = sum(bell.map((weight, at) => weight * steps[at] ** 2)) / sum(bell);
   const bend = bell.map((weight, at) => weight * (variance - steps[at] ** 2));
-  const bentAcross = filteredAndTurned(filteredAndTurned(values, bend), bell);
-  const edges = filteredAndTurned(filteredAndTurned(values, bell), bend).map(
-    (bentDown, at) => bentDown + bentAcross[at],
-  );
+  const bentAcross = filtered(values, shapeOf(values), bell, bend);
+  const edges = filtered(values, shapeOf(values), bend, bell).map((bentDown, at) => bentDown + bentAcross[at]);
   const faint = FAINT_SHARE * edges.reduce((a, b) => Math.max(a, Math.abs(b)), 0);
   // A spot's filter is all one peak and its skirt.
   const least = isSpot ? faint / 10 : faint;

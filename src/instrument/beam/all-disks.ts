@@ -46,6 +46,8 @@ const OBLONG_PIXELS: Stretch[] = [
 const MOST_EDGES = 20_000;
 const MOST_SPOTS = 400;
 const LEAST_COMPLETE = 0.35;
+/** Where disks account for this share of the edges, none is left for a ring. */
+export const ALL_DISKS = 0.55;
 
 /** The ridges of the gradient that stand clear of the noise, and of a smooth background's slope. */
 function edgesOf({ values, shape, noiseAt }: Pattern, blind: Uint8Array | undefined): Edge[] {
@@ -229,9 +231,12 @@ function weightOf(spots: readonly Spot[]): number {
   return sum(spots.map(({ weight, complete }) => weight * complete));
 }
 
-function trialsOf(edges: readonly Edge[], shape: Pair, { u, v }: Stretch): Trial[] {
+/** `total` is the weight of all the edges. */
+function trialsOf(edges: readonly Edge[], shape: Pair, { u, v }: Stretch, total: number): Trial[] {
   const trials: Trial[] = [];
   for (let radiusPx = 1; radiusPx < 0.6 * Math.max(...shape); radiusPx += Math.max(0.75, 0.12 * radiusPx)) {
+    // Disks that hold most of the edges leave too few for any that are much larger.
+    if (trials.some(({ rough, weight }) => weight > ALL_DISKS * total && radiusPx > 1.3 * rough.radiusPx + 1)) break;
     const spots = spotsOf(edges, shape, radiusPx, { u, v });
     if (spots.length === 0) continue;
     const clearest = spots.reduce((a, b) => (b.weight * b.complete > a.weight * a.complete ? b : a));
@@ -256,9 +261,9 @@ export function findAllDisks(
     const spots = spotsOf(edges, shape, known.radiusPx, known);
     if (spots.length > 0) return { model: known, edges, spots, loneRing: false, explained: weightOf(spots) / total };
   }
-  const trials = [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch));
+  const trials = [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch, total));
   if (trials.every(({ weight }) => weight < 0.4 * total))
-    trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(edges, shape, stretch)));
+    trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(edges, shape, stretch, total)));
   for (const { rough, spots, weight } of trials.sort((a, b) => b.weight - a.weight).slice(0, 30)) {
     const model = sharpened(pattern, rough);
     const kind = countComplete(spots, 0.5) >= 3 ? "disk" : kindOf(pattern, model);

@@ -1,8 +1,9 @@
 // The direct beam of a pattern that holds more than one disk. Rings place it best, then the glow, then the other disks.
 import type { Pair } from "../../core/geometry.ts";
 import { median } from "../../core/maths.ts";
-import { type Disks, findAllDisks } from "./all-disks.ts";
+import { ALL_DISKS, type Disks, findAllDisks } from "./all-disks.ts";
 import { backgroundOf, coveredBy } from "./background.ts";
+import { extremesOf } from "./contour.ts";
 import { chooseDirectBeam, type DirectBeam } from "./direct-beam.ts";
 import type { Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
@@ -38,8 +39,6 @@ const LEAST_SHAPED_PX = 8;
 const OBLONG_DEPARTURE = 0.15;
 /** Of a pattern's edges, the share that true disks account for. */
 const LEAST_EXPLAINED = 0.2;
-/** Where they account for this share, no edge is left for a ring. */
-const ALL_DISKS = 0.55;
 /** Many spots that account for less are the speckle of a halo, or noise. */
 const SPECKLE = 0.05;
 /** Of the clearest ring's width. Rings that place the centre no better are a chance line of spots. */
@@ -51,7 +50,10 @@ const NARROW_RING = 0.25;
 const placed = (outline: Outline, [row, col]: Pair): Outline => ({ ...outline, row, col });
 
 function less(pattern: Pattern, dark: number): Pattern {
-  return { ...pattern, values: pattern.values.map((value) => value - dark) };
+  if (dark === 0) return pattern;
+  const values = pattern.values.slice();
+  for (let at = 0; at < values.length; at++) values[at] -= dark;
+  return { ...pattern, values };
 }
 
 /** A small disk's own shading, or its aperture's shape, stretches it by more than a lens does. Oblong pixels show. */
@@ -139,6 +141,20 @@ function withSpot(disks: Disks, { row, col }: Outline): Disks {
   return isKnown ? disks : { ...disks, spots: [...disks.spots, { point: [row, col], complete: 0, weight: 0 }] };
 }
 
+/** Whether a whole disk lies at the middle of the glow and holds the brightest pixel, so that no stop is over it. */
+function isOpen({ values, shape }: Pattern, disks: Disks | undefined, middle: Outline | undefined): boolean {
+  if (!disks || !middle) return false;
+  const peak = values.indexOf(extremesOf(values)[1]);
+  const holds = ([row, col]: Pair, other: Pair): boolean =>
+    Math.hypot(row - other[0], col - other[1]) < disks.model.radiusPx + 1;
+  return disks.spots.some(
+    ({ point, complete }) =>
+      complete > WHOLE_RIM &&
+      holds(point, [middle.row, middle.col]) &&
+      holds(point, [Math.floor(peak / shape[1]), peak % shape[1]]),
+  );
+}
+
 /** `isSure` says that rings gave the middle. A stop must then darken it, as the gaps between them do not. */
 function shadowsOf(
   pattern: Pattern,
@@ -158,7 +174,10 @@ function shadowsOf(
     trusted(disks) &&
     radiusPx > WIDEST_DISK * Math.min(...shape) &&
     disks?.spots.some(({ complete }) => complete > WHOLE_RIM);
-  const stop = areWide || about?.includes(SHADOW.stop) ? about : stopAcrossGlow(pattern);
+  const stop =
+    areWide || isOpen(pattern, trusted(disks), middle) || about?.includes(SHADOW.stop)
+      ? about
+      : stopAcrossGlow(pattern);
   const whole = stop && withoutLeaks(stop, shape[1]).map((kind, at) => about?.[at] || kind);
   if (!whole || stop === about || !(isSure && middle)) return whole ?? about;
   const centre = Math.round(middle.row) * shape[1] + Math.round(middle.col);

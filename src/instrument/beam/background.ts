@@ -1,9 +1,9 @@
 // The diffuse scattering between the disks. It is round about the direct beam, whatever the crystal's tilt.
 import type { Pair } from "../../core/geometry.ts";
-import { mean, median } from "../../core/maths.ts";
-import { centreFor, type Disks } from "./all-disks.ts";
+import { mean, median, sum } from "../../core/maths.ts";
+import { ALL_DISKS, centreFor, type Disks } from "./all-disks.ts";
 import { type Outline, roundLength } from "./outline.ts";
-import { type Pattern, quantile, smoothed } from "./pattern.ts";
+import { type Pattern, quantile, sampleOf, smoothed } from "./pattern.ts";
 
 interface Sample {
   readonly row: number;
@@ -53,12 +53,16 @@ export function coveredBy(
 
 /** The mean of each cell of a grid, where most of it is free. */
 function samplesOf({ values, shape: [rows, cols], noiseAt }: Pattern, covered: Uint8Array): Sample[] {
-  const free = covered.reduce((count, on) => count + 1 - on, 0);
+  const free = covered.length - sum(covered);
   const sidePx = Math.max(2, Math.ceil(Math.sqrt(free / MOST_SAMPLES)));
   const cells: (Pick<Sample, "row" | "col"> & { level: number; least: number })[] = [];
   for (let top = 0; top < rows; top += sidePx) {
     for (let left = 0; left < cols; left += sidePx) {
-      let [count, total, down, across, least] = [0, 0, 0, 0, Infinity];
+      let count = 0;
+      let total = 0;
+      let down = 0;
+      let across = 0;
+      let least = Infinity;
       for (let row = top; row < Math.min(rows, top + sidePx); row++) {
         for (let col = left; col < Math.min(cols, left + sidePx); col++) {
           if (covered[row * cols + col]) continue;
@@ -181,9 +185,10 @@ export function backgroundOf(pattern: Pattern, disks: Disks | undefined, blind?:
   if (!disks) return fitBackground(pattern, covered, { row: 0, col: 0, radiusPx: 1, u: 0, v: 0 });
   const { model, spots, edges } = disks;
   // Where a lattice has nothing between its disks, all that is lit is more disks.
-  const free = smoothed(pattern, 3).filter((_, at) => !covered[at]);
+  const free = sampleOf(smoothed(pattern, 3), covered);
   if (spots.length >= 8 && free.length > 0 && quantile(free, 0.3) <= 1e-3 * pattern.noiseAt(0)) return undefined;
   const withRings = fitBackground(pattern, covered, model);
+  if (withRings && disks.explained > ALL_DISKS) return withRings;
   // Disks that touch, or that the detector cuts, show only scraps of rim. But a powder ring's edges look the same.
   for (let i = 0; i < edges.length; i += Math.ceil(model.radiusPx / 3))
     cover(covered, pattern.shape, model, centreFor(edges[i], model.radiusPx, model), model.radiusPx + 1);

@@ -1,6 +1,7 @@
 // A mean pattern with its noise, and the levels read from it.
 import type { Pair } from "../../core/geometry.ts";
 import { mean, median, select } from "../../core/maths.ts";
+import { filtered } from "../../core/smoothing.ts";
 import { extremesOf } from "./contour.ts";
 import { type Outline, roundLength } from "./outline.ts";
 
@@ -13,13 +14,15 @@ export interface Pattern {
   noiseAt(level: number): number;
 }
 
+const strideOf = (values: Float64Array): number => 1 + 2 * Math.floor(values.length / 4000);
+
 /** `countStep` is what one count adds to a pixel's mean, or 0 for data that is not counts. */
 export function patternOf(values: Float64Array, shape: Pair, countStep: number): Pattern {
   const bends: number[] = [];
   const levels: number[] = [];
   const lone: number[] = [];
   const [least] = extremesOf(values);
-  const stride = 1 + 2 * Math.floor(values.length / 4000);
+  const stride = strideOf(values);
   for (let at = 1; at < values.length - 1; at += stride) {
     bends.push(Math.abs(values[at - 1] - 2 * values[at] + values[at + 1]));
     levels.push(values[at] - Math.min(0, least));
@@ -42,6 +45,13 @@ export function patternOf(values: Float64Array, shape: Pair, countStep: number):
 
 export function quantile(values: ArrayLike<number>, share: number): number {
   return select(new Float64Array(values), Math.floor(share * (values.length - 1)));
+}
+
+/** A few thousand pixels from all over an image, which is enough for a quantile. Those that are `covered` are left out. */
+export function sampleOf(values: Float64Array, covered?: Uint8Array): number[] {
+  const sample: number[] = [];
+  for (let at = 0; at < values.length; at += strideOf(values)) if (!covered?.[at]) sample.push(values[at]);
+  return sample;
 }
 
 /** Bilinear; NaN off the detector. */
@@ -81,22 +91,8 @@ export function radialProfile(pattern: Pattern, outline: Outline, stepPx: number
 }
 
 /** Each pixel becomes the mean of a square about it, whose side is odd. */
-export function smoothed({ values, shape: [rows, cols] }: Pattern, sidePx: number): Float64Array {
-  const reach = sidePx >> 1;
-  const along = (from: Float64Array, lines: number, lineStep: number, length: number, step: number): Float64Array => {
-    const means = new Float64Array(from.length);
-    for (let line = 0; line < lines; line++) {
-      for (let place = 0, at = line * lineStep; place < length; place++, at += step) {
-        const first = -Math.min(reach, place);
-        const last = Math.min(reach, length - 1 - place);
-        let total = 0;
-        for (let offset = first; offset <= last; offset++) total += from[at + offset * step];
-        means[at] = total / (last - first + 1);
-      }
-    }
-    return means;
-  };
-  return along(along(values, rows, cols, cols, 1), cols, 1, rows, cols);
+export function smoothed({ values, shape }: Pattern, sidePx: number): Float64Array {
+  return filtered(values, shape, new Float64Array(sidePx).fill(1 / sidePx));
 }
 
 /** Returns the function that gives the mean of a square about a point; NaN for a point off the detector. */

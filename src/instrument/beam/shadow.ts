@@ -1,9 +1,9 @@
 // What keeps electrons from the detector: a beam stop, a field aperture, or a blank margin. A shadow is far darker
 // than the rest of its ring about the beam, and it ends abruptly.
 import type { Pair } from "../../core/geometry.ts";
-import { mean, median } from "../../core/maths.ts";
+import { median } from "../../core/maths.ts";
 import { type Outline, roundLength } from "./outline.ts";
-import { type Pattern, quantile, smoothed } from "./pattern.ts";
+import { type Pattern, quantile, sampleOf, smoothed } from "./pattern.ts";
 
 export const SHADOW = { stop: 1, outside: 2 } as const;
 
@@ -92,11 +92,18 @@ interface Sight {
 }
 
 function ringsOf(values: Float64Array, levels: Float64Array, ringOf: Int32Array, onDisks: Uint8Array): Rings {
-  const [rings, recorded] = [levels, values].map((from) => {
-    const sorted = Array.from({ length: ringOf.reduce((a, b) => Math.max(a, b)) + 1 }, (): number[] => []);
-    for (let at = 0; at < from.length; at++) if (!onDisks[at]) sorted[ringOf[at]].push(from[at]);
-    return sorted;
-  });
+  const rings: number[][] = [];
+  const sums: number[] = [];
+  for (let at = 0; at < levels.length; at++) {
+    const ring = ringOf[at];
+    while (rings.length <= ring) {
+      rings.push([]);
+      sums.push(0);
+    }
+    if (onDisks[at]) continue;
+    rings[ring].push(levels[at]);
+    sums[ring] += values[at];
+  }
   const [lower, upper] = [0.25, 0.6].map((share) => {
     const found = new Array<number>(rings.length);
     // A ring that lies wholly on disks takes after the next.
@@ -104,7 +111,7 @@ function ringsOf(values: Float64Array, levels: Float64Array, ringOf: Int32Array,
       found[ring] = rings[ring].length > 0 ? quantile(rings[ring], share) : (found[ring + 1] ?? 0);
     return found;
   });
-  return { lower, upper, sharp: recorded.map((ring) => mean(ring)) };
+  return { lower, upper, sharp: sums.map((total, ring) => total / rings[ring].length) };
 }
 
 /** The last ring that a stop darkens wholly, and the first beyond its edge. Both are 0 if the middle is lit. */
@@ -149,6 +156,12 @@ function expectedLight(
   return { light: glow.map((level, ring) => (ring > fieldPx ? glow[fieldPx] : Math.max(level, lower[ring]))), fieldPx };
 }
 
+function darkAmong(levels: Float64Array, ringOf: Int32Array, limits: readonly number[]): Uint8Array {
+  const dark = new Uint8Array(levels.length);
+  for (let at = 0; at < dark.length; at++) if (levels[at] < limits[ringOf[at]]) dark[at] = 1;
+  return dark;
+}
+
 /**
  * The pattern's darkest level is 0, and its glow is round about `centre`. That outline's radius is the disks', whose
  * own rim is no field aperture. Undefined if nothing casts a shadow.
@@ -156,7 +169,8 @@ function expectedLight(
 export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array): Uint8Array | undefined {
   const { values, shape } = pattern;
   const [rows, cols] = shape;
-  const lit = smoothed(pattern, 5).filter((level) => level > 0.4 * pattern.noiseAt(0));
+  const faintest = 0.4 * pattern.noiseAt(0);
+  const lit = sampleOf(smoothed(pattern, 5)).filter((level) => level > faintest);
   if (lit.length === 0) return undefined;
   const dim = quantile(lit, 0.3);
   let sidePx = 1;
@@ -165,16 +179,21 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
   const sight = { noise: pattern.noiseAt(0) / sidePx, blurPx: (sidePx >> 1) + penumbraPx(shape) };
   const { noise, blurPx } = sight;
 
-  const ringOf = Int32Array.from(values, (_, at) =>
-    Math.round(roundLength(centre, Math.floor(at / cols) - centre.row, (at % cols) - centre.col)),
-  );
+  const ringOf = new Int32Array(values.length);
+  for (let row = 0; row < rows; row++)
+    for (let col = 0; col < cols; col++)
+      ringOf[row * cols + col] = roundLength(centre, row - centre.row, col - centre.col) + 0.5;
   const rings = ringsOf(values, levels, ringOf, onDisks);
   const { darkPx, edgePx } = stopOf(rings, sight);
   const { light, fieldPx } = expectedLight(rings, sight, edgePx, Math.max(2 * centre.radiusPx, Math.min(...shape) / 4));
   const lightAt = (at: number): number => light[ringOf[at]];
-  const dark = Uint8Array.from(levels, (level, at) =>
-    Number(2 * ringOf[at] < darkPx || (lightAt(at) > LEAST_LIGHT * noise && level < DARK_SHARE * lightAt(at))),
+  const dark = darkAmong(
+    levels,
+    ringOf,
+    light.map((own, ring) => (2 * ring < darkPx ? Infinity : own > LEAST_LIGHT * noise ? DARK_SHARE * own : -Infinity)),
   );
+  const patches = patchesOf(dark, cols).filter(({ length }) => length >= Math.max(12, LEAST_AREA * values.length));
+  if (patches.length === 0) return undefined;
   const dimmestLit = quantile(
     levels.map((level, at) => (dark[at] ? Infinity : level)),
     0.05,
@@ -227,12 +246,12 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
   }
 
   const shadow = new Uint8Array(values.length);
-  for (const patch of patchesOf(dark, cols)) {
+  for (const patch of patches) {
     const isStop = patch.some((at) => ringOf[at] < Math.min(rows, cols) / 8);
-    if (patch.length < Math.max(12, LEAST_AREA * values.length) || !isShadow(patch, isStop)) continue;
+    if (!isShadow(patch, isStop)) continue;
     for (const at of patch) shadow[at] = isStop && ringOf[at] <= fieldPx ? SHADOW.stop : SHADOW.outside;
   }
-  if (!shadow.some(Boolean)) return undefined;
+  if (!shadow.includes(SHADOW.stop) && !shadow.includes(SHADOW.outside)) return undefined;
   // Smoothing has spread bright neighbours over the shadow's rim.
   const [byStop, byAny] = [shadow.map((kind) => Number(kind === SHADOW.stop)), shadow].map((mask) =>
     grown(mask, shape, sidePx >> 1),

@@ -23,33 +23,35 @@ const OUTSKIRTS = 0.3;
 /** Of the light, what returns across a stop's edge. */
 const ABRUPT_SHARE = 0.4;
 
+function takeExtremes(
+  to: Float64Array,
+  from: Float64Array,
+  at: number,
+  step: number,
+  count: number,
+  sign: number,
+): void {
+  for (let i = at; i < at + count; i++) {
+    const here = from[i];
+    const there = from[i + step];
+    if (sign * there > sign * to[i]) to[i] = there;
+    if (sign * here > sign * to[i + step]) to[i + step] = here;
+  }
+}
+
 /** The greatest value within a square about each pixel, or with `sign` -1 the least. */
 function extremeWithin(values: Float64Array, [rows, cols]: Pair, reachPx: number, sign: 1 | -1): Float64Array {
-  let from = values.map((value) => sign * value);
+  const to = values.slice();
+  const from = values.slice();
   for (let reached = 0; reached < reachPx; ) {
     const step = Math.min(reached + 1, reachPx - reached);
-    for (const [down, across] of [
-      [step, 0],
-      [0, step],
-    ]) {
-      const to = new Float64Array(from.length);
-      for (let row = 0; row < rows; row++) {
-        const above = Math.max(0, row - down) * cols;
-        const below = Math.min(rows - 1, row + down) * cols;
-        for (let col = 0; col < cols; col++) {
-          const before = from[above + Math.max(0, col - across)];
-          to[row * cols + col] = Math.max(
-            before,
-            from[row * cols + col],
-            from[below + Math.min(cols - 1, col + across)],
-          );
-        }
-      }
-      from = to;
-    }
+    for (let row = 0; row < rows; row++) takeExtremes(to, from, row * cols, step, cols - step, sign);
+    from.set(to);
+    for (let row = 0; row < rows - step; row++) takeExtremes(to, from, row * cols, step * cols, cols, sign);
+    from.set(to);
     reached += step;
   }
-  return from.map((value) => sign * value);
+  return to;
 }
 
 /** With the valleys filled that are narrower than the square, or with `sign` -1 the peaks cut off. */
@@ -73,9 +75,10 @@ function stopAmong(radiusPx: number, pattern: Pattern, levels: Float64Array): Ui
   const { shape } = pattern;
   const glow = levelled(levels, shape, Math.ceil(0.8 * radiusPx) + 1, -1);
   const light = levelled(glow, shape, Math.ceil((WIDEST_STOP * Math.min(...shape)) / 2), 1);
-  const dim = Uint8Array.from(glow, (level, at) =>
-    Number(level < DIM_SHARE * light[at] && light[at] - level > (LEAST_DEPTH * pattern.noiseAt(level)) / 3),
-  );
+  const dim = new Uint8Array(glow.length);
+  for (let at = 0; at < dim.length; at++)
+    if (glow[at] < DIM_SHARE * light[at] && light[at] - glow[at] > (LEAST_DEPTH * pattern.noiseAt(glow[at])) / 3)
+      dim[at] = 1;
   const [valley] = patchesOf(dim, shape[1])
     .filter((patch) => patch.length > LEAST_AREA * dim.length)
     .map((patch) => ({ patch, lost: sum(patch.map((at) => light[at] - glow[at])) }))

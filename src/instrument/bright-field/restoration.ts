@@ -1,6 +1,8 @@
 // A frame as a perfect detector would have recorded it: without spikes or a dark level, unclipped, and sharp.
+
 import { area, type Pair } from "../../core/geometry.ts";
-import { clamp, mean, median } from "../../core/maths.ts";
+import { mean, median } from "../../core/maths.ts";
+import { filtered } from "../../core/smoothing.ts";
 import type { DetectorModel, Spike } from "../detector/model.ts";
 import { lostAbove, meanAbove, STEEPNESS, spreadOfClipped } from "./clipping.ts";
 import { gaussianTaps, isBlurred, sharpeningTaps } from "./unblur.ts";
@@ -56,25 +58,11 @@ const UNCLIPPING_STEPS = 12;
 /** About half the width of the bright patches that a specimen makes in the disk. */
 const NEARBY_PX = 1.7;
 
-/** The image's edges repeat outward. */
-function smoothed(image: Float64Array, [rows, cols]: Pair, taps: Float64Array): Float64Array {
-  const reach = taps.length >> 1;
-  const along = (values: Float64Array, stride: number, length: number): Float64Array =>
-    values.map((_, pixel) => {
-      const at = Math.floor(pixel / stride) % length;
-      let total = 0;
-      for (let tap = 0; tap < taps.length; tap++)
-        total += taps[tap] * values[pixel + stride * (clamp(at + tap - reach, 0, length - 1) - at)];
-      return total;
-    });
-  return along(along(image, cols, rows), 1, cols);
-}
-
 export function sharpened(image: Float64Array, shape: Pair, restoration: Restoration): Float64Array {
   const { glowShare, glowTaps, sharpeningTaps } = restoration;
-  const glow = glowTaps.length > 0 ? smoothed(image, shape, glowTaps) : undefined;
+  const glow = glowTaps.length > 0 ? filtered(image, shape, glowTaps) : undefined;
   const core = glow ? image.map((value, pixel) => (value - glowShare * glow[pixel]) / (1 - glowShare)) : image;
-  return sharpeningTaps.length > 0 ? smoothed(core, shape, sharpeningTaps) : core;
+  return sharpeningTaps.length > 0 ? filtered(core, shape, sharpeningTaps) : core;
 }
 
 /** `weight` brings the frame to the usual exposure. It is not applied. */
@@ -91,7 +79,7 @@ export function restored(
   for (let at = 0; at < spikes.length; at += 3) if (spikes[at] === position) values[spikes[at + 1]] -= spikes[at + 2];
   const nearby =
     unclipped.length > 0 &&
-    smoothed(
+    filtered(
       values.map((value) => Number(value >= saturation)),
       shape,
       clippingTaps,
