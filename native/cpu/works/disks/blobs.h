@@ -25,7 +25,7 @@ class Blobs {
       : bin(std::max(1, int(setup.number("bin")))),
         rows(int(setup.rows) / bin),
         cols(int(setup.cols) / bin),
-        stride((cols + kRuns * kLanes - 1) / (kRuns * kLanes) * (kRuns * kLanes)),
+        stride(wholeLanes(cols)),
         perGain(float(1 / setup.number("gain"))),
         offset(float(bin * bin * setup.number("offset"))),
         threshold(float(setup.number("coarseThreshold"))),
@@ -41,7 +41,7 @@ class Blobs {
         taps(setup.array("coarse"), roots.stride),
         around(surroundOf(setup.array("coarse")), roots.stride),
         line(size_t(cols * bin)),
-        scores(size_t(rows) * size_t(stride)),
+        scores(size_t(rows + kRows) * size_t(stride)),
         isTop(size_t(stride)),
         isMember(scores.size()) {
     require(!levels.empty(), "the noise has no levels");
@@ -51,9 +51,9 @@ class Blobs {
   const std::vector<Top> &topsIn(Padded &image) {
     for (int row = 0; row < rows; row++) binRow(image, row);
     roots.repeatEdges();
-    for (int row = 0; row < rows; row++)
-      for (int col = 0; col < cols; col += kRuns * kLanes)
-        taps.respond<kRuns>(roots.at(row, col), kLanes, &scores[size_t(row) * stride + col]);
+    for (int row = 0; row < rows; row += kRows)
+      for (int col = 0; col < cols; col += kLanes)
+        taps.respond(roots.at(row, col), &scores[size_t(row) * stride + col], stride);
     found.clear();
     for (int row = 1; row < rows - 1; row++) listTops(row);
     return found;
@@ -95,8 +95,6 @@ class Blobs {
   const int bin;
 
  private:
-  static constexpr int kRuns = 8;
-
   void join(int row, int col) {
     isMember[size_t(row) * stride + col] = true;
     members.emplace_back(row, col);

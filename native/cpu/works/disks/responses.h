@@ -1,8 +1,6 @@
 // What the filters of src/analyses/disks/place.ts make of a frame, near one place.
 #pragma once
 
-#include <cstring>
-
 #include "image.h"
 
 namespace sk {
@@ -15,17 +13,10 @@ class Hill {
 
   // Gives the height at a pixel, from which those up to `reach` away are at steps of `kLanes` and 1.
   const float *around(int row, int col, int reach) {
-    const bool fitsAcross = col - reach >= left && col + reach < left + kLanes;
-    if (fitsAcross && row + reach == top + kRows) {
-      std::memmove(heights, heights + kLanes, sizeof heights - sizeof(Lanes));
-      taps.respond<1>(image.at(top++ + kRows, left), 0, heights + (kRows - 1) * kLanes);
-    } else if (fitsAcross && row - reach == top - 1) {
-      std::memmove(heights + kLanes, heights, sizeof heights - sizeof(Lanes));
-      taps.respond<1>(image.at(--top, left), 0, heights);
-    } else if (!(fitsAcross && row - reach >= top && row + reach < top + kRows)) {
+    if (!(col - reach >= left && col + reach < left + kLanes && row - reach >= top && row + reach < top + kRows)) {
       top = row - kRows / 2;
       left = col - 3;
-      taps.respond<kRows>(image.at(top, left), image.stride, heights);
+      taps.respond(image.at(top, left), heights, kLanes);
     }
     return heights + (row - top) * kLanes + col - left;
   }
@@ -33,7 +24,6 @@ class Hill {
   void forget() { top = left = -4 * kLanes; }
 
  private:
-  static constexpr int kRows = 7;
   Padded &image;
   const Taps taps;
   int top = 0, left = 0;
