@@ -41,6 +41,8 @@ export interface Option<Value = unknown> {
   readonly help: string;
   /** From the flag's text. A function gets the earlier value too, so a flag can be repeated. Default: the text itself. */
   readonly parse?: ParserName | ((text: string, earlier: never) => unknown);
+  /** Text here names an array: the option's value, an image of the scan, or each value of a record. See `resolveArrays`. */
+  readonly namesArrays?: "one" | "of the scan" | "each";
   /** The help of `--no-FLAG`, if there is one. */
   readonly negated?: string;
   /** The flag is declared with another option, and does not by itself turn this one's group on. */

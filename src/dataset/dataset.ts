@@ -12,6 +12,7 @@ import { calibrationWarnings } from "./calibration.ts";
 import { checkCall } from "./checked.ts";
 import type { DetectorOptions } from "./flat-field.ts";
 import { CALIBRATION, DETECTOR, SELECTION } from "./options.ts";
+import { placedOn } from "./positions.ts";
 import { framesToConsult, type LayoutOptions, resolveLayout, type Settled, withShown } from "./scan-layout.ts";
 import { sourceAt } from "./source-at.ts";
 import { blamingChanges } from "./unchanged.ts";
@@ -58,7 +59,10 @@ export function datasetOf(acquisition: Acquisition, selection: Selection): Datas
     positions: view.positions,
     select(changes) {
       checkCall("select", { ...SELECTION, ...CALIBRATION }, changes);
-      return datasetOf(viewOf(dataset).acquisition, { ...selection, ...changes });
+      const { region, scanBin, positions, scanShape } = viewOf(dataset);
+      const current = { region, scanBin, positions, scanShape, stored: { scanShape: acquisition.layout.shape } };
+      const placed = changes?.positions && { positions: placedOn(current, changes.positions) };
+      return datasetOf(acquisition, { ...selection, ...changes, ...(placed || {}) });
     },
     close,
     [Symbol.dispose]: close,

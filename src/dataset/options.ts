@@ -16,6 +16,7 @@ import {
   TEXT,
   whole,
 } from "../core/options.ts";
+import { isPositions } from "./positions.ts";
 
 export const REGION_KIND: Kind<Region> = kindOf(
   "rows and cols, each a start and an end",
@@ -171,14 +172,11 @@ export const SELECTION = {
     help: "bin the scan, by summing the frames of N × N positions",
   },
   positions: {
-    kind: kindOf("a list of [row, column], or random and seed", (value) =>
-      Array.isArray(value)
-        ? value.every(isPair)
-        : isRecord(value) && [value.random, value.seed].every(Number.isInteger),
-    ),
-    flag: "--positions <LIST>",
+    kind: kindOf("a list of [row, column], a boolean image, where and equals, or random and seed", isPositions),
+    flag: "--positions <LIST|IMAGE>",
     parse: "positions",
-    help: 'use only these scan positions, written as "ROW,COL;ROW,COL"',
+    namesArrays: "of the scan",
+    help: 'use only these scan positions: a list such as "ROW,COL;ROW,COL", a boolean image in FILE.npy, or where an array has some values, as in BUNDLE/grain=3',
   },
   ...BAD_PIXELS,
 } as const satisfies OptionTable;

@@ -24,11 +24,10 @@ import {
   sameShape,
   shapeOfRegion,
 } from "../core/geometry.ts";
-import { LIMITS } from "../core/limits.ts";
-import { Random } from "../core/random.ts";
 import type { FrameRequest, FrameStore, Source } from "../io/source.ts";
 import { binCalibration, type CalibrationOptions, overrideCalibration } from "./calibration.ts";
 import { correctedLevels, type DetectorRecord, type GivenDetector } from "./flat-field.ts";
+import { choosePositions, type Positions } from "./positions.ts";
 import { type ScanLayout, storedFrame } from "./scan-layout.ts";
 
 /** Coordinates are those of the file: before any region or bin. */
@@ -43,8 +42,8 @@ export interface Selection extends CalibrationOptions {
   readonly badPixels?: BadPixelPolicy;
   /** Nonzero where a pixel is bad, on top of the file's mask. */
   readonly mask?: Uint8Array | NdArray;
-  /** Scattered positions in place of a raster: a list, or a seeded draw from the region. They form one row. */
-  readonly positions?: readonly Pair[] | { readonly random: number; readonly seed: number };
+  /** Scattered positions in place of a raster: a list, a seeded draw from the region, or a boolean image. They form one row. */
+  readonly positions?: Positions;
 }
 
 export interface Acquisition {
@@ -71,23 +70,6 @@ export interface Acquisition {
     ): Promise<Reduced> | undefined;
   };
   readonly layout: ScanLayout;
-}
-
-function choosePositions(wanted: NonNullable<Selection["positions"]>, region: Region): Pair[] {
-  const [rows, cols] = shapeOfRegion(region);
-  if ("random" in wanted) {
-    const count = checkWhole("the number of random positions", wanted.random, 1, rows * cols);
-    const drawn = new Random(checkWhole("the seed", wanted.seed, 0)).sample(rows * cols, count);
-    return Array.from(drawn, (position) => [
-      region.rows[0] + Math.floor(position / cols),
-      region.cols[0] + (position % cols),
-    ]);
-  }
-  checkWhole("the number of positions", wanted.length, 1, LIMITS.frames);
-  return wanted.map(([row, col]) => [
-    checkWhole("a position's row", row, region.rows[0], region.rows[1] - 1),
-    checkWhole("a position's column", col, region.cols[0], region.cols[1] - 1),
-  ]);
 }
 
 /** The values of an array that must cover a detector. */
@@ -133,7 +115,8 @@ export class View {
     this.scanBin = checkWhole("the scan bin", selection.scanBin ?? 1, 1, Math.max(...shapeOfRegion(this.region)));
     this.framesPerPosition = this.scanBin ** 2 * (layout.scans?.summed ?? 1);
     this.policy = checkChoice("the bad-pixel policy", selection.badPixels ?? "zero", BAD_PIXEL_POLICIES);
-    this.positions = selection.positions && choosePositions(selection.positions, this.region);
+    this.positions =
+      selection.positions === undefined ? undefined : choosePositions(selection.positions, this.region, layout.shape);
     if (this.positions && this.scanBin > 1) throw invalidOption("scattered positions cannot be binned");
 
     this.bad = source.pixelMask?.slice() ?? new Uint8Array(area(store.detectorShape));

@@ -6,11 +6,13 @@ import { invalidOption } from "../../core/errors.ts";
 import { area } from "../../core/geometry.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
+import { unresolved } from "../../dataset/named-arrays.ts";
 import { type Result, recordBackend, recordSource, sha256 } from "../../dataset/provenance.ts";
 import { detectorValues, View } from "../../dataset/view.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { beamWarnings, isBeamInDoubt } from "../../instrument/survey/warnings.ts";
+import { formOf, type MaskForm } from "../reductions/mask-forms.ts";
 import { maskPixels } from "../reductions/masks.ts";
 import { checkRoomFor, reduceView, searchForBeam } from "../reductions/reductions.ts";
 import type { ImageOptions, Masks } from "./options.ts";
@@ -42,8 +44,15 @@ export function check({ masks = {} }: ImageOptions): void {
   }
 }
 
+function formsOf(masks: Masks): [string, MaskForm][] {
+  return Object.entries(masks).map(([name, mask]) => {
+    if (typeof mask === "string") throw unresolved(`the detector ${name}`, mask);
+    return [name, formOf(mask)];
+  });
+}
+
 export function parameters(view: View, options: ImageOptions): Result["parameters"] {
-  const masks = Object.entries(options.masks ?? {}).map(([name, mask]) => {
+  const masks = formsOf(options.masks ?? {}).map(([name, mask]) => {
     if (mask.kind !== "weights") return [name, mask];
     const weights = Float64Array.from(detectorValues("the weights' array", mask.weights, view.detectorShape));
     return [name, { kind: mask.kind, sha256: sha256(weights) }];
@@ -79,7 +88,7 @@ export async function run(dataset: Dataset, options: ImageOptions): Promise<Imag
   }
 
   await checkRoomFor(view, options.masks ? Object.keys(options.masks).length : USUAL_MASKS, options);
-  const named = Object.entries(options.masks ?? usualMasks(await brightField()));
+  const named = formsOf(options.masks ?? usualMasks(await brightField()));
   const semiangleMrad = options.semiangleMrad ?? view.selection.semiangleMrad;
   const pixelMrad = options.pixelMrad ?? view.selection.pixelMrad;
   const calibrated = new View(view.acquisition, { ...view.selection, semiangleMrad, pixelMrad });

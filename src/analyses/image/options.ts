@@ -1,10 +1,12 @@
 import { invalidOption } from "../../core/errors.ts";
 import { choice, commaAdvice, isRecord, kindOf, type OptionTable } from "../../core/options.ts";
+import { ARRAY_NAME } from "../../dataset/named-arrays.ts";
 import { DISK } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
 import { isMask, type Mask } from "../reductions/mask-forms.ts";
 
-export type Masks = Readonly<Record<string, Mask>>;
+/** A command, a batch and the server also take the name of an array. */
+export type Masks = Readonly<Record<string, Mask | string>>;
 
 const NUMBER = String.raw`(-?\d*\.?\d+)`;
 const ROUND = new RegExp(`^(disk|annulus):${NUMBER}(?::${NUMBER})?(px|mrad)?(?:@${NUMBER},${NUMBER})?$`);
@@ -24,10 +26,11 @@ function parseMask(text: string): Mask | undefined {
 }
 
 function addMask(text: string, earlier: Masks = {}): Masks {
-  const [, name, shape = ""] = /^([^=]+)=(.*)$/.exec(text.replace(/\s/g, "")) ?? [];
-  const mask = parseMask(shape);
+  const [, name, shape = ""] = /^\s*([^=]+?)\s*=(.*)$/s.exec(text) ?? [];
+  const mask = ARRAY_NAME.test(shape) ? shape.trim() : parseMask(shape.replace(/\s/g, ""));
   if (!mask) {
-    const forms = "NAME=disk:RADIUS, NAME=annulus:INNER:OUTER or NAME=rectangle:R0:R1,C0:C1";
+    const forms =
+      "NAME=disk:RADIUS, NAME=annulus:INNER:OUTER, NAME=rectangle:R0:R1,C0:C1, NAME=FILE.npy or NAME=BUNDLE/ARRAY";
     throw invalidOption(
       `--detector takes ${forms}, not ${text}${commaAdvice(text)}. Radii may end in mrad, and @ROW,COL sets the centre`,
     );
@@ -39,12 +42,13 @@ function addMask(text: string, earlier: Masks = {}): Masks {
 export const IMAGE_OPTIONS = {
   masks: {
     kind: kindOf<Masks>(
-      "masks by name, each a disk, an annulus, a rectangle or weights",
-      (masks) => isRecord(masks) && Object.values(masks).every(isMask),
+      "masks by name, each a disk, an annulus, a rectangle or an array",
+      (masks) => isRecord(masks) && Object.values(masks).every((mask) => typeof mask === "string" || isMask(mask)),
     ),
     flag: "--detector <NAME=SHAPE>",
     parse: addMask,
-    help: "a virtual detector to make an image with, such as adf=annulus:40:80mrad or spot=disk:3@20,31; repeat it for more images (default: bf and adf)",
+    namesArrays: "each",
+    help: "a virtual detector to make an image with, such as adf=annulus:40:80mrad, spot=disk:3@20,31 or mine=weights.npy; repeat it for more images (default: bf and adf)",
   },
   pattern: {
     kind: choice(["mean", "max"]),

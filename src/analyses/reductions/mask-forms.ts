@@ -9,7 +9,7 @@ interface Round {
 }
 
 /** In the dataset's own pixels. An annulus holds `inner < d <= outer`, and its centre too if `inner` is 0. */
-export type Mask =
+export type MaskForm =
   | (Round & { readonly kind: "disk" } & ({ readonly radiusPx: number } | { readonly radiusMrad: number }))
   | (Round & { readonly kind: "annulus" } & (
         | { readonly innerPx: number; readonly outerPx: number }
@@ -19,6 +19,13 @@ export type Mask =
   /** One number for each pixel. Sums with weights are float64, unless every weight is 0 or 1. */
   | { readonly kind: "weights"; readonly weights: ArrayLike<number> | NdArray };
 
+/** A bare array of the detector's shape is its weights. */
+export type Mask = MaskForm | NdArray;
+
+export function formOf(mask: Mask): MaskForm {
+  return isRecord(mask) && "data" in mask ? { kind: "weights", weights: mask as NdArray } : (mask as MaskForm);
+}
+
 /** The sets of fields that each kind of mask may have. */
 const FORMS: Readonly<Record<string, readonly string[]>> = {
   disk: ["radiusPx", "radiusMrad"],
@@ -27,7 +34,8 @@ const FORMS: Readonly<Record<string, readonly string[]>> = {
   weights: ["weights"],
 };
 
-export function isMask(mask: unknown): boolean {
+export function isMask(given: unknown): boolean {
+  const mask: unknown = formOf(given as Mask);
   if (!isRecord(mask) || !Object.hasOwn(FORMS, String(mask.kind))) return false;
   const { kind, center, ...sizes } = mask;
   const isRound = kind === "disk" || kind === "annulus";

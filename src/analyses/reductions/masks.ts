@@ -4,11 +4,11 @@ import { invalidOption, StemkitError } from "../../core/errors.ts";
 import { area, checkRegion, type Pair } from "../../core/geometry.ts";
 import { detectorValues, type View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../../instrument/beam/bands.ts";
-import { isMask, type Mask } from "./mask-forms.ts";
+import { formOf, isMask, type Mask, type MaskForm } from "./mask-forms.ts";
 
 export type { Mask };
 
-type RoundMask = Extract<Mask, { kind: "disk" | "annulus" }>;
+type RoundMask = Extract<MaskForm, { kind: "disk" | "annulus" }>;
 
 function radiiOf(mask: RoundMask): { radii: Pair; mrad: boolean } {
   if ("radiusPx" in mask) return { radii: [0, mask.radiusPx], mrad: false };
@@ -45,10 +45,11 @@ async function roundMask(view: View, mask: RoundMask, brightField: () => Promise
 /** `brightField` is called only by masks that need the disk. */
 export async function maskPixels(
   view: View,
-  mask: Mask,
+  given: Mask,
   brightField: () => Promise<Disk>,
 ): Promise<Uint8Array | Float64Array> {
   const shape = view.detectorShape;
+  const mask = formOf(given);
   checkChoice("a mask's kind", mask?.kind, ["disk", "annulus", "rectangle", "weights"]);
   if (!isMask(mask)) {
     const fields = Object.keys(mask).join(", ");

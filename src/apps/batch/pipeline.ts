@@ -12,6 +12,7 @@ import type { OptionsOf } from "../../core/options.ts";
 import type { Dataset, OpenOptions } from "../../dataset/dataset.ts";
 import type { Selection } from "../../dataset/view.ts";
 import { importPipeline } from "./pipeline-module.ts";
+import { withArraysOfFiles } from "./step-arrays.ts";
 
 /** How to run is the batch's to say. */
 type Own<Options> = Omit<Options, keyof RunOptions>;
@@ -103,5 +104,5 @@ export async function loadPipeline(given: Pipeline | string | undefined): Promis
   const { contents, moduleHash } = typeof given === "string" ? await contentsOf(given) : { contents: given };
   const fault = await (await import("./pipeline-schema.ts")).faultIn(contents);
   if (fault) throw invalidOption(`the pipeline${typeof given === "string" ? ` ${given}` : ""} is wrong ${fault}`);
-  return { ...(contents as Pipeline), moduleHash };
+  return { ...(await withArraysOfFiles(contents as Pipeline)), moduleHash };
 }

@@ -20,6 +20,7 @@ import { save } from "../../output/export/save.ts";
 import { type BatchItem, type Chosen, type Problem, type StepOutcome, unfinished } from "./item.ts";
 import { markOutdatedSteps, stateOf } from "./outdated.ts";
 import { type ConvertStep, inputsOf, type LoadedPipeline, nameOf, type Step, type StepValues } from "./pipeline.ts";
+import { withArraysOfSteps } from "./step-arrays.ts";
 import { currentStep, writeStep } from "./step-folder.ts";
 import { matchesOf, type Reference, referencesOf, stepIn } from "./step-inputs.ts";
 
@@ -114,7 +115,12 @@ class Processing {
     return { ...this.#work.reuse, overwrite: step !== SCREENING || this.#work.reuse.overwrite };
   }
 
-  async #resultOf(step: Step, of: Chosen, opened: DisposableStack): Promise<{ result: Result; reused: boolean }> {
+  #withArrays(step: Step, of: Chosen, opened: DisposableStack): Promise<Step> {
+    return withArraysOfSteps(step, (name) => this.#inputOf({ of, step: name }, step, opened) as Promise<Result>);
+  }
+
+  async #resultOf(given: Step, of: Chosen, opened: DisposableStack): Promise<{ result: Result; reused: boolean }> {
+    const step = given === SCREENING ? given : await this.#withArrays(given, of, opened);
     const { run, pipeline, acquisitions } = this.#work;
     const matches = matchesOf(inputsOf(step), of, [...acquisitions.values()]);
     if (!matches) throw new Error(`its input, the step ${nameOf(step)}, is not run for ${of.name}`);
@@ -183,7 +189,11 @@ class Processing {
     if (!matchesOf(inputsOf(step), this.#own, [])) return;
     try {
       if (analysisNamed(step.run)) await this.bundle(step);
-      else await this.#files(step, this.#dataset.select(step.select ?? {}), screening);
+      else {
+        using opened = new DisposableStack();
+        const { select = {} } = await this.#withArrays(step, this.#own, opened);
+        await this.#files(step, this.#dataset.select(select), screening);
+      }
     } catch (error) {
       const { code, message } = problemOf(error, this.#work);
       this.outcomes.push({

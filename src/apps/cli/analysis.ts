@@ -10,6 +10,7 @@ import {
   type OutputFlags,
   openOptions,
   optionsFrom,
+  readNamedArrays,
 } from "./flags.ts";
 import { fileBehind } from "./lent.ts";
 import { withWildcards } from "./wildcards.ts";
@@ -30,7 +31,7 @@ export function addAnalysis(program: Command, definition: Definition): void {
     if (isList) command.argument(`<${name}...>`, help, withWildcards);
     else command.argument(`<${name}>`, help);
   }
-  addFlags(command, definition.options).optionsGroup("Output:");
+  addFlags(readNamedArrays(command, definition.options), definition.options).optionsGroup("Output:");
   if (definition.hasParts)
     command.requiredOption("--out <DIR>", "the folder for the results; each is saved as a bundle in DIR/NAME");
   else

@@ -4,7 +4,9 @@ import type { RunOptions } from "../../compute/choose.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { firstFault, type Option, type OptionsOf, type OptionTable, type ParserName } from "../../core/options.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
+import { resolveArrays } from "../../dataset/named-arrays.ts";
 import { BAD_PIXELS, CALIBRATION, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
+import { arrayAt } from "../../output/bundle/array-at.ts";
 import { hostSignal } from "./terminal.ts";
 import * as parse from "./values.ts";
 
@@ -28,6 +30,15 @@ const PARSERS: Readonly<Record<ParserName, (text: string) => unknown>> = parse;
 
 export function flagName({ flag = "" }: Option): string {
   return flag.split(" ")[0];
+}
+
+/** Puts arrays in place of the names that the flags of `table` give. */
+export function readNamedArrays(command: Command, table: OptionTable): Command {
+  const naming = Object.values(table).filter(({ flag, namesArrays }) => flag && namesArrays);
+  const byFlag = Object.fromEntries(naming.map((option) => [new Flag(option.flag ?? "").attributeName(), option]));
+  return command.hook("preAction", async () => {
+    Object.assign(command.opts(), await resolveArrays(byFlag, command.opts(), arrayAt));
+  });
 }
 
 export function addFlags(command: Command, table: OptionTable, heading?: string): Command {
@@ -85,7 +96,7 @@ export function addSourceFlags(command: Command): Command {
         .conflicts("positions"),
     )
     .option("--seed <N>", "the seed of the random numbers; the same seed gives the same choice", parse.number);
-  return addCalibrationFlags(command);
+  return addCalibrationFlags(readNamedArrays(command, SELECTION));
 }
 
 export function addRunFlags(command: Command): Command {

@@ -4,14 +4,13 @@ import { join, resolve } from "node:path";
 import { InvalidArgumentError } from "commander";
 import type { NdArray } from "../../core/arrays.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { InputFile } from "../../core/files.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
-import { checkLimit, LIMITS } from "../../core/limits.ts";
-import { decodeNpy } from "../../core/npy.ts";
 import { commaAdvice } from "../../core/options.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
+import { ARRAY_NAME } from "../../dataset/named-arrays.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { ANGSTROMS, KILOVOLTS, MRADS, PIXELS, SECONDS, scaled, scaleOf, type Units } from "../../io/units.ts";
+import { npyAt } from "../../output/bundle/array-at.ts";
 import { readRecord } from "../../output/bundle/format.ts";
 import { addCommandInput } from "../../output/inputs.ts";
 
@@ -127,7 +126,9 @@ export function disk(text: string): Disk {
   return { row, col, radiusPx };
 }
 
-export function positions(text: string): Pair[] {
+/** A list, or the name of an array. */
+export function positions(text: string): Pair[] | string {
+  if (ARRAY_NAME.test(text)) return text;
   return text
     .trim()
     .split(/\s*[;\s]\s*/)
@@ -188,10 +189,7 @@ export function calibrationBundle(folder: string): unknown {
 }
 
 export function npyFile(path: string): NdArray {
-  using input = new InputFile(path);
-  addCommandInput(path);
-  checkLimit("the mask's size in bytes", input.size, LIMITS.chunkBytes, path);
-  const mask = decodeNpy(input.read(0, input.size), path);
+  const mask = npyAt(path);
   if (mask.dtype === "complex64") throw invalidOption(`the mask ${path} is complex`);
   return mask;
 }

@@ -9,6 +9,7 @@ import { nanColour } from "../../core/display/palettes.ts";
 import type { Forms } from "../viewer/protocol.ts";
 import { addAcquisitions } from "./acquisition-routes.ts";
 import { arrayOf, originOf, readyEntry, type Service, summary, waitingOf } from "./answers.ts";
+import { addUploads } from "./array-routes.ts";
 import { addFigures } from "./figure-route.ts";
 import { MOST_REQUESTS } from "./guard.ts";
 import { addJobs } from "./job-routes.ts";
@@ -96,6 +97,6 @@ export function apiOf(service: Service): Hono {
       npy({ dtype: "uint8", shape: [256, 3], data }, { colormap: name, nanColour: nanColour(name) }),
     );
   });
-  for (const add of [addAcquisitions, addArrays, addJobs, addResults, addFigures]) add(api, service);
+  for (const add of [addAcquisitions, addArrays, addUploads, addJobs, addResults, addFigures]) add(api, service);
   return api;
 }

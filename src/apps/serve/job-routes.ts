@@ -4,8 +4,9 @@ import type { Definition } from "../../analyses/definition.ts";
 import { checkKinds } from "../../analyses/inputs.ts";
 import { ANALYSES, analysisNamed } from "../../analyses/registry.ts";
 import { invalidOption } from "../../core/errors.ts";
-import type { Result } from "../../dataset/provenance.ts";
+import { keyOfValues, type Result } from "../../dataset/provenance.ts";
 import { arrayOf, type Kept, keptResult, originOf, resultOfJob, type Service, summary, waitingOf } from "./answers.ts";
+import { arraysOf } from "./array-routes.ts";
 import type { Entry } from "./catalogue.ts";
 import type { Made, Making, Waiting } from "./memory.ts";
 import { notFound } from "./refusal.ts";
@@ -81,7 +82,7 @@ export function addJobs(api: Hono, service: Service): void {
   async function start(c: Context, collection: string): Promise<Response> {
     const definition = analysisNamed(c.req.param("analysis"));
     if (!definition) throw notFound("analysis");
-    const request = await jobOf(c.req, definition);
+    const request = await jobOf(c.req, definition, arraysOf(service, waitingOf(c)));
     const inputs: Named[] = [];
     for (const route of [
       [collection, c.req.param("id") ?? ""],
@@ -96,7 +97,7 @@ export function addJobs(api: Hono, service: Service): void {
     const { name } = definition;
     // A page that is reloaded asks again, and must find its long job, not start another.
     const key = request.isTyped
-      ? JSON.stringify([name, request.options, typeof own === "string" ? own : [own.id, own.key]])
+      ? keyOfValues([name, request.options, typeof own === "string" ? own : [own.id, own.key]], {}, {})
       : undefined;
     const earlier = key && jobs.withKey(key, (id) => memory.state(id)?.ready === true);
     if (earlier) return c.json(earlier, 202);

@@ -4,6 +4,7 @@ import type { HonoRequest } from "hono";
 import * as z from "zod";
 import type { Definition } from "../../analyses/definition.ts";
 import { checkOptions, isRecord, kindOf, type Option } from "../../core/options.ts";
+import { type FindArray, resolveArrays } from "../../dataset/named-arrays.ts";
 import { CALIBRATION, SELECTION } from "../../dataset/options.ts";
 import type { Selection } from "../../dataset/view.ts";
 import { type Flags, isFlags } from "../viewer/flags.ts";
@@ -105,17 +106,18 @@ const WITH: Option = {
 };
 
 /** An analysis's options, with the selection that it is to run on; or its flags alone. */
-export async function jobOf(request: HonoRequest, definition: Definition): Promise<JobRequest> {
+export async function jobOf(request: HonoRequest, definition: Definition, find: FindArray): Promise<JobRequest> {
   const body: unknown = await request.json().catch(() => undefined);
   if (!isRecord(body)) throw new Refusal(400, "invalid-option", "The body must be JSON: an object of options.");
   const { check } = await definition.computation();
   if (Object.keys(body).join() === "flags")
-    return withOptions(definition.options, checkFlags(body.flags, "flags"), (options) => {
+    return withOptions(definition.options, checkFlags(body.flags, "flags"), async (options) => {
       check?.(options);
-      return { options, isTyped: true };
+      return { options: await resolveArrays(definition.options, options, find), isTyped: true };
     });
-  checkOptions({ ...definition.options, ...CALIBRATION, select: SELECT, with: WITH }, body, true);
+  const table = { ...definition.options, ...CALIBRATION, select: SELECT, with: WITH };
+  checkOptions(table, body, true);
   check?.(body);
-  const { select, with: others, ...options } = body;
+  const { select, with: others, ...options } = await resolveArrays(table, body, find);
   return { select: select as Selection | undefined, others: others as string[] | undefined, options, isTyped: false };
 }

@@ -9,6 +9,7 @@ import { alwaysCollectWithin } from "../../core/garbage.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Flags } from "../viewer/flags.ts";
 import { apiOf, MOST_BODY_BYTES } from "./api.ts";
+import { ARRAYS_PATH } from "./array-routes.ts";
 import { viewerAssets } from "./assets.ts";
 import { Catalogue } from "./catalogue.ts";
 import { FIGURE_PATH } from "./figure-route.ts";
@@ -52,8 +53,10 @@ function appOf(api: Hono, token: string | false): Hono {
     c.res.headers.set("Cache-Control", "no-store");
   });
   if (token !== false) app.use(tokenOnly(token, (path) => assets.has(path)));
-  // A figure's body is left unread until its turn.
-  app.use(fewAtOnce(), (c, next) => (c.req.path.startsWith(API + FIGURE_PATH) ? next() : smallBodies(c, next)));
+  // A figure's body is left unread until its turn, and an array's until there is room for it.
+  app.use(fewAtOnce(), (c, next) =>
+    [FIGURE_PATH, ARRAYS_PATH].some((path) => c.req.path.startsWith(API + path)) ? next() : smallBodies(c, next),
+  );
   app.route(API, api);
   app.all("*", ({ req }) => {
     const asset = ["GET", "HEAD"].includes(req.method) && assets.get(req.path);
