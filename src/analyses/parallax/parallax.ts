@@ -18,6 +18,7 @@ import { frequenciesInBand, gridQPoints, spectrumOnGrid } from "../../instrument
 import { planMemory } from "../../instrument/bright-field/memory-plan.ts";
 import { PixelImageSource } from "../../instrument/bright-field/pixel-image-source.ts";
 import { SpectraSet } from "../../instrument/bright-field/spectra-set.ts";
+import { contrastGain } from "../../instrument/detector/model.ts";
 import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import { type Confidence, type Polarity, polarityOf } from "../../instrument/dpc/polarity.ts";
 import { type Corrections, correctionsOf } from "../../instrument/geometry/geometry.ts";
@@ -108,7 +109,7 @@ export async function run(dataset: Dataset, options: ParallaxOptions): Promise<P
   const sums = await stages.run("reconstruct", (control) =>
     spectra.sum(({ spectra, part }) => spectra.shiftedSum(qPoints, part(shifts), control), control),
   );
-  const spectrum = spectrumOnGrid(qPoints, sums, 2, upsample ** 2, 1);
+  const spectrum = spectrumOnGrid(qPoints, sums, 2, contrastGain(field.detector) * upsample ** 2, 1);
   spectrum[0] = sum(field.means) * area(qPoints.shape);
 
   const image = realPart(field.backend.fourier.ifft2(spectrum, qPoints.shape));

@@ -20,7 +20,7 @@ function shown({ value, estimate, uncertainty = 0 }: RecordedQuantity, digits = 
 }
 
 function describe(detector: DetectorFindings): string | undefined {
-  const { kind, unitsPerElectron, pedestal, readNoise, blurPx, threshold, glow } = detector;
+  const { kind, unitsPerElectron, pedestal, readNoise, blurPx, threshold, glow, afterglow, missedShare } = detector;
   if (kind === "noiseless") return undefined;
   const units = shown(unitsPerElectron);
   const parts = [
@@ -28,6 +28,8 @@ function describe(detector: DetectorFindings): string | undefined {
     pedestal.origin === "given" ? "dark given" : pedestal.value !== 0 && `pedestal ${shown(pedestal) ?? "unknown"}`,
     readNoise.value && `read noise ${shown(readNoise, 2)}`,
     blurPx.value && `blur ${shown(blurPx, 2)} px${glow ? " with a long tail" : ""}`,
+    afterglow && `afterglow ${percent(afterglow.share)}`,
+    missedShare && `dead time loses ${percent(missedShare)}`,
     threshold.value && `zero under ${formatNumber(threshold.value)}`,
   ];
   return parts.filter(Boolean).join("; ") || undefined;
@@ -67,7 +69,11 @@ export function doseFact({ parameters }: Result, detector: DetectorFindings | un
   if (!value) return undefined;
   const step = parameters.calibration.stepAngstrom?.value;
   const perArea = step && `${formatNumber((dose.value ?? dose.estimate ?? 0) / (step[0] * step[1]))} per Å²`;
-  return { label: "Electrons a frame", value: detector.clipped ? `at least ${value}` : value, note: perArea };
+  return {
+    label: "Electrons a frame",
+    value: detector.clipped || detector.missedShare ? `at least ${value}` : value,
+    note: perArea,
+  };
 }
 
 /** A clean counter gives one short fact. Results from before the detector was recorded give none. */

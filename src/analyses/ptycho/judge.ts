@@ -29,6 +29,8 @@ interface Faintness {
 const LEAST_SHARE = { fitted: 0.5, given: 0.85 };
 /** Of the shot noise's loss. A signal under this cannot be measured on a sample. */
 const LEAST_SIGNAL = 0.02;
+/** Of the disk's electrons. A weak phase falls short by nearly as much. */
+const MOST_MISSED = 0.08;
 const INVERTED_SKEWNESS = -0.5;
 /** In radians. Simulated crystals that reach it in one slice come out up to a third too weak. */
 const STRONG_PHASE = 2;
@@ -137,6 +139,8 @@ export function doubtsOf(
     return [
       `The model explains only ${Math.round(100 * explainedShare)}% of how the patterns vary, so the phase may be wrong. ${isNoiseGuessed ? UNMEASURED_NOISE : ""}${moreSlices} if the specimen is thick, take more --modes if the source is not coherent, check the calibration, and leave out any --aberrations and --rotation to have them fitted.`,
     ];
+  if ((field.detector.missedShare ?? 0) > MOST_MISSED && !field.spoiledBy)
+    return ["Ptychography does not make up for the counter's dead time, so the phase may be too weak by as much."];
   if (tornShare(images) > 1e-3)
     return [`The phase is too strong for a slice to hold, and has torn at the heaviest columns. ${moreSlices}.`];
   if (skewness < INVERTED_SKEWNESS)

@@ -147,7 +147,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     const isTaken = (position: number): boolean => field.correction?.exposure?.[position] !== 0 && isWanted(position);
     const batches = dealBatches(view.scanShape, isTaken, overlap, request.seed);
     using unlessRead = new DisposableStack();
-    const counts = unlessRead.use(new Counts(view, backend, batches, mending(field, detector.darkOffset)));
+    const counts = unlessRead.use(new Counts(field.view, backend, batches, mending(field, detector.darkOffset)));
     await counts.keep(spareBytes, control);
     unlessRead.move();
     return counts;

@@ -1,7 +1,7 @@
 // Single-sideband reconstruction from the bright-field spectra, and its variance loss.
+
 import { isOnDevice, OVERLAP_SUMS, type OverlapRequest, type Probe } from "../../compute/spectral.ts";
 import type { Control } from "../../core/control.ts";
-
 import { invalidOption } from "../../core/errors.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { dot, mean } from "../../core/maths.ts";
@@ -15,6 +15,7 @@ import {
 import { planMemory } from "../../instrument/bright-field/memory-plan.ts";
 import { PixelImageSource } from "../../instrument/bright-field/pixel-image-source.ts";
 import { type Batch, SpectraSet } from "../../instrument/bright-field/spectra-set.ts";
+import { contrastGain } from "../../instrument/detector/model.ts";
 import { MOST_FIT_FREQUENCIES } from "../../instrument/probe/band.ts";
 import { probeOf, type Setting } from "../../instrument/probe/setting.ts";
 import { regularisedSums } from "./regularised.ts";
@@ -121,7 +122,7 @@ export class Reconstructor {
     const count = this.field.pixels.length;
     const grid = this.gridFor(upsample);
     await this.#sumOverlap(qPoints, probeOf(setting), grid, control);
-    const solved = await grid.solve(upsample ** 2 / count, this.#level, control);
+    const solved = await grid.solve((contrastGain(this.field.detector) * upsample ** 2) / count, this.#level, control);
     if (!Number.isFinite(solved.complex[0])) throw tooLarge();
     const termsSkipped = count * (area(qPoints.shape) - upsample ** 2) - solved.termsEvaluated;
     return { ...solved, shape: qPoints.shape, termsSkipped };
@@ -131,7 +132,7 @@ export class Reconstructor {
   async #regularisedWave(setting: Setting, upsample: number, control: Control): Promise<Wave> {
     const qPoints = this.#qPointsFor(upsample);
     const sums = await regularisedSums(this.field, this.spectra, qPoints, setting, control);
-    const spectrum = spectrumOnGrid(qPoints, sums, OVERLAP_SUMS, upsample ** 2, -1);
+    const spectrum = spectrumOnGrid(qPoints, sums, OVERLAP_SUMS, contrastGain(this.field.detector) * upsample ** 2, -1);
     const turned = this.field.backend.fourier.ifft2(spectrum, qPoints.shape);
     if (!Number.isFinite(turned[0])) throw tooLarge();
     const phase = new Float32Array(area(qPoints.shape));

@@ -10,8 +10,9 @@ import { formatNumber } from "../../core/text.ts";
 import { type CalibrationOptions, calibrationWarnings } from "../../dataset/calibration.ts";
 import type { View } from "../../dataset/view.ts";
 import { DETECTOR_SETTING } from "../../io/formats/arina.ts";
-import { lessDark } from "../detector/model.ts";
+import { lessDark, UNCLIPPED } from "../detector/model.ts";
 import { recordDetector } from "../detector/record.ts";
+import { viewWithoutAfterglow } from "../detector/undo-afterglow.ts";
 import { wanderPx } from "../geometry/descan.ts";
 import { darkFieldsOf, exposureOf } from "../geometry/dpc-input.ts";
 import { measureGeometry, type PatternGeometry, roundingMatrix } from "../geometry/geometry.ts";
@@ -20,7 +21,6 @@ import { partialBinWeights } from "../survey/partial-bins.ts";
 import { checkDisk, type Survey, survey } from "../survey/survey.ts";
 import { describeHotPixels, isBeamInDoubt, surveyWarnings } from "../survey/warnings.ts";
 import { currentWeights } from "./current.ts";
-import { missedShare } from "./dead-time.ts";
 import { specimenWanderPx } from "./deflection.ts";
 import { harmOf } from "./detector-harm.ts";
 import type { BrightField } from "./field.ts";
@@ -118,7 +118,11 @@ export async function findBrightField(
     survey(each, backend, checkDisk(options.disk), stages, surveyMemory(each, backend, options));
   let found = await surveyOf(selected);
   const leftOut = selected.policy === "keep" ? [] : found.search.hotPixels;
-  const cooled = leftOut.length > 0 ? withBadPixels(selected, leftOut) : selected;
+  const { afterglow, readNoise, threshold, stored } = found.detector;
+  const prompt = afterglow
+    ? viewWithoutAfterglow(selected, backend, afterglow, found.faults, stored?.saturation)
+    : selected;
+  const cooled = leftOut.length > 0 ? withBadPixels(prompt, leftOut) : prompt;
   if (cooled !== selected) found = await surveyOf(cooled);
   const view = withoutFaultyPixels(cooled, found.faults);
   if (!options.disk && !found.search.disk)
@@ -156,10 +160,14 @@ export async function findBrightField(
   const current = currentWeights(view, found, darkFields, exposure);
   const evenWeights = current?.map((weight, position) => weight * (exposure?.[position] ?? 1));
 
-  const missed = await stages.run("sample", ({ signal }) => missedShare(view, backend, detector, pixels, { signal }));
-  const harm = harmOf(detector, pixels, means, missed);
-  // Screening's own warning of clipping speaks of sums, which take a clipped value as it is.
-  const unclipped = { ...found, detector: { ...detector, clipped: undefined, wrapsAfter: undefined } };
+  const asRecorded = afterglow ? { ...detector, afterglow, readNoise, threshold, stored } : detector;
+  const recordedDetector = recordDetector(selected, asRecorded, found);
+  const harm = harmOf(detector, recordedDetector, pixels, means);
+  // Screening's own warnings of the detector speak of sums, and the harm's take their place.
+  const unclipped = {
+    ...found,
+    detector: { ...detector, ...UNCLIPPED, clipped: undefined, wrapsAfter: undefined, missedShare: undefined },
+  };
   const warnings = [
     ...surveyWarnings(view, unclipped, options.disk !== undefined),
     ...harm.warnings,
@@ -196,7 +204,7 @@ export async function findBrightField(
         ? { descan, exposure, evenWeights, restoration, meanPattern }
         : undefined,
     detector,
-    recordedDetector: recordDetector(selected, detector, found),
+    recordedDetector,
     signalPattern,
     calibration,
     aperture,

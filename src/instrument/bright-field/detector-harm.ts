@@ -2,15 +2,14 @@
 import { mean } from "../../core/maths.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { DetectorModel } from "../detector/model.ts";
-import { percent, wrappingWarning } from "../detector/warnings.ts";
+import type { DetectorFindings } from "../detector/record.ts";
+import { deadTimeWarnings, MOST_MISSED, percent, thresholdWarnings, wrappingWarning } from "../detector/warnings.ts";
 import type { BrightField } from "./field.ts";
 import { clippedShare } from "./restoration.ts";
 
 /** Of the disk's values. Past this, too little is left to tell what the rest held. */
 const MOST_CLIPPED = 0.35;
 const LEAST_CLIPPED = 0.001;
-/** The phase falls short by about the share of electrons that a counter misses. */
-const MOST_MISSED = 0.08;
 /** A direct method puts the mean pattern in for a bad frame, and so loses their share of its contrast. */
 const MOST_BAD_FRAMES = 0.1;
 /** The read noise's variance over the shot noise's in the disk. Past this it has taken over a quarter of the dose. */
@@ -22,14 +21,14 @@ export interface DetectorHarm {
   readonly warnings: readonly string[];
 }
 
-/** `means` are those of the disk's `pixels`, and `missed` is the share of their electrons that dead time loses. */
+/** `means` are those of the disk's `pixels`. */
 export function harmOf(
   detector: DetectorModel,
+  recorded: DetectorFindings,
   pixels: Uint32Array,
   means: Float64Array,
-  missed: number,
 ): DetectorHarm {
-  const { readNoise, noiseUnits, wrapsAfter } = detector;
+  const { readNoise, noiseUnits, wrapsAfter, missedShare = 0 } = detector;
   if (wrapsAfter) return { spoils: true, warnings: [wrappingWarning(wrapsAfter)] };
   const clipped = clippedShare(detector, pixels);
   const clips = `The detector clips ${percent(clipped)} of the bright field's values`;
@@ -37,16 +36,12 @@ export function harmOf(
     return {
       spoils: true,
       warnings: [
-        `${clips}, so the phase is too weak, and may be wrong. Record with less current, a shorter exposure or a deeper counter.`,
+        `${clips}, so the phase may be too weak or too strong, or wrong altogether. Record with less current, a shorter exposure or a deeper counter.`,
       ],
     };
-  if (missed > MOST_MISSED)
-    return {
-      spoils: true,
-      warnings: [
-        `The disk's counts are more even than electrons arrive, so the counter's dead time loses ${percent(missed)} of them or more, and the phase is too weak by about as much. Record with less current, or a longer camera length.`,
-      ],
-    };
+  if (missedShare > MOST_MISSED) return { spoils: true, warnings: deadTimeWarnings(missedShare) };
+  const ofThreshold = thresholdWarnings(recorded);
+  if (ofThreshold.length > 0) return { spoils: true, warnings: ofThreshold };
   if (readNoise.value ** 2 > MOST_READ_NOISE * noiseUnits * mean(means))
     return {
       spoils: true,
@@ -56,7 +51,10 @@ export function harmOf(
     };
   return {
     spoils: false,
-    warnings: clipped > LEAST_CLIPPED ? [`${clips}. Those are taken to mean "at least that much".`] : [],
+    warnings:
+      clipped > LEAST_CLIPPED
+        ? [`${clips}. Those are taken to mean "at least that much".`]
+        : deadTimeWarnings(missedShare),
   };
 }
 

@@ -11,12 +11,6 @@ const MOST_SCATTER = 9;
 const SCATTER_TOLERANCE = 0.25;
 /** An electron that counts in two pixels once in ten times gives about this. */
 const MOST_CORRELATION = 0.05;
-/**
- * A camera whose black level hides its dim pixels shows its blur in the bright ones. The curvature of their changes is
- * then under this share of Poisson's, and of that over twice the distance, which dead time would lower alike.
- */
-const MOST_BLURRED = 0.5;
-const LEAST_BRIGHT = 30;
 
 /** About `mostPixels` of each frame are looked at, in whole rows. */
 export function countsElectrons(
@@ -40,14 +34,10 @@ export function countsElectrons(
   let scatter = 0;
   let shared = 0;
   let sharedSquares = 0;
-  let bright = 0;
-  let fine = 0;
-  let coarse = 0;
   for (let at = 1; at < frames.length; at += 2) {
     const [before, after] = [frames[at - 1], frames[at]];
     let last = 0;
     let lastButOne = 0;
-    let run = 0;
     for (let pixel = 0; pixel < after.length; pixel += (pixel + 1) % cols ? 1 : 1 + skipped) {
       seen++;
       const counts = (before[pixel] + after[pixel]) / step;
@@ -67,23 +57,11 @@ export function countsElectrons(
           scatter += Math.min(MOST_SCATTER, change * change) - 1;
         }
       }
-      run = counts >= most && !bad[pixel] && pixel % cols > 0 ? run + 1 : 0;
-      if (run > 4) {
-        const ends = after[pixel] - before[pixel] + after[pixel - 4] - before[pixel - 4];
-        const sides = after[pixel - 1] - before[pixel - 1] + after[pixel - 3] - before[pixel - 3];
-        const middle = 2 * (after[pixel - 2] - before[pixel - 2]);
-        const poisson = 6 * step * (after[pixel - 2] + before[pixel - 2]);
-        bright++;
-        fine += (sides - middle) ** 2 / poisson;
-        coarse += (ends - middle) ** 2 / poisson;
-      }
       lastButOne = last;
       last = change;
     }
   }
-  const isBlurred = bright >= LEAST_BRIGHT && fine < MOST_BLURRED * Math.min(bright, coarse);
   return (
-    !isBlurred &&
     dim > LEAST_DIM_SHARE * seen &&
     lit > 0 &&
     Math.abs(scatter) <= SCATTER_TOLERANCE * several + 3 * Math.sqrt(2 * several) &&

@@ -39,6 +39,9 @@ const LEAST_ELECTRONS = 30;
 /** Of a usual frame. Even a grid's bar lets more through than this, or its noise is as much. */
 const EMPTY_SHARE = 0.002;
 
+/** A sum's variance may be this many times what an inexact model gives, as with offsets of whole lines. That is no flicker. */
+const NOISE_MARGIN = 2.5;
+
 const less = (values: Float64Array, amount: number): Float64Array =>
   amount === 0 ? values : values.map((value) => value - amount);
 
@@ -140,10 +143,11 @@ export async function mend(
   for (const position of badFrames.keys()) moments.total[position] = 0;
 
   const totals = weighted(isSound ? moments.total : moments.total.map((total) => total || Number.NaN), weights);
+  const margin = detector.unitsPerElectron.uncertainty === 0 ? 1 : NOISE_MARGIN;
   const flicker =
     view.positions || detector.kind === "unknown"
       ? undefined
-      : flickerOf({ shape, totals, bright: images[1] }, (total) => varianceOfSum(detector, pixels, total));
+      : flickerOf({ shape, totals, bright: images[1] }, (total) => margin * varianceOfSum(detector, pixels, total));
   const exposure =
     flicker || weights !== binWeights || badFrames.size > 0
       ? totals.map((_, at) =>

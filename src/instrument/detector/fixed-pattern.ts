@@ -2,8 +2,8 @@
 import { percentile, spreadOf } from "../../core/robust.ts";
 import type { SoundSample } from "./sound-sample.ts";
 
-/** Of the stripes, this share cannot be told from the pattern. */
-const STRIPE_ERROR = 0.2;
+/** Of the stripes, this share cannot be told from the pattern: their mean over nine lines. */
+const STRIPE_ERROR = 1 / 3;
 /** The least side of a tile, by which its mean is smoother than its pixels. */
 const TILE_PX = 4;
 /** Of its signal: how much the pattern itself may differ from one pixel to the next. */

@@ -15,6 +15,8 @@ export interface Floor {
   readonly third?: Estimate;
   /** Likewise the fourth cumulant. */
   readonly fourth?: Estimate;
+  /** The variance on the lower side of the commonest value. Where electrons are few, that is the read noise's. */
+  readonly lowerVariance?: number;
   /** Present where most values hold no electron, and form a sharp peak of their own. */
   readonly bare?: { readonly readVariance: number; readonly signal: number };
 }
@@ -92,6 +94,7 @@ export function floorOf({ frames, shape, mean: own, variance }: SoundSample, lev
     ...floor,
     third: { value: third / all, error: (2 * Math.sqrt(sixth)) / all },
     fourth: { value: fourth, error: 2 * scatter },
+    lowerVariance: readVariance,
     bare:
       readVariance <
       MOST_BARE_VARIANCE *

@@ -3,8 +3,10 @@ import type { Backend } from "../../compute/backend.ts";
 import type { Control } from "../../core/control.ts";
 import { collectIfTight } from "../../core/garbage.ts";
 import { area } from "../../core/geometry.ts";
+import { percentile } from "../../core/robust.ts";
 import { View } from "../../dataset/view.ts";
 import { countsElectrons } from "./counting.ts";
+import { evennessOf, seemsTooEven, unevenCounterOf } from "./evenness.ts";
 import { type FrameSample, MOST_VALUES, sampleFrames } from "./frame-sample.ts";
 import { fullScaleReached, isClipped, type Levels, levelsOf, stuckPixels } from "./levels.ts";
 import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED } from "./model.ts";
@@ -14,6 +16,8 @@ const GLANCE_PAIRS = 3000;
 const SAMPLE_VALUES = 2 ** 20;
 /** A large detector's sample has too few frames to tell the specimen from the noise, and may need more. */
 const ENOUGH_FRAMES = 128;
+/** Of the values of a counter's dimmest pixels. Read noise that is cut off at zero leaves fewer zeros. */
+const EMPTY_SHARE = 0.8;
 
 type Sampled = FrameSample & { readonly levels: Levels };
 
@@ -46,14 +50,16 @@ function withGiven(model: DetectorModel, view: View): DetectorModel {
 
 async function measure(view: View, backend: Backend, control: Control): Promise<DetectorModel> {
   const stored = asStored(view);
-  const counter = ({ levels }: Sampled): Response => counterOf(levels.step / (view.given?.unitsPerElectron ?? 1));
+  const stepOf = ({ levels }: Sampled): number => levels.step / (view.given?.unitsPerElectron ?? 1);
   const glance = withLevels(await sampleFrames(stored, backend, GLANCE_VALUES, control));
-  const counts = countsElectrons(glance, glance.levels, (2 * GLANCE_PAIRS) / glance.frames.length);
+  const counts =
+    countsElectrons(glance, glance.levels, (2 * GLANCE_PAIRS) / glance.frames.length) &&
+    !seemsTooEven(glance, glance.levels.step);
   const mayWrap = fullScaleReached(glance.levels) !== undefined;
   if (counts && view.given?.saturation === undefined && !isClipped(glance, glance.levels) && !mayWrap)
-    return { ...counter(glance), ...UNCLIPPED };
+    return { ...counterOf(stepOf(glance)), ...UNCLIPPED };
 
-  const [{ limitsOf }, { soundSample, withoutGarbage }, { measureResponse }] = await Promise.all([
+  const [{ limitsOf }, { levelled, soundSample, withoutGarbage }, { measureResponse }] = await Promise.all([
     import("./limits.ts"),
     import("./sound-sample.ts"),
     import("./response.ts"),
@@ -62,25 +68,44 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
     withLevels(withoutGarbage(await sampleFrames(from, backend, values, control)));
   const first = await sampleOf(stored, SAMPLE_VALUES);
   const { limits, zeroed } = limitsOf(view, first, first.levels);
-  if (counts) return { ...counter(first), ...limits };
+  if (counts) return { ...counterOf(stepOf(first)), ...limits };
   const sound = soundSample(first);
+  const usual = { ...first, frames: sound.frames };
+  const evenness = evennessOf(
+    usual,
+    first.levels.step,
+    limits.clipped !== undefined || limits.wrapsAfter !== undefined,
+  );
+  const counter =
+    evenness && !evenness.isBlurred ? unevenCounterOf(evenness, stepOf(first), view.bin) : counterOf(stepOf(first));
+  const isShared = Boolean(evenness?.chance) && !zeroed && percentile(sound.zeros, 0.9) > EMPTY_SHARE;
   // The glance may have met a bad frame.
-  if (countsElectrons({ ...first, frames: sound.frames }, first.levels)) return { ...counter(first), ...limits };
+  if (!evenness?.isBlurred && (isShared || countsElectrons(usual, first.levels))) return { ...counter, ...limits };
 
+  let meanPattern = sound.mean;
   const respond = (sample: Sampled): Response => {
     collectIfTight();
-    return measureResponse(sample === first ? sound : soundSample(sample), sample.levels, limits.clipped, zeroed);
+    const own = sample === first ? sound : soundSample(sample);
+    meanPattern = own.mean;
+    const even = levelled(own);
+    return {
+      ...measureResponse(even, sample.levels, limits.clipped, zeroed),
+      ...(even !== own && { hasLineOffsets: true }),
+    };
   };
   const sample = stored === view ? first : await sampleOf(view, SAMPLE_VALUES);
   const response = respond(sample);
   // A flat disk without noise is a pile at the greatest value too.
   if (response.kind === "noiseless" && view.given?.saturation === undefined) return { ...response, ...UNCLIPPED };
+  if (response.kind === "counting" && evenness && !evenness.isBlurred) return { ...counter, ...limits };
   const { unitsPerElectron: units } = response;
   const isFaint =
     !isKnown(units) &&
     units.uncertainty !== undefined &&
     sample.frames.length < Math.min(ENOUGH_FRAMES, area(view.scanShape));
-  return { ...(isFaint ? respond(await sampleOf(view, MOST_VALUES)) : response), ...limits };
+  const model = { ...(isFaint ? respond(await sampleOf(view, MOST_VALUES)) : response), ...limits };
+  if (model.kind !== "integrating") return model;
+  return await (await import("./afterglow.ts")).withAfterglow(view, backend, model, meanPattern, control);
 }
 
 export async function measureDetector(view: View, backend: Backend, control: Control): Promise<DetectorModel> {

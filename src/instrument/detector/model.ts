@@ -14,6 +14,12 @@ export const unknown = (value: number): Quantity => ({ value, origin: "unknown" 
 export const measured = (value: number, uncertainty = 0): Quantity => ({ value, origin: "measured", uncertainty });
 export const isKnown = ({ origin }: Quantity): boolean => origin !== "unknown";
 
+/** The `share` of a frame's signal comes in later frames, each of which holds `decay` times as much of it as the last. */
+export interface Afterglow {
+  readonly share: number;
+  readonly decay: number;
+}
+
 export interface DetectorModel {
   /** `counting` gives whole counts, and `integrating` a signal with a pedestal and read noise. */
   readonly kind: "counting" | "integrating" | "noiseless" | "unknown";
@@ -32,6 +38,11 @@ export interface DetectorModel {
   readonly noiseUnits: number;
   /** The share of an electron's signal that lies in a long tail, and that tail's standard deviation. */
   readonly glow?: { readonly share: number; readonly blurPx: number };
+  readonly afterglow?: Afterglow;
+  /** Whether whole frames, or whole lines of them, have offsets that change from frame to frame. */
+  readonly hasLineOffsets?: boolean;
+  /** Of the electrons in the bright pixels, the least share that a counter misses in its dead time. */
+  readonly missedShare?: number;
   /** What to take off each pixel to leave its electrons' signal. Absent if that is nothing. */
   readonly dark?: Float64Array;
   /** For each pixel, the share of frames in which it is clipped. Absent if none is. */
@@ -90,6 +101,9 @@ export interface Faults {
 export function lessDark(pattern: Float64Array, { dark }: DetectorModel): Float64Array {
   return dark ? pattern.map((value, pixel) => value - dark[pixel]) : pattern;
 }
+
+/** What makes up for the contrast that dead time takes from the disk. */
+export const contrastGain = ({ missedShare = 0 }: DetectorModel): number => 1 / (1 - missedShare);
 
 /** Along one axis. The weights sum to 1. */
 export function blurWeights(blurPx: number): number[] {

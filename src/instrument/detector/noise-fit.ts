@@ -10,8 +10,8 @@ import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
 import { clamp, dot, mean } from "../../core/maths.ts";
 import { deviationAboutZero, percentile } from "../../core/robust.ts";
 import type { Estimate, Floor } from "./floor.ts";
-import { blurCovariance, blurWeights } from "./model.ts";
-import { type NoiseTiles, SCALES, type TileNoise } from "./noise-tiles.ts";
+import { blurWeights } from "./model.ts";
+import { curvatureResponse, type NoiseTiles, SCALES, type TileNoise } from "./noise-tiles.ts";
 
 export interface NoiseFit {
   readonly noiseUnits: Estimate;
@@ -58,20 +58,6 @@ const TERMS = 5;
 export function likeScintillator(blurPx: number, readElectrons: number): number {
   const between = (value: number, least: number, most: number): number => clamp((value - least) / (most - least), 0, 1);
   return Math.max(between(blurPx, 0.4, 0.55) * between(readElectrons, 0.12, 0.25), between(blurPx, 0.9, 1.1));
-}
-
-/** What each scale passes of shot noise that was blurred. */
-function responses(blurPx: number): number[] {
-  const weights = blurWeights(blurPx);
-  const covariances = Array.from({ length: 16 }, (_, offset) => blurCovariance(weights, offset));
-  return SCALES.map(({ sidePx, reachPx }) => {
-    let sum = 0;
-    for (let shift = 1 - sidePx; shift < sidePx; shift++) {
-      const at = (offset: number): number => covariances[Math.abs(offset + shift)];
-      sum += (1 - Math.abs(shift) / sidePx) * (at(0) - (4 / 3) * at(reachPx) + at(2 * reachPx) / 3);
-    }
-    return sum ** 2;
-  });
 }
 
 const usualSpecimen = (scale: number): number => USUAL_SPECIMEN * (SCALES[scale].sidePx * SCALES[scale].reachPx) ** 1.5;
@@ -289,7 +275,7 @@ class Fitter {
 
   /** Every blur and glow, best first, and how much of the data the best explains. */
   run(): { candidates: Candidate[]; explained: number } | undefined {
-    const table = BLURS_PX.map(responses);
+    const table = BLURS_PX.map((blurPx) => SCALES.map((scale) => curvatureResponse(blurPx, scale)));
     const usual = percentile(
       this.#noises.map(({ variance }) => variance || Number.NaN),
       0.5,

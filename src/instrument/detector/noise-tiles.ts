@@ -1,10 +1,11 @@
 // The noise in small tiles of the detector, at several scales, beside their level.
 //
-// Each scale is a second difference down times one across, of squares of pixels. That removes the noise of whole
-// rows and what is left of the specimen. It passes read noise alike at every scale, but blurred shot noise less at
-// the fine ones.
+// Each scale is the curvature of squares of pixels. It passes read noise alike at every scale, but blurred shot noise
+// less at the fine ones.
 import { collectIfTight } from "../../core/garbage.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { STENCIL_GAIN, stencil } from "./curvature.ts";
+import { blurCovariance, blurWeights } from "./model.ts";
 import type { Unrectified } from "./rectified.ts";
 
 /** The side of the squares that are averaged, and the distance between the three of a second difference. */
@@ -46,20 +47,20 @@ const MOST_USED_PX = 16;
 /** A tile with fewer usable pixels says too little. */
 const LEAST_PIXELS = 3;
 
-/** Three points down by three across, each way weighted `1, middle, 1`. */
-function stencil(values: Float32Array, at: number, down: number, across: number, middle: number): number {
-  const above = values[at - down - across] + middle * values[at - down] + values[at - down + across];
-  const level = values[at - across] + middle * values[at] + values[at + across];
-  const below = values[at + down - across] + middle * values[at + down] + values[at + down + across];
-  return above + middle * level + below;
+/** What a scale passes of shot noise that was blurred. */
+export function curvatureResponse(blurPx: number, { sidePx, reachPx }: (typeof SCALES)[number]): number {
+  const weights = blurWeights(blurPx);
+  let sum = 0;
+  for (let shift = 1 - sidePx; shift < sidePx; shift++) {
+    const at = (offset: number): number => blurCovariance(weights, Math.abs(offset + shift));
+    sum += (1 - Math.abs(shift) / sidePx) * (at(0) - (4 / 3) * at(reachPx) + at(2 * reachPx) / 3);
+  }
+  return sum ** 2;
 }
-
-/** The sum of a stencil's squared weights. */
-const GAIN = 36;
 
 function addSquares(sums: Float64Array, image: Float32Array, pixels: Int32Array, down: number, across: number): void {
   for (let at = 0; at < pixels.length; at++) {
-    const value = stencil(image, pixels[at], down, across, -2);
+    const value = stencil(image, pixels[at], down, across);
     if (Number.isNaN(value)) continue;
     sums[2 * at] += value * value;
     sums[2 * at + 1]++;
@@ -125,7 +126,7 @@ export function noiseTiles(
     const middles = Float64Array.from(pixels, (pixel) => squares[pixel]);
     const weighted = (image: Float32Array): Float64Array => {
       const means = averaged(image);
-      return middles.map((_, at) => stencil(means, pixels[at], reachPx * cols, reachPx, 4) / GAIN);
+      return middles.map((_, at) => stencil(means, pixels[at], reachPx * cols, reachPx, 4) / STENCIL_GAIN);
     };
     const own = weighted(usable);
     const [added, passed] = cut ? [weighted(cut.added), weighted(cut.passed)] : [];
@@ -138,7 +139,7 @@ export function noiseTiles(
       const tile = tiles[tileOf(pixels[at] + (sidePx >> 1) * (cols + 1))];
       tile.pixels++;
       tile.count += count;
-      tile.squares += (sums[2 * at] * sidePx ** 2) / GAIN - count * (added?.[at] ?? 0);
+      tile.squares += (sums[2 * at] * sidePx ** 2) / STENCIL_GAIN - count * (added?.[at] ?? 0);
       tile.passed += count * (passed?.[at] ?? 1) ** 2;
       tile.level += count * own[at];
       tile.uneven += count * (own[at] - middles[at]);

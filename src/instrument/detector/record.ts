@@ -22,6 +22,11 @@ type Quantities = "pedestal" | "unitsPerElectron" | "readNoise" | "blurPx" | "sa
 export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQuantity>> {
   readonly kind: DetectorModel["kind"];
   readonly glow?: DetectorModel["glow"];
+  readonly afterglow?: DetectorModel["afterglow"];
+  /** Of the disk's electrons, the least share that the counter's dead time loses. */
+  readonly missedShare?: number;
+  /** The threshold over the disk's mean level. */
+  readonly thresholdShare?: number;
   /** Whether a dark level was taken off in what is derived. */
   readonly darkRemoved: boolean;
   /** Too low if much is clipped. */
@@ -52,6 +57,7 @@ export interface Surveyed {
 }
 
 const MOST_LISTED = 1000;
+const MOST_DOSE_ERROR = 0.15;
 
 function recordOf(quantity: Quantity, stored = quantity.value): RecordedQuantity {
   const { origin, uncertainty } = quantity;
@@ -92,14 +98,22 @@ export function withoutHotPixels(pattern: Float64Array, shape: Pair, hot: readon
 
 function doseOf(
   { detectorShape }: View,
-  { unitsPerElectron: units }: DetectorModel,
+  { unitsPerElectron: units, pedestal }: DetectorModel,
   { signalPattern, faults: { exposure, hotPixels } }: Surveyed,
 ): RecordedQuantity {
   const cooled = withoutHotPixels(signalPattern, detectorShape, hotPixels);
   const usualExposure = exposure ? sum(exposure) / exposure.filter((own) => own > 0).length : 1;
   const value = sum(cooled) / usualExposure / units.value;
-  const uncertainty = units.uncertainty && (value * units.uncertainty) / units.value;
-  return recordOf({ value, uncertainty, origin: isKnown(units) && Number.isFinite(value) ? "measured" : "unknown" });
+  // The pedestal is taken off every pixel, so at a low dose a small error in it is a large one here.
+  const ofPedestal = isKnown(pedestal) ? area(detectorShape) * (pedestal.uncertainty ?? 0) : 0;
+  const uncertainty = Math.hypot(value * (units.uncertainty ?? 0), ofPedestal) / units.value;
+  const isSure = isKnown(units) && ofPedestal <= MOST_DOSE_ERROR * value * units.value;
+  return recordOf({ value, uncertainty, origin: isSure ? "measured" : "unknown" });
+}
+
+function thresholdShareOf(view: View, { threshold }: DetectorModel, { disk, signalPattern }: Surveyed): number {
+  const bright = bandMask(view.detectorShape, disk, 0, disk.radiusPx);
+  return (threshold.value * view.bin ** 2 * view.framesPerPosition * sum(bright)) / dot(signalPattern, bright) || 0;
 }
 
 function clippingOf(
@@ -117,7 +131,7 @@ function clippingOf(
 
 /** For `results.detector`. What was given, the saturation and the threshold are in the units of the file's values. */
 export function recordDetector(view: View, detector: DetectorModel, surveyed?: Surveyed): DetectorFindings {
-  const { kind, glow, clipped, wrapsAfter, stored } = detector;
+  const { kind, glow, afterglow, missedShare, clipped, wrapsAfter, stored } = detector;
   const { dark, unitsPerElectron } = view.given ?? {};
   return {
     kind,
@@ -128,6 +142,9 @@ export function recordDetector(view: View, detector: DetectorModel, surveyed?: S
     saturation: recordOf(detector.saturation, stored?.saturation),
     threshold: recordOf(detector.threshold, stored?.threshold),
     ...(glow && { glow }),
+    ...(afterglow && { afterglow }),
+    ...(missedShare && { missedShare }),
+    ...(surveyed && detector.threshold.value > 0 && { thresholdShare: thresholdShareOf(view, detector, surveyed) }),
     darkRemoved: detector.dark !== undefined || dark !== undefined,
     ...(clipped && { clipped: clippingOf(view, clipped, surveyed?.disk) }),
     ...(wrapsAfter && { wrapsAfter }),

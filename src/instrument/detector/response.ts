@@ -44,6 +44,8 @@ const MOST_DIRECT_BLUR_PX = 0.6;
 const MOST_OVERSHOOT = 3;
 /** In electrons. A fit that gives a scintillator less read noise, and is this unsure, has seen only the specimen too. */
 const LEAST_SCINTILLATOR_NOISE = 0.05;
+/** In electrons. */
+const QUIET_FLOOR = 0.05;
 const GUESSED_ERROR = 0.4;
 /** In standard errors. A few spikes give less. */
 const PLAIN_MOMENT = 6;
@@ -133,7 +135,11 @@ function responseOf(
   { isFew, isThresholded, richness, hidden }: Hindrances,
   mostUnits: NoiseBound,
 ): Response | undefined {
-  const readVariance = floor.bare?.readVariance ?? Math.max(0, fit.readVariance.value);
+  // So quiet a floor is no heap of electrons, and shows the read noise even where it is lost in the fit.
+  const isQuiet = (floor.lowerVariance ?? Infinity) < (QUIET_FLOOR * fit.noiseUnits.value) ** 2;
+  const plainVariance =
+    floor.bare || (isQuiet && fit.readVariance.error > fit.readVariance.value / 3) ? floor.lowerVariance : undefined;
+  const readVariance = plainVariance ?? Math.max(0, fit.readVariance.value);
   // A pedestal under zero is taken only on clear evidence.
   const mayBeNone = fit.floorSignal.value - floor.level < 3 * fit.floorSignal.error;
   const signal = Math.max(0, mayBeNone ? Math.min(floor.level, fit.floorSignal.value) : fit.floorSignal.value);
@@ -157,7 +163,7 @@ function responseOf(
   );
   const pedestalError = Math.hypot(fit.floorSignal.error, error * signal, Math.min(0, fit.floorSignal.value));
   const read = Math.sqrt(readVariance);
-  const readError = floor.bare ? 0.15 * read : Math.sqrt(readVariance + fit.readVariance.error) - read;
+  const readError = plainVariance !== undefined ? 0.15 * read : Math.sqrt(readVariance + fit.readVariance.error) - read;
   const isGuess = error > GUESSED_ERROR && fit.blurPx.value > 1;
   if (isGuess && read < LEAST_SCINTILLATOR_NOISE * noiseUnits) return undefined;
   const isBlurred = fit.blurPx.value > Math.max(LEAST_BLUR_PX, 2 * fit.blurPx.error);
@@ -312,7 +318,7 @@ export function measureResponse(
   const darkError = darkErrorOf(level, shape[1], stripes);
   const fit = fitWarily(tiles, floor, {
     dark: darkError,
-    fixed: fixedVarianceOf(sample, level) > 0 ? darkError : 0,
+    fixed: stripes || fixedVarianceOf(sample, level) > 0 ? darkError : 0,
     leftover: LEFTOVER_FACTOR * leftover,
   });
 

@@ -1,6 +1,7 @@
 // A sample rid of what is not the detector's usual noise, and its statistics for each pixel.
 import type { Pair } from "../../core/geometry.ts";
 import { percentile, spreadOf } from "../../core/robust.ts";
+import { removeCommonMode } from "./common-mode.ts";
 import type { Frame, FrameSample } from "./frame-sample.ts";
 
 export interface SoundSample {
@@ -115,4 +116,9 @@ export function soundSample(sample: FrameSample): SoundSample {
   const frames = usual.map(({ values }) => values);
   if (frames.length >= LEAST_FRAMES) blankSpikes(frames, sample.shape);
   return { shape: sample.shape, frames, sums: usual.map(({ sum }) => sum), ...statisticsOf(frames) };
+}
+
+/** Without the offsets of whole lines. The frames are changed in place. It is the same sample if there are none. */
+export function levelled(sample: SoundSample): SoundSample {
+  return removeCommonMode(sample) ? { ...sample, variance: statisticsOf(sample.frames).variance } : sample;
 }

@@ -11,6 +11,12 @@ const FLATTENING_SHARE = 0.5;
 /** Bad frames that can be filled from their neighbours, as a share of all. */
 const MOST_FILLED = 0.1;
 
+/** Past this, kinds of dead time that even out the counts alike weaken the contrast by different amounts. */
+export const MOST_MISSED = 0.15;
+
+/** A threshold hides the dark level, which may be anything under it, and weakens the contrast by its share of the disk. */
+const MOST_THRESHOLD_SHARE = 0.2;
+
 export const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
 
 export function listPlaces(places: readonly Pair[], count = places.length): string {
@@ -29,6 +35,8 @@ export function spoilsBrightField(detector: DetectorFindings, frames: number): b
   return (
     detector.wrapsAfter !== undefined ||
     isBrightFieldClipped(detector) ||
+    thresholdWarnings(detector).length > 0 ||
+    (detector.missedShare ?? 0) > MOST_MISSED ||
     (detector.faults?.badFrameCount ?? 0) > MOST_FILLED * frames
   );
 }
@@ -55,6 +63,21 @@ export function wrappingWarning(wrapsAfter: number): string {
   return `The counter overflows: after ${wrapsAfter} it starts again from 0, so the brightest values read as dark ones, and the bright field, DPC and any phase are wrong. Record with less current, a shorter exposure or a deeper counter.`;
 }
 
+export function thresholdWarnings({ threshold, thresholdShare = 0 }: DetectorFindings): string[] {
+  if (thresholdShare <= MOST_THRESHOLD_SHARE) return [];
+  return [
+    `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${percent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,
+  ];
+}
+
+export function deadTimeWarnings(missedShare: number | undefined): string[] {
+  if (!missedShare) return [];
+  const harm = missedShare > MOST_MISSED ? ", but may still be too weak" : "";
+  return [
+    `The disk's counts are more even than electrons arrive, so the counter's dead time loses ${percent(missedShare)} of them or more. DPC, ssb and parallax are strengthened by as much${harm}. Record with less current, or a longer camera length.`,
+  ];
+}
+
 function frameWarnings({ faults }: DetectorFindings): string[] {
   if (!faults) return [];
   const { badFrameCount, badFrames, edgeExposures } = faults;
@@ -76,5 +99,11 @@ function frameWarnings({ faults }: DetectorFindings): string[] {
 
 export function detectorWarnings(detector: DetectorFindings): string[] {
   const wrapping = detector.wrapsAfter ? [wrappingWarning(detector.wrapsAfter)] : [];
-  return [...wrapping, ...clippingWarning(detector), ...frameWarnings(detector)];
+  return [
+    ...wrapping,
+    ...clippingWarning(detector),
+    ...deadTimeWarnings(detector.missedShare),
+    ...thresholdWarnings(detector),
+    ...frameWarnings(detector),
+  ];
 }

@@ -16,6 +16,8 @@ const LEAST_RADII = 1.4;
 const LEAST_SIGNAL = 0.75;
 /** The window must take off at least this many times the variance that it leaves, to be worth the signal that it loses. */
 const LEAST_GAIN = 1;
+/** The power of the angle by which scattering falls: Rutherford's 4, and more for the atoms' vibration. */
+const FALLOFF = 6;
 
 /** Undefined where the whole detector does as well. `signal` is a mean pattern less the dark level. */
 export function windowFor(signal: Float64Array, shape: Pair, disk: Disk, detector: DetectorModel): Window | undefined {
@@ -38,7 +40,29 @@ export function windowFor(signal: Float64Array, shape: Pair, disk: Disk, detecto
     levers[0][pixel] = inside[pixel] * down;
     levers[1][pixel] = inside[pixel] * across;
   }
-  return left > 0 && spared > LEAST_GAIN * left ? { radiusPx, levers } : undefined;
+  return left > 0 && (detector.hasLineOffsets || spared > LEAST_GAIN * left) ? { radiusPx, levers } : undefined;
+}
+
+/**
+ * Weights for the dark field beyond twice the disk's radius, which favour its inner edge, where its electrons are.
+ * Undefined unless read noise would drown its plain sum, or if a glow brings the disk's own contrast to that edge.
+ */
+export function farWeightsFor(
+  signal: Float64Array,
+  shape: Pair,
+  disk: Disk,
+  { readNoise, noiseUnits, glow, hasLineOffsets }: DetectorModel,
+): Float64Array | undefined {
+  if (readNoise.value === 0 || glow) return undefined;
+  const far = bandMask(shape, disk, 2 * disk.radiusPx, Math.hypot(...shape));
+  if (!(sum(far) * readNoise.value ** 2 > noiseUnits * Math.max(0, dot(signal, far)))) return undefined;
+  const weights = signal.map((_, pixel) => {
+    const distance = Math.hypot(Math.floor(pixel / shape[1]) - disk.row, (pixel % shape[1]) - disk.col);
+    return far[pixel] && ((2 * disk.radiusPx) / distance) ** FALLOFF;
+  });
+  // Weights that sum to 0 pass none of a frame's offset.
+  const usual = hasLineOffsets ? sum(weights) / sum(far) : 0;
+  return weights.map((weight, pixel) => weight - usual * far[pixel]);
 }
 
 /** A frame's sums by one lever, less the spikes and the patterns that are `fixed` in every frame. */

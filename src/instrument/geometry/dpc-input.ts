@@ -8,6 +8,8 @@ import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask } from "../beam/bands.ts";
 import { fillPixels } from "../beam/clean-pattern.ts";
+import { contrastGain } from "../detector/model.ts";
+import { imageWithoutAfterglow } from "../detector/undo-afterglow.ts";
 import { centresLessPlane, type VectorField } from "../dpc/center-of-mass.ts";
 import { HANN, taperOf } from "../dpc/faded-spectrum.ts";
 import type { DpcInput } from "../dpc/orientation.ts";
@@ -91,9 +93,19 @@ export function dpcInputOf(
   const step = stepAngstrom?.value;
   const apertureRadius =
     voltageKv && semiangleMrad && (1e-3 * semiangleMrad.value) / wavelengthAngstrom(voltageKv.value);
+  const { afterglow } = survey.detector;
+  const prompt = (image: Float64Array): Float64Array =>
+    afterglow ? imageWithoutAfterglow(view, afterglow, image) : image;
+  const gain = contrastGain(survey.detector);
+  const restored = (image: Float64Array): Float64Array => prompt(gain === 1 ? image : image.map((own) => gain * own));
+  const { row, col } = rounded(filledIn(com, view, survey), corrections);
+  const exposure = exposureOf(view, survey);
+  const [near, plainFar] = darkFieldsOf(survey, exposure);
+  const { weightedFar } = survey;
+  const far = weightedFar && exposure ? evenOut(weightedFar, exposure) : (weightedFar ?? plainFar);
   return {
-    field: rounded(filledIn(com, view, survey), corrections),
-    darkFields: darkFieldsOf(survey, exposureOf(view, survey)),
+    field: { row: restored(row), col: restored(col) },
+    darkFields: [prompt(near), prompt(far)],
     shape: view.scanShape,
     aspect: step ? step[1] / step[0] : 1,
     coarseness: step && apertureRadius && Math.max(...step) * apertureRadius,

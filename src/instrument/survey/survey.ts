@@ -13,6 +13,7 @@ import {
   sizeOf,
   sumDtypeOf,
   type TypedArray,
+  toFloat64,
 } from "../../core/arrays.ts";
 import { checkFinite, checkPositive } from "../../core/checks.ts";
 import type { Stages } from "../../core/control.ts";
@@ -31,7 +32,7 @@ import { mend } from "../detector/faults.ts";
 import { measureDetector } from "../detector/measure.ts";
 import { type DetectorModel, type Faults, faintestMean, lessDark } from "../detector/model.ts";
 import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
-import { windowFor } from "../dpc/window.ts";
+import { farWeightsFor, windowedMoment, windowFor } from "../dpc/window.ts";
 import { momentsForMass } from "./mass.ts";
 import { partialBinWeights } from "./partial-bins.ts";
 import { countFrames, isSampleSpoiled, meanPatternOf, type ScanCell, sampleScan } from "./sample.ts";
@@ -57,6 +58,8 @@ export interface Survey extends Masses {
   readonly within: TypedArray<SumDtype>[];
   /** Present if read noise confined the centre of mass to this distance from the disk's centre. */
   readonly massRadiusPx?: number;
+  /** Present if read noise drowns the plain sum beyond 2R: a weighted one, which varies as that should. */
+  readonly weightedFar?: Float64Array;
   readonly cells: readonly ScanCell[];
   readonly nonFinite: number;
   readonly passes: number;
@@ -170,6 +173,7 @@ export async function survey(
   const seen = given ?? (await stages.run("sample", () => searchIn(sampled, countFrames(cells)).disk));
   const first = seen ?? standIn(view);
   const window = seen && windowFor(sampled, view.detectorShape, seen, detector);
+  const farWeights = seen && farWeightsFor(sampled, view.detectorShape, seen, detector);
   const stream = streamOf(view, backend, new Int32Array());
   const dtype = exactPixelImageDtype(stream);
   const kept = given
@@ -178,7 +182,7 @@ export async function survey(
   const firstMasks = masksOf(view, first);
   if (isFloat(view.dtype)) leaveOutDoubtful(firstMasks, view, first, kept);
   const reduction = {
-    masks: [...firstMasks, ...(window?.levers ?? [])],
+    masks: [...firstMasks, ...(window?.levers ?? []), ...(farWeights ? [farWeights] : [])],
     moments: true,
     pattern: true,
     pixelImages: kept.length > 0 ? { pixels: kept, dtype } : undefined,
@@ -227,6 +231,14 @@ export async function survey(
     exactTotals: moments.total,
     within: sums.slice(0, CIRCLES.length),
     massRadiusPx: window?.radiusPx,
+    weightedFar:
+      farWeights &&
+      windowedMoment(
+        toFloat64(reduced.sums[reduced.sums.length - 1]),
+        farWeights,
+        detector.dark ? [detector.dark] : [],
+        mended.faults.spikes,
+      ),
     cells,
     nonFinite: reduced.nonFinite,
     passes: corrected ? 1 : 2,

@@ -1,0 +1,170 @@
+// An afterglow carries a part of each frame into the next ones, shot noise and all. That noise is then smooth along the
+// scan's rows, and still white down its columns, which show how much of any smoothness is the specimen's.
+import type { Backend } from "../../compute/backend.ts";
+import type { Control } from "../../core/control.ts";
+import { area, frequencyIndex } from "../../core/geometry.ts";
+import { clamp, mean, median, sum } from "../../core/maths.ts";
+import { deviationAboutZero, percentile } from "../../core/robust.ts";
+import type { View } from "../../dataset/view.ts";
+import { STENCIL_GAIN, stencil } from "./curvature.ts";
+import { MOST_VALUES, readFrames } from "./frame-sample.ts";
+import { type Afterglow, type DetectorModel, lessDark, unknown } from "./model.ts";
+import { curvatureResponse } from "./noise-tiles.ts";
+
+/** The sides of the patch of the scan that is read. */
+const MOST_SIDE = 24;
+const LEAST_SIDE = 12;
+const MOST_PIXELS = 256;
+const LEAST_PIXELS = 16;
+const MOST_CLIPPED = 0.03;
+/** In standard deviations. A spike or a bad frame counts for no more. */
+const OUTLYING = 4;
+const SHARES = Array.from({ length: 61 }, (_, at) => at / 100);
+const DECAYS = [0, 0.15, 0.3, 0.45, 0.6];
+/** A smaller share weakens no phase by over 3%. */
+const LEAST_SHARE = 0.04;
+/** In standard errors. */
+const SIGNIFICANT = 5;
+/** Of the shot noise that the model expects. More is the specimen, which may well be smoother one way than the other. */
+const MOST_EXCESS = 2.5;
+/** Of the units. The noise that they were fitted to was not white. */
+const UNITS_ERROR = 0.2;
+
+/** What an afterglow leaves of the power at each frequency from 0 to a half, for a row of `side` frames. */
+function transferOf({ share, decay }: Afterglow, side: number): number[] {
+  return Array.from({ length: (side >> 1) + 1 }, (_, index) => {
+    const cosine = Math.cos((2 * Math.PI * index) / side);
+    const [now, before] = [1 - share, share - decay];
+    return (now ** 2 + before ** 2 + 2 * now * before * cosine) / (1 + decay ** 2 - 2 * decay * cosine);
+  });
+}
+
+/** Where the disk is flat, and the finest curvature at which its shot noise outweighs the read noise. */
+function placesIn(
+  signal: Float64Array,
+  cols: number,
+  { clipped, blurPx, glow, noiseUnits, readNoise }: DetectorModel,
+): { pixels: number[]; reachPx: number; shotVariance: number } {
+  const top = percentile(signal, 0.995);
+  const shotAt = (reachPx: number): number =>
+    noiseUnits * top * (1 - (glow?.share ?? 0)) ** 2 * curvatureResponse(blurPx.value, { sidePx: 1, reachPx });
+  const reachPx = [1, 2].find((reach) => shotAt(reach) > 2 * readNoise.value ** 2) ?? 3;
+  const unfit = signal.map((own, pixel) => Number(!(own > top / 2) || (clipped?.[pixel] ?? 0) > MOST_CLIPPED));
+  const flat = [...signal.keys()].filter(
+    (pixel) => (pixel + reachPx) % cols >= 2 * reachPx && stencil(unfit, pixel, reachPx * cols, reachPx, 1) === 0,
+  );
+  const pixels = flat.filter((_, at) => at % Math.ceil(flat.length / MOST_PIXELS) === 0);
+  return { pixels, reachPx, shotVariance: shotAt(reachPx) };
+}
+
+/** The mean power spectrum of some square images, in which white noise has its variance. */
+function powerOf(images: Float64Array[], side: number, { fourier }: Backend): Float64Array {
+  const centred = images.map((image) => {
+    const middle = percentile(image, 0.5);
+    return image.map((value) => value - middle || 0);
+  });
+  const limit = OUTLYING * median(centred.map(deviationAboutZero));
+  const power = new Float64Array(side * side);
+  const pairs = images.length >> 1;
+  for (let pair = 0; pair < pairs; pair++) {
+    const both = new Float64Array(2 * power.length).map((_, at) =>
+      clamp(centred[2 * pair + (at & 1)][at >> 1], -limit, limit),
+    );
+    const spectrum = fourier.fft2(both, [side, side]);
+    for (let at = 0; at < both.length; at++) power[at >> 1] += spectrum[at] ** 2 / (both.length * pairs);
+  }
+  return power;
+}
+
+/** For each frequency along one axis, the median power at the high ones of the other, where a specimen has least. */
+function floorAlong(power: Float64Array, side: number, along: number, other: number): number[] {
+  const high = [...Array(side).keys()].filter((index) => Math.abs(frequencyIndex(index, side)) >= side / 4);
+  return Array.from({ length: (side >> 1) + 1 }, (_, index) =>
+    median(
+      high.map((at) => (power[index * along + at * other] + power[((side - index) % side) * along + at * other]) / 2),
+    ),
+  );
+}
+
+function fitFloor(
+  floor: number[],
+  side: number,
+  readVariance: number,
+  decays: number[],
+): Afterglow & { errors: number } {
+  const misfitOf = (afterglow: Afterglow): number => {
+    const transfer = transferOf(afterglow, side);
+    const shot = mean(floor.map((power, at) => (power - readVariance) / transfer[at]));
+    return sum(floor.map((power, at) => Math.log(power / (shot * transfer[at] + readVariance)) ** 2));
+  };
+  const fits = decays.flatMap((decay) => SHARES.map((share) => ({ share, decay, misfit: misfitOf({ share, decay }) })));
+  const least = Math.min(...fits.map(({ misfit }) => misfit || Number.POSITIVE_INFINITY));
+  const chance = least / (floor.length - 3);
+  // A slow decay makes much of a faint sign, so it is taken only if no faster one will do.
+  const { decay } = fits.find(({ misfit }) => misfit <= least + 2 * chance) ?? fits[0];
+  const best = fits.filter((fit) => fit.decay === decay).reduce((a, b) => (b.misfit < a.misfit ? b : a));
+  return { share: best.share, decay, errors: Math.sqrt((fits[0].misfit - best.misfit) / chance) };
+}
+
+async function findAfterglow(
+  view: View,
+  backend: Backend,
+  detector: DetectorModel,
+  meanPattern: Float64Array,
+  control: Control,
+): Promise<Afterglow | undefined> {
+  const [rows, cols] = view.scanShape;
+  const side = Math.min(MOST_SIDE, rows, cols);
+  if (side < LEAST_SIDE || view.framesPerPosition > 1) return undefined;
+  const [, stride] = view.detectorShape;
+  const { pixels, reachPx, shotVariance } = placesIn(lessDark(meanPattern, detector), stride, detector);
+  if (pixels.length < LEAST_PIXELS) return undefined;
+
+  const corner = ((rows - side) >> 1) * cols + ((cols - side) >> 1);
+  const positions = Int32Array.from(
+    { length: side * side },
+    (_, at) => corner + Math.floor(at / side) * cols + (at % side),
+  );
+  const images = pixels.map(() => new Float64Array(positions.length));
+  const atOnce = Math.ceil(MOST_VALUES / 4 / area(view.detectorShape));
+  for (let first = 0; first < positions.length; first += atOnce) {
+    const frames = await readFrames(view, backend, positions.subarray(first, first + atOnce), control);
+    for (const [at, frame] of frames.entries())
+      for (let i = 0; i < pixels.length; i++)
+        images[i][first + at] = stencil(frame, pixels[i], reachPx * stride, reachPx) / Math.sqrt(STENCIL_GAIN);
+  }
+
+  const power = powerOf(images, side, backend);
+  const readVariance = detector.readNoise.value ** 2;
+  const alongRows = floorAlong(power, side, 1, side);
+  const { share, decay, errors } = fitFloor(alongRows, side, readVariance, DECAYS);
+  const ofSpecimen = fitFloor(floorAlong(power, side, side, 1), side, readVariance, [decay]).share;
+  const isNoise = mean(alongRows) - readVariance < MOST_EXCESS * shotVariance;
+  return isNoise && errors > SIGNIFICANT && share - ofSpecimen >= Math.max(LEAST_SHARE, ofSpecimen)
+    ? { share: Number((share - ofSpecimen).toFixed(2)), decay }
+    : undefined;
+}
+
+/** The model with any afterglow, and with the shot noise that the afterglow hid. `meanPattern` is NaN at bad pixels. */
+export async function withAfterglow(
+  view: View,
+  backend: Backend,
+  detector: DetectorModel,
+  meanPattern: Float64Array,
+  control: Control,
+): Promise<DetectorModel> {
+  const afterglow = await findAfterglow(view, backend, detector, meanPattern, control);
+  if (!afterglow) return detector;
+  const { share, decay } = afterglow;
+  const keptVariance = (1 - share) ** 2 + (share ** 2 * (1 - decay)) / (1 + decay);
+  const { value, uncertainty } = detector.unitsPerElectron;
+  const units = unknown(value / keptVariance);
+  return {
+    ...detector,
+    afterglow,
+    unitsPerElectron: {
+      ...units,
+      uncertainty: uncertainty && Math.hypot(uncertainty, UNITS_ERROR * value) / keptVariance,
+    },
+  };
+}
