@@ -61,7 +61,7 @@ test("the folders of src/analyses are the analyses and what they share, and thos
       .filter((name) => !name.includes("."))
       .sort();
   expect(foldersIn("src/analyses")).toEqual([...ANALYSES.map(({ name }) => name), "presentation", "reductions"].sort());
-  expect(foldersIn("src/apps").join(" ")).toBe("batch cli library parity serve simulate viewer");
+  expect(foldersIn("src/apps").join(" ")).toBe("batch bridge cli library parity serve simulate viewer");
 });
 
 test("no door names an analysis", () => {

@@ -1,19 +1,26 @@
-"""4D-STEM analysis by the stemkit command, with NumPy arrays in and out.
+"""4D-STEM analysis by stemkit, with NumPy arrays in and out.
 
-    result = stemkit.screen("scan_master.h5", semiangle=25)
+    scan = stemkit.open("scan_master.h5", semiangle=25)
+    scan.shape, scan[10, 20], scan.to_dask()
+    result = stemkit.screen(scan)
     result["adf"], result.pixel_size("adf"), result.results["rotationDeg"]
 
 Each analysis of the command is a function here, and each of its flags a keyword: see dir(stemkit) and help(stemkit.ssb).
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._errors import StemkitError, StemkitWarning
 from ._functions import function_named, function_names, read
 from ._result import PixelSize, Result, open_bundle
+from ._scan import Scan
+from ._session import Session
 
-__all__ = ["PixelSize", "Result", "StemkitError", "StemkitWarning", "open_bundle", "read"]
+if TYPE_CHECKING:
+    from ._generated import *
+
+__all__ = ["PixelSize", "Result", "Scan", "Session", "StemkitError", "StemkitWarning", "open_bundle", "read"]
 
 
 def __getattr__(name: str) -> Callable[..., Any]:

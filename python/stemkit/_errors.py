@@ -1,3 +1,8 @@
+import sys
+import warnings
+from pathlib import Path
+
+
 class StemkitError(Exception):
     """An expected failure. `code` is for programs, such as "not-found"; the message is for people."""
 
@@ -13,3 +18,11 @@ class StemkitError(Exception):
 
 class StemkitWarning(UserWarning):
     """A doubt about the data or the result."""
+
+
+def warn(message: str) -> None:
+    """Blames the first caller outside this package."""
+    level = 1
+    while Path(sys._getframe(level - 1).f_code.co_filename).parent == Path(__file__).parent:
+        level += 1
+    warnings.warn(message, StemkitWarning, stacklevel=level)

@@ -5,7 +5,6 @@ import html
 import io
 import json
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +23,6 @@ class PixelSize(NamedTuple):
     unit: str
 
 
-@dataclass(eq=False, repr=False)
 class Result:
     """What an analysis found. `result["adf"]` is an array, and the result stands for its folder wherever a path may."""
 
@@ -33,19 +31,27 @@ class Result:
     arrays: dict[str, np.ndarray]
     report: str
 
+    def __init__(self, folder: Path, manifest: dict[str, Any], arrays: dict[str, np.ndarray], report: str) -> None:
+        self.folder, self.manifest, self.arrays, self.report = folder, manifest, arrays, report
+
+    @property
+    def _record(self) -> dict[str, Any]:
+        """As much of the manifest as says what was asked and found."""
+        return self.manifest
+
     @property
     def results(self) -> dict[str, Any]:
         """The numbers that were found, such as rotationDeg and confidence."""
-        return self.manifest["results"]
+        return self._record["results"]
 
     @property
     def warnings(self) -> list[str]:
-        return self.manifest["warnings"]
+        return self._record["warnings"]
 
     @property
     def calibration(self) -> dict[str, Any]:
         """Those of voltageKv, semiangleMrad, stepAngstrom, pixelMrad and pixelPerAngstrom that are known, after any bin."""
-        return {name: known["value"] for name, known in self.manifest["parameters"]["calibration"].items()}
+        return {name: known["value"] for name, known in self._record["parameters"]["calibration"].items()}
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.arrays:
@@ -80,12 +86,17 @@ class Result:
         return str(self.folder)
 
     def __repr__(self) -> str:
-        return f"<stemkit {self.manifest['operation']} of {self.manifest['source']['name']}: {', '.join(self.arrays)}>"
+        return f"<stemkit {self._record['operation']} of {self._record['source']['name']}: {', '.join(self.arrays)}>"
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles out of the notebook.
         style = "width:100%;height:760px;border:0;resize:vertical"
         return f'<iframe title="stemkit report" sandbox style="{style}" srcdoc="{html.escape(self.report)}"></iframe>'
+
+
+def signed(array: np.ndarray) -> np.ndarray:
+    """Sums of counts are stored without a sign, and the difference of two would wrap around."""
+    return array.view(np.int64) if array.dtype == np.uint64 and array.max(initial=0) < 2**63 else array
 
 
 def _contents(path: Path, missing_code: str) -> bytes:
@@ -104,7 +115,7 @@ def _array(folder: Path, name: str, sha256: str) -> np.ndarray:
     contents = _contents(path, "corrupt")
     if hashlib.sha256(contents).hexdigest() != sha256:
         raise StemkitError("corrupt", f"{path}: it has changed since the bundle was written.", str(path))
-    return np.load(io.BytesIO(contents))
+    return signed(np.load(io.BytesIO(contents)))
 
 
 def open_bundle(folder: str | os.PathLike[str]) -> Result:

@@ -41,7 +41,7 @@ class Package(unittest.TestCase):
         frames = np.random.default_rng(1).integers(0, 70_000, (5, 6, 7, 9), dtype=np.uint32)
         bad = np.zeros((7, 9), bool)
         bad[2, 3] = True
-        expected = (frames * ~bad)[1:4, :5, 1:4, 2:8].sum((2, 3), dtype=np.uint64)
+        expected = (frames * ~bad)[1:4, :5, 1:4, 2:8].sum((2, 3), dtype=np.int64)
         options = {"detector": {"box": "rectangle:1:4,2:8"}, "mask": bad, "region": np.s_[1:4, :5], "step": (1, 5)}
         layouts = [(np.asfortranarray(frames.astype(">u4")), None), (frames.reshape(30, 7, 9), np.array([5, 6]))]
         for array, scan in layouts:

@@ -27,6 +27,6 @@ async function bundled(): Promise<string | undefined> {
 }
 
 // A batch's pipeline can import the library, and must get the copy that is running.
-const path = process.argv[2] === "batch" ? undefined : await bundled();
+const path = process.argv[2] === "batch" || process.argv[3] === "--unbundled" ? undefined : await bundled();
 if (path) require(path);
 else await import("./main.ts");

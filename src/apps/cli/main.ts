@@ -17,6 +17,17 @@ function printFailure(
   printError(process.env.STEMKIT_JSON_ERRORS ? JSON.stringify({ error: { code, message, file } }) : prefix + message);
 }
 
+/** `--unbundled` is for launch.ts. */
+function addPythonCommands(stemkit: Command): void {
+  stemkit
+    .command("describe", { hidden: true })
+    .action(async () => print(JSON.stringify(await (await import("../bridge/describe.ts")).describe())));
+  stemkit
+    .command("bridge [SCRATCH]", { hidden: true })
+    .option("--unbundled")
+    .action(async (scratch) => (await import("../bridge/bridge.ts")).bridge(scratch));
+}
+
 /** If the first word names an analysis, the other commands are left out. */
 async function program(firstWord: string | undefined): Promise<Command> {
   const stemkit = new Command("stemkit")
@@ -31,6 +42,7 @@ async function program(firstWord: string | undefined): Promise<Command> {
   const named = analysisNamed(firstWord);
   for (const definition of named ? [named] : ANALYSES) addAnalysis(stemkit, definition);
   if (!named) (await import("./tools.ts")).addTools(stemkit);
+  addPythonCommands(stemkit);
   return stemkit;
 }
 

@@ -2,7 +2,6 @@
 import { type Command, Option } from "commander";
 import { addBatch } from "./batch.ts";
 import { addConvert } from "./convert.ts";
-import { addDescribe } from "./describe.ts";
 import { addFigure } from "./figure.ts";
 import { addInspect } from "./inspect.ts";
 import { addMeasure } from "./measure.ts";
@@ -13,8 +12,7 @@ import { addSimulate } from "./simulate.ts";
 
 export function addTools(stemkit: Command): void {
   const commands = [addInspect, addConvert, addSimulate];
-  for (const add of [...commands, addBatch, addFigure, addMovie, addServe, addParity, addMeasure, addDescribe])
-    add(stemkit);
+  for (const add of [...commands, addBatch, addFigure, addMovie, addServe, addParity, addMeasure]) add(stemkit);
   stemkit
     .command("doctor")
     .description("show what works on this computer, and how to get what is missing")

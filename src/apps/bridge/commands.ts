@@ -1,0 +1,69 @@
+// The commands that Python offers: the command line's own, and a few that give something which stays open.
+import { Command, type Option as Flag } from "commander";
+import type { Definition } from "../../analyses/definition.ts";
+import { ANALYSES } from "../../analyses/registry.ts";
+import type { OptionTable } from "../../core/options.ts";
+import { addAnalysis } from "../cli/analysis.ts";
+import { addFlags, addRunFlags, addSourceFlags, readNamedArrays } from "../cli/flags.ts";
+import { addTools } from "../cli/tools.ts";
+import * as parse from "../cli/values.ts";
+
+/** Failures are thrown, and nothing is printed. Subcommands inherit that. */
+function quiet(name: string): Command {
+  return new Command(name).exitOverride().configureOutput({ writeErr: () => {} });
+}
+
+const addOwn = (command: Command, table: OptionTable): Command => addFlags(readNamedArrays(command, table), table);
+
+export function commandLine(): readonly Command[] {
+  const stemkit = quiet("stemkit");
+  for (const definition of ANALYSES) addAnalysis(stemkit, definition);
+  addTools(stemkit);
+  return stemkit.commands;
+}
+
+export function openCommand(): Command {
+  return addRunFlags(addSourceFlags(quiet("open").argument("<FILE>"))).description(
+    "open an acquisition as a scan that is indexed like an array, and read only where it is",
+  );
+}
+
+export function loadCommand(): Command {
+  return addRunFlags(addSourceFlags(quiet("load").argument("<FILE>"))).description(
+    "read an acquisition into memory, exact and compressed, as a scan on which all further work is quicker",
+  );
+}
+
+export interface SessionCommands {
+  /** The options that `prepare` takes, beside those of the scan. */
+  readonly fixed: OptionTable;
+  readonly adjustable: OptionTable;
+  prepare(): Command;
+  step(): Command;
+}
+
+export async function sessionCommands({ name, options, sessions }: Definition): Promise<SessionCommands | undefined> {
+  if (!sessions) return undefined;
+  const { adjustable } = await sessions();
+  const fixed = Object.fromEntries(Object.entries(options).filter(([option]) => !(option in adjustable)));
+  const shared = Object.values(adjustable)
+    .flatMap((option) => [option, ...Object.values(option.kind.members ?? {})])
+    .filter(({ sharesFlag }) => sharesFlag);
+  return {
+    fixed,
+    adjustable,
+    prepare: () =>
+      addRunFlags(addSourceFlags(addOwn(quiet(`prepare_${name}`).argument("<FILE>"), fixed))).description(
+        `read an acquisition once, as a session whose reconstruct gives each further ${name} result quickly`,
+      ),
+    step: () =>
+      shared
+        .reduce(
+          (command, { flag = "", help }) => command.option(flag, help, parse.number),
+          addOwn(quiet("reconstruct"), adjustable),
+        )
+        .description("give the result for these options, from what the session has prepared"),
+  };
+}
+
+export const keywordOf = ({ long = "" }: Flag): string => long.replace(/^--(no-)?/, "").replaceAll("-", "_");
