@@ -68,6 +68,11 @@ withPython("far out of focus, a cell that repeats along the rows does not pass f
   expect((await open(master)).scanShape).toEqual([32, 128]);
 });
 
+withPython("a simulated cell that fills the scan is no lattice, though its rows' ends meet", async () => {
+  const { master } = await simulated("--scan 32 32 --cell 32 --detector 32 32 --radius 8");
+  expect((await open(master)).scanShape).toEqual([32, 32]);
+});
+
 withPublicData("real scans show their shapes", async () => {
   for (const [name, shape] of [
     ["experimental-defocused.h5", [48, 48]],
@@ -116,6 +121,11 @@ test.each([
   ["crystal", [1, 576], 8084, { dose: 5000 }],
   ["crystal", [1, 576], 13089, { dose: 5000 }],
   ["crystal", [1, 1024], 7173, { dose: 5000 }],
+  ["crystal", [1, 576], 38, { dose: 10 }],
+  ["crystal", [1, 576], 50427, { dose: 40 }],
+  ["crystal", [1, 400], 53172, { dose: 5000 }],
+  ["crystal", [9, 27], 270, { dose: 10, scans: 3 }],
+  ["alignedCrystal", [8, 32], 1039, { dose: 5000, scans: 4 }],
   ["alignedCrystal", [9, 27], 22, { dose: 40, scans: 3 }],
   ["stripes", [12, 24], 1014, { dose: 40, scans: 2 }],
   ["grains", [12, 24], 1011, { dose: 3, scans: 2 }],

@@ -3,6 +3,11 @@ import type { Pair } from "../../core/geometry.ts";
 import { mean } from "../../core/maths.ts";
 import type { Signatures } from "./signatures.ts";
 
+/** In standard errors, of what bears a finding out. */
+export const LIKELY = 2.5;
+/** Frames that are this many times as far apart as neighbours are not neighbours. */
+export const UNLIKE = 3;
+
 export interface Rows {
   /** In frames, with any flyback. */
   readonly length: number;

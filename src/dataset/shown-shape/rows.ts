@@ -2,8 +2,9 @@
 // many others too, so a length is taken only if something tells it from its rivals.
 import { mean } from "../../core/maths.ts";
 import { isWithinRange } from "../../core/plausible.ts";
-import { MOST_FLYBACK, Steps } from "./breaks.ts";
-import { contrast, estimateOf, Grid, isPositive, type Rows } from "./grid.ts";
+import { Steps } from "./breaks.ts";
+import { contrast, estimateOf, Grid, isPositive, LIKELY, type Rows, UNLIKE } from "./grid.ts";
+import { hasEvenRim, mayBeLattice, mayBeScannedAgain } from "./repeats.ts";
 import type { Signatures } from "./signatures.ts";
 import { winding } from "./winding.ts";
 
@@ -13,14 +14,11 @@ export interface ShownRows extends Rows {
   readonly oddFirst: boolean;
 }
 
-/** In standard errors: of what bears a finding out, of a finding, and of a trend that is large enough to be measured. */
-const LIKELY = 2.5;
+/** In standard errors: of a finding, and of a trend that is large enough to be measured. */
 const SURE = 4.5;
 const MEASURABLE = 7;
 /** A scan with fewer rows or columns than this needs a jump at the ends of its rows. */
 const LEAST_UNMARKED = 8;
-/** Frames that are this many times as far apart as neighbours are not neighbours. */
-const UNLIKE = 3;
 /** Rows for each column. A scan beyond these is rarer than a lattice whose cells, or a series whose scans, pass for rows. */
 const TALLNESS = [1 / 8, 4] as const;
 /**
@@ -80,12 +78,15 @@ function isOneLine(grid: Grid): boolean {
   return !grid.serpentine && isPositive(gain, LIKELY);
 }
 
-/** The same, where the lattice is slanted. A square is far commoner than a line, so only a sure finding counts against it. */
+/** The same, where the lattice is slanted. On a lattice a line is excluded only by evidence, and never by the lack of it. */
 function mayBeWound(grid: Grid, steps: Steps, frameCount: number): boolean {
-  if (grid.serpentine) return false;
+  // A square is far commoner than a line, so a hint of its rows' ends is enough.
+  const isSquare = frameCount === grid.length ** 2;
+  if (grid.serpentine) return !isSquare && !hasEvenRim(grid) && mayBeLattice(grid);
+  if (isSquare && steps.hasJump(grid.length, [0], LIKELY)) return false;
   const { value, error } = winding(grid);
-  const isSure = value + 1 > LIKELY * error && !steps.hasJump(grid.length, [0], LIKELY);
-  return value > MOST_WINDING && (isSure || frameCount !== grid.length ** 2);
+  if (value > MOST_WINDING && (!isSquare || value + 1 > LIKELY * error)) return true;
+  return value + SURE * error > 1 && !(isSquare && hasEvenRim(grid)) && mayBeLattice(grid);
 }
 
 /** Half of a row lines up with the other half where the scan turns round, or the specimen has a mirror line. */
@@ -109,20 +110,6 @@ function explains(grid: Grid, rival: Grid): boolean {
   return changes.length >= LEAST_UNMARKED / 2 && Math.abs(value) > ((LIKELY + SURE) / 2) * error;
 }
 
-/** The frames are nowhere more alike than after so many rows. A lattice would also repeat along the rows. */
-function isScannedAgain(grid: Grid, after: number): boolean {
-  const along = (row: number, col: number): number =>
-    col === 0 || col + after >= grid.cols - MOST_FLYBACK
-      ? Number.NaN
-      : contrast(grid.distance(row, col, 0, after), grid.distance(row, col, after, 0));
-  const sooner = Array.from({ length: after - 1 }, (_, at) => at + 1);
-  return (
-    after >= LEAST_UNMARKED &&
-    !sooner.some((down) => grid.isFurther([after, 0], [down, 0], LIKELY)) &&
-    (after + MOST_FLYBACK + 1 >= grid.cols || isPositive(grid.average(along), LIKELY))
-  );
-}
-
 /** The rows come in groups: they are several scans, or the cells of a lattice along one longer row. */
 function comesInGroups(grid: Grid, rowCount: number): boolean {
   const { top, bottom, cols } = grid;
@@ -133,7 +120,7 @@ function comesInGroups(grid: Grid, rowCount: number): boolean {
   const repeats = (group: number): boolean => !grid.isFurther([group, 0], [1, 0], LIKELY);
   for (let group = 2; 2 * group <= bottom - top; group++) {
     if (rowCount % group !== 0) continue;
-    if (isScannedAgain(grid, group)) return true;
+    if (group >= LEAST_UNMARKED && mayBeScannedAgain(grid, group)) return true;
     if (!steps.hasJump(group, [0], LIKELY)) continue;
     // One edge across the middle of a square scan is likelier to be in the specimen.
     const isLoneEdge = rowCount === cols && 2 * group === rowCount;
