@@ -26,10 +26,11 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
   }
 
   async function listed(entry: Entry): Promise<Listed> {
-    const settings = savedSettings(entry.inspection);
-    if (Object.keys(settings).length === 0) return brief(entry);
     // Settings that no longer fit the file are still given, for the form to show with their fault.
-    const { ready, problem, scanShape, memory } = brief(await catalogue.under(entry, settings).catch(() => entry));
+    const saved = await savedSettings(entry, (settings) => catalogue.under(entry, settings).catch(() => entry));
+    if (!saved?.areOwn) return { ...brief(entry), superseded: saved?.settings };
+    const { settings } = saved;
+    const { ready, problem, scanShape, memory } = brief(saved.entry);
     return { ...brief(entry), saved: { settings, ready, problem, scanShape, memory } };
   }
 
@@ -53,7 +54,7 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
     const settings = flagsIn(await c.req.text(), "The body");
     const plain = await catalogue.find(c.req.param("id"));
     const entry = await catalogue.under(plain, settings);
-    saveSettings(plain.inspection, settings);
+    await saveSettings(plain, entry, settings);
     return c.json(await described(entry));
   });
   api.get("/acquisitions/:id/size", async (c) =>

@@ -38,6 +38,11 @@ function isUnchanged({ inspection }: Entry): boolean {
   });
 }
 
+/** A shard or a sidecar that arrives is among no entry's files, but changes the version of the one in the listing. */
+function keyOf(plain: Entry | undefined, settings: Flags): string {
+  return JSON.stringify([plain?.id, plain?.version, changed(settings)]);
+}
+
 export class Catalogue {
   readonly #folder: string;
   readonly #search: Search;
@@ -109,7 +114,7 @@ export class Catalogue {
 
   #remembered(id: string, settings: Flags): Entry | undefined {
     const isPlain = Object.keys(settings).length === 0;
-    const known = isPlain ? this.#entries.get(id) : this.#withSettings.get(id + JSON.stringify(changed(settings)));
+    const known = isPlain ? this.#entries.get(id) : this.#withSettings.get(keyOf(this.#entries.get(id), settings));
     return known?.inspection.ready && isUnchanged(known) ? known : undefined;
   }
 
@@ -118,7 +123,7 @@ export class Catalogue {
     if (Object.keys(settings).length === 0) return plain;
     const entry = this.#remembered(plain.id, settings) ?? (await this.#inspectWith(plain, settings));
     if (this.#withSettings.size >= MOST_ENTRIES_WITH_SETTINGS) this.#withSettings.clear();
-    this.#withSettings.set(plain.id + JSON.stringify(changed(settings)), entry);
+    this.#withSettings.set(keyOf(plain, settings), entry);
     return entry;
   }
 

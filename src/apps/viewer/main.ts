@@ -13,7 +13,7 @@ import type { AnalysisForm } from "./protocol.ts";
 import { drawPanelChoice } from "./results.ts";
 import { type Standing, standingOf } from "./runs.ts";
 import { patternControls, scanImageOf } from "./scan-tools.ts";
-import { drawSettings, lastSettings } from "./settings.ts";
+import { adoptSettings, drawSettings } from "./settings.ts";
 import { DETECTORS_TAB } from "./state.ts";
 import { keepDrawn, state, update } from "./store.ts";
 import { takeTokenFromLink } from "./token.ts";
@@ -66,7 +66,7 @@ function draw(): void {
   if (!server) return;
   const { acquisitions, forms, capabilities } = server;
   const listed = acquisitions.find(({ id }) => id === state.acquisition);
-  if (listed && !state.settings) update({ settings: lastSettings(listed) });
+  if (listed) adoptSettings(listed);
   const form = forms.analyses.find(({ name }) => name === state.tab);
   const { opened, failure, waiting } = opening(listed);
 

@@ -57,6 +57,8 @@ export interface Listed extends Omit<Inspection, "files">, Standing {
   readonly version: string;
   /** The settings that were saved for it, and how it stands under them. */
   readonly saved?: Standing & { readonly settings: Flags };
+  /** Those that were saved for an earlier scan under its name. */
+  readonly superseded?: Flags;
 }
 
 /** An acquisition under a request's settings. */

@@ -30,8 +30,20 @@ const typedHere = new Map<string, Flags>();
 let saving: Promise<void> = Promise.resolve();
 let savingFailure: Refused | undefined;
 
-export function lastSettings({ id, saved }: Listed): Flags {
-  return typedHere.get(id) ?? saved?.settings ?? {};
+/** The acquisitions, each with its version, that were found to have replaced another. */
+const replaced = new Set<string>();
+
+/** Gives the open acquisition its last settings, unless the page has some. Those of a scan that it replaced are dropped. */
+export function adoptSettings({ id, version, saved, superseded }: Listed): void {
+  const isNews = superseded && !replaced.has(id + version);
+  if (isNews) {
+    replaced.add(id + version);
+    const areOld = (settings?: Flags): boolean =>
+      JSON.stringify(changed(settings ?? {})) === JSON.stringify(changed(superseded));
+    if (areOld(typedHere.get(id))) typedHere.delete(id);
+    if (areOld(state.settings)) update({ settings: undefined, run: [] });
+  }
+  if (!state.settings) update({ settings: typedHere.get(id) ?? saved?.settings ?? {} });
 }
 
 /** One after another, so that the last to be typed is the last to be written. */
