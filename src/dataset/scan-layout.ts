@@ -184,7 +184,9 @@ export function resolveLayout(file: string, stored: Source, options: Settled): S
     warnings.push("The frames show that odd rows were scanned backwards, so those rows were turned round.");
   const perScan = rows * (cols + flyback);
   const series = seriesOf(source, found, intended, flyback, options);
-  if (found > series.count * perScan) throw tooManyFrames(file, source, found, intended, flyback);
+  const isAsCounted = series.count * perScan + (options.skipFrames ?? 0) === source.framesCounted;
+  if (isAsCounted) warnings.push("The scan's shape agrees with the header, so the frames after those were not read.");
+  else if (found > series.count * perScan) throw tooManyFrames(file, source, found, intended, flyback);
   const chosen = chooseScans(file, source, series, options);
   warnings.push(...chosen.warnings);
   const inScan = Math.max(0, found - chosen.first * perScan);

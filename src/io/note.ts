@@ -1,6 +1,7 @@
 // The JSON note that `save` leaves with the frames, for what the formats themselves have no place for.
 // docs/exporting.md describes it.
 
+import { statSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import type { Calibration } from "../core/calibration.ts";
 import type { InputFile } from "../core/files.ts";
@@ -31,14 +32,36 @@ export interface Note {
   readonly origin?: object;
 }
 
+/** A note that is a file of its own: its path, and the file of its frames. */
+interface Beside {
+  readonly note: string;
+  readonly frames: InputFile;
+}
+
 /** A megabyte in all: quick to read from a file of any size, and enough to hold counts even at a low dose. */
 const SAMPLE = { pieces: 16, bytes: 2 ** 16 };
 
-/** A checksum of evenly spaced pieces of a file, from its header to its end. Unlike its times, it survives copying. */
+/** Evenly spaced pieces of a file, from `first` to its end. */
+export function samplesOf(file: InputFile, first = 0): Buffer[] {
+  const stride = Math.max(0, file.size - first - SAMPLE.bytes) / (SAMPLE.pieces - 1);
+  const starts = new Set(Array.from({ length: SAMPLE.pieces }, (_, piece) => first + Math.round(piece * stride)));
+  return [...starts].map((start) => file.read(start, SAMPLE.bytes));
+}
+
+/** A checksum of those. Unlike a file's times, it survives copying. */
 export function sampleOf(file: InputFile): number {
-  const stride = Math.max(0, file.size - SAMPLE.bytes) / (SAMPLE.pieces - 1);
-  const starts = new Set(Array.from({ length: SAMPLE.pieces }, (_, piece) => Math.round(piece * stride)));
-  return [...starts].reduce((sum, start) => crc32(file.read(start, SAMPLE.bytes), sum), 0);
+  return samplesOf(file).reduce((sum, piece) => crc32(piece, sum), 0);
+}
+
+/** A note was written just before its frames. So long may they have taken, or a copy of them: a coarse clock, and a slow disk. */
+const WRITING = { leastMs: 2000, bytesPerMs: 2000 };
+
+/** All that a note without a checksum has to go by. Frames that were binned or selected took as long as their source. */
+function wereWrittenLater({ origin }: Record<string, unknown>, { frames, note }: Beside): boolean {
+  let bytes = frames.size;
+  for (let from = Object(origin); from; from = from.derivedFrom)
+    for (const file of Array.isArray(from.files) ? from.files : []) bytes += Number(file?.bytes) || 0;
+  return statSync(frames.path).mtimeMs - statSync(note).mtimeMs > WRITING.leastMs + bytes / WRITING.bytesPerMs;
 }
 
 export function noteText(note: Note): string {
@@ -96,7 +119,7 @@ function isOfScan({ scanShape, store, framesExpected }: Source, noted: Pair): bo
 }
 
 /** A note that does not describe these frames is left out, with a warning. Give `beside` if it lies outside their file. */
-export function withNote(source: Source, text: string | undefined, beside?: InputFile): Source {
+export function withNote(source: Source, text: string | undefined, beside?: Beside): Source {
   if (text === undefined || !source.store) return source;
   const note = parsed(text) ?? {};
   const numbers = (name: string): number[] => (Array.isArray(note[name]) ? note[name].filter(Number.isFinite) : []);
@@ -108,9 +131,14 @@ export function withNote(source: Source, text: string | undefined, beside?: Inpu
     (!scanShape || isOfScan(source, scanShape.value)) &&
     (!beside || (Object(note.origin).dtype ?? dtype) === dtype) &&
     // What is cut short has its own error, and its note may still be needed for the rows that are whole.
-    (!beside || source.problem || note.sampleCrc32 === undefined || note.sampleCrc32 === sampleOf(beside));
+    (!beside || source.problem || note.sampleCrc32 === undefined || note.sampleCrc32 === sampleOf(beside.frames));
   if (note.format !== FORMAT || note.version !== VERSION || !isOfTheseFrames) {
     const warning = "The stemkit note beside the frames is damaged, newer, or for other frames, so it was not used.";
+    return { ...source, warnings: [...source.warnings, warning] };
+  }
+  if (beside && note.sampleCrc32 === undefined && wereWrittenLater(note, beside)) {
+    const warning =
+      "The frames were written after the stemkit note beside them, so it was not used. If it is theirs, save or touch it again.";
     return { ...source, warnings: [...source.warnings, warning] };
   }
   const pixelMask = source.pixelMask ?? new Uint8Array(area(detectorShape));

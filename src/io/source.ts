@@ -88,6 +88,8 @@ export interface Source {
   /** In place of a store, for saved resident frames: only a native device reads them, so the dataset makes the store. */
   readonly savedRuns?: SavedRuns;
   readonly framesExpected?: number;
+  /** What the header counts, if the store has more frames than that. */
+  readonly framesCounted?: number;
   /** Why the store ends early, if the format can tell. */
   readonly problem?: StemkitError;
   readonly scanShape?: Sourced<Pair>;

@@ -232,3 +232,9 @@ export function joinStores(stores: readonly FrameStore[]): FrameStore {
   const frameCount = stores.reduce((total, store) => total + store.frameCount, 0);
   return { ...stores[0], frameCount, chunking: costliestChunking(stores), blocks };
 }
+
+/** At most `most` frames, evenly from the first to the last. */
+export function spreadFrames(frameCount: number, most: number): Int32Array {
+  const length = Math.min(frameCount, most);
+  return Int32Array.from({ length }, (_, at) => Math.round((at * (frameCount - 1)) / Math.max(1, length - 1)));
+}

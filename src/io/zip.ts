@@ -235,12 +235,16 @@ export function inflateWhole(member: ZipMember): Buffer {
   return inflated;
 }
 
+export async function inflatePart(member: ZipMember, start: number, length: number): Promise<Buffer> {
+  using inflater = new Inflater(member);
+  const part = Buffer.alloc(length);
+  await inflater.readInto(part, start);
+  return part;
+}
+
 /** A member's first bytes. Throws if it is stored in a way that cannot be read. */
 export async function readStart(member: ZipMember, mostBytes: number): Promise<Buffer> {
   checkReadable(member);
   if (member.compression === "stored") return readStored(member, 0, mostBytes);
-  using inflater = new Inflater(member);
-  const start = Buffer.alloc(Math.min(mostBytes, member.bytes));
-  await inflater.readInto(start, 0);
-  return start;
+  return inflatePart(member, 0, Math.min(mostBytes, member.bytes));
 }

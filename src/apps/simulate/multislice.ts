@@ -61,7 +61,8 @@ export function patternMaker(simulation: Simulation, specimen: Specimen): (row: 
       apply(unstretched, [(row - (rows >> 1) - offsetPx[0]) * pixel, (col - (cols >> 1) - offsetPx[1]) * pixel]),
     );
     const phasePerAngstrom = Math.PI * wavelength * (k[0] ** 2 + k[1] ** 2);
-    const aperture = clamp(radiusPx - Math.hypot(...k) / pixel + 0.5, 0, 1);
+    // A pixel on the rim counts the share of it that is lit, and the wave is the root of that.
+    const aperture = Math.sqrt(clamp(radiusPx - Math.hypot(...k) / pixel + 0.5, 0, 1));
     const chi = aberrationPhase(terms, wavelength, ...k) + phasePerAngstrom * depthOf(0);
     probe.set([aperture * Math.cos(chi), -aperture * Math.sin(chi)], 2 * at);
     propagator.set([Math.cos(phasePerAngstrom * spacing), -Math.sin(phasePerAngstrom * spacing)], 2 * at);

@@ -15,7 +15,7 @@ import { NOTE_NAME, RESULT_NAME, refuseResult, withNote } from "../note.ts";
 import { isReordered, orderedStore } from "../ordered.ts";
 import type { FrameStore, Source } from "../source.ts";
 import { abtemHdf5 } from "./abtem.ts";
-import { isArina, MASTER_SUFFIX, masterOfShard, readArina } from "./arina.ts";
+import { isArina, MASTER_SUFFIX, masterOfShard, readArina, SHARD_SUFFIX } from "./arina.ts";
 import type { Facts } from "./convention.ts";
 import { emd, prismatic } from "./emd.ts";
 import { hyperspy } from "./hyperspy.ts";
@@ -35,8 +35,7 @@ function conventionOf(found: Found, root: Hdf5Node): Facts {
 }
 
 function warningsOf({ node }: Found, file: string): string[] {
-  if (masterOfShard(file))
-    return ["This is one shard of an ARINA acquisition, read without its master: bad pixels are not masked."];
+  if (masterOfShard(file)) return ["This is one shard of an ARINA acquisition, read without its master."];
   if (!node.textAttribute("MATLAB_class")) return [];
   return ["MATLAB stores axes in reverse: its first two were taken as the detector's columns and rows."];
 }
@@ -97,12 +96,14 @@ export function isNamedAsAcquisition(path: string): boolean {
   return MASTER_SUFFIX.test(path);
 }
 
-export function openFormat(path: string, access: Access, dataset: string | undefined): Promise<Source> {
+export async function openFormat(path: string, access: Access, dataset: string | undefined): Promise<Source> {
   if (/\.mat$/i.test(path)) refuseOlderMatlab(path);
-  return withHdf5Root(path, access, (root) => {
+  const source = await withHdf5Root(path, access, (root) => {
     if (dataset === undefined) refuseResult(path, root.textAttribute(RESULT_NAME));
     if (dataset === undefined && isStempy(root)) return readStempy(root);
     const arina = isArina(root) && (dataset === undefined || /^\/?entry\/data(\/data)?\/?$/.test(dataset));
     return withNote(arina ? readArina(root) : readDataset(root, dataset), root.textAttribute(NOTE_NAME));
   });
+  if (!source.store || source.pixelMask || !SHARD_SUFFIX.test(path)) return source;
+  return { ...source, pixelMask: await (await import("./arina-marks.ts")).markedPixels(source.store) };
 }

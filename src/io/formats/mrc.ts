@@ -6,6 +6,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { SINGLE_PATTERN } from "../axes.ts";
 import { float16Store } from "../float16.ts";
+import { samplesOf } from "../note.ts";
 import { knownShape, type Source } from "../source.ts";
 import { checkFrameLimits, cutShort, damagedFile, rawStore } from "../stores.ts";
 import { withInfoFile } from "./direct-electron.ts";
@@ -46,6 +47,11 @@ function unreadMode(file: string, mode: number, frameCount: number): StemkitErro
   return new StemkitError("unsupported", reason, { file, nextStep });
 }
 
+/** Whether there are only zeros from here on, as far as a sample tells. Some writers reserve room so. */
+function isPadding(input: InputFile, start: number): boolean {
+  return samplesOf(input, start).every((piece) => piece.every((byte) => byte === 0));
+}
+
 export function openFormat(file: string, access: Access): Source {
   using input = new InputFile(file);
   const header = input.read(0, HEADER_BYTES);
@@ -55,10 +61,10 @@ export function openFormat(file: string, access: Access): Source {
   const word = (index: number): number => fields.getUint32(4 * index, !bigEndian);
   const float = (index: number): number => fields.getFloat32(4 * index, !bigEndian);
   const detectorShape: Pair = [word(1), word(0)];
-  const declared = word(2);
+  const counted = word(2);
   const mode = word(3);
-  if (!DTYPES[mode]) throw unreadMode(file, mode, declared);
-  checkFrameLimits(file, declared, detectorShape, DTYPES[mode]);
+  if (!DTYPES[mode]) throw unreadMode(file, mode, counted);
+  checkFrameLimits(file, counted, detectorShape, DTYPES[mode]);
   const offset = HEADER_BYTES + word(23);
 
   function storedDtype(): Dtype {
@@ -73,18 +79,24 @@ export function openFormat(file: string, access: Access): Source {
     return areBytesSigned(input, offset, word(27) >= STANDARD_OF_2014) ? "int8" : "uint8";
   }
   const dtype = storedDtype();
-  const present = Math.max(0, Math.floor((input.size - offset) / (area(detectorShape) * sizeOf(dtype))));
+  const frameBytes = area(detectorShape) * sizeOf(dtype);
+  const present = Math.max(0, Math.floor((input.size - offset) / frameBytes));
+  // A writer that is stopped leaves an old count in the header.
+  const isUndercounted = present > counted && !isPadding(input, offset + counted * frameBytes);
+  const declared = isUndercounted ? present : counted;
+  checkFrameLimits(file, declared, detectorShape, dtype);
   const store = rawStore({ file, frameCount: Math.min(declared, present), detectorShape, dtype, bigEndian, offset });
   const perVolume = word(22) >= VOLUME_STACK ? word(9) : 0;
   const source: Source = {
     format: "mrc",
     store: mode === FLOAT16 ? float16Store(store) : store,
     framesExpected: declared,
+    framesCounted: isUndercounted ? counted : undefined,
     problem: present < declared ? cutShort(file) : undefined,
     scanShape:
       declared === 1 ? knownShape(1, 1, SINGLE_PATTERN) : knownShape(declared / perVolume, perVolume, "the MRC header"),
     calibration: {},
-    warnings: present > declared ? [`The header counts ${declared} frames, but the file has room for ${present}.`] : [],
+    warnings: isUndercounted ? [`The header counts ${counted} frames, but the file holds ${present}.`] : [],
   };
   const isFei = /^FEI[12]$/.test(header.toString("latin1", 104, 108)) && offset > HEADER_BYTES;
   return isFei ? withFeiHeader(source, input, HEADER_BYTES) : withInfoFile(source, file, access);

@@ -66,5 +66,8 @@ export function openFormat(file: string, access: Access): Source {
   using input = new InputFile(file);
   const source = npySource(file, parseNpyHeader(input.read(0, NPY_HEADER_BYTES), file), input.size, rawStore);
   const note = notePathOf(file);
-  return withNote(source, existsSync(note) ? readText(access.touch(note), LIMITS.headerBytes) : undefined, input);
+  return withNote(source, existsSync(note) ? readText(access.touch(note), LIMITS.headerBytes) : undefined, {
+    note,
+    frames: input,
+  });
 }

@@ -97,7 +97,7 @@ export async function openFormat(path: string, access: Access, dataset: string |
   abtemZarr(node, shape, path) ??
   quantem(found) ??
   namedAxes(found);
-  const array = node.array();
+  const array = await node.array();
   const note = noteOf(node);
   // Other writers may leave out a chunk that holds only the fill value, but stemkit writes them all.
   if (note !== undefined && array.lacksChunks && node.hasNoFill) {

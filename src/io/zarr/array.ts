@@ -10,7 +10,7 @@ import { chunkGrid, FrameGrid } from "../frame-grid.ts";
 import { orderedStore } from "../ordered.ts";
 import type { Chunking, FrameRequest, FrameStore, ImmediateStore } from "../source.ts";
 import { BLOCK_BYTES, checkFrameLimits } from "../stores.ts";
-import { CHECKSUM_BYTES, endsInItsChecksum, storedChunks } from "./chunks.ts";
+import { CHECKSUM_BYTES, endsInItsChecksum, type ShardIndexes, storedChunks } from "./chunks.ts";
 import type { ArrayMetadata } from "./metadata.ts";
 import { type Item, readItem, type Storage } from "./storage.ts";
 
@@ -31,8 +31,8 @@ export class ZarrArray {
   /** Inflating and checking are done here, and the back end is given what is left. */
   readonly #needsUnwrapping: boolean;
 
-  constructor(storage: Storage, key: string, metadata: ArrayMetadata) {
-    const chunks = storedChunks(storage, key, metadata);
+  constructor(storage: Storage, key: string, metadata: ArrayMetadata, indexes?: ShardIndexes) {
+    const chunks = storedChunks(storage, key, metadata, indexes);
     this.#storage = storage;
     this.#path = storage.path;
     this.#metadata = metadata;

@@ -63,13 +63,46 @@ function itemsOf(storage: Storage, key: string, metadata: ArrayMetadata): [numbe
   return items;
 }
 
-function* chunksInShard(item: Item, corner: readonly number[], metadata: ArrayMetadata): Generator<StoredChunk> {
+/** The indexes of some shards, by their keys. */
+export type ShardIndexes = ReadonlyMap<string, Buffer>;
+
+function placeOfIndex(
+  item: Item,
+  { itemShape, chunkShape, shardIndex }: ArrayMetadata,
+): [start: number, length: number] {
+  const length =
+    ENTRY_BYTES * product(chunkGrid(itemShape, chunkShape)) + (shardIndex?.hasChecksum ? CHECKSUM_BYTES : 0);
+  if (item.bytes < length) throw badItem(item, "incomplete", "is a shard that is cut short");
+  return [shardIndex?.isFirst ? 0 : item.bytes - length, length];
+}
+
+function checkChunkLimits({ path }: Storage, { shape, chunkShape, itemShape, dtype }: ArrayMetadata): void {
+  checkLimit("the size of a chunk in bytes", product(chunkShape) * sizeOf(dtype), LIMITS.chunkBytes, path);
+  for (const whole of [shape, itemShape])
+    checkLimit("the number of chunks", product(chunkGrid(whole, chunkShape)), LIMITS.frames, path);
+}
+
+/** Those of the shards that an archive has compressed. No budget is known while opening, so no shard is held whole. */
+export async function inflatedIndexes(storage: Storage, key: string, metadata: ArrayMetadata): Promise<ShardIndexes> {
+  checkChunkLimits(storage, metadata);
+  const indexes = new Map<string, Buffer>();
+  for (const [, item] of metadata.shardIndex ? itemsOf(storage, key, metadata) : [])
+    if (item.inflatePart) indexes.set(item.key, await item.inflatePart(...placeOfIndex(item, metadata)));
+  return indexes;
+}
+
+function* chunksInShard(
+  item: Item,
+  corner: readonly number[],
+  metadata: ArrayMetadata,
+  indexes?: ShardIndexes,
+): Generator<StoredChunk> {
   const { shape, chunkShape, itemShape, shardIndex } = metadata;
   const grid = chunkGrid(shape, chunkShape);
   const inShard = chunkGrid(itemShape, chunkShape);
-  const indexBytes = ENTRY_BYTES * product(inShard) + (shardIndex?.hasChecksum ? CHECKSUM_BYTES : 0);
-  if (item.bytes < indexBytes) throw badItem(item, "incomplete", "is a shard that is cut short");
-  const index = readItem(item, shardIndex?.isFirst ? 0 : item.bytes - indexBytes, indexBytes);
+  if (item.inflate && !indexes)
+    checkLimit(`the size of ${item.key} in bytes`, item.bytes, LIMITS.headerBytes, item.file);
+  const index = indexes?.get(item.key) ?? readItem(item, ...placeOfIndex(item, metadata));
   const damaged = (): StemkitError => badItem(item, "corrupt", "is a shard that is damaged or cut short");
   if (shardIndex?.hasChecksum && !endsInItsChecksum(index)) throw damaged();
   const numberAt = (at: number): bigint =>
@@ -86,15 +119,17 @@ function* chunksInShard(item: Item, corner: readonly number[], metadata: ArrayMe
 }
 
 /** Those that are there. The others hold the fill value. */
-export function* storedChunks(storage: Storage, key: string, metadata: ArrayMetadata): Generator<StoredChunk> {
-  const { shape, chunkShape, itemShape, dtype, shardIndex } = metadata;
-  checkLimit("the size of a chunk in bytes", product(chunkShape) * sizeOf(dtype), LIMITS.chunkBytes, storage.path);
-  for (const whole of [shape, itemShape])
-    checkLimit("the number of chunks", product(chunkGrid(whole, chunkShape)), LIMITS.frames, storage.path);
+export function* storedChunks(
+  storage: Storage,
+  key: string,
+  metadata: ArrayMetadata,
+  indexes?: ShardIndexes,
+): Generator<StoredChunk> {
+  checkChunkLimits(storage, metadata);
   for (const [coordinates, item] of itemsOf(storage, key, metadata)) {
     if (item.bytes === 0) throw badItem(item, "incomplete", "is empty");
-    for (const chunk of shardIndex
-      ? chunksInShard(item, coordinates, metadata)
+    for (const chunk of metadata.shardIndex
+      ? chunksInShard(item, coordinates, metadata, indexes)
       : [{ coordinates, item, start: 0, bytes: item.bytes }]) {
       checkLimit("the size of a stored chunk in bytes", chunk.bytes, 2 * LIMITS.chunkBytes, item.file);
       yield chunk;

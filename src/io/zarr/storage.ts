@@ -17,6 +17,8 @@ export interface Item {
   readonly bytes: number;
   /** Present if it is compressed by the archive. */
   readonly inflate?: () => Buffer;
+  /** Likewise. It holds no more than the part that is asked for. */
+  readonly inflatePart?: (start: number, length: number) => Promise<Buffer>;
 }
 
 /** Keys have slashes, and none at either end. */
@@ -67,7 +69,7 @@ export function folderStorage(folder: string, access: Access): Storage {
 }
 
 export async function zipStorage(file: string): Promise<Storage> {
-  const { checkReadable, inflateWhole, listZip, verifyStored } = await import("../zip.ts");
+  const { checkReadable, inflatePart, inflateWhole, listZip, verifyStored } = await import("../zip.ts");
   // Zarr writes a member again to change it, so the last of a name counts.
   const members = new Map<string, ZipMember>();
   const folders = new Map<string, Set<string>>();
@@ -86,7 +88,14 @@ export async function zipStorage(file: string): Promise<Storage> {
     if (!member) return undefined;
     checkReadable(member);
     if (member.compression === "stored") return { key, file, offset: member.offset, bytes: member.storedBytes };
-    return { key, file, offset: 0, bytes: member.bytes, inflate: () => inflateWhole(member) };
+    return {
+      key,
+      file,
+      offset: 0,
+      bytes: member.bytes,
+      inflate: () => inflateWhole(member),
+      inflatePart: (start, length) => inflatePart(member, start, length),
+    };
   }
   const verify = (keys: readonly string[]): void => verifyStored(keys.flatMap((key) => members.get(key) ?? []));
   return { path: file, children: (key) => [...(folders.get(key) ?? [])].sort(), item, verify, watch: () => {} };

@@ -4,7 +4,8 @@ import { LIMITS } from "../../core/limits.ts";
 import { isRecord } from "../../core/options.ts";
 import { JsonReader } from "../json.ts";
 import { ZarrArray } from "./array.ts";
-import { arrayMetadata } from "./metadata.ts";
+import { inflatedIndexes } from "./chunks.ts";
+import { type ArrayMetadata, arrayMetadata } from "./metadata.ts";
 import { keyBelow, readItem, type Storage } from "./storage.ts";
 
 type Document = Readonly<Record<string, unknown>>;
@@ -103,10 +104,15 @@ export class ZarrNode {
     return node;
   }
 
-  array(): ZarrArray {
+  #metadata(): ArrayMetadata {
     const metadata = arrayMetadata(this.#storage.path, this.shape ?? [], this.#document ?? {});
     if (!metadata) throw damagedDocument(this.#storage, this.#documentKey);
-    return new ZarrArray(this.#storage, this.key, metadata);
+    return metadata;
+  }
+
+  async array(): Promise<ZarrArray> {
+    const metadata = this.#metadata();
+    return new ZarrArray(this.#storage, this.key, metadata, await inflatedIndexes(this.#storage, this.key, metadata));
   }
 
   /** The values of a short list below this node, if they are numbers that can be read. */
@@ -114,7 +120,7 @@ export class ZarrNode {
     const node = this.get(path);
     if (node?.shape?.length !== 1 || node.shape[0] === 0 || node.shape[0] > LIMITS.detectorSide) return undefined;
     try {
-      return node.array().numbers();
+      return new ZarrArray(this.#storage, node.key, node.#metadata()).numbers();
     } catch (error) {
       if (error instanceof StemkitError && error.code === "unsupported") return undefined;
       throw error;
