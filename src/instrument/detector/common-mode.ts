@@ -27,18 +27,19 @@ function levelLines(
     const count = quietest.filter((pixel) => variance[pixel] <= quiet).length;
     return quietest.slice(0, Math.min(MOST_PIXELS, Math.max(LEAST_PIXELS, count)));
   });
-  const departures = (frame: Float32Array, line: number): number[] =>
-    dim[line].map((pixel) => frame[pixel] - mean[pixel]).filter(Number.isFinite);
-  const ratios = frames.slice(0, GLANCED_FRAMES).flatMap((frame) =>
+  const departures = (frame: Float32Array, from: ArrayLike<number>, line: number): number[] =>
+    dim[line].map((pixel) => frame[pixel] - from[pixel]).filter(Number.isFinite);
+  // Between two frames, single electrons move a line as often down as up.
+  const ratios = frames.slice(1, GLANCED_FRAMES).flatMap((frame, before) =>
     dim.map((_, line) => {
-      const own = departures(frame, line);
+      const own = departures(frame, frames[before], line);
       const offset = median(own);
       return (offset * Math.sqrt(own.length)) / deviationAboutZero(own.map((value) => value - offset));
     }),
   );
   if (!(deviationAboutZero(ratios) ** 2 > OVER_CHANCE * MEDIAN_VARIANCE)) return false;
   for (let line = 0; line < lines; line++) {
-    const offsets = frames.map((frame) => median(departures(frame, line)));
+    const offsets = frames.map((frame) => median(departures(frame, mean, line)));
     const usual = offsets.reduce((a, b) => a + b) / offsets.length;
     for (const [at, frame] of frames.entries())
       for (let i = 0; i < length; i++) frame[line * lineStride + i * stride] -= offsets[at] - usual;

@@ -135,10 +135,11 @@ function responseOf(
   { isFew, isThresholded, richness, hidden }: Hindrances,
   mostUnits: NoiseBound,
 ): Response | undefined {
-  // So quiet a floor is no heap of electrons, and shows the read noise even where it is lost in the fit.
-  const isQuiet = (floor.lowerVariance ?? Infinity) < (QUIET_FLOOR * fit.noiseUnits.value) ** 2;
-  const plainVariance =
-    floor.bare || (isQuiet && fit.readVariance.error > fit.readVariance.value / 3) ? floor.lowerVariance : undefined;
+  // So quiet a floor is no heap of electrons, so its lower side shows a read noise that the fit has lost.
+  const { bare, lowerVariance = Number.POSITIVE_INFINITY } = floor;
+  const isLost =
+    lowerVariance < (QUIET_FLOOR * fit.noiseUnits.value) ** 2 && fit.readVariance.value < lowerVariance / 4;
+  const plainVariance = bare || isLost ? lowerVariance : undefined;
   const readVariance = plainVariance ?? Math.max(0, fit.readVariance.value);
   // A pedestal under zero is taken only on clear evidence.
   const mayBeNone = fit.floorSignal.value - floor.level < 3 * fit.floorSignal.error;

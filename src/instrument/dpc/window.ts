@@ -1,7 +1,8 @@
 // Read noise far from the beam has a long lever and no signal. Where it would swamp the centre of mass, the moments
-// are taken inside a window.
+// are taken inside a window. The dark field, which tells the sign of the phase, is weighted for the same reason.
 import type { Pair } from "../../core/geometry.ts";
 import { dot, sum } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
 import type { DetectorModel, Spike } from "../detector/model.ts";
 
@@ -18,6 +19,8 @@ const LEAST_SIGNAL = 0.75;
 const LEAST_GAIN = 1;
 /** The power of the angle by which scattering falls: Rutherford's 4, and more for the atoms' vibration. */
 const FALLOFF = 6;
+/** Of the disk's level. A brighter ring may hold the disk's glow, or its wandering rim. */
+const MOST_RIM_LEVEL = 0.04;
 
 /** Undefined where the whole detector does as well. `signal` is a mean pattern less the dark level. */
 export function windowFor(signal: Float64Array, shape: Pair, disk: Disk, detector: DetectorModel): Window | undefined {
@@ -44,21 +47,34 @@ export function windowFor(signal: Float64Array, shape: Pair, disk: Disk, detecto
 }
 
 /**
- * Weights for the dark field beyond twice the disk's radius, which favour its inner edge, where its electrons are.
- * Undefined unless read noise would drown its plain sum, or if a glow brings the disk's own contrast to that edge.
+ * Weights for the dark field, from as near the disk as its own contrast cannot reach, falling as the electrons do.
+ * Undefined unless read noise drowns the plain sum beyond twice the disk's radius, as it does for a thin specimen.
  */
 export function farWeightsFor(
   signal: Float64Array,
   shape: Pair,
   disk: Disk,
-  { readNoise, noiseUnits, glow, hasLineOffsets }: DetectorModel,
+  { readNoise, noiseUnits, blurPx, hasLineOffsets }: DetectorModel,
 ): Float64Array | undefined {
-  if (readNoise.value === 0 || glow) return undefined;
-  const far = bandMask(shape, disk, 2 * disk.radiusPx, Math.hypot(...shape));
-  if (!(sum(far) * readNoise.value ** 2 > noiseUnits * Math.max(0, dot(signal, far)))) return undefined;
+  if (readNoise.value === 0) return undefined;
+  const beyond = (radiusPx: number): Uint8Array => bandMask(shape, disk, radiusPx, Math.hypot(...shape));
+  const outer = beyond(2 * disk.radiusPx);
+  const outerLevel = percentile(
+    signal.filter((_, pixel) => outer[pixel]),
+    0.75,
+  );
+  if (!hasLineOffsets && readNoise.value ** 2 <= noiseUnits * outerLevel) return undefined;
+  const levelIn = (from: number, to: number): number => {
+    const band = bandMask(shape, disk, from, to);
+    return dot(signal, band) / sum(band);
+  };
+  const most = MOST_RIM_LEVEL * levelIn(0, disk.radiusPx);
+  let innerPx = Math.max(LEAST_RADII * disk.radiusPx, disk.radiusPx + 3 * blurPx.value + 1);
+  while (innerPx < 2 * disk.radiusPx && levelIn(innerPx, innerPx + 1) > most) innerPx++;
+  const far = beyond(innerPx);
   const weights = signal.map((_, pixel) => {
     const distance = Math.hypot(Math.floor(pixel / shape[1]) - disk.row, (pixel % shape[1]) - disk.col);
-    return far[pixel] && ((2 * disk.radiusPx) / distance) ** FALLOFF;
+    return far[pixel] && (innerPx / distance) ** FALLOFF;
   });
   // Weights that sum to 0 pass none of a frame's offset.
   const usual = hasLineOffsets ? sum(weights) / sum(far) : 0;

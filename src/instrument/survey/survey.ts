@@ -58,7 +58,7 @@ export interface Survey extends Masses {
   readonly within: TypedArray<SumDtype>[];
   /** Present if read noise confined the centre of mass to this distance from the disk's centre. */
   readonly massRadiusPx?: number;
-  /** Present if read noise drowns the plain sum beyond 2R: a weighted one, which varies as that should. */
+  /** Present if read noise drowns the plain sum beyond 2R: a weighted sum of the dark field, to stand in for it. */
   readonly weightedFar?: Float64Array;
   readonly cells: readonly ScanCell[];
   readonly nonFinite: number;
