@@ -15,7 +15,7 @@ import { type Standing, standingOf } from "./runs.ts";
 import { patternControls, scanImageOf } from "./scan-tools.ts";
 import { adoptSettings, drawSettings } from "./settings.ts";
 import { DETECTORS_TAB } from "./state.ts";
-import { keepDrawn, state, update } from "./store.ts";
+import { keepDrawn, state } from "./store.ts";
 import { takeTokenFromLink } from "./token.ts";
 import { leaveDetectors, showDetectors } from "./virtual-images.ts";
 

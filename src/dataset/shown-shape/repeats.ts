@@ -19,6 +19,9 @@ function roughDistance(grid: Grid, down: number, across: number): number {
   return total / count;
 }
 
+/** A lattice could have a cell that does not fit across it. */
+export const isNarrow = ({ top, bottom, cols }: Grid): boolean => Math.min(bottom - top, cols) <= LEAST_CELL / 2;
+
 /** At some short offset the frames are again as alike as neighbours, after being unlike halfway there. */
 export function mayBeLattice(grid: Grid): boolean {
   const [mostDown, mostAcross] = [grid.bottom - grid.top, grid.cols].map((length) =>

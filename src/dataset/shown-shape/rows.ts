@@ -4,7 +4,7 @@ import { mean } from "../../core/maths.ts";
 import { isWithinRange } from "../../core/plausible.ts";
 import { Steps } from "./breaks.ts";
 import { contrast, estimateOf, Grid, isPositive, LIKELY, type Rows, UNLIKE } from "./grid.ts";
-import { hasEvenRim, mayBeLattice, mayBeScannedAgain } from "./repeats.ts";
+import { hasEvenRim, isNarrow, mayBeLattice, mayBeScannedAgain } from "./repeats.ts";
 import type { Signatures } from "./signatures.ts";
 import { winding } from "./winding.ts";
 
@@ -79,14 +79,18 @@ function isOneLine(grid: Grid): boolean {
 }
 
 /** The same, where the lattice is slanted. On a lattice a line is excluded only by evidence, and never by the lack of it. */
-function mayBeWound(grid: Grid, steps: Steps, frameCount: number): boolean {
-  // A square is far commoner than a line, so a hint of its rows' ends is enough.
-  const isSquare = frameCount === grid.length ** 2;
-  if (grid.serpentine) return !isSquare && !hasEvenRim(grid) && mayBeLattice(grid);
-  if (isSquare && steps.hasJump(grid.length, [0], LIKELY)) return false;
+function mayBeWound(grid: Grid, steps: Steps, isSquare: boolean): boolean {
+  // A line has many oblong shapes with which to line up by chance. A square is far commoner than a line.
+  if (!isSquare && !hasEvenRim(grid) && (isNarrow(grid) || mayBeLattice(grid))) return true;
+  if (grid.serpentine || (isSquare && steps.hasJump(grid.length, [0], LIKELY))) return false;
   const { value, error } = winding(grid);
   if (value > MOST_WINDING && (!isSquare || value + 1 > LIKELY * error)) return true;
   return value + SURE * error > 1 && !(isSquare && hasEvenRim(grid)) && mayBeLattice(grid);
+}
+
+/** Along a line, a lattice makes larger steps at regular places too. A scan's jump is larger than any within its rows. */
+function mayBeLatticeStep(grid: Grid, steps: Steps): boolean {
+  return steps.oddPlaces(grid.length).length === 0 && mayBeLattice(grid);
 }
 
 /** Half of a row lines up with the other half where the scan turns round, or the specimen has a mirror line. */
@@ -180,16 +184,14 @@ export function rowsShown(
   function isShown(grid: Grid): boolean {
     const rivals = tried.filter((other) => isRival(other, grid));
     const isMarked = grid.length === period;
+    const isSquare = frameCount === grid.length ** 2;
     // Without any rival that lines up, the jumps are enough.
     const needsSpacing = !isMarked || rivals.some((other) => likely.includes(other) && !other.serpentine);
     return (
       (!needsSpacing || isEvenlySpaced(grid)) &&
-      (isMarked ||
-        !(
-          isOneLine(grid) ||
-          mayBeWound(grid, steps, frameCount) ||
-          likely.some((other) => mayBeWholeRow(other, grid))
-        )) &&
+      !(isMarked
+        ? !isSquare && mayBeLatticeStep(grid, steps)
+        : isOneLine(grid) || mayBeWound(grid, steps, isSquare) || likely.some((other) => mayBeWholeRow(other, grid))) &&
       rivals.every((other) => explains(grid, other) || (isTighter(grid, other) && isOneLine(other))) &&
       !comesInGroups(grid, Math.round(frameCount / grid.length))
     );
