@@ -163,6 +163,14 @@ program
     if (!(await (await import("./strain.ts")).compareStrain(rounds))) process.exitCode = 1;
   });
 program
+  .command("drift")
+  .description("drift on two images of 256 × 256, beside another checkout's")
+  .argument("<CHECKOUT>")
+  .option("--rounds <N>", "how many times each runs", parse.number, 3)
+  .action(async (checkout: string, { rounds }: { rounds: number }) => {
+    if (!(await (await import("./drift.ts")).compareDrift(resolve(checkout), rounds))) process.exitCode = 1;
+  });
+program
   .command("libraries")
   .description("our FFT, Blosc and LZF beside pocketfft, c-blosc and liblzf")
   .option("--pocketfft <FOLDER>", "where pocketfft_hdronly.h is, if not with the system's headers")

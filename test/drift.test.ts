@@ -117,9 +117,27 @@ test.each([1, 2, 3])(
       worstErrorPx(arrays.drift_second, slower, origin),
     );
     expect(worstPx).toBeLessThan(2.5 * results.errorPx);
-    expect(results.confidence).toBe("high");
+    expect(results.confidence === "low" || worstPx < 0.25).toBe(true);
   },
 );
+
+test.each([1, 2, 3])("a stage that settles early is followed to its first row at 10%% noise (%i)", async (seed) => {
+  const first = { shape: [96, 104], driftAt: (time) => [3 * (1 - Math.exp(-6 * time)), 2 * time], noise: 0.1, seed };
+  const second = { shape: [102, 96], driftAt: steady([0, 2], [3, 2]), noise: 0.1, seed, turnDeg: 90 };
+  const specimen = glass(96, 1.6, seed);
+  const { arrays, results } = await drift(scanOf(specimen, first), scanOf(specimen, second));
+  expect(worstErrorPx(arrays.drift_first, first.driftAt, first.driftAt(0.5 / 96))).toBeLessThan(0.25);
+  expect(results.confidence).toBe("high");
+});
+
+test("a lattice that fits when it is turned the wrong way is also tried the right way", async () => {
+  const first = { shape: [64, 72], driftAt: settling, noise: 0.05, seed: 1 };
+  const second = { shape: [70, 64], driftAt: steady([-2, 3], [5, -4]), noise: 0.05, seed: 1, turnDeg: 90 };
+  const specimen = crystal(64, 7, 0.05);
+  const { arrays, results } = await drift(scanOf(specimen, first), scanOf(specimen, second));
+  expect(results.turnDeg).toBe(90);
+  expect(worstErrorPx(arrays.drift_second, second.driftAt, settling(0.5 / 64))).toBeLessThan(0.15);
+});
 
 test("a merged image is as doubtful as a result that it came from", async () => {
   const [first, second] = await Promise.all(

@@ -1,6 +1,5 @@
 // Small matrices and systems of equations, in float64. Screening needs them, and would pay for a library's loading.
 import type { Pair } from "./geometry.ts";
-import { dot } from "./maths.ts";
 
 /** 2 × 2, by rows. */
 export type Matrix = readonly [number, number, number, number];
@@ -34,14 +33,21 @@ export function eigenvalues([a, b, c, d]: Matrix): [least: number, most: number]
 /** From a symmetric matrix's lower half; undefined unless it is positive definite. */
 export function choleskyFactor(matrix: readonly ArrayLike<number>[]): Float64Array[] | undefined {
   const size = matrix.length;
-  const factor = matrix.map(() => new Float64Array(size));
+  const factor: Float64Array[] = [];
+  // The zeros with which a row begins stay zeros, and in a banded matrix they are most of it.
+  const starts = new Int32Array(size);
   for (let row = 0; row < size; row++) {
-    for (let col = 0; col <= row; col++) {
+    const given = matrix[row];
+    const own = new Float64Array(size);
+    factor.push(own);
+    while (starts[row] < row && given[starts[row]] === 0) starts[row]++;
+    for (let col = starts[row]; col <= row; col++) {
+      const other = factor[col];
       let known = 0;
-      for (let k = 0; k < col; k++) known += factor[row][k] * factor[col][k];
-      const rest = matrix[row][col] - known;
-      if (row === col && !(rest > LEAST_PIVOT * Math.abs(matrix[row][row]))) return undefined;
-      factor[row][col] = row === col ? Math.sqrt(rest) : rest / factor[col][col];
+      for (let k = Math.max(starts[row], starts[col]); k < col; k++) known += own[k] * other[k];
+      const rest = given[col] - known;
+      if (row === col && !(rest > LEAST_PIVOT * Math.abs(given[row]))) return undefined;
+      own[col] = row === col ? Math.sqrt(rest) : rest / other[col];
     }
   }
   return factor;
@@ -50,8 +56,12 @@ export function choleskyFactor(matrix: readonly ArrayLike<number>[]): Float64Arr
 export function solveFactored(factor: readonly Float64Array[], right: ArrayLike<number>): number[] {
   const size = right.length;
   const solution = Array.from(right);
-  for (let row = 0; row < size; row++)
-    solution[row] = (solution[row] - dot(factor[row].subarray(0, row), solution)) / factor[row][row];
+  for (let row = 0; row < size; row++) {
+    const own = factor[row];
+    let known = 0;
+    for (let k = 0; k < row; k++) known += own[k] * solution[k];
+    solution[row] = (solution[row] - known) / own[row];
+  }
   for (let row = size - 1; row >= 0; row--) {
     for (let later = row + 1; later < size; later++) solution[row] -= factor[later][row] * solution[later];
     solution[row] /= factor[row][row];

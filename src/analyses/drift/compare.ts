@@ -127,3 +127,19 @@ export function compare(
     overlap: (samples * spacingPx ** 2) / smallerArea,
   };
 }
+
+const BANDS = 16;
+
+/** The misfit of the band of rows, in either scan, that fits worst. A lattice that is out of step anywhere shows in it. */
+export function worstMisfit(scans: Scans, { samples, sides }: Comparison): number {
+  const sums = new Float64Array(4 * BANDS);
+  for (let which = 0; which < 2; which++) {
+    const { rows } = sides[which];
+    for (let i = 0; i < samples; i++) {
+      const band = 2 * (which * BANDS + (((rows[i] * BANDS) / scans[which].raster.shape[0]) | 0));
+      sums[band] += (sides[0].values[i] - sides[1].values[i]) ** 2 / 2;
+      sums[band + 1]++;
+    }
+  }
+  return Math.max(...Array.from({ length: 2 * BANDS }, (_, band) => sums[2 * band] / Math.max(1, sums[2 * band + 1])));
+}

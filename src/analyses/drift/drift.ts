@@ -21,9 +21,9 @@ import type { Raster, Scan } from "./scan.ts";
 import { bytesHeldFor, driftBytes, screened } from "./screened.ts";
 
 const SIDES_PX = { least: 24, most: 4096 };
-/** Past either, the confidence is low. */
+/** Past either, the confidence is low. The worst row is off by up to 2.5 times the error, and so by a quarter of a pixel. */
 const LEAST_CORRELATION = 0.5;
-const MOST_ERROR_PX = 0.25;
+const MOST_ERROR_PX = 0.1;
 
 /** One of the two, by the images that it offers. */
 interface Side {

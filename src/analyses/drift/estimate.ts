@@ -1,19 +1,27 @@
 // From two images to both of their drifts: a start at each blur, followed outward from the middle, and the best refined.
 import { type Control, pause } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { type Comparison, compare, type Extent } from "./compare.ts";
+import { type Comparison, compare, type Extent, worstMisfit } from "./compare.ts";
 import { type Image, type Level, levelsOf } from "./images.ts";
 import { FEW_PRIORS, PRIORS, priorsNear } from "./prior.ts";
 import { type Step, stepOf } from "./refine.ts";
 import { type Raster, Scan, type Scans } from "./scan.ts";
-import { type Band, otherShifts, PATCH_SIDE, steadyStart } from "./starts.ts";
+import { type Band, otherShifts, PATCH_SIDE, repeats, type Start, steadyStart } from "./starts.ts";
 
 const WHOLE = Number.POSITIVE_INFINITY;
 const ROUGH: Extent = { reachPx: WHOLE, mostSamples: 5000 };
 const FAIR: Extent = { reachPx: WHOLE, mostSamples: 20_000 };
 const FINE: Extent = { reachPx: WHOLE, mostSamples: 150_000 };
 const GROWTH = 1.4;
-const SETTLED_PX = 2e-3;
+/** A step this small ends a refinement, and one this small a rough one. */
+const SETTLED_PX = 0.01;
+const NEAR_PX = 0.1;
+/** Images that are this alike, and in no band of rows half as alike, need no other start. */
+const CONVINCING_MISFIT = 0.1;
+/** What a glance, with its few samples and unfinished steps, may add to a misfit. */
+const NEAR_MISFIT = { times: 1.3, plus: 0.005 };
+/** Beside a start that convinced, one whose patch correlates by less than this share as much has no chance. */
+const RIVAL_SHARE = 0.7;
 const LEAST_OVERLAP = 0.2;
 /** No level is so blurred that the image is fewer blurs across. */
 const LEAST_BLURS = 20;
@@ -24,6 +32,8 @@ interface Fit {
   /** From before the last step. */
   readonly comparison: Comparison;
 }
+
+type Begun = Omit<Fit, "comparison">;
 
 export interface Estimate {
   readonly scans: Scans;
@@ -36,31 +46,31 @@ export interface Estimate {
   readonly rivalShift: boolean;
 }
 
-async function refined(start: Scans, level: Level, extent: Extent, rounds: number, control: Control): Promise<Fit> {
-  let scans = start;
+async function refined(start: Begun, level: Level, extent: Extent, rounds: number, control: Control): Promise<Fit> {
+  let { scans } = start;
   const all = extent === FINE ? PRIORS : FEW_PRIORS;
-  let priors = all;
+  let priors = start.step && extent !== FINE ? priorsNear(start.step.prior, all) : all;
   for (let round = 1; ; round++) {
     await pause(control);
     const comparison = compare(scans, level, extent);
     const step = stepOf(scans, comparison, priors);
     scans = step?.scans ?? scans;
-    if (!step || round === rounds || step.movedPx < SETTLED_PX * level.blurPx) return { scans, step, comparison };
+    const settledPx = (extent.mostSamples > ROUGH.mostSamples ? SETTLED_PX : NEAR_PX) * level.blurPx;
+    if (!step || round === rounds || step.movedPx < settledPx) return { scans, step, comparison };
     priors = priorsNear(step.prior, all);
   }
 }
 
 /** A lattice stays in step only if each widening of the field moves it by a small part of its period. */
-async function followed(still: Scans, levels: readonly Level[], index: number, control: Control): Promise<Fit> {
+async function followed(start: Begun, levels: readonly Level[], index: number, control: Control): Promise<Fit> {
   const level = levels[index];
-  let scans = steadyStart(still, bandOf(levels, index));
-  const [longer, shorter] = [Math.max, Math.min].map((pick) => pick(...still[0].raster.shape));
+  let fit = start;
+  const [longer, shorter] = [Math.max, Math.min].map((pick) => pick(...start.scans[0].raster.shape));
   const firstReachPx = Math.min(PATCH_SIDE * level.blurPx, 0.7 * shorter) / 2;
   for (let reachPx = firstReachPx; reachPx < longer / 2; reachPx *= GROWTH)
-    ({ scans } = await refined(scans, level, { ...ROUGH, reachPx }, 3, control));
-  for (const finer of levels.slice(1, index + 1).reverse())
-    ({ scans } = await refined(scans, finer, ROUGH, 3, control));
-  return refined(scans, levels[0], ROUGH, 5, control);
+    fit = await refined(fit, level, { ...ROUGH, reachPx }, 3, control);
+  for (const finer of levels.slice(1, index + 1).reverse()) fit = await refined(fit, finer, ROUGH, 3, control);
+  return refined(fit, levels[0], ROUGH, 5, control);
 }
 
 function bandOf(levels: readonly Level[], index: number): Band {
@@ -82,14 +92,48 @@ function shiftBetween({ scans }: Fit): Pair {
   return [to[0] - from[0], to[1] - from[1]];
 }
 
+const isConvincing = (fit: Fit): boolean =>
+  misfitOf(fit) < CONVINCING_MISFIT && worstMisfit(fit.scans, fit.comparison) < 2 * CONVINCING_MISFIT;
+
+/**
+ * For each raster that has a chance, its best fit. Starts are tried at ever more blur, until one convinces. A lattice
+ * can convince when it is turned the wrong way, so there each raster is followed until it does.
+ */
+async function leadersOf(
+  stills: readonly Scans[],
+  levels: readonly Level[],
+  isLattice: boolean,
+  control: Control,
+): Promise<Fit[]> {
+  const leaders = new Map<Raster, Fit>();
+  const starts = levels.length - 2;
+  let open = stills;
+  for (let index = 0; index < starts; index++) {
+    const tries = open.map((still) => steadyStart(still, bandOf(levels, index))).sort((a, b) => b.score - a.score);
+    let leastScore = 0;
+    for (const start of tries) {
+      if (start.score < leastScore) continue;
+      const fit = await followed(start, levels, index, control);
+      const { raster } = start.scans[1];
+      leaders.set(raster, [fit, leaders.get(raster) ?? fit].sort(byMisfit)[0]);
+      if (!isConvincing(fit)) continue;
+      open = isLattice ? open.filter(([, second]) => second.raster !== raster) : [];
+      if (!isLattice) leastScore = RIVAL_SHARE * start.score;
+    }
+    control.advance?.((0.7 * (index + 1)) / starts);
+  }
+  return [...leaders.values()];
+}
+
 /** The fit at its own shift, and at others that come near it. */
-async function atEachShift({ scans }: Fit, levels: readonly Level[], control: Control): Promise<Fit[]> {
-  const own = await refined(scans, levels[0], FAIR, 4, control);
+async function atEachShift(fit: Fit, levels: readonly Level[], isLattice: boolean, control: Control): Promise<Fit[]> {
+  const own = await refined(fit, levels[0], FAIR, 4, control);
   const fits = [own];
-  for (const start of otherShifts(own.scans, bandOf(levels, 0), 3)) {
-    const glance = await refined(start, levels[0], ROUGH, 2, control);
-    const isNear = 1 - misfitOf(glance) > 0.8 * (1 - misfitOf(own));
-    if (isNear) fits.push(await refined(glance.scans, levels[0], FAIR, 2, control));
+  if (isConvincing(own) && !isLattice) return fits;
+  for (const scans of otherShifts(own.scans, bandOf(levels, 0), 3)) {
+    const glance = await refined({ ...own, scans }, levels[0], ROUGH, 2, control);
+    const isNear = misfitOf(glance) < NEAR_MISFIT.times * Math.min(...fits.map(misfitOf)) + NEAR_MISFIT.plus;
+    if (isNear) fits.push(await refined(glance, levels[0], FAIR, 2, control));
   }
   return fits;
 }
@@ -114,23 +158,17 @@ export async function estimateDrift(
   const shortest = Math.min(...images.flatMap(({ shape }) => shape));
   const starts = 1 + Math.max(0, Math.floor(Math.log2(shortest / LEAST_BLURS)));
   const levels = await levelsOf(images, starts + 2, control);
-  const leaders: Fit[] = [];
-  for (const raster of rasters) {
-    const fits: Fit[] = [];
-    for (let index = 0; index < starts; index++) {
-      fits.push(await followed([new Scan(firstRaster), new Scan(raster)], levels, index, control));
-      control.advance?.((0.7 * (leaders.length * starts + index + 1)) / (rasters.length * starts));
-    }
-    leaders.push(fits.sort(byMisfit)[0]);
-  }
+  const stills = rasters.map((raster): Scans => [new Scan(firstRaster), new Scan(raster)]);
+  const isLattice = levels.slice(2).some((_, index) => repeats(stills[0][0], bandOf(levels, index)));
+  const leaders = await leadersOf(stills, levels, isLattice, control);
   const leastMisfit = Math.min(...leaders.map(misfitOf));
   const finalists: Fit[] = [];
   for (const leader of leaders.filter(
     (fit) => misfitOf(fit) === leastMisfit || 1 - misfitOf(fit) > (1 - leastMisfit) / 2,
   ))
-    finalists.push(...(await atEachShift(leader, levels, control)));
+    finalists.push(...(await atEachShift(leader, levels, isLattice, control)));
   const { chosen, rivals } = choose(finalists);
-  const { scans, step, comparison } = await refined(chosen.scans, levels[0], FINE, 12, control);
+  const { scans, step, comparison } = await refined(chosen, levels[0], FINE, 12, control);
   if (!step || comparison.overlap < LEAST_OVERLAP) return undefined;
   const [down, across] = shiftBetween(chosen);
   const liesAlike = (fit: Fit): boolean => fit.scans[1].raster === scans[1].raster;

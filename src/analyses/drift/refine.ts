@@ -18,10 +18,15 @@ const OUTLIER = 4;
 /** Fitting the noise alone can make the slopes along some direction share this much. */
 const LEAST_SHARE = 0.15;
 
+/** A prior that costs this much more than the best is a thousand times less likely. */
+const HOPELESS_COST = 14;
+
 /** In units of the noise, for a step of all control points: the first scan's, then the second's. */
 interface Equations {
-  /** Row by row. Only its lower half is filled. */
-  readonly normal: Float64Array;
+  /** Its lower half. */
+  readonly normal: Float64Array[];
+  /** Room for the same with a prior. */
+  readonly spare: Float64Array[];
   readonly right: Float64Array;
 }
 
@@ -53,25 +58,47 @@ function sharedShares({ samples, sides: [own, other] }: Comparison): { most: num
   return { most: clamp(most || 1, 0.1, 1), least: least || 0 };
 }
 
-function equationsOf(scans: Scans, comparison: Comparison): Equations {
-  const { samples, sides, misfit, spacingPx } = comparison;
+/** Adds a sample whose control points, with their weights, are those of `unknowns`. */
+function addSample(
+  { normal, right }: Equations,
+  unknowns: Int32Array,
+  weights: Float64Array,
+  down: number,
+  across: number,
+  difference: number,
+): void {
+  for (let i = 0; i < 2 * SPAN; i++) {
+    const upper = normal[unknowns[i]];
+    const lower = normal[unknowns[i] + 1];
+    const weight = weights[i];
+    right[unknowns[i]] += weight * down * difference;
+    right[unknowns[i] + 1] += weight * across * difference;
+    for (let j = 0; j <= i; j++) {
+      const col = unknowns[j];
+      const product = weight * weights[j];
+      upper[col] += product * (down * down);
+      upper[col + 1] += product * (down * across);
+      lower[col] += product * (down * across);
+      lower[col + 1] += product * (across * across);
+    }
+  }
+}
+
+/** Adds them all, and returns the noise. Neighbours' is not independent, so it is measured from the pulls of whole blocks. */
+function addSamples(equations: Equations, scans: Scans, { samples, sides, misfit, spacingPx }: Comparison): number {
   const [own, other] = sides;
-  const size = scans[0].controls.length + scans[1].controls.length;
-  const normal = new Float64Array(size * size);
-  const right = new Float64Array(size);
   const basis = new Float64Array(SPAN);
   const unknowns = new Int32Array(2 * SPAN);
   const weights = new Float64Array(2 * SPAN);
-  // Neighbours' noise is not independent, so it is measured from the pulls of whole blocks.
   const blockPx = Math.max(8, 3 * spacingPx);
-  const [blockRows, blockCols] = scans[0].raster.shape.map((side) => Math.ceil(side / blockPx));
-  const pulls = new Float64Array(2 * blockRows * blockCols);
+  const blockCols = Math.ceil(scans[0].raster.shape[1] / blockPx);
+  const pulls = new Float64Array(2 * Math.ceil(scans[0].raster.shape[0] / blockPx) * blockCols);
   let power = 0;
   for (let at = 0; at < samples; at++) {
-    const down = (own.down[at] + other.down[at]) / 2;
-    const across = (own.across[at] + other.across[at]) / 2;
     const difference = own.values[at] - other.values[at];
-    const trust = 1 / (1 + (difference * difference) / (2 * misfit * OUTLIER ** 2 + 1e-12));
+    const root = 1 / Math.sqrt(1 + (difference * difference) / (2 * misfit * OUTLIER ** 2 + 1e-12));
+    const down = (root * (own.down[at] + other.down[at])) / 2;
+    const across = (root * (own.across[at] + other.across[at])) / 2;
     for (let which = 0; which < 2; which++) {
       const scan = scans[which];
       const first = scan.basisAt(scan.timeOf(sides[which].rows[at], sides[which].cols[at]), basis);
@@ -80,28 +107,28 @@ function equationsOf(scans: Scans, comparison: Comparison): Equations {
         weights[which * SPAN + i] = (1 - 2 * which) * basis[i];
       }
     }
-    for (let i = 0; i < 2 * SPAN; i++) {
-      const weight = trust * weights[i];
-      right[unknowns[i]] += weight * down * difference;
-      right[unknowns[i] + 1] += weight * across * difference;
-      for (let j = 0; j <= i; j++) {
-        const entry = unknowns[i] * size + unknowns[j];
-        const product = weight * weights[j];
-        normal[entry] += product * (down * down);
-        normal[entry + 1] += product * (down * across);
-        normal[entry + size] += product * (down * across);
-        normal[entry + size + 1] += product * (across * across);
-      }
-    }
+    addSample(equations, unknowns, weights, down, across, root * difference);
     const block = 2 * (((own.rows[at] / blockPx) | 0) * blockCols + ((own.cols[at] / blockPx) | 0));
-    pulls[block] += trust * difference * down;
-    pulls[block + 1] += trust * difference * across;
-    power += trust * (down * down + across * across);
+    pulls[block] += root * difference * down;
+    pulls[block + 1] += root * difference * across;
+    power += down * down + across * across;
   }
-  const noise = Math.max(1e-6, dot(pulls, pulls) / power);
+  return Math.max(1e-6, dot(pulls, pulls) / power);
+}
+
+function scale(values: Float64Array, factor: number): void {
+  for (let at = 0; at < values.length; at++) values[at] *= factor;
+}
+
+function equationsOf(scans: Scans, comparison: Comparison): Equations {
+  const length = scans[0].controls.length + scans[1].controls.length;
+  const rows = (): Float64Array[] => Array.from({ length }, (_, row) => new Float64Array(row + 2));
+  const equations = { normal: rows(), right: new Float64Array(length), spare: rows() };
+  const noise = addSamples(equations, scans, comparison);
   const { most } = sharedShares(comparison);
-  for (let at = 0; at < normal.length; at++) normal[at] *= (most * most) / noise;
-  return { normal, right: right.map((value) => (value * most) / noise) };
+  for (const row of equations.normal) scale(row, (most * most) / noise);
+  scale(equations.right, most / noise);
+  return equations;
 }
 
 interface Solution {
@@ -114,13 +141,13 @@ interface Solution {
 
 function solve(scans: Scans, equations: Equations, prior: Prior): Solution | undefined {
   const right = equations.right.slice();
-  const entries = equations.normal.slice();
-  const normal = Array.from(right, (_, row) => entries.subarray(row * right.length, (row + 1) * right.length));
+  const normal = equations.spare;
+  for (let row = 0; row < normal.length; row++) normal[row].set(equations.normal[row]);
   const cost = sum(
     scans.map(({ controls }, which) => addPrior(prior, controls, which * scans[0].controls.length, normal, right)),
   );
   // Moving both scans alike changes nothing, so a slight cost on each step settles it.
-  for (const [i, row] of normal.entries()) row[i] += 0.01;
+  for (let row = 0; row < normal.length; row++) normal[row][row] += 0.01;
   const factor = choleskyFactor(normal);
   if (!factor) return undefined;
   const change = solveFactored(factor, right);
@@ -151,7 +178,9 @@ function offsetWeights(scans: Scans, which: number, share: number): Float64Array
  */
 function greatestError(scans: Scans, equations: Equations, chosen: Solution): number {
   const offsets = [0, 1].flatMap((which) => [0.25, 0.5, 0.75, 1].map((share) => offsetWeights(scans, which, share)));
-  const solutions = PRIORS.flatMap((prior) => solve(scans, equations, prior) ?? []);
+  const solutions = PRIORS.flatMap((prior) => solve(scans, equations, prior) ?? []).filter(
+    ({ cost }) => cost < chosen.cost + HOPELESS_COST,
+  );
   const evidence = solutions.map(({ cost }) => Math.exp((chosen.cost - cost) / 2));
   const varianceOf = (weights: Float64Array, { factor, change }: Solution): number =>
     dot(weights, solveFactored(factor, weights)) + (dot(weights, change) - dot(weights, chosen.change)) ** 2;
