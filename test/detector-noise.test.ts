@@ -43,6 +43,12 @@ describe("an afterglow", () => {
     expect(await scaleOf(result)).toBeWithin(0.95, 1.05);
   });
 
+  test("of a half, as from a running mean, is doubted", async () => {
+    const averaged = Float64Array.from(electrons(), (count, at) => (count + (electrons()[at - PIXELS] ?? count)) / 2);
+    const { results, warnings } = await screened(recorded(averaged, { ...camera, spread: 0 }));
+    expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("too much to undo")]);
+  });
+
   test("is not made of a specimen that changes only from row to row", async () => {
     const random = new Random(4);
     const layers = Float64Array.from({ length: 16 * PIXELS }, () => Math.exp(0.3 * random.normal()));

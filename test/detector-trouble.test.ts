@@ -93,6 +93,24 @@ describe("the phase of a sheet of MoS2", () => {
     expect(scorePhase(await phaseWith(3), await phaseWith(0)).correlation).toBeGreaterThan(0.99);
   });
 
+  test.each([
+    ["ssb", ssb],
+    ["ptycho", ptycho],
+  ])("keeps its size through an afterglow: %s", async (_, method) => {
+    const phaseOf = async (share) => {
+      const { data, shape } = await sheet();
+      const pixels = shape[2] * shape[3];
+      const random = new Random(6);
+      const lagged = Float32Array.from(data, (count, at) => (1 - share) * count + share * (data[at - pixels] ?? count));
+      const values = lagged.map((count) => 20 * count + 100 + 2 * random.normal());
+      const result = await method(wrap({ data: values, shape }, calibration), probe);
+      return method === ssb ? result.arrays.phase.data : phaseAtPositions(result);
+    };
+    const { correlation, scale } = scorePhase(await phaseOf(0.3), await phaseOf(0));
+    expect(correlation).toBeGreaterThan(0.99);
+    expect(scale).toBeWithin(0.95, 1.05);
+  });
+
   test("is doubted for a counter's dead time, but not for its counting twice", async () => {
     const busy = await scanBy((count) => Math.round(count / (1 + count / 250)));
     const { results, warnings } = await ssb(busy, probe);

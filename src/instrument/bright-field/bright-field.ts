@@ -166,7 +166,14 @@ export async function findBrightField(
   // Screening's own warnings of the detector speak of sums, and the harm's take their place.
   const unclipped = {
     ...found,
-    detector: { ...detector, ...UNCLIPPED, clipped: undefined, wrapsAfter: undefined, missedShare: undefined },
+    detector: {
+      ...detector,
+      ...UNCLIPPED,
+      clipped: undefined,
+      wrapsAfter: undefined,
+      missedShare: undefined,
+      afterglow: undefined,
+    },
   };
   const warnings = [
     ...surveyWarnings(view, unclipped, options.disk !== undefined),

@@ -3,7 +3,7 @@ import { mean } from "../../core/maths.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { DetectorModel } from "../detector/model.ts";
 import type { DetectorFindings } from "../detector/record.ts";
-import { deadTimeWarnings, MOST_MISSED, percent, thresholdWarnings, wrappingWarning } from "../detector/warnings.ts";
+import { deadTimeWarnings, lossWarnings, MOST_MISSED, percent, wrappingWarning } from "../detector/warnings.ts";
 import type { BrightField } from "./field.ts";
 import { clippedShare } from "./restoration.ts";
 
@@ -40,8 +40,8 @@ export function harmOf(
       ],
     };
   if (missedShare > MOST_MISSED) return { spoils: true, warnings: deadTimeWarnings(missedShare) };
-  const ofThreshold = thresholdWarnings(recorded);
-  if (ofThreshold.length > 0) return { spoils: true, warnings: ofThreshold };
+  const losses = lossWarnings(recorded);
+  if (losses.length > 0) return { spoils: true, warnings: losses };
   if (readNoise.value ** 2 > MOST_READ_NOISE * noiseUnits * mean(means))
     return {
       spoils: true,

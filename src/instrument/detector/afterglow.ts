@@ -16,7 +16,8 @@ const MOST_SIDE = 24;
 const LEAST_SIDE = 12;
 const MOST_PIXELS = 256;
 const LEAST_PIXELS = 16;
-const MOST_CLIPPED = 0.03;
+/** Of a pixel's values. Clipping so many lowers the correlation of its noise by about a tenth. */
+const MOST_CLIPPED = 0.35;
 /** In standard deviations. A spike or a bad frame counts for no more. */
 const OUTLYING = 4;
 const SHARES = Array.from({ length: 61 }, (_, at) => at / 100);
@@ -24,11 +25,22 @@ const DECAYS = [0, 0.15, 0.3, 0.45, 0.6];
 /** A smaller share weakens no phase by over 3%. */
 const LEAST_SHARE = 0.04;
 /** In standard errors. */
-const SIGNIFICANT = 5;
+const SIGNIFICANT = 7;
+const MOST_GROWTH = 1.2;
 /** Of the shot noise that the model expects. More is the specimen, which may well be smoother one way than the other. */
 const MOST_EXCESS = 2.5;
 /** Of the units. The noise that they were fitted to was not white. */
 const UNITS_ERROR = 0.2;
+
+interface Scene {
+  readonly view: View;
+  readonly backend: Backend;
+  readonly detector: DetectorModel;
+  /** The mean pattern less the dark level, and its level in the disk. */
+  readonly signal: Float64Array;
+  readonly level: number;
+  readonly control: Control;
+}
 
 /** What an afterglow leaves of the power at each frequency from 0 to a half, for a row of `side` frames. */
 function transferOf({ share, decay }: Afterglow, side: number): number[] {
@@ -39,22 +51,19 @@ function transferOf({ share, decay }: Afterglow, side: number): number[] {
   });
 }
 
-/** Where the disk is flat, and the finest curvature at which its shot noise outweighs the read noise. */
-function placesIn(
-  signal: Float64Array,
-  cols: number,
-  { clipped, blurPx, glow, noiseUnits, readNoise }: DetectorModel,
-): { pixels: number[]; reachPx: number; shotVariance: number } {
-  const top = percentile(signal, 0.995);
-  const shotAt = (reachPx: number): number =>
-    noiseUnits * top * (1 - (glow?.share ?? 0)) ** 2 * curvatureResponse(blurPx.value, { sidePx: 1, reachPx });
-  const reachPx = [1, 2].find((reach) => shotAt(reach) > 2 * readNoise.value ** 2) ?? 3;
-  const unfit = signal.map((own, pixel) => Number(!(own > top / 2) || (clipped?.[pixel] ?? 0) > MOST_CLIPPED));
+/** The shot noise's variance that the curvature over `reachPx` passes, where the signal has this level. */
+function shotVarianceOf({ blurPx, glow, noiseUnits }: DetectorModel, level: number, reachPx: number): number {
+  return noiseUnits * level * (1 - (glow?.share ?? 0)) ** 2 * curvatureResponse(blurPx.value, { sidePx: 1, reachPx });
+}
+
+/** Some pixels whose curvature over `reachPx` lies wholly in the disk. */
+function flatPixels({ view, detector: { clipped }, signal, level }: Scene, reachPx: number): number[] {
+  const [, cols] = view.detectorShape;
+  const unfit = signal.map((own, pixel) => Number(!(own > level / 2) || (clipped?.[pixel] ?? 0) > MOST_CLIPPED));
   const flat = [...signal.keys()].filter(
     (pixel) => (pixel + reachPx) % cols >= 2 * reachPx && stencil(unfit, pixel, reachPx * cols, reachPx, 1) === 0,
   );
-  const pixels = flat.filter((_, at) => at % Math.ceil(flat.length / MOST_PIXELS) === 0);
-  return { pixels, reachPx, shotVariance: shotAt(reachPx) };
+  return flat.filter((_, at) => at % Math.ceil(flat.length / MOST_PIXELS) === 0);
 }
 
 /** The mean power spectrum of some square images, in which white noise has its variance. */
@@ -106,19 +115,14 @@ function fitFloor(
   return { share: best.share, decay, errors: Math.sqrt((fits[0].misfit - best.misfit) / chance) };
 }
 
-async function findAfterglow(
-  view: View,
-  backend: Backend,
-  detector: DetectorModel,
-  meanPattern: Float64Array,
-  control: Control,
-): Promise<Afterglow | undefined> {
+/** What the curvature over `reachPx` shows. Undefined if the disk is too small, or if that is no noise. */
+async function smoothingAt(scene: Scene, reachPx: number): Promise<(Afterglow & { errors: number }) | undefined> {
+  const { view, backend, detector, level, control } = scene;
   const [rows, cols] = view.scanShape;
   const side = Math.min(MOST_SIDE, rows, cols);
-  if (side < LEAST_SIDE || view.framesPerPosition > 1) return undefined;
   const [, stride] = view.detectorShape;
-  const { pixels, reachPx, shotVariance } = placesIn(lessDark(meanPattern, detector), stride, detector);
-  if (pixels.length < LEAST_PIXELS) return undefined;
+  const pixels = flatPixels(scene, reachPx);
+  if (side < LEAST_SIDE || pixels.length < LEAST_PIXELS) return undefined;
 
   const corner = ((rows - side) >> 1) * cols + ((cols - side) >> 1);
   const positions = Int32Array.from(
@@ -139,10 +143,22 @@ async function findAfterglow(
   const alongRows = floorAlong(power, side, 1, side);
   const { share, decay, errors } = fitFloor(alongRows, side, readVariance, DECAYS);
   const ofSpecimen = fitFloor(floorAlong(power, side, side, 1), side, readVariance, [decay]).share;
-  const isNoise = mean(alongRows) - readVariance < MOST_EXCESS * shotVariance;
-  return isNoise && errors > SIGNIFICANT && share - ofSpecimen >= Math.max(LEAST_SHARE, ofSpecimen)
-    ? { share: Number((share - ofSpecimen).toFixed(2)), decay }
-    : undefined;
+  const isNoise = Math.min(...alongRows) - readVariance < MOST_EXCESS * shotVarianceOf(detector, level, reachPx);
+  return isNoise && share >= 2 * ofSpecimen ? { share: share - ofSpecimen, decay, errors } : undefined;
+}
+
+async function findAfterglow(scene: Scene): Promise<Afterglow | undefined> {
+  const { view, detector, level } = scene;
+  if (view.framesPerPosition > 1) return undefined;
+  // The finest curvature holds least of the specimen, but a blur may leave it little besides read noise.
+  const reachPx =
+    [1, 2].find((reach) => shotVarianceOf(detector, level, reach) > 2 * detector.readNoise.value ** 2) ?? 3;
+  const fine = await smoothingAt(scene, reachPx);
+  if (!fine || !(fine.errors > SIGNIFICANT) || fine.share < LEAST_SHARE) return undefined;
+  // An afterglow is the same at every scale. A specimen that is smoother along the rows shows more at a coarser one.
+  const coarse = await smoothingAt(scene, reachPx + 1);
+  if (coarse && coarse.share > MOST_GROWTH * fine.share + LEAST_SHARE / 2) return undefined;
+  return { share: Number(fine.share.toFixed(2)), decay: fine.decay };
 }
 
 /** The model with any afterglow, and with the shot noise that the afterglow hid. `meanPattern` is NaN at bad pixels. */
@@ -153,17 +169,17 @@ export async function withAfterglow(
   meanPattern: Float64Array,
   control: Control,
 ): Promise<DetectorModel> {
-  const afterglow = await findAfterglow(view, backend, detector, meanPattern, control);
+  const signal = lessDark(meanPattern, detector);
+  const afterglow = await findAfterglow({ view, backend, detector, signal, level: percentile(signal, 0.995), control });
   if (!afterglow) return detector;
   const { share, decay } = afterglow;
   const keptVariance = (1 - share) ** 2 + (share ** 2 * (1 - decay)) / (1 + decay);
   const { value, uncertainty } = detector.unitsPerElectron;
-  const units = unknown(value / keptVariance);
   return {
     ...detector,
     afterglow,
     unitsPerElectron: {
-      ...units,
+      ...unknown(value / keptVariance),
       uncertainty: uncertainty && Math.hypot(uncertainty, UNITS_ERROR * value) / keptVariance,
     },
   };

@@ -20,6 +20,9 @@ export interface Afterglow {
   readonly decay: number;
 }
 
+/** Past this share, undoing an afterglow would raise the noise without bound. */
+export const MOST_AFTERGLOW = 0.4;
+
 export interface DetectorModel {
   /** `counting` gives whole counts, and `integrating` a signal with a pedestal and read noise. */
   readonly kind: "counting" | "integrating" | "noiseless" | "unknown";

@@ -7,13 +7,14 @@ import { View } from "../../dataset/view.ts";
 import type { FrameRequest } from "../../io/source.ts";
 import { framesPerBlock, inPieces } from "../../io/stores.ts";
 import { readFrames } from "./frame-sample.ts";
-import type { Afterglow, Faults } from "./model.ts";
+import { type Afterglow, type Faults, MOST_AFTERGLOW } from "./model.ts";
 
 const FAINTEST_WEIGHT = 0.005;
 const MOST_FRAMES_BACK = 12;
 
 /** What to add to a frame of its difference from the one before, from the one before that, and so on. */
 function weightsOf({ share, decay }: Afterglow): number[] {
+  if (share > MOST_AFTERGLOW) return [];
   const ratio = (decay - share) / (1 - share);
   const first = (share * (1 - decay)) / (1 - share) ** 2;
   return Array.from({ length: MOST_FRAMES_BACK }, (_, back) => first * ratio ** back).filter(

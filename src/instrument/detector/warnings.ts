@@ -1,6 +1,7 @@
 // What a microscopist should be told of the detector.
 import type { Pair } from "../../core/geometry.ts";
 import { formatNumber, plural } from "../../core/text.ts";
+import { MOST_AFTERGLOW } from "./model.ts";
 import type { DetectorFindings } from "./record.ts";
 
 const LISTED = 12;
@@ -35,7 +36,7 @@ export function spoilsBrightField(detector: DetectorFindings, frames: number): b
   return (
     detector.wrapsAfter !== undefined ||
     isBrightFieldClipped(detector) ||
-    thresholdWarnings(detector).length > 0 ||
+    lossWarnings(detector).length > 0 ||
     (detector.missedShare ?? 0) > MOST_MISSED ||
     (detector.faults?.badFrameCount ?? 0) > MOST_FILLED * frames
   );
@@ -63,11 +64,15 @@ export function wrappingWarning(wrapsAfter: number): string {
   return `The counter overflows: after ${wrapsAfter} it starts again from 0, so the brightest values read as dark ones, and the bright field, DPC and any phase are wrong. Record with less current, a shorter exposure or a deeper counter.`;
 }
 
-export function thresholdWarnings({ threshold, thresholdShare = 0 }: DetectorFindings): string[] {
-  if (thresholdShare <= MOST_THRESHOLD_SHARE) return [];
+/** Of what weakens every phase and cannot be undone. */
+export function lossWarnings({ threshold, thresholdShare = 0, afterglow }: DetectorFindings): string[] {
   return [
-    `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${percent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,
-  ];
+    thresholdShare > MOST_THRESHOLD_SHARE &&
+      `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${percent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,
+    afterglow !== undefined &&
+      afterglow.share > MOST_AFTERGLOW &&
+      `About ${percent(afterglow.share)} of each frame's signal lies in the frames after it. That is too much to undo, so DPC and any phase are smeared along the rows. Record with a longer exposure, and check that the camera does not average or repeat frames.`,
+  ].filter((warning) => warning !== false);
 }
 
 export function deadTimeWarnings(missedShare: number | undefined): string[] {
@@ -103,7 +108,7 @@ export function detectorWarnings(detector: DetectorFindings): string[] {
     ...wrapping,
     ...clippingWarning(detector),
     ...deadTimeWarnings(detector.missedShare),
-    ...thresholdWarnings(detector),
+    ...lossWarnings(detector),
     ...frameWarnings(detector),
   ];
 }
