@@ -137,6 +137,14 @@ program
     if (!(await (await import("./drag.ts")).measureDragging(fixture, seconds))) process.exitCode = 1;
   });
 program
+  .command("python")
+  .description("a frame, an SSB step and a whole scan in Python, beside TypeScript and h5py")
+  .option("--fixture <NAME>", "whose frames are read; two copies of them must fit in memory", "bench")
+  .option("--rounds <N>", "of reading the whole scan, after the first", parse.number, 5)
+  .action(async ({ fixture, rounds }: { fixture: string; rounds: number }) => {
+    if (!(await (await import("./python-scans.ts")).comparePython(fixture, rounds))) process.exitCode = 1;
+  });
+program
   .command("formats")
   .description("screening DM4, MRC and bare frames beside .npy, and Zarr beside zarr with NumPy")
   .option("--formats <LIST>", "default: all", listOf(String))

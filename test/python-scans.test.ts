@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { STUBS, stubs } from "../scripts/python-stubs.ts";
-import { fixture, python, root, run, scratch, withPython } from "./support/tools.ts";
+import { fixture, python, root, run, scratch, succeed, withPython } from "./support/tools.ts";
 
 const env = {
   PYTHONPATH: join(root, "python"),
@@ -19,6 +19,13 @@ function passes(script: string): void {
 withPython("Python's scans index as NumPy does, and go into every kind of work", () => passes("use_scans.py"));
 
 withPython("Python's process serves threads, forks and a cluster, and ends with it", () => passes("use_process.py"));
+
+withPython("the notebook's cells run, and find the defocus", () => {
+  const { cells } = JSON.parse(readFileSync(join(root, "docs/tour.ipynb"), "utf8"));
+  const code = cells.flatMap((cell) => (cell.cell_type === "code" ? cell.source.join("") : [])).join("\n");
+  const printed = succeed([python, "-c", code], { cwd: join(root, "docs"), env: { ...env, MPLBACKEND: "agg" } });
+  expect(printed).toMatch(/^C10: 7\.\d nm, high confidence$/m);
+});
 
 test("the type stubs are current: run bun scripts/python-stubs.ts", async () => {
   expect(readFileSync(STUBS, "utf8")).toBe(await stubs());

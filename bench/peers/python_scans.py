@@ -1,4 +1,4 @@
-"""Times the Python package, and h5py beside it.  python_scans.py frames|steps|whole MASTER.h5 ROUNDS [OPTIONS]"""
+"""Times the Python package, and h5py beside it.  python_scans.py frames|steps|whole MASTER.h5 ROUNDS|OPTIONS"""
 
 import json
 import statistics
@@ -6,6 +6,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import h5py
@@ -35,14 +36,15 @@ def with_h5py(path: str, scan: stemkit.Scan) -> np.ndarray:
 def frames(path: str, rounds: int) -> dict[str, float]:
     scan = stemkit.open(path)
     places = np.random.default_rng(0).integers(scan.shape[:2], size=(rounds, 2)).tolist()
-    return {"ours": statistics.median(milliseconds(lambda at=at: scan[at[0], at[1]]) for at in places)}
+    return {"ours": statistics.median(milliseconds(partial(scan.__getitem__, tuple(at))) for at in places)}
 
 
-def steps(path: str, rounds: int) -> dict[str, float]:
-    options = json.loads(sys.argv[4])
+def steps(path: str, options: dict[str, Any]) -> dict[str, float]:
     with stemkit.prepare_ssb(path, **options["calibration"]) as session:
-        sweep = [options["probe"] | {"aberrations": {"C10": defocus}} for defocus in options["defoci"]]
-        return {"ours": statistics.median(milliseconds(lambda each=each: session.reconstruct(**each)) for each in sweep)}
+        sweep = [{"rotation": options["rotation"], "aberrations": {"C10": defocus}} for defocus in options["defoci"]]
+        return {
+            "ours": statistics.median(milliseconds(partial(session.reconstruct, **each)) for each in sweep)
+        }
 
 
 def whole(path: str, rounds: int) -> dict[str, float]:
@@ -56,4 +58,5 @@ def whole(path: str, rounds: int) -> dict[str, float]:
 
 
 warnings.simplefilter("ignore", stemkit.StemkitWarning)
-print(json.dumps({"frames": frames, "steps": steps, "whole": whole}[sys.argv[1]](sys.argv[2], int(sys.argv[3]))))
+measures: dict[str, Callable[..., Any]] = {"frames": frames, "steps": steps, "whole": whole}
+print(json.dumps(measures[sys.argv[1]](sys.argv[2], json.loads(sys.argv[3]))))

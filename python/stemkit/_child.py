@@ -13,23 +13,40 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from ._command import find_command
 from ._errors import StemkitError, warn
 from ._progress import ProgressBar
-from ._scratch import scratch_root
+from ._scratch import CAN_SHARE, SharedMemory, scratch_root
 
 MARK = b"\x1e"
 PIPE_BYTES = 2**20
+# Below this, setting up shared memory costs more than it saves.
+LEAST_SHARED_BYTES = 64 * 2**20
 # How long cancelled work may take to clear away what it began.
 CLEARING_SECONDS = 5
 # Windows hears Ctrl-C only between waits.
 WAIT_SECONDS = 0.2
 
-# Gives the place for so many bytes of an answer.
-Sink = Callable[[int], memoryview]
+
+class Sink:
+    """Takes the bytes of an answer: into `array`, or else as a list of `parts`."""
+
+    def __init__(self, array: np.ndarray | None = None) -> None:
+        self._rest = None if array is None else array.reshape(-1).view(np.uint8)
+        self.parts: list[np.ndarray] = []
+        is_large = array is not None and array.nbytes >= LEAST_SHARED_BYTES
+        self.slots = [SharedMemory(), SharedMemory()] if CAN_SHARE and is_large else []
+
+    def place_for(self, length: int) -> np.ndarray:
+        if self._rest is None:
+            self.parts.append(np.empty(length, np.uint8))
+            return self.parts[-1]
+        place, self._rest = self._rest[:length], self._rest[length:]
+        return place
 
 
 class Child:
@@ -59,7 +76,7 @@ class Child:
                 fcntl.fcntl(self._pipes[1], fcntl.F_SETPIPE_SZ, PIPE_BYTES)
         self.ended = False
         self._numbers = itertools.count(1)
-        self._waiting: dict[int, tuple[queue.SimpleQueue[dict[str, Any]], Sink | None]] = {}
+        self._waiting: dict[int, tuple[queue.SimpleQueue[dict[str, Any]], Sink]] = {}
         self._outbox: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         _children.add(self)
         for work in (self._write, self._read):
@@ -90,17 +107,21 @@ class Child:
 
     def _receive(self, message: dict[str, Any], pipe: io.BufferedReader) -> None:
         inbox, sink = self._waiting[message["id"]]
-        if sink and "bytes" in message:
-            pipe.readinto(sink(message["bytes"]))
-            return
-        if "progress" not in message:
-            del self._waiting[message["id"]]
-        inbox.put(message)
+        if "slot" in message:
+            sink.place_for(message["bytes"])[:] = sink.slots[message["slot"]].contents[: message["bytes"]]
+            self._outbox.put('{"taken": true}')
+        elif "bytes" in message:
+            pipe.readinto(sink.place_for(message["bytes"]).data)
+        else:
+            if "progress" not in message:
+                del self._waiting[message["id"]]
+            inbox.put(message)
 
     def ask(self, request: dict[str, Any], sink: Sink | None = None) -> tuple[int, Any]:
         """The answer, after the number under which the child holds whatever it made."""
         number = next(self._numbers)
-        line = json.dumps({**request, "id": number})
+        sink = sink or Sink()
+        line = json.dumps({**request, "id": number, "slots": [slot.path for slot in sink.slots] or None})
         inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._waiting[number] = inbox, sink
         if self.ended:

@@ -101,7 +101,10 @@ def read(file: Any, /, **options: Any) -> np.ndarray:
     """The frames of any format, as [scan row, scan column, detector row, detector column]. It takes convert's options."""
     opening = _commands()["open"]
     if options.keys() <= {each["name"] for each in opening["keywords"]}:
-        return np.asarray(_open(opening, [file], options))
+        with _open(opening, [file], options) as scan:
+            # Converting refuses to leave out scans that nobody chose to.
+            if not scan._is_first_of_several:
+                return np.asarray(scan)
     folder = new_folder()
     try:
         _run(_commands()["convert"], [file, folder / "frames.npy"], options)

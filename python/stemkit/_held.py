@@ -37,14 +37,10 @@ class Held:
 
     def ticket_in(self, child: Child) -> Ticket:
         ticket = self.ticket
-        return ticket if ticket and ticket.child is child else self.make(child, unwanted)
+        return ticket if ticket and ticket.child is child else self.make(child)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "ticket": None}
-
-
-def unwanted(length: int) -> memoryview:
-    return memoryview(bytearray(length))
 
 
 def _plain(value: Any, child: Child, used: list[Ticket]) -> Any:

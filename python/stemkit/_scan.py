@@ -34,17 +34,6 @@ def _check_same(before: dict[str, Any], now: dict[str, Any]) -> None:
         raise StemkitError("incomplete", f"{path}: it has changed since the scan was opened. Open it again.", path)
 
 
-def _filling(array: np.ndarray) -> Sink:
-    rest = array.reshape(-1).view(np.uint8).data
-
-    def sink(length: int) -> memoryview:
-        nonlocal rest
-        part, rest = rest[:length], rest[length:]
-        return part
-
-    return sink
-
-
 def _span(places: np.ndarray, length: int) -> tuple[int, int]:
     """Two pixels at least, since a window on the detector must be as wide as a bin, and the last bin may be partial."""
     start = max(0, min(int(places.min()), length - 2))
@@ -67,6 +56,7 @@ class Scan:
         self._open: Held | None = held
         self._running = running
         self._path: str = about["files"][0][0]
+        self._is_first_of_several: bool = about["isFirstOfSeveral"]
         self._token = uuid.uuid4().hex
         self.name: str = about["name"]
         self.shape: tuple[int, int, int, int] = tuple(about["shape"])
@@ -97,7 +87,7 @@ class Scan:
         return self._held.ticket_in(shared_child()).answer.get("heldBytes", 0)
 
     def _read_into(self, frames: np.ndarray, positions: np.ndarray, box: dict[str, Any] | None) -> None:
-        ask({"ask": "read", "scan": self._held, "positions": tuple(positions.tolist()), "box": box}, _filling(frames))
+        ask({"ask": "read", "scan": self._held, "positions": tuple(positions.tolist()), "box": box}, Sink(frames))
 
     def _read(self, positions: np.ndarray, pixels: Grid) -> np.ndarray:
         needed = np.empty((positions.size, math.prod(pixels.shape)), self.dtype)

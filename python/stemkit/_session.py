@@ -6,11 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ._child import shared_child
+from ._child import Sink, shared_child
 from ._errors import StemkitError, warn
-from ._held import Held, ask, unwanted
+from ._held import Held, ask
 from ._result import Result, open_bundle, signed
 from ._scratch import new_folder, remove_with
 from ._values import Command, documented, keywords_of, path_of
@@ -23,20 +21,15 @@ class SessionResult(Result):
     """Its arrays and numbers are at hand. Its bundle is written when something needs that, such as the report."""
 
     def __init__(self, request: dict[str, Any]) -> None:
-        parts: list[memoryview] = []
-
-        def sink(length: int) -> memoryview:
-            parts.append(unwanted(length))
-            return parts[-1]
-
+        sink = Sink()
         self._held = Held(request)
         ticket = self._held.make(shared_child(), sink)
         # It stands alone, so closing its session frees that.
         ticket.sources.clear()
         self._found = ticket.answer["record"]
         self.arrays = {
-            each["name"]: signed(np.frombuffer(part, each["dtype"]).reshape(each["shape"]))
-            for each, part in zip(ticket.answer["arrays"], parts)
+            each["name"]: signed(part.view(each["dtype"]).reshape(each["shape"]))
+            for each, part in zip(ticket.answer["arrays"], sink.parts)
         }
 
     @property

@@ -80,12 +80,12 @@ class Scans(unittest.TestCase):
         self.assertGreater(refused, 50)
 
     def test_a_scan_of_many_pieces_is_read_whole_and_by_pixels(self):
-        frames = np.random.default_rng(2).integers(0, 255, (33, 32, 180, 181), dtype=np.uint8)
+        frames = np.random.default_rng(2).integers(0, 255, (65, 32, 180, 181), dtype=np.uint8)
         scan, pixels = stemkit.open(frames), frames[0, 0] == 7
         pixels[0, 0] = pixels[-1, -1] = True
         self.assertTrue(np.array_equal(scan, frames) and np.array_equal(scan[::-1], frames[::-1]))
         same(scan[..., pixels], frames[..., pixels])
-        self.assertEqual(scan.to_dask().numblocks, (2, 1, 1, 1))
+        self.assertEqual(scan.to_dask().numblocks, (3, 1, 1, 1))
 
     def test_a_compressed_file_gives_h5pys_frames_wherever_python_moves(self):
         import h5py
@@ -121,6 +121,11 @@ class Scans(unittest.TestCase):
         self.assertIn("without a step", self.refusal(stemkit.open, FRAMES, region=np.s_[::2]))
         self.assertIn("rows and columns", self.refusal(stemkit.open, FRAMES, region=(0, 4)))
         self.assertIn("positions", self.refusal(stemkit.open, FRAMES, positions=[]))
+
+    def test_read_leaves_out_no_scan_of_a_series_unless_told_to(self):
+        series = np.stack([FRAMES, FRAMES // 2])
+        self.assertIn("--scan-index", self.refusal(stemkit.read, series))
+        same(stemkit.read(series, scan_index=1), series[1])
 
     def test_arrays_are_detectors_and_their_differences_have_signs(self):
         weights = np.linspace(-1, 1, 63).reshape(7, 9)

@@ -20,6 +20,9 @@ const CLEARING_MS = 3000;
 
 const running = new Map<number, { controller: AbortController; done: Promise<void> }>();
 
+/** Python takes slots in the order in which they were handed over. */
+const awaitingPython: (() => void)[] = [];
+
 function tell(message: object): void {
   write(1, `${MARK}${JSON.stringify(message)}\n`);
 }
@@ -44,8 +47,12 @@ async function answer(request: { id: number; ask: string }, signal: AbortSignal)
     tell({ id, bytes: bytes.length });
     write(1, bytes);
   }
+  function handOver(slot: number, bytes: number): Promise<void> {
+    tell({ id, bytes, slot });
+    return new Promise((taken) => awaitingPython.push(taken));
+  }
   try {
-    const call = { id, signal, onProgress, send, warn: (warning: string) => void warnings.push(warning) };
+    const call = { id, signal, onProgress, send, handOver, warn: (warning: string) => void warnings.push(warning) };
     const value = await REQUESTS[request.ask](request as never, call);
     tell({ id, value, warnings });
   } catch (error) {
@@ -57,7 +64,8 @@ async function answer(request: { id: number; ask: string }, signal: AbortSignal)
 export async function bridge(scratch?: string): Promise<void> {
   for await (const line of createInterface({ input: process.stdin })) {
     const request = JSON.parse(line);
-    if (request.release !== undefined) {
+    if (request.taken) awaitingPython.shift()?.();
+    else if (request.release !== undefined) {
       const work = running.get(request.release);
       work?.controller.abort();
       Promise.resolve(work?.done).then(() => release(request.release));

@@ -5,9 +5,8 @@ import { collectGarbage } from "../../../ffi/web.ts";
 import { ANALYSES } from "../../analyses/registry.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { bytesOf } from "../../core/arrays.ts";
-import type { Progress } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
-import type { Pair, Region } from "../../core/geometry.ts";
+import type { Pair } from "../../core/geometry.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { readJson } from "../../output/bundle/format.ts";
@@ -16,19 +15,11 @@ import { commandInputs } from "../../output/inputs.ts";
 import { openOptions, optionsFrom, runOptions } from "../cli/flags.ts";
 import { lentScans, openInput } from "../cli/lent.ts";
 import { hostCommands } from "../cli/terminal.ts";
+import type { Call } from "./call.ts";
 import { commandLine, loadCommand, openCommand, sessionCommands } from "./commands.ts";
 import { describe } from "./describe.ts";
-import { HeldScan } from "./scans.ts";
+import { HeldScan, type ReadRequest } from "./scans.ts";
 import { type Extent, flagsOf, type Keywords, SELECTING_REGIONS } from "./spelling.ts";
-
-export interface Call {
-  /** What the call makes is held under this number, until Python releases it. */
-  readonly id: number;
-  readonly signal: AbortSignal;
-  onProgress(progress: Progress): void;
-  warn(warning: string): void;
-  send(bytes: Uint8Array): void;
-}
 
 interface Invocation {
   readonly name: string;
@@ -149,9 +140,8 @@ function scan(invocation: Invocation, call: Call): Promise<object> {
   });
 }
 
-async function read(request: { scan: number; positions: number[]; box?: Region }, call: Call): Promise<void> {
-  const pieces = heldAs<HeldScan>(request.scan).read(Int32Array.from(request.positions), request.box, call);
-  for await (const piece of pieces) call.send(piece);
+function read(request: ReadRequest & { scan: number }, call: Call): Promise<void> {
+  return heldAs<HeldScan>(request.scan).read(request, call);
 }
 
 async function session(invocation: Invocation, call: Call): Promise<object> {

@@ -17,6 +17,16 @@ import type { FrameRequest } from "../../io/source.ts";
 import { chunkingOf, framesPerBlock } from "../../io/stores.ts";
 import { commandInputs } from "../../output/inputs.ts";
 import type { LentScan } from "../cli/lent.ts";
+import type { Call } from "./call.ts";
+import { shareFrames } from "./shared-frames.ts";
+
+export interface ReadRequest {
+  readonly positions: readonly number[];
+  /** The part of each frame that is wanted. */
+  readonly box?: Region;
+  /** Memory that Python can share. */
+  readonly slots?: readonly string[];
+}
 
 /** The options that change what a position or a pixel is called. */
 const RESHAPING = ["region", "detectorRegion", "bin", "scanBin", "positions", "mask"] as const;
@@ -78,15 +88,18 @@ export class HeldScan implements LentScan {
     return (isWithin ? await asAcquisition(view, this.#running) : this.dataset).select(options);
   }
 
-  /** The bytes of the frames at some positions, in pieces. Each is valid until the next is asked for. */
-  async *read(positions: Int32Array, box: Region | undefined, watching: RunOptions): AsyncGenerator<Uint8Array> {
+  /** Sends the frames at some positions, in that order. */
+  async read({ positions: listed, box, slots }: ReadRequest, call: Call): Promise<void> {
+    const positions = Int32Array.from(listed);
     const view = box ? cropped(viewOf(this.dataset), box) : viewOf(this.dataset);
-    const control = controlOf(watching, "read");
+    const control = controlOf(call, "read");
     const isFew = positions.length <= framesPerBlock(frameBytesOf(view));
-    const work = isFew ? { bytes: 2 * positions.length * frameBytesOf(view) } : stripWork(view);
-    const { backend } = planReading(view, await chooseBackend(this.#running), this.#running, work);
-    if (isFew) yield bytesOf(await readPositions(view, backend, positions, control));
-    else for await (const { data } of readStrips(view, backend, positions, control)) yield bytesOf(data);
+    const work = isFew ? { bytes: 2 * positions.length * frameBytesOf(view) } : { ...stripWork(view), share: 0.5 };
+    const { backend, reading } = planReading(view, await chooseBackend(this.#running), this.#running, work);
+    if (isFew) call.send(bytesOf(await readPositions(view, backend, positions, control)));
+    else if (slots && backend.name === "cpu" && view.framesPerPosition === 1)
+      await shareFrames(view, positions, reading, { paths: slots, handOver: call.handOver }, control);
+    else for await (const { data } of readStrips(view, backend, positions, control)) call.send(bytesOf(data));
   }
 
   describe(): object {
@@ -97,7 +110,17 @@ export class HeldScan implements LentScan {
       modifiedNs,
     ]);
     const heldBytes = Object(this.dataset).bytes;
-    return { name, shape: [...scanShape, ...detectorShape], dtype, calibration, warnings, files, heldBytes };
+    const isFirstOfSeveral = Boolean(viewOf(this.dataset).acquisition.layout.unchosenScans);
+    return {
+      name,
+      shape: [...scanShape, ...detectorShape],
+      dtype,
+      calibration,
+      warnings,
+      files,
+      heldBytes,
+      isFirstOfSeveral,
+    };
   }
 
   close(): void {

@@ -86,10 +86,14 @@ export class DeviceBuffer {
   readonly #device: Device;
   #handle: Address;
 
-  constructor(device: Device, bytes: number) {
+  /** With `sharedAs`, its memory is that file's. */
+  constructor(device: Device, bytes: number, sharedAs?: string) {
     this.bytes = bytes;
     this.#device = device;
-    this.#handle = device.made(device.native.sk_buffer_create(device.handle, bytes));
+    const { native, handle } = device;
+    this.#handle = device.made(
+      sharedAs ? native.sk_buffer_share(handle, bytes, sharedAs) : native.sk_buffer_create(handle, bytes),
+    );
   }
 
   get handle(): Address {
