@@ -22,6 +22,7 @@ export {
   figure,
   fold,
   inspect,
+  live,
   load,
   movie,
   narrow,
@@ -39,6 +40,10 @@ export {
 } from "./src/apps/library/functions.ts";
 export { numbers } from "./src/apps/library/numbers.ts";
 export { type SeriesOptions, series } from "./src/apps/library/series.ts";
+export type { FinishedScan } from "./src/apps/live/analyst.ts";
+export type { LiveScan } from "./src/apps/live/live.ts";
+export type { LiveOptions } from "./src/apps/live/options.ts";
+export type { PartialResult } from "./src/apps/live/preview.ts";
 export type { Simulation } from "./src/apps/simulate/settings.ts";
 export type { SimulateOptions } from "./src/apps/simulate/simulate.ts";
 export type { BadPixelPolicy } from "./src/compute/backend.ts";

@@ -13,7 +13,7 @@ import { type Inspection, inspect, notReady } from "./inspect.ts";
 const LEAST_FRAMES = 8;
 
 /** The file by which its acquisition is opened. */
-async function mainFileOf(path: string, siblings: ReadonlySet<string>): Promise<string> {
+export async function mainFileOf(path: string, siblings: ReadonlySet<string>): Promise<string> {
   const reader = await formatOfEnding(path)?.load();
   return reader?.mainFileOf?.(path, siblings) ?? path;
 }

@@ -62,7 +62,7 @@ export const LAYOUT = {
   },
 } as const satisfies OptionTable;
 
-const RAW = {
+export const RAW = {
   rawShape: {
     kind: kindOf<Pair>("rows and columns", isPair),
     flag: "--raw-shape <ROWSxCOLS>",

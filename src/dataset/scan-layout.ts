@@ -162,7 +162,7 @@ export function intendedShape(stored: Source, options: Settled): Sourced<Pair> |
 
 export function resolveLayout(file: string, stored: Source, options: Settled): ScanLayout {
   const source = afterSkipping(stored, options);
-  const flyback = checkWhole("the number of flyback frames", options.flyback ?? 0, 0);
+  const flyback = checkWhole("the number of flyback frames", options.flyback ?? stored.flyback ?? 0, 0);
   const found = source.store?.frameCount ?? 0;
   const intended = intendedShape(stored, options);
   if (!intended) {
@@ -192,7 +192,7 @@ export function resolveLayout(file: string, stored: Source, options: Settled): S
   const inScan = Math.max(0, found - chosen.first * perScan);
   const complete = Math.floor((inScan + flyback) / (cols + flyback));
   if (complete < rows) {
-    if (!options.completeRows || complete === 0) {
+    if (!(options.completeRows || (source.mayStopEarly && intended.origin !== GIVEN)) || complete === 0) {
       if (options.skipFrames && !source.problem) throw skipsTooMany(file, found, intended, flyback);
       if (series.count === 1 && isWrongShape(source, found, intended, flyback))
         throw wrongShape(file, source, found, intended, flyback);

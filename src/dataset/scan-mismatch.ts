@@ -136,12 +136,14 @@ export function tooFewFrames(
 ): StemkitError {
   const tally = `${formatCount(found)} of ${plural(expected, "frame")} were found`;
   const partial = rows > 0 ? `, or take the ${plural(rows, "complete row")} with --complete-rows` : "";
+  const growing =
+    problem?.code === "corrupt" ? "" : ". A file that is still being written can be followed with stemkit live";
   return new StemkitError(
     problem?.code ?? "incomplete",
     problem ? `${problem.reason}; ${tally}` : `the scan stops early: ${tally}`,
     {
       file: problem?.file ?? file,
-      nextStep: `${problem?.nextStep ?? "Wait for the acquisition to finish, check the scan's shape"}${partial}`,
+      nextStep: `${problem?.nextStep ?? "Wait for the acquisition to finish, check the scan's shape"}${partial}${growing}`,
     },
   );
 }

@@ -28,7 +28,7 @@ function checkFile({ path, bytes, modifiedNs, changedNs }: FileIdentity): void {
   const what = sameContents ? "it, or its permissions or links," : "it";
   throw new StemkitError("incomplete", `${what} changed while it was being read`, {
     file: path,
-    nextStep: "Start again once it has been written",
+    nextStep: "Start again once it has been written, or follow it as it grows with stemkit live",
   });
 }
 

@@ -6,7 +6,9 @@ import { crc32 } from "node:zlib";
 import type { Calibration } from "../core/calibration.ts";
 import type { InputFile } from "../core/files.ts";
 import { area, type Pair } from "../core/geometry.ts";
+import { isPair, isRecord } from "../core/options.ts";
 import { QUANTITIES } from "../core/plausible.ts";
+import { plural } from "../core/text.ts";
 import { NotAnAcquisition } from "./access.ts";
 import { known, knownPair, knownShape, type Narrowing, type Source } from "./source.ts";
 
@@ -16,6 +18,18 @@ export const RESULT_NAME = "stemkit_result";
 const FORMAT = "stemkit-acquisition";
 const VERSION = 1;
 const ORIGIN = "the note saved with the frames";
+
+/** What `live` knew of the frames that it recorded. */
+export interface Recorded {
+  /** The stream's address. */
+  readonly from: string;
+  /** The note's `scanShape` counts these as columns. */
+  readonly flyback: number;
+  readonly serpentine: boolean;
+  /** How many frames never came and hold zeros, and the first and last of each run of them, counting from 0. */
+  readonly missing: number;
+  readonly missingRuns: readonly Pair[];
+}
 
 export interface Note {
   readonly scanShape: Pair;
@@ -28,6 +42,7 @@ export interface Note {
   readonly pixelFromDisk?: boolean;
   /** Of a note that is a file of its own, and so may outlive its frames: `sampleOf` their file. */
   readonly sampleCrc32?: number;
+  readonly recorded?: Recorded;
   /** For people: where the frames came from. */
   readonly origin?: object;
 }
@@ -64,9 +79,18 @@ function wereWrittenLater({ origin }: Record<string, unknown>, { frames, note }:
   return statSync(frames.path).mtimeMs - statSync(note).mtimeMs > WRITING.leastMs + bytes / WRITING.bytesPerMs;
 }
 
-export function noteText(note: Note): string {
+export function noteText(note: Omit<Note, "scanShape"> & Partial<Note>): string {
   const { scanShape, detectorShape, calibration, badPixels, narrowing, pixelFromDisk, sampleCrc32, origin } = note;
-  const rest = { scanShape, detectorShape, badPixels, narrowing, pixelFromDisk, sampleCrc32, origin };
+  const rest = {
+    scanShape,
+    detectorShape,
+    badPixels,
+    narrowing,
+    pixelFromDisk,
+    sampleCrc32,
+    recorded: note.recorded,
+    origin,
+  };
   const values = Object.entries(calibration).map(([name, sourced]) => [name, sourced?.value]);
   return `${JSON.stringify({ format: FORMAT, version: VERSION, ...Object.fromEntries(values), ...rest })}\n`;
 }
@@ -112,6 +136,29 @@ function calibrationIn(note: Record<string, unknown>, pair: (name: string) => [n
   return Object.fromEntries(Object.entries(calibration).filter(([, value]) => value));
 }
 
+const RUNS_NAMED = 8;
+
+export function formatRuns(runs: readonly Pair[]): string {
+  const named = runs.slice(0, RUNS_NAMED).map(([first, last]) => (first === last ? first : `${first} to ${last}`));
+  return named.join(", ") + (runs.length > RUNS_NAMED ? " and more" : "");
+}
+
+function withRecorded(source: Source, { flyback, serpentine, missing, missingRuns }: Partial<Recorded>): Source {
+  const [rows, cols] = source.scanShape?.value ?? [0, 0];
+  const dropped = Number.isInteger(flyback) && Number(flyback) > 0 && Number(flyback) < cols ? Number(flyback) : 0;
+  const runs = formatRuns(Array.isArray(missingRuns) ? missingRuns.filter(isPair) : []);
+  const holes = `${plural(Number(missing), "frame")} never came from the detector, and zeros were recorded instead: ${runs}.`;
+  return {
+    ...source,
+    scanShape: source.scanShape && { ...source.scanShape, value: [rows, cols - dropped] },
+    flyback: dropped,
+    countsFlyback: false,
+    serpentine: serpentine === true || undefined,
+    mayStopEarly: true,
+    warnings: Number(missing) > 0 ? [...source.warnings, holes] : source.warnings,
+  };
+}
+
 /** Frames that are missing say nothing against it. A scan of one row or column may be stored as a plain stack. */
 function isOfScan({ scanShape, store, framesExpected }: Source, noted: Pair): boolean {
   if (scanShape) return `${scanShape.value}` === `${noted}`;
@@ -150,7 +197,7 @@ export function withNote(source: Source, text: string | undefined, beside?: Besi
   const unreadable = ["scanShape", ...Object.keys(QUANTITIES)]
     .filter((name) => name in note && !read[name])
     .map((name) => `In the stemkit note, ${name} is not made of numbers above 0, so it was not used.`);
-  return {
+  const noted = {
     ...source,
     scanShape: source.scanShape ?? scanShape,
     calibration: { ...source.calibration, ...measuredPixel, ...calibration },
@@ -158,4 +205,5 @@ export function withNote(source: Source, text: string | undefined, beside?: Besi
     narrowing,
     warnings: [...source.warnings, ...unreadable, ...narrowingWarnings(narrowing)],
   };
+  return isRecord(note.recorded) ? withRecorded(noted, note.recorded) : noted;
 }

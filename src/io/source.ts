@@ -1,7 +1,7 @@
 // The one interface behind which every format sits.
 
 import type { Dtype } from "../core/arrays.ts";
-import type { Filter, FrameBlock } from "../core/blocks.ts";
+import type { FrameBlock } from "../core/blocks.ts";
 import type { Calibration, Sourced } from "../core/calibration.ts";
 import type { StemkitError } from "../core/errors.ts";
 import type { Pair, Region } from "../core/geometry.ts";
@@ -96,6 +96,10 @@ export interface Source {
   /** The camera records any flyback frame as a column of the scan. */
   readonly countsFlyback?: boolean;
   readonly serpentine?: boolean;
+  /** Frames after each row of `scanShape` that are no part of the scan. */
+  readonly flyback?: number;
+  /** It was recorded live, so a scan that stops early was stopped, and its whole rows are what there is to read. */
+  readonly mayStopEarly?: boolean;
   /** How many scans follow one another in the store, where it holds a series or a scan that was repeated. */
   readonly repeats?: number;
   /** A scan step that the file itself marks as not to be trusted. */
@@ -107,16 +111,6 @@ export interface Source {
   /** How the frames were centred or counted, if they were. */
   readonly remade?: object;
   readonly warnings: readonly string[];
-}
-
-/** Frames that come once and in order, as from a detector that is recording. `receive` makes a dataset of them. */
-export interface ReadOnceSource extends Pick<FrameStore, "frameCount" | "detectorShape" | "dtype"> {
-  readonly header: Omit<Source, "store" | "savedRuns">;
-  /** Those that each frame has been through, in the order in which they were applied. */
-  readonly filters: readonly Filter[];
-  readonly bigEndian?: boolean;
-  /** Called once. A burst holds the bytes of the next frames, and is valid until the one after is asked for. */
-  bursts(): AsyncIterable<readonly Uint8Array[]>;
 }
 
 /** Files write 0 for "unknown", and damaged ones write anything. */

@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import type { Pair } from "../../core/geometry.ts";
 import { toJson } from "../../output/bundle/format.ts";
 import type { SimulateOptions } from "../simulate/simulate.ts";
+import { withPlaying } from "./play.ts";
 import { ProgressBar, print, whileWriting } from "./terminal.ts";
 import * as parse from "./values.ts";
 
@@ -63,7 +64,7 @@ async function run(prefix: string, flags: Flags): Promise<void> {
 }
 
 export function addSimulate(program: Command): void {
-  program
+  const command = program
     .command("simulate")
     .description("simulate an acquisition whose true answer is known, in the ARINA format")
     .argument("<OUT>", "the start of the files' names; the one to open is OUT_master.h5")
@@ -155,6 +156,6 @@ export function addSimulate(program: Command): void {
     .option("--threads <N>", "how many threads to compute with (default: one for each core)", parse.number)
     .option("--memory <SIZE>", "the most memory to use, such as 4GiB", parse.bytes)
     .option("--overwrite", "replace the output files if they already exist")
-    .option("--json", "print the path and the true settings as JSON, and nothing else")
-    .action(run);
+    .option("--json", "print the path and the true settings as JSON, and nothing else");
+  withPlaying(command, run);
 }

@@ -4,6 +4,7 @@ import { addBatch } from "./batch.ts";
 import { addConvert } from "./convert.ts";
 import { addFigure } from "./figure.ts";
 import { addInspect } from "./inspect.ts";
+import { addLive } from "./live.ts";
 import { addMeasure } from "./measure.ts";
 import { addMovie } from "./movie.ts";
 import { addParity } from "./parity.ts";
@@ -12,7 +13,7 @@ import { addSimulate } from "./simulate.ts";
 
 export function addTools(stemkit: Command): void {
   const commands = [addInspect, addConvert, addSimulate];
-  for (const add of [...commands, addBatch, addFigure, addMovie, addServe, addParity, addMeasure]) add(stemkit);
+  for (const add of [...commands, addBatch, addLive, addFigure, addMovie, addServe, addParity, addMeasure]) add(stemkit);
   stemkit
     .command("doctor")
     .description("show what works on this computer, and how to get what is missing")

@@ -20,6 +20,7 @@ import * as saving from "../../output/export/save.ts";
 import * as figures from "../../output/figure/figure.ts";
 import * as movies from "../../output/movie/movie.ts";
 import * as batches from "../batch/batch.ts";
+import * as watching from "../live/live.ts";
 import * as simulation from "../simulate/simulate.ts";
 import { OPTION_TABLES as TABLES } from "./option-tables.ts";
 
@@ -32,6 +33,7 @@ export const centerOfMass = checked("centerOfMass", TABLES.centerOfMass, reducti
 export const pattern = checked("pattern", TABLES.pattern, reductions.pattern, 2);
 export const virtualImages = checked("virtualImages", TABLES.virtualImages, reductions.virtualImages, 2);
 export const batch = checked("batch", TABLES.batch, batches.batch, 1);
+export const live = checkedNow("live", TABLES.live, watching.live, 1);
 export const saveBundle = checked("saveBundle", TABLES.saveBundle, bundles.saveBundle, 2);
 export const open = checked("open", TABLES.open, datasets.open, 1);
 export const discover = checked("discover", TABLES.discover, discovery.discover, 1);

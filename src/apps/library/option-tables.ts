@@ -3,6 +3,7 @@ import { definitionOf } from "../../analyses/definition.ts";
 import { screen } from "../../analyses/table.ts";
 import { group, isRecord, type Kind, kindOf, type Option, type OptionTable, SWITCH } from "../../core/options.ts";
 import { CALIBRATION, DETECTOR, LAYOUT, PROGRESS, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
+import { LIVE_OPTIONS } from "../live/options.ts";
 
 function ofKind<Name extends string>(kind: Kind, ...names: Name[]): Record<Name, Option> {
   return Object.fromEntries(names.map((name) => [name, { kind, help: "" }])) as Record<Name, Option>;
@@ -43,6 +44,7 @@ export const OPTION_TABLES = {
     ...ofKind(group(own("settleSeconds")), "watch"),
     ...ofKind(group(own("sbatch")), "slurm"),
   },
+  live: LIVE_OPTIONS,
   figure: {
     ...own("limits", "percentiles", "log", "colormap", "marks", "widthMm", "widthPx", "dpi", "fontPt", "columns"),
     ...own("letters"),

@@ -9,13 +9,13 @@ export interface Asset {
   readonly text: string;
 }
 
-export function viewerAssets(): Map<string, Asset> {
+export function viewerAssets(pagePath = "apps/viewer/index.html"): Map<string, Asset> {
   const read = (path: string): string => readFileSync(join(packageRoot, "src", path), "utf8");
-  const page = read("apps/viewer/index.html");
+  const page = read(pagePath);
   const assets = new Map([["/", { type: "text/html", text: page }]]);
   for (const [, path] of page.matchAll(/href="([^"]+\.css)"/g))
     assets.set(`/${path}`, { type: "text/css", text: read(path) });
-  const scripts = new Set(["/apps/viewer/main.ts"]);
+  const scripts = new Set([posix.join("/", pagePath, "../main.ts")]);
   for (const path of scripts) {
     const text = withoutTypes(read(path));
     assets.set(path, { type: "text/javascript", text });

@@ -10,7 +10,7 @@ import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Flags } from "../viewer/flags.ts";
 import { apiOf, MOST_BODY_BYTES } from "./api.ts";
 import { ARRAYS_PATH } from "./array-routes.ts";
-import { viewerAssets } from "./assets.ts";
+import { type Asset, viewerAssets } from "./assets.ts";
 import { Catalogue } from "./catalogue.ts";
 import { FIGURE_PATH } from "./figure-route.ts";
 import { fewAtOnce, sameSiteOnly } from "./guard.ts";
@@ -38,9 +38,8 @@ const smallBodies = bodyLimit({
   },
 });
 
-function appOf(api: Hono, token: string | false): Hono {
+function appOf(api: Hono, assets: ReadonlyMap<string, Asset>, token: string | false): Hono {
   const app = new Hono();
-  const assets = viewerAssets();
   const contentSecurityPolicy = {
     defaultSrc: ["'self'"],
     imgSrc: ["'self'", "data:"],
@@ -73,6 +72,24 @@ function appOf(api: Hono, token: string | false): Hono {
   return app;
 }
 
+/** A page and its API, behind the guards. Returns the URL. */
+export function startServer(
+  api: Hono,
+  assets: ReadonlyMap<string, Asset>,
+  token: string | false,
+  port: number,
+): string {
+  const app = appOf(api, assets, token);
+  try {
+    return `http://${LOOPBACK}:${listen(port, (request) => app.fetch(request))}`;
+  } catch (cause) {
+    throw new StemkitError("output", `port ${port} is in use, or not allowed`, {
+      nextStep: "Choose another with --port",
+      cause,
+    });
+  }
+}
+
 /** Serves until the process ends. Returns its URL. */
 export async function serve(
   folder: string,
@@ -89,13 +106,5 @@ export async function serve(
   await catalogue.refresh();
   const jobs = new Jobs((id) => memory.evictIdle(id));
   const workspace = new Workspace(catalogue, memory, run);
-  const app = appOf(apiOf({ catalogue, memory, workspace, jobs, run, flags }), token);
-  try {
-    return `http://${LOOPBACK}:${listen(port, (request) => app.fetch(request))}`;
-  } catch (cause) {
-    throw new StemkitError("output", `port ${port} is in use, or not allowed`, {
-      nextStep: "Choose another with --port",
-      cause,
-    });
-  }
+  return startServer(apiOf({ catalogue, memory, workspace, jobs, run, flags }), viewerAssets(), token, port);
 }

@@ -9,6 +9,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { merlinRawFilter } from "../codecs/detectors.ts";
+import { NOTE_NAME, withNote } from "../note.ts";
 import { type FrameStore, knownShape, type Source } from "../source.ts";
 import {
   checkFrameLimits,
@@ -23,7 +24,7 @@ import {
 const MERLIN_MAGIC = "MQ1,";
 const DTYPES: Record<string, Dtype> = { U01: "uint8", U08: "uint8", U16: "uint16", U32: "uint32", U64: "uint64" };
 const RAW_DTYPES: Record<number, Dtype> = { 1: "uint8", 6: "uint8", 12: "uint16", 24: "uint32" };
-const LONGEST_HEADER_BYTES = 2048;
+export const LONGEST_HEADER_BYTES = 2048;
 const DAMAGED_HEADER = "its first Merlin frame header is damaged";
 
 type Packing = Pick<RawLayout, "detectorShape" | "dtype" | "bigEndian" | "packed">;
@@ -53,14 +54,17 @@ function rawPacking(file: string, header: string, width: number, rows: number, s
   return { detectorShape, dtype, bigEndian: false, packed };
 }
 
-function readMib(file: string, depth?: number): { store: FrameStore; problem?: StemkitError; firstNumber: number } {
-  using input = new InputFile(file);
-  const start = input.read(0, LONGEST_HEADER_BYTES).toString("latin1");
+/** How a frame lies behind its header. `start` is the text from that header on. */
+export function mibFrame(
+  file: string,
+  start: string,
+  depth?: number,
+): Packing & { offset: number; stride: number; firstNumber: number } {
   const header = /^MQ1,(\d+),(\d+),\d+,(\d+),(\d+),([UR]\d\d),/.exec(start);
-  if (!header) throw input.size < 128 ? cutShort(file) : damagedFile(file, DAMAGED_HEADER);
+  if (!header) throw start.length < 128 ? cutShort(file) : damagedFile(file, DAMAGED_HEADER);
   const [firstNumber, offset, cols, rows] = header.slice(1, 5).map(Number);
   const isRaw = header[5] === "R64";
-  if (isRaw && input.size < offset) throw cutShort(file);
+  if (isRaw && start.length < Math.min(offset, LONGEST_HEADER_BYTES)) throw cutShort(file);
   const packing: Packing = isRaw
     ? rawPacking(file, start.slice(0, offset), cols, rows, depth)
     : { detectorShape: [rows, cols], dtype: DTYPES[header[5]], bigEndian: true };
@@ -68,12 +72,19 @@ function readMib(file: string, depth?: number): { store: FrameStore; problem?: S
   if (!dtype || offset < header[0].length) throw damagedFile(file, DAMAGED_HEADER);
   checkFrameLimits(file, 0, detectorShape, dtype);
   const stride = offset + (packed?.storedBytes ?? area(detectorShape) * sizeOf(dtype));
+  return { ...packing, offset, stride, firstNumber };
+}
+
+function readMib(file: string, depth?: number): { store: FrameStore; problem?: StemkitError; firstNumber: number } {
+  using input = new InputFile(file);
+  const { firstNumber, ...layout } = mibFrame(file, input.read(0, LONGEST_HEADER_BYTES).toString("latin1"), depth);
+  const { stride } = layout;
   const frameCount = Math.floor(input.size / stride);
   // Bytes lost or added anywhere would move the last header.
   if (frameCount > 0 && input.read((frameCount - 1) * stride, 4).toString("latin1") !== MERLIN_MAGIC)
     throw damagedFile(file, `frame ${frameCount - 1} does not start where the first frame's header says`);
   return {
-    store: rawStore({ file, frameCount, ...packing, offset, stride }),
+    store: rawStore({ file, frameCount, ...layout }),
     problem: input.size % stride === 0 ? undefined : cutShort(file),
     firstNumber,
   };
@@ -139,19 +150,22 @@ export function mainFileOf(path: string, siblings: ReadonlySet<string>): string 
   return ofSeries ? spelled(ofSeries.slice(0, -".hdr".length), ".hdr", isSibling) : path;
 }
 
+export function headerField(text: string, name: string): number | undefined {
+  return Number(new RegExp(`^${name}[^:\\n]*:[ \\t]*(\\d+)`, "m").exec(text)?.[1]) || undefined;
+}
+
 export function openFormat(path: string, access: Access): Source {
   if (/\.hdr$/i.test(path)) checkIsMerlinHeader(path);
   const header = /\.hdr$/i.test(path) ? path : headerOfMib(path);
   const text = header ? readText(access.touch(header), LIMITS.headerBytes) : "";
-  const field = (name: string): number | undefined =>
-    Number(new RegExp(`^${name}[^:\\n]*:\\s*(\\d+)`, "m").exec(text)?.[1]) || undefined;
+  const field = (name: string): number | undefined => headerField(text, name);
   const frames = field("Frames in Acquisition");
   const perTrigger = field("Frames per Trigger");
   const byTriggers = frames && perTrigger && perTrigger > 1 && perTrigger < frames;
   const scanShape =
     knownShape(field("ScanY"), field("ScanX"), basename(header ?? "")) ??
     (byTriggers ? knownShape(frames / perTrigger, perTrigger, "one trigger a row") : undefined);
-  return {
+  const source = {
     format: "merlin",
     ...readSeries(header ? filesOf(header) : [path], access, field("Counter Depth")),
     framesExpected: frames,
@@ -160,4 +174,5 @@ export function openFormat(path: string, access: Access): Source {
     calibration: {},
     warnings: [],
   };
+  return withNote(source, new RegExp(`^${NOTE_NAME}:\\t(.*)`, "m").exec(text)?.[1]);
 }

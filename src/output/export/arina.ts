@@ -11,9 +11,13 @@ import { checkNamesAreOwn, leftOver } from "./arina-names.ts";
 import { Hdf5Writer } from "./hdf5-writer.ts";
 import type { Frames, Output } from "./output.ts";
 
-const DATA = "/entry/data/data";
+export const DATA = "/entry/data/data";
 
-function writeStemMetadata(file: Hdf5Writer, { scanShape, calibration: { voltageKv, stepAngstrom } }: Frames): void {
+export function writeStemMetadata(
+  file: Hdf5Writer,
+  { scanShape, calibration }: Pick<Frames, "scanShape" | "calibration">,
+): void {
+  const { voltageKv, stepAngstrom } = calibration;
   const square = stepAngstrom && stepAngstrom.value[0] === stepAngstrom.value[1];
   file.group("STEM Metadata", {
     NumPixelsY: BigInt(scanShape[0]),
@@ -39,6 +43,14 @@ function writeMicroscopeMetadata(file: Hdf5Writer, { scanShape, calibration }: F
   for (const [name, value] of Object.entries(values)) file.dataset(`electron_microscope/${name}`, value);
 }
 
+export function shardName(stem: string, index: number): string {
+  return `${stem}_data_${String(index + 1).padStart(6, "0")}.h5`;
+}
+
+export function linkShards(master: Hdf5Writer, shards: readonly string[]): void {
+  for (const shard of shards) master.link(`entry/data/${shard.slice(shard.lastIndexOf("data_"), -3)}`, shard, DATA);
+}
+
 function writeMaster(file: Hdf5Writer, frames: Frames, shards: readonly string[]): void {
   const mask = new Uint32Array(area(frames.detectorShape));
   for (const pixel of frames.badPixels) mask[pixel] = 1;
@@ -53,7 +65,7 @@ function writeMaster(file: Hdf5Writer, frames: Frames, shards: readonly string[]
   file.dataset("entry/instrument/detector/description", "Written by stemkit, ARINA layout");
   for (const [name, value] of Object.entries(settings))
     file.dataset(`entry/instrument/detector/detectorSpecific/${name}`, value);
-  for (const shard of shards) file.link(`entry/data/${shard.slice(shard.lastIndexOf("data_"), -3)}`, shard, DATA);
+  linkShards(file, shards);
 }
 
 export function arinaOutput(path: string, frames: Frames, framesPerShard: number, threads: number): Output {
@@ -62,10 +74,7 @@ export function arinaOutput(path: string, frames: Frames, framesPerShard: number
   const named = MASTER_SUFFIX.test(master);
   const stem = master.replace(named ? MASTER_SUFFIX : /\.[^.]*$/, "");
   const total = area(frames.scanShape);
-  const shards = Array.from(
-    { length: Math.ceil(total / framesPerShard) },
-    (_, i) => `${stem}_data_${String(i + 1).padStart(6, "0")}.h5`,
-  );
+  const shards = Array.from({ length: Math.ceil(total / framesPerShard) }, (_, i) => shardName(stem, i));
   // NAME.h5 is the usual sidecar, unless that is the name asked for the master.
   const sidecar = named ? `${stem}.h5` : `${stem}_em_metadata.h5`;
 

@@ -13,6 +13,7 @@ export class ChunkIndex {
   readonly #sides: readonly number[];
   readonly #addresses: Float64Array;
   readonly #sizes: Uint32Array;
+  readonly #isUnfiltered: Uint8Array;
   /** A chunk's size and skipped filters, and where it begins along each axis and within an element. */
   readonly #keyBytes: number;
 
@@ -22,19 +23,33 @@ export class ChunkIndex {
     this.#counts = scanShape.map((length, axis) => Math.ceil(length / this.#sides[axis]));
     this.#addresses = new Float64Array(product(this.#counts));
     this.#sizes = new Uint32Array(product(this.#counts));
+    this.#isUnfiltered = new Uint8Array(this.#sizes.length);
     this.#keyBytes = 8 + 8 * (scanShape.length + 3);
   }
 
-  add(at: readonly number[], address: number, size: number): void {
+  get #nodeBytes(): number {
+    return NODE_HEADER_BYTES + this.#keyBytes + CHILDREN_A_NODE * (this.#keyBytes + 8);
+  }
+
+  /** What `write` appends. */
+  get bytes(): number {
+    let nodes = 0;
+    for (let count = this.#sizes.length; nodes === 0 || count > 1; nodes += count)
+      count = Math.ceil(count / CHILDREN_A_NODE);
+    return nodes * this.#nodeBytes;
+  }
+
+  add(at: readonly number[], address: number, size: number, isUnfiltered = false): void {
     const chunk = at.reduce((sum, coordinate, axis) => sum * this.#counts[axis] + coordinate / this.#sides[axis], 0);
     this.#addresses[chunk] = address;
     this.#sizes[chunk] = size;
+    this.#isUnfiltered[chunk] = Number(isUnfiltered);
   }
 
   /** Returns the root's address. */
-  write(file: Appender): number {
+  write(file: Pick<Appender, "size" | "append">): number {
     if (this.#sizes.includes(0)) throw new Error("a frame was not written");
-    const nodeBytes = NODE_HEADER_BYTES + this.#keyBytes + CHILDREN_A_NODE * (this.#keyBytes + 8);
+    const nodeBytes = this.#nodeBytes;
     let children = this.#addresses;
     for (let level = 0; level === 0 || children.length > 1; level++) {
       const nodeCount = Math.ceil(children.length / CHILDREN_A_NODE);
@@ -59,6 +74,7 @@ export class ChunkIndex {
 
   #putKey(node: Buffer, at: number, chunk: number): void {
     node.writeUInt32LE(this.#sizes[chunk] ?? 0, at);
+    node[at + 4] = this.#isUnfiltered[chunk] ?? 0;
     let rest = chunk;
     for (let axis = this.#counts.length - 1; axis >= 0; axis--) {
       node.writeUInt32LE((axis > 0 ? rest % this.#counts[axis] : rest) * this.#sides[axis], at + 8 + 8 * axis);

@@ -132,19 +132,18 @@ export function chunkedDataset(
   return datasetMessages(dtype, shape, allocatedSinglyAndNeverFilled, layout);
 }
 
-export function bitshuffleFilter(dtype: Dtype): Buffer {
-  const id = 32008;
+function filter(id: number, settings: readonly number[]): Buffer {
   const optional = 1;
+  const values = settings.map((value) => uint(value, 4));
+  return message(MESSAGE.filters, 2, 1, uint(id, 2), uint(0, 2), uint(optional, 2), uint(values.length, 2), ...values);
+}
+
+export function bitshuffleFilter(dtype: Dtype): Buffer {
   // Its version in two parts, the element's size, the default block size, and LZ4.
-  const settings = [0, 4, sizeOf(dtype), 0, 2].map((value) => uint(value, 4));
-  return message(
-    MESSAGE.filters,
-    2,
-    1,
-    uint(id, 2),
-    uint(0, 2),
-    uint(optional, 2),
-    uint(settings.length, 2),
-    ...settings,
-  );
+  return filter(32008, [0, 4, sizeOf(dtype), 0, 2]);
+}
+
+export function lz4Filter(): Buffer {
+  const defaultBlockSize = 0;
+  return filter(32004, [defaultBlockSize]);
 }
