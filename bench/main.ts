@@ -145,6 +145,13 @@ program
     if (!(await (await import("./python-scans.ts")).comparePython(fixture, rounds))) process.exitCode = 1;
   });
 program
+  .command("live")
+  .description("the rate, the lag and the memory of recording a stream, beside LiberTEM-live")
+  .option("--parts <LIST>", "rate, peer, focus, memory (default: all)", listOf(String))
+  .action(async ({ parts }: { parts?: string[] }) => {
+    if (!(await (await import("./live.ts")).measureLive(parts))) process.exitCode = 1;
+  });
+program
   .command("formats")
   .description("screening DM4, MRC and bare frames beside .npy, and Zarr beside zarr with NumPy")
   .option("--formats <LIST>", "default: all", listOf(String))

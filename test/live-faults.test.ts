@@ -7,12 +7,19 @@ import { Recorder } from "../src/apps/live/recording/recorder.ts";
 import { Room } from "../src/apps/live/recording/room.ts";
 import { cborArray, cborMessage, multipart, Tagged } from "../src/apps/simulate/messages.ts";
 import { bytesOf } from "../src/core/arrays.ts";
-import { Random } from "../src/core/random.ts";
 import { Inbox } from "../src/io/streams/connection.ts";
 import { PROTOCOLS } from "../src/io/streams/table.ts";
-import { encodeFilter, lz4 as lz4Block } from "./support/encoders.ts";
 import { frameOf, openingOf, PROTOCOL_NAMES, range, scanOf, seriesOf } from "./support/live.ts";
-import { failureOf, fixture, readNpy, runPython, scratch, withPython } from "./support/tools.ts";
+import {
+  failureOf,
+  fixture,
+  publicData,
+  readNpy,
+  runPython,
+  scratch,
+  withPublicData,
+  withPython,
+} from "./support/tools.ts";
 
 const SCAN = scanOf([6, 8, 10, 12]);
 
@@ -235,8 +242,11 @@ withPython(
   async () => {
     const scan = scanOf([2, 2, 12, 12], "uint16");
     const other = scanOf([2, 2, 12, 12], "uint16", 2);
-    const lz4 = (bytes) => encodeFilter("lz4", bytes, 1, 64, new Random(1));
-    const bareLz4 = (bytes) => lz4Block(bytes, new Random(1));
+    // Nothing but literals, which every decoder of LZ4 takes.
+    const bareLz4 = (bytes) =>
+      Buffer.of(0xf0, ...Array(Math.floor((bytes.length - 15) / 255)).fill(255), (bytes.length - 15) % 255, ...bytes);
+    const sizes = (...values) => Buffer.from(Uint32Array.from(values).buffer).swap32();
+    const lz4 = (bytes) => Buffer.concat([sizes(0, bytes.length, bytes.length, bareLz4(bytes).length), bareLz4(bytes)]);
     const mask = new Tagged(56500, ["lz4", 0, lz4(bytesOf(new Uint32Array(144).fill(4, 7, 8)))]);
     const about = { htype: "dimage_d-1.0", shape: [12, 12], type: "uint16" };
     const v1 = (encoding, pack) => (number) =>
@@ -275,6 +285,35 @@ withPython(
     }
   },
 );
+
+withPublicData("real messages of both detectors are recorded and decoded", async () => {
+  const real = (name) => readFileSync(join(publicData, "streams", name));
+  const valuesIn = async (file) => (await read(await open(file), { threads: 1 })).data;
+  const dectris = rig("dectris", { scanShape: [1, 2] });
+  dectris.send(multipart(real("dectris-image.cbor")), multipart(real("dectris-end.cbor")));
+  expect([dectris.scans[0].frames, (await open(dectris.scans[0].file)).detectorShape]).toEqual([1, [514, 1030]]);
+  // As cbor2 and hdf5plugin decode them: two thresholds, and their difference.
+  for (const [channel, sum] of Object.entries({ "": 909_218, _channel_2: 908_375, _channel_3: 12_746_207_625 }))
+    expect((await valuesIn(join(dectris.out, `scan_0001${channel}_master.h5`))).reduce((a, b) => a + b)).toBe(sum);
+
+  const merlin = rig("merlin", { scanShape: [1, 1] });
+  const frame = real("merlin-frame.bin");
+  merlin.send(Buffer.from(`MPX,${String(frame.length).padStart(10, "0")}`), frame);
+  expect(readFileSync(merlin.scans[0].file).equals(frame.subarray(1))).toBe(true);
+  expect(
+    frame
+      .subarray(1 + 768)
+      .swap16()
+      .equals(bytesOf(await valuesIn(merlin.scans[0].file))),
+  ).toBe(true);
+});
+
+test("Stream V1's settings may follow their header as a message of their own, as some simulators send them", () => {
+  const { send, warnings } = rig("dectris1");
+  send(multipart({ htype: "dheader-1.0", series: 1, header_detail: "basic" }), multipart({ nimages: 7, ntrigger: 7 }));
+  send(seriesOf("dectris1", SCAN).image(0));
+  expect(warnings()).toStartWith("The detector is set for 49 frames");
+});
 
 test.each(["scan_0001_master.h5", "scan_0002.mib"])("the stored recording %s still opens", async (name) => {
   const dataset = await open(fixture(`recordings/v1/${name}`));

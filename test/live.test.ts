@@ -1,6 +1,6 @@
 // `stemkit live` from end to end: against the independent player, its own, real messages, and files that grow.
 import { expect, test } from "bun:test";
-import { appendFileSync, copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   centerOfMass,
@@ -17,7 +17,6 @@ import {
   wrap,
 } from "../mod.ts";
 import { follow } from "../src/apps/live/follow.ts";
-import { multipart } from "../src/apps/simulate/messages.ts";
 import { bytesOf, toFloat64 } from "../src/core/arrays.ts";
 import { greeting, ready } from "../src/io/streams/zmtp.ts";
 import { firstLine, PROTOCOL_NAMES, range, recordAll, scanOf, seriesOf, startDetector } from "./support/live.ts";
@@ -28,14 +27,12 @@ import {
   eventually,
   failureOf,
   largestDifference,
-  publicData,
   python,
   readNpy,
   root,
   runPython,
   scratch,
   simulator,
-  withPublicData,
   withPython,
 } from "./support/tools.ts";
 
@@ -110,31 +107,6 @@ test("it runs under Deno, and sends a detector nothing but ZeroMQ's greeting", a
   await detector.send(seriesOf("dectris", SCAN).whole());
   expect(await framesIn((await lines)[0].file)).toEqual(SCAN.data);
   expect(detector.heard()).toEqual(Buffer.concat([greeting(), ready("PULL")]));
-});
-
-withPublicData("real messages of both detectors are recorded and decoded", async () => {
-  const real = (name) => readFileSync(join(publicData, "streams", name));
-  using dectris = await startDetector("dectris");
-  dectris.send(multipart(real("dectris-image.cbor")), multipart(real("dectris-end.cbor")));
-  const out = scratch();
-  const [{ file }] = (await recordAll(dectris.address, { scanShape: [1, 1], series: 1, out })).scans;
-  const masters = readdirSync(out).filter((name) => name.endsWith("_master.h5"));
-  expect([(await open(file)).detectorShape, masters.length]).toEqual([[514, 1030], 3]);
-  const sums = [];
-  for (const name of masters.sort()) sums.push((await framesIn(join(out, name))).reduce((a, b) => a + b));
-  // As cbor2 and hdf5plugin decode them: the second threshold, the difference, and the first.
-  expect(sums).toEqual([908_375, 12_746_207_625, 909_218]);
-
-  using merlin = await startDetector("merlin");
-  const frame = real("merlin-frame.bin");
-  merlin.send(Buffer.from(`MPX,${String(frame.length).padStart(10, "0")}`), frame);
-  const [scan] = (await recordAll(merlin.address, { scanShape: [1, 1], series: 1 })).scans;
-  expect(readFileSync(scan.file).equals(frame.subarray(1))).toBe(true);
-  expect(
-    Buffer.from(bytesOf(await framesIn(scan.file)))
-      .swap16()
-      .equals(frame.subarray(1 + 768)),
-  ).toBe(true);
 });
 
 test("partial results fill in, follow a new detector, and end as those of the file", async () => {

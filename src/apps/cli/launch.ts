@@ -28,6 +28,7 @@ async function bundled(): Promise<string | undefined> {
 
 // A batch's pipeline can import the library, and must get the copy that is running. So can that of live,
 // whose recording thread also starts from its own source file.
-const path = ["batch", "live"].includes(process.argv[2]) || process.argv[3] === "--unbundled" ? undefined : await bundled();
+const path =
+  ["batch", "live"].includes(process.argv[2]) || process.argv[3] === "--unbundled" ? undefined : await bundled();
 if (path) require(path);
 else await import("./main.ts");

@@ -13,7 +13,8 @@ import { addSimulate } from "./simulate.ts";
 
 export function addTools(stemkit: Command): void {
   const commands = [addInspect, addConvert, addSimulate];
-  for (const add of [...commands, addBatch, addLive, addFigure, addMovie, addServe, addParity, addMeasure]) add(stemkit);
+  for (const add of [...commands, addBatch, addLive, addFigure, addMovie, addServe, addParity, addMeasure])
+    add(stemkit);
   stemkit
     .command("doctor")
     .description("show what works on this computer, and how to get what is missing")

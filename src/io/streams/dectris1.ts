@@ -48,6 +48,8 @@ class Messages {
   #kind: FrameKind | undefined;
   #encoding: unknown;
   #hasUnderstood = false;
+  /** LiberTEM-live's simulator sends the settings after it, as a message of their own. */
+  #loneHeader: Fields | undefined;
 
   constructor(listener: Listener) {
     this.#listener = listener;
@@ -57,9 +59,12 @@ class Messages {
     if (!this.#hasUnderstood && holdsText(bytes, spans[0], STREAM_V2_MARK))
       throw new WrongProtocol("this is Dectris's Stream V2, which dectris:// reads");
     const first = jsonIn(bytes, spans, 0);
+    const loneHeader = this.#loneHeader;
+    this.#loneHeader = first.htype === "dheader-1.0" && parts === 1 ? first : undefined;
     if (first.htype === "dimage-1.0") this.#image(first, bytes, spans, parts);
     else if (first.htype === "dheader-1.0") this.#header(first, bytes, spans, parts);
     else if (first.htype === "dseries_end-1.0") this.#listener.end(idOf(first));
+    else if (loneHeader && first.htype === undefined) this.#start(loneHeader, first);
     else throw new Malformed("its htype is not one of Stream V1");
     this.#hasUnderstood = true;
   }
@@ -103,6 +108,10 @@ class Messages {
       if (jsonIn(bytes, spans, part).htype !== "dpixelmask-1.0") continue;
       pixelMasks.set(CHANNEL, Uint8Array.from(bytes.subarray(spans[2 * part + 2], spans[2 * part + 3])));
     }
+    this.#start(first, settings, pixelMasks);
+  }
+
+  #start(first: Fields, settings: Fields, pixelMasks?: Map<string, Uint8Array>): void {
     const { nimages, ntrigger, trigger_mode: mode, description } = settings;
     // With an enabling signal, each trigger makes one frame, whatever nimages says.
     const perTrigger = mode === "exte" || mode === "inte" ? 1 : positive(nimages);

@@ -1,5 +1,4 @@
 // The live page. It asks for the next state as soon as it has drawn the last, so a slow link skips pictures and never lags.
-import { palette } from "../../../core/display/palettes.ts";
 import { colorIndices, percentileLimits, toRgba, withNanColour } from "../../../core/display/scale.ts";
 import { lengthsOf, wheelColours } from "../../../core/display/wheel.ts";
 import { formatShape, type Pair } from "../../../core/geometry.ts";
@@ -16,6 +15,7 @@ const PAUSE_MS = 40;
 const RETRY_MS = 1000;
 /** Where no frame has come. No grey is this blue. */
 const UNSEEN = [24, 32, 56];
+const GREYS = Uint8Array.from({ length: 3 * 256 }, (_, at) => at / 3);
 
 function paint(canvas: HTMLCanvasElement, [rows, cols]: Pair, rgba: Uint8Array): void {
   Object.assign(canvas, { height: rows, width: cols });
@@ -26,7 +26,7 @@ function show(canvas: HTMLCanvasElement, picture: Picture | undefined, log = fal
   if (!picture) return;
   const { shape, values } = picture;
   const indices = colorIndices(values, percentileLimits(values, 0.2, 99.8), log);
-  paint(canvas, shape, withNanColour(toRgba(indices, palette("gray")), values, UNSEEN));
+  paint(canvas, shape, withNanColour(toRgba(indices, GREYS), values, UNSEEN));
 }
 
 function showField(canvas: HTMLCanvasElement, down?: Picture, across?: Picture): void {
