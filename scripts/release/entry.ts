@@ -8,7 +8,12 @@ import { SLURM_JOB_WORD } from "../../src/apps/batch/slurm-word.ts";
 const firstWord = process.argv[2];
 
 // A batch's pipeline can import the library, and must get the copy that is running.
-if (firstWord === "batch" || firstWord === "live" || process.argv[3] === "--unbundled" || firstWord === SLURM_JOB_WORD) {
+if (
+  firstWord === "batch" ||
+  firstWord === "live" ||
+  process.argv[3] === "--unbundled" ||
+  firstWord === SLURM_JOB_WORD
+) {
   const library = async () => ({ exports: { ...(await import("../../mod.ts")) }, loader: "object" as const });
   Bun.plugin({ name: "stemkit", setup: (build) => void build.module("stemkit", library) });
 }
