@@ -52,7 +52,9 @@ def _value(name: str, value: Any) -> Any:
         return {"named": [[str(key), _value(name, each)] for key, each in value.items()]}
     if np.ma.is_masked(value):
         raise _invalid(f"{name} is a masked array. Say what its masked values stand for, as with .filled(0).")
-    if hasattr(value, "__array__"):
+    if isinstance(value, type | np.dtype):
+        return np.dtype(value).name
+    if hasattr(value, "__array__") and not isinstance(value, np.number):
         array = np.asarray(value)
         # A table with two columns lists pairs. Any other is an image.
         if array.ndim >= 2 and (array.dtype == bool or array.shape[-1] != 2):
