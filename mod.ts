@@ -1,5 +1,7 @@
 // The public API. Whatever is exported here stays supported; docs/scripting.md describes it.
 
+export type { CompiledFunction } from "./src/analyses/reductions/map/compiled.ts";
+export { type Frame, type MapOptions, map } from "./src/analyses/reductions/map/map.ts";
 export type { Mask } from "./src/analyses/reductions/masks.ts";
 export type { RangeAudit } from "./src/analyses/reductions/narrow.ts";
 export type { MaskOptions } from "./src/analyses/reductions/reductions.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { cacheFolder } from "./cache.ts";
 import { inExecutable, packageRoot } from "./package.ts";
-import { type Functions, Library, librarySuffix, type Signature } from "./runtime.ts";
+import { type Functions, functionAsText, Library, librarySuffix, type Signature } from "./runtime.ts";
 import { withRealPath } from "./unpack.ts";
 
 // biome-ignore format: one function a line, in the header's order
@@ -60,6 +60,7 @@ export const SYMBOLS = {
   sk_work_free: [["handle"], "void"],
   sk_image_fft: [["handle", "bytes", "u32", "u32", "i32"], "i32"],
   sk_loop: [["text", "bytes", "u32", "bytes", "bytes", "bytes", "bytes", "bytes"], "i32"],
+  sk_widen: [["handle", "i32", "bytes", "u32", "u32", "bytes"], "void"],
   sk_array_launch: [["handle", "text", "u32", "bytes", "bytes", "u32"], "handle"],
   sk_array_fft_create: [["handle", "u32", "u32"], "handle"],
   sk_array_fft_along: [["handle", "handle", "u32", "u32", "i32"], "handle"],
@@ -139,11 +140,17 @@ export function libraryName(
 interface Loaded {
   readonly native: Native;
   readonly path: string;
+  /** One of its functions, as the text of an expression for another thread. */
+  textOf(name: keyof Native): string;
 }
 
 function openLibrary(path: string): Loaded {
   const library = new Library(path);
-  return { native: library.bind(SYMBOLS), path: library.path };
+  return {
+    native: library.bind(SYMBOLS),
+    path: library.path,
+    textOf: (name) => functionAsText(library.address(name), SYMBOLS[name]),
+  };
 }
 
 /** The checkout's command is built for this machine and defines it, which saves reading the sources at each start. */

@@ -93,6 +93,14 @@ function functionAt(address: Address, signature: Signature): RawFunction {
   return withText((...values) => pointer.call(...values), signature);
 }
 
+/** The same for a worker, which cannot be sent a function. It passes no text. */
+export function functionAsText(address: Address, signature: Signature): string {
+  const definition = JSON.stringify(definitionOf(signature));
+  if (!deno) return `require("bun:ffi").CFunction({ ...${definition}, ptr: ${address} })`;
+  const pointer = `new Deno.UnsafeFnPointer(Deno.UnsafePointer.create(${address}n), ${definition})`;
+  return `((pointer) => pointer.call.bind(pointer))(${pointer})`;
+}
+
 /** A shared library. It is never unloaded: its threads may outlive any one use of it. */
 export class Library {
   readonly path: string;

@@ -12,7 +12,8 @@ export type ErrorCode =
   | "limit"
   | "lossy"
   | "backend-unavailable"
-  | "output";
+  | "output"
+  | "own-code";
 
 /** Every expected failure. Its message names the file, the cause and the next step. */
 export class StemkitError extends Error {
@@ -24,11 +25,19 @@ export class StemkitError extends Error {
   readonly nextStep: string | undefined;
   /** If a memory budget was too small: about what it would have to be. */
   readonly neededBytes: number | undefined;
+  /** If a function of the user's failed on a frame: its row and column in the dataset. */
+  readonly position: readonly [number, number] | undefined;
 
   constructor(
     code: ErrorCode,
     reason: string,
-    details: { file?: string; nextStep?: string; cause?: unknown; neededBytes?: number } = {},
+    details: {
+      file?: string;
+      nextStep?: string;
+      cause?: unknown;
+      neededBytes?: number;
+      position?: readonly [number, number];
+    } = {},
   ) {
     const { file, nextStep, cause } = details;
     super(`${file ? `${file}: ` : ""}${reason}.${nextStep ? ` ${nextStep}.` : ""}`, { cause });
@@ -37,6 +46,7 @@ export class StemkitError extends Error {
     this.reason = reason;
     this.nextStep = nextStep;
     this.neededBytes = details.neededBytes;
+    this.position = details.position;
   }
 }
 

@@ -75,40 +75,52 @@ function bandOf(backend: Backend): Band {
   return backend.band?.() ?? plain;
 }
 
-/**
- * The frames at some positions, in that order, a few MiB at a time. A strip stays valid while the next is made, so that
- * it can be written meanwhile.
- */
+/** Memory for strips of `length` frames. */
+export interface Strips {
+  readonly length: number;
+  next(): TypedArray | Promise<TypedArray>;
+}
+
+/** A few MiB each. One stays valid while the next is made, so that it can be written meanwhile. */
+function stripsInTurn(view: View, positions: number): Strips {
+  const length = Math.min(positions, framesPerBlock(frameBytesOf(view)));
+  const strips = [0, 1].map(() => zeros(view.dtype, length * area(view.detectorShape)));
+  return { length, next: () => strips.reverse()[0] };
+}
+
+/** The frames at some positions, in that order. Every strip but the last is full. */
 export async function* readStrips(
   view: View,
   backend: Backend,
   positions: Int32Array,
   control: Control,
+  strips: Strips = stripsInTurn(view, positions.length),
 ): AsyncGenerator<{ first: number; count: number; data: TypedArray }> {
   const planned = readingOf(view, backend, 1);
   // Without a band of its own, a back end gives each as one array.
   const reading = backend.band ? planned : { ...planned, bandBytes: Math.min(planned.bandBytes, 2 ** 28) };
   const length = bandLength(view, reading);
   const pixels = area(view.detectorShape);
-  const perStrip = Math.min(positions.length, length, framesPerBlock(frameBytesOf(view)));
-  const strips = [zeros(view.dtype, perStrip * pixels), zeros(view.dtype, perStrip * pixels)];
   using band = bandOf(backend);
   // A try that fails wastes a strip, so it is for long reads. `reference` always takes its own way.
   let verbatim = backend.band !== undefined && positions.length > length && positionsPerSpan(view) === 1;
   let bandStart = 0;
   let bandEnd = 0;
-  for (let first = 0, count = 0; first < positions.length; first += count) {
-    const streamUpTo = (end: number): FrameStream => storedStream(view, positions.subarray(first, end), reading);
-    count = Math.min(perStrip, (first < bandEnd ? bandEnd : positions.length) - first);
-    strips.reverse();
-    const data = strips[0].subarray(0, count * pixels);
-    verbatim &&= await readVerbatim(streamUpTo(first + count), data);
-    if (!verbatim && first >= bandEnd) {
-      bandStart = first;
-      bandEnd = Math.min(first + length, positions.length);
-      await band.fill(streamUpTo(bandEnd), view.dtype, { signal: control.signal });
+  const streamFor = (start: number, end: number): FrameStream =>
+    storedStream(view, positions.subarray(start, end), reading);
+  for (let first = 0; first < positions.length; first += strips.length) {
+    const count = Math.min(strips.length, positions.length - first);
+    const data = (await strips.next()).subarray(0, count * pixels);
+    verbatim &&= await readVerbatim(streamFor(first, first + count), data);
+    for (let at = first; !verbatim && at < first + count; at = bandEnd) {
+      if (at >= bandEnd) {
+        bandStart = at;
+        bandEnd = Math.min(at + length, positions.length);
+        await band.fill(streamFor(at, bandEnd), view.dtype, { signal: control.signal });
+      }
+      const part = data.subarray((at - first) * pixels, (bandEnd - first) * pixels);
+      band.readInto(part, (at - bandStart) * frameBytesOf(view));
     }
-    if (!verbatim) band.readInto(data, (first - bandStart) * frameBytesOf(view));
     yield { first, count, data };
     control.advance?.((first + count) / positions.length);
     await pause(control);

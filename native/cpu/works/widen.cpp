@@ -1,0 +1,31 @@
+#include "../../api/widen.h"
+
+#include "../device/device.h"
+#include "../device/dtype.h"
+
+namespace {
+
+void widen(int32_t dtype, const uint8_t *values, size_t first, size_t count, double *out) {
+  sk::withType(dtype, [&](auto zero) {
+    const auto *const from = reinterpret_cast<const decltype(zero) *>(values) + first;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) out[i] = double(from[i]);
+  });
+}
+
+#if defined(__x86_64__)
+__attribute__((target("avx2"), flatten)) void widenWithAvx2(int32_t dtype, const uint8_t *values, size_t first,
+                                                            size_t count, double *out) {
+  widen(dtype, values, first, count, out);
+}
+#endif
+
+}  // namespace
+
+void sk_widen([[maybe_unused]] sk_device *device, int32_t dtype, const uint8_t *values, uint32_t first, uint32_t count,
+              double *out) {
+#if defined(__x86_64__)
+  if (&device->kernels != &sk::portableKernels) return widenWithAvx2(dtype, values, first, count, out);
+#endif
+  widen(dtype, values, first, count, out);
+}
