@@ -1,15 +1,22 @@
 #include "../../api/widen.h"
 
+#include <algorithm>
+
 #include "../device/device.h"
 #include "../device/dtype.h"
 
 namespace {
 
+constexpr size_t kCacheLine = 64;
+
 void widen(int32_t dtype, const uint8_t *values, size_t first, size_t count, double *out) {
   sk::withType(dtype, [&](auto zero) {
     const auto *const from = reinterpret_cast<const decltype(zero) *>(values) + first;
+    // A runtime aligns its arrays loosely, and a store across two cache lines costs double.
+    const size_t head = std::min(count, size_t(-uintptr_t(out) % kCacheLine) / sizeof(double));
+    for (size_t i = 0; i < head; i++) out[i] = double(from[i]);
 #pragma omp simd
-    for (size_t i = 0; i < count; i++) out[i] = double(from[i]);
+    for (size_t i = head; i < count; i++) out[i] = double(from[i]);
   });
 }
 
