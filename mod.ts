@@ -41,6 +41,7 @@ export {
   wrap,
 } from "./src/apps/library/functions.ts";
 export { numbers } from "./src/apps/library/numbers.ts";
+export { defineAnalysis, type Findings } from "./src/apps/library/own-analysis.ts";
 export { type SeriesOptions, series } from "./src/apps/library/series.ts";
 export type { FinishedScan } from "./src/apps/live/analyst.ts";
 export type { LiveScan } from "./src/apps/live/live.ts";

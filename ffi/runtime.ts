@@ -34,6 +34,15 @@ export function scriptCommand(path: string): string[] {
   return deno ? [process.execPath, "run", "-A", path] : [process.execPath, path];
 }
 
+const provided = new Set<string>();
+
+/** Makes a package's name stand for a file, wherever it is imported. Deno cannot, and looks for the installed package. */
+export function provideModule(name: string, path: string): void {
+  if (runtime.name !== "bun" || provided.size === provided.add(name).size) return;
+  const load = async () => ({ exports: { ...(await import(path)) }, loader: "object" as const });
+  Bun.plugin({ name, setup: (build) => void build.module(name, load) });
+}
+
 function bunApi(): BunApi {
   if (runtime.name !== "bun") throw new Error("native code needs Bun or Deno");
   return createRequire(import.meta.url)("bun:ffi");

@@ -22,7 +22,8 @@ const files = once(async () => {
   return folder;
 });
 
-for (const page of pages) {
+// The recipes depend on each other's files, and have a test of their own.
+for (const page of pages.filter((each) => each !== "docs/recipes.md")) {
   for (const [i, { language, code }] of scriptsOf(page).entries()) {
     test.each([
       ["Bun", [process.execPath]],

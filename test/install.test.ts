@@ -1,8 +1,9 @@
 // The package as others install it: packed, and from git, with lifecycle scripts blocked.
 import { expect, test } from "bun:test";
-import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { packageVersion } from "../ffi/package.ts";
+import { followRecipes } from "./support/recipes.ts";
 import { demo, deno, root, run, scratch, succeed } from "./support/tools.ts";
 
 const bun = process.execPath;
@@ -34,6 +35,12 @@ function pathWith(programs) {
   return folder;
 }
 
+function followInstalled(project, runtime, env) {
+  const cwd = mkdtempSync(join(project, "recipes-"));
+  symlinkSync(join(project, "node_modules"), join(cwd, "node_modules"));
+  followRecipes({ cwd, runtime, command: [...runtime, join(project, "node_modules/stemkit/bin/stemkit.js")], env });
+}
+
 const screenIn = (cwd, env) => run([bun, "run", "stemkit", "screen", demo, "--refresh"], { cwd, env });
 
 test("a packed release needs no compiler, runs under Deno, and does without libhdf5", () => {
@@ -49,6 +56,8 @@ test("a packed release needs no compiler, runs under Deno, and does without libh
     expect(succeed([deno, "run", "-A", "script.js"], { cwd, env: { ...env, ...more } })).toBe("cpu 40x56\n");
   }
   expect(succeed([deno, "run", "-A", "npm:stemkit", "screen", demo], { cwd, env })).toContain("40 × 56");
+
+  for (const runtime of [[bun], [deno, "run", "-A"]]) followInstalled(cwd, runtime, env);
 
   // The command finds whichever runtime there is, from the shell and from Node.
   const denoProgram = succeed([deno, "eval", "console.log(Deno.execPath())"]).trim();
@@ -86,4 +95,5 @@ test("installed from git, it builds into its cache once", () => {
   expect(screenIn(cwd, { ...env, CXX }).status).toBe(0);
   expect(readdirSync(env.STEMKIT_CACHE).filter((name) => name.startsWith("libstemkit")).length).toBe(1);
   expect(screenIn(cwd, { ...env, CXX: "no-compiler" })).toMatchObject({ status: 0, stderr: "" });
+  followInstalled(cwd, [bun], env);
 });

@@ -50,6 +50,15 @@ import { encodeNpy, pattern } from "stemkit";
 const run = async ({ dataset, folder }) => writeFileSync(folder + "/max.npy", encodeNpy(await pattern(dataset, "max")));
 export default { steps: [{ name: "own", run }] };`;
 
+const ANALYSIS = `import { defineAnalysis, map } from "stemkit";
+export default defineAnalysis({
+  name: "counted",
+  async run(scan, _, running) {
+    const total = await map(scan, (frame) => frame.reduce((a, b) => a + b), { ...running, dtype: "uint64" });
+    return { arrays: { total } };
+  },
+});`;
+
 const CHECKS: Record<string, () => Promise<void>> = {
   async "has its library and its codecs"() {
     const { checks } = await json("doctor");
@@ -99,6 +108,10 @@ const CHECKS: Record<string, () => Promise<void>> = {
     writeFileSync(join(folder, "pipeline.ts"), PIPELINE);
     await Promise.all([1, 2].map(() => stemkit("batch", "day", "--out", "results", "--pipeline", "pipeline.ts")));
     assert(read("results", "demo", "own", "max.npy").length > 33 * 36);
+  },
+  async "runs a user's analysis, with a function of each frame"() {
+    writeFileSync(join(folder, "counted.ts"), ANALYSIS);
+    assert.equal((await json("run", "counted.ts", DEMO)).arrays.total.sha256, (await countsIn(DEMO))[0]);
   },
   async "serves the viewer and the data"() {
     await using server = Bun.spawn([...command, "serve", "day", "--port", "0"], { cwd: folder, env });

@@ -100,6 +100,8 @@ export interface Definition<Table extends OptionTable = OptionTable, Outcome ext
   readonly gates?: Readonly<Record<string, Gate>>;
   /** Numbers in `results` that are held to a gate too, by the gate's name. */
   readonly gatedResults?: Readonly<Record<string, string>>;
+  /** Of a user's own: a hash of its code, which stemkit's revision does not cover, and the module that it came from. */
+  readonly own?: { readonly code: string; readonly module?: string };
   /** These two are loaded on use, so that a command pays only for its own code. */
   computation(): Promise<Computation<AnalysisOptions<Table>, Outcome>>;
   presentation(): Promise<{ present(result: Outcome): Presentation }>;
@@ -118,6 +120,11 @@ export function definitionOf<Of>(analysis: { readonly [DEFINITION]: Of }): Of {
   return analysis[DEFINITION];
 }
 
+/** Undefined for anything but an analysis's function. */
+export function definitionIn(value: unknown): Definition | undefined {
+  return Object(value)[DEFINITION];
+}
+
 export function allOptionsOf({ options }: Pick<Definition, "options">): OptionTable {
   return { ...options, ...CALIBRATION, ...RUNNING };
 }
@@ -132,12 +139,12 @@ export function soleViewOf(
 
 /** A result counts by what it holds: a user may have changed that and left its key. */
 export function keyFor(
-  definition: Pick<Definition, "name" | "inputs" | "options">,
+  definition: Pick<Definition, "name" | "inputs" | "options" | "own">,
   inputs: readonly Input[],
   options: object,
 ): string {
   const view = soleViewOf(definition, inputs);
-  if (view) return keyOf(view, definition.options, options);
+  if (view) return keyOf(view, definition.options, options, ...(definition.own ? [definition.own.code] : []));
   const values = inputs.map((input) => {
     if (isDataset(input)) return keyOf(viewOf(input), {}, {});
     return isResult(input) ? [input.operation, input.source, input.parameters, input.results, input.arrays] : input;

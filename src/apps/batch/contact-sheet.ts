@@ -1,6 +1,6 @@
 // index.html: a card for each acquisition, linked to its reports.
 
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { analysisNamed } from "../../analyses/registry.ts";
 import { formatShape } from "../../core/geometry.ts";
@@ -28,12 +28,17 @@ const CAPTIONS: Record<string, string> = { mean_dp: "pattern", adf: "ADF", idpc:
 /** The leading dot keeps a name with a colon from reading as a scheme. */
 const link = (...parts: string[]): string => `./${parts.filter(Boolean).map(encodeURIComponent).join("/")}`;
 
+/** The first image stands for a user's own analysis. */
+function thumbnailsOf(operation: string, folder: string): string[] {
+  const drawn = existsSync(folder) ? readdirSync(folder).filter((file) => file.endsWith(".png")) : [];
+  const names = drawn.sort().map((file) => file.slice(0, -".png".length));
+  return analysisNamed(operation)?.thumbnails.filter((name) => names.includes(name)) ?? names.slice(0, 1);
+}
+
 function shots({ name: bundle, steps }: BatchItem, out: string): Markup[] {
   return steps.flatMap(({ name, operation }) => {
     const folder = operation === "screen" ? "" : name;
-    const images = (analysisNamed(operation)?.thumbnails ?? []).filter((image) =>
-      existsSync(join(out, bundle, folder, "images", `${image}.png`)),
-    );
+    const images = operation ? thumbnailsOf(operation, join(out, bundle, folder, "images")) : [];
     return images.map((image) => {
       const caption = CAPTIONS[image] ?? name;
       return html`<a href="${link(bundle, folder, "report.html")}"><img loading="lazy" alt="${caption}" src="${link(bundle, folder, "images", `${image}.png`)}">${caption}</a>`;

@@ -1,7 +1,7 @@
 // Checks a pipeline before any work starts. Unknown keys are faults: a misspelt one would silently do nothing.
 import type { Definition } from "../../analyses/definition.ts";
 import { checkKinds } from "../../analyses/inputs.ts";
-import { ANALYSES, analysisNamed } from "../../analyses/registry.ts";
+import { ANALYSES } from "../../analyses/registry.ts";
 import { SCREEN_OPTIONS } from "../../analyses/screen/options.ts";
 import { DTYPES } from "../../core/arrays.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
@@ -18,6 +18,7 @@ import {
 } from "../../core/options.ts";
 import { type CalibrationOptions, overrideCalibration } from "../../dataset/calibration.ts";
 import { CALIBRATION, READING, SELECTION } from "../../dataset/options.ts";
+import { analysisOfStep } from "./step-analysis.ts";
 import { INPUT_FORM, stepIn } from "./step-inputs.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
@@ -80,7 +81,7 @@ function checkStepInputs(analysis: Definition, step: Fields, earlier: readonly F
     analysis,
     steps.map((name) => (name ? "result" : "dataset")),
   );
-  const results = ["screen", ...earlier.filter(({ run }) => analysisNamed(run)).map(({ name, run }) => name ?? run)];
+  const results = ["screen", ...earlier.filter(analysisOfStep).map(({ name, run }) => name ?? run)];
   const unknown = steps.find((name) => name && !results.includes(name));
   if (unknown) throw invalidOption(`no earlier analysis is named ${unknown}, only ${results.join(", ")}`);
   if (step.select && steps.every(Boolean))
@@ -90,10 +91,10 @@ function checkStepInputs(analysis: Definition, step: Fields, earlier: readonly F
 }
 
 async function faultInStep(step: Fields, at: string, earlier: readonly Fields[]): Promise<string | undefined> {
-  const analysis = analysisNamed(step.run);
+  const analysis = analysisOfStep(step);
   const isCustom = typeof step.run === "function";
   if (!analysis && !isCustom && step.run !== "convert")
-    return `at ${at}.run: expected ${ANALYSES.map(({ name }) => name).join(", ")}, convert or a function`;
+    return `at ${at}.run: expected ${ANALYSES.map(({ name }) => name).join(", ")}, convert, a module's path or a function`;
   const own = analysis ? { ...analysis.options, ...CALIBRATION, inputs: INPUTS } : isCustom ? CUSTOM : CONVERT;
   const fault = faultAgainst({ ...EVERY_STEP, ...own }, step, `${at}.`);
   if (fault) return fault;

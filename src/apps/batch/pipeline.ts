@@ -1,5 +1,7 @@
 // What a batch does to each acquisition, and reading that from a file.
 
+import { dirname } from "node:path";
+import type { AnalysisFunction } from "../../analyses/definition.ts";
 import type { AnalysisName, AnyResult, OptionsOfAnalysis } from "../../analyses/registry.ts";
 import type { SCREEN_OPTIONS } from "../../analyses/screen/options.ts";
 import type { ScreenResult } from "../../analyses/screen/screen.ts";
@@ -11,7 +13,8 @@ import { LIMITS } from "../../core/limits.ts";
 import type { OptionsOf } from "../../core/options.ts";
 import type { Dataset, OpenOptions } from "../../dataset/dataset.ts";
 import type { Selection } from "../../dataset/view.ts";
-import { importPipeline } from "./pipeline-module.ts";
+import { importOwn, isModule } from "../library/own-module.ts";
+import { withOwnAnalyses } from "./step-analysis.ts";
 import { withArraysOfFiles } from "./step-arrays.ts";
 
 /** How to run is the batch's to say. */
@@ -49,6 +52,13 @@ export interface CustomStep {
   readonly run: (context: StepContext) => StepValues | void | Promise<StepValues | void>;
 }
 
+/** An analysis from `defineAnalysis`, or the path of its module from the pipeline's folder, with its options. */
+export interface OwnAnalysisStep {
+  // biome-ignore lint/suspicious/noExplicitAny: an analysis of any options and result will do
+  readonly run: AnalysisFunction<any, any, [Dataset]> | `${string}.${"ts" | "js" | "mts" | "mjs"}`;
+  readonly [option: string]: unknown;
+}
+
 interface StepInputs {
   /** Patterns of names, such as `["*_0/ssb", "*_90/ssb"]`. The first is this acquisition's. Default: its frames. */
   readonly inputs?: readonly string[];
@@ -63,6 +73,7 @@ export type Step = {
   | { [Name in AnalysisName]: { readonly run: Name } & StepInputs & Own<OptionsOfAnalysis<Name>> }[AnalysisName]
   | ConvertStep
   | CustomStep
+  | OwnAnalysisStep
 );
 
 export interface Pipeline {
@@ -82,16 +93,15 @@ export function nameOf(step: Step): string {
 }
 
 export function inputsOf(step: Step): readonly string[] {
-  return ("inputs" in step && step.inputs) || ["*"];
+  return (step as StepInputs).inputs ?? ["*"];
 }
 
 async function contentsOf(path: string): Promise<{ contents: unknown; moduleHash?: string }> {
   const text = readText(path, LIMITS.headerBytes);
-  const isModule = /\.m?[jt]s$/i.test(path);
   try {
-    return isModule ? await importPipeline(path) : { contents: JSON.parse(text) };
+    return isModule(path) ? await importOwn(path) : { contents: JSON.parse(text) };
   } catch (error) {
-    const nextStep = isModule
+    const nextStep = isModule(path)
       ? undefined
       : "JSON takes straight double quotes, no comments, and no comma after the last entry";
     throw new StemkitError("invalid-option", `the pipeline ${path} cannot be read: ${messageOf(error)}`, { nextStep });
@@ -101,7 +111,8 @@ async function contentsOf(path: string): Promise<{ contents: unknown; moduleHash
 /** A path names JSON, or a module whose default export is the pipeline. */
 export async function loadPipeline(given: Pipeline | string | undefined): Promise<LoadedPipeline> {
   if (given === undefined) return {};
-  const { contents, moduleHash } = typeof given === "string" ? await contentsOf(given) : { contents: given };
+  const { contents: written, moduleHash } = typeof given === "string" ? await contentsOf(given) : { contents: given };
+  const contents = await withOwnAnalyses(written, typeof given === "string" ? dirname(given) : ".", moduleHash);
   const fault = await (await import("./pipeline-schema.ts")).faultIn(contents);
   if (fault) throw invalidOption(`the pipeline${typeof given === "string" ? ` ${given}` : ""} is wrong ${fault}`);
   return { ...(await withArraysOfFiles(contents as Pipeline)), moduleHash };

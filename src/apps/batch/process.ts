@@ -6,7 +6,6 @@ import type { Input } from "../../analyses/inputs.ts";
 import { idealFrames } from "../../analyses/reductions/ideal-frames.ts";
 import { narrow } from "../../analyses/reductions/narrow.ts";
 import type { AnyResult } from "../../analyses/registry.ts";
-import { analysisNamed } from "../../analyses/registry.ts";
 import type { ScreenResult } from "../../analyses/screen/screen.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { lastChance } from "../../core/control.ts";
@@ -19,7 +18,16 @@ import { writeBundle } from "../../output/bundle/save.ts";
 import { save } from "../../output/export/save.ts";
 import { type BatchItem, type Chosen, type Problem, type StepOutcome, unfinished } from "./item.ts";
 import { markOutdatedSteps, stateOf } from "./outdated.ts";
-import { type ConvertStep, inputsOf, type LoadedPipeline, nameOf, type Step, type StepValues } from "./pipeline.ts";
+import {
+  type ConvertStep,
+  type CustomStep,
+  inputsOf,
+  type LoadedPipeline,
+  nameOf,
+  type Step,
+  type StepValues,
+} from "./pipeline.ts";
+import { analysisOfStep } from "./step-analysis.ts";
 import { withArraysOfSteps } from "./step-arrays.ts";
 import { currentStep, writeStep } from "./step-folder.ts";
 import { matchesOf, type Reference, referencesOf, stepIn } from "./step-inputs.ts";
@@ -44,13 +52,14 @@ function problemOf(error: unknown, { run }: Work): Problem {
   return { code: error instanceof StemkitError ? error.code : undefined, message: messageOf(error) };
 }
 
+const isPlain = (value: unknown): boolean => ["string", "number", "boolean"].includes(typeof value);
+
 function checkValues(values: unknown): StepValues | undefined {
-  const plain = (value: unknown): boolean => ["string", "number", "boolean"].includes(typeof value);
   if (values === undefined) return undefined;
   // JSON has no NaN or infinity.
   const kept = (value: unknown): unknown =>
     typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
-  if (values?.constructor === Object && Object.values(values).every(plain))
+  if (values?.constructor === Object && Object.values(values).every(isPlain))
     return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, kept(value)])) as StepValues;
   throw new Error("a step may return only an object of numbers, strings and booleans");
 }
@@ -65,6 +74,7 @@ async function convert(dataset: Dataset, step: ConvertStep, into: string, run: R
 
 /** What was given for screening holds for the steps too, but a disk fits no other pixels, and a result's frames are done with. */
 function optionsOf(step: Step, { screen = {} }: LoadedPipeline): object {
+  if (analysisOfStep(step)?.own) return step;
   const { disk, rotationDeg, transposed } = screen;
   const samePixels = step.select?.bin === undefined && step.select?.detectorRegion === undefined;
   const given = inputsOf(step).every(stepIn)
@@ -127,7 +137,7 @@ class Processing {
     const inputs: Input[] = [];
     for (const reference of referencesOf(inputsOf(step), matches))
       inputs.push(await this.#inputOf(reference, step, opened));
-    const definition = analysisNamed(step.run) as Definition;
+    const definition = analysisOfStep(step) as Definition;
     const options = { ...optionsOf(step, pipeline), ...run };
     const saved = await findCurrent(this.#folderOf(step, of), definition, inputs, {
       ...options,
@@ -144,7 +154,9 @@ class Processing {
     checkUnchanged(viewOf(this.#dataset).acquisition);
     const saving = { ...this.#reuseOf(step), ...this.#work.run };
     const timing = reused ? result.timing : await writeBundle(result, this.#folderOf(step, this.#own), saving);
-    const { aberrations, rotationDeg, transposed } = Object(result.results);
+    const isOwn = analysisOfStep(step)?.own !== undefined;
+    const { aberrations, rotationDeg, transposed } = Object(isOwn ? {} : result.results);
+    const values = Object.entries(result.results).filter(([, value]) => isPlain(value));
     this.outcomes.push({
       name,
       operation: result.operation as AnyResult["operation"],
@@ -154,6 +166,7 @@ class Processing {
       aberrations,
       rotationDeg: rotationDeg ?? undefined,
       transposed: rotationDeg === null ? undefined : transposed,
+      ...(isOwn && { values: Object.fromEntries(values) }),
     });
     this.#results[name] = result as AnyResult;
     return result as AnyResult;
@@ -174,7 +187,8 @@ class Processing {
       saved ??
       (await writeStep(folder, key, view.acquisition.files, async (into) => {
         const context = { dataset, screening, results, folder: into, options: run };
-        const values = typeof step.run === "function" ? checkValues(await step.run(context)) : undefined;
+        const values =
+          typeof step.run === "function" ? checkValues(await (step as CustomStep).run(context)) : undefined;
         const warnings = step.run === "convert" ? await convert(dataset, step, into, run) : [];
         await lastChance(run.signal);
         checkUnchanged(view.acquisition);
@@ -188,7 +202,7 @@ class Processing {
     const name = nameOf(step);
     if (!matchesOf(inputsOf(step), this.#own, [])) return;
     try {
-      if (analysisNamed(step.run)) await this.bundle(step);
+      if (analysisOfStep(step)) await this.bundle(step);
       else {
         using opened = new DisposableStack();
         const { select = {} } = await this.#withArrays(step, this.#own, opened);

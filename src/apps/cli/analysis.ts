@@ -25,8 +25,13 @@ export function analysisOptions(
   throw invalidOption(`give ${ways.join(", or ")}`);
 }
 
-export function addAnalysis(program: Command, definition: Definition): void {
-  const command = program.command(definition.name).description(definition.summary);
+/** `command` may have arguments of its own, which come before the inputs. */
+export function addAnalysis(
+  program: Command,
+  definition: Definition,
+  command: Command = program.command(definition.name),
+): void {
+  const leading = command.description(definition.summary).registeredArguments.length;
   for (const { name, help = "", isList } of definition.inputs) {
     if (isList) command.argument(`<${name}...>`, help, withWildcards);
     else command.argument(`<${name}>`, help);
@@ -46,7 +51,7 @@ export function addAnalysis(program: Command, definition: Definition): void {
     .option("--overwrite", "allow replacing a bundle that came from another file or another analysis");
   addRunFlags(addSourceFlags(command)).action(async () => {
     const flags = command.opts<OutputFlags>();
-    const paths = command.processedArgs.flat();
+    const paths = command.processedArgs.slice(leading).flat();
     for (const [name, value] of Object.entries(flags))
       if (typeof value === "function") Object(flags)[name] = await value(...fileBehind(paths[0], openOptions(flags)));
     const options = analysisOptions(definition, flags);

@@ -29,7 +29,7 @@ function addPythonCommands(stemkit: Command): void {
 }
 
 /** If the first word names an analysis, the other commands are left out. */
-async function program(firstWord: string | undefined): Promise<Command> {
+async function program(words: readonly string[]): Promise<Command> {
   const stemkit = new Command("stemkit")
     .description("Fast, exact 4D-STEM analysis")
     .version(packageVersion)
@@ -39,8 +39,9 @@ async function program(firstWord: string | undefined): Promise<Command> {
       writeErr: (text) => printError(text.trimEnd()),
       outputError: (text) => printFailure("", { code: "invalid-option", message: text.trimEnd() }),
     });
-  const named = analysisNamed(firstWord);
+  const named = analysisNamed(words[0]);
   for (const definition of named ? [named] : ANALYSES) addAnalysis(stemkit, definition);
+  if (!named) await (await import("./run.ts")).addRun(stemkit, words);
   if (!named) (await import("./tools.ts")).addTools(stemkit);
   addPythonCommands(stemkit);
   return stemkit;
@@ -48,7 +49,7 @@ async function program(firstWord: string | undefined): Promise<Command> {
 
 async function exitCodeOf(words: string[]): Promise<number> {
   try {
-    await (await program(words[0])).parseAsync(words, { from: "user" });
+    await (await program(words)).parseAsync(words, { from: "user" });
     return Number(process.exitCode ?? 0);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;

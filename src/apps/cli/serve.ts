@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import type { Definition } from "../../analyses/definition.ts";
 import { chooseBackend, memoryBudget, resolveBackendName } from "../../compute/choose.ts";
 import { checkWhole } from "../../core/checks.ts";
+import { invalidOption } from "../../core/errors.ts";
 import { formatBytes } from "../../core/text.ts";
 import type { Flags } from "../viewer/flags.ts";
 import {
@@ -20,6 +22,7 @@ import * as parse from "./values.ts";
 interface ServeFlags extends SourceFlags, RunFlags {
   port: number;
   token?: boolean;
+  analysis?: string[];
 }
 
 /** Fills with each flag's text as the command line is parsed. */
@@ -34,6 +37,17 @@ function typedFlags(command: Command): Flags {
   return typed;
 }
 
+async function ownAnalyses(modules: readonly string[] = []): Promise<Definition[]> {
+  const loaded: Definition[] = [];
+  for (const module of modules) {
+    const definition = await (await import("../library/own-analysis.ts")).analysisInModule(module);
+    if (loaded.some(({ name }) => name === definition.name))
+      throw invalidOption(`two of the analyses are named ${definition.name}`);
+    loaded.push(definition);
+  }
+  return loaded;
+}
+
 async function run(folder: string, flags: ServeFlags, typed: Flags): Promise<void> {
   const { serve } = await import("../serve/server.ts");
   const { keepOutputPrivate, newToken } = await import("../serve/token.ts");
@@ -44,7 +58,8 @@ async function run(folder: string, flags: ServeFlags, typed: Flags): Promise<voi
   const memoryBytes = memoryBudget(options);
   const token = flags.token !== false && newToken();
   const open = openOptions(flags);
-  const url = await serve(folder, { port, backend, threads, memoryBytes, open, flags: typed, token });
+  const own = await ownAnalyses(flags.analysis);
+  const url = await serve(folder, { own, port, backend, threads, memoryBytes, open, flags: typed, token });
   if (token) keepOutputPrivate();
   const link = token ? `${url}/?token=${token}` : url;
   print(`Serving ${folder} at ${link} (${backend}, within ${formatBytes(memoryBytes)}). Ctrl-C ends it.`);
@@ -64,5 +79,12 @@ export function addServe(program: Command): void {
     .option("--no-token", "ask for no token, which lets every account on this computer read the data");
   addRunFlags(addCalibrationFlags(addBadPixelFlags(addReadingFlags(command))));
   const typed = typedFlags(command);
+  command
+    .optionsGroup("Options:")
+    .option(
+      "--analysis <MODULE>",
+      "add a tab and a job for the analysis of your own in this module; repeat it for more",
+      (module: string, earlier: string[] = []) => [...earlier, module],
+    );
   command.action((folder: string, flags: ServeFlags) => run(folder, flags, typed));
 }

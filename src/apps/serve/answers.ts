@@ -1,5 +1,6 @@
 // What the routes share: the service behind them, and the forms of their answers.
 import type { Context } from "hono";
+import type { Definition } from "../../analyses/definition.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Flags } from "../viewer/flags.ts";
@@ -19,6 +20,8 @@ export interface Service {
   readonly run: Pick<RunOptions, "backend" | "threads">;
   /** Those of the server's own command. */
   readonly flags: Flags;
+  /** The analyses of the user's own that the server was started with. No request adds to them. */
+  readonly own?: readonly Definition[];
 }
 
 /** A job's result, as the memory holds it. */

@@ -54,11 +54,12 @@ function addArrays(api: Hono, { catalogue, memory, workspace }: Service): void {
   });
 }
 
-function forms(): Forms {
+function forms({ own: owns = [] }: Service): Forms {
   return {
     settings: fieldsOf(SETTINGS),
-    analyses: ANALYSES_OF_ONE.map(({ name, summary, options, tab }) => ({
+    analyses: [...ANALYSES_OF_ONE, ...owns].map(({ name, summary, options, tab, own }) => ({
       ...tab,
+      module: own?.module,
       name,
       summary,
       fields: fieldsOf(options),
@@ -84,10 +85,10 @@ export function apiOf(service: Service): Hono {
       memory: { budgetBytes: memory.budgetBytes, usedBytes: memory.usedBytes, availableBytes: memory.availableBytes },
       limits: { bodyBytes: MOST_BODY_BYTES, openRequests: MOST_REQUESTS, openJobs: MOST_JOBS },
       colormaps: display.colormaps,
-      analyses: ANALYSES.map(({ name }) => name),
+      analyses: [...ANALYSES, ...(service.own ?? [])].map(({ name }) => name),
     }),
   );
-  api.get("/forms", (c) => c.json(forms()));
+  api.get("/forms", (c) => c.json(forms(service)));
   api.get("/colormaps/:name", (c) => {
     const name = c.req.param("name") as display.Colormap;
     const data = display.colormap(name);

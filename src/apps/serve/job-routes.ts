@@ -80,7 +80,8 @@ async function analysed(
 export function addJobs(api: Hono, service: Service): void {
   const { memory, jobs } = service;
   async function start(c: Context, collection: string): Promise<Response> {
-    const definition = analysisNamed(c.req.param("analysis"));
+    const asked = c.req.param("analysis");
+    const definition = analysisNamed(asked) ?? service.own?.find(({ name }) => name === asked);
     if (!definition) throw notFound("analysis");
     const request = await jobOf(c.req, definition, arraysOf(service, waitingOf(c)));
     const inputs: Named[] = [];

@@ -46,6 +46,6 @@ function quoted(word: string): string {
 }
 
 /** For a POSIX shell. */
-export function commandLine(analysis: string, file: string, flags: Flags): string {
-  return ["stemkit", analysis, file, ...wordsOf(flags)].map(quoted).join(" ");
+export function commandLine(analysis: string | readonly string[], file: string, flags: Flags): string {
+  return ["stemkit", analysis, file, ...wordsOf(flags)].flat().map(quoted).join(" ");
 }

@@ -25,7 +25,7 @@ export interface Opened {
   readonly disk: Disk;
   /** `changes` are to the settings. */
   route(path: string, query?: Readonly<Record<string, string | number>>, changes?: Flags): string;
-  command(analysis: string, flags: Flags): string;
+  command(analysis: string | readonly string[], flags: Flags): string;
 }
 
 export interface Opening {

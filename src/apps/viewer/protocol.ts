@@ -27,6 +27,8 @@ export interface Capabilities {
 export interface AnalysisForm extends Tab {
   readonly name: string;
   readonly summary: string;
+  /** Of a user's own analysis, for its command. */
+  readonly module?: string;
   readonly fields: readonly Field[];
 }
 

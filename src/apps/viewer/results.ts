@@ -98,7 +98,7 @@ async function rasterOf(
 
 async function pictureOf(
   opened: Opened,
-  { name: analysis, hasProbeSliders }: AnalysisForm,
+  { name: analysis, hasProbeSliders, module }: AnalysisForm,
   outcome: Outcome,
   item: Item,
   signal: AbortSignal,
@@ -113,7 +113,7 @@ async function pictureOf(
     ...origin(
       opened,
       `${analysis}_${item.name}${words && `_${words.replaceAll("--", "")}`}`,
-      opened.command(analysis, flags),
+      opened.command(module ? ["run", module] : analysis, flags),
     ),
     title: title.startsWith(tabTitleOf(analysis)) ? title : `${tabTitleOf(analysis)}: ${title}`,
     note: (preview ? ["so far", preview.note] : [item.note, words]).filter(Boolean).join(" · "),

@@ -1,15 +1,21 @@
-// Imports a pipeline's module as it is now. A runtime keeps every module that it has loaded, by its address.
-import { realpathSync } from "node:fs";
+// Imports a user's module, a pipeline or an analysis, as it is now. A runtime keeps every module that it has loaded, by its address.
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join, sep } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { packageRoot } from "../../../ffi/package.ts";
-import { runtime } from "../../../ffi/runtime.ts";
-import { readText } from "../../core/files.ts";
+import { inExecutable, packageRoot } from "../../../ffi/package.ts";
+import { provideModule, runtime } from "../../../ffi/runtime.ts";
+import { identify, readText } from "../../core/files.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { sha256 } from "../../dataset/provenance.ts";
 
 const IMPORT_BY_PATH = /\b(?:from|import|require)\s*\(?\s*["'](\.{0,2}\/[^"'\n]+)["']/g;
+/** What `map` may be given: the URL of a module, or the path of a library. */
+const OTHER_CODE = /\bURL\(\s*["']([^"'\n]+\.m?[jt]s)["']|["']([^"'\n]+\.(?:so|dylib|dll))["']/g;
+
+export function isModule(path: unknown): path is string {
+  return typeof path === "string" && /\.m?[jt]s$/i.test(path);
+}
 
 function isPackage(path: string): boolean {
   const ours = ["mod.", `src${sep}`, `ffi${sep}`, `dist${sep}`].some((part) =>
@@ -27,7 +33,7 @@ function resolveImport(specifier: string, from: string): string | undefined {
   }
 }
 
-/** The text of a module, then of the user's own modules that it reaches. */
+/** The text of a module, then of the user's own modules that it reaches. A library has a hash for its text. */
 function sourcesOf(entry: string): Map<string, string> {
   const sources = new Map([[entry, readText(entry, LIMITS.headerBytes)]]);
   for (const [path, text] of sources) {
@@ -36,13 +42,18 @@ function sourcesOf(entry: string): Map<string, string> {
       if (found && /\.([cm]?[jt]s|json)$/i.test(found) && !sources.has(found) && !isPackage(found))
         sources.set(found, readText(found, Infinity));
     }
+    for (const [, module, library] of text.matchAll(OTHER_CODE)) {
+      const places = [dirname(path), "."].map((folder) => resolve(folder, module ?? library));
+      for (const found of places.filter((place) => existsSync(place) && !sources.has(place)))
+        sources.set(found, module ? readText(found, Infinity) : sha256(readFileSync(found)));
+    }
   }
   return sources;
 }
 
 const hashOf = (text: string): string => sha256(Buffer.from(text));
 
-/** For each module that a pipeline has imported, the hash of the text that this process holds. */
+/** For each module that a user's module has imported, the hash of the text that this process holds. */
 const loaded = new Map<string, string>();
 
 function forgetIfChanged(imports: readonly (readonly [path: string, text: string])[]): void {
@@ -58,8 +69,10 @@ function forgetIfChanged(imports: readonly (readonly [path: string, text: string
 }
 
 /** Its default export, and a hash of the code behind it. */
-export async function importPipeline(path: string): Promise<{ contents: unknown; moduleHash: string }> {
-  const entry = realpathSync(path);
+export async function importOwn(path: string): Promise<{ contents: unknown; moduleHash: string }> {
+  const entry = realpathSync(identify(path).path);
+  // So a module can lie anywhere. The executable provides its own copy as it starts.
+  if (!inExecutable) provideModule("stemkit", join(packageRoot, "mod.ts"));
   const sources = sourcesOf(entry);
   const moduleHash = hashOf([...sources.values()].join("\0"));
   forgetIfChanged([...sources].slice(1));
