@@ -186,6 +186,14 @@ program
     if (!(await (await import("./drift.ts")).compareDrift(resolve(checkout), rounds))) process.exitCode = 1;
   });
 program
+  .command("map")
+  .description("a user's radial variance by map, beside fold and LiberTEM, and in C beside radial")
+  .option("--size <MIB>", "of the scan", parse.number, 1024)
+  .option("--rounds <N>", "timed after the first", parse.number, 5)
+  .action(async ({ size, rounds }: { size: number; rounds: number }) => {
+    if (!(await (await import("./map.ts")).compareMap(size, rounds))) process.exitCode = 1;
+  });
+program
   .command("libraries")
   .description("our FFT, Blosc and LZF beside pocketfft, c-blosc and liblzf")
   .option("--pocketfft <FOLDER>", "where pocketfft_hdronly.h is, if not with the system's headers")

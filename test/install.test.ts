@@ -1,6 +1,6 @@
 // The package as others install it: packed, and from git, with lifecycle scripts blocked.
 import { expect, test } from "bun:test";
-import { cpSync, existsSync, mkdirSync, readdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { packageVersion } from "../ffi/package.ts";
 import { followRecipes } from "./support/recipes.ts";

@@ -43,7 +43,8 @@ test("as a command it has flags, a bundle and a report, and is reused until its 
   const manifest = () => JSON.parse(run([...command, ...flags], { cwd }).stdout);
   expect(manifest().results).toEqual({ first: 2 * DISK_PIXELS + 1, round: false, voltage: 200, weight: 9 });
   const report = readFileSync(join(cwd, "scan_scaled", "report.html"), "utf8");
-  for (const words of ["total", "ends, mean over the scan", "ends, mean at each position"]) expect(report).toContain(words);
+  for (const words of ["total", "ends, mean over the scan", "ends, mean at each position"])
+    expect(report).toContain(words);
   expect(manifest().reused).toBe(true);
   setFactor(3);
   expect(manifest().results.first).toBe(3 * DISK_PIXELS + 1);
@@ -61,7 +62,9 @@ test("as a step it is named by its module or given as a function, and fills the 
   expect((await step()).reused).toBe(true);
   setFactor(3);
   expect(await step()).toMatchObject({ reused: false, values: { first: 3 * DISK_PIXELS + 1 } });
-  expect(Object.values(parseCsv(readFileSync(join(out, "summary.csv"), "utf8"))[0])).toContain(`${3 * DISK_PIXELS + 1}`);
+  expect(Object.values(parseCsv(readFileSync(join(out, "summary.csv"), "utf8"))[0])).toContain(
+    `${3 * DISK_PIXELS + 1}`,
+  );
   expect(readFileSync(join(out, "index.html"), "utf8")).toContain("scaled/images/");
 
   const counted = (run) => ({ steps: [{ run: defineAnalysis({ name: "counted", run }) }] });

@@ -25,7 +25,11 @@ needing(installed, "Slurm")(
     const step = `export default { steps: [{ name: "job", async run({ dataset }) {
     if (dataset.name === process.env.KILL) process.kill(process.pid, "SIGKILL");
     return { name: process.env.SLURM_JOB_NAME };
-  } }] };`;
+  } }, { run: "./counted.ts" }] };`;
+    const analysis = `import { defineAnalysis, map } from "stemkit";
+  export default defineAnalysis({ name: "counted", run: async (scan, _, running) =>
+    ({ results: { frames: (await map(scan, () => 1, { ...running, merge: "sum" })).data[0] } }) });`;
+    writeFileSync(join(cwd, "counted.ts"), analysis);
     writeFileSync(join(cwd, "my pipeline.ts"), step);
     const rows = () => parseCsv(readFileSync(join(out, "summary.csv"), "utf8"));
     function submit(more, ...sbatch) {
@@ -64,6 +68,7 @@ needing(installed, "Slurm")(
       second.items.filter(({ reused }) => !reused).length,
       rows().map(({ status }) => status),
     ]).toEqual([0, 1, Array(6).fill("done")]);
+    expect(rows().map(({ counted_frames }) => counted_frames)).toEqual(Array(6).fill(String(24 * 32)));
     expect(submit({}).jobs).toEqual([]);
     for (const name of AWKWARD)
       expect(manifestOf(out, name)).toMatchObject({ source: { name }, backend: { threads: 1 } });

@@ -1,0 +1,26 @@
+"""A user's radial variance as a LiberTEM UDF, on a cluster that has already started."""
+
+import libertem
+import numpy as np
+from libertem.api import Context
+from libertem.udf import UDF
+from serve import JOB, serve
+
+
+class RadialVariance(UDF):
+    def get_result_buffers(self) -> dict[str, object]:
+        return {"variance": self.buffer(kind="nav", extra_shape=self.params.size.shape, dtype="float64")}
+
+    def process_frame(self, frame: np.ndarray) -> None:
+        ring, size = self.params.ring, self.params.size
+        values = frame.ravel().astype(np.float64)
+        mean = np.bincount(ring, values) / size
+        self.results.variance[:] = np.bincount(ring, values * values) / size - mean * mean
+
+
+if __name__ == "__main__":
+    ring = np.load(JOB["ring"]).astype(np.intp)
+    with Context.make_with("dask", cpus=JOB["threads"], gpus=0) as context:
+        dataset = context.load("npy", path=JOB["path"])
+        udf = RadialVariance(ring=ring, size=np.bincount(ring))
+        serve(f"LiberTEM {libertem.__version__}", lambda: context.run_udf(dataset=dataset, udf=udf)["variance"].data)
