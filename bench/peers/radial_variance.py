@@ -2,7 +2,9 @@
 
 import libertem
 import numpy as np
+from distributed import Scheduler
 from libertem.api import Context
+from libertem.executor.dask import DaskJobExecutor, cluster_spec
 from libertem.udf import UDF
 from serve import JOB, serve
 
@@ -20,7 +22,11 @@ class RadialVariance(UDF):
 
 if __name__ == "__main__":
     ring = np.load(JOB["ring"]).astype(np.intp)
-    with Context.make_with("dask", cpus=JOB["threads"], gpus=0) as context:
+    # By default the cluster would listen on every network.
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    workers = cluster_spec(cpus=JOB["threads"], cudas=0, has_cupy=False, options=dict(loopback))
+    scheduler = {"cls": Scheduler, "options": loopback}
+    with Context(DaskJobExecutor.make_local(workers, {"scheduler": scheduler})) as context:
         dataset = context.load("npy", path=JOB["path"])
         udf = RadialVariance(ring=ring, size=np.bincount(ring))
         serve(f"LiberTEM {libertem.__version__}", lambda: context.run_udf(dataset=dataset, udf=udf)["variance"].data)
