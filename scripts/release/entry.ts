@@ -4,16 +4,11 @@ import { join } from "node:path";
 import { isMainThread } from "node:worker_threads";
 import { packageRoot } from "../../ffi/package.ts";
 import { SLURM_JOB_WORD } from "../../src/apps/batch/slurm-word.ts";
+import { loadsOwnCode } from "../../src/apps/cli/own-code.ts";
 
 const firstWord = process.argv[2];
 
-// A batch's pipeline can import the library, and must get the copy that is running.
-if (
-  firstWord === "batch" ||
-  firstWord === "live" ||
-  process.argv[3] === "--unbundled" ||
-  firstWord === SLURM_JOB_WORD
-) {
+if (loadsOwnCode(process.argv.slice(2)) || firstWord === SLURM_JOB_WORD) {
   const library = async () => ({ exports: { ...(await import("../../mod.ts")) }, loader: "object" as const });
   Bun.plugin({ name: "stemkit", setup: (build) => void build.module("stemkit", library) });
 }

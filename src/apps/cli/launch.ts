@@ -4,6 +4,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { cacheFolder } from "../../../ffi/cache.ts";
 import { packageRoot } from "../../../ffi/package.ts";
+import { loadsOwnCode } from "./own-code.ts";
 
 function stampOfSources(): string {
   let stamps = `${Bun.revision} ${statSync(join(packageRoot, "package.json")).ctimeMs}`;
@@ -26,9 +27,7 @@ async function bundled(): Promise<string | undefined> {
   );
 }
 
-// A batch's pipeline can import the library, and must get the copy that is running. So can that of live,
-// whose recording thread also starts from its own source file.
-const path =
-  ["batch", "live"].includes(process.argv[2]) || process.argv[3] === "--unbundled" ? undefined : await bundled();
+// The recording thread of live needs the sources too, since it starts from its own file.
+const path = loadsOwnCode(process.argv.slice(2)) ? undefined : await bundled();
 if (path) require(path);
 else await import("./main.ts");

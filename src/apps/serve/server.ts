@@ -3,6 +3,7 @@ import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { LOOPBACK, listen } from "../../../ffi/web.ts";
+import type { Definition } from "../../analyses/definition.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { alwaysCollectWithin } from "../../core/garbage.ts";
@@ -25,6 +26,8 @@ export interface ServeOptions extends Required<Pick<RunOptions, "backend" | "thr
   readonly open?: OpenOptions;
   /** As they were typed, for the commands that the viewer offers. */
   readonly flags?: Flags;
+  /** Analyses of the user's own. */
+  readonly own?: readonly Definition[];
   /** With `false`, whoever can connect is served. */
   readonly token: string | false;
 }
@@ -93,7 +96,7 @@ export function startServer(
 /** Serves until the process ends. Returns its URL. */
 export async function serve(
   folder: string,
-  { port, open = {}, flags = {}, token, memoryBytes, backend, threads }: ServeOptions,
+  { port, open = {}, flags = {}, own, token, memoryBytes, backend, threads }: ServeOptions,
 ): Promise<string> {
   if (memoryBytes <= RUNTIME_BYTES)
     throw new StemkitError("limit", `the server itself needs ${RUNTIME_BYTES / MIB} MiB`, {
@@ -106,5 +109,5 @@ export async function serve(
   await catalogue.refresh();
   const jobs = new Jobs((id) => memory.evictIdle(id));
   const workspace = new Workspace(catalogue, memory, run);
-  return startServer(apiOf({ catalogue, memory, workspace, jobs, run, flags }), viewerAssets(), token, port);
+  return startServer(apiOf({ catalogue, memory, workspace, jobs, run, flags, own }), viewerAssets(), token, port);
 }
