@@ -94,16 +94,16 @@ describe("the phase of a sheet of MoS2", () => {
   });
 
   test.each([
-    ["ssb", ssb],
-    ["ptycho", ptycho],
-  ])("keeps its size through an afterglow: %s", async (_, method) => {
+    ["ssb, with a given dark level", ssb, { dark: 100 }],
+    ["ptycho", ptycho, {}],
+  ])("keeps its size through an afterglow: %s", async (_, method, given) => {
     const phaseOf = async (share) => {
       const { data, shape } = await sheet();
       const pixels = shape[2] * shape[3];
       const random = new Random(6);
       const lagged = Float32Array.from(data, (count, at) => (1 - share) * count + share * (data[at - pixels] ?? count));
-      const values = lagged.map((count) => 20 * count + 100 + 2 * random.normal());
-      const result = await method(wrap({ data: values, shape }, calibration), probe);
+      const values = Uint16Array.from(lagged, (count) => 20 * count + 100.5 + 2 * random.normal());
+      const result = await method(wrap({ data: values, shape }, { ...calibration, ...given }), probe);
       return method === ssb ? result.arrays.phase.data : phaseAtPositions(result);
     };
     const { correlation, scale } = scorePhase(await phaseOf(0.3), await phaseOf(0));

@@ -5,6 +5,7 @@
 import type { Pair } from "../../core/geometry.ts";
 import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
 import { clamp, dot, mean, median } from "../../core/maths.ts";
+import { deviationAboutZero } from "../../core/robust.ts";
 import { type Outline, roundLength } from "./outline.ts";
 import { type Pattern, squareMeans, valueAt } from "./pattern.ts";
 
@@ -79,8 +80,6 @@ const GREATEST_STRETCH = 1.25;
 const LEAST_STRETCH = 1.001;
 /** A lens stretches by a few percent, so a greater error than this leaves more than it removes. */
 const LOOSEST_STRETCH = 0.012;
-/** A median absolute deviation times this is a normal distribution's standard deviation. */
-const MAD_TO_SIGMA = 1.4826;
 
 const angleOf = (sector: number): number => (2 * Math.PI * sector) / SECTORS;
 
@@ -144,7 +143,7 @@ function across(sectors: readonly Float64Array[], step: number): number[] {
 }
 
 function spreadOf(values: readonly number[], middle = median(values)): number {
-  return MAD_TO_SIGMA * median(values.map((value) => Math.abs(value - middle)));
+  return deviationAboutZero(values.map((value) => value - middle)) || 0;
 }
 
 /** The step of the peak that lies uphill. NaN if there is none. */

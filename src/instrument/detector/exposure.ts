@@ -67,7 +67,11 @@ interface Flicker {
   readonly ofFrames: number;
 }
 
-function findFlicker({ shape, totals, bright }: FrameSums, shotVariance: (total: number) => number): Flicker {
+function findFlicker(
+  { shape, totals, bright }: FrameSums,
+  shotVariance: (total: number) => number,
+  margin: number,
+): Flicker {
   const [rows, cols] = shape.map((length) => Math.min(length, PATCH_SIDE));
   const first = ((shape[0] - rows) >> 1) * shape[1] + ((shape[1] - cols) >> 1);
   const positionOf = (at: number): number => first + Math.floor(at / cols) * shape[1] + (at % cols);
@@ -77,7 +81,7 @@ function findFlicker({ shape, totals, bright }: FrameSums, shotVariance: (total:
   const total = middleOf(glanced.map((at) => totals[at]));
   const shot = shotVariance(total) / total ** 2;
   const steps = glanced.map((at) => ((totals[at + shape[1]] - totals[at]) / total) * Math.SQRT1_2);
-  if (!(total > 0 && varianceOf(steps) > STEADY * shot + LEAST_CHANGE ** 2))
+  if (!(total > 0 && varianceOf(steps) > STEADY * margin * shot + LEAST_CHANGE ** 2))
     return { total, share: 0, slope: 0, ofRows: 0, ofFrames: 0 };
 
   const positions = Array.from({ length: rows * cols }, (_, at) => positionOf(at));
@@ -106,7 +110,7 @@ function findFlicker({ shape, totals, bright }: FrameSums, shotVariance: (total:
   );
   const isWhite = near - shot > LEAST_WHITENESS * (varianceOf(within) - shot);
   const flickers =
-    isWhite && near > shot * (1 + (2 * SIGNIFICANT) / Math.sqrt(within.length)) && !isSpecimens(near - shot);
+    isWhite && near > margin * shot * (1 + (2 * SIGNIFICANT) / Math.sqrt(within.length)) && !isSpecimens(near - shot);
 
   const [nextRow, rowAfter] = [1, 2].map((apart) => meanOfFinite(stepsOf(ofRow, apart).map((step) => step * step)));
   // A few large steps are layers.
@@ -126,12 +130,19 @@ function findFlicker({ shape, totals, bright }: FrameSums, shotVariance: (total:
   };
 }
 
-/** Each frame's exposure by flicker alone, or undefined if there is none. `shotVariance` is that of a frame's sum. */
-export function flickerOf(sums: FrameSums, shotVariance: (total: number) => number): Float64Array | undefined {
+/**
+ * Each frame's exposure by flicker alone, or undefined if there is none. `shotVariance` is that of a frame's sum, whose
+ * true noise may be `margin` times as much.
+ */
+export function flickerOf(
+  sums: FrameSums,
+  shotVariance: (total: number) => number,
+  margin: number,
+): Float64Array | undefined {
   const { shape, totals, bright } = sums;
   const [rows, cols] = shape;
   if (Math.min(rows, cols) < LEAST_SIDE) return undefined;
-  const { total, share, slope, ofRows, ofFrames } = findFlicker(sums, shotVariance);
+  const { total, share, slope, ofRows, ofFrames } = findFlicker(sums, shotVariance, margin);
   if (ofRows === 0 && ofFrames === 0) return undefined;
 
   const rest = totals.map((own, at) => own / total - slope * (bright[at] / own - share));

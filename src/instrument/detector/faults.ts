@@ -147,7 +147,7 @@ export async function mend(
   const flicker =
     view.positions || detector.kind === "unknown"
       ? undefined
-      : flickerOf({ shape, totals, bright: images[1] }, (total) => margin * varianceOfSum(detector, pixels, total));
+      : flickerOf({ shape, totals, bright: images[1] }, (total) => varianceOfSum(detector, pixels, total), margin);
   const exposure =
     flicker || weights !== binWeights || badFrames.size > 0
       ? totals.map((_, at) =>

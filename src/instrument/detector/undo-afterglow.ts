@@ -80,8 +80,12 @@ export function viewWithoutAfterglow(
     }
   }
   const chunking = store.chunking?.bind(store);
+  const given = acquisition.detector;
+  const detector = given?.flatField
+    ? { ...given, flatField: { ...given.flatField, storedDtype: "float32" as const } }
+    : given;
   return new View(
-    { ...acquisition, store: { frameCount, detectorShape, dtype: "float32", chunking, blocks } },
+    { ...acquisition, detector, store: { frameCount, detectorShape, dtype: "float32", chunking, blocks } },
     view.selection,
   );
 }
