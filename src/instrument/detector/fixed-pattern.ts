@@ -2,8 +2,9 @@
 import { percentile, spreadOf } from "../../core/robust.ts";
 import type { SoundSample } from "./sound-sample.ts";
 
-/** Of the stripes, this share cannot be told from the pattern: their mean over nine lines. */
-const STRIPE_ERROR = 1 / 3;
+/** Of the stripes, this share cannot be told from the pattern. Of random offsets, it is their mean over nine lines. */
+const STRIPE_ERROR = 0.2;
+const OFFSET_ERROR = 1 / 3;
 /** The least side of a tile, by which its mean is smoother than its pixels. */
 const TILE_PX = 4;
 /** Of its signal: how much the pattern itself may differ from one pixel to the next. */
@@ -20,8 +21,13 @@ export function roughnessOf(level: Float64Array, cols: number): number {
 }
 
 /** How much a tile's dark level differs from the next one's. `level` is the mean pattern without the stripes. */
-export function darkErrorOf(level: Float64Array, cols: number, stripes: Float64Array | undefined): number {
-  return Math.hypot(roughnessOf(level, cols) / TILE_PX, stripes ? STRIPE_ERROR * spreadOf(stripes).deviation : 0);
+export function darkErrorOf(
+  { shape: [, cols], hasLineOffsets }: SoundSample,
+  level: Float64Array,
+  stripes: Float64Array | undefined,
+): number {
+  const share = hasLineOffsets ? OFFSET_ERROR : STRIPE_ERROR;
+  return Math.hypot(roughnessOf(level, cols) / TILE_PX, stripes ? share * spreadOf(stripes).deviation : 0);
 }
 
 /** The variance of the pixels' own dark levels. It is 0 if chance explains their roughness. */

@@ -90,7 +90,7 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
     const even = levelled(own);
     return {
       ...measureResponse(even, sample.levels, limits.clipped, zeroed),
-      ...(even !== own && { hasLineOffsets: true }),
+      hasLineOffsets: even.hasLineOffsets,
     };
   };
   const sample = stored === view ? first : await sampleOf(view, SAMPLE_VALUES);

@@ -316,10 +316,10 @@ export function measureResponse(
   if (!uneven && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
   if (!isThresholded && !cut && isUnderBlack(sample, tiles, levels))
     return responseOverBlack(tilesWithout(sample.zeros), LEFTOVER_FACTOR * leftover);
-  const darkError = darkErrorOf(level, shape[1], stripes);
+  const darkError = darkErrorOf(sample, level, stripes);
   const fit = fitWarily(tiles, floor, {
     dark: darkError,
-    fixed: stripes || fixedVarianceOf(sample, level) > 0 ? darkError : 0,
+    fixed: sample.hasLineOffsets || fixedVarianceOf(sample, level) > 0 ? darkError : 0,
     leftover: LEFTOVER_FACTOR * leftover,
   });
 

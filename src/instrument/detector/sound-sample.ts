@@ -14,6 +14,8 @@ export interface SoundSample {
   readonly variance: Float32Array;
   /** The share of frames in which the pixel is 0. */
   readonly zeros: Float32Array;
+  /** Whether offsets of whole lines were taken off the frames. Their mean over the sample stays, as false stripes. */
+  readonly hasLineOffsets?: boolean;
 }
 
 /** A frame's sum is this many deviations from the usual one only if the frame is faulty, or of another part of the specimen. */
@@ -118,7 +120,9 @@ export function soundSample(sample: FrameSample): SoundSample {
   return { shape: sample.shape, frames, sums: usual.map(({ sum }) => sum), ...statisticsOf(frames) };
 }
 
-/** Without the offsets of whole lines. The frames are changed in place. It is the same sample if there are none. */
+/** Without the offsets of whole lines. The frames are changed in place. */
 export function levelled(sample: SoundSample): SoundSample {
-  return removeCommonMode(sample) ? { ...sample, variance: statisticsOf(sample.frames).variance } : sample;
+  return removeCommonMode(sample)
+    ? { ...sample, variance: statisticsOf(sample.frames).variance, hasLineOffsets: true }
+    : sample;
 }
