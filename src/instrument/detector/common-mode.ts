@@ -1,13 +1,14 @@
 // Some cameras give each frame, or each line of it, an offset of its own. That is no pixel's noise, and is taken off the sample.
 import { median } from "../../core/maths.ts";
 import { deviationAboutZero, percentile } from "../../core/robust.ts";
-import type { SoundSample } from "./sound-sample.ts";
+import { type SoundSample, statisticsOf } from "./sound-sample.ts";
 
 const LEAST_FRAMES = 16;
 const DIM_SHARE = 0.7;
 /** In a line. The median of fewer would take too much of their own noise. */
 const LEAST_PIXELS = 12;
 const MOST_PIXELS = 64;
+const MOST_ZEROS = 0.1;
 const GLANCED_FRAMES = 16;
 /** The variance of the lines' medians, over what chance gives them. */
 const OVER_CHANCE = 3;
@@ -47,11 +48,12 @@ function levelLines(
   return true;
 }
 
-/** Changes the sample's frames, and tells whether it did. The mean pattern stays as it is. */
-export function removeCommonMode(sample: SoundSample): boolean {
+/** The sample's frames are changed in place. Its mean pattern stays as it is. */
+export function levelled(sample: SoundSample): SoundSample {
   const [rows, cols] = sample.shape;
   // Noise that is cut off at zero, or counts, would not take an offset.
-  if (sample.frames.length < LEAST_FRAMES || percentile(sample.zeros, 0.75) > 0.1) return false;
+  if (sample.frames.length < LEAST_FRAMES || percentile(sample.zeros, 0.75) > MOST_ZEROS) return sample;
   const changed = [levelLines(sample, [rows, cols], [cols, 1]), levelLines(sample, [cols, 1], [rows, cols])];
-  return changed.includes(true);
+  if (!changed.includes(true)) return sample;
+  return { ...sample, variance: statisticsOf(sample.frames).variance, hasLineOffsets: true };
 }

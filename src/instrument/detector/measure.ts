@@ -59,8 +59,9 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
   if (counts && view.given?.saturation === undefined && !isClipped(glance, glance.levels) && !mayWrap)
     return { ...counterOf(stepOf(glance)), ...UNCLIPPED };
 
-  const [{ limitsOf }, { levelled, soundSample, withoutGarbage }, { measureResponse }] = await Promise.all([
+  const [{ limitsOf }, { levelled }, { soundSample, withoutGarbage }, { measureResponse }] = await Promise.all([
     import("./limits.ts"),
+    import("./common-mode.ts"),
     import("./sound-sample.ts"),
     import("./response.ts"),
   ]);

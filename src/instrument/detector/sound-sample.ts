@@ -1,7 +1,6 @@
 // A sample rid of what is not the detector's usual noise, and its statistics for each pixel.
 import type { Pair } from "../../core/geometry.ts";
 import { percentile, spreadOf } from "../../core/robust.ts";
-import { removeCommonMode } from "./common-mode.ts";
 import type { Frame, FrameSample } from "./frame-sample.ts";
 
 export interface SoundSample {
@@ -47,7 +46,7 @@ function usualPairs({ frames, bad }: FrameSample): { values: Float32Array; sum: 
   return paired.length > 0 ? paired : all;
 }
 
-function statisticsOf(frames: readonly Float32Array[]): Pick<SoundSample, "mean" | "variance" | "zeros"> {
+export function statisticsOf(frames: readonly Float32Array[]): Pick<SoundSample, "mean" | "variance" | "zeros"> {
   const pixels = frames[0].length;
   const [mean, squares] = [new Float64Array(pixels), new Float64Array(pixels)];
   const [counts, zeros] = [new Float32Array(pixels), new Float32Array(pixels)];
@@ -118,11 +117,4 @@ export function soundSample(sample: FrameSample): SoundSample {
   const frames = usual.map(({ values }) => values);
   if (frames.length >= LEAST_FRAMES) blankSpikes(frames, sample.shape);
   return { shape: sample.shape, frames, sums: usual.map(({ sum }) => sum), ...statisticsOf(frames) };
-}
-
-/** Without the offsets of whole lines. The frames are changed in place. */
-export function levelled(sample: SoundSample): SoundSample {
-  return removeCommonMode(sample)
-    ? { ...sample, variance: statisticsOf(sample.frames).variance, hasLineOffsets: true }
-    : sample;
 }
