@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ._errors import StemkitError, StemkitWarning
-from ._functions import function_named, function_names, read
+from ._functions import function_named, function_names, read, run
 from ._result import PixelSize, Result, open_bundle
 from ._scan import Scan
 from ._session import Session
@@ -20,7 +20,7 @@ from ._session import Session
 if TYPE_CHECKING:
     from ._generated import *
 
-__all__ = ["PixelSize", "Result", "Scan", "Session", "StemkitError", "StemkitWarning", "open_bundle", "read"]
+__all__ = ["PixelSize", "Result", "Scan", "Session", "StemkitError", "StemkitWarning", "open_bundle", "read", "run"]
 
 
 def __getattr__(name: str) -> Callable[..., Any]:

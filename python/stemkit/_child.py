@@ -52,13 +52,14 @@ class Sink:
 class Child:
     """Threads of its own use the pipes, so that any thread may ask, and Ctrl-C never cuts a message in half."""
 
-    def __init__(self, *words: str) -> None:
+    def __init__(self, *, is_for_one_call: bool = False) -> None:
         command = find_command()
         # A checkout's command is a script, and the Bun that runs it lies beside it.
         search_path = os.pathsep.join([os.environ.get("PATH", os.defpath), os.path.dirname(command[0])])
+        self.is_for_one_call = is_for_one_call
         self.named = os.environ.get("STEMKIT_COMMAND")
         self.process = subprocess.Popen(
-            [*command, "bridge", *words],
+            [*command, "bridge", "--unbundled" if is_for_one_call else str(scratch_root())],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -201,7 +202,7 @@ def shared_child() -> Child:
     global _shared
     with _starting:
         if not (_shared and _shared.is_alive() and _shared.named == os.environ.get("STEMKIT_COMMAND")):
-            former, _shared = _shared, Child(str(scratch_root()))
+            former, _shared = _shared, Child()
             if former:
                 former.kill()
         return _shared
@@ -210,7 +211,7 @@ def shared_child() -> Child:
 def own_child() -> contextlib.closing[Child]:
     """For one call that imports a user's modules, which a process reads only once."""
     with _starting:
-        return contextlib.closing(Child("--unbundled"))
+        return contextlib.closing(Child(is_for_one_call=True))
 
 
 def _after_fork() -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,12 +30,9 @@ def _commands() -> dict[str, Command]:
 
 
 def _run(command: Command, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
-    request = {"ask": "run", **invocation(command, arguments, options)}
-    if command["isApart"]:
-        with own_child() as child:
-            answer = ask(request, child=child)
-    else:
-        answer = ask(request)
+    request = {"ask": "run", "module": command.get("module"), **invocation(command, arguments, options)}
+    with own_child() if command["isApart"] else nullcontext(command.get("child")) as child:
+        answer = ask(request, child=child)
     for warning in answer.get("warnings", []) if isinstance(answer, dict) else []:
         warn(warning)
     return answer
@@ -95,6 +93,14 @@ def function_named(name: str) -> Callable[..., Any]:
         return CALLS.get(command["gives"], _run)(command, arguments, options)
 
     return documented(function, command)
+
+
+def run(module: str | os.PathLike[str], file: Any, /, **options: Any) -> Result:
+    """Runs the analysis that a TypeScript module of your own defines. It takes that one's options, and the common ones."""
+    path = os.path.abspath(path_of(module))
+    with own_child() as child:
+        [command] = ask({"ask": "describe", "module": path}, child=child)
+        return _analyse({**command, "isApart": False, "module": path, "child": child}, [file], options)
 
 
 def read(file: Any, /, **options: Any) -> np.ndarray:

@@ -32,7 +32,8 @@ class Held:
         ticket = Ticket(child, number, answer, sources)
         if self.check:
             self.check(answer)
-        self.ticket = ticket
+        if not child.is_for_one_call:
+            self.ticket = ticket
         return ticket
 
     def ticket_in(self, child: Child) -> Ticket:

@@ -1,6 +1,7 @@
 """Scans, sessions and options, as a user meets them.  use_scans.py FIXTURES"""
 
 import inspect
+import json
 import os
 import pickle
 import shutil
@@ -17,6 +18,15 @@ MOS2 = FIXTURES / "crystals" / "mos2.h5"
 CALIBRATION = {"voltage": 80, "semiangle": 25, "step": 0.36}
 FRAMES = np.random.default_rng(1).integers(0, 60_000, (5, 6, 7, 9), dtype=np.uint16)
 WHOLE = {"all": np.ones((7, 9), bool)}
+LIBRARY = json.dumps(str(FIXTURES.parent / "mod.ts"))
+OWN_ANALYSIS = f"""import {{ defineAnalysis, map }} from {LIBRARY};
+export default defineAnalysis({{
+  name: "pick",
+  options: {{ pixel: {{ default: 0, help: "which pixel to take" }} }},
+  run: async (scan, {{ pixel }}, running) => ({{
+    arrays: {{ picked: await map(scan, (frame, pixel) => SIGN * frame[pixel], {{ ...running, parameters: pixel }}) }},
+  }}),
+}});"""
 same = np.testing.assert_array_equal
 
 
@@ -164,6 +174,14 @@ class Scans(unittest.TestCase):
         self.assertEqual(result.pixel_size("phase"), direct.pixel_size("phase"))
         self.assertEqual((result.calibration, repr(result)), (direct.calibration, repr(direct)))
         same(result.save("step")["phase"], pickle.loads(pickle.dumps(result))["phase"])
+
+    def test_a_users_analysis_takes_a_scan_and_is_read_again_when_edited(self):
+        scan = stemkit.load(FRAMES, region=np.s_[1:])
+        for sign in (1, -1):
+            Path("own.ts").write_text(OWN_ANALYSIS.replace("SIGN", str(sign)))
+            result = stemkit.run("own.ts", scan, pixel=3, threads=1, out="own")
+            same(result["picked"], sign * FRAMES[1:, :, 0, 3].astype(int))
+        self.assertGreater(scan.resident_bytes, 0)
 
     def test_a_series_takes_scans_in_their_order_and_a_batch_a_pipeline(self):
         os.mkdir("scans")

@@ -22,6 +22,14 @@ export function commandLine(): readonly Command[] {
   return stemkit.commands;
 }
 
+/** Of a user's own analysis. */
+export async function commandIn(module: string): Promise<Command> {
+  const { analysisInModule } = await import("../library/own-analysis.ts");
+  const stemkit = quiet("stemkit");
+  addAnalysis(stemkit, await analysisInModule(module));
+  return stemkit.commands[0];
+}
+
 export function openCommand(): Command {
   return addRunFlags(addSourceFlags(quiet("open").argument("<FILE>"))).description(
     "open an acquisition as a scan that is indexed like an array, and read only where it is",

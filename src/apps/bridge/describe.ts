@@ -2,7 +2,7 @@
 import type { Command, Option as Flag } from "commander";
 import { ANALYSES, analysisNamed } from "../../analyses/registry.ts";
 import * as parse from "../cli/values.ts";
-import { commandLine, keywordOf, loadCommand, openCommand, sessionCommands } from "./commands.ts";
+import { commandIn, commandLine, keywordOf, loadCommand, openCommand, sessionCommands } from "./commands.ts";
 
 type Gives = "bundle" | "json" | "file" | "scan" | "session";
 
@@ -74,7 +74,9 @@ function described(command: Command, gives: Gives): Described {
   return { name: command.name(), summary: command.description(), arguments: given, keywords, gives, isApart };
 }
 
-export async function describe(): Promise<Described[]> {
+/** Given a user's module, only the analysis in that. */
+export async function describe({ module }: { module?: string } = {}): Promise<Described[]> {
+  if (module) return [described(await commandIn(module), "bundle")];
   const all = [openCommand(), loadCommand()].map((command) => described(command, "scan"));
   for (const command of commandLine()) {
     const analysis = analysisNamed(command.name());

@@ -16,7 +16,7 @@ import { openOptions, optionsFrom, runOptions } from "../cli/flags.ts";
 import { lentScans, openInput } from "../cli/lent.ts";
 import { hostCommands } from "../cli/terminal.ts";
 import type { Call } from "./call.ts";
-import { commandLine, loadCommand, openCommand, sessionCommands } from "./commands.ts";
+import { commandIn, commandLine, loadCommand, openCommand, sessionCommands } from "./commands.ts";
 import { describe } from "./describe.ts";
 import { HeldScan, type ReadRequest } from "./scans.ts";
 import { type Extent, flagsOf, type Keywords, SELECTING_REGIONS } from "./spelling.ts";
@@ -105,8 +105,9 @@ function inTurn<Answer>(
   return answer;
 }
 
-function run(invocation: Invocation, call: Call): Promise<unknown> {
-  const command = commandLine().find((each) => each.name() === invocation.name) as Command;
+async function run(invocation: Invocation & { module?: string }, call: Call): Promise<unknown> {
+  const { name, module } = invocation;
+  const command = module ? await commandIn(module) : (commandLine().find((each) => each.name() === name) as Command);
   const hasJson = command.options.some(({ long }) => long === "--json");
   return inTurn(command, invocation, call, async (flags, words, printed) => {
     // What an analysis leaves behind would otherwise stay for as long as Python idles.
