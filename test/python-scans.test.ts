@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { STUBS, stubs } from "../scripts/python-stubs.ts";
+import { examplesOf } from "./support/manual.ts";
 import { fixture, python, root, run, scratch, succeed, withPython } from "./support/tools.ts";
 
 const env = {
@@ -25,6 +26,17 @@ withPython("the notebook's cells run, and find the defocus", () => {
   const code = cells.flatMap((cell) => (cell.cell_type === "code" ? cell.source.join("") : [])).join("\n");
   const printed = succeed([python, "-c", code], { cwd: join(root, "docs"), env: { ...env, MPLBACKEND: "agg" } });
   expect(printed).toMatch(/^C10: 7\.\d nm, high confidence$/m);
+});
+
+withPython("the Python recipes give what their page shows", () => {
+  const cwd = scratch();
+  const examples = (language: string) => examplesOf("docs/recipes.md", language);
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(root, join(cwd, "node_modules/stemkit"));
+  writeFileSync(join(cwd, "spread.ts"), examples("ts").find(({ code }) => code.startsWith("// spread.ts")).code);
+  succeed(["sh", "-ec", examples("sh")[0].code.replace(/^stemkit/, '"$STEMKIT_COMMAND"')], { cwd, env });
+  expect(examples("python")).not.toBeEmpty();
+  for (const { code, shown } of examples("python")) expect(succeed([python, "-c", code], { cwd, env })).toBe(shown);
 });
 
 test("the type stubs are current: run bun scripts/python-stubs.ts", async () => {
