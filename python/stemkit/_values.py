@@ -38,8 +38,8 @@ def _shared(value: Any) -> SharedArray:
 
 
 def _value(name: str, value: Any) -> Any:
-    if value is None:
-        return None
+    if value is None or isinstance(value, str) and not value.startswith(("~/", "~\\")):
+        return value
     if is_path(value):
         return path_of(value)
     if value is Ellipsis:
