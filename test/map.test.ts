@@ -3,9 +3,9 @@ import { expect, test } from "bun:test";
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { load, map, numbers, open, pattern, read, wrap } from "../mod.ts";
-import { bytesOf, DTYPES, fromFloat64, ndArray } from "../src/core/arrays.ts";
-import { receive } from "../src/dataset/receive.ts";
+import { live, load, map, numbers, open, pattern, read, wrap } from "../mod.ts";
+import { DTYPES, fromFloat64, ndArray } from "../src/core/arrays.ts";
+import { scanOf, seriesOf, startDetector } from "./support/live.ts";
 import { demo, deno, failureOf, nextFileTime, once, root, run, scratch, succeed } from "./support/tools.ts";
 
 /** Values of very different sizes, whose sums show the order of adding. */
@@ -91,20 +91,27 @@ test("both kinds of function get the selected and corrected frames, from a file 
   }
 });
 
-test("frames that come only once are mapped as they arrive", async () => {
-  const { dtype, data } = floats([12, 10]);
-  async function* bursts() {
-    for (let at = 0; at < 12; at++) {
-      await Bun.sleep(1);
-      yield [bytesOf(data.slice(10 * at, 10 * at + 10))];
+test("a stream is mapped as it arrives, and a frame that never comes is an error", async () => {
+  const volume = scanOf([20, 30, 8, 8]);
+  const series = seriesOf("dectris", volume);
+  using detector = await startDetector("dectris");
+  detector.send(series.start, series.images(0, 300));
+  const seen = [];
+  for await (const arriving of live(detector.address, { scanShape: [20, 30], series: 2, out: scratch(), threads: 1 })) {
+    using dataset = await arriving.open();
+    if (seen.length > 0) {
+      seen.push(await messageOf(scripted(dataset)));
+      continue;
     }
+    const mapping = Promise.all([scripted(dataset), compiled(dataset)]);
+    const early = await compiled(dataset.select({ region: { rows: [0, 10], cols: [0, 30] } }));
+    expect([arriving.frames, early.total.shape]).toEqual([300, [10, 30]]);
+    const next = seriesOf("dectris", volume, { id: 2 });
+    detector.send(series.images(300), series.end, next.start, next.images(0, 600, [77]), next.end);
+    seen.push(...(await mapping));
   }
-  const header = { format: "test", scanShape: { value: [3, 4], origin: "the test" }, calibration: {}, warnings: [] };
-  const source = { header, frameCount: 12, detectorShape: [2, 5], dtype, filters: [], bursts };
-  for (const either of [scripted, compiled]) {
-    using arriving = receive("live", source, { folder: scratch() });
-    expect(await either(arriving)).toEqual(await either(small));
-  }
+  const expected = await scripted(wrap(volume));
+  expect(seen).toEqual([expected, expected, expect.stringContaining("the frame 77 never came")]);
 });
 
 test("a frame of any dtype comes as float64", async () => {

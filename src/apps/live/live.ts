@@ -7,7 +7,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { checkOptions } from "../../core/options.ts";
 import { makeFolder } from "../../core/staging.ts";
 import { overrideCalibration } from "../../dataset/calibration.ts";
-import { acquisitionOf, type OpenOptions } from "../../dataset/dataset.ts";
+import { acquisitionOf, type Dataset, type OpenOptions } from "../../dataset/dataset.ts";
 import { CALIBRATION, LAYOUT, RAW } from "../../dataset/options.ts";
 import { View } from "../../dataset/view.ts";
 import { addressOf } from "../../io/streams/table.ts";
@@ -17,6 +17,7 @@ import { follow } from "./follow.ts";
 import { FRAMES, type LiveOptions, OWN, within } from "./options.ts";
 import { type Bearings, type PartialResult, Preview } from "./preview.ts";
 import { receive, recorderSettings } from "./receive.ts";
+import { waitingDataset } from "./waiting-dataset.ts";
 
 /** Iterating it gives its partial results, until the last frame. None is computed unless it is asked for. */
 export interface LiveScan extends AsyncIterable<PartialResult> {
@@ -30,14 +31,18 @@ export interface LiveScan extends AsyncIterable<PartialResult> {
   readonly hasEnded: boolean;
   /** Replaces the virtual detectors, for the frames that have come, and for all that follow in this scan and later ones. */
   setDetectors(detectors: Readonly<Record<string, Mask>> | undefined): void;
+  /** Its frames, for `map` or any other function. Reading one that has not come waits for it. */
+  open(): Promise<Dataset>;
   /** Resolves once it has ended and been analysed, whether or not anything waits. A failure is its `problem`. */
   readonly done: Promise<FinishedScan>;
 }
 
+const readingIn = (options: LiveOptions): OpenOptions => within({ ...FRAMES, ...CALIBRATION }, options) as OpenOptions;
+
 async function previewOf(scan: Arriving, options: LiveOptions, bearings: Bearings): Promise<Preview | undefined> {
   const { file, source } = scan.facts;
   if (!source) return undefined;
-  const reading = within({ ...FRAMES, ...CALIBRATION }, options) as OpenOptions;
+  const reading = readingIn(options);
   const view = new View(await acquisitionOf(file, source, [], reading, {}), reading);
   // One core is left to the recording. A pool of its own size also never queues behind the last scan's analysis.
   const backend = await chooseBackend({ backend: "cpu", threads: Math.max(1, threadsOf(options) - 1) });
@@ -71,6 +76,7 @@ function liveScanOf(
     get hasEnded() {
       return scan.hasEnded;
     },
+    open: () => waitingDataset(scan, readingIn(options), watcher.signal),
     setDetectors(detectors) {
       checkOptions(OWN, { detectors });
       bearings.detectors = detectors && { ...detectors };
