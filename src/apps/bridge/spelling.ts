@@ -66,8 +66,9 @@ function spelling(flag: Flag, value: Value): string {
 function spellings(flag: Flag, value: Value): string[] {
   const each = itemsOf(value)?.map((item) => spelling(flag, item));
   if (each?.length === 0) return Array.isArray(value) ? [""] : [];
-  const first = each && parsed(flag, [each[0]]);
-  return each && first !== undefined && parsed(flag, [each[0], each[0]]) !== first ? each : [spelling(flag, value)];
+  const adds = (text: string, _: number, [first]: string[]): boolean =>
+    parsed(flag, [first, text]) !== parsed(flag, [text]);
+  return each && parsed(flag, [each[0]]) !== undefined && each.slice(0, 2).some(adds) ? each : [spelling(flag, value)];
 }
 
 /** Rows and columns, as NumPy reads them: either may be a slice, a pair of ends or one index, or be left out. */
