@@ -143,7 +143,7 @@ export function structureFactorOf({ atoms, volume }: Crystal): (g: Vector3) => [
   };
 }
 
-/** Reflections that the Laue class makes equal. */
+/** Reflections that the crystal's rotations turn into each other. Their opposites may be a family of their own. */
 export interface Family {
   /** In 1/Å. */
   readonly length: number;
@@ -162,19 +162,18 @@ export function familiesOf({ primitive, symmetries }: Lattice, reach: number): F
   const placeOf = ([h, k, l]: Vector3): number =>
     ((h + mostH) * (2 * mostK + 1) + k + mostK) * (2 * mostL + 1) + l + mostL;
   const families: Family[] = [];
-  for (let h = 0; h < mostH; h++)
+  for (let h = 1 - mostH; h < mostH; h++)
     for (let k = 1 - mostK; k < mostK; k++)
       for (let l = 1 - mostL; l < mostL; l++) {
         if (isSeen[placeOf([h, k, l])]) continue;
         const length = Math.hypot(...transform(reciprocal, [h, k, l]));
         if (length === 0 || length > reach) continue;
         const members: Vector3[] = [];
-        for (const turn of turns)
-          for (const sign of [1, -1]) {
-            const indices = transform(turn, [sign * h, sign * k, sign * l]);
-            if (!isSeen[placeOf(indices)]) members.push(transform(reciprocal, indices));
-            isSeen[placeOf(indices)] = 1;
-          }
+        for (const turn of turns) {
+          const indices = transform(turn, [h, k, l]);
+          if (!isSeen[placeOf(indices)]) members.push(transform(reciprocal, indices));
+          isSeen[placeOf(indices)] = 1;
+        }
         families.push({ length, members });
       }
   return families.sort((a, b) => a.length - b.length);

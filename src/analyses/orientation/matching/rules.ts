@@ -1,0 +1,94 @@
+// The layout and the constants of the matching, which its plain and tuned versions share.
+
+/** A pattern is a row of numbers: a header, and then its spots, the innermost first. */
+export const HEADER = { count: 0, pixel: 1, tolerance: 2, precession: 3, width: 4, length: 8 } as const;
+/** x and y in round pixels on the specimen's axes, their error, and the intensity. */
+export const SPOT_VALUES = 4;
+/** The brightest so many spots of a pattern are matched. */
+export const MOST_SPOTS = 96;
+export const PATTERN_VALUES = HEADER.length + SPOT_VALUES * MOST_SPOTS;
+
+/** A reflection's x, y and z in 1/Å, its length, its coupling in 1/Å, and 1 if it is the first of its family. */
+export const REFLECTION_VALUES = 6;
+
+/** Where each part of an answer lies, after the nine of its matrix. */
+export const ANSWER = {
+  crystal: 9,
+  /** The logarithm of the likelihood, against that of a pattern of stray spots. */
+  score: 10,
+  /** Likewise, against a pattern that has as many spots at random. */
+  evidence: 11,
+  matched: 12,
+  /** Of the weight of the pattern's spots. */
+  explained: 13,
+  /** The standard error of the tilt about its least certain axis, in radians. */
+  tiltError: 14,
+  /** 1 if it explains the spots that the best answer leaves. */
+  isSecond: 15,
+  length: 16,
+} as const;
+
+export const RULES = {
+  /** Pairs are taken from the brightest spots in so many directions. */
+  seedSpots: 5,
+  /** Two spots fix a plane only if the sine of their angle is at least this. */
+  leastSine: 0.15,
+  /** A spot belongs to a reflection within so many standard errors. */
+  gate: 4.5,
+  /** In 1/Å: how far a spot of a rough orientation may lie from the Ewald sphere and count by half. */
+  roughExcitation: 0.06,
+  /** A rough orientation with less than this share of the best one's weight is not refined. */
+  roughShare: 0.6,
+  /** Once two pairs have each explained this share of a pattern, more would only repeat them. */
+  enoughShare: 0.85,
+  /** In radians: rough orientations this close refine to the same answer, and answers this close are one. */
+  sameRough: 0.026,
+  sameAnswer: 0.052,
+  /** In radians: how far a refinement may tilt in a step, and how far off a rough orientation usually is. */
+  mostStep: 0.015,
+  roughTilt: 0.03,
+  /** In 1/Å. Further from the Ewald sphere, no reflection of a foil is seen. */
+  mostExcitation: 0.11,
+  /** The chance that a spot is missing however bright it should be, as at a thickness fringe or under a beam stop. */
+  vanishing: 0.03,
+  /** The density of intensities that the model cannot explain, for each e-fold. */
+  wild: 0.004,
+  /** How many stray spots a pattern usually has. */
+  strays: 3,
+  /** So many answers are kept for a pattern. */
+  kept: 4,
+  /**
+   * Few spots leave the turn about their brightest row open by degrees. So an answer with fewer than this, and a score
+   * within this of the best, is refined again from so many turns of this many radians to either side.
+   */
+  fewSpots: 14,
+  rollingScore: 20,
+  rolls: 2,
+  roll: 0.05,
+  /** The rocking curve of a precessed beam is blurred by this share of its swing. */
+  swingBlur: 0.3,
+  /** The spots of a pattern span about so many e-folds of intensity. */
+  span: 5,
+  /** Rocking curves start wide, so that a reflection can cross the sphere. In 1/Å, for each step of two rounds. */
+  broadenings: [0.02, 0.012, 0.006, 0.003, 0, 0],
+} as const;
+
+export type Setting = typeof RULES & {
+  readonly wavelength: number;
+  /** Of all crystals in turn, each from the shortest. `starts` are in reflections, and end with their number. */
+  readonly reflections: Float64Array;
+  readonly reflectionStarts: readonly number[];
+  /** For each crystal, the matrices between a reflection and its indices in the primitive cell. */
+  readonly toIndices: readonly number[];
+  readonly fromIndices: readonly number[];
+  readonly symmetries: readonly number[];
+  readonly symmetryStarts: readonly number[];
+  /** The least intensity that is found, at each whole radius in pixels. It ends where spots do. */
+  readonly thresholds: Float64Array;
+  /** Two strips, each a normal and the least and greatest distance along it, within which a spot is on the detector. */
+  readonly window: readonly number[];
+  /** How many rough orientations of each crystal are refined. */
+  readonly refined: number;
+  /** 1 to look for a second grain. */
+  readonly seeksSecond: number;
+};

@@ -1,0 +1,138 @@
+// The disks that were found, as the matching takes them: about the direct beam, on the specimen's axes.
+import type { Pair } from "../../core/geometry.ts";
+import { apply, inverse, type Matrix } from "../../core/linear-algebra.ts";
+import { select } from "../../core/maths.ts";
+import { peaksOf, type WithDisks } from "../disks/disks.ts";
+import type { Peaks } from "../disks/peaks.ts";
+import { HEADER, MOST_SPOTS, PATTERN_VALUES, type Setting, SPOT_VALUES } from "./matching/rules.ts";
+
+/** What the matching assumes of the microscope. */
+export interface Optics {
+  /** From a step on the detector, as (row, column), to (y, x) in round pixels. Its determinant is ±1. */
+  readonly toSpecimen: Matrix;
+  /** In 1/Å. */
+  readonly pixel: number;
+  /** How far spots lie from the crystal's own lattice, as a share of their radius. */
+  readonly tolerance: number;
+  /** In radians. */
+  readonly precession: number;
+  /** The least half width of a rocking curve, in 1/Å. */
+  readonly width: number;
+}
+
+export interface Spot {
+  /** Its number among all the scan's disks. */
+  readonly peak: number;
+  readonly x: number;
+  readonly y: number;
+  readonly radius: number;
+  readonly errorPx: number;
+  readonly intensity: number;
+}
+
+/** No disk is placed better than this, in pixels, against a direct beam that has an error too. */
+const LEAST_ERROR_PX = 0.12;
+/** So many disks show how faint a disk can be found, and how far out. */
+const SURVEYED_DISKS = 20_000;
+const THRESHOLD_RINGS = 12;
+/** Of the disks in a ring, this share is taken to lie under the threshold. */
+const FAINTEST_SHARE = 0.05;
+
+export class Spots {
+  readonly peaks: Peaks;
+  readonly positions: number;
+  readonly #found: WithDisks;
+
+  constructor(found: WithDisks) {
+    this.#found = found;
+    this.peaks = peaksOf(found.arrays);
+    this.positions = this.peaks.offsets.length - 1;
+  }
+
+  originOf(position: number): Pair {
+    const { origin_row, origin_col } = this.#found.arrays;
+    return [origin_row.data[position], origin_col.data[position]];
+  }
+
+  /** All but the direct beam. */
+  at(position: number, [a, b, c, d]: Matrix): Spot[] {
+    const { values, errorsPx, offsets } = this.peaks;
+    const [originRow, originCol] = this.originOf(position);
+    const beamPx = Math.max(2, this.#found.results.disk.radiusPx);
+    const spots: Spot[] = [];
+    for (let peak = offsets[position]; peak < offsets[position + 1]; peak++) {
+      const down = values[3 * peak] - originRow;
+      const across = values[3 * peak + 1] - originCol;
+      const y = a * down + b * across;
+      const x = c * down + d * across;
+      const radius = Math.sqrt(x * x + y * y);
+      const errorPx = Math.sqrt(errorsPx[peak] ** 2 + LEAST_ERROR_PX ** 2);
+      const intensity = values[3 * peak + 2];
+      if (radius > beamPx && intensity > 0) spots.push({ peak, x, y, radius, errorPx, intensity });
+    }
+    return spots;
+  }
+
+  /** Writes a pattern of the spots within `reach` 1/Å into `row`. */
+  write(row: Float32Array, position: number, optics: Optics, reach: number): void {
+    let spots = this.at(position, optics.toSpecimen).filter(({ radius }) => radius * optics.pixel < reach);
+    if (spots.length > MOST_SPOTS) spots = spots.sort((a, b) => b.intensity - a.intensity).slice(0, MOST_SPOTS);
+    row[HEADER.count] = spots.length;
+    row[HEADER.pixel] = optics.pixel;
+    row[HEADER.tolerance] = optics.tolerance;
+    row[HEADER.precession] = optics.precession;
+    row[HEADER.width] = optics.width;
+    let at = HEADER.length;
+    for (const { x, y, errorPx, intensity } of spots.sort((a, b) => a.radius - b.radius)) {
+      row[at] = x;
+      row[at + 1] = y;
+      row[at + 2] = errorPx;
+      row[at + 3] = intensity;
+      at += SPOT_VALUES;
+    }
+  }
+
+  /** A pattern for each of the positions under each of the optics. */
+  patterns(positions: ArrayLike<number>, trials: readonly Optics[], reach: number): Float32Array {
+    const patterns = new Float32Array(PATTERN_VALUES * positions.length * trials.length);
+    for (let i = 0; i < positions.length * trials.length; i++)
+      this.write(
+        patterns.subarray(PATTERN_VALUES * i),
+        positions[i % positions.length],
+        trials[Math.floor(i / positions.length)],
+        reach,
+      );
+    return patterns;
+  }
+
+  /** Where a spot can be seen, and how faint. The background falls outward, and so does the threshold. */
+  visibility(toSpecimen: Matrix): Pick<Setting, "thresholds" | "window"> {
+    const { disk } = this.#found.results;
+    const stride = Math.ceil(this.peaks.errorsPx.length / SURVEYED_DISKS) | 1;
+    const spots: Spot[] = [];
+    for (let position = 0; position < this.positions; position += stride) spots.push(...this.at(position, toSpecimen));
+    const reachPx = spots.reduce((most, { radius }) => Math.max(most, radius), 0) + disk.radiusPx;
+    const ringOf = (radius: number): number =>
+      Math.min(THRESHOLD_RINGS - 1, Math.floor((radius / reachPx) * THRESHOLD_RINGS));
+    const rings = Map.groupBy(spots, ({ radius }) => ringOf(radius));
+    const faintest = Array.from({ length: THRESHOLD_RINGS }, (_, ring) => {
+      const intensities = Float64Array.from(rings.get(ring) ?? [], ({ intensity }) => intensity);
+      return intensities.length > 0
+        ? select(intensities, Math.floor(FAINTEST_SHARE * intensities.length))
+        : Number.POSITIVE_INFINITY;
+    });
+    const innermost = faintest.find(Number.isFinite) ?? 1;
+    const thresholds = Float64Array.from({ length: Math.ceil(reachPx) }, (_, radius) =>
+      Math.min(innermost, ...faintest.slice(0, ringOf(radius) + 1)),
+    );
+    const toDetector = inverse(toSpecimen);
+    const [byX, byY] = [apply(toDetector, [0, 1]), apply(toDetector, [1, 0])];
+    const window = [disk.row, disk.col].flatMap((centre, axis) => [
+      byX[axis],
+      byY[axis],
+      disk.radiusPx - centre,
+      this.#found.source.detectorShape[axis] - 1 - disk.radiusPx - centre,
+    ]);
+    return { thresholds, window };
+  }
+}
