@@ -28,6 +28,7 @@ const OWN_RUNTIME = ["-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,
 const AVX512 = ["f", "bw", "vl", "vbmi", "vbmi2", "vnni", "bitalg", "vpopcntdq"].map((part) => `-mavx512${part}`);
 const OWN_FLAGS: Record<string, string[]> = {
   "works/rings.cpp": ["-O2", "-ffp-contract=off"],
+  "works/orientation.cpp": ["-O2", "-fno-trapping-math"],
   "codecs/codecs.cpp": ["-O3"],
   "pass/frame_reducer.cpp": ["-O3"],
   "resident/jobs.cpp": ["-O3"],

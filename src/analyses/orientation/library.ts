@@ -20,7 +20,7 @@ const FURTHEST = 2.5;
 const MOST_REFLECTIONS = 12_000;
 const REST_ENERGY_KV = 510.99895;
 /** Double diffraction lights every point of the lattice, forbidden or not, by about this share of a usual amplitude. */
-const DOUBLE_DIFFRACTION = Number(process.env.DD ?? 0.25);
+const DOUBLE_DIFFRACTION = 0.25;
 /** The Debye-Waller B of that usual amplitude, in Å². */
 const USUAL_B = 0.5;
 
@@ -58,7 +58,7 @@ export function libraryOf(crystals: readonly Crystal[], voltageKv: number): Libr
     reflections: new Float64Array(lists.flat()),
     reflectionStarts: startsOf(lists, REFLECTION_VALUES),
     toIndices: crystals.flatMap(({ primitive }) => transposed(primitive)),
-fromIndices: crystals.flatMap(({ primitive }) => inverse3(transposed(primitive))),
+    fromIndices: crystals.flatMap(({ primitive }) => inverse3(transposed(primitive))),
     symmetries: symmetries.flat(),
     symmetryStarts: startsOf(symmetries, 9),
   };

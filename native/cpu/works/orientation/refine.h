@@ -17,7 +17,7 @@ struct Answer {
 class Refiner {
  public:
   Refiner(const Setting &setting, size_t mostReflections) : setting(setting) {
-    for (auto *column : {&x, &y, &excitation, &coupling, &swing, &width, &threshold, &intensity, &odds, &missed, &seen, &outside})
+    for (auto *column : {&x, &y, &excitation, &coupling, &swing, &width, &threshold, &intensity, &odds, &expected, &slope, &outside})
       column->resize(padded(mostReflections) + kLanes);
     near.resize(mostReflections + 1);
   }
@@ -36,21 +36,22 @@ class Refiner {
   }
 
  private:
-  struct Chances {
-    float expected, slope, under, over, density, missed, seen;
-  };
-
-  Chances chancesOf(size_t i, float broadening) const {
-    const float s = excitation[i] - aboutX * y[i] + aboutY * x[i], w = width[i] + broadening;
-    const float real = s * s - w - square(swing[i]), cross = 4 * w * s * s, size = std::sqrt(real * real + cross);
-    const float apart = size + std::abs(real), close = cross / apart, gap = real > 0 ? close : apart;
-    const float perSize = 1 / size, ratio = 2 * w / gap;
-    const float expected = level * square(coupling[i]) * perSize / std::sqrt(ratio);
-    const float under = 1 / (1 + square(expected * threshold[i])), over = 1 / (1 + square(expected * intensity[i]));
-    const float density = 2 * over * (1 - over);
-    return {expected, s * perSize * (ratio - 1 - 2 * (real + 2 * w) * perSize), under, over, density,
-            setting.vanishing + (1 - setting.vanishing) * under, (density + setting.wild) * odds[i]};
+  // The rocking curves at the present tilt, for a level of 1.
+  void rock(float broadening) {
+    const size_t beams = padded(count);
+    const float byY = aboutX, byX = aboutY;
+#pragma omp simd
+    for (size_t i = 0; i < beams; i++) {
+      const float s = excitation[i] - byY * y[i] + byX * x[i], w = width[i] + broadening;
+      const float real = s * s - w - square(swing[i]), cross = 4 * w * s * s, size = std::sqrt(real * real + cross);
+      const float apart = size + std::abs(real), perSize = 1 / size;
+      const float ratio = 2 * w * (real > 0 ? apart : 1) / (real > 0 ? cross : apart);
+      expected[i] = square(coupling[i]) * perSize / std::sqrt(ratio);
+      slope[i] = s * perSize * (ratio - 1 - 2 * (real + 2 * w) * perSize);
+    }
   }
+
+  float shareAbove(size_t i, float inverse) const { return 1 / (1 + square(level * expected[i] * inverse)); }
 
   bool isOnDetector(float xPx, float yPx) const {
     const float *w = setting.window, down = w[0] * xPx + w[1] * yPx, across = w[4] * xPx + w[5] * yPx;
@@ -106,26 +107,28 @@ class Refiner {
   }
 
   bool guessLevel(const Pattern &p) {
-    aboutX = aboutY = 0, level = 1;
+    aboutX = aboutY = 0;
+ rock(square(setting.broadenings[0]));
     float total = 0, lit = 0;
     for (size_t j = 0; j < p.count; j++)
-      if (beamOf[j] >= 0) total += std::log(p.intensity[j] / chancesOf(beamOf[j], square(setting.broadenings[0])).expected), lit++;
+      if (beamOf[j] >= 0) total += std::log(p.intensity[j] / expected[beamOf[j]]), lit++;
     level = std::exp(total / lit);
     return lit >= 2;
   }
 
   float step(float broadening) {
-    const float prior = 1 / square(setting.roughTilt), kept = 1 - setting.vanishing;
+    rock(broadening);
+    const float prior = 1 / square(setting.roughTilt), vanishing = setting.vanishing, wild = setting.wild;
     float xx = prior, xy = 0, yy = prior, xl = 0, yl = 0, ll = .1f, toX = 0, toY = 0, toLevel = 0;
     const size_t beams = padded(count);
 #pragma omp simd reduction(+ : xx, xy, yy, xl, yl, ll, toX, toY, toLevel)
     for (size_t i = 0; i < beams; i++) {
-      const Chances c = chancesOf(i, broadening);
-      const float lit = odds[i] > 0 ? 1.f : 0.f, dark = (1 - lit) * kept * c.under, bright = c.density * odds[i];
-      const float perChance = 1 / (c.seen + c.missed);
-      const float pull = (bright * (4 * c.over - 2) + dark * (2 * c.under - 2)) * perChance;
-      const float weight = (bright * (.8f + 2.4f * c.density) + dark * (1 - c.under) * (.8f + 3.2f * c.under)) * perChance;
-      const float byX = -c.slope * y[i], byY = c.slope * x[i];
+      const float under = shareAbove(i, threshold[i]), over = shareAbove(i, intensity[i]), density = 2 * over * (1 - over);
+      const float dark = odds[i] > 0 ? 0 : (1 - vanishing) * under, bright = density * odds[i];
+      const float perChance = 1 / (bright + wild * odds[i] + vanishing + (1 - vanishing) * under);
+      const float pull = (bright * (4 * over - 2) + dark * (2 * under - 2)) * perChance;
+      const float weight = (bright * (.8f + 2.4f * density) + dark * (1 - under) * (.8f + 3.2f * under)) * perChance;
+      const float byX = -slope[i] * y[i], byY = slope[i] * x[i];
       xx += weight * byX * byX, xy += weight * byX * byY, yy += weight * byY * byY;
       xl += weight * byX, yl += weight * byY, ll += weight, toX += pull * byX, toY += pull * byY, toLevel += pull;
     }
@@ -150,16 +153,12 @@ class Refiner {
   }
 
   void judge(Answer &answer, const Pattern &p) {
-    const size_t beams = padded(count);
-#pragma omp simd
-    for (size_t i = 0; i < beams; i++) {
-      const Chances c = chancesOf(i, 0);
-      missed[i] = c.missed, seen[i] = c.seen;
-    }
+    rock(0);
+    const auto missedAt = [&](size_t i) { return setting.vanishing + (1 - setting.vanishing) * shareAbove(i, threshold[i]); };
     // Chances are multiplied for as long as a double holds them, which saves most of the logarithms.
     double absent = 0, product = 1;
     for (size_t i = 0; i < count; i++) {
-      product *= odds[i] > 0 ? 1 : missed[i];
+      product *= odds[i] > 0 ? 1 : missedAt(i);
       if (product < 1e-200) absent += std::log(product), product = 1;
     }
     answer.score = answer.evidence = float(absent + std::log(product));
@@ -168,15 +167,16 @@ class Refiner {
     for (size_t j = 0; j < p.count; j++) {
       const int i = beamOf[j];
       if (i < 0) continue;
-      answer.score += std::log(missed[i] + seen[i]);
-      answer.evidence += std::log(missed[i] + seen[i] * crowding / p.rootExcess[j]);
-      answer.spots[j] = seen[i] > 1;
+      const float over = shareAbove(i, intensity[i]), missed = missedAt(i), seen = (2 * over * (1 - over) + setting.wild) * odds[i];
+      answer.score += std::log(missed + seen);
+      answer.evidence += std::log(missed + seen * crowding / p.rootExcess[j]);
+      answer.spots[j] = seen > 1;
     }
   }
 
   const Setting &setting;
   // Of each beam. The threshold and the spot's intensity are kept as their inverses.
-  std::vector<float> x, y, excitation, coupling, swing, width, threshold, intensity, odds, missed, seen, outside;
+  std::vector<float> x, y, excitation, coupling, swing, width, threshold, intensity, odds, expected, slope, outside;
   std::vector<uint32_t> near;
   size_t count = 0;
   int beamOf[kMostSpots];

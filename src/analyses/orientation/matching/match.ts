@@ -20,7 +20,9 @@ function answersFor(pattern: Pattern, phases: readonly Phase[], setting: Setting
     const refined = refine(start, pattern, phases[crystal], setting);
     return refined ? [{ ...refined, crystal, start }] : [];
   };
-  const first = roughOrientations(free, phases, setting).flatMap((list, crystal) => list.flatMap(({ matrix }) => answerFrom(matrix, crystal)));
+  const first = roughOrientations(free, phases, setting).flatMap((list, crystal) =>
+    list.flatMap(({ matrix }) => answerFrom(matrix, crystal)),
+  );
   const leastScore = Math.max(...first.map(({ score }) => score)) - setting.rollingScore;
   const all = [...first];
   for (const { start, crystal, spots, score } of first) {

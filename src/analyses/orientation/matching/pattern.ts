@@ -1,5 +1,5 @@
 // One pattern and the crystals, as the plain matching holds them.
-import { type Vector3 } from "../../../core/crystal/rotations.ts";
+import type { Vector3 } from "../../../core/crystal/rotations.ts";
 import { HEADER, REFLECTION_VALUES, type Setting, SPOT_VALUES } from "./rules.ts";
 
 /** In 1/Å. */
@@ -71,7 +71,8 @@ export function phasesOf(setting: Setting): Phase[] {
         );
         return { g: [x, y, z], length, coupling, isFirst: isFirst > 0 };
       }),
-toIndices: setting.toIndices.slice(9*phase, 9*phase+9),fromIndices: setting.fromIndices.slice(9*phase, 9*phase+9),
+      toIndices: setting.toIndices.slice(9 * phase, 9 * phase + 9),
+      fromIndices: setting.fromIndices.slice(9 * phase, 9 * phase + 9),
       symmetries: symmetries.slice(9 * symmetryStarts[phase], 9 * symmetryStarts[phase + 1]),
     };
   });

@@ -144,7 +144,9 @@ export function refine(start: Matrix3, pattern: Pattern, phase: Phase, setting: 
   const { broadenings } = setting;
   let beams = beamsOf(start, pattern, phase, setting);
   const ratios = beams.flatMap((beam) =>
-    beam.spot ? Math.log(beam.spot.intensity / rocking(beam, beam.excitation, beam.width + broadenings[0] ** 2)[0]) : [],
+    beam.spot
+      ? Math.log(beam.spot.intensity / rocking(beam, beam.excitation, beam.width + broadenings[0] ** 2)[0])
+      : [],
   );
   if (ratios.length < 2) return undefined;
   let state = { tilt: [0, 0], level: Math.exp(mean(ratios)), tiltError: 0 };
@@ -162,7 +164,9 @@ export function refine(start: Matrix3, pattern: Pattern, phase: Phase, setting: 
     const excitation = beam.excitation - state.tilt[0] * beam.y + state.tilt[1] * beam.x;
     const { missed, seen } = chancesOf(beam, state.level * rocking(beam, excitation, beam.width)[0], setting);
     score += Math.log(missed + seen);
-    evidence += Math.log(missed + (seen * setting.span * setting.strays) / (2 * Math.sqrt(beam.spot?.excess ?? 1) * free));
+    evidence += Math.log(
+      missed + (seen * setting.span * setting.strays) / (2 * Math.sqrt(beam.spot?.excess ?? 1) * free),
+    );
     if (beam.spot && seen > 1) spots.push(beam.spot);
   }
   return { matrix, score, evidence, spots, tiltError: state.tiltError };

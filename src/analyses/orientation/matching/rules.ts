@@ -30,7 +30,7 @@ export const ANSWER = {
 
 export const RULES = {
   /** Pairs are taken from the brightest spots in so many directions. */
-  seedSpots: 5,
+  seedSpots: 7,
   /** Two spots fix a plane only if the sine of their angle is at least this. */
   leastSine: 0.15,
   /** A spot belongs to a reflection within so many standard errors. */
@@ -38,7 +38,7 @@ export const RULES = {
   /** In 1/Å: how far a spot of a rough orientation may lie from the Ewald sphere and count by half. */
   roughExcitation: 0.06,
   /** A rough orientation with less than this share of the best one's weight is not refined. */
-  roughShare: 0.6,
+  roughShare: 0.45,
   /** Once two pairs have each explained this share of a pattern, more would only repeat them. */
   enoughShare: 0.85,
   /** In radians: rough orientations this close refine to the same answer, and answers this close are one. */
@@ -50,7 +50,7 @@ export const RULES = {
   /** In 1/Å. Further from the Ewald sphere, no reflection of a foil is seen. */
   mostExcitation: 0.11,
   /** The chance that a spot is missing however bright it should be, as at a thickness fringe or under a beam stop. */
-  vanishing: 0.03,
+  vanishing: 0.05,
   /** The density of intensities that the model cannot explain, for each e-fold. */
   wild: 0.004,
   /** How many stray spots a pattern usually has. */
@@ -61,17 +61,17 @@ export const RULES = {
    * Few spots leave the turn about their brightest row open by degrees. So an answer with fewer than this, and a score
    * within this of the best, is refined again from so many turns of this many radians to either side.
    */
-  fewSpots: 14,
+  fewSpots: 24,
   rollingScore: 20,
   rolls: 2,
   roll: 0.05,
   /** The rocking curve of a precessed beam is blurred by this share of its swing. */
-  swingBlur: 0.3,
+  swingBlur: 0.15,
   /** The spots of a pattern span about so many e-folds of intensity. */
   span: 5,
   /** Rocking curves start wide, so that a reflection can cross the sphere. In 1/Å, for each step of two rounds. */
-  broadenings: [0.02, 0.012, 0.006, 0.003, 0, 0],
-} as const;
+  broadenings: [0.03, 0.02, 0.012, 0.006, 0.002, 0],
+};
 
 export type Setting = typeof RULES & {
   readonly wavelength: number;
