@@ -54,6 +54,7 @@ export type { BackendName, RunOptions } from "./src/compute/choose.ts";
 export type { Dtype, NdArray } from "./src/core/arrays.ts";
 export type { Calibration } from "./src/core/calibration.ts";
 export type { Progress } from "./src/core/control.ts";
+export { type Cif, readCif } from "./src/core/crystal/source.ts";
 export { type ErrorCode, StemkitError } from "./src/core/errors.ts";
 export type { Pair, Region } from "./src/core/geometry.ts";
 export { encodeNpy } from "./src/core/npy.ts";

@@ -23,6 +23,7 @@ export type ParserName =
   | "fileOrNumber"
   | "patternFile"
   | "calibrationBundle"
+  | "addCrystal"
   | "npyFile";
 
 export interface Kind<Value = unknown> {

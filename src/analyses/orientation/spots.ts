@@ -34,6 +34,8 @@ export interface Spot {
 const LEAST_ERROR_PX = 0.12;
 /** So many disks show how faint a disk can be found, and how far out. */
 const SURVEYED_DISKS = 20_000;
+/** No stray is so many times as bright as the faintest disks. */
+const CLEAR = 3;
 const THRESHOLD_RINGS = 12;
 /** Of the disks in a ring, this share is taken to lie under the threshold. */
 const FAINTEST_SHARE = 0.05;
@@ -71,6 +73,16 @@ export class Spots {
       if (radius > beamPx && intensity > 0) spots.push({ peak, x, y, radius, errorPx, intensity });
     }
     return spots;
+  }
+
+  /** 1 where a pattern has spots that noise cannot have made. */
+  diffracting(toSpecimen: Matrix): Uint8Array {
+    const { thresholds } = this.visibility(toSpecimen);
+    const isClear = ({ radius, intensity }: Spot): boolean =>
+      intensity > CLEAR * thresholds[Math.min(thresholds.length - 1, Math.floor(radius))];
+    return new Uint8Array(this.positions).map((_, position) =>
+      Number(this.at(position, toSpecimen).filter(isClear).length >= 2),
+    );
   }
 
   /** Writes a pattern of the spots within `reach` 1/Å into `row`. */

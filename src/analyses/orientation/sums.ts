@@ -8,10 +8,21 @@ import { findDisks } from "../disks/disks.ts";
 import type { DisksOptions } from "../disks/options.ts";
 import { Matcher } from "./matcher.ts";
 import { type Optics, Spots } from "./spots.ts";
-import { believed, type Lenders } from "./verdicts.ts";
+import { believed, type Lenders, type Verdicts } from "./verdicts.ts";
 
 /** Squares of this many positions a side are summed, which shows spots that are a third as bright. */
 export const SUMMED_SIDE = 3;
+
+/** They cost another reading of the scan, so they are made only if this share of its crystal is not reliable. */
+const UNSURE_SHARE = 0.1;
+
+export function needsSums({ scanShape, positions }: Dataset, isDiffracting: Uint8Array, verdictAt: Verdicts): boolean {
+  if (positions || Math.max(...scanShape) < SUMMED_SIDE) return false;
+  const diffracting = isDiffracting.filter(Boolean).length;
+  return (
+    isDiffracting.filter((is, position) => is && !verdictAt(position)?.isReliable).length > UNSURE_SHARE * diffracting
+  );
+}
 
 /** Undefined if the sums show no disks. */
 export async function lendersOf(

@@ -19,17 +19,16 @@ export type Verdicts = (position: number) => Verdict | undefined;
 /** The believed answers of each sum of patterns that lies around a position. */
 export type Lenders = (position: number) => readonly (readonly Answer[])[];
 
-const T = JSON.parse(process.env.T ?? "{}");
 /** Any two spots fit some orientation. A pattern is indexed if so many fit, far beyond chance, and are most of it. */
-const INDEXED = { matched: 3, evidence: 12, explained: 0.6, ...T.i };
+const INDEXED = { matched: 3, evidence: 12, explained: 0.6 };
 /** A second grain has only the spots that the first leaves, among which are the strays. */
-const SECOND = { matched: 4, evidence: 16, ...T.s };
+const SECOND = { matched: 4, evidence: 16 };
 /** A sparse pattern fits many things, so a reliable one must leave less unexplained. */
-const RELIABLE = { margin: 5, tiltError: 1.2 * DEGREE, explained: 0.7, ...T.r };
+const RELIABLE = { margin: 5, tiltError: 1.2 * DEGREE, explained: 0.7 };
 /** An answer that is this far behind cannot be saved by its neighbours. */
 const HOPELESS = 30;
 /** A sum's answer is lent to a pattern whose spots it explains nearly as well as the pattern's own does. */
-const LENT = { share: 0.9, mostLead: 10, weight: 0.7, ...T.l };
+const LENT = { share: 0.9, mostLead: 10, weight: 0.7 };
 
 export function believed({ rivals, second }: Answers): Answers {
   const hasSecond = second && second.matched >= SECOND.matched && second.evidence >= SECOND.evidence;

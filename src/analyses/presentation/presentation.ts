@@ -1,5 +1,6 @@
 // How a result is shown: the facts for the terminal and the report, and its images.
 import type { NdArray } from "../../core/arrays.ts";
+import type { LegendEntry } from "../../core/display/colours.ts";
 import type { Mark } from "../../core/display/marks.ts";
 import type { ReportColormap } from "../../core/display/palettes.ts";
 import type { LinePlot } from "../../core/display/plot.ts";
@@ -33,6 +34,10 @@ export interface Panel {
   readonly limits?: Limits;
   /** Makes `array` the downward part of a vector field, which is shown on the colour wheel. */
   readonly across?: NdArray;
+  /** Makes each value of `array` a colour, 0xRRGGBB, and lists those that have a name. */
+  readonly colours?: readonly LegendEntry[];
+  /** It has no scale bar. */
+  readonly isDiagram?: boolean;
   readonly log?: boolean;
   readonly large?: boolean;
   /** Shown apart, as grounds for trusting the result. */

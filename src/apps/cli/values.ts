@@ -3,7 +3,10 @@
 import { join, resolve } from "node:path";
 import { InvalidArgumentError } from "commander";
 import type { NdArray } from "../../core/arrays.ts";
+import { MATERIAL_NAMES, materialNamed } from "../../core/crystal/materials.ts";
+import { type Cif, readCif } from "../../core/crystal/source.ts";
 import { invalidOption } from "../../core/errors.ts";
+import { isListed } from "../../core/files.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import { commaAdvice } from "../../core/options.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
@@ -172,6 +175,15 @@ export function file(text: string): string {
 
 export function fileOrNumber(text: string): string | number {
   return /^[-+\u2212]?[\d.,]+(e[-+]?\d+)?$/i.test(text.trim()) ? number(text) : file(text);
+}
+
+/** A material's name stands for the material, whatever files there are. */
+export function addCrystal(text: string, earlier: readonly (string | Cif)[] = []): (string | Cif)[] {
+  const material = materialNamed(text);
+  if (material) return [...earlier, material];
+  if (!/[./\\]/.test(text) && !isListed(text)) expected(`a CIF, or one of ${MATERIAL_NAMES.join(", ")}`);
+  addCommandInput(text);
+  return [...earlier, readCif(text)];
 }
 
 /** What was measured of a standard, from its bundle. */

@@ -69,7 +69,7 @@ function styled(item: FigureItem, look: Look, sharers: readonly FigurePanel[]): 
   if (!isImage(item)) return item;
   const marks = look.marks === false && { disk: undefined, marks: [] };
   const styles = { ...marks, colormap: look.colormap, ...(look.log !== undefined && { log: look.log }) };
-  if (item.across) return { ...item, ...styles };
+  if (item.across || item.colours) return { ...item, ...styles };
   const ends = sharers.flatMap((other) => shownLimits({ ...other, ...styles }, look));
   const { factor = 1 } = item;
   return { ...item, ...styles, limits: [Math.min(...ends) / factor, Math.max(...ends) / factor] };

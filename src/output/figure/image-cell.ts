@@ -1,6 +1,7 @@
 // One image of a figure: its pixels, marks, scale bar and colour key. Lengths are in points.
 import { marksOf, type Panel } from "../../analyses/presentation/presentation.ts";
 import { type NdArray, ndArray, toFloat32 } from "../../core/arrays.ts";
+import { cssColour, rgbaOfColours } from "../../core/display/colours.ts";
 import { colorWheel } from "../../core/display/display.ts";
 import { text, textWidth } from "../../core/display/lettering.ts";
 import { marksSvg } from "../../core/display/marks.ts";
@@ -66,6 +67,14 @@ ${unit && text(width / 2, thickness + 2.4 * em, unit === "°" ? "degrees" : unit
   return { markup, height: thickness + (unit ? 2.7 : 1.5) * em };
 }
 
+function legend({ colours = [] }: FigurePanel, em: number): Drawing {
+  const lines = colours.map(
+    ({ label, colour }, i) =>
+      svg`<rect y="${1.2 * i * em}" width="${0.8 * em}" height="${0.8 * em}" fill="${cssColour(colour)}"/>${text(1.2 * em, (1.2 * i + 0.75) * em, label)}`,
+  );
+  return { markup: svg`${lines}`, height: 1.2 * em * colours.length };
+}
+
 function wheelKey({ factor = 1, unit = "" }: FigurePanel, longest: number, em: number): Drawing {
   const offsets = (of: (at: number) => number): NdArray =>
     ndArray(
@@ -114,6 +123,7 @@ export function valuesOf({ array }: Panel): Float32Array {
 
 function painted(panel: FigurePanel, em: number): { png: Buffer; key: (width: number) => Drawing } {
   const shape = panel.array.shape as Pair;
+  if (panel.colours) return { png: encodePng(rgbaOfColours(valuesOf(panel)), shape), key: () => legend(panel, em) };
   if (panel.across) {
     const { data, limits } = colorWheel(panel.array, panel.across, { longest: panel.limits?.[1] });
     return { png: encodePng(data, shape), key: () => wheelKey(panel, limits[1], em) };
@@ -140,7 +150,7 @@ export function imageCell(panel: FigurePanel, em: number, dotsPerPoint: number):
     const crisp = height * dotsPerPoint >= 2 * shape[0];
     const marks = marksOf(panel);
     const clippedMarks = svg`<svg width="${size[1]}" height="${height}">${marksSvg(marks, shape, size, em)}</svg>`;
-    const bar = scaleBarOf(panel, size, em);
+    const bar = panel.isDiagram ? { markup: svg``, height } : scaleBarOf(panel, size, em);
     const keyTop = bar.height + 0.45 * em;
     const colours = key(Math.min(widthAt(height), KEY_WIDTHS.most * em));
     const markup = svg`${embedded(png, size, crisp)}${marks.length > 0 && clippedMarks}${bar.markup}

@@ -30,7 +30,7 @@ export interface MovieOptions extends Look, Pick<RunOptions, "signal" | "onProgr
 
 async function panelOf(result: AnyResult, wanted: string | undefined): Promise<Panel> {
   const presentation = await present(result);
-  const panels = presentation.panels.filter(({ across }) => !across);
+  const panels = presentation.panels.filter(({ across, colours }) => !across && !colours);
   const name = wanted ?? presentation.mainPanel ?? panels[0]?.name;
   const panel = panels.find((each) => each.name === name);
   if (panel) return panel;

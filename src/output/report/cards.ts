@@ -1,5 +1,6 @@
 // A report's pictures and plots, each with its caption.
 import { marksOf, type Plot } from "../../analyses/presentation/presentation.ts";
+import { cssColour } from "../../core/display/colours.ts";
 import { marksSvg } from "../../core/display/marks.ts";
 import { html, Markup, svg } from "../../core/display/markup.ts";
 import { cssGradient, nanColour } from "../../core/display/palettes.ts";
@@ -28,7 +29,11 @@ function overlay(picture: Picture, aspect: number): Markup | false {
   return marks.length > 0 && svg`<svg viewBox="0 0 ${width} ${width / aspect}">${drawn}</svg>`;
 }
 
-function colourKey({ values, limits, unit, factor = 1, palette = "gray", across }: Picture): Markup {
+function colourKey({ values, limits, unit, factor = 1, palette = "gray", across, colours }: Picture): Markup {
+  const entries = colours?.map(
+    ({ label, colour }) => html`<span><b style="background:${cssColour(colour)}"></b> ${label}</span>`,
+  );
+  if (entries) return html`<div class="range legend">${entries}</div>`;
   const [low, high] = limits.map((limit) => formatNumber(limit * factor));
   const missing =
     !across && values.includes(Number.NaN) && html`<b style="background:rgb(${nanColour(palette).join()})"></b>none`;
@@ -42,7 +47,7 @@ export function pictureCard(picture: Picture): Markup {
   const bar = html`<div class="bar" style="${upright ? "height" : "width"}:${100 * share}%">${label}</div>`;
   const image = html`<img class="${Math.min(...array.shape) < 200 && "coarse"}" alt="${title}" src="data:image/png;base64,${new Markup(png.toString("base64"))}">`;
   return html`<figure class="${upright ? "tall" : aspect > WIDE_ASPECT && "wide"}">${caption(picture)}
-<div><div class="image" style="aspect-ratio:${aspect};width:min(100%,${TALLEST_PX * aspect}px)">${image}${overlay(picture, aspect)}${bar}${across && html`<div class="wheel"></div>`}</div>
+<div><div class="image" style="aspect-ratio:${aspect};width:min(100%,${TALLEST_PX * aspect}px)">${image}${overlay(picture, aspect)}${!picture.isDiagram && bar}${across && html`<div class="wheel"></div>`}</div>
 ${colourKey(picture)}</div></figure>
 `;
 }

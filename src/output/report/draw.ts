@@ -2,6 +2,7 @@
 
 import type { Panel } from "../../analyses/presentation/presentation.ts";
 import { toFloat32 } from "../../core/arrays.ts";
+import { rgbaOfColours } from "../../core/display/colours.ts";
 import { colorWheel } from "../../core/display/display.ts";
 import { colormapPng, encodePng } from "../../core/display/png.ts";
 import { type Limits, percentileLimits } from "../../core/display/scale.ts";
@@ -25,6 +26,7 @@ export function limitsOf(panel: Panel, values: Float32Array): Limits {
 export function draw(panel: Panel): Picture {
   const values = toFloat32(panel.array.data);
   const shape = panel.array.shape as Pair;
+  if (panel.colours) return { ...panel, values, limits: [0, 1], png: encodePng(rgbaOfColours(values), shape) };
   if (panel.across) {
     const { data, limits } = colorWheel(panel.array, panel.across, { longest: panel.limits?.[1] });
     return { ...panel, values, limits, png: encodePng(data, shape) };

@@ -32,6 +32,7 @@ figcaption span{color:var(--faint);font-weight:400}
 .tall .bar{left:calc(100% + 6px);bottom:0;display:flex;align-items:end;padding-left:4px;border-bottom:0;border-left:4px solid var(--ink)}
 .range b{width:9px;height:9px;margin-left:4px;border-radius:2px}
 .range{display:flex;align-items:center;gap:6px;margin:6px 2px 0;color:var(--faint);font-size:11.5px;white-space:nowrap}
+.legend{flex-wrap:wrap}.legend b{display:inline-block}
 .range i{flex:1;height:7px;border-radius:2px;outline:1px solid var(--line)}
 .wheel{position:absolute;right:6px;bottom:6px;width:30px;height:30px;border:1px solid #fff;border-radius:50%;background:radial-gradient(#000,#0000 70%),conic-gradient(from 90deg,#ff4040,#bfbf00,#40ff40,#00bfbf,#4040ff,#bf00bf,#ff4040)}
 table{width:100%;border-collapse:collapse;font-size:13.5px}

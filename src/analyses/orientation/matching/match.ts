@@ -77,5 +77,5 @@ export async function matchPatterns(
     blocks: () => [rawBlock("the spots", "float32", bytes, indices(positions), indices(positions))],
   };
   const { work } = await backend.reduce(stream, { work: [matching(setting)] }, control);
-  return work[0];
+  return (work as FrameResults[])[0];
 }
