@@ -140,7 +140,7 @@ export function doubtsOf(
       `The model explains only ${Math.round(100 * explainedShare)}% of how the patterns vary, so the phase may be wrong. ${isNoiseGuessed ? UNMEASURED_NOISE : ""}${moreSlices} if the specimen is thick, take more --modes if the source is not coherent, check the calibration, and leave out any --aberrations and --rotation to have them fitted.`,
     ];
   if ((field.detector.missedShare ?? 0) > MOST_MISSED && !field.spoiledBy)
-    return ["Ptychography does not make up for the counter's dead time, so the phase may be too weak by as much."];
+    return ["Ptychography does not make up for the counter's dead time, so the phase's size may be off by as much."];
   if (tornShare(images) > 1e-3)
     return [`The phase is too strong for a slice to hold, and has torn at the heaviest columns. ${moreSlices}.`];
   if (skewness < INVERTED_SKEWNESS)
