@@ -22,6 +22,9 @@ class DiskSearch {
         hasRim(setup.number("hasRim") != 0),
         newtonSteps(int(setup.number("newtonSteps"))),
         mostSteps(int(setup.number("mostSteps"))),
+        scanStep(std::max(1, int(setup.number("scanStep")))),
+        clearScore(setup.number("clearThresholds") * setup.number("coarseThreshold")),
+        trueCurvature(setup.number("trueCurvature")),
         gain(setup.number("gain")),
         offset(setup.number("offset")),
         threshold(setup.number("edgeThreshold")),
@@ -115,7 +118,27 @@ class DiskSearch {
   }
 
   bool placeByEdge(const Blobs::Top &top) {
-    int row = top.row * blobs.bin + blobs.bin / 2, col = top.col * blobs.bin + blobs.bin / 2;
+    const int row = top.row * blobs.bin + blobs.bin / 2, col = top.col * blobs.bin + blobs.bin / 2;
+    const bool isClear = hasRim && top.score > clearScore * top.spread;
+    if (placeFromPixel(top, row, col, isClear ? trueCurvature : 1)) return true;
+    if (!isClear) return false;
+    const int bottom = std::min(rows - 1, row + mostSteps), right = std::min(cols - 1, col + mostSteps);
+    const int tile = (kRows - 1) / scanStep * scanStep + scanStep;
+    int bestRow = row, bestCol = col;
+    float best = *hill.around(row, col, 0);
+    for (int first = std::max(0, row - mostSteps); first <= bottom; first += tile) {
+      for (int left = std::max(0, col - mostSteps); left <= right; left += tile) {
+        const float *const heights = hill.from(first, left);
+        for (int r = first; r < first + tile && r <= bottom; r += scanStep)
+          for (int c = left; c < left + tile && c <= right; c += scanStep)
+            if (const float height = heights[(r - first) * kLanes + c - left]; height > best)
+              best = height, bestRow = r, bestCol = c;
+      }
+    }
+    return placeFromPixel(top, bestRow, bestCol, 1);
+  }
+
+  bool placeFromPixel(const Blobs::Top &top, int row, int col, double demand) {
     if (!climb(row, col) || usable[ptrdiff_t(row) * cols + col] == 0) return false;
     const float *const middle = hill.around(row, col, 2);
     Heights heights;
@@ -128,7 +151,8 @@ class DiskSearch {
     const double down = (measured.shadeDown - shadePerSlope * (middle[kLanes] - middle[-kLanes]) / 2) / summit.height;
     const double across = (measured.shadeAcross - shadePerSlope * (middle[1] - middle[-1]) / 2) / summit.height;
     const double shade = std::sqrt(down * down + across * across);
-    if (!(strength > threshold && summit.curvature > leastCurvature * summit.height && shade < mostShade)) return false;
+    const bool isRound = summit.curvature > demand * leastCurvature * summit.height && shade < mostShade;
+    if (!(strength > threshold && isRound)) return false;
     const double ofNoise = unitError / strength, ofShade = unsurePull * shadePull * shade;
     found.push_back({float(row + double(summit.down) - shadePull * down),
                      float(col + double(summit.across) - shadePull * across),
@@ -160,7 +184,7 @@ class DiskSearch {
   // Disks come nearly row by row, so only the neighbours in the list can be close.
   bool isBeaten(const Found &disk) const {
     const float farRows =
-        apart + 2 * float(std::max(mostSteps + 2 + std::fabs(shadePull) * mostShade, blobs.reachPx()));
+        apart + 2 * float(std::max(2 * mostSteps + 2 + std::fabs(shadePull) * mostShade, blobs.reachPx()));
     const auto beats = [&](const Found &other, bool onTies) {
       const float down = disk.row - other.row, across = disk.col - other.col;
       return down * down + across * across < apart * apart &&
@@ -182,7 +206,8 @@ class DiskSearch {
   const double *const usable;
   const std::vector<float> dark;
   const bool hasRim;
-  const int newtonSteps, mostSteps;
+  const int newtonSteps, mostSteps, scanStep;
+  const double clearScore, trueCurvature;
   const double gain, offset, threshold, leastCurvature, mostShade, shadePull, unitError;
   const double shadePerSlope, edgeNoise, mostShoulder, leastNeighbour, radius;
   const double leastLevel, unsurePull, middleNoise, middleShading;

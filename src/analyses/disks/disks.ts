@@ -19,6 +19,7 @@ import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import type { Descan } from "../../instrument/geometry/descan.ts";
 import { partialBinWeights } from "../../instrument/survey/partial-bins.ts";
+import { offBands } from "./clutter.ts";
 import { judge, type SearchEvidence } from "./doubts.ts";
 import { SPOT_RADIUS_PX } from "./filters.ts";
 import { offHalos } from "./halos.ts";
@@ -143,7 +144,12 @@ export async function findDisks(
   const faults = { ...mended.faults, hotPixels, deadPixels: [] };
   const record = recordDetector(view, detector, { faults, disk: beam.disk, signalPattern: mended.signalPattern });
   const origins = await stages.run("origins", () =>
-    findOrigins(candidates, scanShape, { place: [beam.disk.row, beam.disk.col], position: beam.position }, radiusPx),
+    findOrigins(
+      candidates,
+      scanShape,
+      { place: [beam.disk.row, beam.disk.col], position: beam.position, isGiven: options.disk !== undefined },
+      radiusPx,
+    ),
   );
   const samples = gridOf(scanShape, SAMPLE_PATTERNS);
   const places = Int32Array.from(samples, ([row, col]) => row * scanShape[1] + col);
@@ -153,14 +159,17 @@ export async function findDisks(
     places,
     (position, i) => [position, toFloat64(patterns.subarray(i * pixels, (i + 1) * pixels) as TypedArray)] as const,
   ).filter(([position]) => !mended.faults.badFrames.has(position));
-  const peaks = offHalos(candidates, origins, searches[0], detectorShape, sampled);
+  const peaks = [offHalos, offBands].reduce(
+    (kept, sift) => sift(kept, origins, searches[0], detectorShape, sampled),
+    candidates,
+  );
 
   const count = peaks.errorsPx.length;
   const [row, col] = origins.centre;
   const speckled = await isSpeckle(peaks, origins, radiusPx, detectorShape, async (position) =>
     toFloat64(await readPositions(view, backend, Int32Array.of(position), { signal: options.signal })),
   );
-  const { evidence, doubts, notes } = judge(peaks, origins, beam.doubtful, speckled);
+  const { evidence, doubts, notes } = judge(peaks, origins, beam.doubtful || origins.isOffLattice, speckled);
   // Clipping and a longer exposure spoil sums, but hardly move a disk.
   const searchWarnings = [
     ...view.warnings,

@@ -242,6 +242,7 @@ export function filtersOf(template: Template): Filters | undefined {
     counts: countsFilter(template, reach),
     leastCounts: (0.5 * sum(values)) / plain.height,
     mostSteps: Math.ceil(0.6 * radiusPx) + 1,
+    scanStep: Math.ceil(blurPxOf(radiusPx, isSpot)),
     leastCurvature: ((isSpot ? 0.4 : 0.2) * plain.curvature) / plain.height,
     mostShade: isSpot ? 10 : 0.8,
     shadePerSlope: shadePerPx / slopePerPx,

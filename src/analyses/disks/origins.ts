@@ -4,6 +4,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { median } from "../../core/maths.ts";
 import { type Descan, descanAt, fitSurface, type Sighting } from "../../instrument/geometry/descan.ts";
 import type { Peaks } from "./peaks.ts";
+import { placesAt, richestPosition, siteNear } from "./repeats.ts";
 
 /** The direct beam in the middle of the scan, and how it wanders from there. */
 export interface BeamSurface {
@@ -16,8 +17,18 @@ export interface Origins extends BeamSurface {
   readonly cols: Float32Array;
   /** In how many patterns the direct beam's own disk was found. */
   readonly seen: number;
+  /** Whether the beam is hidden, and was taken to be far from any point of the disks' lattice. */
+  readonly isOffLattice?: boolean;
 }
 
+interface KnownBeam {
+  readonly place: Pair;
+  readonly position: Pair;
+  readonly isGiven?: boolean;
+}
+
+/** In shortest steps of the lattice: a beam within the first is on a point of it, and within the second has only one near. */
+const FROM_SITE = { on: 0.12, near: 0.35 };
 const FITTED_POSITIONS = 144;
 /** Noise leaves hardly any origin so many times as far from the surface as the median one. */
 const STRAY_MEDIANS = 4;
@@ -114,12 +125,7 @@ export function gridOf([rows, cols]: Pair, most: number): Pair[] {
 }
 
 /** The beam is followed outward from where it is known, so it may wander by far more than the disks' spacing. */
-export function findOrigins(
-  peaks: Peaks,
-  scanShape: Pair,
-  known: { place: Pair; position: Pair },
-  radiusPx: number,
-): Origins {
+function followBeam(peaks: Peaks, scanShape: Pair, known: KnownBeam, radiusPx: number): Origins {
   const [scanRows, scanCols] = scanShape;
   const reachPx = Math.max(3, radiusPx);
   const away = ([row, col]: Pair): number =>
@@ -149,4 +155,16 @@ export function findOrigins(
     if (own >= 0) seen++;
   });
   return { ...surface, rows, cols, seen };
+}
+
+/** A hidden beam was placed by the glow or the stop. The disks had no part in that, so their lattice tests it. */
+export function findOrigins(peaks: Peaks, scanShape: Pair, known: KnownBeam, radiusPx: number): Origins {
+  const origins = followBeam(peaks, scanShape, known, radiusPx);
+  if (known.isGiven || origins.seen > area(scanShape) / 2) return origins;
+  const richest = richestPosition(peaks);
+  const near = siteNear(placesAt(peaks, richest), [origins.rows[richest], origins.cols[richest]], radiusPx);
+  if (!near || near.steps < FROM_SITE.on) return origins;
+  if (near.steps > FROM_SITE.near) return { ...origins, isOffLattice: true };
+  const position: Pair = [Math.floor(richest / scanShape[1]), richest % scanShape[1]];
+  return followBeam(peaks, scanShape, { place: near.site, position }, radiusPx);
 }

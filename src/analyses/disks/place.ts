@@ -58,14 +58,35 @@ export class Placer {
     return this.#heights[at];
   };
 
+  /** Uneven light moves a blob's top so far that a climb from it may end on a side peak. A clear blob then has a wider search. */
+  byEdge(top: Top): number[] | undefined {
+    const { bin, hasRim, mostSteps, scanStep, coarseThreshold } = this.#search;
+    const from: Pair = [top.row * bin + (bin >> 1), top.col * bin + (bin >> 1)];
+    const isClear = hasRim && top.score > FIXED.clearThresholds * coarseThreshold * top.spread;
+    const first = this.#fromPixel(top, from, isClear ? FIXED.trueCurvature : 1);
+    if (first || !isClear) return first;
+    let best = from;
+    for (
+      let row = Math.max(0, from[0] - mostSteps);
+      row <= Math.min(this.#shape[0] - 1, from[0] + mostSteps);
+      row += scanStep
+    )
+      for (
+        let col = Math.max(0, from[1] - mostSteps);
+        col <= Math.min(this.#shape[1] - 1, from[1] + mostSteps);
+        col += scanStep
+      )
+        if (this.#heightAt(row, col) > this.#heightAt(...best)) best = [row, col];
+    return this.#fromPixel(top, best, 1);
+  }
+
   /**
    * The edge's response peaks where the rim fits, less a pull toward the disk's brighter side, which is measured and
-   * taken off. Undefined for what responds on one side alone, or along a ridge.
+   * taken off. Undefined for what responds on one side alone, or along a ridge. `demand` multiplies the least curvature.
    */
-  byEdge(top: Top): number[] | undefined {
+  #fromPixel(top: Top, from: Pair, demand: number): number[] | undefined {
     const rules = this.#search;
-    const { bin, gain } = rules;
-    const from: Pair = [top.row * bin + (bin >> 1), top.col * bin + (bin >> 1)];
+    const { gain } = rules;
     const highest = climb(this.#heightAt, from, this.#shape, rules.mostSteps);
     if (!highest || !rules.usable[highest[0] * this.#shape[1] + highest[1]]) return undefined;
     const [row, col] = highest;
@@ -82,7 +103,7 @@ export class Placer {
     const down = shadeAlong(shadeDown, 1, 0);
     const across = shadeAlong(shadeAcross, 0, 1);
     const shade = Math.hypot(down, across);
-    const isRound = summit.curvature > rules.leastCurvature * summit.height && shade < rules.mostShade;
+    const isRound = summit.curvature > demand * rules.leastCurvature * summit.height && shade < rules.mostShade;
     if (!(strength > rules.edgeThreshold && isRound)) return undefined;
     return [
       row + summit.down - rules.shadePullPx * down,

@@ -46,6 +46,8 @@ export type Search = BlobRules & {
   /** In standard deviations of that noise. */
   readonly edgeThreshold: number;
   readonly mostSteps: number;
+  /** Heights that are so many pixels apart cannot miss a rim's peak. */
+  readonly scanStep: number;
   /** Both as shares of the edge's response. */
   readonly leastCurvature: number;
   readonly mostShade: number;
@@ -77,6 +79,9 @@ export const FIXED = {
   middleNoise: 1,
   /** The share of the correction for shade that counts as an error of the place. */
   unsurePull: 0.25,
+  /** A blob of so many thresholds is no noise. Its rim's peak has so many times the least curvature, and a side peak has less. */
+  clearThresholds: 2,
+  trueCurvature: 2.75,
   newtonSteps: 3,
 } as const;
 

@@ -4,6 +4,7 @@ import { mean, median } from "../../core/maths.ts";
 import { type Pattern, quantile, valueAt, valuesAround } from "../../instrument/beam/pattern.ts";
 import { type Origins, peakNear } from "./origins.ts";
 import type { Peaks } from "./peaks.ts";
+import { apartPx, latticeSteps, placesAt, richestPosition } from "./repeats.ts";
 
 /** A crystal's best disks fall away by at least this share of their level, at so many radii. */
 const LEAST_FALL = { share: 0.5, radii: 2, bestShare: 0.1 };
@@ -15,21 +16,6 @@ const MOST_JUDGED = 24;
 const PAIRED_PX = 1.5;
 /** Only dead pixels are darker than this share of a pattern, so it stands for no signal. */
 const DARKEST_SHARE = 0.002;
-/** The steps from the beam to a crystal's innermost disks lead from this share of its disks to others, even in two grains. */
-const LATTICE = { steps: 6, share: 0.4, leastSine: 0.5, missRadii: 0.2 };
-
-/** Whether places, which are given from the beam, repeat in two directions. Those on rings do not. */
-function isLattice(places: readonly Pair[], radiusPx: number): boolean {
-  const missPx = Math.max(PAIRED_PX, LATTICE.missRadii * radiusPx);
-  const inner = places.toSorted((a, b) => Math.hypot(...a) - Math.hypot(...b)).slice(0, 2 * MOST_JUDGED);
-  const has = (row: number, col: number): boolean => inner.some(([r, c]) => Math.hypot(r - row, c - col) < missPx);
-  const steps = inner
-    .slice(0, LATTICE.steps)
-    .filter(([r, c]) => inner.filter(([row, col]) => has(row + r, col + c)).length >= LATTICE.share * inner.length);
-  return steps.some((a) =>
-    steps.some((b) => a[0] * b[1] - a[1] * b[0] > LATTICE.leastSine * Math.hypot(...a) * Math.hypot(...b)),
-  );
-}
 
 /** How far a place falls along its ring about the beam, as a share of how far it falls across it. */
 function fallAlongRing(pattern: Pattern, beam: Pair, [row, col]: Pair, radiusPx: number): number {
@@ -57,21 +43,14 @@ export async function isSpeckle(
   shape: Pair,
   patternAt: (position: number) => Promise<Float64Array>,
 ): Promise<boolean> {
-  const { values, offsets } = peaks;
-  const countAt = (position: number): number => offsets[position + 1] - offsets[position];
-  let richest = 0;
-  for (let position = 0; position < origins.rows.length; position++)
-    if (countAt(position) > countAt(richest)) richest = position;
+  const richest = richestPosition(peaks);
   const [beamRow, beamCol] = [origins.rows[richest], origins.cols[richest]];
-  const places = Array.from({ length: countAt(richest) }, (_, i) => 3 * (offsets[richest] + i))
-    .map((at): Pair => [values[at], values[at + 1]])
-    .filter(([row, col]) => Math.hypot(row - beamRow, col - beamCol) > radiusPx);
+  const places = placesAt(peaks, richest).filter((place) => apartPx(place, [beamRow, beamCol]) > radiusPx);
   const paired = places.filter(
     ([row, col]) => peakNear(peaks, richest, [2 * beamRow - row, 2 * beamCol - col], PAIRED_PX) >= 0,
   );
   // Large disks have neighbours where a ring would run on, so a lattice is not judged by that.
-  const fromBeam = places.map(([row, col]): Pair => [row - beamRow, col - beamCol]);
-  if (places.length === 0 || isLattice(fromBeam, radiusPx)) return false;
+  if (places.length === 0 || latticeSteps(places, [beamRow, beamCol], radiusPx).length > 0) return false;
   const pattern = { values: await patternAt(richest), shape, noiseAt: () => 0 };
   const alongRings = places
     .filter((_, i) => i % Math.ceil(places.length / MOST_JUDGED) === 0)

@@ -6,6 +6,7 @@ import { median } from "../../core/maths.ts";
 import { greatestStrain, indexedLike, tensorOf, turnDeg } from "./deformation.ts";
 import type { Lattice } from "./fit.ts";
 import { commonestLattice, fitAt, type Patterns, SAMPLED_POSITIONS } from "./lattice.ts";
+import { matrixAt } from "./maps.ts";
 import { withBends } from "./misses.ts";
 
 /** For each position; NaN where there is no fit. */
@@ -63,6 +64,7 @@ export async function fitGrains(
   first: Lattice,
   rounding: Matrix,
   maxStrain: number,
+  scanCols: number,
   control: Control,
 ): Promise<{ fits: Fits; count: number }> {
   const fits = emptyFits(patterns);
@@ -127,5 +129,33 @@ export async function fitGrains(
     const rounded = next && indexedLike(multiply(rounding, next.basis), multiply(rounding, first.basis));
     lattice = rounded && { ...next, basis: multiply(inverse(rounding), rounded) };
   }
-  return { fits, count: bases.length };
+  return { fits, count: joinSeamless(fits, scanCols, isAlike) };
+}
+
+/** A crystal that turns smoothly has been cut into grains with no step between them. Joins those, and counts what is left. */
+function joinSeamless(fits: Fits, scanCols: number, isAlike: (basis: Matrix, other: Matrix) => boolean): number {
+  const { grains, bases } = fits;
+  /** For each pair of grains that meet, by how many of their neighbouring patterns the alike outnumber the unlike. */
+  const borders = new Map<number, number>();
+  let count = 0;
+  for (let at = 0; at < grains.length; at++) {
+    count = Math.max(count, grains[at] + 1);
+    for (
+      let next = (at + 1) % scanCols > 0 ? at + 1 : at + scanCols;
+      next <= at + scanCols;
+      next += scanCols - 1 || 1
+    ) {
+      if (grains[at] === grains[next] || !(grains[at] >= 0 && grains[next] >= 0)) continue;
+      const pair = MOST_GRAINS * Math.min(grains[at], grains[next]) + Math.max(grains[at], grains[next]);
+      borders.set(pair, (borders.get(pair) ?? 0) + (isAlike(matrixAt(bases, at), matrixAt(bases, next)) ? 1 : -1));
+    }
+  }
+  let joined = Array.from({ length: count }, (_, grain) => grain);
+  for (const [pair, lead] of borders) {
+    const ends = [joined[Math.floor(pair / MOST_GRAINS)], joined[pair % MOST_GRAINS]];
+    if (lead > 0) joined = joined.map((grain) => (ends.includes(grain) ? Math.min(...ends) : grain));
+  }
+  const left = [...new Set(joined)];
+  if (left.length < count) grains.set(grains.map((grain) => left.indexOf(joined[grain])));
+  return left.length;
 }

@@ -1,4 +1,5 @@
 // What each grain's strain is measured against.
+import { forEachIndex } from "../../core/garbage.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import { type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { mean, median } from "../../core/maths.ts";
@@ -32,13 +33,19 @@ function trimmedMean(values: Float64Array): number {
   return mean(values.sort().subarray(left, values.length - left));
 }
 
+/** Turns are averaged apart, since vectors that point different ways average to a shorter one. */
 function usualBasis({ bases }: Fits, positions: readonly number[], average: (values: Float64Array) => number): Matrix {
-  const parts = [0, 1, 2, 3].map((part) => {
-    const values = new Float64Array(positions.length);
-    for (let i = 0; i < values.length; i++) values[i] = bases[4 * positions[i] + part];
-    return average(values);
+  const turnBy = (angle: number): Matrix => [Math.cos(angle), -Math.sin(angle), Math.sin(angle), Math.cos(angle)];
+  const first = matrixAt(bases, positions[0]);
+  const turns = new Float64Array(positions.length);
+  const parts = [0, 1, 2, 3].map(() => new Float64Array(positions.length));
+  forEachIndex(positions.length, (i) => {
+    const basis = matrixAt(bases, positions[i]);
+    turns[i] = tensorOf(basis, first).rotation;
+    const unturned = multiply(turnBy(-turns[i]), basis);
+    for (let part = 0; part < 4; part++) parts[part][i] = unturned[part];
   });
-  return matrixAt(parts, 0);
+  return multiply(turnBy(average(turns)), matrixAt(parts.map(average), 0));
 }
 
 export function firstGrainIn({ grains }: Fits, [, scanCols]: Pair, { rows, cols }: Region): number[] {

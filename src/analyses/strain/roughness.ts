@@ -1,6 +1,7 @@
 // Whether the maps are rougher than their errors allow. Shading that moves opposite disks in opposite ways reads as
 // strain and leaves no residual, so a pattern's own fit cannot show it.
 import { clamp, median } from "../../core/maths.ts";
+import { deviationAboutZero } from "../../core/robust.ts";
 import type { Fits } from "./grains.ts";
 
 /** Disks that lie closer to their lattice than this are hardly shaded, and then the roughness is the specimen's. */
@@ -11,8 +12,6 @@ const MOST_UNDERSTATED = 3;
 const BEYOND_CHANCE = 1.3;
 const SAMPLED_POSITIONS = 2048;
 const LEAST_PAIRS = 24;
-/** The median size of a normal deviate. */
-const MEDIAN_DEVIATE = 0.6745;
 
 /** The factor by which the errors of some maps must grow. `maps` has each with its `_error`. */
 export function understatement(
@@ -31,14 +30,12 @@ export function understatement(
       for (const name of ["strain_rr", "strain_cc"]) {
         const errors = maps[`${name}_error`];
         deviates[Number(next === at + scanCols)].push(
-          Math.abs(maps[name][next] - maps[name][at]) / Math.hypot(errors[next], errors[at]),
+          (maps[name][next] - maps[name][at]) / Math.hypot(errors[next], errors[at]),
         );
       }
     }
   }
-  const excesses = deviates
-    .filter(({ length }) => length >= LEAST_PAIRS)
-    .map((along) => median(along) / MEDIAN_DEVIATE);
+  const excesses = deviates.filter(({ length }) => length >= LEAST_PAIRS).map(deviationAboutZero);
   if (excesses.length === 0 || median(residuals) < SHADED_RESIDUAL_PX) return { factor: 1, isRough: false };
   // Thin layers make a map rough across them but not along them, so only the smoother way raises the errors.
   return { factor: clamp(Math.min(...excesses), 1, MOST_UNDERSTATED), isRough: Math.max(...excesses) > BEYOND_CHANCE };

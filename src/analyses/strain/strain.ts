@@ -145,7 +145,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
   const rounding = roundingMatrix(givenEllipse ?? ellipse);
   const { maxStrain = USUAL_MAX_STRAIN, ownReference = false } = options;
   const { fits, count } = await stages.run("fit", (control) =>
-    fitGrains(patterns, lattice, rounding, maxStrain, control),
+    fitGrains(patterns, lattice, rounding, maxStrain, scanShape[1], control),
   );
   const inReference = firstGrainIn(fits, scanShape, region);
   const grains =

@@ -29,6 +29,9 @@ const SURE_LEAD = 1;
 const CLEAR_LEAD = 2.5;
 /** What dynamical scattering leaves between the two disks of a pair, even on a zone axis. */
 const LEAST_ASYMMETRY = 0.03;
+/** A crystal that is tilted by a little leaves under this, and one that is tilted onto a Bragg disk leaves nearly 1. */
+const NEARLY_SYMMETRIC = 0.25;
+const BRIGHT_RIVALS = 6;
 /** What it costs to be in the open where there is a stop, whose purpose is to cover the beam. */
 const OPEN_BESIDE_STOP = 2;
 /** Of the brightest disk, what leaks under a beam stop. */
@@ -212,7 +215,10 @@ export function chooseDirectBeam(
       return { point, misfit, cost };
     })
     .sort((a, b) => a.cost - b.cost);
-  const [{ point, misfit, cost }, rival] = ranked;
+  const [{ point, misfit, cost }] = ranked;
+  // The rim of a clipped spot gives several places, which are all the same beam.
+  const isApart = (other: { point: Pair }): boolean => distance(other.point, point) > 2 * samePx;
+  const rival = ranked.find(isApart);
   // A stop is put over the beam, so a winner that lies under one has no rival in the open but a far more symmetric one.
   if (isCovered(point)) {
     const isRival = (other: (typeof ranked)[number]): boolean =>
@@ -223,16 +229,21 @@ export function chooseDirectBeam(
     return { ...beamAt(point, ranked.slice(1).some(isRival)), hidden: true };
   }
   // Brightness does not settle it against symmetry: one Bragg disk can outshine the beam and have a dim partner.
-  const lopsided = misfit > 0.1 && oddnessAt(point) < 1.6 && ranked.some((other) => other.misfit < misfit);
-  const rest = reflections.filter((other) => other.point !== point);
+  const lopsided =
+    misfit > 0.1 && oddnessAt(point) < 1.6 && ranked.some((other) => isApart(other) && other.misfit < misfit);
+  const rest = reflections.filter(isApart);
   const withoutIt = (other: Pair): number =>
     misfitAt(
       other,
       rest.filter((own) => distance(middleOf([own.point, point]), other) > tolerancePx),
     );
   const outdone = rest.length >= 4 && rest.some((other) => withoutIt(other.point) < 0.7 * misfit);
-  return beamAt(
-    point,
-    hasStop || disks.loneRing || lopsided || outdone || (rival !== undefined && rival.cost - cost < SURE_LEAD),
-  );
+  // A tilt can make a Bragg disk the brightest, or the middle of the bright ones, but hardly both.
+  const isFirstTwice =
+    point === brightest.point &&
+    misfit < NEARLY_SYMMETRIC &&
+    reflections.slice(1, BRIGHT_RIVALS).every((other) => !isApart(other) || misfitAt(other.point) > misfit);
+  const leadIs = (least: number): boolean => !rival || rival.cost - cost >= least;
+  const isSure = isFirstTwice ? leadIs(SURE_LEAD / 2) : !lopsided && leadIs(SURE_LEAD);
+  return beamAt(point, hasStop || disks.loneRing || outdone || !isSure);
 }

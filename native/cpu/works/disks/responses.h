@@ -13,12 +13,15 @@ class Hill {
 
   // Gives the height at a pixel, from which those up to `reach` away are at steps of `kLanes` and 1.
   const float *around(int row, int col, int reach) {
-    if (!(col - reach >= left && col + reach < left + kLanes && row - reach >= top && row + reach < top + kRows)) {
-      top = row - kRows / 2;
-      left = col - 3;
-      taps.respond(image.at(top, left), heights, kLanes);
-    }
+    if (!(col - reach >= left && col + reach < left + kLanes && row - reach >= top && row + reach < top + kRows))
+      from(row - kRows / 2, col - 3);
     return heights + (row - top) * kLanes + col - left;
+  }
+
+  // Gives the patch whose first pixel this is.
+  const float *from(int row, int col) {
+    taps.respond(image.at(top = row, left = col), heights, kLanes);
+    return heights;
   }
 
   void forget() { top = left = -4 * kLanes; }
