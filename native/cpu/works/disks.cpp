@@ -23,7 +23,10 @@ class DiskSearch {
         newtonSteps(int(setup.number("newtonSteps"))),
         mostSteps(int(setup.number("mostSteps"))),
         scanStep(std::max(1, int(setup.number("scanStep")))),
-        clearScore(setup.number("clearThresholds") * setup.number("coarseThreshold")),
+        clearThresholds(setup.number("clearThresholds")),
+        clearScore(clearThresholds * setup.number("coarseThreshold")),
+        sameRadii(setup.number("sameRadii")),
+        touchingRadii(setup.number("touchingRadii")),
         trueCurvature(setup.number("trueCurvature")),
         gain(setup.number("gain")),
         offset(setup.number("offset")),
@@ -60,12 +63,15 @@ class DiskSearch {
     makeReady(frame);
     hill.forget();
     found.clear();
+    float spread = 0;
     for (const Blobs::Top &top : blobs.topsIn(image)) {
+      spread = std::max(spread, top.spread);
       if (hasRim && blobs.shoulderOf(top) < mostShoulder && placeByEdge(top)) continue;
       double row, col;
       if (!blobs.findMiddle(top, row, col) || isSpike(top, nearest(row), nearest(col))) continue;
       if (hasRim || !placeByEdge(top)) placeByMiddle(top, row, col);
     }
+    if (hasRim) addOutshone(spread);
     for (const Found &disk : found)
       if (!isBeaten(disk)) results.insert(results.end(), {disk.row, disk.col, disk.counts, disk.error});
   }
@@ -120,7 +126,7 @@ class DiskSearch {
   bool placeByEdge(const Blobs::Top &top) {
     const int row = top.row * blobs.bin + blobs.bin / 2, col = top.col * blobs.bin + blobs.bin / 2;
     const bool isClear = hasRim && top.score > clearScore * top.spread;
-    if (placeFromPixel(top, row, col, isClear ? trueCurvature : 1)) return true;
+    if (placeFromPixel(row, col, top.spread, isClear ? trueCurvature : 1, 1)) return true;
     if (!isClear) return false;
     const int bottom = std::min(rows - 1, row + mostSteps), right = std::min(cols - 1, col + mostSteps);
     const int tile = (kRows - 1) / scanStep * scanStep + scanStep;
@@ -135,10 +141,10 @@ class DiskSearch {
               best = height, bestRow = r, bestCol = c;
       }
     }
-    return placeFromPixel(top, bestRow, bestCol, 1);
+    return placeFromPixel(bestRow, bestCol, top.spread, 1, 1);
   }
 
-  bool placeFromPixel(const Blobs::Top &top, int row, int col, double demand) {
+  bool placeFromPixel(int row, int col, float spread, double curvatures, double thresholds) {
     if (!climb(row, col) || usable[ptrdiff_t(row) * cols + col] == 0) return false;
     const float *const middle = hill.around(row, col, 2);
     Heights heights;
@@ -147,18 +153,39 @@ class DiskSearch {
     if (!summit.isFound) return false;
     const DiskMeasures::Values measured = measures.at(image.at(row, col));
     const double variance = edgeNoise * gain * std::max(measured.level + offset, leastLevel * gain);
-    const double strength = summit.height / (top.spread * std::sqrt(variance));
+    const double strength = summit.height / (spread * std::sqrt(variance));
     const double down = (measured.shadeDown - shadePerSlope * (middle[kLanes] - middle[-kLanes]) / 2) / summit.height;
     const double across = (measured.shadeAcross - shadePerSlope * (middle[1] - middle[-1]) / 2) / summit.height;
     const double shade = std::sqrt(down * down + across * across);
-    const bool isRound = summit.curvature > demand * leastCurvature * summit.height && shade < mostShade;
-    if (!(strength > threshold && isRound)) return false;
+    const bool isRound = summit.curvature > curvatures * leastCurvature * summit.height && shade < mostShade;
+    if (!(strength > thresholds * threshold && isRound)) return false;
     const double ofNoise = unitError / strength, ofShade = unsurePull * shadePull * shade;
     found.push_back({float(row + double(summit.down) - shadePull * down),
                      float(col + double(summit.across) - shadePull * across),
                      std::max(leastCounts * summit.height, measured.counts),
                      float(std::sqrt(ofNoise * ofNoise + ofShade * ofShade))});
     return true;
+  }
+
+  void addOutshone(float spread) {
+    const auto isWithin = [&](const Found &disk, float row, float col, double radii) {
+      return (disk.row - row) * (disk.row - row) + (disk.col - col) * (disk.col - col) <
+             float(radii * radii * radius * radius);
+    };
+    const size_t count = found.size();
+    for (size_t i = 0; i < count; i++) {
+      for (size_t j = 0; j < count; j++) {
+        const Found &one = found[i], &other = found[j];
+        if (!isWithin(one, other.row, other.col, touchingRadii) || isWithin(one, other.row, other.col, sameRadii))
+          continue;
+        const int row = nearest(2 * other.row - one.row), col = nearest(2 * other.col - one.col);
+        const auto isThere = [&](const Found &known) { return isWithin(known, float(row), float(col), 1); };
+        if (std::none_of(found.begin(), found.end(), isThere))
+          placeFromPixel(row, col, spread, trueCurvature, clearThresholds);
+      }
+    }
+    if (found.size() > count)
+      std::stable_sort(found.begin(), found.end(), [](const Found &a, const Found &b) { return a.row < b.row; });
   }
 
   void placeByMiddle(const Blobs::Top &top, double row, double col) {
@@ -207,7 +234,7 @@ class DiskSearch {
   const std::vector<float> dark;
   const bool hasRim;
   const int newtonSteps, mostSteps, scanStep;
-  const double clearScore, trueCurvature;
+  const double clearThresholds, clearScore, sameRadii, touchingRadii, trueCurvature;
   const double gain, offset, threshold, leastCurvature, mostShade, shadePull, unitError;
   const double shadePerSlope, edgeNoise, mostShoulder, leastNeighbour, radius;
   const double leastLevel, unsurePull, middleNoise, middleShading;

@@ -1,24 +1,26 @@
 // The edges and crossings of Kikuchi bands pass for faint disks, and no test of one alone tells it from a true one.
-// Together they show what they are: they lie off the lattice of the clear disks, and many lie on ridges.
+// Together they show what they are: they lie off the lattice of the clear disks, and many lie on edges.
 import { forEachIndex } from "../../core/garbage.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { Blobs } from "./blobs.ts";
+import { mean, median } from "../../core/maths.ts";
+import { type Pattern, valuesAround } from "../../instrument/beam/pattern.ts";
 import type { Origins } from "./origins.ts";
 import { keptOf, type Peaks } from "./peaks.ts";
-import { madeReady } from "./pixels.ts";
 import { apartPx, latticeSteps, leadsTo, nearestFirst, placesAt } from "./repeats.ts";
 import type { Search } from "./rules.ts";
 
-/** No band's edge gives a disk of so many thresholds. */
+/** A clear disk has so many thresholds. At a high dose so has a band's edge, and it must also be in the surer half. */
 const CLEAR_THRESHOLDS = 2.2;
 /** With a smaller share of strays, their cause does not matter. */
 const LEAST_STRAYS = 0.05;
-/** Of the strays, the share on ridges. Those of a superlattice or of another crystal are on none. */
-const LEAST_ON_RIDGES = 0.15;
+/** Of the strays, the share on edges. Those of a superlattice or of another crystal are on none. */
+const LEAST_ON_EDGES = 0.3;
+const BESIDE_RADII = 1.8;
 
 /** The faint disks of a pattern that no steps of its lattice lead to, by their numbers. */
 function straysAt(peaks: Peaks, { rows, cols }: Origins, search: Search, position: number): Map<number, Pair> {
-  const clearPx = search.unitErrorPx / (CLEAR_THRESHOLDS * search.coarseThreshold);
+  const errorsPx = peaks.errorsPx.subarray(peaks.offsets[position], peaks.offsets[position + 1]);
+  const clearPx = Math.min(search.unitErrorPx / (CLEAR_THRESHOLDS * search.coarseThreshold), median(errorsPx));
   const beam: Pair = [rows[position], cols[position]];
   const numbers = new Map(placesAt(peaks, position).map((place, i) => [place, peaks.offsets[position] + i]));
   const isClear = (place: Pair): boolean => peaks.errorsPx[numbers.get(place) as number] < clearPx;
@@ -38,14 +40,14 @@ function straysAt(peaks: Peaks, { rows, cols }: Origins, search: Search, positio
   return strays;
 }
 
-function countOnRidges(strays: readonly Pair[], pattern: Float64Array, search: Search, shape: Pair): number {
-  const { bin, radiusPx } = search;
-  const blobs = new Blobs(search, shape).score(madeReady(pattern, search));
-  const ridges = blobs
-    .tops(search)
-    .filter((top) => !blobs.middleOf(top))
-    .map(({ row, col }): Pair => [(row + 0.5) * bin - 0.5, (col + 0.5) * bin - 0.5]);
-  return strays.filter((stray) => ridges.some((top) => apartPx(top, stray) < radiusPx)).length;
+/** Whether the pattern steps across a place, along its ring about the beam, by more than the place stands out. The glow does not. */
+function isOnEdge(pattern: Pattern, [row, col]: Pair, beam: Pair, radiusPx: number): boolean {
+  const levelAt = (down: number, across: number): number =>
+    mean(valuesAround(pattern, { row: row + down, col: col + across, radiusPx, u: 0, v: 0 }, radiusPx / 2));
+  const share = (BESIDE_RADII * radiusPx + 1) / apartPx([row, col], beam);
+  const [down, across] = [share * (row - beam[0]), share * (col - beam[1])];
+  const sides = [levelAt(across, -down), levelAt(-across, down)];
+  return Math.abs(sides[0] - sides[1]) > levelAt(0, 0) - mean(sides);
 }
 
 /** `samples` has a few patterns by their positions. The arrays of `peaks` are spoiled. */
@@ -56,12 +58,15 @@ export function offBands(
   shape: Pair,
   samples: readonly (readonly [position: number, pattern: Float64Array])[],
 ): Peaks {
-  const isCluttered = samples.some(([position, pattern]) => {
+  const isCluttered = samples.some(([position, values]) => {
+    const pattern = { values, shape, noiseAt: () => 0 };
+    const beam: Pair = [origins.rows[position], origins.cols[position]];
     const strays = [...straysAt(peaks, origins, search, position).values()];
     const count = peaks.offsets[position + 1] - peaks.offsets[position];
     return (
       strays.length > Math.max(2, LEAST_STRAYS * count) &&
-      countOnRidges(strays, pattern, search, shape) > Math.max(1, LEAST_ON_RIDGES * strays.length)
+      strays.filter((stray) => isOnEdge(pattern, stray, beam, search.radiusPx)).length >=
+        Math.max(2, LEAST_ON_EDGES * strays.length)
     );
   });
   if (!isCluttered) return peaks;

@@ -1,7 +1,8 @@
 // How noisy a frame is at each level, measured so that counting and integrating detectors need no threshold set.
 import { collectIfTight } from "../../core/garbage.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { mean, median } from "../../core/maths.ts";
+import { clamp, mean, median } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import { type DetectorModel, isKnown } from "../../instrument/detector/model.ts";
 import { binned } from "./pixels.ts";
 
@@ -12,6 +13,8 @@ export interface Noise {
 }
 
 const GROUPS = 8;
+/** From chequers of 3 pixels to whole blobs, a blurred noise grows by no more than in the step before, nor than this. */
+const MOST_GROWTH = 4;
 const MOST_CHEQUERS = 8000;
 /** An integrating detector's model gives its variance within this factor. */
 const MODEL_SLACK = 2;
@@ -21,6 +24,8 @@ const HIDDEN_NOISE = { byReading: 20, atAll: 2000 };
 const EDGE_WAVENUMBER = 1;
 /** Chance, and the rims of faint disks, raise the variance of independent pixels' sums by less than this. */
 export const WHITE_EXCESS = 1.25;
+/** A place is lit above this quantile, and even if it changes by under this share of its light across a chequer. */
+const EVEN = { darkShare: 0.02, litShare: 0.4, slope: 0.2, leastPlaces: 40, leastShare: 0.05 };
 /** Frames without noise, as simulated ones may be, are taken to have this many counts in a bright pixel. */
 const MOST_COUNTS = 1e5;
 
@@ -120,12 +125,39 @@ function excessesOf(frames: readonly Float64Array[], shape: Pair, { gain, offset
   });
 }
 
+/**
+ * The same, where the frames are lit and even, as within disks and bands. Crowded rims do not count there, and choosing
+ * places by their slope leaves a chequer's noise as it is. NaN if few are even, as where electrons are sparse.
+ */
+function evenExcessOf(frames: readonly Float64Array[], shape: Pair, { gain, offset }: Noise, side: number): number {
+  const cols = Math.floor(shape[1] / side);
+  const squares: number[] = [];
+  let lit = 0;
+  for (const frame of frames) {
+    const bins = binned(frame, shape, side);
+    const [dark, least] = [EVEN.darkShare, EVEN.litShare].map((share) => percentile(bins, share));
+    for (let at = 0; at < bins.length - cols - 1 && squares.length < MOST_CHEQUERS; at++) {
+      const plus = bins[at] + bins[at + cols + 1];
+      const minus = bins[at + 1] + bins[at + cols];
+      const level = (plus + minus) / 4;
+      if (!(level > least) || (at + 1) % cols === 0 || plus === minus) continue;
+      lit++;
+      const slope = Math.max(Math.abs(bins[at] - bins[at + cols + 1]), Math.abs(bins[at + 1] - bins[at + cols]));
+      if (slope < EVEN.slope * (level - dark))
+        squares.push((plus - minus) ** 2 / 4 / (gain * Math.max(level + side * side * offset, gain / 4)));
+    }
+  }
+  const isEnough = squares.length > Math.max(EVEN.leastPlaces, EVEN.leastShare * lit);
+  return isEnough ? Math.max(1, typicalSquare(new Float64Array(squares))) : Number.NaN;
+}
+
 /** A camera's blur leaves more noise at a blob's size than single pixels show. This is at most the ratio of the variances. */
 export interface Blur {
   readonly most: number;
   /** The ratio at the size of a disk's edge. */
   readonly atEdge: number;
-  readonly isModelled?: boolean;
+  /** Whether no disks had a part in `most`, so that it holds however the scores scatter. */
+  readonly isSure?: boolean;
 }
 
 export function countsPlainly({ kind, noiseUnits }: DetectorModel): boolean {
@@ -142,7 +174,7 @@ export function noiseIn(
   const atEdge = 1 / (1 + (EDGE_WAVENUMBER * blurPx.value) ** 2);
   const modelled = {
     noise: { gain: noiseUnits, offset: readNoise.value ** 2 / noiseUnits },
-    blur: { most: MODEL_SLACK, atEdge, isModelled: true },
+    blur: { most: MODEL_SLACK, atEdge, isSure: true },
   };
   if (countsPlainly(detector)) return { noise: modelled.noise };
   const noise = measureNoise(frames, shape);
@@ -154,6 +186,13 @@ export function noiseIn(
 }
 
 function measureBlur(frames: readonly Float64Array[], shape: Pair, noise: Noise): Blur {
+  const [inTwo, inThree] = [2, 3].map((side) => evenExcessOf(frames, shape, noise, side));
+  if (inTwo + inThree > 0)
+    return {
+      most: Math.max(MODEL_SLACK, inThree * clamp(inThree / inTwo, 1, MOST_GROWTH)),
+      atEdge: inTwo,
+      isSure: true,
+    };
   const [ofTwo, ofThree] = excessesOf(frames, shape, noise);
   // From chequers of 3 pixels to whole blobs, a Gaussian blur's noise grows by less than the square of the step before.
   return { most: ofThree < WHITE_EXCESS ? 1 : ofThree * Math.max(1, ofThree / ofTwo) ** 2, atEdge: ofTwo };

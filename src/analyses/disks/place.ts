@@ -63,7 +63,7 @@ export class Placer {
     const { bin, hasRim, mostSteps, scanStep, coarseThreshold } = this.#search;
     const from: Pair = [top.row * bin + (bin >> 1), top.col * bin + (bin >> 1)];
     const isClear = hasRim && top.score > FIXED.clearThresholds * coarseThreshold * top.spread;
-    const first = this.#fromPixel(top, from, isClear ? FIXED.trueCurvature : 1);
+    const first = this.#fromPixel(from, top.spread, isClear ? FIXED.trueCurvature : 1, 1);
     if (first || !isClear) return first;
     let best = from;
     for (
@@ -77,14 +77,19 @@ export class Placer {
         col += scanStep
       )
         if (this.#heightAt(row, col) > this.#heightAt(...best)) best = [row, col];
-    return this.#fromPixel(top, best, 1);
+    return this.#fromPixel(best, top.spread, 1, 1);
+  }
+
+  /** Where no blob has been seen, more is asked. */
+  byClearRim(from: Pair, spread: number): number[] | undefined {
+    return this.#fromPixel(from, spread, FIXED.trueCurvature, FIXED.clearThresholds);
   }
 
   /**
    * The edge's response peaks where the rim fits, less a pull toward the disk's brighter side, which is measured and
-   * taken off. Undefined for what responds on one side alone, or along a ridge. `demand` multiplies the least curvature.
+   * taken off. Undefined for what responds on one side alone, or along a ridge. It must have so many times the least curvature and strength.
    */
-  #fromPixel(top: Top, from: Pair, demand: number): number[] | undefined {
+  #fromPixel(from: Pair, spread: number, curvatures: number, thresholds: number): number[] | undefined {
     const rules = this.#search;
     const { gain } = rules;
     const highest = climb(this.#heightAt, from, this.#shape, rules.mostSteps);
@@ -95,7 +100,7 @@ export class Placer {
     const { level, shadeDown, shadeAcross, counts } = this.#taps;
     const responseTo = (taps: Taps): number => this.#image.response(taps, row, col);
     const variance = rules.edgeNoise * gain * Math.max(responseTo(level) + rules.offset, FIXED.leastLevel * gain);
-    const strength = summit.height / (top.spread * Math.sqrt(variance));
+    const strength = summit.height / (spread * Math.sqrt(variance));
     const shadeAlong = (taps: Taps, r: number, c: number): number => {
       const slope = (this.#heightAt(row + r, col + c) - this.#heightAt(row - r, col - c)) / 2;
       return (responseTo(taps) - rules.shadePerSlope * slope) / summit.height;
@@ -103,8 +108,8 @@ export class Placer {
     const down = shadeAlong(shadeDown, 1, 0);
     const across = shadeAlong(shadeAcross, 0, 1);
     const shade = Math.hypot(down, across);
-    const isRound = summit.curvature > demand * rules.leastCurvature * summit.height && shade < rules.mostShade;
-    if (!(strength > rules.edgeThreshold && isRound)) return undefined;
+    const isRound = summit.curvature > curvatures * rules.leastCurvature * summit.height && shade < rules.mostShade;
+    if (!(strength > thresholds * rules.edgeThreshold && isRound)) return undefined;
     return [
       row + summit.down - rules.shadePullPx * down,
       col + summit.across - rules.shadePullPx * across,

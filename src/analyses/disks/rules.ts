@@ -82,6 +82,9 @@ export const FIXED = {
   /** A blob of so many thresholds is no noise. Its rim's peak has so many times the least curvature, and a side peak has less. */
   clearThresholds: 2,
   trueCurvature: 2.75,
+  /** Between these distances, in radii, two disks touch or nearly do. */
+  sameRadii: 1.5,
+  touchingRadii: 2.7,
   newtonSteps: 3,
 } as const;
 

@@ -7,6 +7,22 @@ import { madeReady } from "./pixels.ts";
 import { keptApart, Placer } from "./place.ts";
 import { FIXED, type Search } from "./rules.ts";
 
+/** A disk that brighter ones touch makes no blob, but it has a rim. It is sought where two that touch point to a third. */
+function withOutshone(disks: readonly number[][], placer: Placer, spread: number, radiusPx: number): number[][] {
+  const isWithin = (disk: readonly number[], [row, col]: readonly number[], radii: number): boolean =>
+    (disk[0] - row) ** 2 + (disk[1] - col) ** 2 < (radii * radiusPx) ** 2;
+  const all = [...disks];
+  for (const one of disks) {
+    for (const other of disks) {
+      if (!isWithin(one, other, FIXED.touchingRadii) || isWithin(one, other, FIXED.sameRadii)) continue;
+      const next: Pair = [Math.round(2 * other[0] - one[0]), Math.round(2 * other[1] - one[1])];
+      const disk = all.some((known) => isWithin(known, next, 1)) ? undefined : placer.byClearRim(next, spread);
+      if (disk) all.push(disk);
+    }
+  }
+  return all.length > disks.length ? all.sort((a, b) => a[0] - b[0]) : all;
+}
+
 /** Row, column, intensity and error of each disk. The blobs are those of the frame, which has been made ready. */
 export function disksAmong(blobs: Blobs, frame: Float64Array, placer: Placer, search: Search): number[] {
   function diskAt(top: Top): number[] {
@@ -17,7 +33,11 @@ export function disksAmong(blobs: Blobs, frame: Float64Array, placer: Placer, se
     return (!search.hasRim && placer.byEdge(top)) || placer.byMiddle(top, middle);
   }
   placer.set(frame);
-  return keptApart(blobs.tops(search).flatMap(diskAt), Math.max(2, search.radiusPx));
+  const tops = blobs.tops(search);
+  const disks = tops.map(diskAt).filter(({ length }) => length > 0);
+  const spread = tops.reduce((most, top) => Math.max(most, top.spread), 0);
+  const all = search.hasRim ? withOutshone(disks, placer, spread, search.radiusPx) : disks;
+  return keptApart(all.flat(), Math.max(2, search.radiusPx));
 }
 
 function plainSearch(search: Search, shape: Pair): FrameFunction {

@@ -91,7 +91,8 @@ export function measureSpreads(scored: readonly Scored[], [, frameCols]: Pair, s
       isSparse || isPatchy ? Math.max(1, (isSparse ? SPARSE_MARGIN : PATCHY.margin) * ofPixel) : LEAST_VARIANCE;
     // At the brighter levels the pixels may show the disks' rims, but then the scores show far more.
     const isNoise = LEVEL_SHARES[group] < DIM_SHARE || ofScore < CROWDED * blur.most * ofPixel;
-    const most = blur.most * Math.max(1, isNoise ? ofPixel / WHITE_EXCESS : 1);
+    const excess = Math.max(1, isNoise ? ofPixel / WHITE_EXCESS : 1);
+    const most = blur.isSure ? Math.max(blur.most, excess) : blur.most * excess;
     return { level, members, least, most, allowed: Math.max(least, Math.min(ofScore, most)) };
   });
   const spreadsOf = (variances: number[]): Spreads => ({
@@ -110,7 +111,7 @@ export function measureSpreads(scored: readonly Scored[], [, frameCols]: Pair, s
         ? allowed
         : Math.max(
             least,
-            TAIL_MARGIN * Math.min(blur.isModelled ? most : Infinity, typicalSquare(picked(sites.scores, quiet))),
+            TAIL_MARGIN * Math.min(blur.isSure ? most : Infinity, typicalSquare(picked(sites.scores, quiet))),
           );
     });
   }
