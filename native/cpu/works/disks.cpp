@@ -141,7 +141,7 @@ class DiskSearch {
               best = height, bestRow = r, bestCol = c;
       }
     }
-    return placeFromPixel(bestRow, bestCol, top.spread, 1, 1);
+    return placeFromPixel(bestRow, bestCol, top.spread, 1, 1) || placeFromPixel(row, col, top.spread, 1, 1);
   }
 
   bool placeFromPixel(int row, int col, float spread, double curvatures, double thresholds) {
@@ -173,15 +173,24 @@ class DiskSearch {
              float(radii * radii * radius * radius);
     };
     const size_t count = found.size();
-    for (size_t i = 0; i < count; i++) {
-      for (size_t j = 0; j < count; j++) {
-        const Found &one = found[i], &other = found[j];
+    const auto isNew = [&](float row, float col, size_t among) {
+      return std::none_of(found.data(), found.data() + among,
+                          [&](const Found &known) { return isWithin(known, row, col, 1); });
+    };
+    const auto seekBeyond = [&](Found one, Found other) {
+      const int row = nearest(2 * other.row - one.row), col = nearest(2 * other.col - one.col);
+      const size_t known = found.size();
+      if (!isNew(float(row), float(col), known)) return;
+      const bool isFound = placeFromPixel(row, col, spread, trueCurvature, clearThresholds);
+      if (isFound && !isNew(found.back().row, found.back().col, known)) found.pop_back();
+    };
+    for (size_t i = 0; i < found.size(); i++) {
+      for (size_t j = 0; j < i; j++) {
+        const Found one = found[i], other = found[j];
         if (!isWithin(one, other.row, other.col, touchingRadii) || isWithin(one, other.row, other.col, sameRadii))
           continue;
-        const int row = nearest(2 * other.row - one.row), col = nearest(2 * other.col - one.col);
-        const auto isThere = [&](const Found &known) { return isWithin(known, float(row), float(col), 1); };
-        if (std::none_of(found.begin(), found.end(), isThere))
-          placeFromPixel(row, col, spread, trueCurvature, clearThresholds);
+        seekBeyond(one, other);
+        seekBeyond(other, one);
       }
     }
     if (found.size() > count)

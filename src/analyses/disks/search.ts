@@ -12,12 +12,17 @@ function withOutshone(disks: readonly number[][], placer: Placer, spread: number
   const isWithin = (disk: readonly number[], [row, col]: readonly number[], radii: number): boolean =>
     (disk[0] - row) ** 2 + (disk[1] - col) ** 2 < (radii * radiusPx) ** 2;
   const all = [...disks];
-  for (const one of disks) {
-    for (const other of disks) {
+  const isNew = (place: readonly number[]): boolean => !all.some((known) => isWithin(known, place, 1));
+  function seekBeyond(one: number[], other: number[]): void {
+    const next: Pair = [Math.round(2 * other[0] - one[0]), Math.round(2 * other[1] - one[1])];
+    const disk = isNew(next) && placer.byClearRim(next, spread);
+    if (disk && isNew(disk)) all.push(disk);
+  }
+  for (const [i, one] of all.entries()) {
+    for (const other of all.slice(0, i)) {
       if (!isWithin(one, other, FIXED.touchingRadii) || isWithin(one, other, FIXED.sameRadii)) continue;
-      const next: Pair = [Math.round(2 * other[0] - one[0]), Math.round(2 * other[1] - one[1])];
-      const disk = all.some((known) => isWithin(known, next, 1)) ? undefined : placer.byClearRim(next, spread);
-      if (disk) all.push(disk);
+      seekBeyond(one, other);
+      seekBeyond(other, one);
     }
   }
   return all.length > disks.length ? all.sort((a, b) => a[0] - b[0]) : all;

@@ -238,12 +238,16 @@ export function chooseDirectBeam(
       rest.filter((own) => distance(middleOf([own.point, point]), other) > tolerancePx),
     );
   const outdone = rest.length >= 4 && rest.some((other) => withoutIt(other.point) < 0.7 * misfit);
-  // A tilt can make a Bragg disk the brightest, or the middle of the bright ones, but hardly both.
-  const isFirstTwice =
+  // A tilt can make a Bragg disk the brightest, and even the middle of the bright ones, but then the glow is elsewhere.
+  const isFirstThrice =
+    middle !== undefined &&
     point === brightest.point &&
     misfit < NEARLY_SYMMETRIC &&
-    reflections.slice(1, BRIGHT_RIVALS).every((other) => !isApart(other) || misfitAt(other.point) > misfit);
+    reflections
+      .slice(1, BRIGHT_RIVALS)
+      .filter(isApart)
+      .every((other) => misfitAt(other.point) > misfit && distance(other.point, middle) > distance(point, middle));
   const leadIs = (least: number): boolean => !rival || rival.cost - cost >= least;
-  const isSure = isFirstTwice ? leadIs(SURE_LEAD / 2) : !lopsided && leadIs(SURE_LEAD);
+  const isSure = isFirstThrice ? leadIs(SURE_LEAD / 2) : !lopsided && leadIs(SURE_LEAD);
   return beamAt(point, hasStop || disks.loneRing || outdone || !isSure);
 }
