@@ -141,7 +141,8 @@ class DiskSearch {
               best = height, bestRow = r, bestCol = c;
       }
     }
-    return placeFromPixel(bestRow, bestCol, top.spread, 1, 1) || placeFromPixel(row, col, top.spread, 1, 1);
+    return placeFromPixel(bestRow, bestCol, top.spread, trueCurvature, 1) ||
+           placeFromPixel(row, col, top.spread, 1, 1);
   }
 
   bool placeFromPixel(int row, int col, float spread, double curvatures, double thresholds) {

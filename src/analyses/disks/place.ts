@@ -77,7 +77,7 @@ export class Placer {
         col += scanStep
       )
         if (this.#heightAt(row, col) > this.#heightAt(...best)) best = [row, col];
-    return this.#fromPixel(best, top.spread, 1, 1) ?? this.#fromPixel(from, top.spread, 1, 1);
+    return this.#fromPixel(best, top.spread, FIXED.trueCurvature, 1) ?? this.#fromPixel(from, top.spread, 1, 1);
   }
 
   /** Where no blob has been seen, more is asked. */
