@@ -16,7 +16,7 @@ const CERIA = { 3: 1, 4: 0.22, 8: 0.55, 11: 0.4, 12: 0.06, 16: 0.07 };
 const bump = (offPx, sigmaPx) => Math.exp(-0.5 * (offPx / sigmaPx) ** 2);
 
 /** `barrel` is the share by which the lens moves a ring at the edge. With `grains`, each ring is that many spots. */
-function filmOf(heights, { sigmaPx = 1.1, barrel = 0, grains = 0 } = {}) {
+function filmOf(heights, { sigmaPx = 1.1, barrel = 0, grains = 0, carbon = 0 } = {}) {
   const random = new Random(4);
   const rings = Object.entries(heights).map(([square, height]) => {
     const idealPx = FIRST_PX * Math.sqrt(square / 3);
@@ -27,6 +27,7 @@ function filmOf(heights, { sigmaPx = 1.1, barrel = 0, grains = 0 } = {}) {
     const [down, across] = [Math.floor(at / SIDE) - 87.3, (at % SIDE) - 88.6];
     const radiusPx = Math.hypot(down, across);
     let level = 100 * bump(radiusPx, 2) + 5 / (1 + (radiusPx / 12) ** 2) ** 1.3;
+    level += carbon * bump(radiusPx / (FIRST_PX * GOLD_111) - 0.47, 0.065);
     for (const { ownPx, height, angles } of rings) {
       if (!grains) level += height * bump(radiusPx - ownPx, sigmaPx);
       else if (Math.abs(radiusPx - ownPx) < 5 * sigmaPx)
@@ -48,6 +49,7 @@ test.each([
   ["Si", "Au", SILICON, "is absent"],
   ["Au", "CeO2", GOLD, "is higher than"],
   ["Au", "MgO", GOLD, "is higher than"],
+  ["CeO2", "Au", CERIA, "too faint for a metal"],
   ["CeO2", "NiO", CERIA, "is higher than"],
 ])("%s is not trusted as %s", async (right, wrong, heights, cause) => {
   const scan = filmOf(heights);
@@ -78,6 +80,12 @@ test("a ring's shoulder is resolved, or else the error allows for it", async () 
     const { miss, error } = missOf(noisy.results, 25);
     expect(miss).toBeLessThan(2 * error);
   }
+});
+
+test("a carbon film's halo under the ring is in the stated error", async () => {
+  const film = filmOf(GOLD, { sigmaPx: 2.6, carbon: 0.7 });
+  const { miss, error } = missOf((await radial(film, { ring: { spacingAngstrom: GOLD_111 } })).results);
+  expect(Math.abs(Math.log(miss / error))).toBeLessThan(Math.log(1.5));
 });
 
 test("a lens's radial distortion is in the stated error", async () => {

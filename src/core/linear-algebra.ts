@@ -107,4 +107,9 @@ export class LeastSquares {
   solve(): number[] | undefined {
     return solvePositive(this.#normal, this.#right);
   }
+
+  /** Of the unknowns, if each weight is one over its equation's variance. */
+  variances(): number[] | undefined {
+    return invertPositive(this.#normal)?.map((row, axis) => row[axis]);
+  }
 }

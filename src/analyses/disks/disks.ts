@@ -169,7 +169,7 @@ export async function findDisks(
   const speckled = await isSpeckle(peaks, origins, radiusPx, detectorShape, async (position) =>
     toFloat64(await readPositions(view, backend, Int32Array.of(position), { signal: options.signal })),
   );
-  const { evidence, doubts, notes } = judge(peaks, origins, beam.doubtful || origins.isOffLattice, speckled);
+  const { evidence, doubts, notes } = judge(peaks, origins, origins.isOffLattice ?? beam.doubtful, speckled);
   // Clipping and a longer exposure spoil sums, but hardly move a disk.
   const searchWarnings = [
     ...view.warnings,

@@ -5,7 +5,9 @@ import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength
 import type { View } from "../../dataset/view.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
 import { wanderPx } from "../../instrument/geometry/descan.ts";
-import { type Match, type Scale, scaleByRing, scaleByStandard } from "./calibrate.ts";
+import { scaleByRing } from "./by-ring.ts";
+import { type Match, scaleByStandard } from "./by-standard.ts";
+import type { Scale } from "./calibrate.ts";
 import { fineProfile } from "./fit-peaks.ts";
 import type { Measured } from "./geometry.ts";
 import type { RadialOptions } from "./options.ts";

@@ -10,6 +10,8 @@ export interface ProfilePoint {
   readonly radiusPx: number;
   readonly level: number;
   readonly pixels: number;
+  /** One more term of the background, if every point has it. */
+  readonly film?: number;
 }
 
 export interface Peak {
@@ -25,6 +27,8 @@ export interface PeakFit {
   readonly misfit: number;
   /** What chance adds to the misfit for each unknown that is left out. */
   readonly variance: number;
+  /** The height of the points' `film`, or else 0. */
+  readonly film: number;
 }
 
 const POINTS_PER_PIXEL = 4;
@@ -70,14 +74,15 @@ function project(
 ): { heights: number[]; misses: number[] } | undefined {
   const [widthPx, power] = shape.map(Math.exp);
   const [first, last] = [points[0].radiusPx, points[points.length - 1].radiusPx];
-  const terms = points.map(({ radiusPx }) => [
+  const terms = points.map(({ radiusPx, film }) => [
     ...radii.map((own) => (own / radiusPx) ** LEAN * 2 ** -(Math.abs((2 * (radiusPx - own)) / widthPx) ** power)),
     // The glow falls about as the inverse square.
     (first / radiusPx) ** 2,
     (radiusPx - first) / (last - first),
     1,
+    ...(film === undefined ? [] : [film]),
   ]);
-  const fit = new LeastSquares(radii.length + BACKGROUND_TERMS);
+  const fit = new LeastSquares(terms[0].length);
   for (const [i, { level, pixels }] of points.entries()) fit.add(terms[i], level, pixels);
   const heights = fit.solve();
   return (
@@ -148,5 +153,11 @@ export function fitPeaks(
     errorPx: Math.sqrt(variance * variances[areTied ? 2 : 2 + i]),
     height: heights[i],
   }));
-  return { peaks, widthPx: Math.exp(unknowns[0]), misfit, variance };
+  return {
+    peaks,
+    widthPx: Math.exp(unknowns[0]),
+    misfit,
+    variance,
+    film: heights[radii.length + BACKGROUND_TERMS] ?? 0,
+  };
 }

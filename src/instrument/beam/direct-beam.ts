@@ -29,6 +29,8 @@ const SURE_LEAD = 1;
 const CLEAR_LEAD = 2.5;
 /** What dynamical scattering leaves between the two disks of a pair, even on a zone axis. */
 const LEAST_ASYMMETRY = 0.03;
+/** The asymmetry of a disk whose partner is off the detector. A place near a corner has about this, and is no better for it. */
+const UNKNOWN_PARTNER = 0.15;
 /** A crystal that is tilted by a little leaves under this, and one that is tilted onto a Bragg disk leaves nearly 1. */
 const NEARLY_SYMMETRIC = 0.25;
 const BRIGHT_RIVALS = 6;
@@ -68,8 +70,7 @@ function asymmetry(centre: Pair, others: readonly Reflection[], amplitudeAt: (po
   let squares = 0;
   for (const { point, amplitude } of others) {
     const opposite = amplitudeAt([2 * centre[0] - point[0], 2 * centre[1] - point[1]]);
-    // A partner off the detector is unknown, which must not favour the detector's corners.
-    differences += Number.isNaN(opposite) ? 0.15 * amplitude ** 2 : (amplitude - opposite) ** 2;
+    differences += Number.isNaN(opposite) ? UNKNOWN_PARTNER * amplitude ** 2 : (amplitude - opposite) ** 2;
     squares += amplitude ** 2 + (Number.isNaN(opposite) ? 0 : opposite ** 2);
   }
   return squares > 0 ? differences / squares : 0;
@@ -237,7 +238,8 @@ export function chooseDirectBeam(
       other,
       rest.filter((own) => distance(middleOf([own.point, point]), other) > tolerancePx),
     );
-  const outdone = rest.length >= 4 && rest.some((other) => withoutIt(other.point) < 0.7 * misfit);
+  const outdone =
+    rest.length >= 4 && rest.some((other) => withoutIt(other.point) < 0.7 * Math.min(misfit, UNKNOWN_PARTNER));
   // A tilt can make a Bragg disk the brightest, and even the middle of the bright ones, but then the glow is elsewhere.
   const isFirstThrice =
     middle !== undefined &&

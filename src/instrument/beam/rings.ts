@@ -3,7 +3,7 @@
 // so neither a texture nor a lopsided glow is taken for an ellipse. The sectors' scatter is the noise.
 
 import type { Pair } from "../../core/geometry.ts";
-import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
+import { LeastSquares } from "../../core/linear-algebra.ts";
 import { clamp, dot, mean, median } from "../../core/maths.ts";
 import { deviationAboutZero } from "../../core/robust.ts";
 import { type Outline, roundLength } from "./outline.ts";
@@ -258,16 +258,12 @@ function sharing(equations: readonly Equation[], change: readonly number[]): num
 }
 
 function solve(equations: readonly Equation[], unknowns: number): Solution | undefined {
-  const axes = Array.from({ length: unknowns }, (_, axis) => axis);
-  const total = (term: (equation: Equation) => number): number =>
-    equations.reduce((sum, equation) => sum + equation.weight * term(equation), 0);
-  const factor = choleskyFactor(axes.map((a) => axes.map((b) => total(({ slopes }) => slopes[a] * slopes[b]))));
-  if (!factor || equations.length < unknowns + 2) return undefined;
-  const right = axes.map((axis) => total(({ slopes, missPx }) => slopes[axis] * missPx));
-  const change = solveFactored(factor, right);
-  const variance = (sharing(equations, change) * misfitOf(equations, change)) / (equations.length - unknowns - 1);
-  const unit = (axis: number): number[] => axes.map((other) => Number(other === axis));
-  return { change, errors: axes.map((axis) => Math.sqrt(variance * solveFactored(factor, unit(axis))[axis])) };
+  const fit = new LeastSquares(unknowns);
+  for (const { slopes, missPx, weight } of equations) fit.add(slopes.slice(0, unknowns), missPx, weight);
+  const [change, variances] = [fit.solve(), fit.variances()];
+  if (!change || !variances || equations.length < unknowns + 2) return undefined;
+  const scatter = (sharing(equations, change) * misfitOf(equations, change)) / (equations.length - unknowns - 1);
+  return { change, errors: variances.map((variance) => Math.sqrt(scatter * variance)) };
 }
 
 function misfitOf(equations: readonly Equation[], change: readonly number[]): number {
