@@ -6,7 +6,6 @@ import { median } from "../../core/maths.ts";
 import { greatestStrain, indexedLike, tensorOf, turnDeg } from "./deformation.ts";
 import type { Lattice } from "./fit.ts";
 import { commonestLattice, fitAt, type Patterns, SAMPLED_POSITIONS } from "./lattice.ts";
-import { matrixAt } from "./maps.ts";
 import { withBends } from "./misses.ts";
 
 /** For each position; NaN where there is no fit. */
@@ -36,6 +35,10 @@ const BEND_POSITIONS = 96;
 /** Disks that lie this close to their lattice have no bends worth measuring. */
 const STRAIGHT_PX = 0.12;
 const POSITIONS_PER_STEP = 2048;
+
+export function matrixAt(values: ArrayLike<number>, position: number): Matrix {
+  return [values[4 * position], values[4 * position + 1], values[4 * position + 2], values[4 * position + 3]];
+}
 
 function emptyFits({ originRows, originCols }: Patterns): Fits {
   const { length } = originRows;

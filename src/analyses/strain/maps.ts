@@ -5,15 +5,11 @@ import { apply, inverse, type Matrix, multiply } from "../../core/linear-algebra
 import { peakNear } from "../disks/origins.ts";
 import { type Tensor, tensorOf } from "./deformation.ts";
 import { shortestPx } from "./fit.ts";
-import type { Fits } from "./grains.ts";
+import { type Fits, matrixAt } from "./grains.ts";
 import type { Patterns } from "./lattice.ts";
 
 /** Each grain's, if it has one. */
 type References = readonly (Matrix | undefined)[];
-
-export function matrixAt(values: ArrayLike<number>, position: number): Matrix {
-  return [values[4 * position], values[4 * position + 1], values[4 * position + 2], values[4 * position + 3]];
-}
 
 export type Maps = Record<keyof Tensor, Float32Array>;
 

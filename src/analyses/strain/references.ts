@@ -4,8 +4,7 @@ import type { Pair, Region } from "../../core/geometry.ts";
 import { type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { mean, median } from "../../core/maths.ts";
 import { greatestStrain, type Tensor, tensorOf, turnDeg } from "./deformation.ts";
-import { dropFit, type Fits, GRAIN_TURN_DEG } from "./grains.ts";
-import { matrixAt } from "./maps.ts";
+import { dropFit, type Fits, GRAIN_TURN_DEG, matrixAt } from "./grains.ts";
 
 export interface Grain {
   readonly positions: number;
