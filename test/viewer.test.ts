@@ -1,6 +1,6 @@
 // One browser, one page and one server serve all of these, in their order.
 import { afterAll, afterEach, beforeAll, expect } from "bun:test";
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { decode } from "fast-png";
 import { unzipSync } from "fflate";
@@ -144,6 +144,21 @@ inBrowser("--scan applies to the scan that lacks a shape, and another gets its o
   const corner = await readFrame(selected, 3, 2);
   expect(await user.values("pattern")).toEqual(corner);
   expect(arrayIn(await user.repeat("pattern"), "max_dp").data).toEqual(corner.data);
+});
+
+inBrowser("an open page drops its settings when a new scan takes the old one's name", async () => {
+  const write = (level) => writeNpy("again.npy", [4, 6, 16, 16], (at) => level + (at % 7));
+  const listed = async () => (await server.json("acquisitions")).find(({ name }) => name === "again");
+  write(1);
+  await eventually(listed);
+  await visit("again");
+  await user.type("#settings-bin", "2");
+  await user.says("#facts", "positions of 8 × 8");
+  await eventually(async () => (await listed()).saved);
+  write(2);
+  await user.says("#facts", "positions of 16 × 16");
+  expect(await page.inputValue("#settings-bin")).toBe("");
+  rmSync(join(folder, "again.npy"));
 });
 
 inBrowser("a picture whose request is pending or refused is cleared or marked, and cannot be saved", async () => {

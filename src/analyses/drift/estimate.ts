@@ -6,7 +6,7 @@ import { type Image, type Level, levelsOf } from "./images.ts";
 import { FEW_PRIORS, PRIORS, priorsNear } from "./prior.ts";
 import { type Step, stepOf } from "./refine.ts";
 import { type Raster, Scan, type Scans } from "./scan.ts";
-import { type Band, otherShifts, PATCH_SIDE, repeats, type Start, steadyStart } from "./starts.ts";
+import { type Band, otherShifts, PATCH_SIDE, repeats, steadyStart } from "./starts.ts";
 
 const WHOLE = Number.POSITIVE_INFINITY;
 const ROUGH: Extent = { reachPx: WHOLE, mostSamples: 5000 };

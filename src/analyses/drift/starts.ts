@@ -165,7 +165,7 @@ function favourOf(energies: Float32Array, size: number): Float32Array {
   return favour;
 }
 
-export interface Start {
+interface Start {
   readonly scans: Scans;
   /** About the correlation of the patch. */
   readonly score: number;

@@ -90,7 +90,7 @@ function mayBeWound(grid: Grid, steps: Steps, isSquare: boolean): boolean {
 
 /** Along a line, a lattice makes larger steps at regular places too. A scan's jump is larger than any within its rows. */
 function mayBeLatticeStep(grid: Grid, steps: Steps): boolean {
-  return steps.oddPlaces(grid.length).length === 0 && mayBeLattice(grid);
+  return steps.oddPlaces(grid.length).length === 0 && (isOneLine(grid) || mayBeLattice(grid));
 }
 
 /** Half of a row lines up with the other half where the scan turns round, or the specimen has a mirror line. */
