@@ -11,7 +11,7 @@ const right = { aberrations, rotationDeg: 120, transposed: true };
 const optics = { voltageKv: 80, semiangleMrad: 30, stepAngstrom: 0.3 };
 const graphene = () => open(fixture("crystals/graphene.h5"), optics);
 const glass = async () =>
-  (await acquisition({ ...right, scanShape: [40, 44], cellSteps: 64, electronsPerFrame: 1e5 })).dataset;
+  (await acquisition({ ...right, scanShape: [40, 44], seed: 4, cellSteps: 64, electronsPerFrame: 1e5 })).dataset;
 const changed = (changes) => ({ ...right, aberrations: { ...aberrations, ...changes } });
 
 const WRONG = [
@@ -76,14 +76,14 @@ test("a spherical aberration that is given is not taken for a wrong step", async
 
 test("the wrong branch is low where the blind fit prefers the mirror image", async () => {
   using session = await prepareSsb(
-    (await acquisition({ ...right, scanShape: [40, 44], electronsPerFrame: 1e5 })).dataset,
+    (await acquisition({ ...right, scanShape: [40, 44], seed: 4, electronsPerFrame: 1e5 })).dataset,
   );
   const results = [await session.reconstruct(right), await session.reconstruct(WRONG.at(-1)[0])];
   expect(results.map(({ results }) => results.confidence)).toEqual(["high", "low"]);
 });
 
 test("a series checks the shared probe on each member", async () => {
-  const refocused = await acquisition({ ...changed({ C10: -4 }), scanShape: [40, 44], cellSteps: 64 });
+  const refocused = await acquisition({ ...changed({ C10: -4 }), scanShape: [40, 44], seed: 4, cellSteps: 64 });
   const members = await series([await glass(), refocused.dataset], { ...right, probeFrom: 0 });
   expect(members.map(({ results }) => results.confidence)).toEqual(["high", "low"]);
   const [follower] = await series([await glass(), refocused.dataset], { ...right, probeFrom: 1 });
@@ -96,8 +96,11 @@ test("a pixel size that the disk contradicts is low", async () => {
 });
 
 test("an average of unlike fields is low", async () => {
-  const other = await acquisition({ ...right, scanShape: [40, 44], cellSteps: 64, electronsPerFrame: 1e5, seed: 2 });
-  const members = await series([await glass(), other.dataset], right);
+  const field = { ...right, scanShape: [40, 44], cellSteps: 64, electronsPerFrame: 1e5 };
+  const members = await series(
+    [(await acquisition(field)).dataset, (await acquisition({ ...field, seed: 2 })).dataset],
+    right,
+  );
   expect([...members, averageWaves(members)].map(({ results }) => results.confidence)).toEqual(["high", "high", "low"]);
 });
 

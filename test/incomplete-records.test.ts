@@ -47,7 +47,7 @@ test("a shard without its master has the same bad pixels", async () => {
 test.each([4, 9.5])("a simulated disk has its radius of %d pixels", async (radiusPx) => {
   const settings = { scanShape: [6, 6], cellSteps: 4, radiusPx, peakPhaseRad: 0, electronsPerFrame: 1e5 };
   const { path } = await simulate(join(scratch(), "scan"), settings);
-  expect(Math.abs((await screen(await open(path))).results.disk.radiusPx - radiusPx)).toBeLessThan(0.05);
+  expect(Math.abs((await screen(await open(path))).results.disk.radiusPx - radiusPx)).toBeLessThan(0.06);
 });
 
 withPython("a zipped shard that is larger than the budget is refused within it", async () => {

@@ -159,5 +159,5 @@ test("the same options always give the same counts", async () => {
     tiltMrad: [3, 1],
   });
   const { data } = await read(await open(path, { badPixels: "keep" }));
-  expect([Bun.hash.crc32(data), Object.keys(truth).length]).toEqual([181707486, 19]);
+  expect([Bun.hash.crc32(data), Object.keys(truth).length]).toEqual([1844193697, 19]);
 });

@@ -12,6 +12,9 @@ import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import type { Simulation } from "./settings.ts";
 import type { Specimen } from "./specimen.ts";
 
+/** The wave falls to 0 across one pixel. With this much of it left at the radius, its square holds the counts of a sharp disk. */
+const RIM_AMPLITUDE = 2 / 3;
+
 function pixelPerAngstrom({ semiangleMrad, voltageKv, radiusPx }: Simulation): number {
   return (1e-3 * semiangleMrad) / wavelengthAngstrom(voltageKv) / radiusPx;
 }
@@ -61,8 +64,7 @@ export function patternMaker(simulation: Simulation, specimen: Specimen): (row: 
       apply(unstretched, [(row - (rows >> 1) - offsetPx[0]) * pixel, (col - (cols >> 1) - offsetPx[1]) * pixel]),
     );
     const phasePerAngstrom = Math.PI * wavelength * (k[0] ** 2 + k[1] ** 2);
-    // A pixel on the rim counts the share of it that is lit, and the wave is the root of that.
-    const aperture = Math.sqrt(clamp(radiusPx - Math.hypot(...k) / pixel + 0.5, 0, 1));
+    const aperture = clamp(radiusPx - Math.hypot(...k) / pixel + RIM_AMPLITUDE, 0, 1);
     const chi = aberrationPhase(terms, wavelength, ...k) + phasePerAngstrom * depthOf(0);
     probe.set([aperture * Math.cos(chi), -aperture * Math.sin(chi)], 2 * at);
     propagator.set([Math.cos(phasePerAngstrom * spacing), -Math.sin(phasePerAngstrom * spacing)], 2 * at);
