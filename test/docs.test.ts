@@ -89,7 +89,8 @@ test("the commands in the manual have only flags that exist", async () => {
   const offered = await flagsOf(root);
   const typed = pages.flatMap((page) =>
     [...textOf(page).matchAll(/(?:^|`)(stemkit [a-z]+)( [^`#\n]*)?(?=[`#]|$)/gm)]
-      .filter(([line]) => line.includes(" --"))
+      // The flags of `run` are its module's, and the recipes try them.
+      .filter(([line, command]) => line.includes(" --") && command !== "stemkit run")
       .flatMap(([, command, words]) =>
         words
           .split(" -- ")[0]

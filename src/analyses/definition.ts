@@ -116,6 +116,11 @@ export interface AnalysisFunction<Table extends OptionTable, Outcome extends Res
 
 const DEFINITION: unique symbol = Symbol("definition");
 
+/** Any analysis's function. It is not typed as callable, so that a plain function beside it in a union keeps its types. */
+export interface Defined {
+  readonly [DEFINITION]: unknown;
+}
+
 export function definitionOf<Of>(analysis: { readonly [DEFINITION]: Of }): Of {
   return analysis[DEFINITION];
 }

@@ -1,7 +1,7 @@
 // What a batch does to each acquisition, and reading that from a file.
 
 import { dirname } from "node:path";
-import type { AnalysisFunction } from "../../analyses/definition.ts";
+import type { Defined } from "../../analyses/definition.ts";
 import type { AnalysisName, AnyResult, OptionsOfAnalysis } from "../../analyses/registry.ts";
 import type { SCREEN_OPTIONS } from "../../analyses/screen/options.ts";
 import type { ScreenResult } from "../../analyses/screen/screen.ts";
@@ -54,8 +54,7 @@ export interface CustomStep {
 
 /** An analysis from `defineAnalysis`, or the path of its module from the pipeline's folder, with its options. */
 export interface OwnAnalysisStep {
-  // biome-ignore lint/suspicious/noExplicitAny: an analysis of any options and result will do
-  readonly run: AnalysisFunction<any, any, [Dataset]> | `${string}.${"ts" | "js" | "mts" | "mjs"}`;
+  readonly run: Defined | `${string}.${"ts" | "js" | "mts" | "mjs"}`;
   readonly [option: string]: unknown;
 }
 
