@@ -54,6 +54,8 @@ export interface CustomStep {
 
 /** An analysis from `defineAnalysis`, or the path of its module from the pipeline's folder, with its options. */
 export interface OwnAnalysisStep {
+  readonly name?: string;
+  readonly select?: Selection;
   readonly run: Defined | `${string}.${"ts" | "js" | "mts" | "mjs"}`;
   readonly [option: string]: unknown;
 }
@@ -72,7 +74,6 @@ export type Step = {
   | { [Name in AnalysisName]: { readonly run: Name } & StepInputs & Own<OptionsOfAnalysis<Name>> }[AnalysisName]
   | ConvertStep
   | CustomStep
-  | OwnAnalysisStep
 );
 
 export interface Pipeline {
@@ -80,10 +81,12 @@ export interface Pipeline {
   /** These are also the defaults of the steps. */
   readonly screen?: OptionsOf<typeof SCREEN_OPTIONS>;
   /** After screening, in this order. */
-  readonly steps?: readonly Step[];
+  readonly steps?: readonly (Step | OwnAnalysisStep)[];
 }
 
 export interface LoadedPipeline extends Pipeline {
+  /** `analysisOfStep` tells which of them run a user's analysis. */
+  readonly steps?: readonly Step[];
   readonly moduleHash?: string;
 }
 
@@ -114,5 +117,5 @@ export async function loadPipeline(given: Pipeline | string | undefined): Promis
   const contents = await withOwnAnalyses(written, typeof given === "string" ? dirname(given) : ".", moduleHash);
   const fault = await (await import("./pipeline-schema.ts")).faultIn(contents);
   if (fault) throw invalidOption(`the pipeline${typeof given === "string" ? ` ${given}` : ""} is wrong ${fault}`);
-  return { ...(await withArraysOfFiles(contents as Pipeline)), moduleHash };
+  return { ...(await withArraysOfFiles(contents as LoadedPipeline)), moduleHash };
 }
