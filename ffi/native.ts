@@ -118,7 +118,7 @@ export function sourceFiles(path: string): string[] {
 }
 
 const SOURCES = {
-  cpu: ["stemkit.h", "constants.h", "api", "arrays", "cpu", "webgpu"],
+  cpu: ["stemkit.h", "stemkit_map.h", "constants.h", "api", "arrays", "cpu", "webgpu"],
   cuda: ["stemkit.h", "constants.h", "api", "arrays", "cpu/device/failure.h", "gpu", "cuda"],
   metal: ["constants.h", "arrays", "gpu", "metal"],
 };

@@ -7,7 +7,7 @@ import { demo, root, run, scratch } from "./support/tools.ts";
 
 test("the bundle gives the sources' answer, follows a change, and is done without if it cannot be kept", async () => {
   const [copy, cache] = [scratch(), scratch()];
-  for (const name of ["bin", "src", "ffi", "mod.ts", "package.json"])
+  for (const name of ["bin", "src", "ffi", "native", "mod.ts", "package.json"])
     cpSync(join(root, name), join(copy, name), { recursive: true });
   symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
   const STEMKIT_NATIVE = (await loadNative()).path;
