@@ -1,8 +1,6 @@
 // `stemkit live --serve` against the player on the same cores, watched as its page watches it.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
 import { packageRoot } from "../ffi/package.ts";
 import { open, pattern, save } from "../mod.ts";
 import { unpacked } from "../src/apps/live/page/protocol.ts";
@@ -12,8 +10,9 @@ import { median, sum } from "../src/core/maths.ts";
 import { formatCount, formatNumber } from "../src/core/text.ts";
 import { CALIBRATION, fixtureOf, PROBE } from "./fixtures.ts";
 import { insist } from "./gates.ts";
+import { checkSimulators } from "./live-simulators.ts";
 import { procNumber } from "./measure.ts";
-import { scratchFolder } from "./processes.ts";
+import { linesOf, scratchFolder } from "./processes.ts";
 import { pythonOf } from "./python.ts";
 import { printTable } from "./tables.ts";
 
@@ -38,11 +37,6 @@ interface Play {
 const now = (): number => Date.now() / 1000;
 const framesIn = ({ side, repeat = 1 }: Play): number => side * side * repeat;
 const radiusOf = ({ detector }: Play): number => (20 * detector) / 96;
-
-function linesOf(stream: ReadableStream): () => Promise<string> {
-  const lines = createInterface({ input: Readable.fromWeb(stream as never) })[Symbol.asyncIterator]();
-  return async () => (await lines.next()).value ?? Promise.reject(new Error("a process ended early"));
-}
 
 /** A beam of about 20 pA, at the ARINA's greatest rate for that size. */
 async function startPlayer(play: Play, held: DisposableStack) {
@@ -206,7 +200,17 @@ async function memory(): Promise<Row[]> {
   return [["Memory over scans 21 to 40, and 81 to 100", measured, "Flat", late <= TARGETS.memoryGrowth * early]];
 }
 
-const PARTS: Readonly<Record<string, () => Promise<Row[]>>> = { rate: rates, peer: besidePeer, focus, memory };
+async function simulators(): Promise<Row[]> {
+  return [["LiberTEM-live's own simulators", `All ${await checkSimulators()} are recorded exactly`, "Every count"]];
+}
+
+const PARTS: Readonly<Record<string, () => Promise<Row[]>>> = {
+  rate: rates,
+  peer: besidePeer,
+  focus,
+  memory,
+  simulators,
+};
 
 /** Prints a table, and says whether the targets were met. */
 export async function measureLive(parts: readonly string[] = Object.keys(PARTS)): Promise<boolean> {

@@ -147,7 +147,7 @@ program
 program
   .command("live")
   .description("the rate, the lag and the memory of recording a stream, beside LiberTEM-live")
-  .option("--parts <LIST>", "rate, peer, focus, memory (default: all)", listOf(String))
+  .option("--parts <LIST>", "rate, peer, focus, memory, simulators (default: all)", listOf(String))
   .action(async ({ parts }: { parts?: string[] }) => {
     if (!(await (await import("./live.ts")).measureLive(parts))) process.exitCode = 1;
   });

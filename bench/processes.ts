@@ -2,12 +2,20 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { procNumber } from "./measure.ts";
 
 export function scratchFolder(held: DisposableStack): string {
   return held.adopt(mkdtempSync(join(tmpdir(), "stemkit-bench-")), (folder) =>
     rmSync(folder, { recursive: true, force: true }),
   );
+}
+
+/** Gives the next line each time that it is called. */
+export function linesOf(stream: ReadableStream): () => Promise<string> {
+  const lines = createInterface({ input: Readable.fromWeb(stream as never) })[Symbol.asyncIterator]();
+  return async () => (await lines.next()).value ?? Promise.reject(new Error("a process ended early"));
 }
 
 function treeOf(pid: number): number[] {

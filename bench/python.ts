@@ -8,7 +8,7 @@ import { packageRoot } from "../ffi/package.ts";
 const ENVIRONMENTS = {
   abtem: ["abtem"],
   screening: ["numpy<2", "h5py", "hdf5plugin", "libertem", "py4dstem"],
-  live: ["libertem-live", "hdf5plugin", "pyzmq", "cbor2"],
+  live: ["libertem-live", "flask", "hdf5plugin", "pyzmq", "cbor2"],
   // It needs Python 3.12 or later.
   ptyrad: ["ptyrad"],
   quantem: ["quantem", "hdf5plugin"],

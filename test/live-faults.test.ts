@@ -318,7 +318,7 @@ test("Stream V1's settings may follow their header as a message of their own, as
 test.each(["scan_0001_master.h5", "scan_0002.mib"])("the stored recording %s still opens", async (name) => {
   const dataset = await open(fixture(`recordings/v1/${name}`));
   expect([dataset.scanShape, dataset.calibration.semiangleMrad.value]).toEqual([[2, 3], 25]);
-  expect(dataset.warnings.join()).toMatch(/zeros were recorded instead: 1\..*first 2 of its 3 rows/);
+  expect(dataset.warnings.join()).toMatch(/zeros were recorded instead \(number 1\)\..*first 2 of its 3 rows/);
   const scan = scanOf([3, 4, 4, 4]);
   await expectFrames(fixture(`recordings/v1/${name}`), [0, 1, 2, 6, 5, 4], [1], scan);
 });

@@ -72,11 +72,12 @@ for (const [played, protocol] of [
     const sent = SCAN.data.map((count, at) => (masking.length > 0 && at % PIXELS === 50 ? 65535 : count));
     sent.fill(0, 8 * PIXELS, 10 * PIXELS);
     expect(await framesIn(second.file)).toEqual(sent);
+    expect(second.countsPerFrame).toBeCloseTo(sent.reduce((sum, count) => sum + (count % 65535)) / 46, 6);
     const dataset = await open(second.file);
     expect([dataset.scanShape, dataset.calibration.stepAngstrom.value]).toEqual([scanShape, [2, 2]]);
     expect(dataset.calibration.voltageKv?.value).toBe(protocol === "merlin" ? undefined : 200);
     expect(dataset.warnings.join()).toContain(
-      "2 frames never came from the detector, and zeros were recorded instead: 9 to 10",
+      "2 frames never came from the detector, and zeros were recorded instead (numbers 9 to 10)",
     );
     expect((await openBundle(second.bundle)).arrays).toEqual((await screen(dataset)).arrays);
 

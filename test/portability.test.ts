@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { libraryName, loadNative } from "../ffi/native.ts";
 import { buildExecutable } from "../scripts/release/executable.ts";
+import { scanOf, seriesOf, startDetector } from "./support/live.ts";
 import { demo, once, root, run, scratch } from "./support/tools.ts";
 
 const filesWith = (glob, pattern) =>
@@ -29,6 +30,14 @@ const executable = once(async () => {
 test("an executable passes the smoke test", async () => {
   const { stdout } = run([process.execPath, join(root, "scripts/release/smoke.ts"), await executable()]);
   expect(stdout).toMatch(/^(ok .*\n)+\d+ passed, 0 failed\n$/);
+});
+
+test("an executable records a stream, on a thread that it starts from itself", async () => {
+  using detector = await startDetector("dectris");
+  detector.send(seriesOf("dectris", scanOf([4, 4, 16, 16])).whole());
+  const words = ["live", detector.address, "--scan", "4x4", "--series", "1", "--out", scratch(), "--json"];
+  const child = Bun.spawn([await executable(), ...words, "--serve", "--port", "0"], { stderr: "ignore" });
+  expect(JSON.parse(await child.stdout.text())).toMatchObject({ frames: 16, missing: 0, bundle: expect.any(String) });
 });
 
 test("an executable mends its unpacked library, does without a cache, and takes no settings from the folder", async () => {

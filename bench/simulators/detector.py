@@ -216,7 +216,8 @@ def main() -> None:
         detector = Merlin(frames, cols + given.flyback)
     else:
         detector = Dectris1(frames, mask) if given.protocol == "dectris1" else Dectris2(frames, mask)
-    sent = [each for each in itertools.islice(enumerate(order), given.abort) if each[0] not in given.drop]
+    dropped = set(given.drop)
+    sent = [each for each in itertools.islice(enumerate(order), given.abort) if each[0] not in dropped]
     everything = [[detector.image(series + 1, *each) for each in sent] for series in range(given.series)]
     send, close = listen(given.protocol, given.port)
     for series, messages in enumerate(everything, 1):

@@ -147,7 +147,7 @@ function withRecorded(source: Source, { flyback, serpentine, missing, missingRun
   const [rows, cols] = source.scanShape?.value ?? [0, 0];
   const dropped = Number.isInteger(flyback) && Number(flyback) > 0 && Number(flyback) < cols ? Number(flyback) : 0;
   const runs = formatRuns(Array.isArray(missingRuns) ? missingRuns.filter(isPair) : []);
-  const holes = `${plural(Number(missing), "frame")} never came from the detector, and zeros were recorded instead: ${runs}.`;
+  const holes = `${plural(Number(missing), "frame")} never came from the detector, and zeros were recorded instead (${missing === 1 ? "number" : "numbers"} ${runs}).`;
   return {
     ...source,
     scanShape: source.scanShape && { ...source.scanShape, value: [rows, cols - dropped] },

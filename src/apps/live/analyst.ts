@@ -1,6 +1,7 @@
 // What follows each scan: its screening and its focus, and then any pipeline. All of it reads the recording, as any
 // command would, and so gives that command's results.
 import { join, resolve } from "node:path";
+import { definitionOf } from "../../analyses/definition.ts";
 import { type ScreenResult, type SsbResult, screen, ssb } from "../../analyses/table.ts";
 import { invalidOption, messageOf } from "../../core/errors.ts";
 import { type OpenOptions, open, viewOf } from "../../dataset/dataset.ts";
@@ -39,6 +40,7 @@ export class Analyst {
   #quick: Promise<unknown> = Promise.resolve();
   #slow: Promise<unknown> = Promise.resolve();
   #waitingForPipeline = 0;
+  readonly #unfinished = new Set<Promise<unknown>>();
 
   private constructor(work: Work, hasPipeline: boolean, watcher: Watcher) {
     this.#work = work;
@@ -58,6 +60,9 @@ export class Analyst {
     });
     if (work.pipeline.steps?.some((step) => nameOf(step) === FOCUS))
       throw invalidOption(`a step of the pipeline is named ${FOCUS}, which live needs for its own fit`);
+    // Loaded now, their code does not delay the first scan's focus.
+    const definitions = [definitionOf(screen), definitionOf(ssb)];
+    await Promise.all(definitions.flatMap((each) => [each.computation(), each.presentation()]));
     return new Analyst(work, options.pipeline !== undefined, watcher);
   }
 
@@ -104,17 +109,22 @@ export class Analyst {
     });
   }
 
-  /** Scans are taken in the order in which they end. It never rejects. */
-  async finish(name: string, file: string, reading: OpenOptions, ended: Promise<Tally>): Promise<FinishedScan> {
+  async #finish(name: string, file: string, reading: OpenOptions, ended: Promise<Tally>): Promise<FinishedScan> {
     const tally = await ended;
     const analysed = this.#quick.then(() => this.#analyse(name, file, reading));
     this.#quick = analysed.then(() => {});
     return { name, file, ...tally, ...(await analysed) };
   }
 
-  /** For scans that have all ended. */
+  /** Scans are taken in the order in which they end. It never rejects. */
+  finish(name: string, file: string, reading: OpenOptions, ended: Promise<Tally>): Promise<FinishedScan> {
+    const done = this.#finish(name, file, reading, ended).finally(() => this.#unfinished.delete(done));
+    this.#unfinished.add(done);
+    return done;
+  }
+
   async drain(): Promise<void> {
-    await this.#quick;
+    await Promise.all(this.#unfinished);
     await this.#slow;
   }
 }

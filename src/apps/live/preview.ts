@@ -1,7 +1,7 @@
 // What can be seen of a scan while it arrives. Each step is the native pass over the frames that have come since the last.
 import { type Mask, maskPixels } from "../../analyses/reductions/masks.ts";
 import type { Backend, Reduced, Reduction } from "../../compute/backend.ts";
-import { type NdArray, ndArray, toFloat64 } from "../../core/arrays.ts";
+import { isFloat, isSigned, type NdArray, ndArray, sizeOf, toFloat64 } from "../../core/arrays.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import { sum } from "../../core/maths.ts";
@@ -90,7 +90,9 @@ export class Preview {
     this.#moments = { total: this.#blank(), row: this.#blank(), col: this.#blank() };
     this.#patternSum = new Float64Array(area(view.detectorShape));
     this.#pattern = this.#patternSum;
-    this.#clipLevels = view.clipLevels(view.given?.saturation ?? scan.facts.saturation);
+    const { dtype } = view.acquisition.store;
+    const greatest = isFloat(dtype) ? undefined : 2 ** (8 * sizeOf(dtype) - Number(isSigned(dtype))) - 1;
+    this.#clipLevels = view.clipLevels(view.given?.saturation ?? scan.facts.saturation ?? greatest);
     const { given, last } = bearings;
     this.#disk = given.disk ?? (`${last?.detectorShape}` === `${view.detectorShape}` ? last?.disk : undefined);
   }

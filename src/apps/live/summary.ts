@@ -1,5 +1,7 @@
 // A finished scan in a few numbers, for the command's lines and for the page.
+import type { ScreenResult } from "../../analyses/table.ts";
 import type { FinishedScan } from "./analyst.ts";
+import type { Tally } from "./recording/events.ts";
 
 export interface Focus {
   /** In nm. */
@@ -19,12 +21,19 @@ export interface ScanRecord extends Omit<FinishedScan, "screening" | "focus" | "
   readonly warnings: readonly string[];
 }
 
+/** Of the frames that came. Those after the end of a scan that was stopped are not in its recording. */
+function countsPerFrame({ results, metrics }: ScreenResult, { missing, missingRuns, stopped }: Tally): number {
+  const [first, last] = (stopped && missingRuns.at(-1)) || [0, -1];
+  const holes = Math.min(metrics.emptyFrames, missing - (last - first + 1));
+  return (results.meanCountsPerFrame * metrics.frames) / Math.max(1, metrics.frames - holes);
+}
+
 export function recordOf({ screening, focus, bundle, ...rest }: FinishedScan): ScanRecord {
   const { C10 = 0, C12 = 0, phi12 = 0 } = focus?.results.aberrations ?? {};
   return {
     ...rest,
     bundle: bundle ?? null,
-    countsPerFrame: screening?.results.meanCountsPerFrame,
+    countsPerFrame: screening && countsPerFrame(screening, rest),
     focus: focus && {
       C10,
       C12,

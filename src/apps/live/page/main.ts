@@ -52,7 +52,7 @@ function showGauges({ scan, shown, finished, framesPerSecond, scansWaiting }: St
   gauge("lost", scan && formatCount(lost), lost > 0);
   gauge(
     "dose",
-    shown && `${formatNumber(shown.meanCountsPerFrame)} counts a frame${dose ? `\n${formatNumber(dose)} per Å²` : ""}`,
+    shown && `${formatNumber(shown.meanCountsPerFrame)} a frame${dose ? `\n${formatNumber(dose)} per Å²` : ""}`,
   );
   gauge(
     "clipping",
