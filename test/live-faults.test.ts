@@ -7,8 +7,11 @@ import { Recorder } from "../src/apps/live/recording/recorder.ts";
 import { Room } from "../src/apps/live/recording/room.ts";
 import { cborArray, cborMessage, multipart, Tagged } from "../src/apps/simulate/messages.ts";
 import { bytesOf } from "../src/core/arrays.ts";
+import { Random } from "../src/core/random.ts";
 import { Inbox } from "../src/io/streams/connection.ts";
+import { Malformed } from "../src/io/streams/protocol.ts";
 import { PROTOCOLS } from "../src/io/streams/table.ts";
+import { damage } from "./support/encoders.ts";
 import { frameOf, openingOf, PROTOCOL_NAMES, range, scanOf, seriesOf } from "./support/live.ts";
 import {
   failureOf,
@@ -82,7 +85,9 @@ describe.each(PROTOCOL_NAMES)("%s", (protocol) => {
     const { send, scans } = rig(protocol);
     send(series.start, series.images(0, 20), series.end, next.whole());
     expect(scans).toMatchObject([{ frames: 20, missing: 28, stopped: expect.any(String) }, { missing: 0 }]);
-    expect((await open(scans[0].file)).warnings.join()).toContain("only the first 2 of its 6 rows");
+    expect((await open(scans[0].file, { scanShape: [6, 8] })).warnings.join()).toContain(
+      "only the first 2 of its 6 rows",
+    );
     await expectFrames(scans[0].file, range(0, 16));
     await expectFrames(scans[1].file, range(0, 48));
   });
@@ -191,6 +196,24 @@ describe.each(PROTOCOL_NAMES)("%s", (protocol) => {
       reason: expect.stringContaining("the disk is full"),
     });
     await expectFrames(scans[0].file, range(0, 16));
+  });
+
+  test("however a stream is damaged, the recorder goes on, and what it recorded is read or refused cleanly", async () => {
+    const random = new Random(Number(process.env.STEMKIT_SEED ?? 1));
+    const sound = Buffer.concat([series.start, series.images(0, 9), series.end]);
+    for (let run = 0; run < Number(process.env.STEMKIT_FUZZ_RUNS ?? 1000) / 100; run++) {
+      const { send, recorder, events, scans } = rig(protocol);
+      const thrown = await failureOf(() => {
+        send(damage(damage(sound, random), random));
+        throw new Malformed("none");
+      });
+      recorder.stop();
+      expect([thrown instanceof Malformed, events.at(-1)]).toEqual([true, { type: "stopped" }]);
+      for (const { file } of scans)
+        await open(file)
+          .then((dataset) => read(dataset, { threads: 1 }))
+          .catch((error) => expect(error.code).toMatch(/^(corrupt|incomplete|ambiguous)$/));
+    }
   });
 
   test("within half a second, a recording opens as it stands", async () => {

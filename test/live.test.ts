@@ -1,6 +1,6 @@
 // `stemkit live` from end to end: against the independent player, its own, real messages, and files that grow.
 import { expect, test } from "bun:test";
-import { appendFileSync, copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   centerOfMass,
@@ -33,6 +33,7 @@ import {
   runPython,
   scratch,
   simulator,
+  succeed,
   withPython,
 } from "./support/tools.ts";
 
@@ -210,6 +211,15 @@ test("a wrong address, protocol or option is refused with its cause", async () =
   expect(cli(["simulate", "x", "--rate", "5"]).stderr).toContain("--rate needs --play");
 });
 
+test("a scan that cannot be screened is reported, and the next is taken", async () => {
+  using detector = await startDetector("dectris");
+  const series = seriesOf("dectris", SCAN);
+  detector.send(series.start, series.images(0, 3), series.end, seriesOf("dectris", SCAN, { id: 2 }).whole());
+  const [first, second] = (await recordAll(detector.address, { scanShape, series: 2 })).scans;
+  expect([first.bundle, first.problem]).toEqual([undefined, "the scan stops early: 3 of 48 frames were found."]);
+  expect(second.screening.arrays.total.shape).toEqual(scanShape);
+});
+
 test("a dropped connection is made again, and the scan goes on", async () => {
   using detector = await startDetector("dectris");
   const series = seriesOf("dectris", SCAN);
@@ -263,6 +273,16 @@ test("in a folder, new ARINA shards are followed, and what was there is left alo
     };
   const writing = [copying("new.h5", "new_master.h5", "new_data_000001.h5"), copying("new_data_000002.h5")];
   expect(await followed(folder, {}, writing)).toEqual([30, 48]);
+});
+
+withPython("a shard that has its full size while it is written counts only the frames that it has", async () => {
+  const folder = scratch();
+  await save(wrap(SCAN), join(folder, "a_master.h5"), { framesPerShard: 30 });
+  rmSync(join(folder, "a_data_000002.h5"));
+  const script =
+    "h5py.File(sys.argv[1], 'w').create_dataset('entry/data/data', (30, 20, 20), 'u2', chunks=(1, 20, 20))[:13] = 1";
+  succeed([python, "-c", `import h5py, sys; ${script}`, join(folder, "a_data_000001.h5")]);
+  expect((await open(join(folder, "a_master.h5"), { completeRows: true })).scanShape).toEqual([2, 6]);
 });
 
 test("a file that stops growing ends its scan, and other commands point to live", async () => {

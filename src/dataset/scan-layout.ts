@@ -191,8 +191,9 @@ export function resolveLayout(file: string, stored: Source, options: Settled): S
   warnings.push(...chosen.warnings);
   const inScan = Math.max(0, found - chosen.first * perScan);
   const complete = Math.floor((inScan + flyback) / (cols + flyback));
+  const wasStopped = source.mayStopEarly && `${intended.value}` === `${source.scanShape?.value}`;
   if (complete < rows) {
-    if (!(options.completeRows || (source.mayStopEarly && intended.origin !== GIVEN)) || complete === 0) {
+    if (!(options.completeRows || wasStopped) || complete === 0) {
       if (options.skipFrames && !source.problem) throw skipsTooMany(file, found, intended, flyback);
       if (series.count === 1 && isWrongShape(source, found, intended, flyback))
         throw wrongShape(file, source, found, intended, flyback);

@@ -137,7 +137,9 @@ export function tooFewFrames(
   const tally = `${formatCount(found)} of ${plural(expected, "frame")} were found`;
   const partial = rows > 0 ? `, or take the ${plural(rows, "complete row")} with --complete-rows` : "";
   const growing =
-    problem?.code === "corrupt" ? "" : ". A file that is still being written can be followed with stemkit live";
+    problem?.code === "corrupt" || problem?.nextStep?.includes("stemkit live")
+      ? ""
+      : ". A file that is still being written can be followed with stemkit live";
   return new StemkitError(
     problem?.code ?? "incomplete",
     problem ? `${problem.reason}; ${tally}` : `the scan stops early: ${tally}`,

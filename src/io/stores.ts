@@ -60,7 +60,7 @@ export function checkFrameLimits(file: string, frameCount: number, detectorShape
 export function cutShort(file: string): StemkitError {
   return new StemkitError("incomplete", "the file is cut short", {
     file,
-    nextStep: "Wait until it has been written, or copy it again",
+    nextStep: "Wait until it has been written, or copy it again. While it grows, stemkit live can follow it",
   });
 }
 

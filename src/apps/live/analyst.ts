@@ -3,7 +3,7 @@
 import { join, resolve } from "node:path";
 import { definitionOf } from "../../analyses/definition.ts";
 import { type ScreenResult, type SsbResult, screen, ssb } from "../../analyses/table.ts";
-import { invalidOption, messageOf } from "../../core/errors.ts";
+import { invalidOption, messageOf, StemkitError } from "../../core/errors.ts";
 import { type OpenOptions, open, viewOf } from "../../dataset/dataset.ts";
 import { CALIBRATION } from "../../dataset/options.ts";
 import { isCalibrated } from "../../instrument/bright-field/bright-field.ts";
@@ -87,7 +87,10 @@ export class Analyst {
         if (task) this.#runPipeline(path, options);
       }
     } catch (error) {
-      found.problem = run.signal?.aborted ? "stemkit was stopped before it had analysed this scan." : messageOf(error);
+      // Advice to wait for the rest of the scan would be wrong here.
+      const problem =
+        error instanceof StemkitError && error.code === "incomplete" ? `${error.reason}.` : messageOf(error);
+      found.problem = run.signal?.aborted ? "stemkit was stopped before it had analysed this scan." : problem;
     }
     return found;
   }

@@ -95,14 +95,16 @@ function readShards(group: Hdf5Node, stem: string, warnings: Set<string>): Parti
   const stores: FrameStore[] = [];
   const newStem = wasRenamed(group, stem, warnings) ? stem : undefined;
   let problem: StemkitError | undefined;
+  let unchecked: Hdf5Node | undefined;
   for (const name of names) {
     try {
       const shard = findShard(group, name, newStem);
-      // Only the last shard can have been left unfinished; a hole elsewhere is found when it is read.
-      const readable: Readable =
-        name === names.at(-1) || shard.header.virtual ? readableFrames(shard) : { store: datasetStore(shard) };
+      // Only the last shard that is there can have been left unfinished; a hole elsewhere is found when it is read.
+      const isChecked = name === names.at(-1) || shard.header.virtual;
+      const readable: Readable = isChecked ? readableFrames(shard) : { store: datasetStore(shard) };
       checkSameFrames(stores[0] ?? readable.store, readable.store, shard.filePath);
       stores.push(firstChannel(shard, readable.store, warnings));
+      unchecked = isChecked ? undefined : shard;
       problem = readable.problem ?? shortShard(shard, stores, name !== names.at(-1));
     } catch (error) {
       if (!(error instanceof StemkitError) || error.code === "limit") throw error;
@@ -110,6 +112,7 @@ function readShards(group: Hdf5Node, stem: string, warnings: Set<string>): Parti
     }
     if (problem) break;
   }
+  if (unchecked) stores[stores.length - 1] = firstChannel(unchecked, readableFrames(unchecked).store, warnings);
   return { store: stores.length > 0 ? joinStores(stores) : undefined, problem };
 }
 

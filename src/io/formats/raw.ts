@@ -30,7 +30,8 @@ export function openRaw(file: string, options: RawOptions & { readonly completeR
   const nextStep = "Check --raw-shape, --raw-dtype, --raw-offset and --raw-gap against the file's size";
   // Spare bytes may as well come first as last, and then every frame would be shifted.
   if (frameCount > 0 && spareBytes > 0 && !options.completeRows) {
-    const orElse = "If the bytes are a trailer or a part of a frame, --complete-rows leaves them out";
+    const orElse =
+      "If the bytes are a trailer or a part of a frame, --complete-rows leaves them out. A file that is growing can be followed with stemkit live";
     throw new StemkitError("incomplete", found, { file, nextStep: `${nextStep}. ${orElse}` });
   }
   return {

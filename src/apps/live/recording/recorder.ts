@@ -22,9 +22,10 @@ const PATIENCE_MS = 5000;
 const PATIENCE_PAUSES = 5;
 /** Once the last frame has come, those that it overtook are waited for this long. */
 const STRAGGLER_MS = 250;
-/** Within this time no warning is repeated, and only so many messages are refused aloud. */
+/** Within this time no warning is repeated, and only so many refusals and connections are announced. */
 const REPEAT_MS = 10_000;
 const MOST_REFUSALS = 10;
+const MOST_CONNECTIONS = 3;
 /** So many gaps, with this share of the frames gone, are no accident of the network. */
 const RIVAL = { gaps: 8, share: 0.2 };
 
@@ -42,6 +43,7 @@ export class Recorder implements ConnectionListener {
   #scansDone = 0;
   #link: "new" | "waiting" | "up" | "lost" | "closed" = "new";
   #wasLostInScan = false;
+  #recentConnections = 0;
   #now = 0;
   #times = { frame: 0, longestPause: 0, commit: 0, said: 0 };
 
@@ -62,6 +64,7 @@ export class Recorder implements ConnectionListener {
 
   connected(): void {
     this.#link = "up";
+    if (++this.#recentConnections > MOST_CONNECTIONS) return;
     const alone = this.#isDectris ? " Any other program that receives this stream now loses frames to this one." : "";
     this.#emit({ type: "notice", text: `Connected to ${this.#from}.${alone}`, isWarning: false });
   }
@@ -224,6 +227,7 @@ export class Recorder implements ConnectionListener {
     this.#now = now;
     if (now - this.#times.said > REPEAT_MS) {
       this.#said.clear();
+      this.#recentConnections = 0;
       this.#times.said = now;
     }
     const scan = this.#scan;
