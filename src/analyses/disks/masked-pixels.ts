@@ -1,12 +1,12 @@
 // The pixels that say nothing of the specimen: bad, hot, or in a beam stop's shadow. Their borders must not be taken
 // for a disk's edge, so their neighbours stand in for them, and a disk that they cut too deeply is left out.
 import { area, type Pair } from "../../core/geometry.ts";
-import { clamp, median } from "../../core/maths.ts";
+import { clamp, median, sum } from "../../core/maths.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DiskSearch, unusablePixels } from "../../instrument/beam/find-disk.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
 import { quantile, valuesAround } from "../../instrument/beam/pattern.ts";
-import { grown } from "../../instrument/beam/shadow.ts";
+import { grown, pixelsOf } from "../../instrument/beam/shadow.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { longRadiusPx, type Template } from "./filters.ts";
 import { reachOf } from "./rules.ts";
@@ -55,25 +55,25 @@ export function maskedPixels(seen: DiskSearch, bad: Uint8Array, shape: Pair, { k
 
 /** Each masked pixel takes from the nearest sound one in each of four directions, the more the nearer. */
 export function standInsFor(masked: Uint8Array, [rows, cols]: Pair): number[] {
-  if (!masked.includes(1)) return [];
+  const pixels = pixelsOf(masked, 1);
   const nearest = [-1, 1, -cols, cols].map((step) => {
     const found = new Int32Array(masked.length);
-    for (let i = 0; i < masked.length; i++) {
-      const pixel = step < 0 ? i : masked.length - 1 - i;
+    for (let i = 0; i < pixels.length; i++) {
+      const pixel = pixels[step < 0 ? i : pixels.length - 1 - i];
       const next = pixel + step;
       const leaves = next < 0 || next >= rows * cols || (Math.abs(step) === 1 && Math.max(pixel, next) % cols === 0);
-      found[pixel] = !masked[pixel] ? pixel : leaves ? -1 : found[next];
+      found[pixel] = leaves ? -1 : masked[next] ? found[next] : next;
     }
     return { step, found };
   });
   const sound = Math.max(0, masked.indexOf(0));
   const standIns: number[] = [];
-  for (let pixel = 0; pixel < masked.length; pixel++) {
-    if (!masked[pixel]) continue;
+  for (const pixel of pixels) {
     const weights = nearest.map(({ step, found }) => (found[pixel] < 0 ? 0 : step / (found[pixel] - pixel)));
-    const total = weights.reduce((a, b) => a + b) || 1;
-    const sources = nearest.map(({ found }) => (found[pixel] < 0 ? sound : found[pixel]));
-    standIns.push(pixel, ...sources, ...weights.map((weight) => weight / total));
+    const total = sum(weights) || 1;
+    standIns.push(pixel);
+    for (const { found } of nearest) standIns.push(found[pixel] < 0 ? sound : found[pixel]);
+    for (const weight of weights) standIns.push(weight / total);
   }
   return standIns;
 }

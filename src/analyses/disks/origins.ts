@@ -99,16 +99,17 @@ function originNear(
 /** The surface through most of some sightings. Those that miss `guess`, and then the surface itself, by far are left out. */
 function fitBeamSurface(sightings: readonly Sighting[], scanShape: Pair, guess: BeamSurface): BeamSurface {
   let surface = guess;
+  let fitted: readonly Sighting[] = [];
   for (let round = 0; round < 2; round++) {
     const misses = sightings.map(({ position, centre }) => {
       const [row, col] = beamAt(surface, scanShape, position);
       return Math.hypot(centre[0] - row, centre[1] - col);
     });
     const mostPx = STRAY_MEDIANS * median(misses) + 0.1;
-    const { centre, descan } = fitSurface(
-      sightings.filter((_, i) => misses[i] <= mostPx),
-      scanShape,
-    );
+    const kept = sightings.filter((_, i) => misses[i] <= mostPx);
+    if (kept.length === fitted.length && kept.every((sighting, i) => sighting === fitted[i])) break;
+    fitted = kept;
+    const { centre, descan } = fitSurface(kept, scanShape);
     surface = { centre, descan };
   }
   return surface;

@@ -99,6 +99,7 @@ export function fitPattern(
   const shortest = shortestPx(lattice.basis);
   const firstRadius = Math.max(FIRST_ORDERS * shortest, (1.5 * Math.abs(determinant(lattice.basis))) / shortest);
   const scatter = lattice.scatterPx ** 2;
+  const reach = (REACH * shortest) ** 2;
   let covariance: Matrix = [0, 0, 0, 0];
   const hs: number[] = [];
   const ks: number[] = [];
@@ -106,6 +107,7 @@ export function fitPattern(
   for (let round = 0; ; round++) {
     const isLast = round === SLACKS.length;
     const slack = isLast ? 0 : SLACKS[round] ** 2;
+    const perVague = slack > 0 ? 1 / VAGUE_PX ** 2 : 0;
     const perArea = 1 / (firstRow * secondCol - secondRow * firstCol);
     // Sums of the weight w times the indices h and k, and times the misses down and across.
     const guess = 1 / GUESS_PX ** 2;
@@ -134,28 +136,30 @@ export function fitPattern(
       const k = Math.floor((firstRow * col - firstCol * row) * perArea + 0.5);
       let missDown = row - h * firstRow - k * secondRow;
       let missAcross = col - h * firstCol - k * secondCol;
-      if (bendsPx && bendAt(h, k) >= 0) {
-        missDown -= bendsPx[bendAt(h, k)];
-        missAcross -= bendsPx[bendAt(h, k) + 1];
+      const bend = bendAt(h, k);
+      if (bendsPx && bend >= 0) {
+        missDown -= bendsPx[bend];
+        missAcross -= bendsPx[bend + 1];
       }
       const miss = missDown * missDown + missAcross * missAcross;
       const noise = errorsPx[peak] * errorsPx[peak];
       const variance = noise + scatter + slack * (radiusSquared + shortest * shortest);
-      let weight = 1 / (variance + miss / FORGIVEN);
+      const forgiving = variance + miss * (1 / FORGIVEN);
+      let weight: number;
       if (isLast) {
-        const sureness = h === 0 && k === 0 ? 0 : 1 / (1 + noise / FAINT_PX ** 2);
+        const sureness = h === 0 && k === 0 ? 0 : 1 / (1 + noise / (FAINT_PX * FAINT_PX));
         all += sureness;
         if (Math.sqrt(miss) > Math.min(ON_LATTICE * shortest, OUTLIER_SIGMAS * Math.sqrt(variance) + 0.2)) continue;
         onLattice += sureness;
         hs.push(h);
         ks.push(k);
         if (sureness > 0) disks++;
+        weight = 1 / forgiving;
         misfit += weight * miss;
       } else {
-        if (miss > (REACH * shortest) ** 2) continue;
-        weight = variance / (variance + miss / FORGIVEN) ** 2;
+        if (miss > reach) continue;
         // Slack evens out the weights, and must not give a vague disk the say of a sure one.
-        if (slack > 0) weight /= 1 + noise / VAGUE_PX ** 2;
+        weight = variance / (forgiving * forgiving * (1 + noise * perVague));
       }
       w += weight;
       wh += weight * h;

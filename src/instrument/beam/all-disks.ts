@@ -232,9 +232,16 @@ function weightOf(spots: readonly Spot[]): number {
 }
 
 /** `total` is the weight of all the edges. */
-function trialsOf(edges: readonly Edge[], shape: Pair, { u, v }: Stretch, total: number): Trial[] {
+function trialsOf(
+  edges: readonly Edge[],
+  shape: Pair,
+  { u, v }: Stretch,
+  total: number,
+  [leastPx, mostPx]: Pair,
+): Trial[] {
   const trials: Trial[] = [];
-  for (let radiusPx = 1; radiusPx < 0.6 * Math.max(...shape); radiusPx += Math.max(0.75, 0.12 * radiusPx)) {
+  for (let radiusPx = 1; radiusPx < mostPx; radiusPx += Math.max(0.75, 0.12 * radiusPx)) {
+    if (radiusPx < leastPx) continue;
     // Disks that hold most of the edges leave too few for any that are much larger.
     if (trials.some(({ rough, weight }) => weight > ALL_DISKS * total && radiusPx > 1.3 * rough.radiusPx + 1)) break;
     const spots = spotsOf(edges, shape, radiusPx, { u, v });
@@ -247,12 +254,13 @@ function trialsOf(edges: readonly Edge[], shape: Pair, { u, v }: Stretch, total:
   return trials;
 }
 
-/** `hint` is a shape to try besides the circle. No edge counts where `blind` is set. `known` is a disk, if one has been measured. */
+/** `hint` is a shape to try besides the circle. No edge counts where `blind` is set. `known` is a disk, if one has been measured. Radii about `likelyPx` are tried first. */
 export function findAllDisks(
   pattern: Pattern,
   hint: Stretch | undefined,
   blind?: Uint8Array,
   known?: Outline,
+  likelyPx = 1,
 ): Disks | undefined {
   const { shape } = pattern;
   const edges = edgesOf(pattern, blind);
@@ -261,9 +269,15 @@ export function findAllDisks(
     const spots = spotsOf(edges, shape, known.radiusPx, known);
     if (spots.length > 0) return { model: known, edges, spots, loneRing: false, explained: weightOf(spots) / total };
   }
-  const trials = [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch, total));
+  const anyPx: Pair = [1, 0.6 * Math.max(...shape)];
+  const trialsWithin = (radii: Pair): Trial[] =>
+    [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch, total, radii));
+  const likely = likelyPx > 1 ? trialsWithin([0.8 * likelyPx, 1.2 * likelyPx]) : [];
+  const trials = likely.some(({ spots, weight }) => spots.length >= 8 && weight > ALL_DISKS * total)
+    ? likely
+    : trialsWithin(anyPx);
   if (trials.every(({ weight }) => weight < 0.4 * total))
-    trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(edges, shape, stretch, total)));
+    trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(edges, shape, stretch, total, anyPx)));
   for (const { rough, spots, weight } of trials.sort((a, b) => b.weight - a.weight).slice(0, 30)) {
     const model = sharpened(pattern, rough);
     const kind = countComplete(spots, 0.5) >= 3 ? "disk" : kindOf(pattern, model);

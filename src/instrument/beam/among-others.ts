@@ -8,7 +8,7 @@ import { chooseDirectBeam, type DirectBeam } from "./direct-beam.ts";
 import type { Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
 import { fitRings, focusOfSlopes, type Ring, type RingFit, ringPatternOf } from "./rings.ts";
-import { grown, penumbraPx, SHADOW, shadowOf, withoutLeaks } from "./shadow.ts";
+import { grown, penumbraPx, pixelsOf, SHADOW, shadowOf, withoutLeaks } from "./shadow.ts";
 import { findSoftSpots } from "./soft-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
 import { stopAcrossGlow, WIDEST_DISK } from "./stop.ts";
@@ -81,7 +81,8 @@ function measureAt(pattern: Pattern, rough: Outline): Measured {
 
 /** The radius within which most of each ring about the centre is under the stop. */
 function stopRadiusPx(shadow: Uint8Array, pattern: Pattern, centre: Outline): number {
-  const stop = { ...pattern, values: Float64Array.from(shadow, (kind) => Number(kind === SHADOW.stop)) };
+  const stop = { ...pattern, values: new Float64Array(shadow.length) };
+  for (const at of pixelsOf(shadow, SHADOW.stop)) stop.values[at] = 1;
   let radiusPx = 0;
   while (median(valuesAround(stop, centre, radiusPx)) > 0.5) radiusPx += 0.5;
   return radiusPx;
@@ -166,7 +167,7 @@ function shadowsOf(
   const radiusPx = disks?.model.radiusPx ?? 1;
   const dark = middle && shadowOf(pattern, { ...middle, radiusPx }, coveredBy(trusted(disks), shape));
   // A stop covers a disk, and has an arm besides. Anything less is a gap between the disks.
-  const stopArea = dark?.filter((kind) => kind === SHADOW.stop).length ?? 0;
+  const stopArea = dark ? pixelsOf(dark, SHADOW.stop).length : 0;
   const isGap = trusted(disks) && stopArea > 0 && stopArea < 2 * Math.PI * radiusPx ** 2;
   const about = isGap ? undefined : dark;
   // The gaps between wide disks are valleys too.
@@ -178,7 +179,8 @@ function shadowsOf(
     areWide || isOpen(pattern, trusted(disks), middle) || about?.includes(SHADOW.stop)
       ? about
       : stopAcrossGlow(pattern);
-  const whole = stop && withoutLeaks(stop, shape[1]).map((kind, at) => about?.[at] || kind);
+  const whole = stop && withoutLeaks(stop, shape[1]);
+  for (let at = 0; whole && about && at < about.length; at++) if (about[at]) whole[at] = about[at];
   if (!whole || stop === about || !(isSure && middle)) return whole ?? about;
   const centre = Math.round(middle.row) * shape[1] + Math.round(middle.col);
   return whole[centre] && pattern.values[centre] < quantile(pattern.values, 0.995) ? whole : about;
@@ -193,7 +195,7 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
   const overDarkest = less(recorded, darkest);
   const { shape } = pattern;
   const hint = brightest && Math.hypot(brightest.u, brightest.v) > 0.05 ? brightest : undefined;
-  let disks = unlessSpeckle(findAllDisks(overDarkest, hint));
+  let disks = unlessSpeckle(findAllDisks(overDarkest, hint, undefined, undefined, brightest?.radiusPx));
   let glow = (backgroundOf(pattern, disks) ?? backgroundOf(overDarkest, trusted(disks)))?.centre;
   const ofGlow = glow && placed(withTestedShape(trusted(disks)?.model ?? POINT), glow);
   const isCrystal = disks !== undefined && disks.spots.length >= 8 && disks.explained > ALL_DISKS;

@@ -156,6 +156,9 @@ export function chooseDirectBeam(
     return { point, seen, doubtful, hidden: isShaded(point) || Math.max(mean(inner), levelAt(point)) < dark };
   };
 
+  const atMiddle = middle && all.find((point) => distance(point, middle) < samePx / 2);
+  if (atMiddle) return beamAt(atMiddle, disks.loneRing);
+
   const fitsLattice = latticeFit(reflections, all, tolerancePx);
   const hasLattice = mean(reflections.slice(0, 5).map(({ point }) => fitsLattice(point))) > 0.6;
   const offLattice = (point: Pair): boolean => hasLattice && fitsLattice(point) < 0.35;
@@ -166,7 +169,8 @@ export function chooseDirectBeam(
       amplitudeAt,
     );
   const points = [...all];
-  for (const between of midpointsOf(reflections, tolerancePx).sort((a, b) => misfitAt(a) - misfitAt(b)))
+  const midpoints = midpointsOf(reflections, tolerancePx).map((between) => ({ between, misfit: misfitAt(between) }));
+  for (const { between } of midpoints.sort((a, b) => a.misfit - b.misfit))
     if (points.every((other) => distance(other, between) > samePx)) points.push(between);
   // A stop hides the neighbours that would show a point under it to be on the lattice.
   const sites = points.filter((point) => all.includes(point) || isShaded(point) || !offLattice(point));

@@ -192,7 +192,8 @@ export function measurePattern(mean: Float64Array, shape: Pair, bad: Uint8Array,
 
 /** 1 for each pixel that says nothing of the specimen: bad, hot, or in a gap or a shadow. */
 export function unusablePixels({ hotPixels, gaps = [], shadow }: DiskSearch, bad: Uint8Array, shape: Pair): Uint8Array {
-  const unusable = bad.map((isBad, pixel) => Number(isBad > 0 || (shadow?.[pixel] ?? 0) > 0));
+  const unusable = new Uint8Array(bad.length);
+  for (let pixel = 0; pixel < bad.length; pixel++) if (bad[pixel] || shadow?.[pixel]) unusable[pixel] = 1;
   for (const [row, col] of hotPixels) unusable[row * shape[1] + col] = 1;
   for (const pixel of pixelsOfGaps(gaps, shape)) unusable[pixel] = 1;
   return unusable;

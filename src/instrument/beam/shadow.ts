@@ -35,17 +35,22 @@ export function penumbraPx(shape: Pair): number {
 /** The mask, and every pixel within `byPx` of it along rows and columns. */
 export function grown(mask: Uint8Array, [rows, cols]: Pair, byPx: number): Uint8Array {
   const wide = new Uint8Array(mask.length);
-  for (let at = 0; at < mask.length; at++) {
-    const col = at % cols;
-    if (mask[at]) wide.fill(1, at - Math.min(col, byPx), at + Math.min(cols - 1 - col, byPx) + 1);
+  for (let row = 0; row < rows; row++) {
+    for (let col = 0; col < cols; col++) {
+      if (!mask[row * cols + col]) continue;
+      const first = Math.max(0, col - byPx);
+      while (col + 1 < cols && mask[row * cols + col + 1]) col++;
+      for (let near = Math.max(0, row - byPx); near <= Math.min(rows - 1, row + byPx); near++)
+        wide.fill(1, near * cols + first, near * cols + Math.min(cols, col + byPx + 1));
+    }
   }
-  const tall = new Uint8Array(mask.length);
-  for (let at = 0; at < mask.length; at++) {
-    if (!wide[at]) continue;
-    for (let step = -byPx; step <= byPx; step++)
-      if (at + step * cols >= 0 && at + step * cols < rows * cols) tall[at + step * cols] = 1;
-  }
-  return tall;
+  return wide;
+}
+
+export function pixelsOf(mask: Uint8Array, kind: number): number[] {
+  const pixels: number[] = [];
+  for (let at = mask.indexOf(kind); at >= 0; at = mask.indexOf(kind, at + 1)) pixels.push(at);
+  return pixels;
 }
 
 export function patchesOf(mask: Uint8Array, cols: number): number[][] {
@@ -54,12 +59,16 @@ export function patchesOf(mask: Uint8Array, cols: number): number[][] {
   for (let seed = left.indexOf(1); seed >= 0; seed = left.indexOf(1, seed)) {
     const patch = [seed];
     left[seed] = 0;
+    const join = (next: number): void => {
+      if (!left[next]) return;
+      left[next] = 0;
+      patch.push(next);
+    };
     for (const at of patch) {
-      for (const next of [at - cols, at + cols, at % cols > 0 ? at - 1 : -1, (at + 1) % cols > 0 ? at + 1 : -1]) {
-        if (!left[next]) continue;
-        left[next] = 0;
-        patch.push(next);
-      }
+      if (at >= cols) join(at - cols);
+      if (at + cols < left.length) join(at + cols);
+      if (at % cols > 0) join(at - 1);
+      if ((at + 1) % cols > 0) join(at + 1);
     }
     patches.push(patch);
   }
@@ -69,7 +78,8 @@ export function patchesOf(mask: Uint8Array, cols: number): number[][] {
 /** A strong beam shows through its stop, as an island in the shadow. */
 export function withoutLeaks(shadow: Uint8Array, cols: number): Uint8Array {
   const filled = shadow.slice();
-  const lit = shadow.map((kind) => Number(kind !== SHADOW.stop));
+  const lit = new Uint8Array(shadow.length).fill(1);
+  for (const at of pixelsOf(shadow, SHADOW.stop)) lit[at] = 0;
   const isAtBorder = (at: number): boolean => at < cols || at >= lit.length - cols || (at + 1) % cols < 2;
   for (const island of patchesOf(lit, cols))
     if (island.length < LARGEST_LEAK * lit.length && !island.some(isAtBorder))
@@ -252,10 +262,12 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
     for (const at of patch) shadow[at] = isStop && ringOf[at] <= fieldPx ? SHADOW.stop : SHADOW.outside;
   }
   if (!shadow.includes(SHADOW.stop) && !shadow.includes(SHADOW.outside)) return undefined;
+  if (sidePx === 1) return shadow;
   // Smoothing has spread bright neighbours over the shadow's rim.
   const [byStop, byAny] = [shadow.map((kind) => Number(kind === SHADOW.stop)), shadow].map((mask) =>
     grown(mask, shape, sidePx >> 1),
   );
   const rimAt = (at: number): number => (byStop[at] ? SHADOW.stop : SHADOW.outside);
-  return shadow.map((kind, at) => kind || (byAny[at] && values[at] < DARK_SHARE * lightAt(at) ? rimAt(at) : 0));
+  for (const at of pixelsOf(byAny, 1)) if (values[at] < DARK_SHARE * lightAt(at)) shadow[at] ||= rimAt(at);
+  return shadow;
 }
