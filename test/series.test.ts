@@ -49,9 +49,9 @@ test("windows on one specimen are aligned to their known offsets, and their aver
 const template = once(async () => ssb(await open(demo), PROBE));
 
 /** A result whose phase is a sum of smooth blobs, moved by any fraction of a pixel. */
-async function blobs(seed, [down, across]) {
+async function blobs(seed, [down, across], count = 30) {
   const [result, random] = [await template(), new Random(seed)];
-  const centres = Array.from({ length: 30 }, () => [60 * random.uniform() - 10, 76 * random.uniform() - 10]);
+  const centres = Array.from({ length: count }, () => [60 * random.uniform() - 10, 76 * random.uniform() - 10]);
   const phase = Float32Array.from({ length: 40 * 56 }, (_, at) =>
     centres.reduce(
       (sum, [row, col]) =>
@@ -97,6 +97,15 @@ test("a member that was fitted 180° away adds to the average, and one of anothe
     "high",
     "low",
   ]);
+});
+
+test("unrelated fields of a few atoms are told apart, though some shift makes them half alike", async () => {
+  const unnoticed = [];
+  for (let seed = 1; seed <= 40; seed++) {
+    const { warnings } = averageWaves([await blobs(seed, [0, 0], 20), await blobs(100 + seed, [0, 0], 20)]);
+    if (!/little like/.test(warnings)) unnoticed.push(seed);
+  }
+  expect(unnoticed).toEqual([]);
 });
 
 test("scans that are mostly noise are aligned without a warning", async () => {

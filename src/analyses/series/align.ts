@@ -1,6 +1,7 @@
 // How far one image of a specimen lies from another.
 
 import { QUICK_FOURIER } from "../../compute/cpu/fourier.ts";
+import { combination } from "../../core/arrays.ts";
 import { windowed } from "../../core/display/spectrum.ts";
 import { multiply, realPart, toComplex } from "../../core/fft.ts";
 import { collectIfTight } from "../../core/garbage.ts";
@@ -69,19 +70,45 @@ function stepToPeak(cross: Float64Array, [rows, cols]: Pair): Pair {
 /** Enough that chance cannot bring them into step, and few enough that a crystal's reflections fill most of them. */
 const STRONG_FREQUENCIES = 200;
 
-/** From -1 to 1: how far the phases agree at the frequencies that are strongest in both. Noise lowers it little. */
-function agreementOf(cross: Float64Array): number {
-  const sizeAt = (at: number): number => Math.sqrt(cross[2 * at] ** 2 + cross[2 * at + 1] ** 2);
-  const sizes = new Float64Array(cross.length / 2);
-  for (let at = 0; at < sizes.length; at++) sizes[at] = sizeAt(at);
+function strongestOf(cross: Float64Array): number[] {
+  const sizeAt = (at: number): number => cross[2 * at] ** 2 + cross[2 * at + 1] ** 2;
+  const sizes = new Float64Array(cross.length / 2).map((_, at) => sizeAt(at));
   const least = select(sizes, Math.max(0, sizes.length - STRONG_FREQUENCIES));
-  const cosines: number[] = [];
-  for (let at = 0; at < sizes.length; at++) if (sizeAt(at) > least) cosines.push(cross[2 * at] / sizeAt(at));
-  return mean(cosines) || 0;
+  const strongest: number[] = [];
+  for (let at = 0; at < sizes.length; at++) if (sizeAt(at) > least) strongest.push(at);
+  return strongest;
 }
 
-/** In pixels, with how alike the images are once aligned. The window favours the nearest of a lattice's equal peaks. */
-export function driftOf(reference: Float64Array, image: Float64Array, shape: Pair): { drift: Pair; likeness: number } {
+/** Both are taken at the frequencies that are strongest in the two images. */
+interface Agreement {
+  /** From -1 to 1: how far the phases agree. Noise lowers it little. */
+  readonly likeness: number;
+  /** The power of their difference and of each image, as the variance of white noise that would have as much. */
+  readonly mismatch: number;
+  readonly power: number;
+}
+
+/** The mean square of Hann's window in two dimensions. */
+const WINDOW_POWER = 9 / 64;
+
+function agreementOf(cross: Float64Array, a: Float64Array, b: Float64Array, shape: Pair): Agreement {
+  const strongest = strongestOf(cross);
+  const difference = QUICK_FOURIER.fft2(toComplex(windowed(combination(1, a, -1, b), shape)), shape);
+  const sizeOf = (spectrum: Float64Array, at: number): number => Math.hypot(spectrum[2 * at], spectrum[2 * at + 1]);
+  return {
+    likeness: mean(strongest.map((at) => cross[2 * at] / sizeOf(cross, at))) || 0,
+    mismatch: mean(strongest.map((at) => sizeOf(difference, at) ** 2)) / (WINDOW_POWER * a.length),
+    power: mean(strongest.map((at) => sizeOf(cross, at))) / (WINDOW_POWER * a.length),
+  };
+}
+
+export interface Alignment extends Agreement {
+  /** In pixels. */
+  readonly drift: Pair;
+}
+
+/** The window favours the nearest of a lattice's equal peaks. */
+export function driftOf(reference: Float64Array, image: Float64Array, shape: Pair): Alignment {
   const [rows, cols] = shape;
   const overlap = realPart(QUICK_FOURIER.ifft2(crossSpectrum(reference, image, shape), shape));
   const peak = overlap.reduce((best, value, at) => (value > overlap[best] ? at : best), 0);
@@ -105,6 +132,6 @@ export function driftOf(reference: Float64Array, image: Float64Array, shape: Pai
     const cross = crossSpectrum(fixed, moved, common);
     const step = stepToPeak(cross, common);
     drift = [drift[0] + step[0], drift[1] + step[1]];
-    if (round === 8 || Math.hypot(...step) < 2e-3) return { drift, likeness: agreementOf(cross) };
+    if (round === 8 || Math.hypot(...step) < 2e-3) return { drift, ...agreementOf(cross, fixed, moved, common) };
   }
 }

@@ -8,10 +8,12 @@ import { collectIfTight } from "../../core/garbage.ts";
 import { area, formatShape, type Pair, sameShape, wrapDegrees } from "../../core/geometry.ts";
 import { jointSource, originOf } from "../inputs.ts";
 import type { SsbResult } from "../ssb/ssb.ts";
-import { covered, driftOf, undrifted } from "./align.ts";
+import { type Alignment, covered, driftOf, undrifted } from "./align.ts";
 
 /** Two unrelated fields come to about 0.45 at their best shift. */
 const LEAST_LIKENESS = 0.55;
+/** Beyond their noise, two scans of one field differ by less than this share of their power: a correlation of 0.85. */
+const MOST_MISMATCH = 0.3;
 /** Fits of one instrument's rotation agree far more closely. */
 const SAME_ROTATION_DEG = 10;
 
@@ -19,6 +21,18 @@ const SAME_ROTATION_DEG = 10;
 function liesAt(turnDeg: number, { results }: SsbResult, first: SsbResult): boolean {
   const missDeg = wrapDegrees(results.rotationDeg - first.results.rotationDeg - turnDeg);
   return results.transposed === first.results.transposed && Math.abs(missDeg) <= SAME_ROTATION_DEG;
+}
+
+/** The most variance that shot noise gives the phase: that of a frame's count, over its square. */
+function mostNoise({ parameters, results }: SsbResult): number {
+  const { value, estimate } = results.detector?.electronsPerFrame ?? {};
+  const electrons = value ?? estimate;
+  return electrons && !parameters.regularised ? results.upsample ** 2 / electrons : Number.POSITIVE_INFINITY;
+}
+
+/** Two fields of a few atoms each can be as alike by chance as noisy scans of one, but noise does not explain how they differ. */
+function isSameField({ likeness, mismatch, power }: Alignment, noise: number): boolean {
+  return likeness >= LEAST_LIKENESS && !(mismatch > 2 * noise + MOST_MISMATCH * power);
 }
 
 function checkAlike(members: readonly SsbResult[]): void {
@@ -55,11 +69,14 @@ export function averageWaves(members: readonly SsbResult[]): SsbResult {
     const wave = new Float64Array(member.arrays.wave.data);
     // The fit 180° away gives the opposite phase, which would cancel the others.
     if (liesAt(180, member, first)) for (let at = 1; at < wave.length; at += 2) wave[at] = -wave[at];
-    const { drift, likeness } =
-      index === 0 ? { drift: [0, 0] as Pair, likeness: 1 } : driftOf(phaseOf(total), phaseOf(wave), shape);
-    if (likeness < LEAST_LIKENESS)
+    const alignment: Alignment =
+      index === 0
+        ? { drift: [0, 0], likeness: 1, mismatch: 0, power: 0 }
+        : driftOf(phaseOf(total), phaseOf(wave), shape);
+    const { drift } = alignment;
+    if (!isSameField(alignment, mostNoise(first) + mostNoise(member)))
       unlike.push(
-        `${member.source.name} is little like those before it (likeness ${likeness.toFixed(2)}), so its drift is unsure. Check that it shows the same field.`,
+        `${member.source.name} is little like those before it, so its drift is unsure. Check that it shows the same field.`,
       );
     const aligned =
       index === 0 ? wave : QUICK_FOURIER.ifft2(undrifted(QUICK_FOURIER.fft2(wave, shape), shape, drift), shape);
