@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { open, read } from "../mod.ts";
+import { open, read, screen } from "../mod.ts";
 import { Recorder } from "../src/apps/live/recording/recorder.ts";
 import { Room } from "../src/apps/live/recording/room.ts";
 import { cborArray, cborMessage, multipart, Tagged } from "../src/apps/simulate/messages.ts";
@@ -236,6 +236,14 @@ test("a second receiver, which takes every other message, is named as the cause"
   expect(warnings()).toContain("Another program is receiving this stream too");
   wait(6000);
   expect(scans[0].frames).toBe(23);
+});
+
+test("holes are left out of what is derived, even where they are most of the scan", async () => {
+  const series = seriesOf("dectris", SCAN);
+  const { send, scans } = rig("dectris");
+  send(series.images(30), series.end);
+  const { warnings } = await screen(await open(scans[0].file), { threads: 1 });
+  expect(warnings.join()).toContain("30 frames are bad: empty");
 });
 
 test("Merlin's numbers may start again after 999,999, or with a new scan that has no header", () => {

@@ -1,6 +1,6 @@
 // `stemkit live` from end to end: against the independent player, its own, real messages, and files that grow.
 import { expect, test } from "bun:test";
-import { appendFileSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   centerOfMass,
@@ -192,6 +192,20 @@ test("a recording whose process is killed opens, and Ctrl-C closes one", async (
   }
 });
 
+test("a write that fails without warning ends it with the cause, and only the frames that were saved are counted", async () => {
+  using detector = await startDetector("dectris");
+  detector.send(seriesOf("dectris", SCAN).whole());
+  const words = ["live", detector.address, "--scan", "8x6", "--out", scratch(), "--json"];
+  const limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 16; exec "$@"', "limited", ...cliCommand, ...words];
+  const child = Bun.spawn(limited, { stderr: "pipe" });
+  const { file, frames, stopped } = JSON.parse(await child.stdout.text());
+  expect([await child.exited, await child.stderr.text()]).toEqual([1, expect.stringContaining("cannot write")]);
+  expect([stopped, (await failureOf(open(file))).reason]).toEqual([
+    "recording failed",
+    expect.stringContaining(`${frames} of 48`),
+  ]);
+});
+
 test("a wrong address, protocol or option is refused with its cause", async () => {
   const reasonOf = async (source, options) => (await failureOf(recordAll(source, { scanShape, ...options }))).message;
   expect(await reasonOf("tcp://127.0.0.1:1")).toContain("is not dectris://HOST[:PORT]");
@@ -273,6 +287,9 @@ test("in a folder, new ARINA shards are followed, and what was there is left alo
     };
   const writing = [copying("new.h5", "new_master.h5", "new_data_000001.h5"), copying("new_data_000002.h5")];
   expect(await followed(folder, {}, writing)).toEqual([30, 48]);
+  for (const name of readdirSync(made)) rmSync(join(folder, name));
+  const masterLast = ["new_data_000001.h5", "new_data_000002.h5", "new_master.h5"].map((name) => copying(name));
+  expect(await followed(folder, { scanShape }, masterLast)).toEqual([30, 48]);
 });
 
 withPython("a shard that has its full size while it is written counts only the frames that it has", async () => {

@@ -57,6 +57,7 @@ async function run(source: string, flags: Flags): Promise<void> {
   }
   await untilStopped(async (signal) => {
     for await (const scan of live(source, { ...options, signal, onNotice })) {
+      if (!flags.json) print(`${scan.name} has begun.`);
       served?.monitor.watch(scan);
       scan.done.then(report);
     }

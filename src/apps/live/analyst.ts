@@ -14,7 +14,7 @@ import type { Work } from "../batch/process.ts";
 import { Runner, type Task, workOf } from "../batch/runner.ts";
 import type { Watcher } from "./arriving.ts";
 import { FRAMES, type LiveOptions, RUN, SCREENING, within } from "./options.ts";
-import type { Tally } from "./recording/events.ts";
+import type { Tally } from "./recording/scan.ts";
 
 const RESULTS = "results";
 /** Of the SSB bundle, inside the screening's. */

@@ -2,7 +2,7 @@
 // follows a scan may fall behind, and loses nothing by it.
 import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Source } from "../../io/source.ts";
-import type { Tally } from "./recording/events.ts";
+import type { Tally } from "./recording/scan.ts";
 
 export interface ArrivingFacts {
   readonly name: string;

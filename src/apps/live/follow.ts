@@ -1,5 +1,5 @@
 // The scans in a file or a folder that another program is writing. Those files are their own recording.
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { indices } from "../../core/arrays.ts";
@@ -7,8 +7,11 @@ import { readFailure, StemkitError } from "../../core/errors.ts";
 import { acquisitionName, type OpenOptions } from "../../dataset/dataset.ts";
 import { mainFileOf } from "../../dataset/discover.ts";
 import { intendedShape } from "../../dataset/scan-layout.ts";
+import { MASTER_SUFFIX } from "../../io/formats/arina.ts";
 import { formatOfEnding, openSource } from "../../io/open-source.ts";
 import type { FrameStore, Source } from "../../io/source.ts";
+import { joinStores } from "../../io/stores.ts";
+import { DATA, shardName } from "../../output/export/arina.ts";
 import { Arriving, type Watcher } from "./arriving.ts";
 
 const LOOK_MS = 40;
@@ -63,7 +66,12 @@ class Followed {
 
   isOver(now: number, patienceMs: number): boolean {
     const still = now - this.changedAt;
-    return still > (this.#isWhole ? SETTLE_MS : Math.max(patienceMs, PATIENCE_PAUSES * this.#longestPause));
+    return (
+      still >
+      (this.#isWhole && existsSync(this.scan.facts.file)
+        ? SETTLE_MS
+        : Math.max(patienceMs, PATIENCE_PAUSES * this.#longestPause))
+    );
   }
 
   end(cause: string): void {
@@ -89,6 +97,18 @@ function statesIn(folder: string, isWanted: (name: string) => boolean): Map<stri
   }
 }
 
+/** Some programs write the master last. Until then there is no mask, and the frames end at the first unfinished shard. */
+async function shardsAlone(master: string): Promise<Source | undefined> {
+  const stores: FrameStore[] = [];
+  for (let shard: Source | undefined; !shard?.problem; ) {
+    const path = shardName(master.replace(MASTER_SUFFIX, ""), stores.length);
+    shard = (await openSource(path, { dataset: DATA }).catch(() => undefined))?.source;
+    if (!shard?.store) break;
+    stores.push(shard.store);
+  }
+  return stores.length > 0 ? { format: "arina", store: joinStores(stores), calibration: {}, warnings: [] } : undefined;
+}
+
 class Follower {
   readonly #reading: OpenOptions;
   readonly #watcher: Watcher;
@@ -109,7 +129,8 @@ class Follower {
 
   async #sourceOf(file: string, wasNamed: boolean): Promise<Source | undefined> {
     try {
-      return (await openSource(file, { ...this.#reading, completeRows: true } as OpenOptions)).source;
+      const shards = MASTER_SUFFIX.test(file) && !existsSync(file) ? await shardsAlone(file) : undefined;
+      return shards ?? (await openSource(file, { ...this.#reading, completeRows: true } as OpenOptions)).source;
     } catch (error) {
       if (!(error instanceof StemkitError) || (wasNamed && !PASSING.includes(error.code))) throw error;
       const wait = `Waiting for ${error.file ?? file}: ${error.reason}.`;

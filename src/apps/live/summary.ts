@@ -1,7 +1,7 @@
 // A finished scan in a few numbers, for the command's lines and for the page.
 import type { ScreenResult } from "../../analyses/table.ts";
 import type { FinishedScan } from "./analyst.ts";
-import type { Tally } from "./recording/events.ts";
+import type { Tally } from "./recording/scan.ts";
 
 export interface Focus {
   /** In nm. */

@@ -66,7 +66,14 @@ export function varianceOfSum({ noiseUnits, readNoise }: DetectorModel, pixels: 
 }
 
 function findEmpty(totals: Float64Array, detector: DetectorModel, pixels: number): Set<number> {
-  const usual = percentile(totals, 0.5, 256);
+  // A scan that was joined late, or shared with another receiver, has more lost frames than others.
+  const usual =
+    percentile(totals, 0.5, 256) ||
+    percentile(
+      totals.filter((total) => total !== 0),
+      0.5,
+      256,
+    );
   const noise = 5 * Math.sqrt(varianceOfSum(detector, pixels, 0));
   const empty = new Set<number>();
   if (!(usual > LEAST_ELECTRONS * detector.noiseUnits)) return empty;

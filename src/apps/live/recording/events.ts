@@ -5,7 +5,7 @@ import type { Pair } from "../../../core/geometry.ts";
 import type { FrameKind } from "../../../io/streams/protocol.ts";
 import type { Address } from "../../../io/streams/table.ts";
 import type { Recording } from "./recording.ts";
-import type { Arrivals } from "./scan.ts";
+import type { Arrivals, Tally } from "./scan.ts";
 
 export interface RecorderSettings {
   readonly address: Address;
@@ -27,16 +27,6 @@ export interface Begun extends Pick<Recording, "file" | "frameFiles" | "framesPe
   readonly pixelMask?: Uint8Array;
   readonly energyEv?: number;
   readonly saturation?: number;
-}
-
-export interface Tally {
-  /** How many came, with those of the flyback. */
-  readonly frames: number;
-  /** How many more the scan should have had, and the first and last of each run of them, counting from 0. */
-  readonly missing: number;
-  readonly missingRuns: readonly Pair[];
-  /** Why it ended before its last row, if it did. */
-  readonly stopped?: string;
 }
 
 export interface Failure {

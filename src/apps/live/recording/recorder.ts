@@ -14,7 +14,7 @@ import type { RecorderEvent, RecorderSettings } from "./events.ts";
 import { merlinRecording } from "./merlin.ts";
 import type { Recording, RecordingPlan } from "./recording.ts";
 import { Room } from "./room.ts";
-import { missingRuns, OpenScan } from "./scan.ts";
+import { OpenScan } from "./scan.ts";
 
 const COMMIT_MS = 400;
 /** Where no end will be sent, a scan is over after this much silence, or after so many times its longest pause. */
@@ -200,17 +200,11 @@ export class Recorder implements ConnectionListener {
     const scan = this.#scan;
     if (!scan) return;
     this.#scan = undefined;
-    const { frames, hasCome, plan } = scan;
-    const missing = plan.frameCount - frames;
-    const stopped = scan.isInLastRow || scan.reach === plan.frameCount ? undefined : cause;
     try {
       this.#announceFrames(scan);
       scan.finish();
     } finally {
-      this.#emit({
-        type: "ended",
-        tally: { frames, missing, missingRuns: missingRuns(hasCome, plan.frameCount), stopped },
-      });
+      this.#emit({ type: "ended", tally: scan.close(cause) });
     }
     if (++this.#scansDone === this.#settings.scans) this.stop();
   }

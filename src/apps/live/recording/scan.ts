@@ -1,6 +1,6 @@
 // One scan while it is recorded: which of its frames have come, and where they were put.
 import type { Pair } from "../../../core/geometry.ts";
-import type { Extent, Recording, RecordingPlan } from "./recording.ts";
+import type { Recording, RecordingPlan } from "./recording.ts";
 
 /** Beyond so many, holes are counted and not listed. Their frames are still all zeros. */
 const MOST_RUNS = 10_000;
@@ -12,8 +12,18 @@ export interface Arrivals {
   readonly sizes: Uint32Array;
 }
 
+export interface Tally {
+  /** How many came, with those of the flyback. */
+  readonly frames: number;
+  /** How many more the scan should have had, and the first and last of each run of them, counting from 0. */
+  readonly missing: number;
+  readonly missingRuns: readonly Pair[];
+  /** Why it ended before its last row, if it did. */
+  readonly stopped?: string;
+}
+
 /** The first and last of each run of frames below `end` that have not come. */
-export function missingRuns(hasCome: Uint8Array, end: number): Pair[] {
+function missingRuns(hasCome: Uint8Array, end: number): Pair[] {
   const within = hasCome.subarray(0, end);
   const runs: Pair[] = [];
   for (let first = within.indexOf(0); first >= 0 && runs.length < MOST_RUNS; ) {
@@ -38,6 +48,7 @@ export class OpenScan {
   /** What has come since the last `arrivals`: a number, an offset and a size for each frame. */
   #fresh = new Float64Array(3 * 256);
   #freshLength = 0;
+  #committed = { reach: 0, frames: 0 };
 
   constructor(plan: RecordingPlan, recording: Recording, index: number, now: number) {
     this.plan = plan;
@@ -73,25 +84,24 @@ export class OpenScan {
     return fresh;
   }
 
-  #extentTo(reach: number): Extent {
-    return { reach, missing: reach - this.frames, missingRuns: missingRuns(this.hasCome, reach) };
-  }
-
-  commit(): void {
-    this.recording.commit(this.#extentTo(this.reach));
+  commit(reach: number = this.reach): void {
+    this.recording.commit({ reach, missing: reach - this.frames, missingRuns: missingRuns(this.hasCome, reach) });
+    this.#committed = { reach, frames: this.frames };
   }
 
   /** A scan that reached its last row has lost some frames, and was not stopped. */
-  get isInLastRow(): boolean {
-    const { scanShape } = this.plan;
-    return scanShape !== undefined && this.reach > (scanShape[0] - 1) * scanShape[1];
+  finish(): void {
+    const { scanShape, frameCount } = this.plan;
+    this.commit(scanShape && this.reach > (scanShape[0] - 1) * scanShape[1] ? frameCount : this.reach);
   }
 
-  finish(): void {
-    try {
-      this.recording.commit(this.#extentTo(this.isInLastRow ? this.plan.frameCount : this.reach));
-    } finally {
-      this.recording.close();
-    }
+  /** It counts only what the last commit holds, which is less than what came if writing failed. */
+  close(cause: string): Tally {
+    this.recording.close();
+    const { frameCount } = this.plan;
+    const { reach, frames } = this.#committed;
+    const runs = missingRuns(this.hasCome.fill(0, reach), frameCount);
+    const stopped = reach < frameCount ? cause || "recording failed" : undefined;
+    return { frames, missing: frameCount - frames, missingRuns: runs, stopped };
   }
 }
