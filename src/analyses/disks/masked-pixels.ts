@@ -19,6 +19,8 @@ const GLOW = { radii: 3.2, leastPx: 10 };
 const DARK_BEAM = 0.7;
 /** So many radii outward from a top that a stop has cut from the glow, this share of it is left. A spot leaves less. */
 const CUT_GLOW = { radii: 2, share: 0.25 };
+/** A spot has no rim to show that it is whole. One within so many radii of a shadow may be what is left of another. */
+const CUT_SPOT_RADII = 1.7;
 /** Of the edge filter's squared weights, the share that may fall on masked pixels. */
 const MOST_HIDDEN = 0.12;
 
@@ -27,6 +29,12 @@ export interface Glow {
   readonly centre: Pair;
   /** A mean pattern, less the dark level. */
   readonly mean: Float64Array;
+}
+
+/** What a beam stop leaves in the patterns. */
+export interface Stop {
+  readonly glow?: Glow;
+  readonly shadow?: Uint8Array;
 }
 
 /** Undefined if the beam shows. A small or shallow stop may have cast no shadow that was found, but it leaves the beam dark. */
@@ -84,7 +92,7 @@ export function usableCentres(
   shape: Pair,
   { outline, isSpot }: Template,
   edge: ArrayLike<number>,
-  glow?: Glow,
+  { glow, shadow }: Stop,
 ): Uint8Array {
   const [rows, cols] = shape;
   const reach = reachOf(edge);
@@ -117,6 +125,8 @@ export function usableCentres(
   for (let row = margin; row < rows - margin; row++)
     for (let at = row * cols + margin; at < (row + 1) * cols - margin; at++)
       usable[at] = Number(hidden[at] < MOST_HIDDEN);
+  if (isSpot && shadow)
+    for (const at of pixelsOf(grown(shadow, shape, Math.round(CUT_SPOT_RADII * outline.radiusPx)), 1)) usable[at] = 0;
   if (glow) leaveOutGlow(usable, shape, glow, outline.radiusPx, isSpot);
   return usable;
 }

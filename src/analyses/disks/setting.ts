@@ -3,7 +3,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { Blobs } from "./blobs.ts";
 import { filtersOf, type Template } from "./filters.ts";
-import { type Glow, standInsFor, usableCentres } from "./masked-pixels.ts";
+import { type Stop, standInsFor, usableCentres } from "./masked-pixels.ts";
 import { type Blur, type Noise, noiseIn } from "./noise.ts";
 import { madeReady, type Readying } from "./pixels.ts";
 import { Placer } from "./place.ts";
@@ -34,19 +34,25 @@ export class Setting {
   readonly shape: Pair;
   readonly #frames: readonly Float64Array[];
   readonly #masked: Uint8Array;
-  readonly #glow: Glow | undefined;
+  readonly #stop: Stop;
   readonly #clippedMean: number;
   readonly #readying: Readying;
   readonly #noise: Noise;
   readonly #blur: Blur | undefined;
 
   /** `frames` are a few of the scan's. */
-  constructor(frames: readonly Float64Array[], shape: Pair, masked: Uint8Array, detector: DetectorModel, glow?: Glow) {
+  constructor(
+    frames: readonly Float64Array[],
+    shape: Pair,
+    masked: Uint8Array,
+    detector: DetectorModel,
+    stop: Stop = {},
+  ) {
     const { threshold, dark } = detector;
     this.shape = shape;
     this.#masked = masked;
     this.#clippedMean = CLIPPED_SHARE * detector.saturation.value;
-    this.#glow = glow;
+    this.#stop = stop;
     this.#readying = {
       floor: threshold.value > 0 ? FLOOR_SHARE * threshold.value : -Number.MAX_SAFE_INTEGER,
       dark: dark ?? [],
@@ -69,7 +75,7 @@ export class Setting {
         ...UNIT_SPREADS,
         coarseThreshold: threshold,
         edgeThreshold: EDGE_SHARE * threshold,
-        usable: usableCentres(this.#masked, this.shape, template, filters.edge, this.#glow),
+        usable: usableCentres(this.#masked, this.shape, template, filters.edge, this.#stop),
       }
     );
   }
