@@ -3,14 +3,17 @@
 import { forEachIndex } from "../../core/garbage.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { mean, median } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import { type Pattern, valuesAround } from "../../instrument/beam/pattern.ts";
 import type { Origins } from "./origins.ts";
 import { keptOf, type Peaks } from "./peaks.ts";
-import { apartPx, latticeSteps, leadsTo, nearestFirst, placesAt } from "./repeats.ts";
+import { apartPx, latticeSteps, leadsTo, placesAt } from "./repeats.ts";
 import type { Search } from "./rules.ts";
 
 /** A clear disk has so many thresholds. At a high dose so has a band's edge, and it must also be in the surer half. */
 const CLEAR_THRESHOLDS = 2.2;
+/** A streak is never placed surely, so this share of the brightest is clear too. */
+const BRIGHT_SHARE = 0.2;
 /** With a smaller share of strays, their cause does not matter. */
 const LEAST_STRAYS = 0.05;
 /** Of the strays, the share on edges. Those of a superlattice or of another crystal are on none. */
@@ -19,23 +22,24 @@ const BESIDE_RADII = 1.8;
 
 /** The faint disks of a pattern that no steps of its lattice lead to, by their numbers. */
 function straysAt(peaks: Peaks, { rows, cols }: Origins, search: Search, position: number): Map<number, Pair> {
-  const errorsPx = peaks.errorsPx.subarray(peaks.offsets[position], peaks.offsets[position + 1]);
+  const { radiusPx } = search;
+  const first = peaks.offsets[position];
+  const places = placesAt(peaks, position);
+  const errorsPx = peaks.errorsPx.subarray(first, first + places.length);
+  const counts = places.map((_, i) => peaks.values[3 * (first + i) + 2]);
   const clearPx = Math.min(search.unitErrorPx / (CLEAR_THRESHOLDS * search.coarseThreshold), median(errorsPx));
+  const bright = percentile(counts, 1 - BRIGHT_SHARE);
+  const clear = places.filter((_, i) => errorsPx[i] < clearPx || counts[i] >= bright);
   const beam: Pair = [rows[position], cols[position]];
-  const numbers = new Map(placesAt(peaks, position).map((place, i) => [place, peaks.offsets[position] + i]));
-  const isClear = (place: Pair): boolean => peaks.errorsPx[numbers.get(place) as number] < clearPx;
-  const { clear = [], faint = [] } = Object.groupBy(numbers.keys(), (place) => (isClear(place) ? "clear" : "faint"));
-  const strays = new Map<number, Pair>();
-  if (faint.length === 0) return strays;
-  // Uneven light makes a clear disk's place as unsure as a faint one's.
-  const steps = latticeSteps([...numbers.keys()], beam, search.radiusPx).concat(
-    latticeSteps(clear, beam, search.radiusPx),
-  );
-  if (steps.length === 0) return strays;
-  const known = [beam, ...clear];
-  for (const place of nearestFirst(faint, beam)) {
-    if ([[0, 0] as Pair, ...steps].some((step) => leadsTo(known, place, step, search.radiusPx))) known.push(place);
-    else strays.set(numbers.get(place) as number, place);
+  // Many strays hide the lattice among all the disks, and too few may be clear to show it.
+  const steps = [places, clear].flatMap((some) => latticeSteps(some, beam, radiusPx));
+  const strays = new Map<number, Pair>(steps.length > 0 ? places.map((place, i) => [first + i, place]) : []);
+  steps.push([0, 0]);
+  for (let reached = [beam, ...clear]; reached.length > 0; ) {
+    const from = reached;
+    const next = [...strays].filter(([, place]) => steps.some((step) => leadsTo(from, place, step, radiusPx)));
+    for (const [peak] of next) strays.delete(peak);
+    reached = next.map(([, place]) => place);
   }
   return strays;
 }

@@ -8,11 +8,18 @@ const LEAST_REPEATED = 0.4;
 const LEAST_SINE = 0.5;
 const NEIGHBOURS = 6;
 const MOST_JUDGED = 48;
-const MISS = { leastPx: 1.5, radii: 0.2 };
+/** Fewer disks can repeat by chance. */
+const LEAST_DISKS = 12;
+/** A stop hides no more than so many orders about the beam. */
+const ORDERS = [-3, -2, -1, 0, 1, 2, 3];
+/** A few disks may be of another crystal, or cut from the glow. */
+const HUBS = 4;
+
+const missPxFor = (radiusPx: number): number => Math.max(1.5, 0.2 * radiusPx);
 
 export const apartPx = (a: Pair, b: Pair): number => Math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2);
 
-export const nearestFirst = (places: readonly Pair[], to: Pair): Pair[] =>
+const nearestFirst = (places: readonly Pair[], to: Pair): Pair[] =>
   places.toSorted((a, b) => apartPx(a, to) - apartPx(b, to));
 
 export function placesAt({ values, offsets }: Peaks, position: number): Pair[] {
@@ -29,24 +36,31 @@ export function richestPosition({ offsets }: Peaks): number {
   return richest;
 }
 
+function isAmong(disks: readonly Pair[], row: number, col: number, missPx: number): boolean {
+  for (let i = 0; i < disks.length; i++) {
+    const down = disks[i][0] - row;
+    if (Math.abs(down) < missPx && down * down + (disks[i][1] - col) ** 2 < missPx * missPx) return true;
+  }
+  return false;
+}
+
 /** Whether a step, forward or back, leads from a place to one of some disks. */
 export function leadsTo(disks: readonly Pair[], from: Pair, step: Pair, radiusPx: number): boolean {
-  const missPx = Math.max(MISS.leastPx, MISS.radii * radiusPx);
-  const ends = [-1, 1].map((way): Pair => [from[0] + way * step[0], from[1] + way * step[1]]);
-  return disks.some((disk) => apartPx(disk, ends[0]) < missPx || apartPx(disk, ends[1]) < missPx);
+  const missPx = missPxFor(radiusPx);
+  return (
+    isAmong(disks, from[0] + step[0], from[1] + step[1], missPx) ||
+    isAmong(disks, from[0] - step[0], from[1] - step[1], missPx)
+  );
 }
 
 /** Those of the steps from `hub` to its neighbours by which the disks repeat. None unless they do in two directions, as those on rings do not. */
 export function latticeSteps(disks: readonly Pair[], hub: Pair, radiusPx: number): Pair[] {
-  const missPx = Math.max(MISS.leastPx, MISS.radii * radiusPx);
+  const missPx = missPxFor(radiusPx);
   const inner = nearestFirst(disks, hub)
     .filter((disk) => apartPx(disk, hub) > radiusPx)
     .slice(0, MOST_JUDGED);
   const isRepeated = ([down, across]: Pair): boolean =>
-    inner.filter(([row, col]) => {
-      const end: Pair = [row + down, col + across];
-      return inner.some((disk) => apartPx(disk, end) < missPx);
-    }).length >=
+    inner.filter((disk) => isAmong(inner, disk[0] + down, disk[1] + across, missPx)).length >=
     LEAST_REPEATED * inner.length;
   const steps = inner
     .slice(0, NEIGHBOURS)
@@ -56,13 +70,6 @@ export function latticeSteps(disks: readonly Pair[], hub: Pair, radiusPx: number
     a[0] * b[1] - a[1] * b[0] > LEAST_SINE * Math.hypot(...a) * Math.hypot(...b);
   return steps.some((a) => steps.some((b) => spans(a, b))) ? steps : [];
 }
-
-/** Steps of this many disks and more can repeat by chance. */
-const LEAST_DISKS = 12;
-/** A stop hides no more than so many orders about the beam. */
-const ORDERS = [-3, -2, -1, 0, 1, 2, 3];
-/** A few disks may be of another crystal, or cut from the glow. */
-const HUBS = 4;
 
 /** The point of a pattern's lattice that is nearest to a place, and how far off it is in shortest steps. Undefined if it has no lattice. */
 export function siteNear(
