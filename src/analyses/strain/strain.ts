@@ -2,12 +2,10 @@
 import { budgetFor, PROCESS_BYTES } from "../../compute/choose.ts";
 import { indices, type NdArray, ndArray } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
-import { invalidOption } from "../../core/errors.ts";
 import { area, checkRegion, type Pair } from "../../core/geometry.ts";
 import { apply, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { mean, median, sum } from "../../core/maths.ts";
 import { orientationMatrix } from "../../core/optics/shifts.ts";
-import { binCalibration, overrideCalibration } from "../../dataset/calibration.ts";
 import type { Dataset } from "../../dataset/dataset.ts";
 import { bytesOfArrays, type Result } from "../../dataset/provenance.ts";
 import type { View } from "../../dataset/view.ts";
@@ -15,7 +13,7 @@ import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { STORED_DISKS } from "../disks/definition.ts";
 import * as disks from "../disks/disks.ts";
 import { BYTES_PER_MAP_PIXEL } from "../disks/memory.ts";
-import { SEARCH_OPTIONS } from "../disks/options.ts";
+import { savedParameters } from "../disks/saved.ts";
 import { chooseLattice, refusal } from "./choose-lattice.ts";
 import { allowForCrowding } from "./crowding.ts";
 import { judge } from "./doubts.ts";
@@ -98,25 +96,9 @@ export function parameters(view: View, options: StrainOptions): Result["paramete
   return { ...disks.searchParameters(view, options), ...ownParameters(options) };
 }
 
-/** The search's parameters stay as they were, and a calibration that is given replaces the saved one. */
-function savedParameters({ parameters: saved, source }: disks.WithDisks, options: StrainOptions): Result["parameters"] {
-  const searching = Object.keys(SEARCH_OPTIONS);
-  const misplaced = searching.find((name) => Object(options)[name] !== undefined);
-  if (misplaced)
-    throw invalidOption(`${misplaced} is for finding disks, and these are already found. Give the acquisition itself`);
-  const given = binCalibration(
-    overrideCalibration({}, options),
-    source.bin,
-    source.positions ? undefined : source.scanBin,
-  );
-  const calibration = { ...saved.calibration, ...JSON.parse(JSON.stringify(given)) };
-  return { calibration, ...Object.fromEntries(searching.map((name) => [name, saved[name]])) };
-}
-
 export async function run(input: Dataset | disks.WithDisks, options: StrainOptions): Promise<StrainResult> {
   const isSaved = "operation" in input;
-  if (isSaved && !STORED_DISKS.arrays.every((name) => name in input.arrays))
-    throw invalidOption(`a result of ${input.operation} holds no disks. Give one of disks or strain, or a dataset`);
+  const saved = isSaved ? savedParameters(input, options) : undefined;
   const { scanShape } = isSaved ? input.source : input;
   const region = checkRegion(options.reference, scanShape, "scan");
   const maps = TENSOR_MAPS * (options.axis ? 2 : 1) + (options.reflections?.length ?? 0);
@@ -132,7 +114,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
   }
   const stages = new Stages(options);
   const found = isSaved ? input : await disks.findDisks(input, options, stages, ownBytes);
-  const searched = isSaved ? savedParameters(input, options) : found.parameters;
+  const searched = saved ?? found.parameters;
   const { disk, ellipse, searchWarnings = [] } = found.results;
   const patterns: Patterns = {
     peaks: disks.peaksOf(found.arrays),
