@@ -16,6 +16,7 @@ import ase
 import numpy as np
 from cells import unit_cell
 from common import coefficients, fill_in, parser, save_scan, turned
+from scipy.fft import fft2, fftshift
 from scipy.ndimage import map_coordinates
 
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -26,6 +27,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 GOLD = 79
+BEAMS_AT_ONCE = 32
 THERMAL_SIGMA_ANGSTROM = 0.07
 
 
@@ -52,6 +54,29 @@ def entrance_aberrations(options: Namespace) -> dict[str, float]:
     terms = {k: 10 * v if k[0] == "C" else v - np.radians(options.rotation) for k, v in options.aberrations.items()}
     terms["C10"] = terms.get("C10", 0) - 10 * options.thickness / 2
     return terms
+
+
+def diffract(probe: abtem.Probe, potential: Any, positions: np.ndarray) -> np.ndarray:
+    """A probe is a sum of plane waves, and there are fewer of those than positions. So only they go through the crystal."""
+    probe.grid.match(potential)
+    origin = probe.build(abtem.CustomScan([(0, 0)]), lazy=False)
+    side = origin.shape[-1]
+    spectrum = np.fft.fft2(origin.array.reshape(side, side))
+    beams = np.argwhere(np.abs(spectrum) > 1e-4 * np.abs(spectrum).max())
+    exits = []
+    for some in np.array_split(beams, len(beams) // BEAMS_AT_ONCE):
+        down, across = np.exp(2j * np.pi * some.T[..., None] * np.arange(side) / side).astype(np.complex64)
+        waves = abtem.Waves(
+            down[:, :, None] * across[:, None],
+            energy=probe.energy,
+            extent=potential.extent,
+            ensemble_axes_metadata=[abtem.core.axes.UnknownAxis()],
+            metadata=origin.metadata,
+        )
+        exits.append(fftshift(fft2(waves.multislice(potential).array, norm="forward"), (1, 2)))
+    frequencies = np.fft.fftfreq(side, potential.sampling[0])[beams]
+    weights = spectrum[tuple(beams.T)] * np.exp(-2j * np.pi * positions @ frequencies.T)
+    return np.abs(np.tensordot(weights.astype(np.complex64), np.concatenate(exits), 1)) ** 2
 
 
 def record(options: Namespace, patterns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -124,16 +149,12 @@ def main() -> None:
     slices: Any = 0
     for number in range(options.phonons):
         around = 2 * np.pi * number / options.phonons
-        scan = abtem.CustomScan(
-            (positions.reshape(-1, 2) + 2**0.5 * options.source * np.array([np.cos(around), np.sin(around)]))
-            % options.box
-        )
+        shifted = positions.reshape(-1, 2) + 2**0.5 * options.source * np.array([np.cos(around), np.sin(around)])
         frozen = atoms.copy()
         frozen.positions[:, :2] += rng.normal(0, THERMAL_SIGMA_ANGSTROM, (len(atoms), 2))
         frozen.wrap()
         potential = abtem.Potential(frozen, gpts=options.grid, slice_thickness=4).build(lazy=False)
-        waves = probe.multislice(potential, scan=scan, detectors=abtem.PixelatedDetector(max_angle="full"))
-        patterns = patterns + waves.compute().array / options.phonons
+        patterns = patterns + diffract(probe, potential, shifted) / options.phonons
         phases = potential.array * abtem.core.energy.energy2sigma(energy)
         slices = slices + np.array([map_coordinates(s, at, mode="grid-wrap") for s in phases]) / options.phonons
 
