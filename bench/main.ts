@@ -219,6 +219,14 @@ program
   .option("--count <N>", "how many", parse.number, 40)
   .action(async ({ count }) => (await import("./crystals/ptycho-survey.ts")).surveyPtycho(count));
 program
+  .command("ptycho-thick")
+  .description("iterative ptychography of thick, tilted and sheared crystals, told only the nominal optics")
+  .option("--first <N>", "the first crystal's seed", parse.number, 0)
+  .option("--count <N>", "how many", parse.number, 24)
+  .action(async ({ first, count }: { first: number; count: number }) => {
+    if (!(await (await import("./crystals/thick-survey.ts")).surveyThick(first, count))) process.exitCode = 1;
+  });
+program
   .command("detector-phase")
   .description("whether real detectors give the phase that their electrons would, if cleanly counted")
   .option("--first <N>", "the first draw's seed", parse.number, 0)

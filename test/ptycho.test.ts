@@ -77,7 +77,7 @@ describe("abTEM's crystals", () => {
   });
 
   test.each([
-    ["srtio3", {}, "one slice gives such heavy columns"],
+    ["srtio3", { slices: 1 }, "one slice gives such heavy columns"],
     ["graphene", { loss: "amplitude" }, "the amplitude loss makes the phase too weak"],
   ])("%s with %j comes out too weak, and says so", async (name, options, warning) => {
     const { scan, score } = await crystal(name);
@@ -110,10 +110,9 @@ describe("abTEM's crystals", () => {
     expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining(warning)]);
   });
 
-  test("a fit in doubt has both branches tried, and atoms come out bright", async () => {
+  test("a fit in doubt leaves the branch to the phase, and atoms come out bright", async () => {
     const { scan } = await crystal("mos2", { region: { rows: [0, 11], cols: [0, 30] } });
     const { results } = await ptycho(scan, { iterations: 3 });
-    expect(results.trials.length).toBeGreaterThan(1);
     expect([results.confidence, results.aberrations.C10 > 0, results.skewness > 1]).toEqual(["low", true, true]);
   });
 
@@ -181,7 +180,7 @@ async function atoms(settings) {
 
 describe("NumPy's atoms", () => {
   withPython("each lies in its own slice, under a tilt", async () => {
-    const { scan, probe, slices } = await atoms({ depths: [-40, 0, 40], tilt: [12, -8] });
+    const { scan, probe, slices } = await atoms({ depths: [-40, 0, 40], entrance: -60, tilt: [12, -8] });
     const result = await ptycho(scan, { ...probe, slices: 3, thicknessNm: 12, tiltMrad: [12, -8], iterations: 10 });
     for (const [slice, truth] of slices.entries())
       expect(correlation(phaseAtPositions(result, slice), truth)).toBeGreaterThan(0.85);
@@ -305,7 +304,7 @@ test("a run whose loss is not finite ends in an error", async () => {
   const { scan, probe } = await crystal("mos2", { region: { rows: [0, 8], cols: [0, 8] } });
   const field = await findBrightField(viewOf(scan), {}, new Stages({}));
   const setting = { values: { ...probe.aberrations, rotation: probe.rotationDeg }, transposed: false };
-  const problem = poseProblem(field, requestOf({}), await measureDetector(field, {}), setting);
+  const problem = poseProblem(field, requestOf({}), await measureDetector(field, {}), { setting, slices: 1, modes: 1 });
   using counts = new Counts(field.view, field.backend, [Int32Array.of(0, 1, 2)]);
   using solver = new Solver(problem, counts);
   const estimate = firstEstimate(problem);
@@ -314,8 +313,8 @@ test("a run whose loss is not finite ends in an error", async () => {
 });
 
 test.each([
-  ["slices without a thickness", {}, { slices: 4 }, "--thickness"],
-  ["a tilt of one slice", {}, { tiltMrad: [3, 0] }, "no effect on one slice"],
+  ["slices of no thickness", {}, { slices: 4, thicknessNm: 0 }, "a thickness above 0"],
+  ["a tilt of one slice", {}, { slices: 1, tiltMrad: [3, 0] }, "no effect on one slice"],
   ["a probe far wider than its window", {}, { aberrations: { C10: 400, C12: 0 } }, "wider than the 1.57"],
   ["probes that do not touch", { stepAngstrom: 6 }, {}, "does not overlap"],
   [

@@ -1,4 +1,4 @@
-// How near `ptycho` comes to the true phase of the survey's crystals: blind, with one slice and every default.
+// How near `ptycho` comes to the true phase of the survey's crystals: blind, with every default.
 import { readFileSync } from "node:fs";
 import { open, ptycho } from "../../mod.ts";
 import { median } from "../../src/core/maths.ts";

@@ -16,6 +16,9 @@ export interface Truth {
   readonly aberrations: { readonly C10?: number; readonly C12?: number; readonly phi12?: number };
   readonly rotation: number;
   readonly transposed: boolean;
+  readonly shear: number;
+  /** Of the beam, in mrad along the detector's axes. */
+  readonly tilt: readonly [number, number];
 }
 
 export interface Specimen {

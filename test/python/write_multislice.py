@@ -18,6 +18,7 @@ DEFAULTS = {
     "pixel": 0.25,
     "c10": -60,
     "depths": [0],
+    "entrance": 0,
     "tilt": [0, 0],
     "jitter": 0,
     "source": 0,
@@ -39,10 +40,9 @@ layer_of = rng.integers(len(given.depths), size=len(sites))
 
 
 def phase_of(layer, rows, cols):
-    """On the grid of these coordinates. Depths are from the middle, and a column at x there lies at x + tilt z."""
-    centres = (
-        sites[layer_of == layer] + 1e-3 * np.array(given.tilt) * given.depths[layer]
-    )
+    """On the grid of these coordinates. Depths are from the middle, and a column that enters at x lies tilt times its length on."""
+    length = given.depths[layer] - given.entrance
+    centres = sites[layer_of == layer] + 1e-3 * np.array(given.tilt) * length
     down, across = (
         np.exp(-((at[:, None] - centres[:, axis]) ** 2) / 0.18)
         for axis, at in enumerate([rows, cols])

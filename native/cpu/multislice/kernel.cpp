@@ -23,8 +23,9 @@ class PatternPass {
     if (model.detector.subpixels > 1) poolIntensities();
     Vector loss = 0.f;
     for (size_t strip = 0; strip < strips; strip++) loss = loss + compareWithCounts(strip);
-    if (model.spreading) sharpenSlopes();
     tallies[0] = sumOf(loss) / float(model.detector.subpixels * model.detector.subpixels);
+    if (pattern.isLossOnly) return;
+    if (model.spreading) sharpenSlopes();
     for (size_t slice = model.slices; slice-- > 0;) {
       for (size_t left = 0; left < side; left += kWidth) transmitBack(slice, left);
       if (slice > 0) propagate<true>();

@@ -248,8 +248,9 @@ int32_t sk_multislice_set_state(sk_multislice *plan, sk_buffer *object, sk_buffe
 }
 
 sk_job *sk_multislice_add(sk_multislice *plan, sk_buffer *counts, const double *given, uint32_t count, uint32_t first,
-                          int32_t poisson) {
+                          int32_t flags) {
   return handleOf([&] {
+    const bool poisson = flags & 1, isLossOnly = flags & 2;
     MultisliceModel &model = plan->model;
     const StripLayout &layout = plan->layout;
     require(model.propagator && model.gains && model.darks && plan->tallies && plan->background,
@@ -274,9 +275,10 @@ sk_job *sk_multislice_add(sk_multislice *plan, sk_buffer *counts, const double *
         const Ramp descan = layout.descanRamp(placement.descan, workspace.descanRamp.reserve<float>(4 * model.side));
         const size_t top = size_t(placement.corner[0]), left = size_t(placement.corner[1]);
         const MultislicePattern pattern = {
-            top, left, shift, descan, grid, float(placement.exposure), float(placement.glow), poisson != 0};
+            top, left, shift, descan, grid, float(placement.exposure), float(placement.glow), poisson, isLossOnly};
         plan->kernel.addPattern(model, pattern, work, tallies + 3 * i);
       }
+      if (isLossOnly) return void(std::fill_n(work.backgroundGradient, model.side * model.side, 0.f));
       plan->device.awaitEarlier(worker, 0);
       plan->commit(work, item + 1 == groups.size());
     });

@@ -45,7 +45,7 @@ struct MultislicePattern {
   // [row of the lanes][column frequency], before the gains.
   const float *counts;
   float exposure, glow;
-  bool poisson;
+  bool poisson, isLossOnly;
 };
 
 // One thread's memory.

@@ -3,7 +3,7 @@ import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { collectIfTight } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { apply, LeastSquares, type Matrix } from "../../core/linear-algebra.ts";
-import { select } from "../../core/maths.ts";
+import { dot, select } from "../../core/maths.ts";
 import { centreOf, orthogonalise } from "./finish-probe.ts";
 import { modesOf, propagated, propagatorOf } from "./probe.ts";
 import type { Problem } from "./problem.ts";
@@ -23,10 +23,19 @@ export interface Images {
   readonly positions: NdArray<"float32">;
 }
 
+/** The regular grid that lies nearest to the positions. */
+export interface ScanShape {
+  /** From one row to the next, at right angles to them, and along a row. */
+  readonly stepAngstrom: Pair;
+  /** How far each row is moved along itself from the last, over the distance between them. */
+  readonly shear: number;
+}
+
 export interface Finished {
   readonly images: Images;
   readonly modeShares: number[];
-  /** Root mean square. */
+  readonly scan: ScanShape;
+  /** From that grid, as a root mean square. */
   readonly correctionAngstrom: number;
 }
 
@@ -66,6 +75,28 @@ function level(logObject: Float64Array, [rows, cols]: Pair, hasDescan: boolean):
   for (let at = 1; at < logObject.length; at += 2) logObject[at] -= (floor * 2 * pixels) / logObject.length;
 }
 
+/** `positions` are pairs in angstrom. A single row or column has no grid, and keeps the step that was given. */
+function gridThrough(
+  positions: Float64Array,
+  { view, step }: Problem["field"],
+): Pick<Finished, "scan" | "correctionAngstrom"> {
+  const [, cols] = view.scanShape;
+  const termsOf = (position: number): number[] => [Math.floor(position / cols), position % cols, 1];
+  const grid = [0, 1].map((axis) => {
+    const fit = new LeastSquares(3);
+    for (let at = axis; at < positions.length; at += 2) fit.add(termsOf(at >> 1), positions[at]);
+    return fit.solve() ?? [0, 0, 0].with(axis, step[axis]);
+  });
+  const misses = positions.map((place, at) => place - dot(grid[at % 2], termsOf(at >> 1)));
+  const [[a, b], [c, d]] = grid;
+  const along = Math.hypot(b, d);
+  const apart = (a * d - b * c) / along;
+  return {
+    scan: { stepAngstrom: [apart, along], shear: (a * b + c * d) / (along * apart) },
+    correctionAngstrom: Math.sqrt((2 * dot(misses, misses)) / misses.length),
+  };
+}
+
 function probeImages({ field, layout, model }: Problem, spectra: Float64Array, mapping: Mapping): NdArray<"complex64"> {
   const { side, modes } = model;
   for (const mode of modesOf(spectra, side)) {
@@ -92,7 +123,12 @@ export function finish(problem: Problem, estimate: Estimate): Finished {
   const probeAt = (distanceAngstrom: number): Float64Array =>
     propagated(new Float64Array(estimate.probe), side, propagatorOf(layout, setting, distanceAngstrom));
   // The probe may have wandered in its window, and taken the object along.
-  const centre = centreOf(probeAt(((slices - 1) * spacingAngstrom) / 2), side);
+  // A position is where its probe enters, however the columns lean below that.
+  const upright = { ...setting, values: { ...setting.values, tiltRow: 0, tiltCol: 0 } };
+  const centre = centreOf(
+    propagated(probeAt(-spacingAngstrom / 2), side, propagatorOf(layout, upright, (slices * spacingAngstrom) / 2)),
+    side,
+  );
   const entrance = probeAt(-spacingAngstrom / 2);
   const modeShares = orthogonalise(entrance, side);
   collectIfTight();
@@ -143,6 +179,12 @@ export function finish(problem: Problem, estimate: Estimate): Finished {
       new Float32Array(positions.map((at, i) => at - corner[i % 2])),
     ),
   };
-  const squares = estimate.corrections.reduce((total, part) => total + part * part, 0);
-  return { images, modeShares, correctionAngstrom: pixelAngstrom * Math.sqrt(squares / area(field.view.scanShape)) };
+  return {
+    images,
+    modeShares,
+    ...gridThrough(
+      positions.map((at) => at * pixelAngstrom),
+      field,
+    ),
+  };
 }

@@ -76,7 +76,11 @@ export async function measureResolution(
 ): Promise<RingCorrelation> {
   const { request, layout, field } = whole;
   const [, cols] = field.view.scanShape;
-  const problem = { ...whole, request: { ...request, fixedProbe: true, fixedPositions: true } };
+  const problem = {
+    ...whole,
+    isDistortionSettled: true,
+    request: { ...request, fixedProbe: true, fixedPositions: true },
+  };
   const first = { ...estimate, logObject: new Float32Array(estimate.logObject.length) };
   const phases: NdArray<"float32">[] = [];
   for (const half of [0, 1]) {

@@ -1,7 +1,7 @@
 // Whether to believe a finished reconstruction. A falling loss proves little, so it is set against two others: that of
 // a model with no specimen in it, and that which the noise would leave.
 import type { Control } from "../../core/control.ts";
-import { clamp, median, skewness, sum } from "../../core/maths.ts";
+import { clamp, median, sum } from "../../core/maths.ts";
 import { isKnown } from "../../instrument/detector/model.ts";
 import { descanAt } from "../../instrument/geometry/descan.ts";
 import { PatternShifter } from "../../instrument/geometry/shift-pattern.ts";
@@ -45,13 +45,12 @@ const UNMODELLED =
   "The model fits the patterns no better than their mean does. The detector's dark level or glow may differ from what was measured, or the specimen may add a haze, and either puts false fine detail in the phase. Give --dark and --gain, and compare with ssb --fit.";
 
 /** `tallies` are those of the last pass, for the patterns at `positions`. */
-export async function judge(
+export async function explainedBy(
   problem: Problem,
-  images: Images,
   positions: Int32Array,
   tallies: ArrayLike<number>,
   control: Control,
-): Promise<Verdict & Faintness> {
+): Promise<Pick<Verdict, "explainedShare"> & Faintness> {
   const { field, model } = problem;
   const { view, correction } = field;
   const { gains, means, noise } = problem.detector;
@@ -93,7 +92,6 @@ export async function judge(
   const least = LEAST_SIGNAL * patterns.length * sum(means.map((mean) => lossFromNoise(mean, isPoisson, shotOnly)));
   return {
     explainedShare: clamp((ofMean - ofModel) / Math.max(signal, least), 0, 1),
-    skewness: skewness(images.phase.data),
     isFaint: signal < least,
   };
 }
@@ -106,9 +104,9 @@ function tornShare({ slice_phases: { data, shape } }: Images): number {
 }
 
 /** What makes the phase too weak. The image is still true to the specimen, so these are no doubts. */
-export function checkScale({ phase }: Images, { request, detector }: Problem): string[] {
+export function checkScale({ phase }: Images, { request, detector, model }: Problem): string[] {
   const warnings: string[] = [];
-  if (request.slices === 1 && phase.data.some((value) => value > STRONG_PHASE))
+  if (model.slices === 1 && phase.data.some((value) => value > STRONG_PHASE))
     warnings.push(
       `The phase passes ${STRONG_PHASE} rad, and one slice gives such heavy columns too little of it. To measure them, give --thickness and --slices.`,
     );

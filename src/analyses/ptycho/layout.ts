@@ -40,11 +40,14 @@ type Optics = Pick<BrightField, "view" | "step" | "aperture"> & {
 /** How far a position may be moved, which the object has room for. */
 export const MOST_CORRECTION_PX = 8;
 
+/** How far the scan as a whole may be stretched or sheared during the iteration, as a share. It has room for that too. */
+export const MOST_WARP = 0.04;
+
 /** The disk holds frequencies up to twice its radius, and the grid should too, or nearly. */
 const LEAST_SIDE_IN_RADII = 3.6;
 
 /** The least length from `least` on that is 16 times a product of 2, 3, 5 and 7. */
-function quickLength(least: number): number {
+export function quickLength(least: number): number {
   for (let length = 16 * Math.max(1, Math.ceil(least / 16)); ; length += 16) {
     let rest = length;
     for (const prime of [2, 3, 5, 7]) while (rest % prime === 0) rest /= prime;
@@ -74,7 +77,10 @@ export function subpixelsFor({ aperture }: Optics, setting: Setting): number {
   return Math.ceil(probeDiameter(aperture, setting) * aperture.pixel);
 }
 
-export function layOut(field: Optics, setting: Setting): Layout {
+export function layOut(
+  field: Optics,
+  { setting, distortion = [1, 0, 0, 1] }: { setting: Setting; distortion?: Matrix },
+): Layout {
   const { geometry, step, view } = field;
   const subpixels = subpixelsFor(field, setting);
   const aperture = { ...field.aperture, pixel: field.aperture.pixel / subpixels };
@@ -92,16 +98,11 @@ export function layOut(field: Optics, setting: Setting): Layout {
   const toPixels: Matrix = [side * a, side * c, side * b, side * d];
   const scale = 1 / (side * (a * d - b * c));
   const [scanRows, scanCols] = view.scanShape;
-  const down = apply(toPixels, [step[0], 0]);
-  const across = apply(toPixels, [0, step[1]]);
+  const down = apply(toPixels, apply(distortion, [step[0], 0]));
+  const across = apply(toPixels, apply(distortion, [0, step[1]]));
+  const extents = [0, 1].map((axis) => Math.abs(down[axis]) * (scanRows - 1) + Math.abs(across[axis]) * (scanCols - 1));
   const lengthOf = (axis: number): number =>
-    quickLength(
-      Math.abs(down[axis]) * (scanRows - 1) +
-        Math.abs(across[axis]) * (scanCols - 1) +
-        side +
-        2 * MOST_CORRECTION_PX +
-        2,
-    );
+    quickLength(extents[axis] + MOST_WARP * (extents[0] + extents[1]) + side + 2 * MOST_CORRECTION_PX + 2);
   const objectShape: Pair = [lengthOf(0), lengthOf(1)];
   const nominal = new Float64Array(2 * area(view.scanShape));
   for (let at = 0; at < nominal.length; at++) {

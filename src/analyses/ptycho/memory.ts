@@ -19,12 +19,13 @@ import { streamingBytes } from "./counts.ts";
 import { gradientBytes } from "./gradient/gradient.ts";
 import { type Layout, layOut } from "./layout.ts";
 import type { PtychoOptions } from "./options.ts";
-import { type Request, requestOf } from "./request.ts";
+import type { Configuration } from "./problem.ts";
+import { requestOf } from "./request.ts";
 import { upsamplingFor } from "./start.ts";
 import { BYTES_PER_VOXEL } from "./step/stepper.ts";
 
-/** Copies on the host: the last sound state, a checkpoint, and the result. */
-const HOST_BYTES_PER_VOXEL = 56;
+/** Copies on the host: the last sound state, the warp's gauge, a checkpoint, and the result. */
+const HOST_BYTES_PER_VOXEL = 88;
 /** The filter against noise works on one slice at a time. */
 const HOST_BYTES_PER_PIXEL = 16;
 const HOST_BYTES_PER_PROBE_VALUE = 120;
@@ -35,7 +36,12 @@ const RADIUS_ERROR = 0.02;
 const WORST_ROTATION_DEG = 45;
 const NEXT_STEP = "Raise --memory, take fewer --slices or --threads, or give a --region";
 
-function workOf(view: View, backend: Backend, { slices, modes }: Request, { side, objectShape }: Layout): Work {
+function workOf(
+  view: View,
+  backend: Backend,
+  { slices = 1, modes = 1 }: Partial<Configuration>,
+  { side, objectShape }: Layout,
+): Work {
   const bytes =
     area(objectShape) * (slices * (BYTES_PER_VOXEL + HOST_BYTES_PER_VOXEL) + HOST_BYTES_PER_PIXEL) +
     (modes + 1) * side * side * HOST_BYTES_PER_PROBE_VALUE +
@@ -46,12 +52,18 @@ function workOf(view: View, backend: Backend, { slices, modes }: Request, { side
 }
 
 /** Refuses a state that the budget or the device cannot hold, under any of these. What is spare is for the counts. */
-export function planMemory(field: BrightField, request: Request, settings: readonly Setting[]): ReadingPlan {
+export function planMemory(
+  field: BrightField,
+  configuration: Configuration,
+  rivals: readonly Setting[] = [],
+): ReadingPlan {
   const { view, backend, memoryBytes } = field;
-  const layouts = settings.map((setting) => layOut(field, setting));
-  const [most] = layouts.map((layout) => workOf(view, backend, request, layout)).sort((a, b) => b.bytes - a.bytes);
+  const layouts = [configuration.setting, ...rivals].map((setting) => layOut(field, { ...configuration, setting }));
+  const [most] = layouts
+    .map((layout) => workOf(view, backend, configuration, layout))
+    .sort((a, b) => b.bytes - a.bytes);
   const plan = planReading(view, backend, { memoryBytes }, most);
-  if (!layouts.every(({ objectShape }) => backend.arrays.holds("complex", request.slices * area(objectShape))))
+  if (!layouts.every(({ objectShape }) => backend.arrays.holds("complex", configuration.slices * area(objectShape))))
     throw new StemkitError("limit", `the object is larger than an array on ${backend.name} can be`, {
       file: view.acquisition.path,
       nextStep: "Take fewer --slices, give a --region, or use --backend cpu",
@@ -88,7 +100,7 @@ async function foreseenBytes(view: View, options: PtychoOptions): Promise<number
       aperture: apertureOf(calibration, disk),
     };
     return [
-      workOf(view, backend, request, layOut(optics, setting)),
+      workOf(view, backend, request, layOut(optics, { setting })),
       leastWork(view, backend.threads, { upsample: upsamplingFor(optics) }),
     ];
   });

@@ -7,23 +7,23 @@ export const PTYCHO_OPTIONS = {
     kind: whole(1, 128),
     flag: "--slices <N>",
     parse: "number",
-    help: "how many slices to divide the specimen into along the beam; more than one needs a thickness (default: 1)",
+    help: "how many slices to divide the specimen into along the beam (default: as many as the thickness needs)",
   },
   thicknessNm: {
     kind: numberIn("nm", 0),
     flag: "--thickness <NM>",
     parse: "nm",
-    help: "the specimen's thickness, which the slices share; C10 then refers to the middle of the specimen",
+    help: "the specimen's thickness, which the slices share; C10 refers to the middle of the specimen (default: found from the data)",
   },
   tiltMrad: {
     ...PROBE.tiltMrad,
-    help: "how far the atomic columns are tilted from the beam, in mrad; it needs more than one slice",
+    help: "how far the atomic columns are tilted from the beam, in mrad; it needs more than one slice (default: found from the data)",
   },
   modes: {
     kind: whole(1, 32),
     flag: "--modes <N>",
     parse: "number",
-    help: "how many incoherent modes describe the probe; more than one allows for partial coherence (default: 1)",
+    help: "how many incoherent modes describe the probe; more than one allows for partial coherence (default: as many as the data shows, up to 3)",
   },
   iterations: {
     kind: whole(1, 100_000),
@@ -52,7 +52,7 @@ export const PTYCHO_OPTIONS = {
   fixedPositions: {
     kind: SWITCH,
     flag: "--fixed-positions",
-    help: "keep the scan positions on their grid, and do not refine them",
+    help: "keep the scan positions on their grid, and refine neither them nor the grid's step and shear",
   },
   depthSmoothing: {
     kind: kindOf<number>("a number from 0 to 20", (value) => typeof value === "number" && value >= 0 && value <= 20),

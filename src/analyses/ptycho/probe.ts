@@ -57,7 +57,7 @@ export function supportOf(layout: Layout): { support: Float64Array; reach: numbe
 }
 
 /** Degrees of the polynomials by which further modes differ from the first, as those of a wide source do. */
-function degreesOf(mode: number): [number, number] {
+export function degreesOf(mode: number): [number, number] {
   const order = Math.floor((Math.sqrt(8 * mode + 1) - 1) / 2);
   const across = mode - (order * (order + 1)) / 2;
   return [order - across, across];

@@ -1,4 +1,5 @@
 // All that stays the same while one reconstruction is solved.
+import type { Matrix } from "../../core/linear-algebra.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { descanAt } from "../../instrument/geometry/descan.ts";
 import type { Setting } from "../../instrument/probe/setting.ts";
@@ -8,7 +9,23 @@ import { type Model, NEVER_CLIPS, PLACEMENT } from "./gradient/model.ts";
 import { type Layout, layOut, onGrid } from "./layout.ts";
 import { propagatorOf, supportOf } from "./probe.ts";
 import type { Request } from "./request.ts";
-import { blurOf, lossFromNoise } from "./response.ts";
+import { blurOf, hidesDistortion, lossFromNoise, type Spread } from "./response.ts";
+
+/** What is chosen or fitted before the iteration. */
+export interface Configuration {
+  /** Its `depth` is the thickness. */
+  readonly setting: Setting;
+  readonly slices: number;
+  readonly modes: number;
+  /** From where the scan was meant to put a probe to where it did. Absent if that was not fitted. */
+  readonly distortion?: Matrix;
+  /** Whether that is known better than the iteration could find it. */
+  readonly isDistortionSettled?: boolean;
+  /** How high the highest columns are, in radians. */
+  readonly peak?: number;
+  /** In place of what was measured on the disk's rim, which a thick specimen softens too. */
+  readonly spread?: Spread;
+}
 
 export interface Problem {
   readonly field: BrightField;
@@ -22,16 +39,24 @@ export interface Problem {
   readonly spacingAngstrom: number;
   /** What noise alone gives a pattern. */
   readonly noiseLoss: number;
+  /** These are as in its configuration. */
+  readonly peak: number;
+  readonly isDistortionSettled: boolean;
 }
 
-export function poseProblem(field: BrightField, request: Request, detector: Detector, setting: Setting): Problem {
+export function poseProblem(
+  field: BrightField,
+  request: Request,
+  detector: Detector,
+  configuration: Configuration,
+): Problem {
   const { view } = field;
   const { dark, saturation } = field.detector;
   const { noise } = detector;
-  const { slices, modes } = request;
-  const layout = layOut(field, setting);
+  const { setting, slices, modes, peak = 0, isDistortionSettled = false } = configuration;
+  const layout = layOut(field, configuration);
   const { side, subpixels, origin, objectShape } = layout;
-  const spacingAngstrom = (10 * (request.given.depth ?? 0)) / slices;
+  const spacingAngstrom = (10 * (setting.values.depth ?? 0)) / slices;
   const { support, reach } = supportOf(layout);
   const model: Model = {
     side,
@@ -49,13 +74,25 @@ export function poseProblem(field: BrightField, request: Request, detector: Dete
     saturation: Math.min(saturation.value, NEVER_CLIPS),
     readFloor: noise.readFloor,
     unsharedNoise: noise.unsharedNoise,
-    blur: blurOf(field.detector, noise.noiseShare, side, subpixels),
+    blur: blurOf(field.detector, noise.noiseShare, side, subpixels, configuration.spread),
   };
   const noiseLoss = detector.means.reduce(
     (total, mean) => total + lossFromNoise(mean, request.loss === "poisson", noise),
     0,
   );
-  return { field, request, detector, setting, layout, model, support, spacingAngstrom, noiseLoss };
+  return {
+    field,
+    request,
+    detector,
+    setting,
+    layout,
+    model,
+    support,
+    spacingAngstrom,
+    noiseLoss,
+    peak,
+    isDistortionSettled: isDistortionSettled || request.fixedPositions || hidesDistortion(field.detector),
+  };
 }
 
 /** Of the patterns at some positions. `corrections` are pairs of pixels, for the whole scan. */

@@ -3,6 +3,7 @@ import { ndArray } from "../../core/arrays.ts";
 import { type Control, Stages } from "../../core/control.ts";
 import { collectIfTight } from "../../core/garbage.ts";
 import { area } from "../../core/geometry.ts";
+import { skewness } from "../../core/maths.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { keyOf, type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
 import { checkUnchanged } from "../../dataset/unchanged.ts";
@@ -16,21 +17,28 @@ import { Checkpoint } from "./checkpoint.ts";
 import { checkDiskIsWhole, checkOverlap, checkProbeFits } from "./checks.ts";
 import { Counts } from "./counts.ts";
 import { denoise, type NoiseEvidence } from "./denoise.ts";
+import { depthResolutionNm } from "./depth.ts";
 import { measureDetector, mending } from "./detector.ts";
 import { finish } from "./finish.ts";
 import { measureResolution, NO_RESOLUTION } from "./frc.ts";
 import { iterate } from "./iterate.ts";
-import { checkScale, doubtsOf, judge } from "./judge.ts";
+import { checkScale, doubtsOf, explainedBy } from "./judge.ts";
 import { probeDiameter } from "./layout.ts";
 import { planMemory, withWholeFigure } from "./memory.ts";
 import { PTYCHO_OPTIONS, type PtychoOptions } from "./options.ts";
-import { type Problem, poseProblem } from "./problem.ts";
+import { type Configuration, type Problem, poseProblem } from "./problem.ts";
 import { requestOf } from "./request.ts";
+import { hidesDistortion } from "./response.ts";
 import type { PtychoResult } from "./result.ts";
 import { MOST_PASSES } from "./schedule.ts";
+import { doubtsOfStart } from "./slab/doubts.ts";
+import { sound } from "./slab/sound.ts";
 import { type Estimate, type Snapshot, Solver } from "./solver.ts";
 import { BRANCH_DOUBT, findStart, firstEstimate, type Start } from "./start.ts";
 import { settleStart } from "./trials.ts";
+
+const SHAPE_HIDDEN =
+  "The detector blurs too much to show the scan's true step and shear, so any error in them stays in the image.";
 
 export const check = requestOf;
 
@@ -46,14 +54,18 @@ export function parameters(view: View, options: PtychoOptions): Result["paramete
 /** The reference takes about a second for each million of these. */
 const MOST_PARITY_COUNTS = 2 ** 25;
 
-/** One pass, and only from a given probe: a blind fit's small differences would grow past any useful gate. */
+/** One pass, and only from a given probe and specimen: a blind fit's small differences would grow past any useful gate. */
 export function parityOptions(view: View, options: PtychoOptions): PtychoOptions | undefined {
   const isSmall = area(view.scanShape) * area(view.detectorShape) <= MOST_PARITY_COUNTS;
   if (!isCalibrated(view) || !isSmall || !options.aberrations || options.rotationDeg === undefined) return undefined;
+  const slices = options.thicknessNm ? (options.slices ?? 1) : 1;
   return {
     ...options,
     aberrations: { C10: 0, C12: 0, phi12: 0, ...options.aberrations },
-    tiltMrad: undefined,
+    slices,
+    modes: options.modes ?? 1,
+    tiltMrad: slices > 1 ? [0, 0] : undefined,
+    fixedPositions: true,
     iterations: 1,
   };
 }
@@ -84,17 +96,20 @@ function resultSoFar(
   const { field, layout, setting, request } = problem;
   const denoised = evidence && denoise(problem, estimate.logObject, evidence);
   collectIfTight();
-  const { images, modeShares, correctionAngstrom } = finish(problem, { ...estimate, ...denoised });
+  const { images, modeShares, correctionAngstrom, scan } = finish(problem, { ...estimate, ...denoised });
   return {
     results: {
       confidence: "low",
       disk: field.geometry.disk,
       detector: field.recordedDetector,
       ...correctionsOf(field.geometry),
-      ...describeProbe(setting),
+      ...describeProbe({ ...setting, values: { ...setting.values, ...request.given } }),
       fitted: start.fitted,
       trials: start.trials?.map(({ setting, ...outcome }) => ({ ...describeProbe(setting), ...outcome })),
-      thicknessNm: request.given.depth ?? 0,
+      thicknessNm: setting.values.depth ?? 0,
+      depthResolutionNm: depthResolutionNm(field.aperture),
+      sounding: start.sounding,
+      scan,
       tiltMrad: describeSetting(setting).tiltMrad,
       pixelAngstrom: layout.pixelAngstrom,
       iterations: losses.length,
@@ -132,35 +147,46 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const checkpoint = new Checkpoint<{ start: Start; snapshot: Snapshot }>(identity, options.checkpointSeconds);
   const saved = checkpoint.load();
 
-  const checkSetting = (setting: Setting): void => {
-    checkProbeFits(field, setting);
-    checkOverlap(field, setting);
+  const checkStart = (start: Start): void => {
+    checkProbeFits(field, start.setting);
+    checkOverlap(field, start.setting);
     isProbeKnown = true;
-    planMemory(field, request, [setting]);
+    planMemory(field, start);
   };
-  const found = saved
-    ? { start: saved.start, directPhaseFor: undefined }
-    : await findStart(field, options, request, stages, detector, checkSetting).catch(refuse);
-  const { backend, spareBytes } = planMemory(field, request, [found.start.setting, found.start.rival ?? []].flat());
-  const overlap = ((Math.PI / 4) * probeDiameter(field.aperture, found.start.fittedSetting) ** 2) / area(field.step);
-  async function readCounts(isWanted: (position: number) => boolean, control: Control): Promise<Counts> {
-    const isTaken = (position: number): boolean => field.correction?.exposure?.[position] !== 0 && isWanted(position);
-    const batches = dealBatches(view.scanShape, isTaken, overlap, request.seed);
+  const pose = (configuration: Configuration): Problem => poseProblem(field, request, detector, configuration);
+  async function keep(batches: Int32Array[], spareBytes: number, control: Control): Promise<Counts> {
     using unlessRead = new DisposableStack();
-    const counts = unlessRead.use(new Counts(field.view, backend, batches, mending(field, detector.darkOffset)));
+    const counts = unlessRead.use(new Counts(field.view, field.backend, batches, mending(field, detector.darkOffset)));
     await counts.keep(spareBytes, control);
     unlessRead.move();
     return counts;
   }
+  const found = saved
+    ? { start: saved.start, directPhaseFor: undefined }
+    : await findStart(field, options, request, stages, detector, checkStart).catch(refuse);
+  const sounded =
+    saved?.start ??
+    (await stages.run("sound", (control) =>
+      sound(
+        found.start,
+        pose,
+        (positions) => keep([positions], planMemory(field, found.start).spareBytes, { signal: control.signal }),
+        control,
+      ),
+    ));
+  const { spareBytes } = planMemory(field, sounded, sounded.rivals);
+  const overlap = ((Math.PI / 4) * probeDiameter(field.aperture, sounded.fittedSetting) ** 2) / area(field.step);
+  async function readCounts(isWanted: (position: number) => boolean, control: Control): Promise<Counts> {
+    const isTaken = (position: number): boolean => field.correction?.exposure?.[position] !== 0 && isWanted(position);
+    return keep(dealBatches(view.scanShape, isTaken, overlap, request.seed), spareBytes, control);
+  }
 
   using held = new DisposableStack();
   const counts = held.use(await stages.run("read", (control) => readCounts(() => true, control)));
-  const pose = (setting: Setting): Problem => poseProblem(field, request, detector, setting);
-  const isOpen = !saved && (found.start.branchInDoubt || found.start.rival !== undefined);
-  const start = isOpen
-    ? await stages.run("trials", (control) => settleStart(found.start, pose, counts, control))
-    : found.start;
-  const problem = pose(start.setting);
+  const isOpen = !saved && (sounded.branchInDoubt || sounded.rivals.length > 0);
+  const start = isOpen ? await stages.run("trials", (control) => settleStart(sounded, pose, counts, control)) : sounded;
+  const problem = pose(start);
+  const direct = start.probe && start.slices * start.modes > 1 ? undefined : found.directPhaseFor?.(start.setting);
   const solver = held.use(new Solver(problem, counts));
   const metrics = {
     subpixels: problem.layout.subpixels,
@@ -170,7 +196,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   };
   const resumedPasses = await stages.run("iterate", async (control) => {
     if (saved) await solver.resume(saved.snapshot, control);
-    else await solver.begin(firstEstimate(problem, found.directPhaseFor?.(start.setting)), request.iterations, control);
+    else await solver.begin(firstEstimate(problem, start, direct), request.iterations, control);
     const before = solver.passesDone;
     await iterate(solver, control, {
       afterStep: () => checkpoint.saveIfDue(async () => ({ start, snapshot: await solver.snapshot() })),
@@ -188,14 +214,15 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   // The result's arrays take the place of the solver's, and of the counts.
   held.dispose();
   const { results, arrays } = await stages.run("finish", () => resultSoFar(problem, start, reached));
-  const verdict = await stages.run("finish", (control) => judge(problem, arrays, counts.positions, tallies, control));
+  const explained = await stages.run("finish", (control) => explainedBy(problem, counts.positions, tallies, control));
+  const verdict = { ...explained, skewness: skewness(arrays.phase.data) };
   const rings = request.frc
     ? await stages.run("frc", (control) => measureResolution(problem, estimate, losses.length, readCounts, control))
     : undefined;
   const doubts = [
     ...ofDisk,
     ...checkOverlap(field, start.setting),
-    ...start.doubts,
+    ...doubtsOfStart(start, verdict, arrays, problem),
     ...(start.branchInDoubt ? [BRANCH_DOUBT] : []),
     ...doubtsOf(verdict, arrays, problem, start),
     ...(rings && !rings.resolutionAngstrom ? [NO_RESOLUTION] : []),
@@ -203,6 +230,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const notes = [
     ...checkProbeFits(field, start.setting),
     ...checkScale(arrays, problem),
+    ...(hidesDistortion(field.detector) && !request.fixedPositions ? [SHAPE_HIDDEN] : []),
     ...(request.iterations === undefined && losses.length >= MOST_PASSES
       ? [`The loss was still falling after ${MOST_PASSES} passes. Give --iterations for more.`]
       : []),

@@ -7,8 +7,9 @@ export interface Request {
   /** Of a setting: the aberrations, the rotation, the thickness as `depth`, and the tilt. */
   readonly given: Readonly<Record<string, number>>;
   readonly transposed?: boolean;
-  readonly slices: number;
-  readonly modes: number;
+  /** Absent if they are to be chosen. */
+  readonly slices?: number;
+  readonly modes?: number;
   readonly iterations?: number;
   readonly seed: number;
   readonly loss: "poisson" | "amplitude";
@@ -20,17 +21,16 @@ export interface Request {
 }
 
 export function requestOf(options: PtychoOptions): Request {
-  const slices = options.slices ?? 1;
-  if (slices > 1 && !options.thicknessNm)
-    throw invalidOption(`${slices} slices need the specimen's thickness: give --thickness NM`);
+  const slices = options.slices ?? (options.thicknessNm === 0 ? 1 : undefined);
+  if (slices !== 1 && options.thicknessNm === 0) throw invalidOption(`${slices} slices need a thickness above 0`);
   const given = givenValues({ ...options, depthNm: options.thicknessNm });
   if ((given.tiltRow || given.tiltCol) && slices === 1)
-    throw invalidOption("a tilt has no effect on one slice: give --slices and --thickness");
+    throw invalidOption("a tilt has no effect on one slice: leave out --slices, or take more");
   return {
     given,
     transposed: options.transposed,
     slices,
-    modes: options.modes ?? 1,
+    modes: options.modes,
     iterations: options.iterations,
     seed: options.seed ?? 42,
     loss: options.loss ?? "poisson",

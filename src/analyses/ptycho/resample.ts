@@ -1,5 +1,6 @@
 // Complex images on another grid, by Lanczos's window. It is wide, as a reconstruction has detail up to its last pixel.
-import type { Pair } from "../../core/geometry.ts";
+import { type Fourier, toComplex } from "../../core/fft.ts";
+import { frequencyIndex, type Pair } from "../../core/geometry.ts";
 import type { Matrix } from "../../core/linear-algebra.ts";
 
 const REACH = 4;
@@ -63,4 +64,20 @@ export function resample(
     }
   }
   return out;
+}
+
+/** Of a real image: down and across, as pairs, for each pixel. */
+export function slopesOf(image: Float64Array, shape: Pair, { fft2, ifft2 }: Fourier): Float64Array {
+  const [rows, cols] = shape;
+  const spectrum = fft2(toComplex(image), shape);
+  for (let row = 0, at = 0; row < rows; row++) {
+    const down = 2 * row === rows ? 0 : (2 * Math.PI * frequencyIndex(row, rows)) / rows;
+    for (let col = 0; col < cols; col++, at += 2) {
+      const across = 2 * col === cols ? 0 : (2 * Math.PI * frequencyIndex(col, cols)) / cols;
+      const re = spectrum[at];
+      spectrum[at] = -down * spectrum[at + 1] - across * re;
+      spectrum[at + 1] = down * re - across * spectrum[at + 1];
+    }
+  }
+  return ifft2(spectrum, shape);
 }

@@ -24,19 +24,43 @@ const NORMAL_SAMPLE = [0.16, 0.5, 0.92, 1.7].flatMap((value) => [-value, value])
 /** How much larger the noise's variance may be, if the units and the blur were measured, and if they are a guess. */
 const NOISE_ERROR = { measured: 0.5, guessed: 3 };
 
+/** A detector that blurs by more loses the edges of the diffracted disks, which alone show the scan's true shape. */
+const MOST_BLUR_PX = 1.6;
+
+export function hidesDistortion({ blurPx }: DetectorModel): boolean {
+  return blurPx.value > MOST_BLUR_PX;
+}
+
+/** The sigma of a detector's blur, and the share of the signal that is in its glow. */
+export interface Spread {
+  readonly blurPx: number;
+  readonly glowShare: number;
+}
+
+export function spreadOf({ blurPx, glow }: DetectorModel): Spread {
+  return { blurPx: blurPx.value, glowShare: glow?.share ?? 0 };
+}
+
 /** For a grid of this side, with so many of its steps to a pixel. Undefined if the detector does not blur. */
-export function blurOf(model: DetectorModel, noiseShare: number, side: number, subpixels: number): Blur | undefined {
+export function blurOf(
+  model: DetectorModel,
+  noiseShare: number,
+  side: number,
+  subpixels: number,
+  spread: Spread = spreadOf(model),
+): Blur | undefined {
   if (!isBlurred(model)) return undefined;
-  const { share = 0, blurPx: glowPx = 0 } = model.glow ?? {};
-  const [core, glow] = [model.blurPx.value, glowPx].map((blurPx) => {
+  const share = spread.glowShare;
+  const [core, glow] = [spread.blurPx, model.glow?.blurPx ?? 0].map((blurPx) => {
     // The blur was measured between whole pixels, so its taps lie that far apart.
     const taps = gaussianTaps(blurPx);
     return Float64Array.from({ length: side }, (_, at) =>
       transferOf(taps, (subpixels * frequencyIndex(at, side)) / side),
     );
   });
-  const spreading = Float64Array.from({ length: side * side }, (_, at) => {
-    const [row, col] = [Math.floor(at / side), at % side];
+  const spreading = new Float64Array(side * side).map((_, at) => {
+    const row = Math.floor(at / side);
+    const col = at % side;
     return (1 - share) * core[row] * core[col] + share * glow[row] * glow[col];
   });
   return { spreading, sharpening: spreading.map((transfer) => sharpeningOf(transfer, noiseShare)) };

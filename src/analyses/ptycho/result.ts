@@ -5,8 +5,9 @@ import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import type { Corrections } from "../../instrument/geometry/geometry.ts";
 import type { describeSetting } from "../../instrument/probe/setting.ts";
-import type { Images } from "./finish.ts";
+import type { Images, ScanShape } from "./finish.ts";
 import type { Verdict } from "./judge.ts";
+import type { Sounding } from "./slab/sound.ts";
 
 /** The aberrations and the orientation are those that the iteration started from. */
 type Probe = Omit<ReturnType<typeof describeSetting>, "depthNm" | "tiltMrad">;
@@ -24,12 +25,18 @@ type Findings = Probe &
     readonly fitted: readonly string[];
     /** If the fit was in doubt: each start that was tried, and where it led. */
     readonly trials?: readonly (Probe & { readonly loss: number; readonly skewness: number })[];
+    /** As given or found. It is 0 for one slice. */
     readonly thicknessNm: number;
+    /** These two are absent in a bundle from before the scan's shape was refined. */
+    readonly depthResolutionNm?: number;
+    readonly scan?: ScanShape;
+    /** Absent if the patterns were too faint for a slab to be fitted, or none fitted them. */
+    readonly sounding?: Sounding;
     readonly pixelAngstrom: number;
     readonly iterations: number;
     /** Each mode's share of the intensity, largest first. */
     readonly modeShares: readonly number[];
-    /** How far the positions were moved, as a root mean square. */
+    /** How far the positions lie from a regular grid, as a root mean square. */
     readonly correctionAngstrom: number;
     /** The period at which the filter against noise passes half. Absent if it passes more everywhere. */
     readonly cutoffAngstrom?: number;

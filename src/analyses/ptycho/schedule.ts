@@ -1,5 +1,17 @@
 // How long the steps of each pass are, and when to stop. Steps stay at full length while the loss falls. Then a few
 // passes of ever shorter steps take out the noise that comes of seeing one batch at a time.
+import type { Matrix } from "../../core/linear-algebra.ts";
+
+/** Matrices on the object's pixels. */
+export interface Warp {
+  readonly total: Matrix;
+  readonly step: Matrix;
+  /** The slopes and the curvature that the step came from. */
+  readonly slopes: readonly number[];
+  readonly curvature: number;
+  /** The step was then not taken. */
+  readonly isSettled: boolean;
+}
 
 export interface Course {
   /** Of each pass so far. */
@@ -9,6 +21,8 @@ export interface Course {
   /** Likewise for the positions, after each time that their step grew; and the last such step, in pixels. */
   positionCaution?: number;
   positionStepPx?: number;
+  /** Once the scan as a whole has been stretched or sheared. */
+  warp?: Warp;
   /** If the current pass is being taken again: its loss the last time. */
   refusedLoss?: number;
   /** The pass after which it ends, once that is known. */
@@ -21,6 +35,8 @@ const SETTLING = [0.4, 0.15];
 export const MOST_PASSES = 200;
 /** A pass that takes less than this share off the loss ends the descent. */
 const TOLERANCE = 0.01;
+/** So does one that takes off less than this share of the first pass's. At high dose the loss creeps down long after the image has settled. */
+const TOLERANCE_OF_FIRST = 0.006;
 const LEAST_DESCENT = 4;
 /** A loss this many times the last has run away. */
 const RUNAWAY = 1.3;
@@ -57,7 +73,8 @@ export function planEnd(course: Course, positionStepPx: number): void {
   course.positionStepPx = positionStepPx;
   if (course.lastPass !== undefined || losses.length < LEAST_DESCENT) return;
   const gain = (gainOf(losses, losses.length - 1) + gainOf(losses, losses.length - 2)) / 2;
-  if ((gain < TOLERANCE && positionStepPx === 0) || losses.length + SETTLING.length >= MOST_PASSES)
+  const isSlow = gain < TOLERANCE || gain * losses[losses.length - 1] < TOLERANCE_OF_FIRST * losses[0];
+  if ((isSlow && positionStepPx === 0) || losses.length + SETTLING.length >= MOST_PASSES)
     course.lastPass = losses.length + SETTLING.length;
 }
 

@@ -10,13 +10,15 @@ import { denoise, type NoiseEvidence } from "./denoise.ts";
 import { gradientOn } from "./gradient/gradient.ts";
 import { type Gradient, TALLIES } from "./gradient/model.ts";
 import { onGrid } from "./layout.ts";
+import { HEAVY_COLUMN, withColumnsRaised } from "./peaks.ts";
 import { type Problem, placementsOf } from "./problem.ts";
 import { type Course, hasRunAway, lengthOfPass, moreCautious, planEnd } from "./schedule.ts";
 import { filterOf } from "./step/filter.ts";
 import { backgroundStep, objectStep, probeStep, TRAVEL_OF_A_STEP } from "./step/lengths.ts";
-import { projectedPhase, stepPositions } from "./step/positions.ts";
+import { curvaturesOf, projectedPhase, stepPositions } from "./step/positions.ts";
 import { type Carried, Stepper } from "./step/stepper.ts";
 import { unwrapColumns } from "./step/unwrap.ts";
+import { addToGauge, type Gauge, gaugeOf, movesOf, stepWarp, warped } from "./step/warp.ts";
 
 /** A reconstruction, in the solver's own terms. */
 export interface Estimate extends Pick<Carried, "logObject" | "probe" | "background"> {
@@ -29,10 +31,14 @@ export interface Snapshot extends Estimate, Partial<Omit<Carried, keyof Estimate
   readonly course: Course;
   /** How many batches of the current pass are done. */
   readonly batch: number;
+  readonly gauge?: Gauge;
 }
 
 /** Over a background, the object waits for this share of the first pass, or it would imitate what is yet to be fitted. */
 const WARM_UP = 0.4;
+/** The share of a pass that shows where the columns are. */
+const FINDING_COLUMNS = 0.45;
+const PASSES_BEFORE_WARP = 2;
 /** In passes: how long noise has had to grow, where each pass ends with the filter. */
 const REGROWTH = 1.2;
 
@@ -51,6 +57,7 @@ export class Solver {
   #corrections: Float64Array = new Float64Array();
   /** Where to go back to if the loss runs away. */
   #sound: Estimate | undefined;
+  #gauge: Gauge | undefined;
 
   constructor(problem: Problem, counts: Counts) {
     const { field, model, layout, support, spacingAngstrom } = problem;
@@ -79,6 +86,7 @@ export class Solver {
     this.#sound = estimateIn(snapshot);
     this.course = structuredClone(snapshot.course);
     this.batch = snapshot.batch;
+    this.#gauge = snapshot.gauge;
   }
 
   async estimate(): Promise<Estimate> {
@@ -98,6 +106,7 @@ export class Solver {
       corrections: this.#corrections.slice(),
       course: structuredClone(this.course),
       batch: this.batch,
+      gauge: this.#gauge && { ...this.#gauge, moments: [...this.#gauge.moments] },
     };
   }
 
@@ -124,6 +133,13 @@ export class Solver {
     return this.problem.request.denoise && this.problem.detector.background !== undefined;
   }
 
+  /** Not while the object is still taking shape, nor in the last passes, which would not mend what resampling blurs. */
+  get #isWarping(): boolean {
+    const { losses, lastPass = Number.POSITIVE_INFINITY, warp } = this.course;
+    const isInTime = losses.length >= PASSES_BEFORE_WARP && losses.length + 2 < lastPass;
+    return isInTime && !this.problem.isDistortionSettled && !warp?.isSettled;
+  }
+
   /** The last pass's loss over what the noise alone would give. */
   get #misfit(): number {
     const { detector, noiseLoss } = this.problem;
@@ -147,6 +163,7 @@ export class Solver {
     const pass = this.course.losses.length;
     const order = new Random(request.seed, 1 + pass).sample(batches.length, batches.length);
     let patterns = 0;
+    if (this.batch === 0 && this.#isWarping) this.#gauge = gaugeOf(problem, await this.#stepper.state.logObject.read());
     for (const portion of batches[order[this.batch]]) {
       const counts = await this.#counts.of(portion, control);
       const placements = placementsOf(problem, portion.positions, this.#corrections);
@@ -156,12 +173,29 @@ export class Solver {
       patterns += portion.positions.length;
     }
 
+    if (this.#gauge) addToGauge(this.#gauge, problem.layout, await this.#stepper.state.objectGradient.read());
     const share = lengthOfPass(this.course);
     const isWarmingUp = detector.background !== undefined && this.passesDone < WARM_UP;
     await this.#stepper.stepObject(objectStep(problem, patterns, isWarmingUp ? 0 : share, pass), control);
     await this.#stepper.stepProbe(probeStep(problem, patterns, share), control);
     if (detector.background) await this.#stepper.stepBackground(backgroundStep(patterns, share), control);
     if (++this.batch === batches.length) await this.#endPass(share, control);
+    else if (problem.peak > HEAVY_COLUMN && pass === 0 && this.batch === this.#batchesBeforeRaising) {
+      const estimate = await this.estimate();
+      const logObject = withColumnsRaised(
+        problem,
+        projectedPhase(estimate.logObject, area(problem.layout.objectShape)),
+      );
+      await this.#stepper.write({ ...estimate, logObject }, control);
+    }
+  }
+
+  get #batchesBeforeRaising(): number {
+    const { length } = this.#counts.batches;
+    return Math.min(
+      length - 1,
+      Math.ceil(length * (FINDING_COLUMNS + (this.problem.detector.background ? WARM_UP : 0))),
+    );
   }
 
   async #endPass(share: number, control: Control): Promise<void> {
@@ -172,26 +206,41 @@ export class Solver {
     const loss = sum(tallies.filter((_, at) => at % TALLIES === 0)) / (positions.length * detector.dose);
     const estimate = await this.estimate();
     const phase = projectedPhase(estimate.logObject, area(layout.objectShape));
+    const moments = this.#gauge?.moments;
     this.batch = 0;
+    this.#gauge = undefined;
     if (!Number.isFinite(sum(phase)) || hasRunAway(course, loss)) return this.#goBack(loss, control);
 
     course.losses.push(loss);
     course.refusedLoss = undefined;
-    if (request.slices > 1 && unwrapColumns(estimate.logObject, layout.objectShape))
+    if (this.problem.model.slices > 1 && unwrapColumns(estimate.logObject, layout.objectShape))
       this.#stepper.state.logObject.write(estimate.logObject);
     this.#sound = estimate;
     if (this.isDone) return;
 
+    let next = estimate;
+    if (this.#isFiltering) {
+      collectIfTight();
+      const { logObject, keptNoise } = denoise(this.problem, estimate.logObject, await this.noiseEvidence());
+      course.keptNoise = keptNoise;
+      next = { ...next, logObject };
+    }
+    let movedPx = 0;
     // The first pass's tallies are of an object that was hardly there.
-    const movesPositions = !request.fixedPositions && course.losses.length > 1;
-    const evidence = { positions, tallies, phase, detector, misfit: this.#misfit };
-    const length = share * (course.positionCaution ?? 1);
-    planEnd(course, movesPositions ? stepPositions(layout, this.#corrections, evidence, length) : 0);
-    if (!this.#isFiltering) return;
-    collectIfTight();
-    const { logObject, keptNoise } = denoise(this.problem, estimate.logObject, await this.noiseEvidence());
-    course.keptNoise = keptNoise;
-    await this.#stepper.write({ ...estimate, logObject }, control);
+    if (!request.fixedPositions && course.losses.length > 1) {
+      const evidence = { positions, tallies, phase, detector, misfit: this.#misfit };
+      const curvatures = curvaturesOf(layout, evidence);
+      const before = movesOf(layout, course.warp?.total);
+      const own = this.#corrections.map((part, at) => part - before[at]);
+      movedPx = stepPositions(own, evidence, curvatures, share * (course.positionCaution ?? 1));
+      if (moments) {
+        course.warp = stepWarp(layout, course.warp, { ...evidence, moments }, curvatures);
+        if (!course.warp.isSettled) next = { ...next, ...warped(this.problem, next, course.warp.step) };
+      }
+      this.#corrections = movesOf(layout, course.warp?.total).map((move, at) => move + own[at]);
+    }
+    planEnd(course, movedPx);
+    if (next !== estimate) await this.#stepper.write(next, control);
   }
 
   /** Takes the pass again, with shorter steps. */

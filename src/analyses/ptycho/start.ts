@@ -3,24 +3,28 @@ import type { Control, Stages } from "../../core/control.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { toComplex } from "../../core/fft.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import { apply, type Matrix, multiply } from "../../core/linear-algebra.ts";
-import { sum } from "../../core/maths.ts";
+import { apply, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
+import { dot, sum } from "../../core/maths.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { orientationByDpc } from "../../instrument/bright-field/orientation.ts";
 import { UPSAMPLINGS } from "../../instrument/options.ts";
+import { Agreement } from "../../instrument/probe/agreement.ts";
 import { FitBand } from "../../instrument/probe/band.ts";
 import { fitProbe } from "../../instrument/probe/fit.ts";
-import { ProbeJudge, withOrientation } from "../../instrument/probe/given-probe.ts";
-import { planFit } from "../../instrument/probe/plan.ts";
-import { otherBranch, type Setting, sameProbe } from "../../instrument/probe/setting.ts";
+import { isAligned, isOpposite, ProbeJudge, withOrientation } from "../../instrument/probe/given-probe.ts";
+import { type FitPlan, planFit } from "../../instrument/probe/plan.ts";
+import { makeGuesses, searchFirstOrder } from "../../instrument/probe/search.ts";
+import type { Setting } from "../../instrument/probe/setting.ts";
 import { Reconstructor } from "../ssb/reconstructor.ts";
+import { slicesFor } from "./depth.ts";
 import type { Detector } from "./detector.ts";
 import { onGrid, subpixelsFor } from "./layout.ts";
 import type { PtychoOptions } from "./options.ts";
 import { idealOpening, measuredOpening, propagated, propagatorOf, startingProbe } from "./probe.ts";
-import type { Problem } from "./problem.ts";
+import type { Configuration, Problem } from "./problem.ts";
 import type { Request } from "./request.ts";
 import { resample } from "./resample.ts";
+import type { Sounding } from "./slab/sound.ts";
 import type { Estimate } from "./solver.ts";
 
 export interface DirectPhase {
@@ -35,8 +39,10 @@ export interface Trial {
   readonly skewness: number;
 }
 
-export interface Start {
-  readonly setting: Setting;
+export interface Start extends Configuration {
+  /** Orthogonal modes at mid-depth, if a slab was fitted. */
+  readonly probe?: { readonly modes: Float64Array; readonly side: number };
+  readonly sounding?: Sounding;
   /** As it was before any trials. */
   readonly fittedSetting: Setting;
   readonly trials?: readonly Trial[];
@@ -49,9 +55,11 @@ export interface Start {
   readonly noSignal?: boolean;
   /** For values that were given: whether a sure fit was there to check them against. */
   readonly wasChecked?: boolean;
-  /** Another setting that fits nearly as well. */
-  readonly rival?: Setting;
+  /** Other settings that may be the right one. */
+  readonly rivals: readonly Setting[];
 }
+
+type Fitted = Omit<Start, "slices" | "modes">;
 
 /**
  * A specimen that scatters more than this share of the electrons out of the disk is no weak phase object. Its direct
@@ -67,7 +75,11 @@ export function upsamplingFor({ step, aperture }: Pick<BrightField, "step" | "ap
 }
 
 /** The fit is of a thin specimen, so it speaks against what the user knows only where it is sure. */
-async function startAsGiven({ field, pixelImages }: Reconstructor, request: Request, control: Control): Promise<Start> {
+async function startAsGiven(
+  { field, pixelImages }: Reconstructor,
+  request: Request,
+  control: Control,
+): Promise<Fitted> {
   const byDpc = orientationByDpc(field)({ rotationDeg: request.given.rotation, transposed: request.transposed });
   using judge = await ProbeJudge.prepare(pixelImages, control);
   const { setting, doubts } = judge.isSure
@@ -77,6 +89,7 @@ async function startAsGiven({ field, pixelImages }: Reconstructor, request: Requ
     setting,
     fittedSetting: setting,
     fitted: [],
+    rivals: [],
     doubts,
     branchInDoubt: false,
     noSignal: !judge.foundSignal,
@@ -84,28 +97,55 @@ async function startAsGiven({ field, pixelImages }: Reconstructor, request: Requ
   };
 }
 
+/** The centre of mass keeps its orientation in a crystal so thick that the fit loses its own. Undefined if they agree. */
+async function fitAsOrientedByDpc(
+  band: FitBand,
+  plan: FitPlan,
+  fitted: Setting,
+  control: Control,
+): Promise<Setting | undefined> {
+  const { rotationDeg, transposed } = orientationByDpc(band.field)({
+    rotationDeg: plan.fixed.rotation,
+    transposed: plan.transposed,
+  });
+  if (isAligned(fitted, { values: { rotation: rotationDeg }, transposed })) return undefined;
+  const agreement = new Agreement(
+    band,
+    {
+      ...plan,
+      fixed: { ...plan.fixed, rotation: rotationDeg },
+      free: plan.free.filter((name) => name !== "rotation"),
+      transposed,
+    },
+    control,
+  );
+  return (await searchFirstOrder(agreement, await makeGuesses(band, control), [])).best.setting;
+}
+
 async function fitWhatIsMissing(
   reconstructor: Reconstructor,
   options: PtychoOptions,
   request: Request,
   stages: Stages,
-): Promise<Start> {
+): Promise<Fitted> {
   const { given } = request;
-  const asGiven = (): Promise<Start> => stages.run("check", (control) => startAsGiven(reconstructor, request, control));
+  const asGiven = (): Promise<Fitted> =>
+    stages.run("check", (control) => startAsGiven(reconstructor, request, control));
   const isEnough = "C10" in given && "rotation" in given;
   if (isEnough && (given.C12 === 0 || ("C12" in given && "phi12" in given))) return asGiven();
   // Told the depth, the fit searches less widely, and fails more often.
   const plan = planFit({ ...options, tiltMrad: undefined }, {});
-  const fitOnBand = async (): ReturnType<typeof fitProbe> => {
-    using band = await stages.run("prepare", (control) => FitBand.prepare(reconstructor.pixelImages, control));
-    return await fitProbe(band, plan, stages);
-  };
-  const fit = await fitOnBand().catch((error) => {
+  using held = new DisposableStack();
+  const band = held.use(await stages.run("prepare", (control) => FitBand.prepare(reconstructor.pixelImages, control)));
+  const fit = await fitProbe(band, plan, stages).catch((error) => {
     if (isEnough && error instanceof StemkitError && error.code === "no-signal") return undefined;
     throw error;
   });
   // Where the fit is unsure, what the user knows is the better start.
-  if (!fit || (isEnough && fit.doubts.length > 0)) return asGiven();
+  if (!fit || (isEnough && fit.doubts.length > 0)) {
+    held.dispose();
+    return asGiven();
+  }
   const branchInDoubt = fit.branchWasOpen && (!fit.branch.clear || fit.doubt !== undefined);
   // Trials settle the branch, and one of the fit's remedies is not an option here.
   const doubts = fit.doubts
@@ -113,8 +153,9 @@ async function fitWhatIsMissing(
     .map((doubt) => `The start is in doubt. ${doubt.replace(", or try --fit-tilt", "")}`);
   const withGiven = (found: Setting): Setting => ({ ...found, values: { ...found.values, ...given } });
   const setting = withGiven(fit.setting);
-  const rival = fit.closeRival && withGiven(fit.closeRival);
-  return { setting, fittedSetting: setting, fitted: plan.free, doubts, branchInDoubt, rival };
+  const byDpc = fit.doubt && (await stages.run("fit", (control) => fitAsOrientedByDpc(band, plan, setting, control)));
+  const rivals = [fit.closeRival, byDpc].flatMap((rival) => (rival ? [withGiven(rival)] : []));
+  return { setting, fittedSetting: setting, fitted: plan.free, doubts, branchInDoubt, rivals };
 }
 
 /** `check` may refuse the start before its direct phase is made. */
@@ -124,30 +165,38 @@ export async function findStart(
   request: Request,
   stages: Stages,
   { darkShare }: Detector,
-  check: (setting: Setting) => void,
+  check: (start: Start) => void,
 ): Promise<{ start: Start; directPhaseFor(setting: Setting): DirectPhase | undefined }> {
   const isWeak = darkShare < MOST_DARK_SHARE;
   const upsample = isWeak ? upsamplingFor(field) : 1;
   using reconstructor = new Reconstructor(field, { reuse: false, loss: false, upsample });
-  const start = await fitWhatIsMissing(reconstructor, options, request, stages);
-  check(start.setting);
+  const start = {
+    ...(await fitWhatIsMissing(reconstructor, options, request, stages)),
+    slices: request.slices ?? slicesFor(request.given.depth ?? 0, field.aperture),
+    modes: request.modes ?? 1,
+  };
+  check(start);
   if (!isWeak || subpixelsFor(field, start.setting) > 1) return { start, directPhaseFor: () => undefined };
   const wave = await stages.run("reconstruct", (control) => reconstructor.wave(start.setting, upsample, control, true));
   const directPhaseFor = (setting: Setting): DirectPhase | undefined => {
-    const sign = sameProbe(setting, start.setting) ? 1 : sameProbe(setting, otherBranch(start.setting)) ? -1 : 0;
+    const sign = !isAligned(setting, start.setting) ? 0 : isOpposite(setting, start.setting) ? -1 : 1;
     return sign ? { shape: wave.shape, phase: wave.phase.map((value) => sign * value), upsample } : undefined;
   };
   return { start, directPhaseFor };
 }
 
 /** The direct phase is shared equally among the slices. Without one, the object is vacuum. */
-export function firstEstimate(problem: Problem, direct?: DirectPhase): Estimate {
+export function firstEstimate(
+  problem: Problem,
+  { probe, distortion = [1, 0, 0, 1] }: Partial<Start> = {},
+  direct?: DirectPhase,
+): Estimate {
   const { field, layout, model, setting, detector, spacingAngstrom } = problem;
   const pixels = area(layout.objectShape);
   const logObject = new Float32Array(2 * model.slices * pixels);
   if (direct) {
     const toDirect: Matrix = [direct.upsample / field.step[0], 0, 0, direct.upsample / field.step[1]];
-    const matrix = multiply(toDirect, layout.toAngstrom);
+    const matrix = multiply(toDirect, multiply(inverse(distortion), layout.toAngstrom));
     const offset = apply(matrix, [-layout.nominal[0], -layout.nominal[1]]);
     const phase = resample(toComplex(direct.phase), direct.shape, layout.objectShape, { matrix, offset });
     for (let voxel = 0; 2 * voxel < logObject.length; voxel++)
@@ -163,6 +212,12 @@ export function firstEstimate(problem: Problem, direct?: DirectPhase): Estimate 
     model.modes,
     detector.dose - sum(detector.background?.pattern ?? []),
   );
+  // A thickness can widen the probe so far that it needs a finer grid than the slab had.
+  if (probe?.side === model.side && !direct) {
+    const kept = probe.modes.subarray(0, atMidDepth.length);
+    const scale = Math.sqrt(dot(probe.modes, probe.modes) / dot(kept, kept));
+    atMidDepth.set(kept.map((part) => scale * part));
+  }
   const upward = propagatorOf(layout, setting, (-(model.slices - 1) * spacingAngstrom) / 2);
   return {
     logObject,

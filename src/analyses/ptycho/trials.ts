@@ -7,7 +7,7 @@ import { otherBranch, type Setting } from "../../instrument/probe/setting.ts";
 import type { Counts } from "./counts.ts";
 import { finish } from "./finish.ts";
 import { iterate } from "./iterate.ts";
-import type { Problem } from "./problem.ts";
+import type { Configuration, Problem } from "./problem.ts";
 import { Solver } from "./solver.ts";
 import { firstEstimate, type Start, type Trial } from "./start.ts";
 
@@ -33,11 +33,11 @@ function betterBranch(one: Trial, other: Trial): { trial: Trial; isClear: boolea
 
 export async function settleStart(
   start: Start,
-  pose: (setting: Setting) => Problem,
+  pose: (configuration: Configuration) => Problem,
   counts: Counts,
   control: Control,
 ): Promise<Start> {
-  const settings = start.rival ? [start.setting, start.rival] : [start.setting];
+  const settings = [start.setting, ...start.rivals];
   // A tilt that was given is in the scan's frame on either branch.
   const twinOf = (setting: Setting): Setting => {
     const { tiltRow, tiltCol } = setting.values;
@@ -46,11 +46,13 @@ export async function settleStart(
   const candidates = settings.flatMap((setting) => (start.branchInDoubt ? [setting, twinOf(setting)] : [setting]));
   const trials: Trial[] = [];
   for (const [index, setting] of candidates.entries())
-    trials.push(await tryStart(pose(setting), counts, partOf(control, index, candidates.length)));
+    trials.push(await tryStart(pose({ ...start, setting }), counts, partOf(control, index, candidates.length)));
   const best = settings
     .map((_, i) =>
       start.branchInDoubt ? betterBranch(trials[2 * i], trials[2 * i + 1]) : { trial: trials[i], isClear: true },
     )
     .reduce((a, b) => (b.trial.loss < a.trial.loss ? b : a));
-  return { ...start, setting: best.trial.setting, branchInDoubt: !best.isClear, rival: undefined, trials };
+  const { setting } = best.trial;
+  const probe = setting === start.setting ? start.probe : undefined;
+  return { ...start, setting, probe, branchInDoubt: !best.isClear, rivals: [], trials };
 }

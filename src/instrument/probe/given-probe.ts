@@ -55,12 +55,12 @@ function rotationOf({ values }: Setting): number {
   return values.rotation ?? 0;
 }
 
-function isOpposite(a: Setting, b: Setting): boolean {
+export function isOpposite(a: Setting, b: Setting): boolean {
   return a.transposed === b.transposed && Math.abs(wrapDegrees(rotationOf(a) - rotationOf(b))) > 90;
 }
 
 /** Whether two orientations are the same, on either branch. */
-function isAligned(a: Setting, b: Setting): boolean {
+export function isAligned(a: Setting, b: Setting): boolean {
   return a.transposed === b.transposed && axesApartDeg(rotationOf(a), rotationOf(b)) <= SAME_ROTATION_DEG;
 }
 

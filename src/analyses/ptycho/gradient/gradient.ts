@@ -3,8 +3,12 @@ import type { Address } from "../../../../ffi/runtime.ts";
 import type { DeviceArray, DeviceArrays } from "../../../compute/arrays/arrays.ts";
 import { nativeBufferOf, nativeDeviceOf } from "../../../compute/cpu/arrays.ts";
 import { type Device, dtypeCode } from "../../../compute/cpu/device.ts";
-import { type Gradient, type GradientState, type Model, PLACEMENT } from "./model.ts";
+import { type Blur, type Gradient, type GradientState, type Model, PLACEMENT } from "./model.ts";
 import { ArrayGradient, arrayGradientBytes } from "./on-arrays.ts";
+
+/** The flags of `sk_multislice_add`. */
+const POISSON = 1;
+const LOSS_ONLY = 2;
 
 function tunedGradient(device: Device, arrays: DeviceArrays, model: Model, state: GradientState): Gradient {
   const { native } = device;
@@ -14,17 +18,18 @@ function tunedGradient(device: Device, arrays: DeviceArrays, model: Model, state
   const plan = device.made(native.sk_multislice_create(device.handle, side, slices, modes, reach, ...objectShape));
   held.defer(() => native.sk_multislice_free(plan));
   const gains = new Float32Array(model.gains);
-  device.check(native.sk_multislice_set_propagator(plan, new Float32Array(model.propagator)));
+  const setPropagator = (factors: ArrayLike<number>): void =>
+    void device.check(native.sk_multislice_set_propagator(plan, new Float32Array(factors)));
+  setPropagator(model.propagator);
   device.check(
     native.sk_multislice_set_detector(plan, ...detectorShape, subpixels, ...origin, dtypeCode(dtype), gains),
   );
   const { darks, saturation, readFloor, unsharedNoise } = model;
   const levels = Float32Array.of(saturation, readFloor, unsharedNoise);
   device.check(native.sk_multislice_set_response(plan, new Float32Array(darks), levels));
-  if (blur)
-    device.check(
-      native.sk_multislice_set_blur(plan, new Float32Array(blur.spreading), new Float32Array(blur.sharpening)),
-    );
+  const setBlur = ({ spreading, sharpening }: Blur): void =>
+    void device.check(native.sk_multislice_set_blur(plan, new Float32Array(spreading), new Float32Array(sharpening)));
+  if (blur) setBlur(blur);
   device.check(
     native.sk_multislice_set_state(
       plan,
@@ -41,13 +46,13 @@ function tunedGradient(device: Device, arrays: DeviceArrays, model: Model, state
   );
   const kept = held.move();
   return {
-    add({ counts, placements, first }, poisson, control) {
+    setPropagator,
+    setBlur,
+    add({ counts, placements, first, isLossOnly }, poisson, control) {
       if (kept.disposed) throw new Error("a gradient was used after it was freed");
       const count = placements.length / PLACEMENT.length;
-      return device.run(
-        native.sk_multislice_add(plan, handleOf(counts), placements, count, first, Number(poisson)),
-        control,
-      );
+      const flags = (poisson ? POISSON : 0) | (isLossOnly ? LOSS_ONLY : 0);
+      return device.run(native.sk_multislice_add(plan, handleOf(counts), placements, count, first, flags), control);
     },
     [Symbol.dispose]: () => kept.dispose(),
   };

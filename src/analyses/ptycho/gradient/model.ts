@@ -83,8 +83,13 @@ export interface Patterns {
   readonly placements: Float64Array;
   /** Where their tallies go. */
   readonly first: number;
+  /** Whether only their losses are wanted. The gradients and the other tallies are then of no use. */
+  readonly isLossOnly?: boolean;
 }
 
 export interface Gradient extends Disposable {
   add(patterns: Patterns, poisson: boolean, control: Control): Promise<void>;
+  /** These take the place of the model's. A blur can only replace another. */
+  setPropagator(factors: Float32Array | Float64Array): void;
+  setBlur(blur: Blur): void;
 }

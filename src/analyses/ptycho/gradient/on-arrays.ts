@@ -100,6 +100,14 @@ export class ArrayGradient implements Gradient {
     }
   }
 
+  setPropagator(factors: Float32Array | Float64Array): void {
+    this.#own.factors.write(factors);
+  }
+
+  setBlur(blur: Blur): void {
+    for (const name of ["spreading", "sharpening"] as const) this.#blur?.[name].write(toComplex(blur[name]));
+  }
+
   /** Uploads the placements. Returns the box of the object that their windows cover. */
   #place(placements: Float64Array): { threads: number; boxTop: number; boxLeft: number; boxCols: number } {
     const { side, objectShape } = this.#model;

@@ -2,6 +2,7 @@
 // data: the illumination for the object, the number of patterns for the probe. So the shares suit any dose or scan.
 import { clamp } from "../../../core/maths.ts";
 import { wanderPx } from "../../../instrument/geometry/descan.ts";
+import { HEAVY_COLUMN } from "../peaks.ts";
 import type { Problem } from "../problem.ts";
 import type { ObjectStep, ProbeStep } from "./stepper.ts";
 
@@ -39,7 +40,7 @@ export function objectStep(problem: Problem, patterns: number, share: number, pa
     amplitudeGain: AMPLITUDE_GAIN,
     amplitudePenalty: AMPLITUDE_PENALTY,
     // Free from the first, the upper slices would take some heavy columns for pits, and stay so.
-    isTied: pass === 0,
+    isTied: pass < (problem.peak > HEAVY_COLUMN ? 2 : 1),
     depthPenalty: DEPTH_PENALTY * problem.request.depthSmoothing,
   };
 }

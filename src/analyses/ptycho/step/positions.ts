@@ -54,21 +54,23 @@ export interface PositionEvidence {
   readonly misfit: number;
 }
 
-/** Changes `corrections`, which are pairs of pixels for each position. Returns the step, or 0 if they have settled. */
-export function stepPositions(
-  layout: Layout,
-  corrections: Float64Array,
-  evidence: PositionEvidence,
-  length: number,
-): number {
-  const { positions, tallies, phase, detector, misfit } = evidence;
+/** Of each pattern's loss, by its position along either axis. */
+export function curvaturesOf(layout: Layout, { positions, phase, detector }: PositionEvidence): Float64Array {
   const slopes = slopesUnderProbes(layout, phase, positions);
   const typical = mean(slopes);
-  if (!(typical > 0)) return 0;
   const darkLevel = (detector.dose * detector.darkShare) / detector.means.length;
   const seen = LEAST_SEEN + ((1 - LEAST_SEEN) * darkLevel) / (darkLevel + 0.5);
-  const curvatures = slopes.map((slope) => seen * detector.dose * (slope + 0.3 * typical));
+  return slopes.map((slope) => seen * detector.dose * (slope + 0.3 * typical));
+}
 
+/** Changes `corrections`, which are pairs of pixels for each position. Returns the step, or 0 if they have settled. */
+export function stepPositions(
+  corrections: Float64Array,
+  { positions, tallies, misfit }: PositionEvidence,
+  curvatures: Float64Array,
+  length: number,
+): number {
+  if (!(mean(curvatures) > 0)) return 0;
   // The loss is half the negative log-likelihood, so an estimate's variance is misfit / (2 curvature).
   let excess = 0;
   let weights = 0;

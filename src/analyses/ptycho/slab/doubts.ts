@@ -1,0 +1,55 @@
+// The fit that a reconstruction starts from knows only thin specimens, so on a thick one its doubts say nothing of the
+// result. What does is whether the slab and the whole scan, which share no object, came to the same sharp columns.
+import { formatNumber } from "../../../core/text.ts";
+import { depthResolutionNm } from "../depth.ts";
+import type { Images } from "../finish.ts";
+import type { Verdict } from "../judge.ts";
+import { HEAVY_COLUMN, peakOf } from "../peaks.ts";
+import type { Problem } from "../problem.ts";
+import type { Start } from "../start.ts";
+
+/** Right slabs of crystals have a skewness of 2 to 4.5. Those that are stuck, or on the wrong branch, have under 1.6. */
+const SHARP_COLUMNS = 1.8;
+const LEAST_SHARE = { slab: 0.7, result: 0.85 };
+/** Of the slab's skewness and of its peak. A result with less has columns that are stuck as rings. */
+const LEAST_OF_SLAB = 0.7;
+/** A scan is never this far out, but a wrong model stretches it to make up for something else. */
+const MOST_DISTORTION = 0.08;
+/** A thickness that was given is contradicted if it is off by this share, and by half the depth resolution. */
+const MOST_THICKNESS_ERROR = 0.3;
+
+const NOT_FOUND =
+  "The specimen scatters strongly, and no thickness and probe were found that give it sharp columns, so the phase may be wrong. Give --aberrations and --rotation from a thin area, and --thickness if you know it.";
+const STUCK =
+  "The columns came out blunter than they did on the part of the scan that gave the thickness, so some may be rings, and the phase too weak. If the thickness varies, give a --region in which it does not.";
+
+/** In place of the start's own. */
+export function doubtsOfStart(
+  start: Start,
+  verdict: Verdict,
+  { phase }: Images,
+  { field, request, model }: Problem,
+): readonly string[] {
+  const { sounding, distortion = [1, 0, 0, 1], doubts } = start;
+  if (!sounding) return doubts;
+  const [a, b, c, d] = distortion;
+  const distorted = Math.max(Math.abs(a - 1), Math.abs(d - 1), Math.abs(b + c));
+  const isStrong = model.slices > 1 && sounding.peakRad > HEAVY_COLUMN;
+  const isSharp = sounding.skewness > SHARP_COLUMNS && sounding.explainedShare > LEAST_SHARE.slab;
+  if (isStrong && !isSharp && (doubts.length > 0 || distorted > MOST_DISTORTION)) return [NOT_FOUND];
+  if (distorted > MOST_DISTORTION)
+    return [
+      `The scan had to be stretched or sheared by ${Math.round(100 * distorted)}% to fit. Check --step, --semiangle and --voltage.`,
+    ];
+  if (!isStrong || !isSharp) return doubts;
+
+  const { depth = sounding.thicknessNm } = request.given;
+  const tolerableNm = Math.max(MOST_THICKNESS_ERROR * sounding.thicknessNm, depthResolutionNm(field.aperture) / 2);
+  if (Math.abs(depth - sounding.thicknessNm) > tolerableNm)
+    return [
+      `The data fits a thickness of ${formatNumber(sounding.thicknessNm, 2)} nm, not the ${formatNumber(depth)} nm that was given. Check --thickness, or leave it out.`,
+    ];
+  if (verdict.skewness < LEAST_OF_SLAB * sounding.skewness || peakOf(phase.data) < LEAST_OF_SLAB * sounding.peakRad)
+    return [STUCK];
+  return verdict.explainedShare > LEAST_SHARE.result ? [] : doubts;
+}

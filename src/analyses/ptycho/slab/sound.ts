@@ -1,0 +1,127 @@
+// Sounds the specimen before the whole scan is reconstructed: its thickness and tilt, the probe's modes and the scan's
+// true shape, from slabs that are fitted to a small part of the scan. Free slices could not tell the thickness, as
+// those that are not needed stay empty. A slab's can, and it has few enough unknowns to be found from a poor start.
+import type { Control } from "../../../core/control.ts";
+import { area, wrapDegrees } from "../../../core/geometry.ts";
+import { apply, multiply } from "../../../core/linear-algebra.ts";
+import { ABERRATION_KINDS } from "../../../core/optics/aberrations.ts";
+import { orientationMatrix } from "../../../core/optics/shifts.ts";
+import { PEAKED } from "../../../instrument/probe/branch.ts";
+import { radianNm } from "../../../instrument/probe/parameter-space.ts";
+import type { Counts } from "../counts.ts";
+import { slicesFor } from "../depth.ts";
+import type { Configuration, Problem } from "../problem.ts";
+import type { Start } from "../start.ts";
+import { choosePatch, Patch, patternsFor } from "./patch.ts";
+import { SURELY_THICK, searchSlabs } from "./search.ts";
+import { type Slab, SlabTrial } from "./trial.ts";
+
+/** What the slab that fitted best was like. */
+export interface Sounding {
+  /** How many patterns it was fitted to, and the share of their variation that it explains. */
+  readonly patterns: number;
+  readonly explainedShare: number;
+  /** Also if another was given. */
+  readonly thicknessNm: number;
+  readonly skewness: number;
+  readonly peakRad: number;
+  /** The thickness that each descent started from and ended at, and its loss for each electron. */
+  readonly trials: readonly { readonly fromNm: number; readonly thicknessNm: number; readonly loss: number }[];
+}
+
+/** A slab that explains less says nothing of the specimen. */
+const LEAST_SHARE = 0.4;
+/** A thinner slab is a sheet: its thickness and tilt hardly show, and one slice serves. */
+const SHEET = 0.6;
+/** A mode with less of the intensity is left out. */
+const LEAST_MODE_SHARE = 0.04;
+/** A thin, light slab shows its tilt only faintly, but is cheap to fit. So it is fitted again, to more patterns. */
+const AGAIN = { mostPeak: 4, patterns: 400, steps: 25, tolerance: 0.0003 };
+
+/** Turns the frame so that the scan's rows run along its own, and the distortion is a step down, a shear and a step across. */
+function squaredUp(slab: Slab): Slab {
+  const { setting, distortion } = slab;
+  const angle = Math.atan2(-distortion[1], distortion[3]);
+  const back = orientationMatrix((-180 * angle) / Math.PI, false);
+  const values: Record<string, number | undefined> = { ...setting.values };
+  [values.tiltRow, values.tiltCol] = apply(back, [values.tiltRow ?? 0, values.tiltCol ?? 0]);
+  values.rotation = wrapDegrees((values.rotation ?? 0) - (180 * angle) / Math.PI);
+  for (const kind of ABERRATION_KINDS)
+    if (kind.angle && values[kind.size]) values[kind.angle] = (values[kind.angle] ?? 0) - angle;
+  return { ...slab, setting: { ...setting, values }, distortion: multiply(back, distortion) };
+}
+
+function modesIn({ modeShares }: Slab): number {
+  return modeShares.filter((share) => share > LEAST_MODE_SHARE).length;
+}
+
+/** Returns the start as it is if there is nothing to find, the patterns are too faint for a slab, or none fits them. */
+export async function sound(
+  start: Start,
+  pose: (configuration: Configuration) => Problem,
+  readCounts: (positions: Int32Array) => Promise<Counts>,
+  control: Control,
+): Promise<Start> {
+  const problem = pose(start);
+  const { request, field, detector } = problem;
+  const { depth, tiltRow, tiltCol, rotation } = request.given;
+  const patterns = patternsFor(problem);
+  const isAllGiven =
+    request.fixedPositions && request.modes && (request.slices === 1 || (depth && tiltRow !== undefined));
+  if (!patterns || isAllGiven) return start;
+  using held = new DisposableStack();
+  const counts = held.use(await readCounts(choosePatch(problem, patterns)));
+  const rivals = start.rivals.map((setting) => pose({ ...start, setting }));
+  const patches = [problem, ...rivals].map((each) => held.use(new Patch(each, counts)));
+  const { best, sign, trials } = await searchSlabs(patches, start, control);
+  const explainedShare = await best.explainedShare();
+  if (explainedShare < LEAST_SHARE) return start;
+
+  const found = best.slab(sign);
+  const thickness = Math.abs(best.thickness);
+  const more = Math.min(AGAIN.patterns, Math.floor(area(field.view.scanShape) / 2));
+  const isAgain = more > 1.5 * patterns && thickness > SHEET && thickness < SURELY_THICK && found.peak < AGAIN.mostPeak;
+  let last = best;
+  if (isAgain) {
+    const wide = held.use(new Patch(best.patch.problem, held.use(await readCounts(choosePatch(problem, more)))));
+    const modes = request.modes || modesIn(found) > 1 ? best.outset.modes : 1;
+    last = new SlabTrial(wide, { thickness: best.thickness, modes, peak: found.peak, earlier: best }, control);
+    await last.advance(AGAIN.steps, AGAIN.tolerance);
+  }
+
+  const slab = rotation === undefined && !request.fixedProbe ? squaredUp(last.slab(sign)) : last.slab(sign);
+  const radian = radianNm(field.aperture, 1);
+  const thicknessNm = radian * Math.abs(last.thickness);
+  const isSheet = !request.slices && !depth && thicknessNm < radian * SHEET;
+  const values = {
+    ...slab.setting.values,
+    ...(isSheet && { depth: 0, tiltRow: 0, tiltCol: 0 }),
+    ...(depth !== undefined && { depth }),
+    ...(tiltRow !== undefined && { tiltRow, tiltCol }),
+  };
+  return {
+    ...start,
+    setting: { ...slab.setting, values },
+    slices: request.slices ?? slicesFor(values.depth ?? 0, field.aperture),
+    modes: request.modes ?? modesIn(slab),
+    distortion: slab.distortion,
+    isDistortionSettled: isAgain,
+    spread: slab.spread,
+    peak: slab.peak,
+    probe: request.fixedProbe ? undefined : { modes: slab.probe, side: last.patch.problem.layout.side },
+    rivals: [],
+    branchInDoubt: start.branchInDoubt && slab.skewness < PEAKED,
+    sounding: {
+      patterns: last.patch.positions.length,
+      explainedShare,
+      thicknessNm,
+      skewness: slab.skewness,
+      peakRad: slab.peak,
+      trials: trials.map((trial) => ({
+        fromNm: radian * Math.abs(trial.outset.thickness),
+        thicknessNm: radian * Math.abs(trial.thickness),
+        loss: trial.loss / (counts.positions.length * detector.dose),
+      })),
+    },
+  };
+}

@@ -1,0 +1,207 @@
+// One descent toward the slab that fits a patch best, and what its unknowns say of the specimen and the microscope.
+import type { Control } from "../../../core/control.ts";
+import { area } from "../../../core/geometry.ts";
+import { apply, inverse, type Matrix, multiply } from "../../../core/linear-algebra.ts";
+import { clamp, dot, skewness, sum } from "../../../core/maths.ts";
+import { toPolar } from "../../../core/optics/aberrations.ts";
+import { Descent } from "../../../core/optimise/lbfgs.ts";
+import { radianNm } from "../../../instrument/probe/parameter-space.ts";
+import { firstOrderParts, otherBranch, type Setting } from "../../../instrument/probe/setting.ts";
+import { MOST_SLICES, SLICE_RADIANS } from "../depth.ts";
+import { orthogonalise } from "../finish-probe.ts";
+import { explainedBy } from "../judge.ts";
+import { onGrid } from "../layout.ts";
+import { asPeaks, HEAVY_COLUMN, peakOf } from "../peaks.ts";
+import { idealOpening } from "../probe.ts";
+import { hidesDistortion, type Spread } from "../response.ts";
+import { SlabObjective } from "./objective.ts";
+import type { Patch } from "./patch.ts";
+import { AT, MOST_MODES, TERMS } from "./unknowns.ts";
+
+/** Fewer would need too much of a thickness and a tilt to spread the specimen as far. */
+const LEAST_SLICES = 4;
+/** The phase takes these steps alone, as nothing else has a slope before there is a specimen. */
+const STEPS_ALONE = 3;
+export const EARLY_STEPS = 14;
+/** How many steps must together gain too little before a descent ends. */
+const PATIENCE = 4;
+/** A mode or an amplitude that starts at 0 has no slope. */
+const FAINT = { mode: 0.2, rim: 0.03 };
+
+export interface Slab {
+  /** With its thickness and tilt. */
+  readonly setting: Setting;
+  /** From where the scan was meant to put a probe to where it did, in the frame that the starting rotation gives. */
+  readonly distortion: Matrix;
+  /** Orthogonal modes at mid-depth. */
+  readonly probe: Float64Array;
+  readonly modeShares: readonly number[];
+  readonly spread: Spread;
+  readonly skewness: number;
+  readonly peak: number;
+}
+
+export interface Outset {
+  /** A negative thickness is a slab on the branch 180 degrees away. One of 0 is a single slice, and stays so. */
+  readonly thickness: number;
+  readonly modes: number;
+  /** The height at which the columns are put, once the first steps have shown where they are. */
+  readonly peak?: number;
+  /** Added to the setting's. */
+  readonly defocus?: number;
+  /** All but the thickness and the phase is then taken from that. */
+  readonly earlier?: SlabTrial;
+}
+
+function firstPoint(patch: Patch): Float64Array {
+  const { layout, model, detector } = patch.problem;
+  const { support } = patch.optics;
+  const point = new Float64Array(AT.amplitudes + support.length + layout.side ** 2 + area(patch.objectShape));
+  const opening = idealOpening(layout);
+  const level = Math.sqrt((detector.dose - sum(detector.background?.pattern ?? [])) / dot(opening, opening));
+  for (const [i, index] of support.entries()) point[AT.amplitudes + i] = level * Math.max(FAINT.rim, opening[index]);
+  for (let mode = 0; mode < MOST_MODES; mode++) point[AT.shapes + mode * (2 * TERMS + 1)] = mode ? FAINT.mode : 1;
+  patch.backgroundIn(point).set(onGrid(layout, model.detectorShape, detector.background?.pattern));
+  return point;
+}
+
+/** What the user gave stays, and what the detector lacks is not looked for. */
+function freeUnknowns({ problem: { request, model, field } }: Patch, outset: Outset): Float64Array {
+  const free = new Float64Array(AT.amplitudes).fill(1);
+  if (!outset.thickness) free[AT.thickness] = 0;
+  if (!outset.thickness || "tiltRow" in request.given) free.fill(0, AT.lean, AT.aberrations);
+  if (request.fixedProbe) free.fill(0, AT.aberrations, AT.absorption).fill(0, AT.shapes);
+  if (!model.blur) free[AT.blur] = 0;
+  if (!field.detector.glow) free[AT.glow] = 0;
+  if (request.fixedPositions || hidesDistortion(field.detector)) free.fill(0, AT.warp, AT.shapes);
+  return free;
+}
+
+export class SlabTrial {
+  readonly patch: Patch;
+  readonly outset: Outset;
+  readonly #objective: SlabObjective;
+  readonly #control: Control;
+  #descent: Descent;
+  #steps = 0;
+
+  constructor(patch: Patch, outset: Outset, control: Control) {
+    const { thickness, modes, earlier, defocus = 0 } = outset;
+    const point = firstPoint(patch);
+    if (earlier) point.set(earlier.#descent.point.subarray(0, -area(earlier.patch.objectShape)));
+    point[AT.thickness] = thickness;
+    if (!patch.problem.request.fixedProbe) point[AT.aberrations] += defocus;
+    this.patch = patch;
+    this.outset = outset;
+    this.#control = control;
+    this.#objective = new SlabObjective(patch, modes, control);
+    this.#descent = new Descent(this.#objective, point);
+    this.#objective.slices = thickness ? this.#slicesWanted : 1;
+  }
+
+  get loss(): number {
+    return this.#descent.value;
+  }
+
+  get thickness(): number {
+    return this.#descent.point[AT.thickness];
+  }
+
+  get #slicesWanted(): number {
+    return clamp(Math.ceil(Math.abs(this.thickness) / SLICE_RADIANS), LEAST_SLICES, MOST_SLICES);
+  }
+
+  /** Frees the unknowns whose turn has come. */
+  #prepareStep(): void {
+    const { patch, outset } = this;
+    const objective = this.#objective;
+    const late = outset.earlier ? STEPS_ALONE : EARLY_STEPS;
+    if (this.#steps === STEPS_ALONE) {
+      const { peak = 0, thickness } = outset;
+      const { point } = this.#descent;
+      const phase = patch.phaseIn(point);
+      objective.free.set(freeUnknowns(patch, outset).fill(0, AT.blur, AT.warp));
+      this.#descent.refresh();
+      if (peak > HEAVY_COLUMN) {
+        phase.set(
+          asPeaks(phase, thickness < 0 ? -peak : peak, patch.objectShape, patch.problem, (image) =>
+            patch.underProbes(image),
+          ),
+        );
+        this.#descent = new Descent(objective, point);
+      }
+    }
+    if (this.#steps !== late) return;
+    objective.free.set(freeUnknowns(patch, outset));
+    objective.isLate = true;
+    if (objective.free[AT.blur]) this.#descent.refresh();
+  }
+
+  /** Until it has taken `most` steps in all, or the last few took less than `tolerance` of the signal off the loss. */
+  async advance(most: number, tolerance = 0): Promise<this> {
+    const objective = this.#objective;
+    const losses: number[] = [];
+    while (this.#steps < most) {
+      this.#prepareStep();
+      const hasFallen = await this.#descent.step();
+      if (++this.#steps <= STEPS_ALONE) continue;
+      losses.push(this.loss);
+      if (!hasFallen || (losses.at(-1 - PATIENCE) as number) - this.loss < tolerance * this.patch.signal) break;
+      const spare = objective.slices - this.#slicesWanted;
+      if (objective.slices === 1 || spare === 0 || spare === 1) continue;
+      objective.slices -= spare;
+      this.#descent.refresh();
+      losses.length = 0;
+    }
+    return this;
+  }
+
+  /** Of how the patch's patterns vary. */
+  async explainedShare(): Promise<number> {
+    const { patch } = this;
+    await this.#objective.value(this.#descent.point);
+    return (await explainedBy(patch.problem, patch.positions, (await patch.sums()).tallies, this.#control))
+      .explainedShare;
+  }
+
+  /**
+   * On the branch that its thickness speaks for, unless told. Conjugating the probe, the object and the propagator
+   * leaves every pattern as it is, if the scan is turned round.
+   */
+  slab(sign: number = Math.sign(this.thickness) || 1): Slab {
+    const { point } = this.#descent;
+    const { patch } = this;
+    const { modes } = this.#objective;
+    const { aperture, toFrequency, toAngstrom, toPixels, side } = patch.problem.layout;
+    const { values, transposed } = patch.problem.setting;
+    const radian = radianNm(aperture, 1);
+    const ofShapes = patch.optics.aberrationsOfShapes(point, modes);
+    const [C10, C12a, C12b] = firstOrderParts(patch.problem.setting).map(
+      (part, at) => part + radian * (point[AT.aberrations + at] + ofShapes[at]),
+    );
+    const depth = radian * this.thickness;
+    const [a, b, c, d] = inverse(toFrequency);
+    const mradPerLean = depth && (100 * aperture.pixel) / (2 * Math.PI * aperture.radius * depth);
+    const [tiltRow, tiltCol] = apply([a, c, b, d], [point[AT.lean], point[AT.lean + 1]]).map(
+      (lean, axis) => mradPerLean * lean + ([values.tiltRow, values.tiltCol][axis] ?? 0),
+    );
+    const setting = {
+      values: { ...values, ...toPolar({ C10, C12a, C12b }), depth: Math.abs(depth), tiltRow, tiltCol },
+      transposed,
+    };
+    const [e, f, g, h] = point.slice(AT.warp, AT.shapes).map((entry) => entry * patch.warpUnit);
+    const probe = new Float64Array(patch.optics.probe(point, 1, modes)).map((part, at) =>
+      at % 2 ? sign * part : part,
+    );
+    const phase = patch.underProbes(patch.phaseIn(point)).map((value) => sign * value);
+    return {
+      setting: sign < 0 ? otherBranch(setting) : setting,
+      distortion: multiply(toAngstrom, multiply([1 + e, f, g, 1 + h], toPixels)),
+      modeShares: orthogonalise(probe, side),
+      probe,
+      spread: this.#objective.spreadAt(point),
+      skewness: skewness(phase),
+      peak: peakOf(phase),
+    };
+  }
+}
