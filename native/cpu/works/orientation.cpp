@@ -8,8 +8,10 @@ namespace {
 struct Matching {
   using Value = float;
 
-  explicit Matching(WorkSetup &setup) : setting(setup), refiner(setting, size_t(setup.array("reflectionStarts").back())) {
-    require(setup.rows * setup.cols == 8 + 4 * kMostSpots && !setting.thresholds.empty(), "a pattern is laid out otherwise");
+  explicit Matching(WorkSetup &setup)
+      : setting(setup), refiner(setting, size_t(setup.array("reflectionStarts").back())) {
+    require(setup.rows * setup.cols == 8 + 4 * kMostSpots && !setting.thresholds.empty(),
+            "a pattern is laid out otherwise");
     for (size_t i = 1; i < setup.array("reflectionStarts").size(); i++) phases.emplace_back(setup, i - 1);
     rough.resize(phases.size());
   }
@@ -22,7 +24,8 @@ struct Matching {
       float explained = 0, total = 0;
       for (size_t i = 0; i < pattern.count; i++) total += weights[i], explained += answer.spots[i] ? weights[i] : 0;
       results.insert(results.end(), answer.matrix.begin(), answer.matrix.end());
-      results.insert(results.end(), {float(answer.crystal), answer.score, answer.evidence, float(answer.spots.count()), explained / total, answer.tiltError, isSecond});
+      results.insert(results.end(), {float(answer.crystal), answer.score, answer.evidence, float(answer.spots.count()),
+                                     explained / total, answer.tiltError, isSecond});
     };
     for (const float isSecond : {0.f, 1.f}) {
       findAnswers();
@@ -44,13 +47,17 @@ struct Matching {
     float best = -INFINITY;
     for (const Answer &answer : all) best = std::max(best, answer.score);
     for (size_t i = 0, first = all.size(); i < first; i++)
-      if (all[i].spots.any() && all[i].spots.count() < size_t(setting.fewSpots) && all[i].score >= best - setting.rollingScore) roll(all[i]);
+      if (all[i].spots.any() && all[i].spots.count() < size_t(setting.fewSpots) &&
+          all[i].score >= best - setting.rollingScore)
+        roll(all[i]);
     std::stable_sort(all.begin(), all.end(), [](const Answer &a, const Answer &b) { return a.score > b.score; });
     for (const Answer &answer : all) {
       const auto isSame = [&](const Answer &other) {
-        return other.crystal == answer.crystal && phases[other.crystal].areWithin(other.matrix, answer.matrix, setting.sameAnswer);
+        return other.crystal == answer.crystal &&
+               phases[other.crystal].areWithin(other.matrix, answer.matrix, setting.sameAnswer);
       };
-      if (answers.size() < size_t(setting.kept) && std::none_of(answers.begin(), answers.end(), isSame)) answers.push_back(answer);
+      if (answers.size() < size_t(setting.kept) && std::none_of(answers.begin(), answers.end(), isSame))
+        answers.push_back(answer);
     }
   }
 
@@ -58,10 +65,13 @@ struct Matching {
   void roll(const Answer answer) {
     size_t brightest = pattern.count;
     for (size_t i = 0; i < pattern.count; i++)
-      if (answer.spots[i] && (brightest == pattern.count || pattern.intensity[i] > pattern.intensity[brightest])) brightest = i;
+      if (answer.spots[i] && (brightest == pattern.count || pattern.intensity[i] > pattern.intensity[brightest]))
+        brightest = i;
     for (float turns = -setting.rolls; turns <= setting.rolls; turns++) {
       const float angle = turns * setting.roll / pattern.radius[brightest];
-      if (turns != 0) refineFrom(turnBy(angle * pattern.x[brightest], angle * pattern.y[brightest], 0) * answer.start, answer.crystal);
+      if (turns != 0)
+        refineFrom(turnBy(angle * pattern.x[brightest], angle * pattern.y[brightest], 0) * answer.start,
+                   answer.crystal);
     }
   }
 

@@ -1,14 +1,17 @@
 // The crystal as its own standard: the pixel size, the camera's distortion, and the width of the rocking curves.
 import type { Ellipse } from "../../core/calibration.ts";
 import type { Control } from "../../core/control.ts";
+import type { Lattice } from "../../core/crystal/crystal.ts";
 import { DEGREE } from "../../core/crystal/rotations.ts";
+import type { Pair } from "../../core/geometry.ts";
 import { determinant, eigenvalues, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { clamp, mean, median, sum } from "../../core/maths.ts";
-import { spreadOf } from "../../core/robust.ts";
-import { type Strain, strainOf } from "./indexing.ts";
-import type { Answer, Matcher } from "./matcher.ts";
+import { percentile, spreadOf } from "../../core/robust.ts";
+import { strainOf } from "./indexing.ts";
+import { type Answer, angleBetween, type Matcher } from "./matcher.ts";
 import { REFLECTION_VALUES } from "./matching/rules.ts";
-import type { Optics } from "./spots.ts";
+import { type Optics, PLAIN_CAMERA } from "./spots.ts";
+import { NO_WARP, refinedWarp } from "./warp.ts";
 
 export interface Known {
   /** From the detector's axes to the scan's, and what makes the patterns round. */
@@ -22,9 +25,10 @@ export interface Known {
 
 export interface Calibrated {
   readonly optics: Optics;
-  /** The mean score of the sample, and the median share of a pattern that is explained. */
+  /** The score of the sample, and the share of a clean pattern that is explained. */
   readonly score: number;
   readonly explained: number;
+  readonly clean: readonly number[];
   /** The standard error of the pixel size and of the stretch, as a share. */
   readonly error: number;
   /** A clearly different pixel size that fits nearly as well. */
@@ -35,16 +39,28 @@ const SURVEYED = 1024;
 /** So many patterns refine a calibration, and so many of those compare trials. */
 const SAMPLED = 64;
 const COMPARED = 20;
-/** Pixel sizes are tried in steps of this factor, at a tolerance that bridges them and a camera's distortion. */
-const SCALE_STEP = 1.02;
+/** Tolerances at which pixel sizes are tried, in steps of so many of them. */
+const TIGHT = 0.004;
 const LOOSE = 0.008;
-const NEAR_STEPS = 4;
+const SCALE_STEP = 2.5;
+/** Sizes within this factor of the nominal one are tried first. */
+const NEAR = 1.085;
+/** No distortion is left if a clean pattern is explained so far. */
+const UNDISTORTED_SHARE = 0.88;
+/** Pixel sizes closer than this share are the same. */
+const SAME_SIZE = 0.02;
 /** The usual innermost spot of a pattern lies between the crystals' first reflection and this, in 1/Å. */
 const FURTHEST_INNERMOST = 1.1;
 /** A calibration that explains this share of a usual pattern needs no wider search. */
-const SETTLED_SHARE = 0.8;
+const SETTLED_SHARE = 0.75;
+/** Many patterns show two grains, or a phase that was not given. One at this rank is clean, and those nearly as well explained. */
+const CLEANEST = 0.8;
+const CLEAN_SHARE = 0.9;
 /** A pixel size with this share of the best one's score is its rival. */
 const RIVAL_SHARE = 0.85;
+/** A larger pixel makes a denser lattice, on which more spots fall by chance. To overrule the nominal size takes so many times its score. */
+const OVERRULING = 2;
+const SAME_GRAIN = 5 * DEGREE;
 const SIGNIFICANT_ERRORS = 3;
 const TRIED = {
   tolerance: [0.003, 0.005, 0.008, 0.012],
@@ -56,7 +72,7 @@ function evenly<Item>(items: readonly Item[], most: number): Item[] {
   return Array.from({ length: count }, (_, i) => items[Math.floor(((i + 0.5) * items.length) / count)]);
 }
 
-/** Patterns from all over the scan, among the richer half of those that have spots. */
+/** Patterns from all over the scan, but for the poorest. */
 export function sampleOf({ spots }: Matcher): number[] {
   const { offsets } = spots.peaks;
   const countAt = (position: number): number => offsets[position + 1] - offsets[position];
@@ -66,9 +82,9 @@ export function sampleOf({ spots }: Matcher): number[] {
   // Faint strays are as many on a film as on a crystal, so patterns are ranked by the light in their spots.
   const surveyed = evenly(lit, SURVEYED);
   const light = surveyed.map((position) =>
-    sum(spots.at(position, [1, 0, 0, 1]).map(({ intensity }) => Math.sqrt(intensity))),
+    sum(spots.at(position, PLAIN_CAMERA).map(({ intensity }) => Math.sqrt(intensity))),
   );
-  const least = Math.max(median(light), Math.max(...light) / 5);
+  const least = Math.max(percentile(light, 0.25), Math.max(...light) / 5);
   return evenly(
     surveyed.filter((_, i) => light[i] >= least),
     SAMPLED,
@@ -77,6 +93,14 @@ export function sampleOf({ spots }: Matcher): number[] {
 
 const scoreOf = (answers: readonly (Answer | undefined)[]): number =>
   mean(answers.map((answer) => Math.max(0, answer?.score ?? 0)));
+
+/** The patterns of one grain count as the root of their number, or a large grain of another phase could decide. */
+function scoreOverGrains(answers: readonly (Answer | undefined)[], crystals: readonly Lattice[]): number {
+  const found = answers.filter((answer) => answer !== undefined);
+  const alike = (answer: Answer): number =>
+    found.filter((other) => angleBetween(answer, other, crystals) < SAME_GRAIN).length;
+  return sum(found.map((answer) => Math.max(0, answer.score) / Math.sqrt(alike(answer))));
+}
 
 /** Of the camera, from all that takes the detector's steps to the specimen's. */
 export function distortionOf([a, b, c, d]: Matrix): Ellipse | undefined {
@@ -99,24 +123,30 @@ class Calibrator {
     this.#control = control;
   }
 
-  async #scores(trials: readonly Optics[]): Promise<number[]> {
-    return (await this.#matcher.tryOut(evenly(this.#sample, COMPARED), trials, this.#control)).map(scoreOf);
+  async #scores(trials: readonly Optics[], positions = this.#sample): Promise<number[]> {
+    return (await this.#matcher.tryOut(evenly(positions, COMPARED), trials, this.#control)).map(scoreOf);
   }
 
   /** Takes the strain that most patterns share for the camera's. */
-  async step(optics: Optics): Promise<Calibrated> {
+  async step(start: Optics): Promise<Calibrated> {
     const { holdsPixel, holdsEllipse, orientation, rounding } = this.#known;
-    const [answers] = await this.#matcher.tryOut(this.#sample, [optics], this.#control);
-    const explained = median(answers.map((answer) => answer?.explained ?? 0));
-    const strains = answers.flatMap((answer, i): Strain | [] => {
-      if (!answer || answer.explained < 0.8 * explained) return [];
-      return (
-        strainOf(
-          this.#matcher.index(this.#matcher.spots.at(this.#sample[i], optics.toSpecimen), answer, optics),
-          optics.pixel,
-        ) ?? []
+    const [answers] = await this.#matcher.tryOut(this.#sample, [start], this.#control);
+    const explained = percentile(
+      answers.map((answer) => answer?.explained ?? 0),
+      CLEANEST,
+    );
+    const indexedBy = (camera: Optics) =>
+      answers.map((answer, i) =>
+        answer && answer.explained >= CLEAN_SHARE * explained
+          ? this.#matcher.index(this.#matcher.spots.at(this.#sample[i], camera), answer, camera)
+          : [],
       );
-    });
+    const indexed = indexedBy(start);
+    const warp = holdsPixel ? NO_WARP : refinedWarp(start.warp, indexed.flat(), start.pixel);
+    const optics = { ...start, warp };
+    const strains = (warp.every((part, i) => part === start.warp[i]) ? indexed : indexedBy(optics)).flatMap(
+      (spots) => strainOf(spots, optics.pixel) ?? [],
+    );
     const [along, across, shear] = (["along", "across", "shear"] as const).map((part) =>
       median(strains.map((strain) => strain[part])),
     );
@@ -136,14 +166,20 @@ class Calibrator {
         : withoutTurn(fitted, orientation);
     return {
       optics: { ...optics, toSpecimen, pixel: optics.pixel * (holdsPixel ? 1 : size) },
-      score: scoreOf(answers),
+      score: scoreOverGrains(answers, this.#matcher.crystals),
+      clean: this.#sample.filter((_, i) => indexed[i].length > 0),
       explained,
       error,
     };
   }
 
-  /** The pixel sizes among these that fit better than their neighbours, each refined, the best first. */
-  async bestOf(start: Optics, pixels: readonly number[]): Promise<Calibrated[]> {
+  /** The pixel sizes in a range that fit better than their neighbours, each refined. */
+  async #peaksIn(start: Optics, [least, most]: Pair): Promise<Calibrated[]> {
+    const step = SCALE_STEP * start.tolerance;
+    const pixels = Array.from(
+      { length: Math.round(Math.log(most / least) / step) + 1 },
+      (_, i) => least * Math.exp(i * step),
+    );
     const scores = await this.#scores(pixels.map((pixel) => ({ ...start, pixel })));
     const peaks = pixels
       .map((pixel, i) => ({ pixel, score: scores[i] }))
@@ -155,16 +191,29 @@ class Calibrator {
     const refined: Calibrated[] = [];
     for (const { pixel } of peaks.slice(0, 4)) {
       let found = await this.step({ ...start, pixel });
-      for (const tolerance of [LOOSE, TRIED.tolerance[1]]) found = await this.step({ ...found.optics, tolerance });
+      for (const tolerance of [TRIED.tolerance[1], TRIED.tolerance[0]])
+        found = await this.step({ ...found.optics, tolerance });
       refined.push(found);
     }
-    return refined.sort((a, b) => b.score - a.score);
+    return refined;
   }
 
-  async tuned(start: Optics): Promise<Optics> {
+  /** The best first. A tight tolerance is surer, and a loose one finds a distortion that nothing has shown yet. */
+  async bestIn(start: Optics, range: Pair): Promise<Calibrated[]> {
+    const found = await this.#peaksIn({ ...start, tolerance: TIGHT }, range);
+    if (!found.some(({ explained }) => explained >= UNDISTORTED_SHARE))
+      found.push(...(await this.#peaksIn(start, range)));
+    return found.sort((a, b) => b.score - a.score);
+  }
+
+  async tuned({ optics: start, clean }: Calibrated): Promise<Optics> {
+    if (clean.length === 0) return start;
     let optics = start;
     for (const name of ["width", "tolerance"] as const) {
-      const scores = await this.#scores(TRIED[name].map((value) => ({ ...optics, [name]: value })));
+      const scores = await this.#scores(
+        TRIED[name].map((value) => ({ ...optics, [name]: value })),
+        clean,
+      );
       optics = { ...optics, [name]: TRIED[name][scores.indexOf(Math.max(...scores))] };
     }
     return optics;
@@ -179,10 +228,10 @@ function withoutTurn(toSpecimen: Matrix, orientation: Matrix): Matrix {
   return multiply(orientation, multiply([cos, sin, -sin, cos], [a, b, c, d]));
 }
 
-function possiblePixels({ spots, library }: Matcher, sample: readonly number[], toSpecimen: Matrix): number[] {
+function possiblePixels({ spots, library }: Matcher, sample: readonly number[]): Pair {
   const innermostPx = median(
     sample.map((position) => {
-      const found = spots.at(position, toSpecimen);
+      const found = spots.at(position, PLAIN_CAMERA);
       const usual = median(found.map(({ intensity }) => intensity));
       return Math.min(...found.filter(({ intensity }) => intensity >= usual).map(({ radius }) => radius));
     }),
@@ -191,8 +240,7 @@ function possiblePixels({ spots, library }: Matcher, sample: readonly number[], 
     ...library.reflectionStarts.slice(0, -1).map((start) => library.reflections[REFLECTION_VALUES * start + 3]),
   );
   const furthest = clamp(FURTHEST_INNERMOST, 2 * first, 6 * first);
-  const steps = Math.ceil(Math.log(furthest / first) / Math.log(SCALE_STEP)) + NEAR_STEPS;
-  return Array.from({ length: steps }, (_, i) => (first / innermostPx) * SCALE_STEP ** (i - NEAR_STEPS));
+  return [first / NEAR / innermostPx, furthest / innermostPx];
 }
 
 export async function calibrate(
@@ -205,22 +253,23 @@ export async function calibrate(
   const { pixel = 1, precession } = known;
   const start = {
     toSpecimen: multiply(known.orientation, known.rounding),
+    warp: NO_WARP,
     pixel,
     precession,
     tolerance: LOOSE,
     width: TRIED.width[1],
   };
-  const steps = known.holdsPixel ? 0 : NEAR_STEPS;
-  const near = Array.from({ length: 2 * steps + 1 }, (_, i) => pixel * SCALE_STEP ** (i - steps));
-  let [best, ...others] = known.pixel ? await calibrator.bestOf(start, near) : [];
+  const near: Pair = known.holdsPixel ? [pixel, pixel] : [pixel / NEAR, pixel * NEAR];
+  let [best, ...others] = known.pixel ? await calibrator.bestIn(start, near) : [];
   if (!known.holdsPixel && !(best?.explained >= SETTLED_SHARE)) {
-    const wide = await calibrator.bestOf(start, possiblePixels(matcher, sample, start.toSpecimen));
+    const wide = await calibrator.bestIn(start, possiblePixels(matcher, sample));
     // What was recorded stands, unless another size fits clearly better.
-    if (!best || RIVAL_SHARE * wide[0].score > best.score) [best, ...others] = wide;
+    if (!best || (wide[0].explained >= SETTLED_SHARE && wide[0].score > OVERRULING * best.score))
+      [best, ...others] = wide;
   }
   const rival = others.find(
     ({ optics, score }) =>
-      score > RIVAL_SHARE * best.score && Math.abs(optics.pixel / best.optics.pixel - 1) > SCALE_STEP - 1,
+      score > RIVAL_SHARE * best.score && Math.abs(optics.pixel / best.optics.pixel - 1) > SAME_SIZE,
   );
-  return { ...(await calibrator.step(await calibrator.tuned(best.optics))), rivalPixel: rival?.optics.pixel };
+  return { ...(await calibrator.step(await calibrator.tuned(best))), rivalPixel: rival?.optics.pixel };
 }

@@ -1,18 +1,18 @@
 // Which of its answers each position takes. Neighbours that show the same grain pool their evidence, by semi-global
 // matching: along each row and column, both ways, an answer costs its own misfit and a price for each change of grain.
 import type { Lattice } from "../../core/crystal/crystal.ts";
-import { DEGREE, misorientation } from "../../core/crystal/rotations.ts";
+import { DEGREE } from "../../core/crystal/rotations.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import type { Answer } from "./matcher.ts";
+import { type Answer, angleBetween } from "./matcher.ts";
 
 export interface Choices {
   /** The number of each position's answer, or -1 if it has none. */
   readonly chosen: Int8Array;
   /** How much more the next one costs. */
   readonly margins: Float32Array;
+  /** 1 where a neighbour chose the same. */
+  readonly isShared: Uint8Array;
 }
-
-export type Candidate = Pick<Answer, "matrix" | "crystal" | "score">;
 
 export const MOST_CANDIDATES = 6;
 /** Costs are in the scores' units. Neighbours this far apart are of different grains, which costs so much. */
@@ -21,19 +21,11 @@ const BOUNDARY = { angle: 5 * DEGREE, price: 6 };
  * The model's own errors move a score by about this much, alike all over a grain, so such a lead must not add up
  * to a certainty. It counts by this share, which is enough to break a tie.
  */
-const MODEL_ERROR = { lead: 2, share: 0.05 };
+const MODEL_ERROR = { lead: 2.5, share: 0.05 };
 const PRICE_STEPS = 255;
 const K = MOST_CANDIDATES;
 
-export function angleBetween(
-  a: Omit<Candidate, "score">,
-  b: Omit<Candidate, "score">,
-  crystals: readonly Lattice[],
-): number {
-  return a.crystal === b.crystal ? misorientation(a.matrix, b.matrix, crystals[a.crystal].symmetries) : Math.PI;
-}
-
-function costOf(deficit: number): number {
+export function costOf(deficit: number): number {
   return Math.max(0, deficit - MODEL_ERROR.lead) + MODEL_ERROR.share * Math.min(deficit, MODEL_ERROR.lead);
 }
 
@@ -71,14 +63,14 @@ export function choose(
   shape: Pair,
   isScan: boolean,
   crystals: readonly Lattice[],
-  candidatesAt: (position: number) => readonly Candidate[],
+  candidatesAt: (position: number) => readonly Answer[],
 ): Choices {
   const [rows, cols] = shape;
   const counts = new Uint8Array(area(shape));
   const costs = new Float32Array(K * counts.length);
   // Between a position's answers and those of the one above it, and of the one to its left.
   const prices = [0, 1].map(() => new Uint8Array(K * costs.length));
-  const lastRow: (readonly Candidate[])[] = [];
+  const lastRow: (readonly Answer[])[] = [];
   for (let position = 0; position < counts.length; position++) {
     const candidates = candidatesAt(position);
     const col = position % cols;
@@ -113,5 +105,14 @@ export function choose(
     }
     margins[position] = counts[position] > 0 ? next - least : 0;
   }
-  return { chosen, margins };
+  const isShared = new Uint8Array(counts.length);
+  for (let position = 0; isScan && position < counts.length; position++)
+    for (const [axis, other] of [position - cols, position % cols > 0 ? position - 1 : -1].entries())
+      if (
+        chosen[position] >= 0 &&
+        chosen[other] >= 0 &&
+        prices[axis][(position * K + chosen[position]) * K + chosen[other]] < PRICE_STEPS
+      )
+        isShared[position] = isShared[other] = 1;
+  return { chosen, margins, isShared };
 }

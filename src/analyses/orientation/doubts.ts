@@ -3,12 +3,11 @@ import { formatNumber } from "../../core/text.ts";
 import type { OrientationFindings } from "./result.ts";
 
 export interface Evidence
-  extends Pick<
-    OrientationFindings,
-    "diffracting" | "indexed" | "reliable" | "frame" | "pixelPerAngstrom" | "pixelMrad"
-  > {
+  extends Pick<OrientationFindings, "diffracting" | "afterglows" | "frame" | "pixelPerAngstrom" | "pixelMrad"> {
   /** How many of the diffracting positions are not indexed. */
   readonly unexplained: number;
+  /** Of the positions that show one grain. */
+  readonly reliableShare: number;
   readonly nominalPixel?: number;
   readonly rivalPixel?: number;
   /** The stretch that the crystals asked for, beyond what was given or measured of the disks. */
@@ -25,17 +24,19 @@ const USUAL_STRETCH = 0.03;
 const ONE_ORIENTATION_SHARE = 0.8;
 /** Shares of the diffracting positions that no crystal fits: worth a word, and enough to doubt the rest. */
 const UNEXPLAINED = { noted: 0.1, doubted: 0.4 };
-const LEAST_RELIABLE_SHARE = 0.5;
+/** Likewise for the positions with one grain where two answers fit alike. About half of those are right. */
+const AMBIGUOUS = { noted: 0.2, doubted: 0.6 };
 
 const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
 
 export function judge(evidence: Evidence): { doubts: string[]; notes: string[] } {
-  const { diffracting, indexed, reliable, unexplained, pixelPerAngstrom, nominalPixel, rivalPixel, addedStretch } =
+  const { diffracting, reliableShare, unexplained, pixelPerAngstrom, nominalPixel, rivalPixel, addedStretch } =
     evidence;
   const pixel = (size: number): string => `${formatNumber((size * evidence.pixelMrad) / pixelPerAngstrom, 4)} mrad`;
   const isOneOrientation = evidence.isRefined && evidence.commonestShare > ONE_ORIENTATION_SHARE;
   const unexplainedShare = unexplained / Math.max(1, diffracting);
   const unfitted = `No crystal fits ${percent(unexplainedShare)} of the patterns that have spots. They may be of a phase that was not given, or of many grains at once.`;
+  const ambiguous = `At ${percent(1 - reliableShare)} of the positions that show one grain, a clearly different answer, such as a twin, fits nearly as well. Use those that are marked reliable. Precession, more dose or a shorter camera length shows the outer spots that settle it.`;
   const change = nominalPixel ? Math.abs(pixelPerAngstrom / nominalPixel - 1) : 0;
   const doubts = [
     change > USUAL_PIXEL_ERROR &&
@@ -47,13 +48,15 @@ export function judge(evidence: Evidence): { doubts: string[]; notes: string[] }
       `The crystal fits only if the camera stretches patterns by ${percent(addedStretch)}, and one orientation cannot tell that from a wrong crystal. Measure the distortion on a standard, and give it with --ellipse or --calibration.`,
     unexplainedShare > UNEXPLAINED.doubted &&
       `${unfitted} Such patterns can fit a given crystal by chance, so add the missing phase with --crystal.`,
-    reliable < LEAST_RELIABLE_SHARE * indexed &&
-      `At ${percent(1 - reliable / indexed)} of the indexed positions a clearly different answer, such as a twin, fits nearly as well. Use only those that are marked reliable. Precession, more dose or a shorter camera length shows the outer spots that settle it.`,
+    1 - reliableShare > AMBIGUOUS.doubted && ambiguous,
   ];
   const notes = [
+    1 - reliableShare > AMBIGUOUS.noted && 1 - reliableShare <= AMBIGUOUS.doubted && ambiguous,
     unexplainedShare > UNEXPLAINED.noted && unexplainedShare <= UNEXPLAINED.doubted && unfitted,
     isOneOrientation &&
       "The camera was calibrated on one orientation, so the strain is against that crystal's usual lattice. For strain against the CIF, give a calibration and --no-refine.",
+    evidence.afterglows > 0 &&
+      "The screen glows on after the probe has left a crystal, so spots that are under a third as bright as earlier in their row were left out.",
     evidence.frame === "detector" &&
       "Without --rotation the orientations are in the detector's frame, which need not be the scan's.",
   ];

@@ -19,8 +19,11 @@ const FURTHEST = 2.5;
 /** A large cell is matched on its inner reflections, of which it has plenty. */
 const MOST_REFLECTIONS = 12_000;
 const REST_ENERGY_KV = 510.99895;
-/** Double diffraction lights every point of the lattice, forbidden or not, by about this share of a usual amplitude. */
-const DOUBLE_DIFFRACTION = 0.25;
+/**
+ * Double diffraction can light any point of the lattice, forbidden or not, by the first share of a usual amplitude. It
+ * need not, so a spot that is absent is expected to have only the second.
+ */
+const DOUBLE_DIFFRACTION = [0.25, 0.06];
 /** The Debye-Waller B of that usual amplitude, in Å². */
 const USUAL_B = 0.5;
 
@@ -37,9 +40,10 @@ function reflectionsOf(crystal: Crystal, reach: number, voltageKv: number): numb
     const usual =
       sum(elements.map(({ curve, density }) => density * curve(length) ** 2)) /
       Math.abs(determinant3(crystal.primitive));
-    const floor = DOUBLE_DIFFRACTION * Math.sqrt(usual) * Math.exp((-USUAL_B * length ** 2) / 4);
-    const coupling = toCoupling * Math.hypot(...factorAt(members[0]), floor);
-    return members.flatMap((g, i) => [...g, length, coupling, Number(i === 0)]);
+    const amplitude = Math.sqrt(usual) * Math.exp((-USUAL_B * length ** 2) / 4);
+    const factor = Math.hypot(...factorAt(members[0]));
+    const couplings = DOUBLE_DIFFRACTION.map((share) => toCoupling * Math.hypot(factor, share * amplitude));
+    return members.flatMap((g, i) => [...g, length, ...couplings, Number(i === 0)]);
   });
 }
 

@@ -13,7 +13,7 @@ import {
 import { area, type Pair } from "../../core/geometry.ts";
 import { strainOf } from "./indexing.ts";
 import type { Answer, Matcher } from "./matcher.ts";
-import type { Maps } from "./result.ts";
+import { AFTERGLOW, type Maps } from "./result.ts";
 import type { Optics, Spot } from "./spots.ts";
 import type { Verdicts } from "./verdicts.ts";
 
@@ -44,6 +44,9 @@ export async function mapsOf(
     peak_grain: ndArray("uint8", [peaks], new Uint8Array(peaks)),
   };
 
+  for (const [peak, isGlow] of matcher.spots.afterglows?.entries() ?? [])
+    maps.peak_grain.data[peak] = isGlow * AFTERGLOW;
+
   function record(position: number, spots: readonly Spot[], answer: Answer, number: 1 | 2) {
     const { basis, symmetries } = matcher.crystals[answer.crystal];
     const matrix: Matrix3 = nearestEquivalent(answer.matrix, IDENTITY, symmetries);
@@ -63,7 +66,7 @@ export async function mapsOf(
     if (position % shape[1] === 0) await pause(control);
     const verdict = verdictAt(position);
     if (!verdict) continue;
-    const spots = matcher.spots.at(position, optics.toSpecimen);
+    const spots = matcher.spots.at(position, optics);
     const strain = strainOf(record(position, spots, verdict, 1), optics.pixel);
     if (verdict.second)
       record(

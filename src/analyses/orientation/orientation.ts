@@ -7,8 +7,8 @@ import { cifOfMaterial, materialNamed } from "../../core/crystal/materials.ts";
 import { DEGREE, fromEuler, misorientation } from "../../core/crystal/rotations.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import { inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
-import { sum } from "../../core/maths.ts";
+import { inverse, multiply } from "../../core/linear-algebra.ts";
+import { mean, sum } from "../../core/maths.ts";
 import { orientationMatrix } from "../../core/optics/shifts.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
@@ -21,6 +21,7 @@ import * as disks from "../disks/disks.ts";
 import { savedParameters } from "../disks/saved.ts";
 import { calibrate, distortionOf, sampleOf } from "./calibrate.ts";
 import { judge } from "./doubts.ts";
+import { withGapsFilled } from "./gaps.ts";
 import { BOUNDARY_DEG, grainsOf } from "./grains.ts";
 import { libraryOf } from "./library.ts";
 import { mapsOf } from "./maps.ts";
@@ -35,6 +36,8 @@ import { decide } from "./verdicts.ts";
 const USUAL_THRESHOLD = 3.3;
 /** The answers, the choice among them, the maps, and their pictures. */
 const BYTES_PER_POSITION = 900;
+/** A pattern that one answer explains so far shows one grain. */
+const ONE_GRAIN_SHARE = 0.7;
 const SAMPLE_PATTERNS = 6;
 /** If a smaller share of the diffracting patterns is indexed, those are chance fits. */
 const LEAST_INDEXED_SHARE = 0.1;
@@ -148,21 +151,29 @@ export async function run(input: Dataset | disks.WithDisks, options: Orientation
   );
   const answersAt = await stages.run("matching", (control) => matcher.matchAll(optics, control));
   const scan = { shape: scanShape, isScan: !positions };
-  const isDiffracting = matcher.spots.diffracting(optics.toSpecimen);
+  const directions = matcher.spots.directions();
   const alone = await stages.run("choice", () => decide(matcher, optics, answersAt, scan));
   const lendersAt =
-    !isSaved && needsSums(input, isDiffracting, alone)
+    !isSaved && needsSums(input, directions, alone)
       ? await stages.run("sums", (control) => lendersOf(input, matcher, optics, withThreshold(options), control))
       : undefined;
   const verdictAt = lendersAt
     ? await stages.run("choice", () => decide(matcher, optics, answersAt, scan, lendersAt))
     : alone;
-  const maps = await stages.run("maps", (control) => mapsOf(matcher, optics, verdictAt, scanShape, control));
+  const maps = await stages.run("maps", (control) =>
+    mapsOf(
+      matcher,
+      optics,
+      scan.isScan ? withGapsFilled(verdictAt, scanShape, matcher, optics) : verdictAt,
+      scanShape,
+      control,
+    ),
+  );
 
   const countOf = (values: Int32Array, test: (value: number, at: number) => boolean): number =>
     values.filter(test).length;
-  const diffracting = sum(isDiffracting);
-  const unexplained = countOf(maps.crystal.data, (crystal, at) => crystal < 0 && isDiffracting[at] > 0);
+  const diffracting = directions.filter((count) => count === 2).length;
+  const unexplained = countOf(maps.crystal.data, (crystal, at) => crystal < 0 && directions[at] === 2);
   const indexed = countOf(maps.crystal.data, (crystal) => crystal >= 0);
   if (indexed <= LEAST_INDEXED_SHARE * diffracting)
     throw new StemkitError(
@@ -186,7 +197,9 @@ export async function run(input: Dataset | disks.WithDisks, options: Orientation
     pixelPerAngstrom: optics.pixel,
     pixelMrad: 1e3 * optics.pixel * matcher.library.wavelength,
     distortion: distortionOf(optics.toSpecimen),
-    toSpecimen: optics.toSpecimen.map((value) => value * optics.pixel) as unknown as Matrix,
+    toSpecimen: optics.toSpecimen,
+    warp: optics.warp,
+    afterglows: sum(matcher.spots.afterglows ?? []),
     diffracting,
     indexed,
     reliable: sum(maps.reliable.data),
@@ -198,6 +211,10 @@ export async function run(input: Dataset | disks.WithDisks, options: Orientation
   const { doubts, notes } = judge({
     ...findings,
     unexplained,
+    reliableShare:
+      mean(
+        maps.reliable.data.filter((_, at) => maps.explained.data[at] >= ONE_GRAIN_SHARE && maps.margin.data[at] > 0),
+      ) || 0,
     nominalPixel,
     rivalPixel,
     addedStretch,
@@ -213,7 +230,10 @@ export async function run(input: Dataset | disks.WithDisks, options: Orientation
       ...found.results,
       ...findings,
       samples,
-      confidence: doubts.length > 0 ? "low" : "high",
+      confidence:
+        doubts.length > 0 || ((!isSaved || input.operation === "disks") && found.results.confidence === "low")
+          ? "low"
+          : "high",
       crystals: crystals.map(({ atoms: _atoms, volume: _volume, notes: _notes, ...lattice }, number) => ({
         ...lattice,
         positions: countOf(maps.crystal.data, (crystal) => crystal === number),

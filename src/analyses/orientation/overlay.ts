@@ -3,7 +3,8 @@ import { fromEuler, inverse3, times, transform, transposed } from "../../core/cr
 import type { Mark } from "../../core/display/marks.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { apply, inverse } from "../../core/linear-algebra.ts";
-import type { OrientationResult } from "./result.ts";
+import { AFTERGLOW, type OrientationResult } from "./result.ts";
+import { warped } from "./warp.ts";
 
 export const OVERLAY_NOTE =
   "green rings are where the fit puts its spots, yellow ones a second grain's, and red dots are spots that nothing explains";
@@ -38,6 +39,7 @@ export function marksAt({ arrays, results, source }: OrientationResult, [row, co
   const labelled: Pair[] = [];
   for (const peak of peaks.sort((a, b) => arrays.peaks.data[3 * b + 2] - arrays.peaks.data[3 * a + 2])) {
     const grain = arrays.peak_grain.data[peak];
+    if (grain === AFTERGLOW) continue;
     if (grain === 0) {
       const center: Pair = [arrays.peaks.data[3 * peak], arrays.peaks.data[3 * peak + 1]];
       if (Math.hypot(center[0] - origin[0], center[1] - origin[1]) > radiusPx)
@@ -46,7 +48,10 @@ export function marksAt({ arrays, results, source }: OrientationResult, [row, co
     }
     const [h, k, l] = arrays.peak_indices.data.subarray(3 * peak);
     const [x, y] = transform(fromIndices[grain - 1], [h, k, l]);
-    const [down, across] = apply(toDetector, [y, x]);
+    const [down, across] = apply(
+      toDetector,
+      warped(results.warp, [y / results.pixelPerAngstrom, x / results.pixelPerAngstrom]),
+    );
     const center: Pair = [origin[0] + down, origin[1] + across];
     const colour = grain === 1 ? "green" : "yellow";
     marks.push({ kind: "circle", center, radiusPx, colour });

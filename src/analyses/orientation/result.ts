@@ -6,6 +6,11 @@ import type { Matrix } from "../../core/linear-algebra.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { DisksArrays, DisksFindings } from "../disks/disks.ts";
 
+import type { Warp } from "./warp.ts";
+
+/** In `peak_grain`, where 1 and 2 are the grains, and 0 is neither. */
+export const AFTERGLOW = 3;
+
 export interface OrientationFindings extends DisksFindings {
   /** Each with the number of positions that it fits. */
   readonly crystals: readonly (Lattice & { readonly positions: number })[];
@@ -15,8 +20,11 @@ export interface OrientationFindings extends DisksFindings {
   readonly pixelPerAngstrom: number;
   readonly pixelMrad: number;
   readonly distortion?: Ellipse;
-  /** From a step on the detector, as (row, column), to (y, x) in 1/Å. */
+  /** From a step on the detector, as (row, column), to (y, x) in round pixels, and what then remains to be undone. */
   readonly toSpecimen: Matrix;
+  readonly warp: Warp;
+  /** How many disks were left out as a screen's afterglow. */
+  readonly afterglows: number;
   /** How many positions show a crystal's spots, how many of all are indexed, are reliable, and have a second grain. */
   readonly diffracting: number;
   readonly indexed: number;

@@ -8,7 +8,7 @@ import { findDisks } from "../disks/disks.ts";
 import type { DisksOptions } from "../disks/options.ts";
 import { Matcher } from "./matcher.ts";
 import { type Optics, Spots } from "./spots.ts";
-import { believed, type Lenders, type Verdicts } from "./verdicts.ts";
+import { believed, type Lenders, type Verdict, type Verdicts } from "./verdicts.ts";
 
 /** Squares of this many positions a side are summed, which shows spots that are a third as bright. */
 export const SUMMED_SIDE = 3;
@@ -16,11 +16,13 @@ export const SUMMED_SIDE = 3;
 /** They cost another reading of the scan, so they are made only if this share of its crystal is not reliable. */
 const UNSURE_SHARE = 0.1;
 
-export function needsSums({ scanShape, positions }: Dataset, isDiffracting: Uint8Array, verdictAt: Verdicts): boolean {
+export function needsSums({ scanShape, positions }: Dataset, directions: Uint8Array, verdictAt: Verdicts): boolean {
   if (positions || Math.max(...scanShape) < SUMMED_SIDE) return false;
-  const diffracting = isDiffracting.filter(Boolean).length;
+  const diffracting = directions.filter(Boolean).length;
+  const isUnsure = (verdict: Verdict | undefined): boolean => !verdict || (!verdict.isReliable && !verdict.second);
   return (
-    isDiffracting.filter((is, position) => is && !verdictAt(position)?.isReliable).length > UNSURE_SHARE * diffracting
+    directions.filter((count, position) => count > 0 && isUnsure(verdictAt(position))).length >
+    UNSURE_SHARE * diffracting
   );
 }
 
@@ -39,7 +41,12 @@ export async function lendersOf(
     if (!(error instanceof StemkitError && error.code === "no-signal")) throw error;
   });
   if (!found) return undefined;
-  const ofSums = new Matcher(new Spots(found), matcher.crystals, matcher.library, matcher.backend);
+  const ofSums = new Matcher(
+    new Spots(found, matcher.spots.afterglows !== undefined),
+    matcher.crystals,
+    matcher.library,
+    matcher.backend,
+  );
   const shape = summed.scanShape;
   const answersAt = await ofSums.matchAll(optics, control);
   const cols = dataset.scanShape[1];

@@ -1,9 +1,11 @@
 // What each position is said to be: which answers are believed at all, which is taken, and whether it is reliable.
 import { DEGREE } from "../../core/crystal/rotations.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { mean, sum } from "../../core/maths.ts";
-import { angleBetween, choose, MOST_CANDIDATES } from "./choose.ts";
-import type { Answer, Answers, Matcher } from "./matcher.ts";
+import { mean } from "../../core/maths.ts";
+import { greatestStrain } from "../strain/deformation.ts";
+import { choose, costOf, MOST_CANDIDATES } from "./choose.ts";
+import { strainOf } from "./indexing.ts";
+import { type Answer, type Answers, angleBetween, type Matcher } from "./matcher.ts";
 import { RULES } from "./matching/rules.ts";
 import type { Optics, Spot } from "./spots.ts";
 
@@ -21,14 +23,18 @@ export type Lenders = (position: number) => readonly (readonly Answer[])[];
 
 /** Any two spots fit some orientation. A pattern is indexed if so many fit, far beyond chance, and are most of it. */
 const INDEXED = { matched: 3, evidence: 12, explained: 0.6 };
+/** Among thousands of patterns, some with fewer spots than this fit by chance. Such a fit needs a neighbour that agrees. */
+const STANDS_ALONE = 6;
+/** A reliable answer with a greater strain than this needs so many spots. */
+const BEARS_STRAIN = { beyond: 0.012, matched: 10 };
 /** A second grain has only the spots that the first leaves, among which are the strays. */
 const SECOND = { matched: 4, evidence: 16 };
 /** A sparse pattern fits many things, so a reliable one must leave less unexplained. */
-const RELIABLE = { margin: 5, tiltError: 1.2 * DEGREE, explained: 0.7 };
+const RELIABLE = { margin: 6.5, tiltError: 1.2 * DEGREE, explained: 0.7 };
 /** An answer that is this far behind cannot be saved by its neighbours. */
 const HOPELESS = 30;
 /** A sum's answer is lent to a pattern whose spots it explains nearly as well as the pattern's own does. */
-const LENT = { share: 0.9, mostLead: 10, weight: 0.7 };
+const LENT = { share: 0.9, mostLead: 10 };
 
 export function believed({ rivals, second }: Answers): Answers {
   const hasSecond = second && second.matched >= SECOND.matched && second.evidence >= SECOND.evidence;
@@ -42,8 +48,6 @@ export function believed({ rivals, second }: Answers): Answers {
   };
 }
 
-const lightOf = (spots: readonly Spot[]): number => sum(spots.map(({ intensity }) => Math.sqrt(intensity)));
-
 /** A pattern's own answers and those that the sums around it lend, each less what the sums hold against it. */
 function withLent(
   own: readonly Answer[],
@@ -53,14 +57,13 @@ function withLent(
   optics: Optics,
 ): readonly Answer[] {
   if (spots.length < 2 || sums.length === 0) return own;
-  const fitted = (answer: Answer): Answer => {
-    const indexed = matcher.index(spots, answer, optics);
-    return { ...answer, matched: indexed.length, explained: lightOf(indexed.map(({ spot }) => spot)) / lightOf(spots) };
-  };
+  if (own.length === 0 && !spots.some((spot) => matcher.spots.isClear(spot))) return own;
+  const fitted = (answer: Answer): Answer => ({ ...answer, ...matcher.fitOf(spots, answer, optics) });
   const least = own.length > 0 ? LENT.share * fitted(own[0]).explained : INDEXED.explained;
   const fits = ({ matched, explained }: Answer): boolean => matched >= 2 && explained >= least;
   const lenders = sums.filter(([best]) => best && fits(fitted(best)));
-  if (lenders.length === 0) return own;
+  // A fit of a few spots that no sum bears out is one by chance.
+  if (lenders.length === 0) return own[0]?.matched >= STANDS_ALONE ? own : [];
   const isSame = (a: Answer, b: Answer): boolean => angleBetween(a, b, matcher.crystals) < RULES.sameAnswer;
   const answers = [...own];
   for (const rivals of lenders)
@@ -78,7 +81,7 @@ function withLent(
   return answers
     .map((answer) => ({
       ...answer,
-      score: answer.score - LENT.weight * mean(lenders.map((rivals) => against(answer, rivals))),
+      score: answer.score - mean(lenders.map((rivals) => costOf(against(answer, rivals)))),
     }))
     .sort((a, b) => b.score - a.score)
     .slice(0, MOST_CANDIDATES);
@@ -96,10 +99,10 @@ export function decide(
     if (!lendersAt) return own;
     return {
       ...own,
-      rivals: withLent(own.rivals, lendersAt(position), matcher.spots.at(position, optics.toSpecimen), matcher, optics),
+      rivals: withLent(own.rivals, lendersAt(position), matcher.spots.at(position, optics), matcher, optics),
     };
   }
-  const { chosen, margins } = choose(
+  const { chosen, margins, isShared } = choose(
     scan.shape,
     scan.isScan,
     matcher.crystals,
@@ -109,10 +112,19 @@ export function decide(
     if (chosen[position] < 0) return undefined;
     const { rivals, second } = candidatesAt(position);
     const answer = rivals[chosen[position]];
+    const isWeak = answer.matched < STANDS_ALONE && !isShared[position];
+    if (isWeak && scan.isScan && chosen.length > 1) return undefined;
     // The neighbours may prefer the grain that was found second.
     const isSwapped = second && angleBetween(answer, second, matcher.crystals) < RULES.sameAnswer;
     const margin = margins[position];
+    // A few spots of another phase often fit at a strain that a specimen rarely has.
+    const strain =
+      answer.matched < BEARS_STRAIN.matched &&
+      strainOf(matcher.index(matcher.spots.at(position, optics), answer, optics), optics.pixel);
+    const isForced = strain && greatestStrain(strain) > BEARS_STRAIN.beyond + 2 * strain.error;
     const isReliable =
+      !isForced &&
+      !isWeak &&
       margin >= RELIABLE.margin &&
       answer.tiltError <= RELIABLE.tiltError &&
       answer.explained + (second?.explained ?? 0) >= RELIABLE.explained;

@@ -20,6 +20,10 @@ interface Flags extends SourceFlags, RunFlags {
   overwrite?: boolean;
 }
 
+const ORIENTATIONS = ["euler", "crystal", "reliable", "explained"];
+/** The formats that hold only some arrays. */
+const HELD: Readonly<Record<string, readonly string[]>> = { csv: ["peaks"], ang: ORIENTATIONS, ctf: ORIENTATIONS };
+
 async function convertBundle(folder: string, out: string, { json, overwrite, ...others }: Flags): Promise<void> {
   const { openBundle } = await import("../../output/bundle/open.ts");
   const { formatOfOutput } = await import("../../output/export/formats.ts");
@@ -28,7 +32,7 @@ async function convertBundle(folder: string, out: string, { json, overwrite, ...
     throw invalidOption("a bundle is converted as it is, so it takes no flags but --overwrite and --json");
   const result = await openBundle(folder);
   const files = await whileWriting((signal) => saveArrays(result, out, { overwrite, signal }));
-  const arrays = formatOfOutput(out) === "csv" ? ["peaks"] : Object.keys(result.arrays);
+  const arrays = HELD[formatOfOutput(out)] ?? Object.keys(result.arrays);
   print(json ? toJson({ format: formatOfOutput(out), files, arrays }).trimEnd() : `Wrote ${out}: ${arrays.join(", ")}`);
 }
 

@@ -34,14 +34,18 @@ function within(given: readonly Vector3[], middle?: Vector3): Sector {
   return { corners, normals, middle: unit([x, y, z]) };
 }
 
-export function sectorOf({ laueClass, symmetries }: Lattice): Sector {
+export function hasAxisAlongA({ symmetries }: Lattice): boolean {
+  return symmetries.some((value, i) => i > 0 && i % 9 === 0 && value > 0.99);
+}
+
+export function sectorOf(lattice: Lattice): Sector {
+  const { laueClass } = lattice;
   if (laueClass === "-1") return within([0, 90, 180, 270].map(onEquator), Z);
   if (laueClass === "2/m") return within([Z, ...[0, 90, 180].map(onEquator)], [0, 1, 1]);
   if (laueClass === "m-3") return within([Z, [1, 0, 1], [1, 1, 1], [0, 1, 1]], [0.35, 0.35, 0.87]);
   if (laueClass === "m-3m") return within([Z, [1, 0, 1], [1, 1, 1]]);
   // The sector of -3m lies between mirrors, which are across its twofold axes.
-  const hasAxisAlongA = symmetries.some((value, i) => i > 0 && i % 9 === 0 && value > 0.99);
-  const from = laueClass === "-3m" && hasAxisAlongA ? -30 : 0;
+  const from = laueClass === "-3m" && hasAxisAlongA(lattice) ? -30 : 0;
   return within([Z, onEquator(from), onEquator(from + (WEDGE_DEG[laueClass] as number))]);
 }
 

@@ -12,13 +12,13 @@ import { writeCalibration } from "./emd.ts";
 import type { Hdf5Writer } from "./hdf5-writer.ts";
 import type { Output } from "./output.ts";
 
-type WithPeaks = Extract<AnyResult, { operation: "disks" | "strain" }>;
+type WithPeaks = Extract<AnyResult, { operation: "disks" | "strain" | "orientation" }>;
 
 const CSV_HEADER = "scan_row,scan_col,row,col,intensity,error_px,origin_row,origin_col\n";
 const POSITIONS_PER_WRITE = 1024;
 
 export function hasPeaks(result: Result): result is Result & WithPeaks {
-  return result.operation === "disks" || result.operation === "strain";
+  return ["disks", "strain", "orientation"].includes(result.operation);
 }
 
 export function peaksCsvOutput(path: string, { arrays, source }: WithPeaks): Output {

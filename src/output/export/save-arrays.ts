@@ -1,5 +1,6 @@
 // A result's arrays as one file.
 
+import type { OrientationResult } from "../../analyses/orientation/result.ts";
 import { present } from "../../analyses/presentation/present.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { invalidOption } from "../../core/errors.ts";
@@ -10,6 +11,7 @@ import { inputsOf } from "../inputs.ts";
 import { writeEmdArrays } from "./emd.ts";
 import { type Format, formatOfOutput, hdf5Output } from "./formats.ts";
 import { writeHyperspyArrays } from "./hyperspy.ts";
+import { orientationsOutput } from "./orientations.ts";
 import { type Arrays, type Output, writeOutput } from "./output.ts";
 import { hasPeaks, peaksCsvOutput, writeBraggVectors } from "./peaks.ts";
 import { writeZarrArrays, zarrOutput } from "./zarr.ts";
@@ -40,6 +42,7 @@ export async function saveArrays(
       warnings,
     }),
   };
+  const isMap = operation === "orientation";
   const outputs: Partial<Record<Format, () => Output>> = {
     emd: () =>
       hdf5Output(path, (file) => {
@@ -47,6 +50,8 @@ export async function saveArrays(
         if (hasPeaks(result)) writeBraggVectors(file, result);
       }),
     csv: hasPeaks(result) ? () => peaksCsvOutput(path, result) : undefined,
+    ang: isMap ? () => orientationsOutput(path, "ang", result as OrientationResult) : undefined,
+    ctf: isMap ? () => orientationsOutput(path, "ctf", result as OrientationResult) : undefined,
     hspy: () => hdf5Output(path, (file) => writeHyperspyArrays(file, contents)),
     zspy: () => zarrOutput(path, (store) => writeHyperspyArrays(store, contents)),
     zarr: () => zarrOutput(path, (store) => writeZarrArrays(store, contents)),

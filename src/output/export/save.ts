@@ -56,6 +56,8 @@ export async function saveFrames(
   };
   const format = formatOfOutput(path);
   if (format === "csv") throw invalidOption(`${path} would be a table, which is for the bundle of disks or of strain`);
+  if (format === "ang" || format === "ctf")
+    throw invalidOption(`${path} would be a map, which is for the bundle of orientation`);
   const [down, across] = frames.calibration.stepAngstrom?.value ?? [];
   const warnings = format === "emd" && down !== across ? [UNEQUAL_STEPS] : [];
   const withAxes =

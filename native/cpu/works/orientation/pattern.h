@@ -51,11 +51,13 @@ inline Matrix turnBy(float x, float y, float z) {
           rest * x * z - sin * y, rest * y * z + sin * x, cos + rest * z * z};
 }
 
-#define SK_MATCHING_RULES(RULE)                                                                                    \
-  RULE(seedSpots) RULE(leastSine) RULE(gate) RULE(roughExcitation) RULE(roughShare) RULE(enoughShare)              \
-  RULE(sameRough) RULE(sameAnswer) RULE(mostStep) RULE(roughTilt) RULE(mostExcitation) RULE(vanishing) RULE(wild)  \
-  RULE(strays) RULE(kept) RULE(fewSpots) RULE(rollingScore) RULE(rolls) RULE(roll) RULE(swingBlur) RULE(span)      \
-  RULE(wavelength) RULE(refined) RULE(seeksSecond)
+// clang-format off
+#define SK_MATCHING_RULES(RULE) \
+  RULE(faintWeight) RULE(leastSine) RULE(gate) RULE(roughExcitation) RULE(roughShare) RULE(enoughShare) \
+  RULE(sameRough) RULE(sameAnswer) RULE(mostStep) RULE(roughTilt) RULE(mostExcitation) RULE(vanishing) RULE(wild) \
+  RULE(strays) RULE(noiseSpots) RULE(kept) RULE(fewSpots) RULE(rollingScore) RULE(rolls) RULE(roll) \
+  RULE(swingBlur) RULE(span) RULE(wavelength) RULE(refined) RULE(mostPairs) RULE(seeksSecond)
+// clang-format on
 
 struct Setting {
   explicit Setting(WorkSetup &setup) {
@@ -77,21 +79,23 @@ struct Setting {
 struct Phase {
   Phase(WorkSetup &setup, size_t index) {
     const auto &starts = setup.array("reflectionStarts"), &turns = setup.array("symmetryStarts");
-    const double *all = setup.array("reflections", 6 * size_t(starts.back()));
-    for (const double *at = all + 6 * size_t(starts[index]); at < all + 6 * size_t(starts[index + 1]); at += 6)
-    {
+    const double *all = setup.array("reflections", 7 * size_t(starts.back()));
+    for (const double *at = all + 7 * size_t(starts[index]); at < all + 7 * size_t(starts[index + 1]); at += 7) {
       const double *value = at;
-      for (auto *column : {&x, &y, &z, &length, &coupling, &isFirst}) column->push_back(float(*value++));
+      for (auto *column : {&x, &y, &z, &length, &ifSeen, &ifUnseen, &isFirst}) column->push_back(float(*value++));
     }
     std::copy_n(setup.array("toIndices", 9 * (starts.size() - 1)) + 9 * index, 9, toIndices.begin());
     std::copy_n(setup.array("fromIndices", 9 * (starts.size() - 1)) + 9 * index, 9, fromIndices.begin());
     const double *rotations = setup.array("symmetries", 9 * size_t(turns.back())) + 9 * size_t(turns[index]);
     for (size_t i = 0; i < kMostSymmetries; i++)
-      for (size_t j = 0; j < 9; j++) symmetries[j][i] = float(rotations[9 * (i % size_t(turns[index + 1] - turns[index])) + j]);
+      for (size_t j = 0; j < 9; j++)
+        symmetries[j][i] = float(rotations[9 * (i % size_t(turns[index + 1] - turns[index])) + j]);
   }
 
   Vector g(size_t i) const { return {x[i], y[i], z[i]}; }
-  size_t shorterThan(float reach) const { return std::lower_bound(length.begin(), length.end(), reach) - length.begin(); }
+  size_t shorterThan(float reach) const {
+    return std::lower_bound(length.begin(), length.end(), reach) - length.begin();
+  }
 
   bool areWithin(const Matrix &a, const Matrix &b, float angle) const {
     const Matrix between = transposed(b) * a;
@@ -107,7 +111,7 @@ struct Phase {
   }
 
   static constexpr size_t kMostSymmetries = 24;
-  std::vector<float> x, y, z, length, coupling, isFirst;
+  std::vector<float> x, y, z, length, ifSeen, ifUnseen, isFirst;
   Matrix toIndices, fromIndices;
   float symmetries[9][kMostSymmetries];
 };
@@ -125,7 +129,8 @@ struct Pattern {
       radius[i] = std::sqrt(square(x[i]) + square(y[i]));
       variance[i] = square(pixel * spot[2]) + square(values[2] * radius[i]);
       const float excess = std::max(1.f, intensity[i] / setting.thresholdAt(radius[i] / pixel));
-      rootExcess[i] = std::sqrt(excess), weight[i] = 1 + std::log(excess);
+      strays[i] = setting.strays / (2 * std::sqrt(excess)) + 3 * setting.noiseSpots / (excess * excess * excess);
+      weight[i] = setting.faintWeight + std::log(excess);
     }
     for (size_t i = count; i < padded(count); i++) x[i] = y[i] = radius[i] = weight[i] = 0, variance[i] = 1;
   }
@@ -137,7 +142,7 @@ struct Pattern {
   size_t count;
   float pixel, precession, width;
   float x[kMostSpots], y[kMostSpots], radius[kMostSpots], variance[kMostSpots], intensity[kMostSpots],
-      rootExcess[kMostSpots], weight[kMostSpots];
+      strays[kMostSpots], weight[kMostSpots];
 };
 
 }  // namespace sk::orientation

@@ -17,7 +17,8 @@ struct Answer {
 class Refiner {
  public:
   Refiner(const Setting &setting, size_t mostReflections) : setting(setting) {
-    for (auto *column : {&x, &y, &excitation, &coupling, &swing, &width, &threshold, &intensity, &odds, &expected, &slope, &outside})
+    for (auto *column :
+         {&x, &y, &excitation, &coupling, &swing, &width, &threshold, &intensity, &odds, &expected, &slope, &outside})
       column->resize(padded(mostReflections) + kLanes);
     near.resize(mostReflections + 1);
   }
@@ -60,10 +61,13 @@ class Refiner {
 
   // Reflections and spots both come innermost first, so only a few spots can be near each reflection.
   void list(const Matrix &m, const Pattern &p, const Phase &phase) {
-    const float reach = float(setting.thresholds.size()) * p.pixel, curve = setting.wavelength / 2, perPixel = 1 / p.pixel;
+    const float reach = float(setting.thresholds.size()) * p.pixel, curve = setting.wavelength / 2,
+                perPixel = 1 / p.pixel;
     const size_t reflections = phase.shorterThan(reach);
     const float *gx = phase.x.data(), *gy = phase.y.data(), *gz = phase.z.data(), *lengths = phase.length.data();
-    const auto excitationOf = [=](size_t i) { return -(m[6] * gx[i] + m[7] * gy[i] + m[8] * gz[i]) - curve * square(lengths[i]); };
+    const auto excitationOf = [=](size_t i) {
+      return -(m[6] * gx[i] + m[7] * gy[i] + m[8] * gz[i]) - curve * square(lengths[i]);
+    };
     const float most = setting.mostExcitation, precession = p.precession;
     float *const beyond = outside.data();
 #pragma omp simd
@@ -87,28 +91,29 @@ class Refiner {
         if (distance < miss * p.variance[j]) spot = int(j), miss = distance / p.variance[j];
       }
       if (spot < 0 ? !isOnDetector(atX * perPixel, atY * perPixel) : p.isTaken(spot)) continue;
-      const float ownSwing = precession * length;
-      const float ownWidth = square(phase.coupling[i]) + square(p.width) + square(setting.swingBlur * ownSwing);
+      const float ownSwing = precession * length, ownCoupling = (spot < 0 ? phase.ifUnseen : phase.ifSeen)[i];
+      const float ownWidth = square(ownCoupling) + square(p.width) + square(setting.swingBlur * ownSwing);
       float ownOdds = 0;
       if (spot >= 0) {
         const float tail = 1 + miss / 4;
-        ownOdds = 2 * p.rootExcess[spot] * p.radius[spot] * reach / (p.variance[spot] * tail * tail * tail * setting.strays);
-        const float claim = ownOdds * square(phase.coupling[i]) / (s * s + square(ownSwing) + ownWidth);
+        ownOdds = p.radius[spot] * reach / (p.variance[spot] * tail * tail * tail * p.strays[spot]);
+        const float claim = ownOdds * square(ownCoupling) / (s * s + square(ownSwing) + ownWidth);
         if (claim <= claims[spot]) continue;
         claims[spot] = claim;
         if (beamOf[spot] < 0) beamOf[spot] = int(count++);
       }
       const size_t at = spot < 0 ? count++ : size_t(beamOf[spot]);
-      x[at] = atX, y[at] = atY, excitation[at] = s, coupling[at] = phase.coupling[i], swing[at] = ownSwing;
+      x[at] = atX, y[at] = atY, excitation[at] = s, coupling[at] = ownCoupling, swing[at] = ownSwing;
       width[at] = ownWidth, odds[at] = ownOdds, threshold[at] = 1 / setting.thresholdAt(length * perPixel);
       intensity[at] = spot < 0 ? 0 : 1 / p.intensity[spot];
     }
-    for (size_t at = count; at < padded(count); at++) x[at] = y[at] = excitation[at] = coupling[at] = swing[at] = odds[at] = 0, width[at] = 1;
+    for (size_t at = count; at < padded(count); at++)
+      x[at] = y[at] = excitation[at] = coupling[at] = swing[at] = odds[at] = 0, width[at] = 1;
   }
 
   bool guessLevel(const Pattern &p) {
     aboutX = aboutY = 0;
- rock(square(setting.broadenings[0]));
+    rock(square(setting.broadenings[0]));
     float total = 0, lit = 0;
     for (size_t j = 0; j < p.count; j++)
       if (beamOf[j] >= 0) total += std::log(p.intensity[j] / expected[beamOf[j]]), lit++;
@@ -123,7 +128,8 @@ class Refiner {
     const size_t beams = padded(count);
 #pragma omp simd reduction(+ : xx, xy, yy, xl, yl, ll, toX, toY, toLevel)
     for (size_t i = 0; i < beams; i++) {
-      const float under = shareAbove(i, threshold[i]), over = shareAbove(i, intensity[i]), density = 2 * over * (1 - over);
+      const float under = shareAbove(i, threshold[i]), over = shareAbove(i, intensity[i]),
+                  density = 2 * over * (1 - over);
       const float dark = odds[i] > 0 ? 0 : (1 - vanishing) * under, bright = density * odds[i];
       const float perChance = 1 / (bright + wild * odds[i] + vanishing + (1 - vanishing) * under);
       const float pull = (bright * (4 * over - 2) + dark * (2 * under - 2)) * perChance;
@@ -154,7 +160,9 @@ class Refiner {
 
   void judge(Answer &answer, const Pattern &p) {
     rock(0);
-    const auto missedAt = [&](size_t i) { return setting.vanishing + (1 - setting.vanishing) * shareAbove(i, threshold[i]); };
+    const auto missedAt = [&](size_t i) {
+      return setting.vanishing + (1 - setting.vanishing) * shareAbove(i, threshold[i]);
+    };
     // Chances are multiplied for as long as a double holds them, which saves most of the logarithms.
     double absent = 0, product = 1;
     for (size_t i = 0; i < count; i++) {
@@ -163,13 +171,14 @@ class Refiner {
     }
     answer.score = answer.evidence = float(absent + std::log(product));
     answer.spots.reset();
-    const float crowding = setting.span * setting.strays / (2 * float(p.free()));
+    const float crowding = setting.span / float(p.free());
     for (size_t j = 0; j < p.count; j++) {
       const int i = beamOf[j];
       if (i < 0) continue;
-      const float over = shareAbove(i, intensity[i]), missed = missedAt(i), seen = (2 * over * (1 - over) + setting.wild) * odds[i];
+      const float over = shareAbove(i, intensity[i]), missed = missedAt(i),
+                  seen = (2 * over * (1 - over) + setting.wild) * odds[i];
       answer.score += std::log(missed + seen);
-      answer.evidence += std::log(missed + seen * crowding / p.rootExcess[j]);
+      answer.evidence += std::log(missed + seen * crowding * p.strays[j]);
       answer.spots[j] = seen > 1;
     }
   }

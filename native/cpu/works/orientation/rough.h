@@ -32,10 +32,12 @@ inline Rough improved(const Matrix &matrix, const Pattern &p, const Phase &phase
     const float share = weight * closeness / (1 + square(excitation * near)), pull = share * weight * weight;
     const float sureness = closeness / p.variance[i];
     total += share, turn += (gx * y - gy * x) * sureness, turnNorm += squared * sureness;
-    xx += pull * x * x, xy += pull * x * y, yy += pull * y * y, xs += pull * x * excitation, ys += pull * y * excitation;
+    xx += pull * x * x, xy += pull * x * y, yy += pull * y * y, xs += pull * x * excitation,
+        ys += pull * y * excitation;
   }
   const float determinant = std::max(xx * yy - xy * xy, 1e-6f * xx * yy);
-  return {turnBy((xx * ys - xy * xs) / determinant, (xy * ys - yy * xs) / determinant, turn / turnNorm) * matrix, total};
+  return {turnBy((xx * ys - xy * xs) / determinant, (xy * ys - yy * xs) / determinant, turn / turnNorm) * matrix,
+          total};
 }
 
 inline void offer(std::vector<Rough> &list, const Rough &rough, const Phase &phase, const Setting &setting) {
@@ -45,22 +47,28 @@ inline void offer(std::vector<Rough> &list, const Rough &rough, const Phase &pha
   });
   if (same != list.end() && same->weight >= rough.weight) return;
   if (same != list.end()) list.erase(same);
-  list.insert(std::find_if(list.begin(), list.end(), [&](const Rough &other) { return other.weight < rough.weight; }), rough);
+  list.insert(std::find_if(list.begin(), list.end(), [&](const Rough &other) { return other.weight < rough.weight; }),
+              rough);
   if (list.size() > size_t(setting.refined)) list.pop_back();
 }
 
 inline std::vector<size_t> seedsOf(const Pattern &p, const Setting &setting) {
   std::vector<size_t> order(p.count), seeds;
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return p.intensity[a] / p.radius[a] > p.intensity[b] / p.radius[b]; });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return p.intensity[a] / p.radius[a] > p.intensity[b] / p.radius[b]; });
   for (const size_t i : order) {
-    const auto isAcross = [&](size_t j) { return std::abs(p.x[j] * p.y[i] - p.y[j] * p.x[i]) > setting.leastSine * p.radius[i] * p.radius[j]; };
-    if (!p.isTaken(i) && seeds.size() < size_t(setting.seedSpots) && std::all_of(seeds.begin(), seeds.end(), isAcross)) seeds.push_back(i);
+    const auto isAcross = [&](size_t j) {
+      return std::abs(p.x[j] * p.y[i] - p.y[j] * p.x[i]) > setting.leastSine * p.radius[i] * p.radius[j];
+    };
+    if (!p.isTaken(i) && seeds.size() < size_t(setting.seedSpots) && std::all_of(seeds.begin(), seeds.end(), isAcross))
+      seeds.push_back(i);
   }
   return seeds;
 }
 
-inline void findRough(const Pattern &p, const std::vector<Phase> &phases, const Setting &setting, std::vector<std::vector<Rough>> &lists) {
+inline void findRough(const Pattern &p, const std::vector<Phase> &phases, const Setting &setting,
+                      std::vector<std::vector<Rough>> &lists) {
   for (auto &list : lists) list.clear();
   const std::vector<size_t> seeds = seedsOf(p, setting);
   const float ampleWeight = square(setting.enoughShare) * std::accumulate(p.weight, p.weight + p.count, 0.f);
@@ -77,15 +85,21 @@ inline void findRough(const Pattern &p, const std::vector<Phase> &phases, const 
       float pairBest = 0;
       for (size_t index = 0; index < phases.size(); index++) {
         const Phase &phase = phases[index];
-        const auto edge = [&](size_t i, float side) { return phase.shorterThan(p.radius[i] + side * setting.gate * std::sqrt(p.variance[i])); };
+        const auto edge = [&](size_t i, float side) {
+          return phase.shorterThan(p.radius[i] + side * setting.gate * std::sqrt(p.variance[i]));
+        };
         const size_t begin = edge(other, -1), end = edge(other, 1);
-        for (size_t i = edge(one, -1), last = edge(one, 1); i < last; i++) {
+        const size_t first = edge(one, -1), last = edge(one, 1);
+        const float firsts = std::accumulate(phase.isFirst.data() + first, phase.isFirst.data() + last, 0.f);
+        if (firsts * float(end - begin) * allowed > setting.mostPairs) continue;
+        for (size_t i = first; i < last; i++) {
           if (!phase.isFirst[i]) continue;
           const Vector along = unit(phase.g(i));
           for (size_t j = begin; j < end; j++) {
             const float own = (along[0] * phase.x[j] + along[1] * phase.y[j] + along[2] * phase.z[j]) / phase.length[j];
             if (std::abs(own - cosine) > allowed || std::abs(own) > .999f) continue;
-            const Rough start = improved(toSpecimen * frameOf(along, phase.g(j)), p, phase, setting, setting.sameRough / setting.gate);
+            const Rough start =
+                improved(toSpecimen * frameOf(along, phase.g(j)), p, phase, setting, setting.sameRough / setting.gate);
             if (start.weight < square(setting.roughShare) * best) continue;
             const Rough rough = improved(start.matrix, p, phase, setting, 0);
             pairBest = std::max(pairBest, rough.weight), best = std::max(best, rough.weight);

@@ -9,8 +9,8 @@ export interface Spot {
   readonly radius: number;
   readonly variance: number;
   readonly intensity: number;
-  /** The intensity over the least that is found at its radius. */
-  readonly excess: number;
+  /** How many strays as bright as this a pattern has, for each e-fold of intensity. */
+  readonly strays: number;
   readonly weight: number;
   /** The first grain has it, while a second is sought. */
   isTaken: boolean;
@@ -28,7 +28,8 @@ export interface Pattern {
 export interface Reflection {
   readonly g: Vector3;
   readonly length: number;
-  readonly coupling: number;
+  readonly ifSeen: number;
+  readonly ifUnseen: number;
   readonly isFirst: boolean;
 }
 
@@ -39,7 +40,7 @@ export interface Phase {
   readonly symmetries: readonly number[];
 }
 
-export function thresholdAt({ thresholds }: Setting, radiusPx: number): number {
+export function thresholdAt({ thresholds }: Pick<Setting, "thresholds">, radiusPx: number): number {
   return thresholds[Math.min(thresholds.length - 1, Math.floor(radiusPx))];
 }
 
@@ -56,7 +57,17 @@ export function patternOf(values: ArrayLike<number>, setting: Setting): Pattern 
     const radius = Math.sqrt(x * x + y * y);
     const variance = error ** 2 + (values[HEADER.tolerance] * radius) ** 2;
     const excess = Math.max(1, intensity / thresholdAt(setting, radius / pixel));
-    return { x, y, radius, variance, intensity, excess, weight: 1 + Math.log(excess), isTaken: false };
+    const strays = setting.strays / (2 * Math.sqrt(excess)) + (3 * setting.noiseSpots) / excess ** 3;
+    return {
+      x,
+      y,
+      radius,
+      variance,
+      intensity,
+      strays,
+      weight: setting.faintWeight + Math.log(excess),
+      isTaken: false,
+    };
   });
   return { spots, pixel, precession: values[HEADER.precession], width: values[HEADER.width] };
 }
@@ -66,10 +77,10 @@ export function phasesOf(setting: Setting): Phase[] {
   return reflectionStarts.slice(1).map((end, phase) => {
     return {
       reflections: Array.from({ length: end - reflectionStarts[phase] }, (_, i) => {
-        const [x, y, z, length, coupling, isFirst] = reflections.subarray(
+        const [x, y, z, length, ifSeen, ifUnseen, isFirst] = reflections.subarray(
           REFLECTION_VALUES * (reflectionStarts[phase] + i),
         );
-        return { g: [x, y, z], length, coupling, isFirst: isFirst > 0 };
+        return { g: [x, y, z], length, ifSeen, ifUnseen, isFirst: isFirst > 0 };
       }),
       toIndices: setting.toIndices.slice(9 * phase, 9 * phase + 9),
       fromIndices: setting.fromIndices.slice(9 * phase, 9 * phase + 9),

@@ -52,7 +52,7 @@ function beamsOf(m: Matrix3, pattern: Pattern, phase: Phase, setting: Setting): 
   const reach = setting.thresholds.length * pixel;
   const beams: Beam[] = [];
   const claims = new Map<Spot, { beam: Beam; claim: number }>();
-  for (const { g, length, coupling } of phase.reflections) {
+  for (const { g, length, ifSeen, ifUnseen } of phase.reflections) {
     if (length > reach) break;
     const excitation = -(m[6] * g[0] + m[7] * g[1] + m[8] * g[2]) - (setting.wavelength * length ** 2) / 2;
     const swing = precession * length;
@@ -66,11 +66,12 @@ function beamsOf(m: Matrix3, pattern: Pattern, phase: Phase, setting: Setting): 
       if (own < miss) [spot, miss] = [each, own];
     }
     if (spot?.isTaken) continue;
+    const coupling = spot ? ifSeen : ifUnseen;
     const width = coupling ** 2 + pattern.width ** 2 + (setting.swingBlur * swing) ** 2;
     const threshold = thresholdAt(setting, length / pixel);
     if (spot) {
-      // Student's t with four degrees of freedom, against strays that are mostly faint and even over the radius.
-      const stray = setting.strays / (2 * Math.sqrt(spot.excess) * spot.radius * reach);
+      // Student's t with four degrees of freedom, against strays that are even over the radius.
+      const stray = spot.strays / (spot.radius * reach);
       const odds = 1 / (spot.variance * (1 + miss / 4) ** 3 * stray);
       const beam = { x, y, excitation, coupling, swing, width, threshold, spot, odds };
       const claim = odds * (coupling ** 2 / (excitation ** 2 + swing ** 2 + width));
@@ -164,9 +165,7 @@ export function refine(start: Matrix3, pattern: Pattern, phase: Phase, setting: 
     const excitation = beam.excitation - state.tilt[0] * beam.y + state.tilt[1] * beam.x;
     const { missed, seen } = chancesOf(beam, state.level * rocking(beam, excitation, beam.width)[0], setting);
     score += Math.log(missed + seen);
-    evidence += Math.log(
-      missed + (seen * setting.span * setting.strays) / (2 * Math.sqrt(beam.spot?.excess ?? 1) * free),
-    );
+    evidence += Math.log(missed + (seen * setting.span * (beam.spot?.strays ?? 0)) / free);
     if (beam.spot && seen > 1) spots.push(beam.spot);
   }
   return { matrix, score, evidence, spots, tiltError: state.tiltError };

@@ -90,7 +90,9 @@ export function roughOrientations(spots: readonly Spot[], phases: readonly Phase
     let pairBest = 0;
     for (const [index, phase] of phases.entries()) {
       const seconds = shellOf(phase, other, setting);
-      for (const first of shellOf(phase, one, setting).filter(({ isFirst }) => isFirst))
+      const firsts = shellOf(phase, one, setting).filter(({ isFirst }) => isFirst);
+      if (firsts.length * seconds.length * allowed > setting.mostPairs) continue;
+      for (const first of firsts)
         for (const second of seconds) {
           const own =
             (first.g[0] * second.g[0] + first.g[1] * second.g[1] + first.g[2] * second.g[2]) /

@@ -8,8 +8,8 @@ export const SPOT_VALUES = 4;
 export const MOST_SPOTS = 96;
 export const PATTERN_VALUES = HEADER.length + SPOT_VALUES * MOST_SPOTS;
 
-/** A reflection's x, y and z in 1/Å, its length, its coupling in 1/Å, and 1 if it is the first of its family. */
-export const REFLECTION_VALUES = 6;
+/** A reflection's x, y, z and length, its coupling if it is seen and if not, all in 1/Å; and 1 for a family's first. */
+export const REFLECTION_VALUES = 7;
 
 /** Where each part of an answer lies, after the nine of its matrix. */
 export const ANSWER = {
@@ -31,6 +31,8 @@ export const ANSWER = {
 export const RULES = {
   /** Pairs are taken from the brightest spots in so many directions. */
   seedSpots: 7,
+  /** A spot's weight is this, and the logarithm of its intensity over the threshold. */
+  faintWeight: 0.4,
   /** Two spots fix a plane only if the sine of their angle is at least this. */
   leastSine: 0.15,
   /** A spot belongs to a reflection within so many standard errors. */
@@ -53,8 +55,9 @@ export const RULES = {
   vanishing: 0.05,
   /** The density of intensities that the model cannot explain, for each e-fold. */
   wild: 0.004,
-  /** How many stray spots a pattern usually has. */
+  /** How many spots a pattern usually has of other grains, and from noise, which are all barely over the threshold. */
   strays: 3,
+  noiseSpots: 3,
   /** So many answers are kept for a pattern. */
   kept: 4,
   /**
@@ -89,6 +92,8 @@ export type Setting = typeof RULES & {
   readonly window: readonly number[];
   /** How many rough orientations of each crystal are refined. */
   readonly refined: number;
+  /** A pair of spots that so many pairs of reflections would fit says too little to be worth trying. */
+  readonly mostPairs: number;
   /** 1 to look for a second grain. */
   readonly seeksSecond: number;
 };
