@@ -55,7 +55,7 @@ inline Matrix turnBy(float x, float y, float z) {
 #define SK_MATCHING_RULES(RULE) \
   RULE(faintWeight) RULE(leastSine) RULE(gate) RULE(roughExcitation) RULE(roughShare) RULE(enoughShare) \
   RULE(sameRough) RULE(sameAnswer) RULE(mostStep) RULE(roughTilt) RULE(mostExcitation) RULE(vanishing) RULE(wild) \
-  RULE(strays) RULE(noiseSpots) RULE(kept) RULE(fewSpots) RULE(rollingScore) RULE(rolls) RULE(roll) \
+  RULE(strays) RULE(noiseSpots) RULE(kept) RULE(seedSpots) RULE(fewSpots) RULE(rollingScore) RULE(rolls) RULE(roll) \
   RULE(swingBlur) RULE(span) RULE(wavelength) RULE(refined) RULE(mostPairs) RULE(seeksSecond)
 // clang-format on
 
