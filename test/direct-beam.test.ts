@@ -210,15 +210,17 @@ describe("sharp spots and hot pixels", () => {
     const gainAt = (r, c) => gain ** (rows.includes(r) + cols.includes(c));
     const found = search(grid(shape, (r, c) => (0.001 + sharpDisk(47, 56, 11)(r, c)) * gainAt(r, c)));
     expect(missPx(found, [47, 56]) + Math.abs(found.disk.radiusPx - 11)).toBeLessThan(0.3);
-    expect(found.hotPixels.every(([r, c]) => gainAt(r, c) > 1)).toBe(true);
-    expect(found.hotPixels).toHaveLength(rows.length * shape[1] + cols.length * (shape[0] - rows.length));
+    expect(found.hotPixels).toEqual([]);
+    expect(found.gaps).toMatchObject([rows, cols].map((lines) => ({ first: lines[0], last: lines.at(-1) })));
   });
 
   test("a row of sharp spots along the detector, and a thin ring, are no seams", () => {
     const spots = (r, c) => [-2, -1, 0, 1, 2].reduce((sum, h) => sum + 400 * gaussian(0.7)(r - 46, c - 58 - 9 * h), 0);
     const ring = (r, c) => 50 * gaussian(0.6)(Math.hypot(r - 46, c - 58) - 35, 0);
-    for (const level of [spots, ring])
-      expect(search(grid(shape, (r, c) => haze(r, c) + level(r, c))).hotPixels).toEqual([]);
+    for (const level of [spots, ring]) {
+      const { hotPixels, gaps } = search(grid(shape, (r, c) => haze(r, c) + level(r, c)));
+      expect([hotPixels, gaps]).toEqual([[], undefined]);
+    }
   });
 
   test("beside a wide disk, even hot pixels in a symmetric pattern or on the rim are listed", () => {

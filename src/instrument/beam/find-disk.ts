@@ -9,7 +9,7 @@ import { bridged, type Gap, gapsAmong, pixelsOfGaps } from "./gaps.ts";
 import { linesOf } from "./lines.ts";
 import { type Ellipse, ellipseOf } from "./outline.ts";
 import { patternOf, smoothed } from "./pattern.ts";
-import { findSeams } from "./seams.ts";
+import { seamsAmong } from "./seams.ts";
 import { bareSpikes, hasLoneSpot, hasPartner, latticeSpikes, possibleSlivers } from "./sharp-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
 import { WIDEST_DISK } from "./stop.ts";
@@ -28,7 +28,7 @@ export interface DiskSearch extends Omit<Beam, "outline" | "edge">, Partial<Pick
   /** Whether most of the rim lay on the circle or ellipse. */
   readonly round: boolean;
   readonly hotPixels: Pair[];
-  /** Dead or dim lines that no mask lists. Absent if there are none. */
+  /** Dead, dim or overbright lines that no mask lists. Absent if there are none. */
   readonly gaps?: readonly Gap[];
   /** Whether one disk stood alone, so that shadows and rings were not looked for. */
   readonly isGlance?: boolean;
@@ -100,14 +100,7 @@ function without(values: Float64Array, shape: Pair, pixels: readonly number[]): 
   return fillPixels(values, shape, marked);
 }
 
-function searchPastSeams(
-  sound: Float64Array,
-  shape: Pair,
-  seams: number[],
-  countStep: number,
-  isThorough: boolean,
-): DiskSearch {
-  const values = without(sound, shape, seams);
+function searchPastSpikes(values: Float64Array, shape: Pair, countStep: number, isThorough: boolean): DiskSearch {
   const beamWithout = (pixels: readonly number[]): Found | undefined =>
     findFaintBeam(without(values, shape, pixels), shape, countStep, isThorough);
   const spikes = findSpikes(values, shape, 20 * countStep);
@@ -140,7 +133,6 @@ function searchPastSeams(
   const slivers = beam && !beam.alone ? possibleSlivers(shape, hot) : new Set();
   const hotPixels = hot
     .filter((pixel) => values[pixel] > (hidden || slivers.has(pixel) ? 1.5 : 0.1) * height)
-    .concat(seams)
     .map((pixel): Pair => [Math.floor(pixel / shape[1]), pixel % shape[1]]);
   const disk = outline && { row: outline.row, col: outline.col, radiusPx: outline.radiusPx };
   return {
@@ -169,14 +161,14 @@ function hidesBeam({ axis, first, last }: Gap, { disk, edge, hidden }: DiskSearc
 function search(mean: Float64Array, shape: Pair, bad: Uint8Array, countStep: number, isThorough: boolean): DiskSearch {
   const sound = fillPixels(mean, shape, bad);
   const axes = linesOf(sound, shape);
-  const seams = findSeams(sound, axes);
   const dim = axes.flatMap((lines) => gapsAmong(sound, lines, countStep));
-  if (dim.length === 0) return searchPastSeams(sound, shape, seams, countStep, isThorough);
   const whole = bridged(sound, shape, dim);
-  const across = searchPastSeams(whole, shape, findSeams(whole, linesOf(whole, shape)), countStep, isThorough);
-  const isStop = dim.some((gap) => hidesBeam(gap, across));
-  const found = isStop ? searchPastSeams(sound, shape, seams, countStep, isThorough) : across;
-  const gaps = dim.filter((gap) => pixelsOfGaps([gap], shape).some((pixel) => !bad[pixel]));
+  const seams = (dim.length > 0 ? linesOf(whole, shape) : axes).flatMap((lines) => seamsAmong(whole, lines));
+  const searchIn = (values: Float64Array): DiskSearch =>
+    searchPastSpikes(bridged(values, shape, seams), shape, countStep, isThorough);
+  const across = searchIn(whole);
+  const found = dim.some((gap) => hidesBeam(gap, across)) ? searchIn(sound) : across;
+  const gaps = [...dim, ...seams].filter((gap) => pixelsOfGaps([gap], shape).some((pixel) => !bad[pixel]));
   return gaps.length > 0 ? { ...found, gaps } : found;
 }
 

@@ -22,11 +22,15 @@ const LEAST_LENGTH_PX = 12;
 const LEAST_FULLNESS = 0.8;
 /** With so much of the line lit beside it, the dark field shows the edge. */
 const MOSTLY = 0.75;
+/** Over the line beyond it. The wide pixels at a chip's edge take the gap's electrons too. */
+const WIDE_GAIN = 1.7;
 
 export interface Gap {
   readonly axis: "rows" | "columns";
   readonly first: number;
   readonly last: number;
+  /** Present if the lines count too much: by how many pixels they are wider than their place in the frame. */
+  readonly lackingPx?: number;
 }
 
 function piecesOf(line: readonly number[]): Float64Array {
@@ -80,7 +84,9 @@ export function gapsAmong(pattern: Float64Array, lines: Lines, countStep: number
     if (last >= end) continue;
     // A bin can lie partly in the gap.
     while (last + 1 < end && endsGap(last + 1)) last++;
-    gaps.push({ axis, first, last });
+    const isWide = (line: number, outward: number): boolean => totals[line] > WIDE_GAIN * totals[line + outward];
+    if (isWide(last + 1, 1)) last++;
+    gaps.push({ axis, first: isWide(first - 1, -1) ? first - 1 : first, last });
     first = last;
   }
   return gaps;

@@ -1,8 +1,12 @@
 // Rows and columns that count too much, as the wide pixels do where a detector's chips meet. Where two cross in the
 // disk, they look like a small, bright disk of their own.
+import type { Gap } from "./gaps.ts";
 import { type Lines, valuesOf } from "./lines.ts";
 
-const MOST_WIDTH_PX = 2;
+/** Two wide pixels, and a masked gap between them that was filled from them. */
+const MOST_WIDTH_PX = 6;
+/** A pair of lines that count more than this many times too much are hot, and not wide. */
+const MOST_WIDE_GAIN = 4;
 /** Over the lines to either side. Medipix's wide pixels count up to three times as much. */
 const LEAST_GAIN = 1.5;
 /** A sharp spot stands out in the same way, but not for this long. */
@@ -24,21 +28,19 @@ function standsOut(pattern: Float64Array, lines: Lines, first: number, last: num
   return run === LEAST_LENGTH_PX;
 }
 
-function seamsAmong(pattern: Float64Array, lines: Lines): number[] {
-  const { totals, length, pixelAt } = lines;
-  const pixels: number[] = [];
+export function seamsAmong(pattern: Float64Array, lines: Lines): Gap[] {
+  const { axis, totals } = lines;
+  const seams: Gap[] = [];
   for (let first = 1; first < totals.length; first++) {
     if (!(totals[first] > LEAST_GAIN * totals[first - 1])) continue;
     for (let last = first; last < first + MOST_WIDTH_PX; last++) {
       if (!(totals[last] > LEAST_GAIN * totals[last + 1] && standsOut(pattern, lines, first, last))) continue;
-      for (let line = first; line <= last; line++)
-        for (let along = 0; along < length; along++) pixels.push(pixelAt(line, along));
+      const gain = (totals[first] + totals[last]) / (totals[first - 1] + totals[last + 1]);
+      const isWide = last === first + 1 && gain < MOST_WIDE_GAIN;
+      seams.push({ axis, first, last, lackingPx: isWide ? 2 * (Math.round(gain) - 1) : 0 });
+      first = last;
+      break;
     }
   }
-  return pixels;
-}
-
-/** Their pixels, in raster order. */
-export function findSeams(pattern: Float64Array, axes: readonly Lines[]): number[] {
-  return [...new Set(axes.flatMap((lines) => seamsAmong(pattern, lines)))].sort((a, b) => a - b);
+  return seams;
 }

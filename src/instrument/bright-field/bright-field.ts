@@ -222,7 +222,7 @@ export async function findBrightField(
     darkFields: current ? darkFieldsOf(found, evenWeights) : darkFields,
     spoiledBy: harm.spoils ? harm.warnings[0] : undefined,
     inDoubt: harm.spoils || Boolean(declined) || isMiscalibrated || isBeamInDoubt(found, options.disk !== undefined),
-    warnings,
+    warnings: [...new Set(warnings)],
   };
 }
 

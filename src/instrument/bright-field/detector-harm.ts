@@ -29,7 +29,7 @@ export function harmOf(
   means: Float64Array,
 ): DetectorHarm {
   const { readNoise, noiseUnits, wrapsAfter, missedShare = 0 } = detector;
-  if (wrapsAfter) return { spoils: true, warnings: [wrappingWarning(wrapsAfter)] };
+  if (wrapsAfter) return { spoils: true, warnings: [wrappingWarning(recorded)] };
   const clipped = clippedShare(detector, pixels);
   const clips = `The detector clips ${percent(clipped)} of the bright field's values`;
   if (clipped > MOST_CLIPPED)

@@ -33,6 +33,8 @@ export interface Scene {
   readonly weights?: Float64Array;
   /** The frames that are known to be empty. */
   readonly empty: ReadonlySet<number>;
+  /** Hot pixels, and the value at which the sums hold each. */
+  readonly held?: ReadonlyMap<number, number>;
 }
 
 /** A specimen makes odd frames too. The search ends after so many in a row prove sound, and twice as many for each fault found. */
@@ -85,15 +87,17 @@ export async function examine(
   backend: Backend,
   control: Control,
 ): Promise<Examined> {
-  const { view, detector, beamRadiusPx, weights, empty } = scene;
+  const { view, detector, beamRadiusPx, weights, empty, held } = scene;
   const shape = view.detectorShape;
   const found: Examined = { badFrames: new Map(), spikes: [], badSum: new Float64Array(area(shape)) };
   const odd = new Set([...empty, ...suspects.map(({ position }) => position)]);
   const sketch = (pattern: Float64Array): Sketch => withLoops(backend.loops, () => sketchOf(pattern, shape));
   const read = async (positions: number[]): Promise<Float64Array[]> =>
-    (await readFrames(view, backend, Int32Array.from(positions), control)).map((frame) =>
-      lessDark(new Float64Array(frame), detector),
-    );
+    (await readFrames(view, backend, Int32Array.from(positions), control)).map((frame) => {
+      const values = new Float64Array(frame);
+      for (const [pixel, level] of held ?? []) values[pixel] = level;
+      return lessDark(values, detector);
+    });
   const usual = await fairMean(scene, suspects, read);
   const meanSketch = sketch(usual);
 

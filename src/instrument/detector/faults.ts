@@ -11,11 +11,8 @@ import type { View } from "../../dataset/view.ts";
 import type { Examined } from "./examine.ts";
 import { edgeExposures, flickerOf } from "./exposure.ts";
 import { placesOf } from "./levels.ts";
-import { type DetectorModel, type Faults, type FrameFault, lessDark } from "./model.ts";
+import { type DetectorModel, type Faults, type FrameFault, lessDark, type Moments } from "./model.ts";
 import { findSuspects } from "./suspects.ts";
-
-/** For each position, the sums of I, row × I and column × I. */
-export type Moments = Readonly<Record<"total" | "row" | "col", Float64Array>>;
 
 /** What a pass gave, as it was recorded. */
 export interface Passed {
@@ -24,6 +21,8 @@ export interface Passed {
   readonly brightField: { readonly mask: Uint8Array; readonly sums: TypedArray; readonly radiusPx: number };
   /** What brings each partial bin of the scan up to a whole one. */
   readonly binWeights?: Float64Array;
+  /** Hot pixels, and the value at which the sums hold each. */
+  readonly held?: ReadonlyMap<number, number>;
 }
 
 export interface Mended {
@@ -120,7 +119,7 @@ export async function mend(
 ): Promise<Mended> {
   const { scanShape: shape, detectorShape } = view;
   const { dark } = detector;
-  const { brightField, binWeights } = passed;
+  const { brightField, binWeights, held } = passed;
   const [total, inDisk] = withLoops(backend.loops, () => [passed.moments.total, brightField.sums].map(toFloat64));
   const recorded = { ...passed.moments, total };
   const darkened = dark ? momentsLess(recorded, dark, detectorShape) : recorded;
@@ -135,7 +134,16 @@ export async function mend(
   const suspects = withLoops(backend.loops, () => findSuspects(images[0], images.slice(1), shape)).filter(
     ({ position }) => !empty.has(position),
   );
-  const scene = { view, detector, usual, totals: darkened.total, beamRadiusPx: brightField.radiusPx, weights, empty };
+  const scene = {
+    view,
+    detector,
+    usual,
+    totals: darkened.total,
+    beamRadiusPx: brightField.radiusPx,
+    weights,
+    empty,
+    held,
+  };
   const examined =
     suspects.length > 0 ? await (await import("./examine.ts")).examine(scene, suspects, backend, control) : undefined;
 
@@ -161,7 +169,10 @@ export async function mend(
           badFrames.has(at) ? 0 : ((flicker?.[at] ?? 1) * (binWeights?.[at] ?? 1)) / (weights?.[at] ?? 1),
         )
       : undefined;
-  const faults = { exposure, badFrames, spikes, edgeExposures: edges };
+  const missed =
+    empty.has(totals.length - 1) &&
+    (await import("./missed-triggers.ts")).missedTriggers(moments, shape, new Set(badFrames.keys()));
+  const faults = { exposure, badFrames, spikes, edgeExposures: edges, ...(missed && { missedTriggers: missed }) };
   if (isSound) return { faults, moments, signalPattern: usual };
 
   const [frames, good] = [totals.length, totals.length - badFrames.size];

@@ -76,7 +76,7 @@ export function levelsOf(sample: FrameSample): Levels {
 }
 
 /** How many values lie in `least <= value < end`. */
-function countBetween({ frames, bad }: FrameSample, least: number, end: number): number {
+export function countBetween({ frames, bad }: FrameSample, least: number, end: number): number {
   let count = 0;
   for (const frame of frames) {
     for (let pixel = 0; pixel < frame.length; pixel++)

@@ -15,7 +15,7 @@ const LEAST_LIKENESS = 0.5;
 const MENDED_LIKENESS = 0.8;
 /** A frame with less of its neighbours' signal may lie behind something thick. */
 const LEAST_SIGNAL = 0.3;
-/** A frame has lost rows if those with next to nothing should have held this share of its signal. */
+/** A frame has lost rows or columns if those with next to nothing should have held this share of its signal. */
 const LEAST_LOST = 0.1;
 
 export interface Sketch {
@@ -48,21 +48,28 @@ export function sketchOf(pattern: Float64Array, [rows, cols]: Pair): Sketch {
 
 const likeness = (a: Float64Array, b: Float64Array): number => correlation(a.map(Math.sqrt), b.map(Math.sqrt));
 
-/** Rows are lost from either end of a frame, and those beyond the pattern's own reach go with them. */
-function hasLostRows({ cols, cells }: Sketch, usual: Float64Array): boolean {
-  const rowAt = (values: Float64Array, first: number): number => sum(values.subarray(first, first + cols));
-  const nothing = (LEAST_LOST * sum(usual) * cols) / cells.length;
-  let lost = 0;
-  for (const inward of [cols, -cols]) {
-    let first = inward > 0 ? 0 : cells.length - cols;
-    for (; first >= 0 && first < cells.length && rowAt(cells, first) <= nothing; first += inward)
-      lost += rowAt(usual, first) - rowAt(cells, first);
+/** The sums of the rows of cells, and of the columns. */
+function linesOf(cells: Float64Array, cols: number): Float64Array[] {
+  const [ofRows, ofCols] = [new Float64Array(cells.length / cols), new Float64Array(cols)];
+  for (let at = 0; at < cells.length; at++) {
+    ofRows[Math.floor(at / cols)] += cells[at];
+    ofCols[at % cols] += cells[at];
   }
-  return lost > LEAST_LOST * sum(usual) && sum(cells) < sum(usual) - lost / 2;
+  return [ofRows, ofCols];
+}
+
+/** A packet holds some rows of a frame, and a sector some columns. */
+function hasLostLines({ cols, cells }: Sketch, usual: Float64Array): boolean {
+  const [own, whole] = [linesOf(cells, cols), sum(usual)];
+  return linesOf(usual, cols).some((lines, axis) => {
+    const nothing = (LEAST_LOST * whole) / lines.length;
+    const lost = sum(lines.map((line, at) => (own[axis][at] <= nothing ? line - own[axis][at] : 0)));
+    return lost > LEAST_LOST * whole && sum(cells) < whole - lost / 2;
+  });
 }
 
 export function isPlainlySound(frame: Sketch, mean: Sketch): boolean {
-  return likeness(frame.cells, mean.cells) > PLAINLY_SOUND && !hasLostRows(frame, mean.cells);
+  return likeness(frame.cells, mean.cells) > PLAINLY_SOUND && !hasLostLines(frame, mean.cells);
 }
 
 export function faultOf(frame: Sketch, [one, other]: readonly Sketch[]): FrameFault | undefined {
@@ -73,9 +80,9 @@ export function faultOf(frame: Sketch, [one, other]: readonly Sketch[]): FrameFa
   const usual = one.cells.map((value, at) => (value + other.cells[at]) / 2);
   if (
     signal > LEAST_SIGNAL / 2 &&
-    hasLostRows(frame, usual) &&
-    !hasLostRows(one, other.cells) &&
-    !hasLostRows(other, one.cells)
+    hasLostLines(frame, usual) &&
+    !hasLostLines(one, other.cells) &&
+    !hasLostLines(other, one.cells)
   )
     return "torn";
   if (likeness(cells, usual) > LEAST_LIKENESS * reference) return undefined;

@@ -5,9 +5,12 @@ import type { View } from "../../dataset/view.ts";
 import type { FrameSample } from "./frame-sample.ts";
 import { fullScaleReached, isClipped, isThresholded, type Levels } from "./levels.ts";
 import { type DetectorModel, given, measured, UNCLIPPED } from "./model.ts";
-import { wrapsAround } from "./wrapping.ts";
+import { holdsNegatives, wrapsAround } from "./wrapping.ts";
 
-export type Limits = Pick<DetectorModel, "saturation" | "threshold" | "clipped" | "wrapsAfter" | "stored">;
+export type Limits = Pick<
+  DetectorModel,
+  "saturation" | "threshold" | "clipped" | "wrapsAfter" | "wrapsNegatives" | "stored"
+>;
 
 /** For each pixel of the view, the share of the stored values behind it that `holds`. */
 function sharesOf(
@@ -35,7 +38,8 @@ function levelInView(view: View, stored?: number): number {
 export function limitsOf(view: View, sample: FrameSample, levels: Levels): { limits: Limits; zeroed?: Float32Array } {
   const stated = view.given?.saturation;
   const full = fullScaleReached(levels);
-  const wraps = full !== undefined && wrapsAround(sample, full);
+  const wrapsNegatives = full !== undefined && holdsNegatives(sample, full);
+  const wraps = wrapsNegatives || (full !== undefined && wrapsAround(sample, full));
   const saturation = stated ?? (!wraps && isClipped(sample, levels) ? levels.greatest : undefined);
   const threshold = isThresholded(sample, levels) ? levels.faintest : 0;
   const clipped = saturation === undefined ? undefined : sharesOf(view, sample, (value) => value >= saturation);
@@ -46,6 +50,7 @@ export function limitsOf(view: View, sample: FrameSample, levels: Levels): { lim
     }),
     ...(clipped?.some((share) => share > 0) && { clipped }),
     ...(wraps && { wrapsAfter: full }),
+    ...(wrapsNegatives && { wrapsNegatives }),
     threshold: measured(view.flatField ? 0 : threshold),
     stored: { saturation, threshold },
   };

@@ -9,7 +9,7 @@ import { countsElectrons } from "./counting.ts";
 import { evennessOf, seemsTooEven, unevenCounterOf } from "./evenness.ts";
 import { type FrameSample, MOST_VALUES, sampleFrames } from "./frame-sample.ts";
 import { fullScaleReached, isClipped, type Levels, levelsOf, stuckPixels } from "./levels.ts";
-import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED } from "./model.ts";
+import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED, UNKNOWN } from "./model.ts";
 
 const GLANCE_VALUES = 2 ** 16;
 const GLANCE_PAIRS = 3000;
@@ -69,6 +69,7 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
     withLevels(withoutGarbage(await sampleFrames(from, backend, values, control)));
   const first = await sampleOf(stored, SAMPLE_VALUES);
   const { limits, zeroed } = limitsOf(view, first, first.levels);
+  if (limits.wrapsNegatives) return { ...UNKNOWN, ...limits };
   if (counts) return { ...counterOf(stepOf(first)), ...limits };
   const sound = soundSample(first);
   const usual = { ...first, frames: sound.frames };

@@ -44,6 +44,8 @@ export interface DetectorModel {
   readonly afterglow?: Afterglow;
   /** Whether whole frames, or whole lines of them, have offsets that change from frame to frame. */
   readonly hasLineOffsets?: boolean;
+  /** Whether the noise shows that the values are not in proportion to the electrons, as with a gamma. */
+  readonly isNonlinear?: boolean;
   /** Of the electrons in the bright pixels, the least share that a counter misses in its dead time. */
   readonly missedShare?: number;
   /** What to take off each pixel to leave its electrons' signal. Absent if that is nothing. */
@@ -52,14 +54,28 @@ export interface DetectorModel {
   readonly clipped?: Float32Array;
   /** The stored value after which the counter was seen to start again from 0. */
   readonly wrapsAfter?: number;
+  /** Whether the values that wrap are negative ones, which were stored as unsigned. */
+  readonly wrapsNegatives?: boolean;
   /** The two limits as the file holds them, before any bin or correction. */
   readonly stored?: { readonly saturation?: number; readonly threshold: number };
 }
 
 /** The part of the model that the noise shows. */
-export type Response = Omit<DetectorModel, "saturation" | "threshold" | "clipped" | "wrapsAfter" | "stored">;
+export type Response = Omit<
+  DetectorModel,
+  "saturation" | "threshold" | "clipped" | "wrapsAfter" | "wrapsNegatives" | "stored"
+>;
 
 export const UNCLIPPED = { saturation: unknown(Number.POSITIVE_INFINITY), threshold: measured(0) };
+
+export const UNKNOWN: Response = {
+  kind: "unknown",
+  pedestal: unknown(0),
+  unitsPerElectron: unknown(1),
+  readNoise: unknown(0),
+  blurPx: unknown(0),
+  noiseUnits: 1,
+};
 
 /** A clean counter, each of whose counts is stored as `step`. */
 export function counterOf(step: number): Response {
@@ -73,6 +89,9 @@ export function counterOf(step: number): Response {
     noiseUnits: step,
   };
 }
+
+/** For each position, the sums of I, row × I and column × I. */
+export type Moments = Readonly<Record<"total" | "row" | "col", Float64Array>>;
 
 export type FrameFault = "empty" | "garbage" | "torn";
 
@@ -93,6 +112,8 @@ export interface Faults {
   /** The part of that which the scan's first column has in common, and its last. */
   readonly edgeExposures?: readonly [number, number];
   readonly badFrames: ReadonlyMap<number, FrameFault>;
+  /** For each trigger that the camera missed, roughly its row. */
+  readonly missedTriggers?: readonly number[];
   /** In the order of the scan. */
   readonly spikes: readonly Spike[];
   /** Neither list has pixels that are masked already. */

@@ -35,10 +35,16 @@ export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQu
   readonly clipped?: { readonly pixels: number; readonly share: number; readonly brightFieldShare?: number };
   /** The value after which the counter starts again from 0. Absent unless it was seen to. */
   readonly wrapsAfter?: number;
+  /** Present if what wraps is negative values that were stored as unsigned. */
+  readonly wrapsNegatives?: boolean;
+  /** Present if the values were seen not to be in proportion to the electrons. */
+  readonly isNonlinear?: boolean;
   /** The lists end at 1,000. */
   readonly faults?: {
     readonly badFrameCount: number;
     readonly badFrames: readonly { readonly position: Pair; readonly fault: FrameFault }[];
+    /** Roughly the row of each trigger that the camera missed. Absent if it missed none. */
+    readonly missedTriggers?: readonly number[];
     readonly spikes: number;
     readonly deadPixels: readonly Pair[];
     readonly hotPixels: readonly Pair[];
@@ -80,6 +86,7 @@ function faultsOf({ scanShape, detectorShape }: View, faults: Faults): DetectorF
     badFrames: [...faults.badFrames]
       .slice(0, MOST_LISTED)
       .map(([at, fault]) => ({ position: placeIn(scanShape, at), fault })),
+    ...(faults.missedTriggers?.length && { missedTriggers: faults.missedTriggers }),
     spikes: faults.spikes.filter(({ isPeak }) => isPeak).length,
     deadPixels: pixels(faults.deadPixels),
     hotPixels: pixels(faults.hotPixels),
@@ -131,7 +138,7 @@ function clippingOf(
 
 /** For `results.detector`. What was given, the saturation and the threshold are in the units of the file's values. */
 export function recordDetector(view: View, detector: DetectorModel, surveyed?: Surveyed): DetectorFindings {
-  const { kind, glow, afterglow, missedShare, clipped, wrapsAfter, stored } = detector;
+  const { kind, glow, afterglow, missedShare, clipped, wrapsAfter, wrapsNegatives, isNonlinear, stored } = detector;
   const { dark, unitsPerElectron } = view.given ?? {};
   return {
     kind,
@@ -148,6 +155,8 @@ export function recordDetector(view: View, detector: DetectorModel, surveyed?: S
     darkRemoved: detector.dark !== undefined || dark !== undefined,
     ...(clipped && { clipped: clippingOf(view, clipped, surveyed?.disk) }),
     ...(wrapsAfter && { wrapsAfter }),
+    ...(wrapsNegatives && { wrapsNegatives }),
+    ...(isNonlinear && { isNonlinear }),
     ...(surveyed && { electronsPerFrame: doseOf(view, detector, surveyed), faults: faultsOf(view, surveyed.faults) }),
   };
 }

@@ -5,8 +5,9 @@ import { findChipOffsets } from "./chip-offsets.ts";
 import { darkErrorOf, fixedPatternOf, fixedVarianceOf } from "./fixed-pattern.ts";
 import { type Estimate, type Floor, floorOf } from "./floor.ts";
 import type { Levels } from "./levels.ts";
+import { isNonlinear } from "./linearity.ts";
 import { withoutLonePixels } from "./lone-pixels.ts";
-import { counterOf, isKnown, measured, type Quantity, type Response, unknown } from "./model.ts";
+import { counterOf, isKnown, measured, type Quantity, type Response, UNKNOWN, unknown } from "./model.ts";
 import { type NoiseBound, noiseBoundOf } from "./noise-bound.ts";
 import { fitNoise, likeScintillator, type NoiseFit, type TileErrors } from "./noise-fit.ts";
 import { LEAST_FRAMES, noiseFramesOf } from "./noise-frames.ts";
@@ -55,6 +56,8 @@ const LEAST_BLUR_PX = 0.33;
 const LEAST_ZEROS = 0.02;
 /** Of Poisson's variance, at the finest scale. Neither shared counts nor dead time leave so little. */
 const LEAST_COUNTED_NOISE = 0.25;
+/** One electron counts in no more pixels than this. */
+const MOST_COUNTS = 5;
 const LEAST_GLOW = 0.06;
 /** Of a level. Noise so faint would take a billion electrons a pixel. */
 const ROUNDING = 3e-5;
@@ -63,14 +66,7 @@ const NOISELESS_RATIO = 0.05;
 /** Of the floor. It would take a million electrons a pixel. */
 const NOISELESS_SHARE = 1e-3;
 
-const UNKNOWN: Response = {
-  kind: "unknown",
-  pedestal: unknown(0),
-  unitsPerElectron: unknown(1),
-  readNoise: unknown(0),
-  blurPx: unknown(0),
-  noiseUnits: 1,
-};
+const NONLINEAR = { isNonlinear: true };
 const NOISELESS: Response = { ...UNKNOWN, kind: "noiseless", readNoise: measured(0), noiseUnits: 0 };
 
 function varianceAt({ noises }: NoiseTiles, scale: number, share: number): number {
@@ -262,12 +258,18 @@ function withSingleElectrons(response: Response, { third, fourth }: Floor): Resp
   return { ...response, unitsPerElectron: quantityOf({ value: height, error: height / 2 }, false), noiseUnits: height };
 }
 
+const isExactlyDark = ({ readNoise }: Response, { least }: Levels): boolean =>
+  least === 0 && readNoise.value === 0 && readNoise.uncertainty === 0;
+
 /** Whole counts with neither pedestal nor read noise, perhaps with a gain, or several to an electron. */
-function asCounter(response: Response, { least, step }: Levels): Response | undefined {
+function asCounter(response: Response, levels: Levels): Response | undefined {
+  const { least, faintest, step } = levels;
   const { pedestal, readNoise, unitsPerElectron: units, blurPx, noiseUnits } = response;
   const isNone = ({ value, uncertainty = 0 }: Quantity, slack: number): boolean =>
     Math.abs(value) <= slack + 3 * uncertainty;
-  const isExact = least === 0 && readNoise.value === 0 && readNoise.uncertainty === 0;
+  // A gain reference leaves no step between values, but still nothing between 0 and one count.
+  const isScaled = step === 0 && least === 0 && faintest > units.value / 2 && Math.abs(pedestal.value) < faintest / 10;
+  const isExact = isScaled || (isExactlyDark(response, levels) && faintest * MOST_COUNTS > units.value);
   const isSimple =
     Math.abs(Math.log(noiseUnits / step)) < 0.25 + (2 * (units.uncertainty ?? 0)) / units.value && blurPx.value < 0.45;
   if (least < 0 || !(isExact || (isSimple && isNone(pedestal, 0.3 * step) && isNone(readNoise, 0.5 * step))))
@@ -331,18 +333,23 @@ export function measureResponse(
     fit && isShotNoiseSeen(fit, isThresholded ? 1 : 2)
       ? responseOf(fit, floor, { isFew, isThresholded, richness, hidden }, bound)
       : undefined;
-  const response = withSingleElectrons(
+  const fitted = withSingleElectrons(
     seen ?? withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length),
     floor,
   );
   const counter = seen && !isThresholded && asCounter(seen, levels);
   if (counter) return counter;
+  // Dim pixels that read exactly 0, on a camera that does not count, lie under its black level.
+  const isBlack = !isThresholded && floor.level < fitted.noiseUnits && isExactlyDark(fitted, levels);
+  const bent =
+    !isFew && !isBlack && fitted.kind !== "noiseless" && isNonlinear(tiles, floor.level, levels) && NONLINEAR;
+  const response = { ...fitted, ...(isBlack && { pedestal: unknown(0), readNoise: unknown(0) }), ...bent };
 
   // Read noise as large as the floor would reach zero, or go under it. So this is no read noise.
   const reachesZero =
     levels.least < 0 || cut || (images.length > 1 && mean(sample.zeros.filter(Number.isFinite)) > LEAST_ZEROS);
   if (!reachesZero && response.readNoise.value > floor.level / 2.5)
-    return { ...UNKNOWN, noiseUnits: response.noiseUnits };
+    return { ...UNKNOWN, noiseUnits: response.noiseUnits, ...bent };
 
   const { value, uncertainty = Number.POSITIVE_INFINITY, origin } = response.pedestal;
   const pedestal = origin === "measured" || Math.abs(value) > 3 * uncertainty ? value : 0;

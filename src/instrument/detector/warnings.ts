@@ -60,13 +60,21 @@ function clippingWarning({ clipped, saturation }: DetectorFindings): string[] {
   ];
 }
 
-export function wrappingWarning(wrapsAfter: number): string {
+export function wrappingWarning({ wrapsAfter, wrapsNegatives }: DetectorFindings): string {
+  if (wrapsNegatives)
+    return `Negative values are stored as unsigned ones, so that -1 reads as ${wrapsAfter}, and the disk, DPC and any phase are wrong. Nothing is lost: save the frames as signed integers of the same size.`;
   return `The counter overflows: after ${wrapsAfter} it starts again from 0, so the brightest values read as dark ones, and the bright field, DPC and any phase are wrong. Record with less current, a shorter exposure or a deeper counter.`;
 }
 
 /** Of what weakens every phase and cannot be undone. */
-export function lossWarnings({ threshold, thresholdShare = 0, afterglow }: DetectorFindings): string[] {
+export function lossWarnings(detector: DetectorFindings): string[] {
+  const { threshold, thresholdShare = 0, afterglow, isNonlinear = false, faults } = detector;
+  const missed = faults?.missedTriggers;
   return [
+    missed !== undefined &&
+      `The camera missed ${plural(missed.length, "trigger")}, near ${missed.length === 1 ? "row" : "rows"} ${missed.slice(0, LISTED).join(", ")}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
+    isNonlinear &&
+      "The camera's noise does not grow in step with its signal, so its response is not linear, as with a gamma. DPC and any phase may be far too weak. Record with a gamma of 1, and without any enhancement of the contrast.",
     thresholdShare > MOST_THRESHOLD_SHARE &&
       `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${percent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,
     afterglow !== undefined &&
@@ -103,7 +111,7 @@ function frameWarnings({ faults }: DetectorFindings): string[] {
 }
 
 export function detectorWarnings(detector: DetectorFindings): string[] {
-  const wrapping = detector.wrapsAfter ? [wrappingWarning(detector.wrapsAfter)] : [];
+  const wrapping = detector.wrapsAfter ? [wrappingWarning(detector)] : [];
   return [
     ...wrapping,
     ...clippingWarning(detector),

@@ -1,6 +1,7 @@
 // A counter that overflows may start again from 0 instead of stopping. Its values then reach its full scale with no
 // pile there, and a pixel that is nearly full in one frame is nearly empty in the next.
 import type { FrameSample } from "./frame-sample.ts";
+import { countBetween } from "./levels.ts";
 
 /** Of the full scale: what counts as nearly full, or as nearly empty. */
 const END_SHARE = 1 / 8;
@@ -10,6 +11,20 @@ const LEAST_FALLS = 12;
 const LEAST_PREFERENCE = 3;
 /** Of the values at the full scale over those a count under it. A counter that stops there piles up more. */
 const MOST_PILE = 1.5;
+
+/** Of the values just under the full scale. A counter on its way there leaves far more in the span before. */
+const MOST_ON_THE_WAY = 0.01;
+
+/** Whether noise about 0 was stored as unsigned, so that many values lie just under the `full` scale, and none lead up to them. */
+export function holdsNegatives(sample: FrameSample, full: number): boolean {
+  const span = END_SHARE * (full + 1);
+  const negatives = countBetween(sample, full - span, full);
+  return (
+    negatives > LEAST_FALLS * sample.frames.length &&
+    countBetween(sample, full - 2 * span, full - span) < MOST_ON_THE_WAY * negatives &&
+    countBetween(sample, full - 1, full) > countBetween(sample, full, full + 1) / 4
+  );
+}
 
 /** Whether the counter starts again after `full`. */
 export function wrapsAround({ frames, bad }: FrameSample, full: number): boolean {

@@ -32,9 +32,9 @@ function evenOut(image: Float64Array, exposure: Float64Array): Float64Array {
 }
 
 /** The sums within R and 2R, less the dark level and the spikes, as the totals are. */
-function signalWithin({ within, disk, detector: { dark }, faults, detectorShape }: Survey): Float64Array[] {
+function signalWithin({ steadyWithin, disk, detector: { dark }, faults, detectorShape }: Survey): Float64Array[] {
   return [1, 2].map((radii) => {
-    const sums = toFloat64(within[radii]);
+    const sums = toFloat64(steadyWithin[radii]);
     if (!dark && faults.spikes.length === 0) return sums;
     const mask = bandMask(detectorShape, disk, 0, radii * disk.radiusPx);
     const level = dark ? dot(dark, mask) : 0;

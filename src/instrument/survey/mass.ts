@@ -1,12 +1,27 @@
 // The moments that the centre of mass is taken from.
 import { combination, type TypedArray, toFloat64 } from "../../core/arrays.ts";
+import { area, type Pair } from "../../core/geometry.ts";
 import type { View } from "../../dataset/view.ts";
-import { type Mended, type Moments, momentsLess } from "../detector/faults.ts";
-import type { DetectorModel, Faults } from "../detector/model.ts";
+import type { DiskSearch } from "../beam/find-disk.ts";
+import { type Mended, momentsLess } from "../detector/faults.ts";
+import type { DetectorModel, Faults, Moments, Spike } from "../detector/model.ts";
 import { withoutHotPixels } from "../detector/record.ts";
 import { type Window, windowedMoment } from "../dpc/window.ts";
 
-/** A hot pixel adds the same to every frame, and so dilutes the centre of mass. */
+/** Rays do not hit one pixel this often, beyond ten times their usual number in a pixel. */
+const LEAST_BLINKS = 5;
+
+/** A pixel that blinks only now and then looks like a spike each time. It is hot too. */
+export function withBlinking(search: DiskSearch, spikes: readonly Spike[], shape: Pair): DiskSearch {
+  const peaks = spikes.filter(({ isPeak }) => isPeak);
+  const blinking = [...Map.groupBy(peaks, ({ pixel }) => pixel)]
+    .filter(([, own]) => own.length >= LEAST_BLINKS + (10 * peaks.length) / area(shape))
+    .map(([pixel]): Pair => [Math.floor(pixel / shape[1]), pixel % shape[1]])
+    .filter(([row, col]) => !search.hotPixels.some((hot) => hot[0] === row && hot[1] === col));
+  return { ...search, hotPixels: [...search.hotPixels, ...blinking] };
+}
+
+/** A hot pixel that is held at its mean adds the same to every frame, and so dilutes the centre of mass. */
 function excessOf(view: View, signal: Float64Array, hot: readonly number[]): Float64Array | undefined {
   if (hot.length === 0 || view.policy === "keep") return undefined;
   return combination(1, signal, -1, withoutHotPixels(signal, view.detectorShape, hot));

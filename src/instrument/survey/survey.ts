@@ -33,7 +33,7 @@ import { measureDetector } from "../detector/measure.ts";
 import { type DetectorModel, type Faults, faintestMean, lessDark } from "../detector/model.ts";
 import { type Masses, massesOf } from "../dpc/center-of-mass.ts";
 import { farWeightsFor, windowedMoment, windowFor } from "../dpc/window.ts";
-import { momentsForMass } from "./mass.ts";
+import { momentsForMass, withBlinking } from "./mass.ts";
 import { partialBinWeights } from "./partial-bins.ts";
 import { countFrames, isSampleSpoiled, meanPatternOf, type ScanCell, sampleScan } from "./sample.ts";
 
@@ -56,6 +56,8 @@ export interface Survey extends Masses {
   readonly exactTotals: TypedArray<SumDtype>;
   /** Within R/2, R and 2R. */
   readonly within: TypedArray<SumDtype>[];
+  /** The same, with each hot pixel held at its mean. */
+  readonly steadyWithin: TypedArray[];
   /** Present if read noise confined the centre of mass to this distance from the disk's centre. */
   readonly massRadiusPx?: number;
   /** Present if read noise drowns the plain sum beyond 2R: a weighted sum of the dark field, to stand in for it. */
@@ -91,7 +93,8 @@ function reachOf(factor: number): number {
   return (MARGIN_PX * (1 + factor)) / 2;
 }
 
-function pixelsNearCircles(view: View, disk: Disk, most: number): Uint32Array {
+/** The nearest come first. */
+function pixelsNearCircles(view: View, disk: Disk): number[] {
   const near = new Map<number, number>();
   for (const factor of CIRCLES) {
     const radius = factor * disk.radiusPx;
@@ -100,8 +103,7 @@ function pixelsNearCircles(view: View, disk: Disk, most: number): Uint32Array {
     for (let pixel = ring.indexOf(1); pixel >= 0; pixel = ring.indexOf(1, pixel + 1))
       near.set(pixel, Math.abs(distanceOf(pixel, view, disk) - radius) / reach);
   }
-  const nearest = [...near].sort((a, b) => a[1] - b[1]).slice(0, most);
-  return Uint32Array.from(nearest, ([pixel]) => pixel).sort();
+  return [...near].sort((a, b) => a[1] - b[1]).map(([pixel]) => pixel);
 }
 
 /** Taking a float back off a sum cannot undo a NaN or a large value. So the pixels in doubt are left out, to be added. */
@@ -168,19 +170,23 @@ export async function survey(
       ),
     );
 
+  const hotIn = ({ hotPixels }: DiskSearch): number[] =>
+    hotPixels.map(([row, col]) => row * view.detectorShape[1] + col);
+
   const { cells, mean } = await stages.run("sample", ({ signal }) => sampleScan(view, backend, { signal }, shunned));
   const sampled = lessDark(mean, detector);
-  const seen = given ?? (await stages.run("sample", () => searchIn(sampled, countFrames(cells)).disk));
+  const glimpse = await stages.run("sample", () => searchIn(sampled, countFrames(cells)));
+  const seen = given ?? glimpse.disk;
   const first = seen ?? standIn(view);
   const window = seen && windowFor(sampled, view.detectorShape, seen, detector);
   const farWeights = seen && farWeightsFor(sampled, view.detectorShape, seen, detector);
   const stream = streamOf(view, backend, new Int32Array());
   const dtype = exactPixelImageDtype(stream);
-  const kept = given
-    ? new Uint32Array()
-    : pixelsNearCircles(view, first, Math.min(KEPT_BYTES, spareBytes) / (positions * sizeOf(dtype)));
+  const room = Math.floor(Math.min(KEPT_BYTES, spareBytes) / (positions * sizeOf(dtype)));
+  const wanted = new Set([...hotIn(glimpse), ...(given ? [] : pixelsNearCircles(view, first))]);
+  const kept = Uint32Array.from([...wanted].slice(0, Math.max(0, room))).sort();
   const firstMasks = masksOf(view, first);
-  if (isFloat(view.dtype)) leaveOutDoubtful(firstMasks, view, first, kept);
+  if (isFloat(view.dtype) && !given) leaveOutDoubtful(firstMasks, view, first, kept);
   const reduction = {
     masks: [...firstMasks, ...(window?.levers ?? []), ...(farWeights ? [farWeights] : [])],
     moments: true,
@@ -194,16 +200,16 @@ export async function survey(
   const moments = reduced.moments as NonNullable<Reduced["moments"]>;
   const brightField = { mask: firstMasks[1], sums: reduced.sums[1], radiusPx: first.radiusPx };
   const passed = { meanPattern, moments, brightField, binWeights: partialBinWeights(view) };
-  const mended = await stages.run("disk", ({ signal }) => mend(view, backend, { signal }, detector, passed));
+  let mended = await stages.run("disk", ({ signal }) => mend(view, backend, { signal }, detector, passed));
   if (!shunned && isSampleSpoiled(view, mended, moments.total)) {
     const again = await survey(view, chosen, given, stages, { ...plan, spareBytes: 0 }, mended.faults.badFrames);
     return { ...again, passes: again.passes + 1 };
   }
-  const { signalPattern } = mended;
-  const search = await stages.run("disk", () => searchIn(signalPattern, positions));
-  const hotPixels = search.hotPixels.map(([row, col]) => row * view.detectorShape[1] + col);
+  const steadily = await stages.run("disk", () => searchIn(mended.signalPattern, positions));
+  const search = withBlinking(steadily, mended.faults.spikes, view.detectorShape);
+  const hotPixels = hotIn(search);
   const inGaps = pixelsOfGaps(search.gaps ?? [], view.detectorShape).filter((pixel) => !bad[pixel]);
-  const lone = findDeadPixels(signalPattern, view.detectorShape[1], bad, positions, detector);
+  const lone = findDeadPixels(mended.signalPattern, view.detectorShape[1], bad, positions, detector);
   const deadPixels = [...new Set([...inGaps, ...lone])].sort((a, b) => a - b);
   const disk = given ?? search.disk ?? standIn(view);
   const masks = masksOf(view, disk);
@@ -211,17 +217,32 @@ export async function survey(
   const { sums } = corrected
     ? reduced
     : await stages.run("read again", (control) => reduceScan(view, backend, { masks }, control));
-  const forMass = momentsForMass(
-    view,
-    detector,
-    mended,
-    { hotPixels, deadPixels },
-    window,
-    reduced.sums.slice(CIRCLES.length),
-  );
+  const pass = {
+    ...reduced,
+    moments,
+    sums: [...sums.slice(0, CIRCLES.length), ...reduced.sums.slice(CIRCLES.length)],
+    masks: [...masks, ...reduction.masks.slice(CIRCLES.length)],
+    kept,
+    dtype,
+    room: room - kept.length,
+  };
+  const steady =
+    hotPixels.length > 0 && view.policy !== "keep"
+      ? await stages.run("disk", async ({ signal }) =>
+          (await import("./steady.ts")).steadied(view, backend, { signal }, pass, hotPixels),
+        )
+      : undefined;
+  if (steady) {
+    // A pixel that blinks makes sound frames look bad, and hides those that are.
+    const calm = { ...passed, ...steady, brightField: { ...brightField, mask: masks[1], sums: steady.sums[1] } };
+    mended = await stages.run("disk", ({ signal }) => mend(view, backend, { signal }, detector, calm));
+  }
+  const steadySums = steady?.sums ?? pass.sums;
+  const levered = steadySums.slice(CIRCLES.length);
+  const forMass = momentsForMass(view, detector, mended, { hotPixels, deadPixels }, window, levered);
   return {
     meanPattern,
-    signalPattern,
+    signalPattern: mended.signalPattern,
     detectorShape: view.detectorShape,
     detector,
     faults: { ...mended.faults, deadPixels, hotPixels },
@@ -230,17 +251,18 @@ export async function survey(
     ...(await stages.run("dpc", () => withLoops(backend.loops, () => massesOf(forMass)))),
     exactTotals: moments.total,
     within: sums.slice(0, CIRCLES.length),
+    steadyWithin: steadySums.slice(0, CIRCLES.length),
     massRadiusPx: window?.radiusPx,
     weightedFar:
       farWeights &&
       windowedMoment(
-        toFloat64(reduced.sums[reduced.sums.length - 1]),
+        toFloat64(steadySums[steadySums.length - 1]),
         farWeights,
         detector.dark ? [detector.dark] : [],
         mended.faults.spikes,
       ),
     cells,
     nonFinite: reduced.nonFinite,
-    passes: corrected ? 1 : 2,
+    passes: (corrected ? 1 : 2) + (steady?.passes ?? 0),
   };
 }

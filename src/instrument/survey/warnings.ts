@@ -18,9 +18,21 @@ export function countEmptyFrames(found: Survey): number {
   return countMassless(found) - [...found.faults.badFrames.values()].filter((fault) => fault !== "empty").length;
 }
 
+/** Of the disk's diameter. A disk that lacks more is too small, and too far from round, for the phase to keep its scale. */
+const MOST_LACKING = 0.08;
+
+function isSqueezed({ disk, gaps = [] }: DiskSearch): boolean {
+  return gaps.some(
+    ({ axis, first, lackingPx = 0 }) =>
+      disk !== undefined &&
+      Math.abs(first + 0.5 - (axis === "rows" ? disk.row : disk.col)) < disk.radiusPx &&
+      lackingPx > MOST_LACKING * 2 * disk.radiusPx,
+  );
+}
+
 /** Nothing that rests on the bright field can then be sure. `surveyWarnings` says why. */
 export function isBeamInDoubt({ search }: Pick<Survey, "search">, diskGiven: boolean): boolean {
-  return !diskGiven && (!search.disk || search.hidden || search.doubtful);
+  return isSqueezed(search) || (!diskGiven && (!search.disk || search.hidden || search.doubtful));
 }
 
 /** Whether the disk reaches past the detector's edge. */
@@ -32,11 +44,24 @@ export function describeHotPixels(pixels: readonly Pair[]): string {
   return `${plural(pixels.length, "unmasked hot pixel")} at ${listPlaces(pixels)}`;
 }
 
-function gapWarning(gaps: readonly Gap[]): string {
-  const places = gaps.map(({ axis, first, last }) =>
-    first === last ? `${axis.slice(0, -1)} ${first}` : `${axis} ${first} to ${last}`,
+function gapWarnings(search: DiskSearch): string[] {
+  const { gaps = [] } = search;
+  const [dim, bright] = [true, false].map((isDim) =>
+    gaps
+      .filter(({ lackingPx }) => (lackingPx === undefined) === isDim)
+      .map(({ axis, first, last }) =>
+        first === last ? `${axis.slice(0, -1)} ${first}` : `${axis} ${first} to ${last}`,
+      )
+      .join(", "),
   );
-  return `The detector is dead or dim in ${places.join(", ")}, as in a gap between chips. Those pixels stay in the sums, and are left out of the disk's fit and of any reconstruction.`;
+  const fate = "Those pixels stay in the sums, and are left out of the disk's fit and of any reconstruction.";
+  const lackingPx = Math.max(...gaps.map((gap) => gap.lackingPx ?? 0));
+  return [
+    dim && `The detector is dead or dim in ${dim}, as in a gap between chips. ${fate}`,
+    bright && `The detector counts too much in ${bright}, as the wide pixels do where chips meet. ${fate}`,
+    isSqueezed(search) &&
+      `The frames lack about ${lackingPx} pixels between the chips, which squeezes the disk, so DPC and any phase are distorted. Save the frames with the gap inserted, or record with the disk on one chip.`,
+  ].filter((warning): warning is string => Boolean(warning));
 }
 
 /** What is unsure about a direct beam that was found. */
@@ -79,7 +104,7 @@ export function surveyWarnings(view: View, found: Survey, diskGiven: boolean): s
       "The bright-field disk reaches past the detector's edge, which biases the centre of mass. Widen any --detector-region, or record with the disk centred.",
     );
   }
-  if (search.gaps) warnings.push(gapWarning(search.gaps));
+  warnings.push(...gapWarnings(search));
   if (search.hotPixels.length > 0)
     warnings.push(`The images include ${describeHotPixels(search.hotPixels)}. Leave them out with --mask.`);
   if (nonFinite > 0)
