@@ -18,19 +18,19 @@ test("a rescan of the same shape starts afresh, but a copy or a scan that has gr
   async function listedWith(level) {
     writeScan(path, level);
     await server.json(route);
-    const [{ saved, superseded }] = await server.json("acquisitions");
-    return [saved?.settings, superseded];
+    const [{ saved }] = await server.json("acquisitions");
+    return saved?.settings;
   }
-  await server.json(`${route}/settings`, "PUT", settings);
+  await server.json(`${route}/settings`, "PATCH", settings);
   for (const _source of ["as it was just saved", "from version 3"]) {
-    expect(await listedWith(1)).toEqual([settings, undefined]);
-    expect(await listedWith(2)).toEqual([undefined, settings]);
-    expect(await listedWith(1)).toEqual([settings, undefined]);
+    expect(await listedWith(1)).toEqual(settings);
+    expect(await listedWith(2)).toBeUndefined();
+    expect(await listedWith(1)).toEqual(settings);
     cpSync(fixture("settings/v3.json"), join(settingsFolder, `${digest(path)}.json`));
   }
   cpSync(fixture("settings/v1.json"), join(settingsFolder, `${digest(path)}.json`));
-  expect((await listedWith(3))[0]).toMatchObject({ scan: "8x5" });
-  expect((await listedWith(4))[0]).toBeUndefined();
+  expect(await listedWith(3)).toMatchObject({ scan: "8x5" });
+  expect(await listedWith(4)).toBeUndefined();
 });
 
 test("a shard and a sidecar that arrive give their shape and calibration, beside what was typed", async () => {
@@ -40,7 +40,7 @@ test("a shard and a sidecar that arrive give their shape and calibration, beside
   await using server = await startServer(folder);
   const route = await server.routeOf("demo");
   const typed = { semiangle: "21", "complete-rows": true };
-  await server.json(`${route}/settings`, "PUT", typed);
+  await server.json(`${route}/settings`, "PATCH", typed);
   async function onceListed(holds) {
     await eventually(async () => holds((await server.json("acquisitions"))[0]));
     expect((await server.json("acquisitions"))[0].saved.settings).toEqual(typed);

@@ -59,6 +59,6 @@ test("settings are closed to others, even in a folder that is open", async () =>
   const STEMKIT_SETTINGS = scratch();
   chmodSync(STEMKIT_SETTINGS, 0o755);
   await using server = await startServer(folder, [], cliCommand, { STEMKIT_SETTINGS });
-  await server.json(`${await server.routeOf("mos2")}/settings`, "PUT", { bin: "2" });
+  await server.json(`${await server.routeOf("mos2")}/settings`, "PATCH", { bin: "2" });
   expect(readdirSync(STEMKIT_SETTINGS).map((name) => modeOf(join(STEMKIT_SETTINGS, name)))).toEqual([0o600]);
 });

@@ -59,7 +59,7 @@ withPython("--scan and --dataset apply only where they are needed, and so does t
 
 test("settings hold for the request that has them, from the files and from memory", async () => {
   const settings = { region: "3:40,10:31", "scan-bin": "2", bin: "3" };
-  await server.json(`${route}/settings`, "PUT", settings);
+  await server.json(`${route}/settings`, "PATCH", settings);
   const listed = (await server.json("acquisitions")).find(({ name }) => name === "demo");
   expect(listed).toMatchObject({ scanShape: [40, 56], saved: { settings, scanShape: [19, 11] } });
   const expected = await pattern(
@@ -82,7 +82,7 @@ test.each([
   [{ scan: "many" }, "scan", /^Expected ROWSxCOLS/],
   [{ mask: "mask.npy" }, "mask", /not known/],
 ])("the settings %j are refused, naming their flag", async (settings, flag, words) => {
-  const { error } = await server.json(`${route}/settings`, "PUT", settings);
+  const { error } = await server.json(`${route}?${under(settings)}`);
   expect(error).toMatchObject({ code: "invalid-option", flag, message: expect.stringMatching(words) });
 });
 
@@ -109,7 +109,7 @@ test("settings do not pass to another scan that is saved under the same name", a
     return (await own.json("acquisitions"))[0].saved?.settings;
   }
   const settings = { step: "0.02nm", bin: "2" };
-  await own.json(`${at}/settings`, "PUT", settings);
+  await own.json(`${at}/settings`, "PATCH", settings);
   for (const _source of ["as it was just saved", "from version 2"]) {
     expect([await savedFor([4, 5, 6, 6]), await savedFor([9, 5, 6, 6]), await savedFor([8, 5, 6, 8])]).toEqual([
       undefined,
@@ -153,8 +153,8 @@ test("a state comes back from its URL, and a damaged URL loses only its damaged 
     noNullPrototype: true,
   });
   fc.assert(
-    fc.property(flags, fc.nat(), (settings, cut) => {
-      const state = { ...stateOf("#ab12"), tab: "ssb", settings, image: { zoom: 2 } };
+    fc.property(flags, fc.nat(), (ssb, cut) => {
+      const state = { ...stateOf("#ab12"), tab: "ssb", options: { ssb }, image: { zoom: 2 } };
       const hash = new URL(hashOf(state), "http://localhost").hash;
       expect(stateOf(hash)).toEqual(state);
       const [kept] = /^.*?ssb%22/.exec(hash);

@@ -2,14 +2,14 @@
 import type { Hono } from "hono";
 import { viewOf } from "../../dataset/dataset.ts";
 import { RUNNING } from "../../dataset/options.ts";
-import { changed, type Flags } from "../viewer/flags.ts";
+import { changed, type Flags, patched } from "../viewer/flags.ts";
 import type { Described, Listed } from "../viewer/protocol.ts";
 import { readyEntry, type Service, waitingOf } from "./answers.ts";
 import type { Entry } from "./catalogue.ts";
 import { Refusal } from "./refusal.ts";
 import { flagsIn, settingsOf } from "./requests.ts";
 import { SETTINGS, savedSettings, saveSettings } from "./settings.ts";
-import { nameOfFlag } from "./typed.ts";
+import { checkNames, nameOfFlag } from "./typed.ts";
 
 /** The flags with which a command reads it as the server does. */
 function flagsOf({ options, settings }: Entry, served: Flags): Flags {
@@ -25,10 +25,13 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
     return { id, ...facts, path, version, memory: workspace.residence(entry) };
   }
 
+  /** Settings that do not fit the file are kept too, for the form to show with their fault. */
+  const under = (plain: Entry, settings: Flags): Promise<Entry> => catalogue.under(plain, settings).catch(() => plain);
+  const savedFor = (plain: Entry) => savedSettings(plain, (settings) => under(plain, settings));
+
   async function listed(entry: Entry): Promise<Listed> {
-    // Settings that no longer fit the file are still given, for the form to show with their fault.
-    const saved = await savedSettings(entry, (settings) => catalogue.under(entry, settings).catch(() => entry));
-    if (!saved?.areOwn) return { ...brief(entry), superseded: saved?.settings };
+    const saved = await savedFor(entry);
+    if (!saved) return brief(entry);
     const { settings } = saved;
     const { ready, problem, scanShape, memory } = brief(saved.entry);
     return { ...brief(entry), saved: { settings, ready, problem, scanShape, memory } };
@@ -41,7 +44,7 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
       ...brief(entry),
       files: inspection.files,
       refusal: catalogue.refusalOf(entry)?.toJSON(),
-      selection: view && { region: view.region, scanBin: view.scanBin, bin: view.bin },
+      selection: view && { region: view.region, scanBin: view.scanBin, window: view.window, bin: view.bin },
       command: { file: inspection.path, flags: flagsOf(entry, flags) },
     };
   }
@@ -50,12 +53,19 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
   api.get("/acquisitions/:id", async (c) =>
     c.json(await described(await catalogue.find(c.req.param("id"), settingsOf(c.req)))),
   );
-  api.put("/acquisitions/:id/settings", async (c) => {
-    const settings = flagsIn(await c.req.text(), "The body");
-    const plain = await catalogue.find(c.req.param("id"));
-    const entry = await catalogue.under(plain, settings);
-    await saveSettings(plain, entry, settings);
-    return c.json(await described(entry));
+  // Changes take turns, since each starts from what the last one saved.
+  let turn: Promise<unknown> = Promise.resolve();
+  api.patch("/acquisitions/:id/settings", async (c) => {
+    const changes = flagsIn(await c.req.text(), "The body");
+    checkNames(SETTINGS, patched({}, changes));
+    const saving = turn.then(async () => {
+      const plain = await catalogue.find(c.req.param("id"));
+      const settings = patched((await savedFor(plain))?.settings ?? {}, changes);
+      await saveSettings(plain, await under(plain, settings), settings);
+      return settings;
+    });
+    turn = saving.catch(() => undefined);
+    return c.json(await saving);
   });
   api.get("/acquisitions/:id/size", async (c) =>
     c.json(await workspace.size(await readyEntry(c, catalogue), waitingOf(c))),

@@ -100,7 +100,8 @@ export function addJobs(api: Hono, service: Service): void {
     const key = request.isTyped
       ? keyOfValues([name, request.options, typeof own === "string" ? own : [own.id, own.key]], {}, {})
       : undefined;
-    const earlier = key && jobs.withKey(key, (id) => memory.state(id)?.ready === true);
+    const earlier =
+      key && jobs.join(key, (id) => memory.state(id)?.ready === true, c.req.header("Stemkit-Resume") !== undefined);
     if (earlier) return c.json(earlier, 202);
     const live = definition.tab?.live;
     const isQuick = live && !(live.unlessOption && live.unlessOption in request.options);
@@ -119,6 +120,11 @@ export function addJobs(api: Hono, service: Service): void {
   api.get("/jobs", (c) => c.json(jobs.list()));
   api.get("/jobs/:id", async (c) => c.json(await jobs.find(c.req.param("id"), queryOf(c.req, WAIT).wait)));
   api.delete("/jobs/:id", async (c) => c.json(await jobs.cancel(c.req.param("id"))));
+  for (const [path, isUnwanted] of [
+    ["wish", true],
+    ["page", false],
+  ] as const)
+    api.delete(`/jobs/:id/${path}`, async (c) => c.json(await jobs.leave(c.req.param("id"), isUnwanted)));
   api.get("/jobs/:id/:array", async (c) => {
     using kept = await keptResult(c, service);
     return send(c, memory, arrayOf(kept.value, c.req.param("array")));

@@ -21,6 +21,8 @@ interface Job {
   readonly key?: string;
   readonly stop: AbortController;
   readonly ended: Promise<void>;
+  /** How many pages wait for it. */
+  followers: number;
   readonly soFar: { preview?: Progress["preview"]; last?: Result };
 }
 
@@ -76,7 +78,7 @@ export class Jobs {
     }
     const ended = takesTurn ? this.#turn.then(run) : run();
     if (takesTurn) this.#turn = ended;
-    this.#jobs.set(view.id, { view, key, stop, ended, soFar });
+    this.#jobs.set(view.id, { view, key, stop, ended, followers: 1, soFar });
     return view;
   }
 
@@ -86,10 +88,25 @@ export class Jobs {
     return job;
   }
 
-  /** One that is on its way to this work's result, or has a result that `isKept`. */
-  withKey(key: string, isKept: (id: string) => boolean): JobView | undefined {
-    const isOfUse = (job: Job): boolean => (isOpen(job) ? !job.stop.signal.aborted : isKept(job.view.id));
-    return [...this.#jobs.values()].find((job) => job.key === key && isOfUse(job))?.view;
+  /**
+   * Follows one that is on its way to this work's result, or has a result that `isKept`. Work that is only resumed
+   * gets the job that was cancelled, if that was its last.
+   */
+  join(key: string, isKept: (id: string) => boolean, isResumed: boolean): JobView | undefined {
+    const job = [...this.#jobs.values()].findLast((each) => each.key === key);
+    if (
+      !job ||
+      !(job.stop.signal.aborted && job.view.state !== "done" ? isResumed : isOpen(job) || isKept(job.view.id))
+    )
+      return undefined;
+    job.followers++;
+    return job.view;
+  }
+
+  /** It is cancelled if it `isUnwanted` by the last page that followed it. */
+  async leave(id: string, isUnwanted: boolean): Promise<JobView> {
+    const job = this.#job(id);
+    return --job.followers <= 0 && isUnwanted ? await this.cancel(id) : job.view;
   }
 
   /** Returns once the work's next step or the job has ended; at once if it has no previews. */

@@ -65,8 +65,10 @@ function appOf(api: Hono, assets: ReadonlyMap<string, Asset>, token: string | fa
     if (!asset) throw notFound("route");
     return new Response(asset.text, { headers: { "Content-Type": `${asset.type}; charset=utf-8` } });
   });
-  app.onError((error) => {
+  app.onError((error, { req, text }) => {
     const refusal = refusalOf(error);
+    const isForPerson = req.header("accept")?.startsWith("text/html");
+    if (isForPerson) return text(refusal.message, refusal.status as 400);
     return Response.json(
       { error: refusal },
       { status: refusal.status, headers: refusal.code === "busy" ? { "Retry-After": "1" } : {} },

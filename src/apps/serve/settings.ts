@@ -110,11 +110,11 @@ async function areSettingsOf(plain: Found, entry: Found, stored: Stored): Promis
   return true;
 }
 
-/** The settings that are saved under an acquisition's name, and whether they were typed for these frames. */
+/** The settings that are saved under an acquisition's name, if they were typed for these frames. */
 export async function savedSettings<Entry extends Versioned>(
   plain: Entry,
   under: (settings: Flags) => Promise<Entry>,
-): Promise<{ settings: Flags; entry: Entry; areOwn: boolean } | undefined> {
+): Promise<{ settings: Flags; entry: Entry } | undefined> {
   const { path } = plain.inspection;
   const stored = storedFor(path);
   if (!stored || Object.keys(stored.settings).length === 0) return undefined;
@@ -123,5 +123,5 @@ export async function savedSettings<Entry extends Versioned>(
   const known = verdicts.get(path);
   const verdict = known?.key === key ? known : { key, areOwn: areSettingsOf(plain, entry, stored) };
   verdicts.set(path, verdict);
-  return { settings: stored.settings, entry, areOwn: await verdict.areOwn };
+  return (await verdict.areOwn) ? { settings: stored.settings, entry } : undefined;
 }

@@ -48,6 +48,14 @@ function parsed(table: OptionTable, flags: Flags): object {
   }
 }
 
+/** Returns the names that are known. */
+export function checkNames(table: OptionTable, flags: Flags): string[] {
+  const known = fieldsOf(table).map(({ name }) => name);
+  const unknown = Object.keys(flags).find((name) => !known.includes(name));
+  if (unknown !== undefined) throw refused(unknown, `${unknown} is not known. The flags are ${known.join(", ")}.`);
+  return known;
+}
+
 /**
  * Parses the flags, and gives their options to `use`. If either finds an option invalid, the refusal names the flag
  * without which that fault goes away, so that a form can say it in the right place.
@@ -57,9 +65,7 @@ export async function withOptions<Value>(
   flags: Flags,
   use: (options: object) => Value | Promise<Value>,
 ): Promise<Value> {
-  const known = fieldsOf(table).map(({ name }) => name);
-  const unknown = Object.keys(flags).find((name) => !known.includes(name));
-  if (unknown !== undefined) throw refused(unknown, `${unknown} is not known. The flags are ${known.join(", ")}.`);
+  const known = checkNames(table, flags);
   const attempt = async (some: Flags): Promise<Value> => use(parsed(table, some));
   try {
     return await attempt(flags);

@@ -38,7 +38,7 @@ export function withLeads(message: string): (Node | string)[] {
 /** Memory goes about as the number of pixels. */
 function binToFit({ neededBytes, availableBytes }: Refused): HTMLButtonElement[] {
   const shortfall = neededBytes && availableBytes ? neededBytes / availableBytes : 1;
-  const bin = (Number(state.settings?.bin) || 1) * Math.max(2, Math.ceil(Math.sqrt(shortfall)));
+  const bin = (state.grid?.[1][2] ?? 1) * Math.max(2, Math.ceil(Math.sqrt(shortfall)));
   const leads = ["region", "scan-bin"].flatMap((name) => leadTo(name) ?? []);
   return [button(`Bin the detector by ${bin}`, () => changeSettings({ bin: String(bin) })), ...leads];
 }

@@ -53,7 +53,9 @@ export async function request(path: string, init: RequestInit = {}): Promise<{ b
     throw new Failure(OFFLINE);
   };
   for (let attempt = 0; ; attempt++) {
-    const response = await fetch(`api/v1/${path}`, { ...init, headers: authorization() }).catch(lost);
+    const response = await fetch(`api/v1/${path}`, { ...init, headers: { ...init.headers, ...authorization() } }).catch(
+      lost,
+    );
     const body = await response.arrayBuffer().catch(lost);
     const { ok, status, headers } = response;
     if (ok) return { body, headers };

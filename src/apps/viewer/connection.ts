@@ -5,7 +5,7 @@ import { noteJobs } from "./jobs.ts";
 import { noteAnalyses } from "./names.ts";
 import type { Capabilities, Forms, Job, Listed, Refused } from "./protocol.ts";
 import { forgetRuns } from "./runs.ts";
-import { saveSettings } from "./settings.ts";
+import { beforeListing, saveSettings } from "./settings.ts";
 import { redraw } from "./store.ts";
 
 export interface Server {
@@ -27,10 +27,12 @@ async function ask(): Promise<void> {
   const capabilities = await json<Capabilities>("capabilities", { signal: AbortSignal.timeout(PATIENCE_MS) });
   const isNew = capabilities.instance !== server?.capabilities.instance;
   const forms = isNew || !server ? await json<Forms>("forms") : server.forms;
+  const forgetListedEdits = beforeListing();
   const acquisitions = await json<Listed[]>("acquisitions");
   noteJobs(await json<Job[]>("jobs"));
   noteAnalyses(forms.analyses);
   server = { capabilities, forms, acquisitions };
+  forgetListedEdits();
   if (isNew) forgetRuns();
   retry(({ code }) => isNew || code === "offline" || code === "unauthorized");
   saveSettings();

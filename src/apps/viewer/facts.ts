@@ -18,6 +18,7 @@ export function drawFacts(analysis: string, { outcome, isOfOptions }: Pick<Stand
   setText(find("h3", box), outcome?.presented.title);
   setChildren(find("dl", box), [facts, evidence], () => [...facts, ...evidence].flatMap(factRows));
   const list = find("#plots");
+  dimUnless(isOfOptions, list, outcome);
   whenChanged(list, [outcome], () =>
     list.replaceChildren(
       ...plots.map((plot) => {

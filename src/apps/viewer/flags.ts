@@ -41,6 +41,11 @@ export function changed(flags: Flags, changes: Partial<Flags> = {}): Flags {
   return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1))) as Flags;
 }
 
+/** As `changed`, for changes that travel as JSON: there an empty text removes its flag. */
+export function patched(flags: Flags, changes: Flags): Flags {
+  return Object.fromEntries(Object.entries(changed(flags, changes)).filter(([, value]) => value !== ""));
+}
+
 function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -15,12 +15,19 @@ let listed: readonly Job[] = [];
 
 const isOpen = ({ state }: Job): boolean => state === "queued" || state === "running";
 
-/** If this fails, the job stays in the list with its button. */
-function cancel(id: string): void {
-  json(`jobs/${id}`, { method: "DELETE" }).then(
-    () => noteJobs(listed.filter((job) => job.id !== id)),
+/** `part` is what ends, if not the job itself. If this fails, the job stays in the list with its button. */
+function end(id: string, part = ""): void {
+  json<Job>(`jobs/${id}${part}`, { method: "DELETE", keepalive: true }).then(
+    (job) => isOpen(job) || noteJobs(listed.filter((each) => each.id !== id)),
     () => {},
   );
+}
+
+/** They go on, but no longer for this page's sake. */
+export function leaveJobsOnClosing(): void {
+  addEventListener("pagehide", () => {
+    for (const id of followed.keys()) end(id, "/page");
+  });
 }
 
 export function noteJobs(jobs: readonly Job[]): void {
@@ -38,15 +45,16 @@ async function look<Outcome>({ id, state }: Job, signal: AbortSignal): Promise<J
   });
 }
 
-/** The signal cancels it on the server. */
+/** The signal cancels it, unless another page waits for it too. One that `isResumed` stays cancelled, if it was. */
 export async function runJob<Outcome extends object>(
   path: string,
   body: object,
   signal: AbortSignal,
-  onProgress?: (job: Job) => void,
+  { onProgress, isResumed }: { onProgress?(job: Job): void; isResumed?: boolean } = {},
 ): Promise<Job<Outcome>> {
+  const headers = isResumed ? { "Stemkit-Resume": "1" } : undefined;
   // Without the signal: a job that the server has begun must be known here, to be cancelled.
-  let job = await json<Job<Outcome>>(path, { method: "POST", body: JSON.stringify(body) });
+  let job = await json<Job<Outcome>>(path, { method: "POST", body: JSON.stringify(body), headers });
   const { id } = job;
   try {
     while (isOpen(job)) {
@@ -56,7 +64,7 @@ export async function runJob<Outcome extends object>(
       redraw();
     }
   } finally {
-    if (signal.aborted) cancel(id);
+    if (signal.aborted) end(id, "/wish");
     followed.delete(id);
     noteJobs(listed.filter((each) => each.id !== id));
   }
@@ -86,7 +94,7 @@ export function drawJobs(acquisitions: readonly Listed[]): void {
           {},
           element("span", {}),
           element("progress", {}),
-          button("Cancel", () => cancel(id)),
+          button("Cancel", () => end(id)),
         ),
       ),
   );

@@ -4,7 +4,8 @@ import { keepAsking, type Server, server, trouble } from "./connection.ts";
 import { detectorMarks, detectorTool, drawDetectorForm } from "./detectors.ts";
 import { find, setText } from "./dom.ts";
 import { drawFacts } from "./facts.ts";
-import { drawJobs } from "./jobs.ts";
+import { followGrid } from "./grid.ts";
+import { drawJobs, leaveJobsOnClosing } from "./jobs.ts";
 import { drawNavigation, listenToKeys } from "./navigation.ts";
 import { factsOf, type Opened, opening } from "./opened.ts";
 import { type Controls, Pane } from "./pane.ts";
@@ -13,7 +14,7 @@ import type { AnalysisForm } from "./protocol.ts";
 import { drawPanelChoice } from "./results.ts";
 import { type Standing, standingOf } from "./runs.ts";
 import { patternControls, scanImageOf } from "./scan-tools.ts";
-import { adoptSettings, drawSettings } from "./settings.ts";
+import { drawSettings } from "./settings.ts";
 import { DETECTORS_TAB } from "./state.ts";
 import { keepDrawn, state } from "./store.ts";
 import { takeTokenFromLink } from "./token.ts";
@@ -66,9 +67,9 @@ function draw(): void {
   if (!server) return;
   const { acquisitions, forms, capabilities } = server;
   const listed = acquisitions.find(({ id }) => id === state.acquisition);
-  if (listed) adoptSettings(listed);
   const form = forms.analyses.find(({ name }) => name === state.tab);
   const { opened, failure, waiting } = opening(listed);
+  if (opened) followGrid(opened, forms.analyses);
 
   drawNavigation(server, form?.name ?? DETECTORS_TAB);
   drawJobs(acquisitions);
@@ -100,4 +101,5 @@ function draw(): void {
 takeTokenFromLink();
 keepDrawn(draw);
 listenToKeys();
+leaveJobsOnClosing();
 keepAsking();

@@ -9,6 +9,7 @@ import { Answer } from "./answer.ts";
 import { json } from "./client.ts";
 import { changed, commandLine, type Flags } from "./flags.ts";
 import type { Described, Listed, Refused, Screening } from "./protocol.ts";
+import { settingsOf } from "./settings.ts";
 import { state } from "./store.ts";
 
 export interface Opened {
@@ -71,7 +72,7 @@ function openedOf(subject: string, description: Described, route: Opened["route"
 }
 
 export function opening(listed: Listed | undefined): Opening {
-  const settings = changed(state.settings ?? {});
+  const settings = listed ? settingsOf(listed) : {};
   const subject = listed ? JSON.stringify([listed.id, listed.version, settings]) : "";
   const route = routeOf(state.acquisition, settings);
   const request = listed && subject;

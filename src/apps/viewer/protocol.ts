@@ -1,7 +1,7 @@
 // The server's answers, as both sides know them.
 import type { Tab } from "../../analyses/interaction.ts";
 import type { Panel, Plot, Presentation } from "../../analyses/presentation/presentation.ts";
-import type { Pair } from "../../core/geometry.ts";
+import type { Pair, Region } from "../../core/geometry.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
@@ -59,15 +59,13 @@ export interface Listed extends Omit<Inspection, "files">, Standing {
   readonly version: string;
   /** The settings that were saved for it, and how it stands under them. */
   readonly saved?: Standing & { readonly settings: Flags };
-  /** Those that were saved for an earlier scan under its name. */
-  readonly superseded?: Flags;
 }
 
 /** An acquisition under a request's settings. */
 export interface Described extends Omit<Listed, "saved">, Pick<Inspection, "files"> {
   /** What a request for its data would be told. */
   readonly refusal?: Refused;
-  readonly selection?: ScanSelection & { readonly bin: number };
+  readonly selection?: ScanSelection & { readonly window: Region; readonly bin: number };
   readonly command: { readonly file: string; readonly flags: Flags };
 }
 

@@ -126,7 +126,8 @@ async function pictureOf(
   };
 }
 
-function noticeOf({ outcome, isAsked, isPending }: Standing): string | undefined {
+function noticeOf({ outcome, isAsked, isPending, wasCancelled }: Standing): string | undefined {
+  if (wasCancelled) return "It was cancelled. Press Run to start it again.";
   if (isAsked) return isPending ? "Computing…" : undefined;
   return outcome ? "This is of other options. Press Run." : "Press Run.";
 }

@@ -29,12 +29,15 @@ export interface Standing {
   readonly isOfOptions: boolean;
   readonly isAsked: boolean;
   readonly isPending: boolean;
+  readonly wasCancelled?: boolean;
   readonly failure?: Refused;
 }
 
 interface Run {
   readonly answer: Answer<Outcome>;
   preview?: Outcome;
+  /** The user has just asked for it. Otherwise the wish comes from the address, which may be an old one. */
+  isPressed?: boolean;
 }
 
 const PREVIEW_EVERY_MS = 400;
@@ -63,8 +66,17 @@ export function changeOptions(analysis: string, changes: Partial<Flags>): void {
   update({ options, run: state.run.filter((name) => name !== analysis) });
 }
 
+function runOf(analysis: string): Run {
+  const key = `${state.acquisition} ${analysis}`;
+  const run = runs.get(key) ?? { answer: new Answer<Outcome>() };
+  runs.set(key, run);
+  return run;
+}
+
 export function askFor(analysis: string): void {
-  runs.get(`${state.acquisition} ${analysis}`)?.answer.forgetFailure();
+  const run = runOf(analysis);
+  run.isPressed = true;
+  run.answer.forgetFailure();
   update({ run: [...new Set([...state.run, analysis])] });
 }
 
@@ -73,7 +85,15 @@ export function forgetRuns(): void {
   for (const { answer } of runs.values()) answer.withdraw();
 }
 
-async function compute(run: Run, opened: Opened, name: string, flags: Flags, signal: AbortSignal): Promise<Outcome> {
+async function compute(
+  run: Run,
+  opened: Opened,
+  form: AnalysisForm,
+  flags: Flags,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const { name } = form;
+  const isResumed = !isLive(form) && !run.isPressed;
   const { id: acquisition } = opened.described;
   function onLost(error: { refused?: Refused }): never {
     if (error.refused?.code === "evicted" || error.refused?.code === "not-found")
@@ -98,7 +118,10 @@ async function compute(run: Run, opened: Opened, name: string, flags: Flags, sig
   }
 
   try {
-    const { id, result } = await runJob<Result>(opened.route(name), { flags }, signal, takePreview);
+    const { id, result } = await runJob<Result>(opened.route(name), { flags }, signal, {
+      onProgress: takePreview,
+      isResumed,
+    });
     const presented = await json<Presented>(`results/${id}`, { signal });
     const results = result?.results;
     return { job: id, flags, presented, results, diskRadiusPx: Object(results).disk?.radiusPx, onLost };
@@ -110,22 +133,20 @@ async function compute(run: Run, opened: Opened, name: string, flags: Flags, sig
 
 export function standingOf(opened: Opened, form: AnalysisForm): Standing {
   const { name } = form;
-  const key = `${state.acquisition} ${name}`;
-  const run = runs.get(key) ?? { answer: new Answer<Outcome>() };
-  runs.set(key, run);
+  const run = runOf(name);
   const flags = flagsOf(form);
   const request = JSON.stringify(flags);
-  // What was cancelled must not start again with a reload.
-  if (run.answer.failure === CANCELLED && state.run.includes(name))
-    update({ run: state.run.filter((each) => each !== name) });
   const isAsked = isLive(form) ? state.tab === name : state.run.includes(name);
   const { current, last, isPending, failure } = run.answer.want({
     subject: opened.subject,
     request,
-    fetch: isAsked ? (signal) => compute(run, opened, name, flags, signal) : undefined,
+    fetch: isAsked ? (signal) => compute(run, opened, form, flags, signal) : undefined,
     isLong: !isLive(form),
   });
+  run.isPressed = false;
+  const wasCancelled = failure === CANCELLED && !isLive(form);
+  if (wasCancelled && isAsked) update({ run: state.run.filter((each) => each !== name) });
   const outcome = current ?? (isPending ? run.preview : undefined) ?? last;
   const isOfOptions = JSON.stringify(outcome?.flags) === request;
-  return { outcome, isOfOptions, isAsked, isPending, failure: failure === CANCELLED && !isAsked ? undefined : failure };
+  return { outcome, isOfOptions, isAsked, isPending, wasCancelled, failure: wasCancelled ? undefined : failure };
 }

@@ -63,7 +63,7 @@ function shifted(region: Region, by: Pair, scanShape: Pair): Region {
   );
 }
 
-/** Inside the region, a drag moves it; outside, it draws a new one. `onEnd` follows a drag, and Enter. */
+/** Inside the region, a drag moves it; outside, it draws a new one. A click does nothing. `onEnd` follows a drag, and Enter. */
 export function regionTool(
   { scanShape, upsample }: ScanImage,
   given: Region | undefined,
@@ -78,11 +78,15 @@ export function regionTool(
       scanShape,
     );
   return {
-    grab(point) {
+    grab(point, reachPx) {
+      let isDrag = false;
       const start = positionAt(point);
       const isInside = given && start.every((at, axis) => at >= first[axis] && at <= last[axis]);
       const canMove = isInside && shapeOfRegion(region).some((length, axis) => length < scanShape[axis]);
       function move(at: Pair): void {
+        // A hand moves a little during a click.
+        isDrag ||= Math.hypot(at[0] - point[0], at[1] - point[1]) > reachPx / 2;
+        if (!isDrag) return;
         const now = positionAt(at);
         onMove(
           canMove
@@ -94,7 +98,7 @@ export function regionTool(
             : spanning(start, now),
         );
       }
-      return { move, end: onEnd };
+      return { move, end: () => isDrag && onEnd?.() };
     },
     nudge: (by) => onMove(shifted(region, by, scanShape)),
     grow(by, inHeight) {

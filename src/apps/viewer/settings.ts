@@ -1,10 +1,11 @@
-// An acquisition's settings: their form, and saving them on the server.
+// An acquisition's settings and their form. The server alone keeps them and is sent only changes, so that no old address
+// or second window can put back what it once knew.
 import type { Calibration } from "../../core/calibration.ts";
 import { formatNumber } from "../../core/text.ts";
 import { json, refusedOf } from "./client.ts";
 import { find, setText } from "./dom.ts";
 import { drawFlagForm } from "./flag-form.ts";
-import { changed, type Field, type Flags } from "./flags.ts";
+import { changed, type Field, type Flags, patched } from "./flags.ts";
 import type { Listed, Refused } from "./protocol.ts";
 import { redraw, state, update } from "./store.ts";
 
@@ -20,59 +21,69 @@ const COMMONEST = [
   "bin",
   "scan-bin",
 ];
-const OF_DETECTOR = ["bin", "detector-region", "dataset", "raw-shape"];
-const OF_SCAN = ["scan", "scan-bin", "region", "flyback", "complete-rows", "dataset"];
+/** With these the pixels are other ones altogether. Points follow a crop or a bin: see grid.ts. */
+const OF_DETECTOR = ["dataset", "raw-shape"];
+const OF_SCAN = ["scan", "flyback", "dataset"];
 
-/** By acquisition: settings that the server has not taken yet. */
-const unsaved = new Map<string, Flags>();
-/** Likewise all that were typed in this page, which the list of acquisitions may not show yet. */
-const typedHere = new Map<string, Flags>();
+/** A change that the server's list of acquisitions may not show yet. An empty text removes its flag. */
+interface Edit {
+  readonly id: string;
+  readonly changes: Flags;
+  isSaved?: boolean;
+}
+
+/** Those that are not saved outlast a reload, such as the opening of a restarted server's link. */
+const STORAGE_KEY = "stemkit-unsaved";
+
+let edits: Edit[] = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "[]");
 let saving: Promise<void> = Promise.resolve();
 let savingFailure: Refused | undefined;
 
-/** The acquisitions, each with its version, that were found to have replaced another. */
-const replaced = new Set<string>();
+const unsaved = (): Edit[] => edits.filter(({ isSaved }) => !isSaved);
+const remember = (): void => sessionStorage.setItem(STORAGE_KEY, JSON.stringify(unsaved()));
 
-/** Gives the open acquisition its last settings, unless the page has some. Those of a scan that it replaced are dropped. */
-export function adoptSettings({ id, version, saved, superseded }: Listed): void {
-  const isNews = superseded && !replaced.has(id + version);
-  if (isNews) {
-    replaced.add(id + version);
-    const areOld = (settings?: Flags): boolean =>
-      JSON.stringify(changed(settings ?? {})) === JSON.stringify(changed(superseded));
-    if (areOld(typedHere.get(id))) typedHere.delete(id);
-    if (areOld(state.settings)) update({ settings: undefined, run: [] });
-  }
-  if (!state.settings) update({ settings: typedHere.get(id) ?? saved?.settings ?? {} });
+export function settingsOf({ id, saved }: Listed): Flags {
+  return edits.reduce(
+    (flags, edit) => (edit.id === id ? patched(flags, edit.changes) : flags),
+    changed(saved?.settings ?? {}),
+  );
 }
 
-/** One after another, so that the last to be typed is the last to be written. */
+/** Call it before asking for the list. What it returns forgets the edits that this list must show. */
+export function beforeListing(): () => void {
+  const shown = edits.filter(({ isSaved }) => isSaved);
+  return () => {
+    edits = edits.filter((edit) => !shown.includes(edit));
+  };
+}
+
+/** In the order of typing. What fails is tried again at the next call. */
 export function saveSettings(): void {
   saving = saving.then(async () => {
-    for (const [id, settings] of unsaved) {
-      const init = { method: "PUT", body: JSON.stringify(settings) };
-      const failure = await json(`acquisitions/${id}/settings`, init).then(() => undefined, refusedOf);
-      // A fault in a field is shown by that field.
-      savingFailure = failure?.code === "invalid-option" ? undefined : failure;
-      redraw();
-      if (failure?.code === "offline" || failure?.code === "unauthorized") return;
-      if (unsaved.get(id) === settings) unsaved.delete(id);
+    const stuck = new Map<string, Refused>();
+    for (const edit of unsaved()) {
+      if (stuck.has(edit.id)) continue;
+      await json(`acquisitions/${edit.id}/settings`, { method: "PATCH", body: JSON.stringify(edit.changes) }).then(
+        () => Object.assign(edit, { isSaved: true }),
+        (error) => stuck.set(edit.id, refusedOf(error)),
+      );
     }
+    savingFailure = stuck.get(state.acquisition);
+    remember();
+    redraw();
   });
 }
 
-/** Points in pixels are forgotten if the pixels are now other ones. */
 export function changeSettings(changes: Partial<Flags>): void {
-  const settings = changed(state.settings ?? {}, changes);
   const touches = (names: readonly string[]): boolean => names.some((name) => name in changes);
+  const texts = Object.entries(changes).map(([name, value = ""]) => [name, value]);
+  edits.push({ id: state.acquisition, changes: Object.fromEntries(texts) });
+  remember();
   update({
-    settings,
     run: [],
     ...(touches(OF_DETECTOR) && { detectors: [], detector: 0 }),
     ...(touches(OF_SCAN) && { point: undefined, region: undefined }),
   });
-  unsaved.set(state.acquisition, settings);
-  typedHere.set(state.acquisition, settings);
   saveSettings();
 }
 
@@ -102,7 +113,10 @@ export function drawSettings(fields: readonly Field[], listed: Listed | undefine
     scan: scanShape?.join("x"),
     dataset,
   };
-  const filling = { owner: listed.id, fields: inOrder(fields), flags: state.settings ?? {}, failure, defaults };
+  const filling = { owner: listed.id, fields: inOrder(fields), flags: settingsOf(listed), failure, defaults };
   drawFlagForm(find("#settings"), filling, changeSettings);
-  setText(find("#unsaved"), savingFailure && `These hold in this page, but are not saved. ${savingFailure.message}`);
+  setText(
+    find("#unsaved"),
+    savingFailure && `Your changes hold in this page, but are not saved yet. ${savingFailure.message}`,
+  );
 }

@@ -1,4 +1,4 @@
-// All that the user has chosen, which lives in the URL. The page is drawn from it and from the server's answers alone.
+// All that the user has chosen, apart from the settings. It lives in the URL. The page is drawn from it and from the server's answers alone.
 import type { Limits } from "../../core/display/scale.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import { isPair, isRecord } from "../../core/options.ts";
@@ -23,10 +23,14 @@ export interface PaneState {
   readonly line?: readonly [from: Pair, to: Pair];
 }
 
+/** Of the scan or the detector: the file's first row and column that are used, the bin, and the shape that is left. */
+export type Sampling = readonly [row: number, col: number, bin: number, rows: number, cols: number];
+export type Grid = readonly [scan: Sampling, detector: Sampling];
+
 export interface State {
   readonly acquisition: string;
-  /** Absent until those that were saved for the acquisition are known. */
-  readonly settings?: Flags;
+  /** The crop and bin under which its points and regions count. Absent until the acquisition is open. */
+  readonly grid?: Grid;
   /** An analysis's name, or `DETECTORS_TAB`. */
   readonly tab: string;
   /** None stands for the ADF band. */
@@ -93,7 +97,7 @@ const isPane = someOf({
 
 /** A link may have been cut short or edited. What fails its check is as at the start. */
 const CHECKS: Record<Exclude<keyof State, "acquisition">, Check> = {
-  settings: isFlags,
+  grid: listOf(listOf(Number.isInteger, 5, 5), 2, 2),
   tab: isText,
   detectors: listOf(
     (band) => ["row", "col", "inner", "outer"].every((name) => Number.isFinite(Object(band)[name])),
