@@ -10,8 +10,8 @@ const aberrations = { C10: -10, C12: 1, phi12: 0.4 };
 const right = { aberrations, rotationDeg: 120, transposed: true };
 const optics = { voltageKv: 80, semiangleMrad: 30, stepAngstrom: 0.3 };
 const graphene = () => open(fixture("crystals/graphene.h5"), optics);
-const glass = async () =>
-  (await acquisition({ ...right, scanShape: [40, 44], seed: 4, cellSteps: 64, electronsPerFrame: 1e5 })).dataset;
+const glass = async (more = {}) =>
+  (await acquisition({ ...right, ...more, scanShape: [40, 44], cellSteps: 64, electronsPerFrame: 1e5 })).dataset;
 const changed = (changes) => ({ ...right, aberrations: { ...aberrations, ...changes } });
 
 const WRONG = [
@@ -49,12 +49,12 @@ describe.each([
       }
     }
   });
+});
 
-  test("right values cost no blind fit", async () => {
-    using prepare = spyOn(ProbeJudge, "prepare");
-    await ssb(await scanOf(), right);
-    expect(prepare).not.toHaveBeenCalled();
-  });
+test("right values cost no blind fit, where the phase has peaks that second their branch", async () => {
+  using prepare = spyOn(ProbeJudge, "prepare");
+  for (const scan of [await graphene(), await glass({ seed: 4 })]) await ssb(scan, right);
+  expect(prepare).not.toHaveBeenCalled();
 });
 
 test("ptycho measures the transpose, and names a wrong defocus", async () => {
@@ -76,14 +76,14 @@ test("a spherical aberration that is given is not taken for a wrong step", async
 
 test("the wrong branch is low where the blind fit prefers the mirror image", async () => {
   using session = await prepareSsb(
-    (await acquisition({ ...right, scanShape: [40, 44], seed: 4, electronsPerFrame: 1e5 })).dataset,
+    (await acquisition({ ...right, scanShape: [40, 44], electronsPerFrame: 1e5 })).dataset,
   );
   const results = [await session.reconstruct(right), await session.reconstruct(WRONG.at(-1)[0])];
   expect(results.map(({ results }) => results.confidence)).toEqual(["high", "low"]);
 });
 
 test("a series checks the shared probe on each member", async () => {
-  const refocused = await acquisition({ ...changed({ C10: -4 }), scanShape: [40, 44], seed: 4, cellSteps: 64 });
+  const refocused = await acquisition({ ...changed({ C10: -4 }), scanShape: [40, 44], cellSteps: 64 });
   const members = await series([await glass(), refocused.dataset], { ...right, probeFrom: 0 });
   expect(members.map(({ results }) => results.confidence)).toEqual(["high", "low"]);
   const [follower] = await series([await glass(), refocused.dataset], { ...right, probeFrom: 1 });
@@ -96,11 +96,8 @@ test("a pixel size that the disk contradicts is low", async () => {
 });
 
 test("an average of unlike fields is low", async () => {
-  const field = { ...right, scanShape: [40, 44], cellSteps: 64, electronsPerFrame: 1e5 };
-  const members = await series(
-    [(await acquisition(field)).dataset, (await acquisition({ ...field, seed: 2 })).dataset],
-    right,
-  );
+  const other = await acquisition({ ...right, scanShape: [40, 44], cellSteps: 64, electronsPerFrame: 1e5, seed: 2 });
+  const members = await series([await glass(), other.dataset], right);
   expect([...members, averageWaves(members)].map(({ results }) => results.confidence)).toEqual(["high", "high", "low"]);
 });
 

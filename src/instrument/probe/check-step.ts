@@ -12,6 +12,9 @@ const RATIO = 1.03;
 const TRIALS_EACH_WAY = 85;
 const TRIALS = 2 * TRIALS_EACH_WAY + 1;
 
+/** Any blur or haze widens the strip along the rim that a low frequency lights. One narrower than this shows no width. */
+const LEAST_STRIP_PX = 3;
+
 export interface StepCheck {
   /** What the step should be multiplied by. */
   readonly factor: number;
@@ -56,11 +59,15 @@ function addFrequency(
     }
   }
   const sums = new Float64Array(9);
+  const powers = new Float64Array(TRIALS);
   for (let trial = 0; trial < TRIALS; trial++) {
     for (let i = 0; i < 9; i++) sums[i] += joining[9 * trial + i];
     const [firstRe, firstIm, firstCount, secondRe, secondIm, secondCount, , , shared] = sums;
-    explained[trial] += powerOfBoth([firstRe, firstIm], [secondRe, secondIm], firstCount, secondCount, shared);
+    powers[trial] = powerOfBoth([firstRe, firstIm], [secondRe, secondIm], firstCount, secondCount, shared);
   }
+  const firstNarrow = joinsAt(LEAST_STRIP_PX * aperture.pixel);
+  powers.fill(Math.max(...powers.subarray(firstNarrow)), firstNarrow);
+  for (let trial = 0; trial < TRIALS; trial++) explained[trial] += powers[trial];
 }
 
 /** `values` are the spectra at the q points. The image's shifts, in scan positions, are held as the fit found them. */

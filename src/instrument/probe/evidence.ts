@@ -34,8 +34,15 @@ function isAhead(agreement: Agreement, gain: number, other: number, qPoints: QPo
   return gain - 1 > lead * (other - 1) && agreement.logOdds(gain - other, qPoints) > LEAST_LOG_ODDS;
 }
 
-function wrongStepFactor({ band }: Agreement, setting: Setting, { qPoints, values }: Guesses): number | undefined {
-  const { factor, best, given } = checkStep(band.field, setting, qPoints, values);
+/** A wrong handedness passes for a wrong step too. So the step is blamed only if none of the likely settings suits it. */
+function wrongStepFactor(
+  { band }: Agreement,
+  likely: readonly Setting[],
+  { qPoints, values }: Guesses,
+): number | undefined {
+  const checks = likely.map((setting) => checkStep(band.field, setting, qPoints, values));
+  const { factor, best } = checks.reduce((a, b) => (b.best > a.best ? b : a));
+  const given = Math.max(...checks.map((check) => check.given));
   const logOdds = ((best - given) * band.field.pixels.length) / band.noise;
   const wrong =
     Math.max(factor, 1 / factor) > STEP_TOLERANCE && best > STEP_LEAD * given && logOdds > 2 * LEAST_LOG_ODDS;
@@ -103,9 +110,9 @@ export async function weighEvidence(
   const { band } = agreement;
   const [gain] = await agreement.gains([refined.setting], qPoints);
   const explainedShare = agreement.explainedShare(Math.max(gain, best.value), qPoints);
-  const stepFactor = wrongStepFactor(agreement, refined.setting, guesses);
   const uncertainty = await standardErrors(agreement, refined, band.strongest(256));
   const close = rival && !isAhead(objective, best.value, rival.value, qPoints, LEAST_LEAD) ? rival.setting : undefined;
+  const stepFactor = wrongStepFactor(agreement, [refined.setting, ...(close ? [close] : [])], guesses);
   const evidence: FitEvidence = {
     explainedShare,
     rival: rival && { ...describeSetting(rival.setting), lead: (best.value - 1) / Math.max(rival.value - 1, 1e-3) },
