@@ -91,11 +91,12 @@ def ssb(
     """Reconstruct a phase image by single-sideband ptychography, with given or fitted aberrations."""
 
 def parallax(
-    file: _Input, /, *, disk: Any = None, descan: _Switch = None, rotation: _Number = None,
-    transpose: _Switch = None, upsample: Literal[1, 2, 3, 4, 8] | None = None, out: _Path = None,
-    tiff: _Switch = None, refresh: _Switch = None, overwrite: _Switch = None, scan: _Pair = None,
-    serpentine: _Switch = None, flyback: _Number = None, skip_frames: _Number = None, scan_index: _Number = None,
-    sum_scans: _Switch = None, complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
+    file: _Input, /, *, disk: Any = None, descan: _Switch = None, aberrations: _Named = None,
+    rotation: _Number = None, transpose: _Switch = None, fit: _Switch = None, amplitude_contrast: _Number = None,
+    upsample: Literal[1, 2, 3, 4, 8] | None = None, out: _Path = None, tiff: _Switch = None,
+    refresh: _Switch = None, overwrite: _Switch = None, scan: _Pair = None, serpentine: _Switch = None,
+    flyback: _Number = None, skip_frames: _Number = None, scan_index: _Number = None, sum_scans: _Switch = None,
+    complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
     raw_dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64"] | None = None,
     raw_offset: _Number = None, raw_gap: _Number = None, raw_big_endian: _Switch = None, dark: _Array = None,
     gain: _Array = None, units_per_electron: _Number = None, saturation: _Number = None, region: _Region = None,
@@ -106,7 +107,7 @@ def parallax(
     backend: Literal["auto", "cpu", "webgpu", "cuda", "metal", "reference"] | None = None, threads: _Number = None,
     memory: Any = None,
 ) -> Result:
-    """Align the images of the bright-field pixels, and measure the aberrations from their shifts."""
+    """Make a tilt-corrected bright field, by aligning the images of the disk's pixels with given or fitted aberrations."""
 
 def disks(
     file: _Input, /, *, probe: _Array = None, vacuum: _Region = None, disk: Any = None, threshold: _Number = None,
@@ -280,9 +281,10 @@ def inspect(
 def convert(
     file: _Input, out: _Input, /, *, center: _Switch = None, disk: Any = None, electrons: _Switch = None,
     dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64", "scaled_uint16"] | None = None,
-    saturate: _Switch = None, shard: _Number = None, overwrite: _Switch = None, scan: _Pair = None,
-    serpentine: _Switch = None, flyback: _Number = None, skip_frames: _Number = None, scan_index: _Number = None,
-    sum_scans: _Switch = None, complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
+    saturate: _Switch = None, shard: _Number = None, array: _Path = None, overwrite: _Switch = None,
+    scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None, skip_frames: _Number = None,
+    scan_index: _Number = None, sum_scans: _Switch = None, complete_rows: _Switch = None, dataset: _Path = None,
+    raw_shape: _Pair = None,
     raw_dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64"] | None = None,
     raw_offset: _Number = None, raw_gap: _Number = None, raw_big_endian: _Switch = None, dark: _Array = None,
     gain: _Array = None, units_per_electron: _Number = None, saturation: _Number = None, region: _Region = None,

@@ -6,10 +6,11 @@ import type { ParallaxResult } from "./parallax.ts";
 export type { ParallaxOptions } from "./options.ts";
 export type { ParallaxResult };
 
-/** The aligned bright-field image, and the defocus, astigmatism and rotation that its shifts imply. */
+/** The aligned bright-field image, the phase in it, and the defocus, astigmatism and rotation that its shifts imply. */
 export const parallax = defineAnalysis<typeof PARALLAX_OPTIONS, ParallaxResult>({
   name: "parallax",
-  summary: "align the images of the bright-field pixels, and measure the aberrations from their shifts",
+  summary:
+    "make a tilt-corrected bright field, by aligning the images of the disk's pixels with given or fitted aberrations",
   options: PARALLAX_OPTIONS,
   stored: {
     arrays: ["image", "shifts", "mean_dp"],
@@ -25,6 +26,7 @@ export const parallax = defineAnalysis<typeof PARALLAX_OPTIONS, ParallaxResult>(
   gates: {
     mean_dp: SUM_GATE,
     image: { ofLargest: 1e-5 },
+    phase: { ofLargest: 1e-3 },
     shifts: FITTED,
     measured_shifts: FITTED,
     ...EVIDENCE_GATES,

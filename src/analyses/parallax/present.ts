@@ -1,5 +1,7 @@
 import { ndArray } from "../../core/arrays.ts";
 import { formatLength } from "../../core/text.ts";
+import type { ProbeOptions } from "../../instrument/options.ts";
+import { givenValues } from "../../instrument/probe/setting.ts";
 import { detectorFacts } from "../presentation/detector.ts";
 import {
   confidenceFacts,
@@ -8,7 +10,7 @@ import {
   evidenceScales,
   fitFacts,
 } from "../presentation/evidence.ts";
-import { aberrationFacts, spectrumPanel } from "../presentation/phase.ts";
+import { aberrationFacts, originOfParameter, spectrumPanel } from "../presentation/phase.ts";
 import {
   axesOf,
   detectorScale,
@@ -25,6 +27,9 @@ export function present(result: ParallaxResult): Presentation {
   const { arrays, results } = result;
   const { aberrations, rotationDeg, transposed, polarity, residualAngstrom, disk, upsample } = results;
   const scale = scanScale(result, upsample);
+  const { fitted = ["C10", "C12", "phi12", ...(polarity ? ["rotation"] : [])] } = results;
+  const given = givenValues(result.parameters as ProbeOptions);
+  const originOf = (name: string): string => originOfParameter(name, fitted, given);
   const shiftPanel = (axis: number, direction: string): Panel => ({
     name: `shift_${axis === 0 ? "row" : "col"}`,
     array: ndArray(
@@ -43,8 +48,8 @@ export function present(result: ParallaxResult): Presentation {
       ...shapeFacts(result),
       ...detectorFacts(results.detector),
       ...correctionFacts(results),
-      ...aberrationFacts(aberrations, () => "fitted"),
-      rotationFact(rotationDeg, transposed, polarity ? "fitted" : "given"),
+      ...aberrationFacts(aberrations, originOf),
+      rotationFact(rotationDeg, transposed, originOf("rotation")),
       ...confidenceFacts(results),
       ...(residualAngstrom === undefined
         ? []
@@ -57,6 +62,19 @@ export function present(result: ParallaxResult): Presentation {
     evidence: results.evidence && fitFacts(results.evidence, polarity),
     panels: [
       { name: "image", array: arrays.image, title: "Aligned bright field", scale, unit: "counts", large: true },
+      ...(arrays.phase
+        ? [
+            {
+              name: "phase",
+              array: arrays.phase,
+              title: "Phase",
+              note: "the transfer function divided out",
+              scale,
+              unit: "rad",
+              large: true,
+            },
+          ]
+        : []),
       spectrumPanel(arrays.image, scale),
       patternPanel(result, arrays.mean_dp, disk, true),
       shiftPanel(0, "down"),

@@ -7,6 +7,13 @@ import { ABERRATION_KINDS, type Values } from "../../core/optics/aberrations.ts"
 import { formatLength, formatNumber } from "../../core/text.ts";
 import type { Fact, Panel, PixelScale } from "./presentation.ts";
 
+/** How a parameter of the probe got its value. */
+export function originOfParameter(name: string, fitted: readonly string[], given: object): string {
+  if (fitted.includes(name)) return "fitted";
+  if (name in given) return "given";
+  return name === "rotation" ? "measured" : "taken as 0";
+}
+
 /** `originOf` says how a parameter got its value. */
 export function aberrationFacts(values: Values, originOf: (name: string) => string): Fact[] {
   return ABERRATION_KINDS.filter(({ size }) => values[size] !== undefined).map(({ size, angle }) => {

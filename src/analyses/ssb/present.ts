@@ -8,7 +8,7 @@ import {
   fitFacts,
   otherBranchPanel,
 } from "../presentation/evidence.ts";
-import { aberrationFacts, spectrumPanel } from "../presentation/phase.ts";
+import { aberrationFacts, originOfParameter, spectrumPanel } from "../presentation/phase.ts";
 import {
   axesOf,
   type Panel,
@@ -24,14 +24,7 @@ export function present(result: SsbResult): Presentation {
   const { arrays, results, parameters } = result;
   const { aberrations, rotationDeg, transposed, depthNm, tiltMrad, varianceLoss, fit, disk, upsample } = results;
   const scale = scanScale(result, upsample);
-  const originOf = (name: string): string =>
-    fit?.free.includes(name)
-      ? "fitted"
-      : name in (parameters.given as object)
-        ? "given"
-        : name === "rotation"
-          ? "measured"
-          : "taken as 0";
+  const originOf = (name: string): string => originOfParameter(name, fit?.free ?? [], parameters.given as object);
   const facts = [
     ...shapeFacts(result),
     ...detectorFacts(results.detector),

@@ -15,6 +15,7 @@ import {
 import { planMemory } from "../../instrument/bright-field/memory-plan.ts";
 import { PixelImageSource } from "../../instrument/bright-field/pixel-image-source.ts";
 import { type Batch, SpectraSet } from "../../instrument/bright-field/spectra-set.ts";
+import type { Spectrum } from "../../instrument/bright-field/wiener.ts";
 import { contrastGain } from "../../instrument/detector/model.ts";
 import { MOST_FIT_FREQUENCIES } from "../../instrument/probe/band.ts";
 import { probeOf, type Setting } from "../../instrument/probe/setting.ts";
@@ -117,7 +118,7 @@ export class Reconstructor {
   }
 
   async wave(setting: Setting, upsample: number, control: Control, regularised = false): Promise<Wave> {
-    if (regularised) return this.#regularisedWave(setting, upsample, control);
+    if (regularised) return this.regularisedWave(setting, upsample, "level", control);
     const qPoints = this.#qPointsFor(upsample);
     const count = this.field.pixels.length;
     const grid = this.gridFor(upsample);
@@ -129,9 +130,9 @@ export class Reconstructor {
   }
 
   /** The phase at scale 1, and the wave that a specimen of that phase and no absorption would give. */
-  async #regularisedWave(setting: Setting, upsample: number, control: Control): Promise<Wave> {
+  async regularisedWave(setting: Setting, upsample: number, assumed: Spectrum, control: Control): Promise<Wave> {
     const qPoints = this.#qPointsFor(upsample);
-    const sums = await regularisedSums(this.field, this.spectra, qPoints, setting, control);
+    const sums = await regularisedSums(this.field, this.spectra, qPoints, setting, assumed, control);
     const spectrum = spectrumOnGrid(qPoints, sums, OVERLAP_SUMS, contrastGain(this.field.detector) * upsample ** 2, -1);
     const turned = this.field.backend.fourier.ifft2(spectrum, qPoints.shape);
     if (!Number.isFinite(turned[0])) throw tooLarge();

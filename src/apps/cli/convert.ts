@@ -17,22 +17,18 @@ interface Flags extends SourceFlags, RunFlags {
   dtype?: Dtype | "scaled_uint16";
   saturate?: boolean;
   shard?: number;
+  array?: string;
   overwrite?: boolean;
 }
 
-const ORIENTATIONS = ["euler", "crystal", "reliable", "explained"];
-/** The formats that hold only some arrays. */
-const HELD: Readonly<Record<string, readonly string[]>> = { csv: ["peaks"], ang: ORIENTATIONS, ctf: ORIENTATIONS };
-
-async function convertBundle(folder: string, out: string, { json, overwrite, ...others }: Flags): Promise<void> {
+async function convertBundle(folder: string, out: string, { json, overwrite, array, ...others }: Flags): Promise<void> {
   const { openBundle } = await import("../../output/bundle/open.ts");
   const { formatOfOutput } = await import("../../output/export/formats.ts");
   const { saveArrays } = await import("../../output/export/save-arrays.ts");
   if (Object.keys(others).length > 0)
-    throw invalidOption("a bundle is converted as it is, so it takes no flags but --overwrite and --json");
+    throw invalidOption("a bundle is converted as it is, so it takes no flags but --array, --overwrite and --json");
   const result = await openBundle(folder);
-  const files = await whileWriting((signal) => saveArrays(result, out, { overwrite, signal }));
-  const arrays = HELD[formatOfOutput(out)] ?? Object.keys(result.arrays);
+  const { files, arrays } = await whileWriting((signal) => saveArrays(result, out, { overwrite, array, signal }));
   print(json ? toJson({ format: formatOfOutput(out), files, arrays }).trimEnd() : `Wrote ${out}: ${arrays.join(", ")}`);
 }
 
@@ -43,6 +39,7 @@ async function run(file: string, out: string, flags: Flags): Promise<void> {
   const { formatOfOutput } = await import("../../output/export/formats.ts");
   const { saveFrames } = await import("../../output/export/save.ts");
   const format = formatOfOutput(out);
+  if (flags.array !== undefined) throw invalidOption(`--array is for a bundle, and ${file} is not one`);
   if (flags.saturate && !flags.dtype) throw invalidOption("--saturate needs --dtype");
   using progress = new ProgressBar();
   const { center, disk, electrons, saturate, overwrite, shard: framesPerShard } = flags;
@@ -72,7 +69,7 @@ export function addConvert(program: Command): void {
     .argument("<FILE>", "the acquisition or the bundle to convert")
     .argument(
       "<OUT>",
-      "the file to write, whose ending chooses the format: .emd, .hspy, .zspy or .zarr; for frames also _master.h5, .npy or .resident; for Bragg disks also .csv",
+      "the file to write, whose ending chooses the format: .emd, .hspy, .zspy or .zarr; for frames also _master.h5, .npy or .resident; for one image of a result also .mrc; for Bragg disks also .csv",
     )
     .option("--center", "move the direct beam to the middle of every frame, which also removes descan")
     .option(
@@ -89,6 +86,7 @@ export function addConvert(program: Command): void {
     )
     .option("--saturate", "clip the values that do not fit --dtype, and mark the copy as only for browsing")
     .option("--shard <N>", "how many frames to put in each ARINA data file (default: 10000)", parse.number)
+    .option("--array <NAME>", "which array of a result to write as .mrc (default: its phase, or else its main picture)")
     .option("--overwrite", "replace the output files if they already exist")
     .option("--json", "print the outcome as JSON, and nothing else");
   addRunFlags(addSourceFlags(command)).action(run);

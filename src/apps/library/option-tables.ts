@@ -21,7 +21,7 @@ const CONTRAST = { ...own("limits", "percentiles"), ...switches("log") };
 export const OPTION_TABLES = {
   open: OPEN,
   saveBundle: { ...PROGRESS, ...switches("tiff", "overwrite") },
-  save: { ...RUNNING, ...switches("overwrite"), ...own("framesPerShard") },
+  save: { ...RUNNING, ...switches("overwrite"), ...own("framesPerShard", "array") },
   narrow: { ...RUNNING, ...switches("saturate") },
   wrap: { ...LAYOUT, ...DETECTOR, ...SELECTION, ...CALIBRATION, ...own("name") },
   inspect: OPEN,

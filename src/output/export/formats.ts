@@ -4,10 +4,12 @@ import { invalidOption } from "../../core/errors.ts";
 import { Hdf5Writer } from "./hdf5-writer.ts";
 import type { Output } from "./output.ts";
 
-export type Format = "arina" | "npy" | "emd" | "hspy" | "zspy" | "zarr" | "resident" | "csv" | "ang" | "ctf";
+export type Format = "arina" | "npy" | "emd" | "hspy" | "zspy" | "zarr" | "resident" | "csv" | "ang" | "ctf" | "mrc";
 
 export function formatOfOutput(path: string): Format {
-  const ending = /\.(h5|hdf5|emd|npy|hspy|zspy|zarr|resident|csv|ang|ctf)$/i.exec(basename(path))?.[1].toLowerCase();
+  const ending = /\.(h5|hdf5|emd|npy|hspy|zspy|zarr|resident|csv|ang|ctf|mrc)$/i
+    .exec(basename(path))?.[1]
+    .toLowerCase();
   if (!ending)
     throw invalidOption(`${path} must end in _master.h5 or .h5 (ARINA), .emd, .hspy, .zspy, .zarr, .npy or .resident`);
   return ending === "h5" || ending === "hdf5" ? "arina" : (ending as Format);

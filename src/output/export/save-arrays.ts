@@ -11,10 +11,15 @@ import { inputsOf } from "../inputs.ts";
 import { writeEmdArrays } from "./emd.ts";
 import { type Format, formatOfOutput, hdf5Output } from "./formats.ts";
 import { writeHyperspyArrays } from "./hyperspy.ts";
+import { arrayForMrc, mrcOutput } from "./mrc.ts";
 import { orientationsOutput } from "./orientations.ts";
 import { type Arrays, type Output, writeOutput } from "./output.ts";
 import { hasPeaks, peaksCsvOutput, writeBraggVectors } from "./peaks.ts";
 import { writeZarrArrays, zarrOutput } from "./zarr.ts";
+
+const ORIENTATIONS = ["euler", "crystal", "reliable", "explained"];
+/** The formats that hold only some arrays. */
+const HELD: Partial<Record<Format, string[]>> = { csv: ["peaks"], ang: ORIENTATIONS, ctf: ORIENTATIONS };
 
 function withoutFiles({ files: _files, inputs, ...rest }: Origin): object {
   return { ...rest, inputs: inputs?.map(withoutFiles) };
@@ -23,11 +28,12 @@ function withoutFiles({ files: _files, inputs, ...rest }: Origin): object {
 export async function saveArrays(
   result: Result,
   path: string,
-  options: Pick<RunOptions, "signal"> & { readonly overwrite?: boolean },
-): Promise<string[]> {
+  options: Pick<RunOptions, "signal"> & { readonly overwrite?: boolean; readonly array?: string },
+): Promise<{ files: string[]; arrays: string[] }> {
   checkResult(result);
   const { operation, revision, source, parameters, results, warnings } = result;
-  const scales = scalesOf(result, await present(result));
+  const presentation = await present(result);
+  const scales = scalesOf(result, presentation);
   const contents: Arrays = {
     arrays: Object.entries(result.arrays).flatMap(([name, array]) =>
       array ? [{ name, array, scale: scales[name] }] : [],
@@ -43,6 +49,11 @@ export async function saveArrays(
     }),
   };
   const isMap = operation === "orientation";
+  const format = formatOfOutput(path);
+  if (options.array !== undefined && format !== "mrc")
+    throw invalidOption(`--array chooses the image of an .mrc file, but ${path} holds every array`);
+  const main = presentation.mainPanel ?? presentation.panels[0]?.name;
+  const single = format === "mrc" ? arrayForMrc(contents, options.array, main) : undefined;
   const outputs: Partial<Record<Format, () => Output>> = {
     emd: () =>
       hdf5Output(path, (file) => {
@@ -52,16 +63,21 @@ export async function saveArrays(
     csv: hasPeaks(result) ? () => peaksCsvOutput(path, result) : undefined,
     ang: isMap ? () => orientationsOutput(path, "ang", result as OrientationResult) : undefined,
     ctf: isMap ? () => orientationsOutput(path, "ctf", result as OrientationResult) : undefined,
+    mrc: single && (() => mrcOutput(path, single)),
     hspy: () => hdf5Output(path, (file) => writeHyperspyArrays(file, contents)),
     zspy: () => zarrOutput(path, (store) => writeHyperspyArrays(store, contents)),
     zarr: () => zarrOutput(path, (store) => writeZarrArrays(store, contents)),
   };
-  const output = outputs[formatOfOutput(path)]?.();
-  if (!output) throw invalidOption(`${path} must end in .emd, .hspy, .zspy or .zarr, to hold a result's arrays`);
-  return writeOutput(
+  const output = outputs[format]?.();
+  if (!output) throw invalidOption(`${path} must end in .emd, .hspy, .zspy, .zarr or .mrc, to hold a result's arrays`);
+  const files = await writeOutput(
     path,
     output,
     { overwrite: options.overwrite ?? false, inputs: () => inputsOf(source) },
     { signal: options.signal },
   );
+  return {
+    files,
+    arrays: HELD[format] ?? (single ? [single] : contents.arrays).map(({ name }) => name),
+  };
 }

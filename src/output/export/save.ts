@@ -22,6 +22,8 @@ import { writeZarrFrames, zarrOutput } from "./zarr.ts";
 export interface SaveOptions extends RunOptions {
   /** Replaces files of the same names. The source's own files are never replaced. */
   readonly overwrite?: boolean;
+  /** For a result as MRC: which of its arrays. Default: its phase, or else its main picture. */
+  readonly array?: string;
   /** For ARINA. Default: 10,000. */
   readonly framesPerShard?: number;
 }
@@ -58,6 +60,8 @@ export async function saveFrames(
   if (format === "csv") throw invalidOption(`${path} would be a table, which is for the bundle of disks or of strain`);
   if (format === "ang" || format === "ctf")
     throw invalidOption(`${path} would be a map, which is for the bundle of orientation`);
+  if (format === "mrc")
+    throw invalidOption(`${path} would be one image, which is for a bundle, such as that of parallax`);
   const [down, across] = frames.calibration.stepAngstrom?.value ?? [];
   const warnings = format === "emd" && down !== across ? [UNEQUAL_STEPS] : [];
   const withAxes =
@@ -85,7 +89,7 @@ export async function saveFrames(
  * format. Returns the paths written.
  */
 export async function save(data: Dataset | Result, path: string, options: SaveOptions = {}): Promise<string[]> {
-  if ("operation" in Object(data)) return saveArrays(data as Result, path, options);
+  if ("operation" in Object(data)) return (await saveArrays(data as Result, path, options)).files;
   const { files, warnings } = await saveFrames(data as Dataset, path, options);
   for (const warning of warnings) console.warn(`stemkit: ${warning}`);
   return files;
