@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import * as api from "../mod.ts";
 import { flagsOf } from "../scripts/surface.ts";
 import { day } from "./support/day.ts";
+import { glass, recorded } from "./support/debye.ts";
 import { examplesOf, pages, textOf } from "./support/manual.ts";
 import { nanobeam } from "./support/nanobeam.ts";
 import { deno, once, root, run, scratch } from "./support/tools.ts";
@@ -18,6 +19,7 @@ const files = once(async () => {
   const settings = { scanShape: [32, 40], detectorShape: [33, 36], radiusPx: 8.3, cellSteps: 32, stepAngstrom: 0.22 };
   await api.simulate(join(folder, "scan"), { ...settings, aberrations: { C10: -4 } });
   await api.save(nanobeam({ scanShape: [10, 12], rotationDeg: 20 }).scan, join(folder, "nanobeam.npy"));
+  await api.save(recorded(glass(), { scanShape: [3, 4] }).scan, join(folder, "glass.npy"));
   cpSync(await day(["run_1", "run_2"]), join(folder, "day"), { recursive: true });
   return folder;
 });

@@ -4,6 +4,7 @@ export { type DriftOptions, type DriftResult, drift } from "./drift/definition.t
 export { type ImageOptions, type ImageResult, image } from "./image/definition.ts";
 export { type OrientationOptions, type OrientationResult, orientation } from "./orientation/definition.ts";
 export { type ParallaxOptions, type ParallaxResult, parallax } from "./parallax/definition.ts";
+export { type PdfOptions, type PdfResult, pdf } from "./pdf/definition.ts";
 export { type PtychoOptions, type PtychoResult, ptycho } from "./ptycho/definition.ts";
 export { type RadialOptions, type RadialResult, radial } from "./radial/definition.ts";
 export { type ScreenOptions, type ScreenResult, screen } from "./screen/definition.ts";

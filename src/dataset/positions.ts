@@ -12,7 +12,7 @@ interface Image {
   readonly data: ArrayLike<number | bigint | boolean>;
 }
 
-interface Where {
+export interface Where {
   readonly where: Image;
   /** Without it, the image must be boolean. */
   readonly equals?: number | readonly number[];
@@ -55,7 +55,7 @@ export function isPositions(value: unknown): boolean {
   return isImage(where) && [equals].flat().every(Number.isFinite) && isPlaced && Object.keys(others).length === 0;
 }
 
-function whereOf(wanted: Positions): Where | undefined {
+export function whereOf(wanted: Positions): Where | undefined {
   if (isBooleanRows(wanted)) return { where: { shape: [wanted.length, wanted[0].length], data: wanted.flat() } };
   if (isImage(wanted)) return { where: wanted };
   return isRecord(wanted) && "where" in wanted ? (wanted as unknown as Where) : undefined;
@@ -72,7 +72,7 @@ function chosenIn({ where: { data }, equals }: Where): Uint8Array {
   );
 }
 
-function placementFor({ where: { shape, data }, of }: Where, region: Region, scanShape: Pair): Placement {
+export function placementFor({ where: { shape, data }, of }: Where, region: Region, scanShape: Pair): Placement {
   const stored = { scanShape };
   if (of && !sameShape(of.stored.scanShape, scanShape))
     throw invalidOption(

@@ -83,6 +83,8 @@ export interface Presentation {
   readonly plots?: readonly Plot[];
   /** For the manifest and for exports: of arrays that no panel shows as they are, such as stacks and complex ones. */
   readonly scales?: Readonly<Record<string, ArrayScale>>;
+  /** Text files for the bundle, by names such as `pdf.csv`. */
+  readonly files?: Readonly<Record<string, string>>;
   /** The one that stands for the result, as in a movie. Default: the first. */
   readonly mainPanel?: string;
   /** The figures behind the confidence, shown with the panels that are evidence. */

@@ -10,7 +10,7 @@ import { type Match, scaleByStandard } from "./by-standard.ts";
 import type { Scale } from "./calibrate.ts";
 import { fineProfile } from "./fit-peaks.ts";
 import type { Measured } from "./geometry.ts";
-import type { RadialOptions } from "./options.ts";
+import type { RingOptions } from "./options.ts";
 import { ringsOfStandard } from "./standards.ts";
 
 export interface PixelFindings extends Partial<Scale> {
@@ -31,7 +31,7 @@ const USEFUL_ERROR = 0.01;
 /** Of a ring's values. The direct beam is often clipped, and does no harm. */
 const MOST_CLIPPED = 0.05;
 
-function matchOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Measured, options: RadialOptions): Match {
+function matchOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Measured, options: RingOptions): Match {
   const { ring, standard } = options;
   const refusal = (reason: string, nextStep: string): StemkitError =>
     new StemkitError("no-signal", reason, { file: view.acquisition.path, nextStep });
@@ -62,7 +62,7 @@ function matchOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Mea
   );
 }
 
-export function pixelFindings(view: View, measured: Measured, options: RadialOptions): PixelFindings {
+export function pixelFindings(view: View, measured: Measured, options: RingOptions): PixelFindings {
   const { geometry, search, rings } = measured;
   const known = view.calibration(options);
   if (!options.ring && !options.standard) {
@@ -93,7 +93,7 @@ export function doubtsOf(
   measured: Measured,
   pixel: PixelFindings,
   clipped: readonly number[],
-  options: RadialOptions,
+  options: RingOptions,
 ): string[] {
   const { geometry, search, rings, declined } = measured;
   const { disk, centreFrom, centreErrorPx = 0, ellipse } = geometry;

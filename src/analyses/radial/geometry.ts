@@ -15,7 +15,7 @@ import { faintestMean } from "../../instrument/detector/model.ts";
 import { type Descan, wanderPx } from "../../instrument/geometry/descan.ts";
 import { measureGeometry } from "../../instrument/geometry/geometry.ts";
 import type { Survey } from "../../instrument/survey/survey.ts";
-import type { RadialOptions } from "./options.ts";
+import type { RingOptions } from "./options.ts";
 
 export interface RingGeometry {
   /** The centre, in the middle of the scan, and the direct beam's radius. */
@@ -57,7 +57,7 @@ export async function measureRings(
   view: View,
   backend: Backend,
   found: Survey,
-  options: RadialOptions,
+  options: RingOptions,
   stages: Stages,
 ): Promise<Measured> {
   const shape = view.detectorShape;

@@ -3,7 +3,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { apply } from "../../core/linear-algebra.ts";
 import type { View } from "../../dataset/view.ts";
 import { valueAt } from "../../instrument/beam/pattern.ts";
-import { wanderPx } from "../../instrument/geometry/descan.ts";
+import { descanAt, wanderPx } from "../../instrument/geometry/descan.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import type { Measured, RingGeometry } from "./geometry.ts";
 import { CELL, CELL_VALUES, type Rings, ringSums } from "./rings.ts";
@@ -19,6 +19,19 @@ export function layoutOf(
   );
   const furthestPx = Math.max(...corners) + (descan ? wanderPx(descan) / 2 : 0);
   return { toRings: rounding.map((part) => part / widthPx), rings: Math.round(furthestPx / widthPx) + 1 };
+}
+
+/** Centres are rounded to this, so that a run of frames can share one list of each ring's pixels. */
+const CENTRE_STEP_PX = 1 / 8;
+
+export function centresOf({ scanShape }: View, { disk, descan }: RingGeometry): (position: number) => Pair {
+  return (position) => {
+    const offset = descan
+      ? descanAt(descan, scanShape, [Math.floor(position / scanShape[1]), position % scanShape[1]])
+      : [0, 0];
+    const [down, across] = offset.map((part) => Math.round(part / CENTRE_STEP_PX) * CENTRE_STEP_PX);
+    return [disk.row + down, disk.col + across];
+  };
 }
 
 /** Sectors by rings. Near the centre a cell may hold no pixel, and then takes the value between its neighbours. */

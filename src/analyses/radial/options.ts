@@ -80,3 +80,6 @@ export const RADIAL_OPTIONS = {
 } as const satisfies OptionTable;
 
 export type RadialOptions = AnalysisOptions<typeof RADIAL_OPTIONS>;
+
+/** Those that say where the rings are, and what calibrates them. */
+export type RingOptions = Omit<RadialOptions, "each" | "sectors">;

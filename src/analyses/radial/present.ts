@@ -14,6 +14,8 @@ import {
   scanScale,
   shapeFacts,
 } from "../presentation/presentation.ts";
+import type { PixelFindings } from "./findings.ts";
+import type { RingGeometry } from "./geometry.ts";
 import type { RadialResult } from "./radial.ts";
 
 const CENTRE_FROM = {
@@ -23,7 +25,11 @@ const CENTRE_FROM = {
   symmetry: "from the pattern's symmetry",
 } as const;
 
-function ringMark({ results: { disk, ellipse } }: RadialResult, radiusPx: number, colour: Mark["colour"]): Mark {
+export function ringMark(
+  { results: { disk, ellipse } }: { results: RingGeometry },
+  radiusPx: number,
+  colour: Mark["colour"],
+): Mark {
   const points = Array.from({ length: 73 }, (_, i): Pair => {
     const angle = (i * Math.PI) / 36;
     const [down, across] = apply(roundingMatrix(ellipse, -1), [radiusPx * Math.cos(angle), radiusPx * Math.sin(angle)]);
@@ -32,7 +38,10 @@ function ringMark({ results: { disk, ellipse } }: RadialResult, radiusPx: number
   return { kind: "line", points, colour, dashed: true };
 }
 
-function pixelFacts({ results, parameters }: RadialResult): Fact[] {
+export function pixelFacts({
+  results,
+  parameters,
+}: Pick<RadialResult, "parameters"> & { results: PixelFindings }): Fact[] {
   const { pixelPerAngstrom, pixelError, ringRadiusPx, pixelMrad, calibration, calibratingRings = [] } = results;
   if (!pixelPerAngstrom) return [];
   const error = pixelError === undefined ? "" : ` ± ${formatNumber((100 * pixelError) / pixelPerAngstrom, 1)}%`;

@@ -23,7 +23,7 @@ function meanOf(total: number, count: number): number {
   return count > 0 ? total / count : Number.NaN;
 }
 
-function keep(kept: Kept, cells: ArrayLike<number>, position: number, rings: number): void {
+export function keep(kept: Kept, cells: ArrayLike<number>, position: number, rings: number): void {
   for (let ring = 0; ring < rings; ring++) {
     const { counts, mean, variance } = wholeRing(cells, ring, rings);
     kept.counts[position * rings + ring] = counts;
@@ -74,7 +74,7 @@ export async function sumRings(
   backend: Backend,
   layout: Omit<Rings, "centres">,
   centreAt: (position: number) => Pair,
-  kept: Kept | undefined,
+  onCells: ((cells: ArrayLike<number>, position: number) => void) | undefined,
   badFrames: ReadonlyMap<number, unknown>,
   control: Control,
 ): Promise<Profiles & { nonFinite: number }> {
@@ -85,7 +85,7 @@ export async function sumRings(
   ): Promise<FrameResults & { nonFinite: number }> {
     const centres = new Float64Array(2 * places.length);
     for (const [i, place] of places.entries()) centres.set(centreAt(place), 2 * i);
-    const work = [ringStatistics({ ...layout, centres, typical, keepsCells: kept ? 1 : 0 })];
+    const work = [ringStatistics({ ...layout, centres, typical, keepsCells: onCells ? 1 : 0 })];
     const reduced = await backend.reduce(streamOf(view, backend, places), { work }, part);
     return { ...(reduced.work as FrameResults[])[0], nonFinite: reduced.nonFinite };
   }
@@ -100,7 +100,7 @@ export async function sumRings(
     signal: control.signal,
   });
   const typical = profilesOf(atFirst.totals, zeros).mean.map((mean) => (Number.isFinite(mean) ? mean : 0));
-  const length = kept ? bandLength(view, rings * sectors) : positions;
+  const length = onCells ? bandLength(view, rings * sectors) : positions;
   let nonFinite = 0;
   async function sumOver(all: Int32Array, whole: Control): Promise<Profiles> {
     const totals = new Totals(TOTAL_VALUES * rings);
@@ -108,7 +108,7 @@ export async function sumRings(
       const places = all.slice(first, first + length);
       const band = await reduceAt(places, typical, partOf(whole, first / length, Math.ceil(all.length / length)));
       totals.add(band.totals);
-      if (kept) for (const [i, place] of places.entries()) keep(kept, resultsAt(band, i), place, rings);
+      if (onCells) for (const [i, place] of places.entries()) onCells(resultsAt(band, i), place);
       nonFinite += band.nonFinite;
       // Beside large arrays that are kept, a runtime would let as much again pile up.
       if (positions > length) collectGarbage();

@@ -3,7 +3,7 @@ import { chooseBackend } from "../../compute/choose.ts";
 import { isFloat, isSigned, type NdArray, ndArray, sizeOf } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { area, type Pair } from "../../core/geometry.ts";
+import { area } from "../../core/geometry.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
@@ -12,15 +12,14 @@ import type { View } from "../../dataset/view.ts";
 import { type DetectorFindings, recordDetector } from "../../instrument/detector/record.ts";
 import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
-import { descanAt } from "../../instrument/geometry/descan.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { survey } from "../../instrument/survey/survey.ts";
 import { doubtsOf, type PixelFindings, pixelFindings } from "./findings.ts";
 import { fluctuationsOf } from "./fluctuation.ts";
 import { measureRings, type RingGeometry } from "./geometry.ts";
-import { layoutOf, polarOfMean } from "./layout.ts";
+import { centresOf, layoutOf, polarOfMean } from "./layout.ts";
 import type { RadialOptions } from "./options.ts";
-import { type Kept, passBytes, sumRings } from "./profiles.ts";
+import { type Kept, keep, passBytes, sumRings } from "./profiles.ts";
 
 interface RadialFindings extends RingGeometry, PixelFindings {
   /** In the centre, the ellipse and the pixel. `low` comes with a warning that says what would settle it. */
@@ -43,8 +42,6 @@ type RadialArrays = Readonly<
 export type RadialResult = Result<"radial", RadialFindings, RadialArrays>;
 
 const USUAL_SECTORS = 90;
-/** Centres are rounded to this, so that a run of frames can share one list of each ring's pixels. */
-const CENTRE_STEP_PX = 1 / 8;
 /** For the survey, and its temporaries. */
 const BYTES_PER_POSITION = 240;
 
@@ -84,7 +81,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
   const found = await survey(view, chosen, options.disk, stages, first);
   const measured = await measureRings(view, first.backend, found, options, stages);
   const { geometry, masked } = measured;
-  const { disk, descan } = geometry;
+  const { disk } = geometry;
   const layout = layoutOf(view, geometry, ringWidthPx);
   const { rings } = layout;
   const { backend } = planFor(rings);
@@ -95,20 +92,13 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
     variances: new Float32Array(positions * rings),
     polar: each === "polar" ? new Float32Array(positions * rings * sectors) : undefined,
   };
-  function centreAt(position: number): Pair {
-    const offset = descan
-      ? descanAt(descan, scanShape, [Math.floor(position / scanShape[1]), position % scanShape[1]])
-      : [0, 0];
-    const [down, across] = offset.map((part) => Math.round(part / CENTRE_STEP_PX) * CENTRE_STEP_PX);
-    return [disk.row + down, disk.col + across];
-  }
   const profiles = await stages.run("sum", (control) =>
     sumRings(
       view,
       backend,
       { ...layout, sectors: passSectors, masked },
-      centreAt,
-      kept,
+      centresOf(view, geometry),
+      kept && ((cells, position) => keep(kept, cells, position, rings)),
       found.faults.badFrames,
       control,
     ),

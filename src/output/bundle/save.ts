@@ -90,6 +90,7 @@ async function writeContents(result: Result, folder: string, options: SaveBundle
     if (options.tiff && !across) write(`images/${name}.tif`, encodeFloatTiff(values, array.shape as Pair, scale));
     await stepDone();
   }
+  for (const [name, text] of Object.entries(presentation.files ?? {})) write(name, Buffer.from(text));
   const timingNow = (): Timing => withSaving(result.timing, performance.now() - began);
   write("report.html", Buffer.from(renderReport({ ...result, timing: timingNow() }, presentation, pictures)));
 
