@@ -6,6 +6,7 @@ import * as api from "../mod.ts";
 import { optionsReference } from "../scripts/options-reference.ts";
 import { ANALYSES_OF_ONE } from "../src/analyses/registry.ts";
 import { compare, gatedArrays } from "../src/apps/parity/gates.ts";
+import { glass, recorded } from "./support/debye.ts";
 import { nanobeam } from "./support/nanobeam.ts";
 import { startServer } from "./support/server.ts";
 import { cli, demo, failureOf, fixture, once, readJson, root, scratch } from "./support/tools.ts";
@@ -26,6 +27,14 @@ const crystalFolder = once(async () => {
   );
   return made;
 });
+const glassFolder = once(async () => {
+  const made = scratch();
+  await save(recorded(glass(), { scanShape: [24, 31], side: 56, edgeQ: 8, dose: 20 }).scan, join(made, "scan.npy"));
+  return made;
+});
+const FOLDERS = { disks: crystalFolder, strain: crystalFolder, pdf: glassFolder };
+/** What a needed option is given, if it is no switch. */
+const NEEDED = { composition: "Zr2Cu" };
 const path = async () => join(await folder(), "scan.npy");
 const screening = once(async () => screen(await open(demo, { region: REGION })));
 const shapesOf = (arrays) => Object.entries(arrays).map(([name, { shape }]) => [name, shape]);
@@ -33,11 +42,11 @@ const shapesOf = (arrays) => Object.entries(arrays).map(([name, { shape }]) => [
 describe.each(ANALYSES_OF_ONE.map((definition) => [definition.name, definition]))("%s", (name, definition) => {
   const analysis = { ...api }[name];
   const switched = definition.needsOneOf?.[0];
-  const options = switched ? { [switched]: true } : {};
-  const flags = switched ? [definition.options[switched].flag] : [];
+  const options = switched ? { [switched]: NEEDED[switched] ?? true } : {};
+  const flags = switched ? [definition.options[switched].flag.split(" ")[0], NEEDED[switched] ?? []].flat() : [];
 
   test("gives one answer as a function, a command, a batch step and an HTTP job", async () => {
-    const data = await (["disks", "strain"].includes(name) ? crystalFolder() : folder());
+    const data = await (FOLDERS[name] ?? folder)();
     const file = join(data, "scan.npy");
     const result = await analysis(await open(file, { region: REGION }), options);
     const expected = JSON.parse(JSON.stringify(result.results));

@@ -181,6 +181,25 @@ def orientation(
 ) -> Result:
     """Map the phases, orientations and grains of crystals that are given as CIFs."""
 
+def pdf(
+    file: _Input, /, *, composition: _Path = None, each: Literal["position"] | None = None, classes: _Path = None,
+    q_max: _Number = None, ring: Any = None, standard: Any = None, disk: Any = None, descan: _Switch = None,
+    ellipse: Any = None, out: _Path = None, tiff: _Switch = None, refresh: _Switch = None,
+    overwrite: _Switch = None, scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None,
+    skip_frames: _Number = None, scan_index: _Number = None, sum_scans: _Switch = None,
+    complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
+    raw_dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64"] | None = None,
+    raw_offset: _Number = None, raw_gap: _Number = None, raw_big_endian: _Switch = None, dark: _Array = None,
+    gain: _Array = None, units_per_electron: _Number = None, saturation: _Number = None, region: _Region = None,
+    detector_region: _Region = None, bin: _Number = None, scan_bin: _Number = None, positions: Any = None,
+    bad_pixels: Literal["zero", "median", "keep"] | None = None, mask: _Array = None, random: _Number = None,
+    seed: _Number = None, voltage: _Number = None, semiangle: _Number = None, step: _Pair = None,
+    pixel_size: _Number = None, calibration: _Path = None,
+    backend: Literal["auto", "cpu", "webgpu", "cuda", "metal", "reference"] | None = None, threads: _Number = None,
+    memory: Any = None,
+) -> Result:
+    """Measure the pair distribution function of a glass or a powder, and the distances between its atoms."""
+
 def ptycho(
     file: _Input, /, *, slices: _Number = None, thickness: _Number = None, tilt: _Pair = None,
     modes: _Number = None, iterations: _Number = None, aberrations: _Named = None, rotation: _Number = None,
