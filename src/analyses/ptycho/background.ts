@@ -3,6 +3,7 @@
 import { mean, sum } from "../../core/maths.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { isScintillator } from "../../instrument/bright-field/rim.ts";
+import { findHaze } from "./haze.ts";
 import type { Noise } from "./response.ts";
 
 export interface Background {
@@ -11,6 +12,8 @@ export interface Background {
   readonly rates: Float64Array;
   /** For each position, how strong it is. */
   readonly glows: Float64Array;
+  /** Of all the electrons. Present if it is the disk again, blurred. */
+  readonly hazeShare?: number;
 }
 
 /** For each pixel. */
@@ -65,12 +68,16 @@ export function findBackground(
   frames: Float64Array,
   positions: Int32Array,
   pixels: PixelFacts,
+  diskVariance: number,
 ): Background | undefined {
   const [near, far] = field.darkFields;
   const darkField = near.map((counts, position) => Math.max(0, counts + far[position]) || 0);
   const usual = mean(darkField);
   if (!(usual > 0) || positions.length === 0) return undefined;
   const glows = darkField.map((counts) => counts / usual);
+  const rates = pixels.means.map((mean) => 2 * (mean + pixels.noise.readFloor));
+  const haze = findHaze(pixels, diskVariance);
+  if (haze) return { pattern: haze, rates, glows: glows.fill(1), hazeShare: sum(haze) / sum(pixels.sharpMeans) };
   const contrasts = contrastsOf(
     frames,
     Array.from(positions, (position) => glows[position]),
@@ -91,7 +98,7 @@ export function findBackground(
   );
   return {
     pattern,
-    rates: pixels.means.map((mean) => 2 * (mean + pixels.noise.readFloor)),
+    rates,
     glows: isHazy ? glows : glows.fill(1),
   };
 }

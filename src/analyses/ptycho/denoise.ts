@@ -128,26 +128,45 @@ function gainsOf(
   return { gains, grown };
 }
 
-/** `cutoffAngstrom` is the period at which the gain falls to a half, if it does. `keptNoise` is each ring's share of the noise's final amplitude that is left. */
+/** The power of the phase in each ring. */
+export function phasePowers(problem: Problem, logObject: ArrayLike<number>): Float64Array {
+  const shape = problem.layout.objectShape;
+  const phase = projectedPhase(logObject, area(shape));
+  return ringPowers(phase, windowOverScan(problem), shape, ringsOf(shape), problem.field.backend.fourier);
+}
+
+export function filterByRing(
+  { layout, field }: Problem,
+  logObject: ArrayLike<number>,
+  gains: Float64Array,
+): Float64Array {
+  const { fft2, ifft2 } = field.backend.fourier;
+  const rings = ringsOf(layout.objectShape);
+  const filtered = new Float64Array(logObject);
+  for (let first = 0; first < filtered.length; first += 2 * rings.length) {
+    const slice = fft2(filtered.subarray(first, first + 2 * rings.length), layout.objectShape);
+    for (let at = 0; at < slice.length; at++) slice[at] *= gains[rings[at >> 1]];
+    ifft2(slice, layout.objectShape);
+  }
+  return filtered;
+}
+
+/** The period past which the gain stays under a half, if it does. */
+export function cutoffOf({ layout }: Problem, gains: Float64Array): number | undefined {
+  const half = gains.findLastIndex((gain) => gain >= 0.5) + 1;
+  return half > 0 && half < gains.length ? layout.pixelAngstrom / (half * RING_WIDTH) : undefined;
+}
+
+/** `keptNoise` is each ring's share of the noise's final amplitude that is left. */
 export function denoise(
   problem: Problem,
   logObject: ArrayLike<number>,
   evidence: NoiseEvidence,
 ): { logObject: Float64Array; cutoffAngstrom?: number; keptNoise: number[] } {
-  const { objectShape, pixelAngstrom } = problem.layout;
-  const { fft2, ifft2 } = problem.field.backend.fourier;
-  const rings = ringsOf(objectShape);
-  const { gains, grown } = gainsOf(problem, logObject, evidence, rings);
-  const filtered = new Float64Array(logObject);
-  for (let first = 0; first < filtered.length; first += 2 * rings.length) {
-    const slice = fft2(filtered.subarray(first, first + 2 * rings.length), objectShape);
-    for (let at = 0; at < slice.length; at++) slice[at] *= gains[rings[at >> 1]];
-    ifft2(slice, objectShape);
-  }
-  const half = gains.findIndex((gain) => gain < 0.5);
+  const { gains, grown } = gainsOf(problem, logObject, evidence, ringsOf(problem.layout.objectShape));
   return {
-    logObject: filtered,
+    logObject: filterByRing(problem, logObject, gains),
     keptNoise: Array.from(gains, (gain, ring) => gain * grown[ring] || 0),
-    cutoffAngstrom: half > 0 ? pixelAngstrom / (half * RING_WIDTH) : undefined,
+    cutoffAngstrom: cutoffOf(problem, gains),
   };
 }

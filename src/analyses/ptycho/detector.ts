@@ -211,9 +211,9 @@ export async function measureDetector(field: BrightField, control: Control): Pro
   );
   const noise = noiseOf(model, countsPerElectron, level / countsPerElectron);
   const facts = { gains, means, sharpMeans, distances, noise };
-  const background = findBackground(field, frames, positions, facts);
-  const darkShare = Math.max(0, sum(sharpCounts.filter((_, pixel) => distances[pixel] > 1)) / sum(sharpCounts));
   const diskVariance = varianceInDisk(frames, facts);
+  const background = findBackground(field, frames, positions, facts, diskVariance);
+  const darkShare = Math.max(0, sum(sharpCounts.filter((_, pixel) => distances[pixel] > 1)) / sum(sharpCounts));
   return {
     gains,
     means,

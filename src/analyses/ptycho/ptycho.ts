@@ -16,7 +16,7 @@ import { dealBatches } from "./batches.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { checkDiskIsWhole, checkOverlap, checkProbeFits } from "./checks.ts";
 import { Counts } from "./counts.ts";
-import { denoise, type NoiseEvidence } from "./denoise.ts";
+import { cutoffOf, denoise, type NoiseEvidence, phasePowers } from "./denoise.ts";
 import { depthResolutionNm } from "./depth.ts";
 import { measureDetector, mending } from "./detector.ts";
 import { finish } from "./finish.ts";
@@ -80,18 +80,23 @@ interface Reached {
   readonly losses: readonly number[];
   /** Absent if nothing is to be filtered. */
   readonly evidence?: NoiseEvidence;
+  /** If a prior has filtered it already. */
+  readonly cutoffAngstrom?: number;
 }
 
 async function reachedBy(solver: Solver): Promise<Reached> {
-  const evidence = solver.problem.request.denoise ? await solver.noiseEvidence() : undefined;
-  return { estimate: await solver.estimate(), losses: solver.course.losses, evidence };
+  const { problem, prior } = solver;
+  const reached = { estimate: await solver.estimate(), losses: solver.course.losses };
+  if (!problem.request.denoise) return reached;
+  if (prior) return { ...reached, cutoffAngstrom: cutoffOf(problem, prior.gainsAfter(Infinity)) };
+  return { ...reached, evidence: await solver.noiseEvidence() };
 }
 
 /** All but what needs the iteration to have ended. Its confidence is low. */
 function resultSoFar(
   problem: Problem,
   start: Start,
-  { estimate, losses, evidence }: Reached,
+  { estimate, losses, evidence, cutoffAngstrom }: Reached,
 ): Pick<PtychoResult, "results" | "arrays"> {
   const { field, layout, setting, request } = problem;
   const denoised = evidence && denoise(problem, estimate.logObject, evidence);
@@ -115,7 +120,7 @@ function resultSoFar(
       iterations: losses.length,
       modeShares,
       correctionAngstrom,
-      cutoffAngstrom: denoised?.cutoffAngstrom,
+      cutoffAngstrom: denoised?.cutoffAngstrom ?? cutoffAngstrom,
     },
     arrays: {
       ...images,
@@ -144,7 +149,10 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   } as const;
   const identity =
     view.acquisition.files.length > 0 ? keyOf(view, PTYCHO_OPTIONS, options, field.backend.name) : undefined;
-  const checkpoint = new Checkpoint<{ start: Start; snapshot: Snapshot }>(identity, options.checkpointSeconds);
+  const checkpoint = new Checkpoint<{ start: Start; snapshot: Snapshot; directPowers?: Float64Array }>(
+    identity,
+    options.checkpointSeconds,
+  );
   const saved = checkpoint.load();
 
   const checkStart = (start: Start): void => {
@@ -183,11 +191,15 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
 
   using held = new DisposableStack();
   const counts = held.use(await stages.run("read", (control) => readCounts(() => true, control)));
-  const isOpen = !saved && (sounded.branchInDoubt || sounded.rivals.length > 0);
+  const isOpen = !saved && !sounded.isFaint && (sounded.branchInDoubt || sounded.rivals.length > 0);
   const start = isOpen ? await stages.run("trials", (control) => settleStart(sounded, pose, counts, control)) : sounded;
   const problem = pose(start);
   const direct = start.probe && start.slices * start.modes > 1 ? undefined : found.directPhaseFor?.(start.setting);
-  const solver = held.use(new Solver(problem, counts));
+  const directPowers =
+    start.isFaint && direct
+      ? phasePowers(problem, firstEstimate(problem, start, direct).logObject)
+      : saved?.directPowers;
+  const solver = held.use(new Solver(problem, counts, directPowers));
   const metrics = {
     subpixels: problem.layout.subpixels,
     batches: counts.batches.length,
@@ -199,7 +211,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     else await solver.begin(firstEstimate(problem, start, direct), request.iterations, control);
     const before = solver.passesDone;
     await iterate(solver, control, {
-      afterStep: () => checkpoint.saveIfDue(async () => ({ start, snapshot: await solver.snapshot() })),
+      afterStep: () => checkpoint.saveIfDue(async () => ({ start, directPowers, snapshot: await solver.snapshot() })),
       preview: async (): Promise<PtychoResult> => {
         const soFar = resultSoFar(problem, start, await reachedBy(solver));
         return { ...record, ...soFar, warnings: [], metrics, timing: stages.timing() };

@@ -6,7 +6,8 @@ import { area } from "../../core/geometry.ts";
 import { clamp, sum } from "../../core/maths.ts";
 import { Random } from "../../core/random.ts";
 import type { Counts } from "./counts.ts";
-import { denoise, type NoiseEvidence } from "./denoise.ts";
+import { denoise, filterByRing, type NoiseEvidence } from "./denoise.ts";
+import { Prior } from "./faint.ts";
 import { gradientOn } from "./gradient/gradient.ts";
 import { type Gradient, TALLIES } from "./gradient/model.ts";
 import { onGrid } from "./layout.ts";
@@ -48,6 +49,7 @@ function estimateIn({ logObject, probe, background, corrections }: Estimate): Es
 
 export class Solver {
   readonly problem: Problem;
+  readonly prior: Prior | undefined;
   course: Course = { losses: [], caution: 1 };
   batch = 0;
   readonly #counts: Counts;
@@ -59,10 +61,13 @@ export class Solver {
   #sound: Estimate | undefined;
   #gauge: Gauge | undefined;
 
-  constructor(problem: Problem, counts: Counts) {
+  /** `directPowers` are those of a faint specimen's direct phase, for each ring. */
+  constructor(problem: Problem, counts: Counts, directPowers?: Float64Array) {
     const { field, model, layout, support, spacingAngstrom } = problem;
     const { arrays } = field.backend;
     const filter = filterOf(layout, model.slices, spacingAngstrom);
+    this.prior = directPowers && new Prior(problem, directPowers, filter.boosts, counts.batches.length);
+    if (this.prior) filter.boosts.set(this.prior.boosts);
     const backgroundRates = onGrid(layout, model.detectorShape, problem.detector.background?.rates);
     using held = new DisposableStack();
     this.problem = problem;
@@ -130,14 +135,15 @@ export class Solver {
 
   /** Left alone, noise in the object would grow into speckle that takes the background's place. */
   get #isFiltering(): boolean {
-    return this.problem.request.denoise && this.problem.detector.background !== undefined;
+    return !this.prior && this.problem.request.denoise && this.problem.detector.background !== undefined;
   }
 
   /** Not while the object is still taking shape, nor in the last passes, which would not mend what resampling blurs. */
   get #isWarping(): boolean {
     const { losses, lastPass = Number.POSITIVE_INFINITY, warp } = this.course;
     const isInTime = losses.length >= PASSES_BEFORE_WARP && losses.length + 2 < lastPass;
-    return isInTime && !this.problem.isDistortionSettled && !warp?.isSettled;
+    // A faint specimen has no Bragg angles to hold the scan's shape, which would wander with the noise.
+    return isInTime && !this.prior && !this.problem.isDistortionSettled && !warp?.isSettled;
   }
 
   /** The last pass's loss over what the noise alone would give. */
@@ -215,6 +221,10 @@ export class Solver {
     course.refusedLoss = undefined;
     if (this.problem.model.slices > 1 && unwrapColumns(estimate.logObject, layout.objectShape))
       this.#stepper.state.logObject.write(estimate.logObject);
+    if (this.prior && request.denoise) {
+      estimate.logObject.set(filterByRing(this.problem, estimate.logObject, this.prior.gainsAfter(share)));
+      await this.#stepper.write(estimate, control);
+    }
     this.#sound = estimate;
     if (this.isDone) return;
 

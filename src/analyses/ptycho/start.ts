@@ -4,7 +4,7 @@ import { StemkitError } from "../../core/errors.ts";
 import { toComplex } from "../../core/fft.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { apply, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
-import { dot, sum } from "../../core/maths.ts";
+import { dot, skewness, sum } from "../../core/maths.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { orientationByDpc } from "../../instrument/bright-field/orientation.ts";
 import { UPSAMPLINGS } from "../../instrument/options.ts";
@@ -14,10 +14,11 @@ import { fitProbe } from "../../instrument/probe/fit.ts";
 import { isAligned, isOpposite, ProbeJudge, withOrientation } from "../../instrument/probe/given-probe.ts";
 import { type FitPlan, planFit } from "../../instrument/probe/plan.ts";
 import { makeGuesses, searchFirstOrder } from "../../instrument/probe/search.ts";
-import type { Setting } from "../../instrument/probe/setting.ts";
+import { otherBranch, type Setting } from "../../instrument/probe/setting.ts";
 import { Reconstructor } from "../ssb/reconstructor.ts";
 import { slicesFor } from "./depth.ts";
 import type { Detector } from "./detector.ts";
+import { hasFaintPatterns, isFaintAndDefocused } from "./faint.ts";
 import { onGrid, subpixelsFor } from "./layout.ts";
 import type { PtychoOptions } from "./options.ts";
 import { idealOpening, measuredOpening, propagated, propagatorOf, startingProbe } from "./probe.ts";
@@ -55,6 +56,8 @@ export interface Start extends Configuration {
   readonly noSignal?: boolean;
   /** For values that were given: whether a sure fit was there to check them against. */
   readonly wasChecked?: boolean;
+  /** Whether the specimen is so faint, and so far from focus, that its direct phase serves as a prior. */
+  readonly isFaint?: boolean;
   /** Other settings that may be the right one. */
   readonly rivals: readonly Setting[];
 }
@@ -67,8 +70,17 @@ type Fitted = Omit<Start, "slices" | "modes">;
  */
 const MOST_DARK_SHARE = 0.025;
 
+/** The noise of a few coarse frequencies alone can give a faint phase half of this. */
+const PLAIN_SKEWNESS = 1;
+
 export const BRANCH_DOUBT =
   "The data barely tells this phase from its negative, which the rotation 180° away and the opposite defocus would give. Give --rotation, or C10 in --aberrations, if you know it.";
+
+/** The other branch. A tilt that was given is in the scan's frame on either. */
+export function twinOf(setting: Setting): Setting {
+  const { tiltRow, tiltCol } = setting.values;
+  return { ...setting, values: { ...otherBranch(setting).values, tiltRow, tiltCol } };
+}
 
 export function upsamplingFor({ step, aperture }: Pick<BrightField, "step" | "aperture">): number {
   return UPSAMPLINGS.find((factor) => Math.max(...step) / factor <= 1 / (4 * aperture.radius)) ?? 8;
@@ -158,16 +170,25 @@ async function fitWhatIsMissing(
   return { setting, fittedSetting: setting, fitted: plan.free, doubts, branchInDoubt, rivals };
 }
 
+/** Trials would only fit a faint specimen's noise. Its direct phase is all there is to choose the branch by. */
+function settledByPhase(start: Start, phase: Float32Array): Start {
+  const skew = start.branchInDoubt ? skewness(phase) : 0;
+  const setting = skew < 0 ? twinOf(start.setting) : start.setting;
+  return { ...start, setting, isFaint: true, branchInDoubt: start.branchInDoubt && !(Math.abs(skew) > PLAIN_SKEWNESS) };
+}
+
 /** `check` may refuse the start before its direct phase is made. */
 export async function findStart(
   field: BrightField,
   options: PtychoOptions,
   request: Request,
   stages: Stages,
-  { darkShare }: Detector,
+  detector: Detector,
   check: (start: Start) => void,
 ): Promise<{ start: Start; directPhaseFor(setting: Setting): DirectPhase | undefined }> {
-  const isWeak = darkShare < MOST_DARK_SHARE;
+  const hazeShare = detector.background?.hazeShare ?? 0;
+  const mayBeFaint = hasFaintPatterns(field, detector);
+  const isWeak = detector.darkShare < MOST_DARK_SHARE || (mayBeFaint && hazeShare > 0);
   const upsample = isWeak ? upsamplingFor(field) : 1;
   using reconstructor = new Reconstructor(field, { reuse: false, loss: false, upsample });
   const start = {
@@ -176,13 +197,19 @@ export async function findStart(
     modes: request.modes ?? 1,
   };
   check(start);
-  if (!isWeak || subpixelsFor(field, start.setting) > 1) return { start, directPhaseFor: () => undefined };
-  const wave = await stages.run("reconstruct", (control) => reconstructor.wave(start.setting, upsample, control, true));
+  const isFaint = isWeak && isFaintAndDefocused(field, detector, start.setting);
+  if (!isFaint && (!isWeak || subpixelsFor(field, start.setting) > 1))
+    return { start, directPhaseFor: () => undefined };
+  const wave = await stages.run("reconstruct", (control) =>
+    reconstructor.regularisedWave(start.setting, upsample, isFaint ? "rings" : "level", control),
+  );
   const directPhaseFor = (setting: Setting): DirectPhase | undefined => {
     const sign = !isAligned(setting, start.setting) ? 0 : isOpposite(setting, start.setting) ? -1 : 1;
-    return sign ? { shape: wave.shape, phase: wave.phase.map((value) => sign * value), upsample } : undefined;
+    return sign
+      ? { shape: wave.shape, phase: wave.phase.map((value) => (sign * value) / (1 - hazeShare)), upsample }
+      : undefined;
   };
-  return { start, directPhaseFor };
+  return { start: isFaint ? settledByPhase(start, wave.phase) : start, directPhaseFor };
 }
 
 /** The direct phase is shared equally among the slices. Without one, the object is vacuum. */

@@ -3,13 +3,12 @@
 // There the phase chooses, as matter makes peaks in it and not pits.
 import { type Control, partOf } from "../../core/control.ts";
 import { skewness } from "../../core/maths.ts";
-import { otherBranch, type Setting } from "../../instrument/probe/setting.ts";
 import type { Counts } from "./counts.ts";
 import { finish } from "./finish.ts";
 import { iterate } from "./iterate.ts";
 import type { Configuration, Problem } from "./problem.ts";
 import { Solver } from "./solver.ts";
-import { firstEstimate, type Start, type Trial } from "./start.ts";
+import { firstEstimate, type Start, type Trial, twinOf } from "./start.ts";
 
 const TRIAL_PASSES = 3;
 /** The ratio of losses that decides between two branches. */
@@ -38,11 +37,6 @@ export async function settleStart(
   control: Control,
 ): Promise<Start> {
   const settings = [start.setting, ...start.rivals];
-  // A tilt that was given is in the scan's frame on either branch.
-  const twinOf = (setting: Setting): Setting => {
-    const { tiltRow, tiltCol } = setting.values;
-    return { ...setting, values: { ...otherBranch(setting).values, tiltRow, tiltCol } };
-  };
   const candidates = settings.flatMap((setting) => (start.branchInDoubt ? [setting, twinOf(setting)] : [setting]));
   const trials: Trial[] = [];
   for (const [index, setting] of candidates.entries())

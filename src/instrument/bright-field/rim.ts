@@ -55,7 +55,7 @@ function ringsOf(signal: Float64Array, [, cols]: Pair, bad: Uint8Array, { disk, 
 }
 
 /** The normal distribution's share below so many standard deviations, within 0.0002. */
-function shareBelow(deviations: number): number {
+export function shareBelow(deviations: number): number {
   return 1 / (1 + Math.exp(-1.5958 * deviations * (1 + 0.044715 * deviations * deviations)));
 }
 

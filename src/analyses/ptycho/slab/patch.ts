@@ -1,9 +1,11 @@
 // A few dozen patterns from one part of the scan, and their loss under any object, probe and positions.
+
 import type { DeviceArray } from "../../../compute/arrays/arrays.ts";
 import { type Control, pause } from "../../../core/control.ts";
 import { area, type Pair } from "../../../core/geometry.ts";
 import { clamp, dot, sum } from "../../../core/maths.ts";
 import type { Counts } from "../counts.ts";
+import { hasFaintPatterns } from "../faint.ts";
 import { gradientOn } from "../gradient/gradient.ts";
 import { type Gradient, type GradientState, PLACEMENT, TALLIES } from "../gradient/model.ts";
 import { MOST_CORRECTION_PX, quickLength } from "../layout.ts";
@@ -17,9 +19,6 @@ const ELECTRONS = 1e6;
 /** The patch's side, in diameters of the probe, and at least in inverse radii of the aperture. */
 const SIDE = { inProbes: 1.3, least: 6 };
 
-/** The least loss that a specimen must make in each pattern, as a share of the loss of the disk's noise. */
-const LEAST_SIGNAL = 0.25;
-
 /** What a pattern's loss would be without a specimen, beyond the noise's. */
 function signalOf({ detector }: Problem): number {
   return (detector.dose * detector.diskVariance) / 4;
@@ -29,8 +28,7 @@ function signalOf({ detector }: Problem): number {
 export function patternsFor(problem: Problem): number {
   const { detector, field } = problem;
   const patterns = Math.round(clamp(ELECTRONS / detector.dose, PATTERNS.least, PATTERNS.most));
-  const isFaint = signalOf(problem) < (LEAST_SIGNAL * detector.noise.unsharedNoise * field.pixels.length) / 4;
-  return isFaint || Math.min(...field.view.scanShape) < 4 ? 0 : patterns;
+  return hasFaintPatterns(field, detector) || Math.min(...field.view.scanShape) < 4 ? 0 : patterns;
 }
 
 /** Evenly spread over the square that scatters the most, which is where the specimen is thickest. */

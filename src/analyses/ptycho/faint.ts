@@ -1,0 +1,72 @@
+// A faint specimen far from focus, as in cryo work. Each batch is nearly all noise there, and the defocus makes steps at
+// middling frequencies several times as long as near focus, so the usual ones would leave the noise of the last batch.
+// Such a run starts from the direct phase, and takes steps that average over a pass. The spectrum of that phase is its
+// prior: after each pass the object is drawn toward 0 by as much as makes it settle where Wiener's filter would put it.
+import { area } from "../../core/geometry.ts";
+import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { radianNm } from "../../instrument/probe/parameter-space.ts";
+import type { Setting } from "../../instrument/probe/setting.ts";
+import type { Detector } from "./detector.ts";
+import type { Problem } from "./problem.ts";
+import { RING_WIDTH } from "./step/filter.ts";
+import { TRAVEL_OF_A_STEP } from "./step/lengths.ts";
+
+/** In radians at the aperture's edge. From here on, the first Thon ring lies among the frequencies that steps boost. */
+const LEAST_DEFOCUS = 12;
+/** Of a pixel of the disk: the specimen's variance over the shot noise's. */
+const MOST_SIGNAL = 0.25;
+/** The loss's curvature where the mean of |gamma|² is 1. */
+const CURVATURE_OF_TRANSFER = 0.14;
+/** About the most that sin²(chi) reaches over a ring. */
+const MOST_SINE_SQUARED = 0.7;
+/** How far a pass may go, as a multiple of the way to where its gradients point. */
+const TRAVEL_OF_A_PASS = 0.7;
+
+export function hasFaintPatterns({ pixels }: BrightField, { diskVariance, dose, noise }: Detector): boolean {
+  return diskVariance * dose < MOST_SIGNAL * noise.unsharedNoise * pixels.length;
+}
+
+export function isFaintAndDefocused(field: BrightField, detector: Detector, { values }: Setting): boolean {
+  return hasFaintPatterns(field, detector) && Math.abs(values.C10 ?? 0) > LEAST_DEFOCUS * radianNm(field.aperture, 1);
+}
+
+/** Its arrays have a value for each ring of the object's frequencies. */
+export class Prior {
+  /** The factors of the phase's step. */
+  readonly boosts: Float64Array;
+  readonly #curvatures: Float64Array;
+  /** The prior's own curvature, in the loss's units. */
+  readonly #stiffnesses: Float64Array;
+  readonly #travel: number;
+
+  /** `powers` are those of the direct phase. */
+  constructor(
+    { layout, setting, detector, field }: Problem,
+    powers: ArrayLike<number>,
+    usualBoosts: Float64Array,
+    batches: number,
+  ) {
+    const { aperture, pixelAngstrom } = layout;
+    const defocus = (setting.values.C10 ?? 0) / radianNm(aperture, 1);
+    const electronsPerPixel = (detector.dose * pixelAngstrom ** 2) / area(field.step);
+    this.#travel = batches * TRAVEL_OF_A_STEP;
+    this.#stiffnesses = Float64Array.from(powers, (power) => 1 / (4 * electronsPerPixel * power));
+    this.#curvatures = usualBoosts.map((_, ring) => {
+      const inRadii = (Math.max(0.5, ring) * RING_WIDTH) / (pixelAngstrom * aperture.radius);
+      const single = Math.min(1, (4 * inRadii) / Math.PI);
+      const sineSquared = Math.min((defocus * inRadii ** 2) ** 2, MOST_SINE_SQUARED);
+      return CURVATURE_OF_TRANSFER * (single + 4 * sineSquared * (1 - single));
+    });
+    this.boosts = usualBoosts.map((boost, ring) =>
+      Math.min(boost, TRAVEL_OF_A_PASS / (this.#travel * this.#curvatures[ring])),
+    );
+  }
+
+  /** What to multiply the object by after a pass with this share of the full length. After an endless one, that is Wiener's gain. */
+  gainsAfter(share: number): Float64Array {
+    return this.#curvatures.map((curvature, ring) => {
+      const reached = -Math.expm1(-share * this.#travel * this.boosts[ring] * curvature);
+      return 1 / (1 + (reached * this.#stiffnesses[ring]) / curvature);
+    });
+  }
+}
