@@ -88,14 +88,14 @@ test("no door names an analysis", () => {
 });
 
 test("each role in the viewer is filled once, and an input is made by an analysis that exists", () => {
-  expect(ANALYSES.flatMap(({ tab }) => tab?.role ?? []).sort()).toEqual(["detectors", "opening"]);
+  expect(ANALYSES.flatMap(({ tab }) => tab?.role ?? []).sort()).toEqual(["detectors", "opening", "spectrum"]);
   for (const { by, takes } of ANALYSES.flatMap(({ inputs }) => inputs).filter(({ by }) => by))
     expect([takes.includes("result"), ANALYSES.some(({ name }) => name === by)]).toEqual([true, true]);
 });
 
 test("the public names change only on purpose", () => {
   expect(Object.keys(api).sort().join(" ")).toBe(
-    "StemkitError aberrationsFromShifts auditRange averageWaves batch centerOfMass defineAnalysis discover disks display drift encodeNpy figure fold image imageShift inspect live load map movie narrow numbers open openBundle parallax pattern pdf prepareSsb ptycho radial read readFrame residentSize save saveBundle screen series simulate ssb strain toCartesian toPolar virtualImages wavelengthAngstrom wrap",
+    "StemkitError aberrationsFromShifts auditRange averageWaves batch centerOfMass defineAnalysis discover disks display drift encodeNpy fft figure fold image imageShift inspect live load map movie narrow numbers open openBundle parallax pattern pdf prepareSsb ptycho radial read readFrame residentSize save saveBundle screen series simulate ssb strain toCartesian toPolar virtualImages wavelengthAngstrom wrap",
   );
   expect(Object.keys(api.display).sort().join(" ")).toBe(
     "colorWheel colorize colormap colormaps fftView histogram limits png scaleBar",

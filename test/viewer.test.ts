@@ -3,7 +3,6 @@ import { afterAll, afterEach, beforeAll, expect } from "bun:test";
 import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { decode } from "fast-png";
-import { unzipSync } from "fflate";
 import * as stemkit from "../mod.ts";
 import { Random } from "../src/core/random.ts";
 import { nanobeam } from "./support/nanobeam.ts";
@@ -258,10 +257,7 @@ inBrowser("the sliders go on from a fit, and a bundle holds what is shown", asyn
   const { phase } = (await ssb(scan, { semiangleMrad: 25, aberrations: { C10, C12, phi12 }, rotationDeg })).arrays;
   expect([C10, largestDifference(shown.data, phase.data) < 2e-4]).toEqual([6, true]);
 
-  const bundle = scratch();
-  for (const [name, bytes] of Object.entries(unzipSync((await user.save("image", "bundle")).bytes)))
-    await Bun.write(join(bundle, name), bytes);
-  expect((await stemkit.openBundle(join(bundle, `${NAME}_ssb`))).arrays.phase).toEqual(shown);
+  expect((await stemkit.openBundle(await user.bundle("image"))).arrays.phase).toEqual(shown);
 
   await user.press("#turn");
   const opposite = (await user.values("image")).data.map((value) => -value);
@@ -347,7 +343,9 @@ inBrowser("the keyboard moves several detectors, zooms, and draws a profile", as
     expect.closeTo(0.625, 1),
   ]);
   await page.mouse.move(...(await user.placeOf("image", [15, 25])));
-  expect(await user.text("#image .readout")).toBe(`${second.data[15 * 40 + 25]} counts · (15, 25) · 2.7 Å, 4.5 Å`);
+  expect(await user.text("#image .stage > .readout")).toBe(
+    `${second.data[15 * 40 + 25]} counts · (15, 25) · 2.7 Å, 4.5 Å`,
+  );
 
   await page.selectOption("#image .tool", "line");
   await user.drag("image", [12, 20], [12, 26]);

@@ -13,8 +13,9 @@ export interface Tab {
   /**
    * `opening`: it is run when an acquisition is opened, and finds the disk that the page's tools start from.
    * `detectors`: its command repeats the images and patterns that are made by hand.
+   * `spectrum`: its command repeats the FFT of a picture.
    */
-  readonly role?: "opening" | "detectors";
+  readonly role?: "opening" | "detectors" | "spectrum";
   /** It is quick enough to follow its options without being asked, and starts from these `flags`. */
   readonly live?: { readonly unlessOption?: string; readonly flags?: Readonly<Record<string, string>> };
   /** It has sliders for the aberrations and the rotation. */

@@ -26,7 +26,9 @@ export const ANALYSES: readonly Definition[] = Object.values(table)
   .sort((a, b) => rankOf(a) - rankOf(b));
 
 /** Those that can be run on one acquisition, as a tab of the viewer and `parity` do. */
-export const ANALYSES_OF_ONE: readonly Definition[] = ANALYSES.filter((definition) => !takesSeveral(definition));
+export const ANALYSES_OF_ONE: readonly Definition[] = ANALYSES.filter(
+  (definition) => !takesSeveral(definition) && definition.inputs[0].takes.includes("dataset"),
+);
 
 export function analysisNamed(name: unknown): Definition | undefined {
   return ANALYSES.find((definition) => definition.name === name);

@@ -1,5 +1,7 @@
 // The viewer in a browser, as a user handles it. STEMKIT_FIREFOX names a Firefox to use in place of Chromium.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { unzipSync } from "fflate";
 import { chromium, firefox } from "playwright-core";
 import { decodeNpy } from "../../src/core/npy.ts";
 import { cliCommand, eventually, needing, scratch, succeed } from "./tools.ts";
@@ -121,9 +123,22 @@ export async function userOf(browser, viewport = { width: 1280, height: 720 }) {
       await user.press(`#${pane} .save[value=command]`);
       const command = await user.text("#command pre");
       await page.keyboard.press("Escape");
-      const out = `${scratch()}/bundle`;
-      succeed(["sh", "-c", `stemkit() { ${cliCommand.join(" ")} "$@" --out ${out}; }; ${command}`]);
-      return out;
+      const here = scratch();
+      succeed(["sh", "-c", `cd ${here}; stemkit() { ${cliCommand.join(" ")} "$@"; }; ${command} --out bundle`]);
+      return join(here, "bundle");
+    },
+    /** The folder of the bundle that the page saves. */
+    async bundle(pane) {
+      const here = scratch();
+      for (const [name, bytes] of Object.entries(unzipSync((await user.save(pane, "bundle")).bytes)))
+        await Bun.write(join(here, name), bytes);
+      return join(here, readdirSync(here)[0]);
+    },
+    /** What the page says of a pixel of a picture. */
+    async readout(pane, pixel) {
+      await user.current(pane);
+      await page.mouse.move(...(await user.placeOf(pane, pixel)));
+      return user.text(`#${pane} .stage > .readout`);
     },
     /** The page's coordinates of a pixel of a picture. */
     async placeOf(pane, [row, col]) {

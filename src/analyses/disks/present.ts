@@ -6,6 +6,7 @@ import { detectorFacts } from "../presentation/detector.ts";
 import { confidenceFacts } from "../presentation/evidence.ts";
 import { distortionFacts } from "../presentation/geometry.ts";
 import {
+  beamCentre,
   detectorScale,
   diskFact,
   type Fact,
@@ -72,6 +73,7 @@ export function mapPanel(result: WithDisks, marks: readonly Mark[], note: string
     title: "All disks",
     note,
     scale,
+    centre: beamCentre(result, result.results.disk, aperturePx(result), ellipseUsed(result)),
     palette: "heat",
     log: true,
     limits,
@@ -120,6 +122,7 @@ export function samplePanels(
       title: `Pattern at (${row}, ${col})`,
       note,
       scale: detectorScale(result, aperturePx(result)),
+      centre: beamCentre(result, { row: origin[0], col: origin[1] }, aperturePx(result), ellipseUsed(result)),
       log: true,
       unit: "counts",
       evidence: true,

@@ -26,10 +26,10 @@ interface ImageFindings {
   readonly confidence?: Confidence;
 }
 
-/** The arrays are the detectors' images, `mean_dp` or `max_dp`, and `detectors`: how many of them cover each pixel. */
+/** The arrays are the detectors' images, `mean_dp`, `sum_dp` or `max_dp`, and `detectors`: how many of them cover each pixel. */
 export type ImageResult = Result<"image", ImageFindings, Readonly<Record<string, NdArray>>>;
 
-const OWN_ARRAYS = ["mean_dp", "max_dp", "detectors"];
+const OWN_ARRAYS = ["mean_dp", "sum_dp", "max_dp", "detectors"];
 const MOST_MASKS = 64;
 
 export function check({ masks = {} }: ImageOptions): void {
@@ -115,7 +115,9 @@ export async function run(dataset: Dataset, options: ImageOptions): Promise<Imag
     return { name, pixels };
   });
   if (reduced.extremes) arrays.max_dp = ndArray(dtype, detectorShape, fromFloat64(dtype, reduced.extremes.greatest));
-  if (reduced.pattern)
+  if (reduced.pattern && options.pattern === "sum")
+    arrays.sum_dp = ndArray(sumDtypeOf(dtype), detectorShape, reduced.pattern);
+  else if (reduced.pattern)
     arrays.mean_dp = ndArray(
       "float64",
       detectorShape,

@@ -51,9 +51,9 @@ export const IMAGE_OPTIONS = {
     help: "a virtual detector to make an image with, such as adf=annulus:40:80mrad, spot=disk:3@20,31 or mine=weights.npy; repeat it for more images (default: bf and adf)",
   },
   pattern: {
-    kind: choice(["mean", "max"]),
+    kind: choice(["mean", "sum", "max"]),
     flag: "--pattern <KIND>",
-    help: "whether to save the mean or the maximum of all the selected frames (default: mean)",
+    help: "whether to save the mean, the sum or the maximum of all the selected frames (default: mean)",
   },
   ...DISK,
 } as const satisfies OptionTable;

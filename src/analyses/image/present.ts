@@ -1,6 +1,7 @@
 import { plural } from "../../core/text.ts";
 import { confidenceFacts } from "../presentation/evidence.ts";
 import {
+  beamCentre,
   detectorScale,
   diskFact,
   type Panel,
@@ -9,6 +10,8 @@ import {
   shapeFacts,
 } from "../presentation/presentation.ts";
 import type { ImageResult } from "./image.ts";
+
+const PATTERNS = { mean: "Mean pattern", sum: "Summed pattern", max: "Maximum pattern" };
 
 export function present(result: ImageResult): Presentation {
   const { arrays, results, parameters } = result;
@@ -24,8 +27,8 @@ export function present(result: ImageResult): Presentation {
       large: true,
     }),
   );
-  const patternName = arrays.max_dp ? "max_dp" : "mean_dp";
-  const title = arrays.max_dp ? "Maximum pattern" : "Mean pattern";
+  const kind = (parameters.pattern ?? "mean") as keyof typeof PATTERNS;
+  const centre = disk && beamCentre(result, disk, disk.radiusPx);
   return {
     title: "Virtual images",
     facts: [
@@ -37,11 +40,12 @@ export function present(result: ImageResult): Presentation {
     panels: [
       ...images,
       {
-        name: patternName,
-        array: arrays[patternName],
-        title,
+        name: `${kind}_dp`,
+        array: arrays[`${kind}_dp`],
+        title: PATTERNS[kind],
         note: "log scale",
         scale: onDetector,
+        centre,
         palette: "heat",
         log: true,
         unit: "counts",

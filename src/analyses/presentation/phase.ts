@@ -1,8 +1,7 @@
 // What the reports of phase images share.
 import { QUICK_FOURIER } from "../../compute/cpu/fourier.ts";
 import { type NdArray, ndArray } from "../../core/arrays.ts";
-import { spectrumMagnitudes } from "../../core/display/spectrum.ts";
-import type { Pair } from "../../core/geometry.ts";
+import { spectrumGeometry, spectrumMagnitudes } from "../../core/display/spectrum.ts";
 import { ABERRATION_KINDS, type Values } from "../../core/optics/aberrations.ts";
 import { formatLength, formatNumber } from "../../core/text.ts";
 import type { Fact, Panel, PixelScale } from "./presentation.ts";
@@ -25,16 +24,15 @@ export function aberrationFacts(values: Values, originOf: (name: string) => stri
   });
 }
 
-export function spectrumPanel(image: NdArray<"float32" | "float64">, { size }: PixelScale): Panel {
+export function spectrumPanel(image: NdArray<"float32" | "float64">, scale: PixelScale): Panel {
   const [rows, cols] = image.shape;
-  const pixel: Pair = [1 / (rows * size[0]), 1 / (cols * size[1])];
   const array = ndArray("float32", [rows, cols], spectrumMagnitudes(image.data, [rows, cols], QUICK_FOURIER));
   return {
     name: "fft",
     array,
     title: "Fourier transform",
     note: "log scale",
-    scale: { size: pixel, unit: "1/Å" },
+    ...spectrumGeometry([rows, cols], scale),
     palette: "heat",
     log: true,
     large: true,

@@ -6,11 +6,14 @@ import type { ReportColormap } from "../../core/display/palettes.ts";
 import type { LinePlot } from "../../core/display/plot.ts";
 import type { Limits } from "../../core/display/scale.ts";
 import type { PixelScale } from "../../core/display/scale-bar.ts";
-import { formatShape } from "../../core/geometry.ts";
+import { formatShape, type Pair } from "../../core/geometry.ts";
+import type { Matrix } from "../../core/linear-algebra.ts";
 import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import { formatLength, formatNumber } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
+import type { Ellipse } from "../../instrument/beam/outline.ts";
+import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 
 export type { Mark, PixelScale };
 
@@ -20,14 +23,32 @@ export interface Fact {
   readonly note?: string;
 }
 
+/** From where the radii of a diffraction pattern or a spectrum count. */
+export interface Centre {
+  readonly at: Pair;
+  /** It is the direct beam's place on the detector, so it holds for any frame too. */
+  readonly isBeam?: boolean;
+  /** Takes offsets to those without the elliptical distortion. */
+  readonly rounding?: Matrix;
+  /** Of the disk whose semiangle gives the scale. */
+  readonly aperturePx?: number;
+  /** Makes spacings of angles. */
+  readonly wavelengthAngstrom?: number;
+}
+
 export interface Panel {
   /** Names the image's files. */
   readonly name: string;
   readonly array: NdArray;
   /** A panel without a title is saved, and left out of the report. */
   readonly title?: string;
+  /** What the viewer and figures call a panel that has no title. */
+  readonly label?: string;
   readonly note?: string;
   readonly scale: PixelScale;
+  readonly centre?: Centre;
+  /** Its rows are the sectors of a whole turn, so only its columns have the scale's unit. */
+  readonly isPolar?: boolean;
   /** `diverging` is centred on zero, unless limits are given. NaN has a colour of its own in each. */
   readonly palette?: ReportColormap;
   /** The array's values at the two ends of the palette, before `factor`. Default: from its percentiles. */
@@ -103,7 +124,10 @@ export function scanScale({ parameters }: Pick<Result, "parameters">, upsample =
   return step ? { size: [step[0] / upsample, step[1] / upsample], unit: "Å" } : { size: [1, 1], unit: "px" };
 }
 
-export function detectorScale({ parameters: { calibration } }: Result, radiusPx: number | undefined): PixelScale {
+export function detectorScale(
+  { parameters: { calibration } }: Pick<Result, "parameters">,
+  radiusPx: number | undefined,
+): PixelScale {
   const { voltageKv, semiangleMrad, pixelMrad } = calibration;
   const frequency = pixelFrequency(calibration, radiusPx);
   const fromDisk = semiangleMrad && radiusPx ? semiangleMrad.value / radiusPx : undefined;
@@ -113,14 +137,30 @@ export function detectorScale({ parameters: { calibration } }: Result, radiusPx:
   return frequency ? { size: [frequency, frequency], unit: "1/Å" } : { size: [1, 1], unit: "px" };
 }
 
+export function beamCentre(
+  { parameters: { calibration }, results }: Result,
+  { row, col }: Pick<Disk, "row" | "col">,
+  aperturePx?: number,
+  ellipse: Ellipse | undefined = calibration.ellipse?.value ?? Object(results).corrected?.ellipse,
+): Centre {
+  return {
+    at: [row, col],
+    isBeam: true,
+    rounding: ellipse && roundingMatrix(ellipse),
+    aperturePx,
+    wavelengthAngstrom: calibration.voltageKv && wavelengthAngstrom(calibration.voltageKv.value),
+  };
+}
+
 export function patternPanel(result: Result, array: NdArray, disk: Disk, diskIsReal: boolean): Panel {
-  const scale = detectorScale(result, diskIsReal ? disk.radiusPx : undefined);
+  const aperturePx = diskIsReal ? disk.radiusPx : undefined;
   return {
     name: "mean_dp",
     array,
     title: "Mean pattern",
     note: "log scale; the ring is the disk",
-    scale,
+    scale: detectorScale(result, aperturePx),
+    centre: beamCentre(result, disk, aperturePx),
     palette: "heat",
     log: true,
     unit: "counts",

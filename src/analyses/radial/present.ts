@@ -6,6 +6,7 @@ import { confidenceFacts } from "../presentation/evidence.ts";
 import { distortionFacts } from "../presentation/geometry.ts";
 import {
   axesOf,
+  beamCentre,
   type Fact,
   type Mark,
   type PixelScale,
@@ -107,7 +108,7 @@ function evidenceOf({ results }: RadialResult): Fact[] {
 }
 
 function plotsOf({ arrays }: RadialResult): Plot[] {
-  const x = { label: "Radius", unit: arrays.radius_per_angstrom ? "Å⁻¹" : "px" };
+  const x = { label: "Radius", ...(arrays.radius_per_angstrom ? { unit: "Å⁻¹", perAngstrom: 1 } : { unit: "px" }) };
   const radii = (arrays.radius_per_angstrom ?? arrays.radius_px).data;
   const mean = arrays.radial_mean.data.map((level, ring) => level - (arrays.radial_dark?.data[ring] ?? 0));
   const relative = ({ data }: RadialResult["arrays"]["radial_mean"]): Float64Array =>
@@ -176,6 +177,7 @@ export function present(result: RadialResult): Presentation {
         title: "Mean pattern",
         note: "log scale; the dashes should run along its rings",
         scale: { size: [pixel, pixel], unit },
+        centre: beamCentre(result, disk, undefined, results.ellipse),
         marks,
       },
       {
@@ -185,6 +187,7 @@ export function present(result: RadialResult): Presentation {
         title: "Polar pattern",
         note: "radius across, a whole turn down; rings should be straight",
         scale: polarScale,
+        isPolar: true,
       },
     ],
     plots: plotsOf(result),

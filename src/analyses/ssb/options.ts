@@ -6,6 +6,11 @@ import type { AnalysisOptions } from "../definition.ts";
 /** What may change from one reconstruction of a session to the next. */
 export const RECONSTRUCT_OPTIONS = {
   ...PROBE,
+  estimated: {
+    kind: SWITCH,
+    flag: "--estimated",
+    help: "the values that you give are guesses, or come from an earlier fit, so only the data can settle the 180° choice",
+  },
   ...UPSAMPLE,
   regularised: {
     kind: SWITCH,

@@ -66,8 +66,9 @@ interface Request {
   readonly fit?: FitPlan;
   readonly upsample: number;
   readonly loss: boolean;
-  /** Absent unless it is set. */
+  /** These two are absent unless they are set. */
   readonly regularised?: true;
+  readonly estimated?: true;
 }
 
 export function check(options: ReconstructOptions): Request {
@@ -83,6 +84,7 @@ export function check(options: ReconstructOptions): Request {
     upsample,
     loss: options.loss ?? fit?.objective === "variance",
     ...(options.regularised && { regularised: true }),
+    ...(options.estimated && { estimated: true }),
   };
 }
 
@@ -163,7 +165,10 @@ class Session implements SsbSession {
       (batch, first) => glance.see(batch, first),
       () => waveBy(setting),
     );
-    if (await stages.run("check", () => glance.confirms(choosesBranch(request, this.#field.aperture))))
+    if (
+      !request.estimated &&
+      (await stages.run("check", () => glance.confirms(choosesBranch(request, this.#field.aperture))))
+    )
       return { setting, wave, doubts: [] };
     const verdict = await stages.run("check", async (control) => {
       using judge = await ProbeJudge.prepare(pixelImages, control);

@@ -106,6 +106,7 @@ function strainPanels(result: StrainResult): Panel[] {
       name: `strain_${part}`,
       array: maps[i],
       title: isShown ? `Strain ${part}` : undefined,
+      label: `Strain ${part}`,
       note: notes[i],
       marks,
     }));
@@ -173,6 +174,7 @@ function grainPanel(result: StrainResult): Panel {
     name: "grain",
     array: result.arrays.grain,
     title: count > 1 ? "Grains" : undefined,
+    label: "Grains",
     note: "0 is the reference's, and -1 is none",
     scale: scanScale(result),
     palette: "heat",
@@ -180,9 +182,12 @@ function grainPanel(result: StrainResult): Panel {
   };
 }
 
-function unitOf(name: string): Pick<Panel, "unit" | "factor"> {
-  if (name.startsWith("origin")) return { unit: "px" };
-  return name.startsWith("strain") ? { unit: "%", factor: 100 } : { unit: "°", factor: 180 / Math.PI };
+/** Of the maps that the report leaves out: the errors, and the direct beam's place. */
+function wordsFor(name: string): Pick<Panel, "label" | "unit" | "factor"> {
+  if (name.startsWith("origin"))
+    return { label: `Direct beam's ${name.endsWith("row") ? "row" : "column"}`, unit: "px" };
+  const label = `Error of ${name.replace(/_error$/, "").replace("_", " ")}`;
+  return name.startsWith("strain") ? { label, unit: "%", factor: 100 } : { label, unit: "°", factor: 180 / Math.PI };
 }
 
 export function present(result: StrainResult): Presentation {
@@ -233,14 +238,14 @@ export function present(result: StrainResult): Presentation {
       { ...mapPanel(result, latticeMarks(result), "log scale; the rings are the reference lattice"), large: true },
       { ...evidence("strain_rr_error", "Error of strain rr"), note: "one standard deviation", unit: "%", factor: 100 },
       { ...evidence("fit_residual", "Residual"), note: "how far the disks lie from the fitted lattice", unit: "px" },
-      evidence("fit_disks", "Disks on the lattice"),
+      { ...evidence("fit_disks", "Disks on the lattice"), unit: "disks" },
       ...samplePanels(result, "blue disks are on the lattice, and yellow ones are not", (position, peak) =>
         colourOfDisk(result, position, peak),
       ),
       templatePanel(result),
       ...Object.keys(arrays)
         .filter((name) => /^(strain_(?!rr).*|lattice_rotation)_error$|^origin_/.test(name))
-        .map((name) => ({ name, array: Object(arrays)[name], scale, ...unitOf(name) })),
+        .map((name) => ({ name, array: Object(arrays)[name], scale, ...wordsFor(name) })),
     ],
   };
 }

@@ -20,7 +20,7 @@ article p{margin:4px 0 0}article .faint,.shots{color:var(--faint)}
 .shots{display:flex;gap:4px;font-size:11.5px;text-align:center}.shots a{flex:1;min-width:0;text-decoration:none}
 .shots img{display:block;width:100%;aspect-ratio:1;object-fit:contain;background:#000;border-radius:3px}
 .failed,.incomplete{border-color:var(--warn-edge);background:var(--warn)}
-details{margin-top:4px}summary{color:var(--warn-edge);cursor:pointer}
+details{margin-top:4px}.doubtful,summary{color:var(--warn-edge)}summary{cursor:pointer}
 `;
 
 const CAPTIONS: Record<string, string> = { mean_dp: "pattern", adf: "ADF", idpc: "iDPC" };
@@ -46,12 +46,13 @@ function shots({ name: bundle, steps }: BatchItem, out: string): Markup[] {
   });
 }
 
-function findings({ aberrations, rotationDeg, transposed, values = {} }: StepOutcome): string[] {
+function findings({ aberrations, rotationDeg, transposed, confidence, values = {} }: StepOutcome): string[] {
   return [
     ...(aberrations
       ? (["C10", "C12"] as const).map((term) => `${term} ${formatLength(10 * (aberrations[term] ?? 0), "nm")}`)
       : []),
     ...(rotationDeg === undefined ? [] : [`rotation ${rotationDeg.toFixed(1)}°${transposed ? ", transposed" : ""}`]),
+    ...(confidence === "low" ? ["low confidence"] : []),
     ...Object.entries(values).map(
       ([key, value]) => `${key} ${typeof value === "number" ? formatNumber(value) : value}`,
     ),
@@ -65,8 +66,9 @@ function facts(item: BatchItem): Markup | undefined {
     ? `${formatNumber(dose)} counts/Å²`
     : `${formatNumber(countsPerFrame ?? Number.NaN)} counts a frame`;
   const later = steps.slice(1).filter((step) => findings(step).length > 0);
-  return html`<p>${[disk ? `disk ${disk.radiusPx.toFixed(1)} px` : "no disk", counts, ...findings(steps[0])].join(" · ")}</p>
-${later.map((step) => html`<p><b>${step.name}</b> ${findings(step).join(" · ")}</p>`)}
+  const doubt = ({ confidence }: StepOutcome): string => (confidence === "low" ? "doubtful" : "");
+  return html`<p class="${doubt(steps[0])}">${[disk ? `disk ${disk.radiusPx.toFixed(1)} px` : "no disk", counts, ...findings(steps[0])].join(" · ")}</p>
+${later.map((step) => html`<p class="${doubt(step)}"><b>${step.name}</b> ${findings(step).join(" · ")}</p>`)}
 <p class="faint">${formatShape(scanShape)} positions of ${formatShape(detectorShape)} · ${secondsOf(item)} s</p>`;
 }
 

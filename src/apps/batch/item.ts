@@ -27,6 +27,7 @@ export interface StepOutcome {
   readonly aberrations?: Aberrations;
   readonly rotationDeg?: number;
   readonly transposed?: boolean;
+  readonly confidence?: "high" | "low";
   readonly values?: StepValues;
 }
 

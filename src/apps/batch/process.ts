@@ -155,7 +155,7 @@ class Processing {
     const saving = { ...this.#reuseOf(step), ...this.#work.run };
     const timing = reused ? result.timing : await writeBundle(result, this.#folderOf(step, this.#own), saving);
     const isOwn = analysisOfStep(step)?.own !== undefined;
-    const { aberrations, rotationDeg, transposed } = Object(isOwn ? {} : result.results);
+    const { aberrations, rotationDeg, transposed, confidence } = Object(isOwn ? {} : result.results);
     const values = Object.entries(result.results).filter(([, value]) => isPlain(value));
     this.outcomes.push({
       name,
@@ -166,6 +166,7 @@ class Processing {
       aberrations,
       rotationDeg: rotationDeg ?? undefined,
       transposed: rotationDeg === null ? undefined : transposed,
+      confidence,
       ...(isOwn && { values: Object.fromEntries(values) }),
     });
     this.#results[name] = result as AnyResult;

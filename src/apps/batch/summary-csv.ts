@@ -35,16 +35,23 @@ function leading(item?: BatchItem): Record<string, Cell> {
     dose_counts_per_square_angstrom: item?.countsPerSquareAngstrom,
     rotation_deg: screening?.rotationDeg,
     transposed: screening?.transposed,
+    confidence: screening?.confidence,
   };
 }
 
 function ofSteps({ steps }: BatchItem): Record<string, Cell> {
-  const cells = steps.slice(1).flatMap(({ name, aberrations = {}, rotationDeg, transposed, values }) => {
+  const cells = steps.slice(1).flatMap(({ name, aberrations = {}, rotationDeg, transposed, confidence, values }) => {
     const probe = ABERRATION_NAMES.map((term) => [
       `${term}_${term.startsWith("C") ? "nm" : "rad"}`,
       Object(aberrations)[term],
     ]);
-    const all = [...probe, ["rotation_deg", rotationDeg], ["transposed", transposed], ...Object.entries(values ?? {})];
+    const all = [
+      ...probe,
+      ["rotation_deg", rotationDeg],
+      ["transposed", transposed],
+      ["confidence", confidence],
+      ...Object.entries(values ?? {}),
+    ];
     return all.filter(([, value]) => value !== undefined).map(([column, value]) => [`${name}_${column}`, value]);
   });
   return Object.fromEntries(cells);

@@ -1,5 +1,6 @@
 // The routes that list and describe acquisitions, keep their settings, and load them.
 import type { Hono } from "hono";
+import { detectorScale, scanScale } from "../../analyses/presentation/presentation.ts";
 import { viewOf } from "../../dataset/dataset.ts";
 import { RUNNING } from "../../dataset/options.ts";
 import { changed, type Flags, patched } from "../viewer/flags.ts";
@@ -40,8 +41,10 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
   async function described(entry: Entry): Promise<Described> {
     const { inspection } = entry;
     const view = inspection.ready ? viewOf(await catalogue.open(entry)) : undefined;
+    const calibrated = { parameters: { calibration: inspection.calibration } };
     return {
       ...brief(entry),
+      scales: { scan: scanScale(calibrated), detector: detectorScale(calibrated, undefined) },
       files: inspection.files,
       refusal: catalogue.refusalOf(entry)?.toJSON(),
       selection: view && { region: view.region, scanBin: view.scanBin, window: view.window, bin: view.bin },

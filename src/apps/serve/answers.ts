@@ -1,9 +1,11 @@
 // What the routes share: the service behind them, and the forms of their answers.
 import type { Context } from "hono";
 import type { Definition } from "../../analyses/definition.ts";
+import type { Presentation } from "../../analyses/presentation/presentation.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Flags } from "../viewer/flags.ts";
+import type { PatternGeometry } from "../viewer/protocol.ts";
 import type { Catalogue, Entry } from "./catalogue.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Lease, Memory, Waiting } from "./memory.ts";
@@ -63,6 +65,11 @@ export function summary({ arrays, ...rest }: Result): object {
       Object.entries(arrays).map(([name, array]) => [name, array && { dtype: array.dtype, shape: array.shape }]),
     ),
   };
+}
+
+export function patternOf({ panels }: Presentation): PatternGeometry | undefined {
+  const panel = panels.find(({ centre }) => centre?.isBeam);
+  return panel && { scale: panel.scale, centre: panel.centre };
 }
 
 export function arrayOf({ result, origin }: Kept, name: string): Content {

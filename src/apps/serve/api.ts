@@ -3,12 +3,13 @@ import { randomUUID } from "node:crypto";
 import { Hono } from "hono";
 import { packageVersion } from "../../../ffi/package.ts";
 import { runtime } from "../../../ffi/runtime.ts";
+import { present } from "../../analyses/presentation/present.ts";
 import { ANALYSES, ANALYSES_OF_ONE } from "../../analyses/registry.ts";
 import * as display from "../../core/display/display.ts";
 import { nanColour } from "../../core/display/palettes.ts";
 import type { Forms } from "../viewer/protocol.ts";
 import { addAcquisitions } from "./acquisition-routes.ts";
-import { arrayOf, originOf, readyEntry, type Service, summary, waitingOf } from "./answers.ts";
+import { arrayOf, originOf, patternOf, readyEntry, type Service, summary, waitingOf } from "./answers.ts";
 import { addUploads } from "./array-routes.ts";
 import { addFigures } from "./figure-route.ts";
 import { MOST_REQUESTS } from "./guard.ts";
@@ -50,13 +51,15 @@ function addArrays(api: Hono, { catalogue, memory, workspace }: Service): void {
     const name = c.req.param("array");
     using screening = await workspace.screening(entry, waitingOf(c));
     const result = screening.value;
-    return name ? send(c, memory, arrayOf({ result, origin: originOf(entry) }, name)) : c.json(summary(result));
+    if (name) return send(c, memory, arrayOf({ result, origin: originOf(entry) }, name));
+    return c.json({ ...summary(result), pattern: patternOf(await present(result)) });
   });
 }
 
 function forms({ own: owns = [] }: Service): Forms {
   return {
     settings: fieldsOf(SETTINGS),
+    roles: Object.fromEntries(ANALYSES.flatMap(({ name, tab }) => (tab?.role ? [[tab.role, name]] : []))),
     analyses: [...ANALYSES_OF_ONE, ...owns].map(({ name, summary, options, tab, own }) => ({
       ...tab,
       module: own?.module,

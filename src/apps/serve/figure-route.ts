@@ -36,6 +36,8 @@ const number = z
 const pair = z.tuple([number, number]);
 const limits = z.tuple([z.number(), z.number()]);
 const words = z.string().max(400);
+/** With the flags that made the picture. */
+const caption = z.string().max(4000);
 const style = {
   colour: z.enum(["blue", "red", "green", "yellow", "white"]).optional(),
   dashed: z.boolean().optional(),
@@ -50,7 +52,7 @@ const MARK = z.discriminatedUnion("kind", [
 ]);
 
 const PANEL = z.object({
-  title: words,
+  title: caption,
   scale: z.object({ size: z.tuple([z.number().positive(), z.number().positive()]), unit: words }),
   colormap: z.enum(display.colormaps),
   limits,
@@ -67,7 +69,7 @@ const SERIES = z.object({
   y: z.array(number),
   style: z.enum(["line", "dashed", "points"]).optional(),
 });
-const PLOT = z.object({ title: words, x: AXIS, y: AXIS, series: z.array(SERIES) });
+const PLOT = z.object({ title: caption, x: AXIS, y: AXIS, series: z.array(SERIES) });
 
 async function imageIn(part: unknown, name: string): Promise<ReturnType<typeof decodeNpy>> {
   const array = part instanceof Blob && decodeNpy(Buffer.from(await part.arrayBuffer()), name);

@@ -11,7 +11,7 @@ import type { Pair } from "../../core/geometry.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
 import type { Presented } from "../viewer/protocol.ts";
-import { type Kept, keptResult, type Service, waitingOf } from "./answers.ts";
+import { type Kept, keptResult, patternOf, type Service, waitingOf } from "./answers.ts";
 import type { Lease, Made, Making } from "./memory.ts";
 import { notFound } from "./refusal.ts";
 import { bytes, npy, send } from "./sending.ts";
@@ -40,10 +40,17 @@ function presented(result: Result, presentation: Presentation): Presented {
     ...rest,
     confidence: Object(result.results).confidence,
     warnings: result.warnings,
+    pattern: patternOf(presentation),
     hasDisks: "peak_offsets" in result.arrays,
     panels: panels.map((panel) => {
-      const { array, across, disk: _disk, ...style } = panel;
-      return { ...style, shape: array.shape as Pair, isField: across !== undefined, marks: marksOf(panel) };
+      const { array, across, disk: _disk, label, ...style } = panel;
+      return {
+        ...style,
+        title: style.title ?? label,
+        shape: array.shape as Pair,
+        isField: across !== undefined,
+        marks: marksOf(panel),
+      };
     }),
     plots: plots.map((plot) => ({
       ...plot,

@@ -5,12 +5,13 @@ import type { Opened } from "./opened.ts";
 import type { Controls } from "./pane.ts";
 import type { Showing } from "./picture.ts";
 import { drawProbeSliders } from "./probe-sliders.ts";
+import { typeOptions } from "./probe-values.ts";
 import type { AnalysisForm } from "./protocol.ts";
 import { formatRegion, parseRegion } from "./regions.ts";
 import { showResult } from "./results.ts";
 import { askFor, changeOptions, isLive, type Standing } from "./runs.ts";
 import { regionMark, regionTool, type ScanImage } from "./scan-tools.ts";
-import { state, update } from "./store.ts";
+import { state } from "./store.ts";
 import { standIn } from "./virtual-images.ts";
 
 const hasReference = ({ fields }: AnalysisForm): boolean => fields.some(({ name }) => name === "reference");
@@ -23,11 +24,9 @@ export function drawAnalysisForm(form: AnalysisForm, standing: Standing): void {
   // Where the result comes by itself, it has the room.
   whenChanged(box, [name], () => box.toggleAttribute("open", !isLive(form)));
   const filling = { owner: state.acquisition, fields, flags: state.options[name] ?? {}, failure };
-  drawFlagForm(find("#options"), filling, (changes) => {
-    changeOptions(name, changes);
-    // A rotation that is typed here is the user's own word.
-    if (form.hasProbeSliders && "rotation" in changes) update({ doubtful: false });
-  });
+  drawFlagForm(find("#options"), filling, (changes) =>
+    (form.hasProbeSliders ? typeOptions : changeOptions)(name, changes),
+  );
   Object.assign(find("#run"), {
     hidden: isLive(form),
     // Not disabled: a click straight from a field comes before that field's change is drawn.

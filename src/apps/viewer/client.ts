@@ -98,10 +98,6 @@ export async function fetchArray(path: string, signal?: AbortSignal): Promise<Im
   };
 }
 
-export async function bundleOf(job: string): Promise<Blob> {
-  return new Blob([(await request(`results/${job}/bundle`)).body]);
-}
-
 export function float32Npy(values: ArrayLike<number>, [rows, cols]: Pair): Blob {
   const header = `{'descr': '<f4', 'fortran_order': False, 'shape': (${rows}, ${cols}), }`.padEnd(117);
   return new Blob([Uint8Array.of(0x93), "NUMPY", Uint8Array.of(1, 0, 118, 0), `${header}\n`, new Float32Array(values)]);

@@ -2,7 +2,7 @@
 import { retry } from "./answer.ts";
 import { json, refusedOf, sleep } from "./client.ts";
 import { noteJobs } from "./jobs.ts";
-import { noteAnalyses } from "./names.ts";
+import { noteForms } from "./names.ts";
 import type { Capabilities, Forms, Job, Listed, Refused } from "./protocol.ts";
 import { forgetRuns } from "./runs.ts";
 import { beforeListing, saveSettings } from "./settings.ts";
@@ -30,7 +30,7 @@ async function ask(): Promise<void> {
   const forgetListedEdits = beforeListing();
   const acquisitions = await json<Listed[]>("acquisitions");
   noteJobs(await json<Job[]>("jobs"));
-  noteAnalyses(forms.analyses);
+  noteForms(forms);
   server = { capabilities, forms, acquisitions };
   forgetListedEdits();
   if (isNew) forgetRuns();

@@ -23,6 +23,10 @@ export interface Contrast {
 
 /** However small the image, this many pixels at each end have no say in its limits. */
 const OUTLIERS = 3;
+/** A pixel this many times brighter than most of its neighbours is no feature that a microscope resolves. */
+const LONE_RATIO = 10;
+/** Limits that were set hold for other pictures whose range shares this much with that picture's. */
+const LEAST_SHARED_RANGE = 1 / 3;
 
 const GRAY: Colours = {
   palette: Uint8Array.from({ length: 3 * 256 }, (_, at) => Math.floor(at / 3)),
@@ -42,22 +46,49 @@ export function coloursOf(name: string): Colours {
   return name === "gray" ? GRAY : (answer.want({ subject: name, request: name, fetch }).current ?? GRAY);
 }
 
-export function automaticLimits(values: Float32Array, log: boolean, isCentred: boolean): Limits {
+/** The median of a pixel's neighbourhood of 3 × 3, or of what the image has of that. */
+function medianAround(values: Float32Array, cols: number, at: number): number {
+  const near = [at - cols, at, at + cols].flatMap((middle) =>
+    [-1, 0, 1].filter((by) => (at % cols) + by >= 0 && (at % cols) + by < cols).map((by) => values[middle + by]),
+  );
+  const sorted = near.filter(Number.isFinite).sort((a, b) => a - b);
+  return sorted[(sorted.length - 1) >> 1];
+}
+
+/** Any number of hot pixels may lie beyond a percentile. If only lone pixels come near `high`, the brightest patch sets it. */
+function withoutLonePixels(values: Float32Array, cols: number, [low, high]: Limits): Limits {
+  const enough = low + (high - low) / LONE_RATIO;
+  const isBorneOut = (value: number, at: number): boolean =>
+    value >= enough && medianAround(values, cols, at) >= enough;
+  if (values.some(isBorneOut)) return [low, high];
+  let brightest = low;
+  for (let at = 0; at < values.length; at++)
+    if (values[at] > brightest) brightest = Math.max(brightest, Math.min(values[at], medianAround(values, cols, at)));
+  return [low, brightest > low ? brightest : high];
+}
+
+function automaticLimits(values: Float32Array, cols: number, log: boolean, isCentred: boolean): Limits {
   const tailPercent = Math.min(10, Math.max(log ? 0.1 : 0.2, (100 * OUTLIERS) / Math.max(1, values.length - 1)));
   const tails = percentileLimits(values, tailPercent, 100 - tailPercent);
   // In a frame of a few electrons the outliers are all there is.
-  const [low, high] = tails[0] < tails[1] ? tails : percentileLimits(values, 0, 100);
+  const [low, high] = tails[0] < tails[1] ? withoutLonePixels(values, cols, tails) : percentileLimits(values, 0, 100);
   const reach = Math.max(-low, high);
   return isCentred ? [-reach, reach] : [low, high];
+}
+
+function areAlike([low, high]: Limits, [least, most]: Limits): boolean {
+  const shared = Math.min(high, most) - Math.max(low, least);
+  return shared >= LEAST_SHARED_RANGE * (Math.max(high, most) - Math.min(low, least));
 }
 
 export function contrastOf({ array, across, palette, ...own }: Raster, look: Look): Contrast {
   const stored = new Float32Array(array.values);
   const values = across ? lengthsOf(stored, new Float32Array(across.values)) : stored;
   const log = !across && (look.log ?? own.log ?? false);
-  const [low, high] = own.limits ?? automaticLimits(values, log, palette === "diverging");
-  const [least, most] = look.limits ?? [low, high];
-  return { values, log, limits: [across ? 0 : least, most], automatic: [across ? 0 : low, high] };
+  const [low, high] = own.limits ?? automaticLimits(values, array.shape[1], log, palette === "diverging");
+  const automatic: Limits = [across ? 0 : low, high];
+  const [least, most] = look.limits && areAlike(automatic, look.setFor ?? automatic) ? look.limits : automatic;
+  return { values, log, limits: [across ? 0 : least, most], automatic };
 }
 
 export function paint(canvas: HTMLCanvasElement, raster: Raster, contrast: Contrast, colours: Colours): void {

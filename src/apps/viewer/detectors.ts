@@ -107,7 +107,7 @@ export function drawDetectorForm(opened: Opened): void {
     input.ariaInvalid = String(fault?.name === name);
     setText(find(`#detector-${name}-fault`), fault?.name === name ? fault.message : "");
   }
-  const { size, unit } = opened.detectorScale;
+  const { size, unit } = opened.pattern.scale;
   const angles = [band.inner, band.outer].map((radius) => formatDistance(radius * size[1], unit));
   setText(find("#angles"), unit === "px" || fault ? "" : angles.join(" to "));
 

@@ -46,7 +46,7 @@ export function patched(flags: Flags, changes: Flags): Flags {
   return Object.fromEntries(Object.entries(changed(flags, changes)).filter(([, value]) => value !== ""));
 }
 
-function quoted(word: string): string {
+export function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 

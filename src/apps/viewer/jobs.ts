@@ -1,6 +1,7 @@
 // Runs jobs on the server, and shows all that are open, whoever began them, each with its own Cancel.
 import { Failure, json, OFFLINE, sleep } from "./client.ts";
 import { button, element, find, setChildren, setText } from "./dom.ts";
+import type { Flags } from "./flags.ts";
 import { tabTitleOf } from "./names.ts";
 import type { Job, Listed, Refused } from "./protocol.ts";
 import { redraw, state } from "./store.ts";
@@ -70,6 +71,11 @@ export async function runJob<Outcome extends object>(
   }
   if (job.state !== "done") throw new Failure(job.error ?? CANCELLED);
   return job;
+}
+
+/** The id of a job that has run to its end. */
+export async function jobFor(path: string, flags: Flags): Promise<string> {
+  return (await runJob(path, { flags }, new AbortController().signal)).id;
 }
 
 function wordsOf({ kind, state: standing, progress, acquisition }: Job, acquisitions: readonly Listed[]): string {

@@ -7,10 +7,10 @@ import { drawFacts } from "./facts.ts";
 import { followGrid } from "./grid.ts";
 import { drawJobs, leaveJobsOnClosing } from "./jobs.ts";
 import { drawNavigation, listenToKeys } from "./navigation.ts";
-import { factsOf, type Opened, opening } from "./opened.ts";
+import { factsOf, type Opened, opening, screenedAs } from "./opened.ts";
 import { type Controls, Pane } from "./pane.ts";
 import { drawPatternChoices, showPattern } from "./patterns.ts";
-import type { AnalysisForm } from "./protocol.ts";
+import type { AnalysisForm, Screened } from "./protocol.ts";
 import { drawPanelChoice } from "./results.ts";
 import { type Standing, standingOf } from "./runs.ts";
 import { patternControls, scanImageOf } from "./scan-tools.ts";
@@ -31,6 +31,12 @@ function generalWarnings({ screening, screeningFailure, described }: Opened, for
   return [...new Set([...failed, ...(screening && !form ? screening.warnings : described.warnings)])];
 }
 
+function withScreeningTab(opened: Opened, { outcome, isOfOptions }: Standing = NOT_RUN): Opened {
+  if (!outcome?.results || !isOfOptions) return opened;
+  const { warnings, pattern } = outcome.presented;
+  return screenedAs(opened, { results: outcome.results as Screened["results"], warnings, pattern });
+}
+
 function drawPanes(
   opened: Opened,
   form: AnalysisForm | undefined,
@@ -40,6 +46,7 @@ function drawPanes(
   const image = form ? showAnalysis(opened, form, standing) : showDetectors(opened);
   const outcome = standing.isOfOptions && !standing.outcome?.preview ? standing.outcome : undefined;
   const where = state.where ?? (standing.outcome?.presented.hasDisks ? "point" : "all");
+  const pattern = standing.outcome?.presented.pattern ?? opened.pattern;
   drawPatternChoices(opened, where);
   const scanImage = scanImageOf(image.picture?.raster, opened);
   const parts = scanImage ? [form ? referenceControls(form, scanImage) : {}, patternControls(scanImage, where)] : [];
@@ -50,7 +57,7 @@ function drawPanes(
   const onPattern: Controls = form ? {} : { tools: [detectorTool(opened)], marks: detectorMarks(opened) };
   imagePane.draw(image, onImage, colormaps);
   const warnings = generalWarnings(opened, form).filter((warning) => !image.picture?.warnings.includes(warning));
-  patternPane.draw({ ...showPattern(opened, where, outcome), warnings }, onPattern, colormaps);
+  patternPane.draw({ ...showPattern({ ...opened, pattern }, where, outcome), warnings }, onPattern, colormaps);
 }
 
 function nameOf({ acquisitions }: Server): string {
@@ -68,8 +75,12 @@ function draw(): void {
   const { acquisitions, forms, capabilities } = server;
   const listed = acquisitions.find(({ id }) => id === state.acquisition);
   const form = forms.analyses.find(({ name }) => name === state.tab);
-  const { opened, failure, waiting } = opening(listed);
-  if (opened) followGrid(opened, forms.analyses);
+  const { opened: found, failure, waiting } = opening(listed);
+  if (found) followGrid(found, forms.analyses);
+  // Every analysis is kept in step, so that one goes on in the background, or stops when its settings change.
+  const standings = new Map(found ? forms.analyses.map((each) => [each.name, standingOf(found, each)]) : []);
+  const standing = standings.get(state.tab) ?? NOT_RUN;
+  const opened = found && withScreeningTab(found, standings.get(forms.roles.opening));
 
   drawNavigation(server, form?.name ?? DETECTORS_TAB);
   drawJobs(acquisitions);
@@ -79,9 +90,6 @@ function draw(): void {
   setText(find("title"), listed ? `${listed.name} · stemkit` : "stemkit");
   find("#work").hidden = find("#tabs").hidden = !listed;
 
-  // Every analysis is kept in step, so that one goes on in the background, or stops when its settings change.
-  const standings = new Map(opened ? forms.analyses.map((each) => [each, standingOf(opened, each)]) : []);
-  const standing = (form && standings.get(form)) ?? NOT_RUN;
   find("#analysis").hidden = !form;
   find("#detector").hidden = form !== undefined || !opened;
   if (form) drawAnalysisForm(form, standing);

@@ -1,5 +1,5 @@
 // What the page calls analyses and flags. A name that is not listed serves as it is.
-import type { AnalysisForm } from "./protocol.ts";
+import type { AnalysisForm, Forms } from "./protocol.ts";
 
 const TITLES: Readonly<Record<string, string>> = {
   load: "Loading",
@@ -12,20 +12,19 @@ const TITLES: Readonly<Record<string, string>> = {
 
 const UNITS: Readonly<Record<string, string>> = { KV: "kV", MRAD: "mrad", ANGSTROM: "Å", NM: "nm", DEG: "°", PX: "px" };
 
-let analyses: readonly AnalysisForm[] = [];
+let forms: Forms | undefined;
 
-export function noteAnalyses(forms: readonly AnalysisForm[]): void {
-  analyses = forms;
+export function noteForms(known: Forms): void {
+  forms = known;
 }
 
-/** The analysis whose command repeats what is made by hand. */
-export function detectorsCommand(): string {
-  return analyses.find(({ role }) => role === "detectors")?.name ?? "";
+export function analysisFor(role: NonNullable<AnalysisForm["role"]>): string {
+  return forms?.roles[role] ?? "";
 }
 
 /** Of a tab, or of a kind of job. */
 export function tabTitleOf(name: string): string {
-  return analyses.find((form) => form.name === name)?.title ?? titleOf(name);
+  return forms?.analyses.find((form) => form.name === name)?.title ?? titleOf(name);
 }
 
 export function titleOf(name: string): string {

@@ -1,14 +1,13 @@
 // The open acquisition under its settings: what it is, its screening, and the routes to its data.
 
-import { detectorScale, type PixelScale, scanScale } from "../../analyses/presentation/presentation.ts";
+import type { PixelScale } from "../../analyses/presentation/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { formatNumber } from "../../core/text.ts";
-import type { Result } from "../../dataset/provenance.ts";
-import { apertureRadiusPx, type Disk } from "../../instrument/beam/bands.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
 import { Answer } from "./answer.ts";
 import { json } from "./client.ts";
 import { changed, commandLine, type Flags } from "./flags.ts";
-import type { Described, Listed, Refused, Screening } from "./protocol.ts";
+import type { Described, Listed, PatternGeometry, Refused, Screened } from "./protocol.ts";
 import { settingsOf } from "./settings.ts";
 import { state } from "./store.ts";
 
@@ -19,9 +18,9 @@ export interface Opened {
   readonly scanShape: Pair;
   readonly detectorShape: Pair;
   readonly scanScale: PixelScale;
-  readonly detectorScale: PixelScale;
+  readonly pattern: PatternGeometry;
   /** Absent if it failed, which does not keep the rest of the page from working. */
-  readonly screening?: Screening;
+  readonly screening?: Screened;
   readonly screeningFailure?: Refused;
   readonly disk: Disk;
   /** `changes` are to the settings. */
@@ -37,7 +36,7 @@ export interface Opening {
 }
 
 const described = new Answer<Described>();
-const screened = new Answer<Screening>();
+const screened = new Answer<Screened>();
 
 function routeOf(id: string, settings: Flags): Opened["route"] {
   return (path, query = {}, changes = {}) => {
@@ -50,19 +49,17 @@ function routeOf(id: string, settings: Flags): Opened["route"] {
 }
 
 function openedOf(subject: string, description: Described, route: Opened["route"]): Opened {
-  const { scanShape = [0, 0], detectorShape = [0, 0], calibration, command } = description;
+  const { scanShape = [0, 0], detectorShape = [0, 0], scales, command } = description;
   const screening = screened.current;
   const [rows, cols] = detectorShape;
   const middle = { row: (rows - 1) / 2, col: (cols - 1) / 2, radiusPx: Math.min(rows, cols) / 5 };
-  const calibrated = { parameters: { calibration } } as Result;
-  const foundRadius = screening && apertureRadiusPx(screening.results);
   return {
     subject,
     described: description,
     scanShape,
     detectorShape,
-    scanScale: scanScale(calibrated),
-    detectorScale: detectorScale(calibrated, foundRadius),
+    scanScale: scales.scan,
+    pattern: screening?.pattern ?? { scale: scales.detector },
     screening,
     screeningFailure: screened.failure,
     disk: screening?.results.disk ?? middle,
@@ -86,6 +83,12 @@ export function opening(listed: Listed | undefined): Opening {
   if (!description?.ready) return { failure: described.failure ?? description?.refusal, waiting: "Opening…" };
   if (screened.isPending) return { waiting: "Screening…" };
   return { opened: openedOf(subject, description, route) };
+}
+
+/** With screening as its tab has it, where a disk or a rotation may have been given. */
+export function screenedAs(opened: Opened, screening: Screened): Opened {
+  const { results, pattern = opened.pattern } = screening;
+  return { ...opened, screening, screeningFailure: undefined, disk: results.disk, pattern };
 }
 
 export function factsOf({ scanShape, detectorShape, described: { dtype }, screening }: Opened): string {

@@ -1,13 +1,13 @@
 // One of the two panes: a picture with its caption, contrast, tools, warnings and ways to save it.
 import type { Mark, Plot } from "../../analyses/presentation/presentation.ts";
 import { adviceOn, withLeads } from "./advice.ts";
+import { Chart } from "./chart.ts";
 import { refusedOf } from "./client.ts";
 import { type Contrast, coloursOf, contrastOf, paint } from "./contrast.ts";
 import { dimUnless } from "./dimming.ts";
 import { element, find, setChildren, setChoices, setText, whenChanged } from "./dom.ts";
 import { Histogram } from "./histogram.ts";
-import { type Picture, type Raster, type Showing, spectrumOf } from "./picture.ts";
-import { drawPlot } from "./plots.ts";
+import { type Picture, type Raster, type Showing, spectrumOf, transformable } from "./picture.ts";
 import { FIRST_LINE, lineMark, lineTool, profileOf, radialProfileOf } from "./profile.ts";
 import type { Refused } from "./protocol.ts";
 import { type Sight, WAYS_TO_SAVE } from "./saving.ts";
@@ -23,7 +23,7 @@ export interface Controls {
 
 const PAN: Tool = { name: "pan", title: "Pan" };
 const RADIAL: Tool = { name: "radial", title: "Radial profile" };
-const PROFILE_HEIGHT_PX = 130;
+const PROFILE_HEIGHT_PX = 150;
 const NO_LOOK: Look = {};
 
 export class Pane {
@@ -31,6 +31,8 @@ export class Pane {
   readonly #root: HTMLElement;
   readonly #stage: Stage;
   readonly #histogram: Histogram;
+  readonly #chart: Chart;
+  readonly #profileChart: Chart;
   #raster: Raster | undefined;
   #contrast: Contrast | undefined;
   #profile: Plot | undefined;
@@ -44,7 +46,11 @@ export class Pane {
     this.#name = name;
     this.#root = root;
     this.#stage = new Stage(find(".stage", root), (view) => this.#change(view));
-    this.#histogram = new Histogram(root, (limits) => this.#restyle({ limits }));
+    this.#chart = new Chart(find(".stage .plot", root));
+    this.#profileChart = new Chart(find(".profile .chart", root));
+    this.#histogram = new Histogram(root, (limits) =>
+      this.#restyle({ limits, setFor: limits && this.#contrast?.automatic }),
+    );
     const onChange = (selector: string, act: (input: HTMLInputElement) => void): void =>
       find(selector, root).addEventListener("change", ({ target }) => act(target as HTMLInputElement));
     onChange(".colormap", ({ value }) => this.#restyle({ colormap: value }));
@@ -52,7 +58,7 @@ export class Pane {
     onChange(".fft", ({ checked }) => update({ [name]: { fft: checked || undefined } }));
     onChange(".tool", ({ value }) => this.#change({ tool: value }));
     for (const each of root.querySelectorAll<HTMLButtonElement>(".zoom"))
-      each.onclick = () => this.#stage.zoomBy(Number(each.value));
+      each.onclick = () => (this.#raster ? this.#stage : this.#chart).zoomBy(Number(each.value));
     for (const each of root.querySelectorAll<HTMLButtonElement>(".save")) each.onclick = () => this.#save(each.value);
   }
 
@@ -77,12 +83,9 @@ export class Pane {
     redraw();
   }
 
-  #drawWords(
-    { picture, isCurrent, isPreview, failure, notice, warnings: general = [] }: Showing,
-    title: string | undefined,
-  ): void {
+  #drawWords({ picture, isCurrent, isPreview, failure, notice, warnings: general = [] }: Showing): void {
     const root = this.#root;
-    setText(find(".caption b", root), title);
+    setText(find(".caption b", root), picture?.title);
     setText(find(".caption .note", root), picture?.note);
     const confidence = find(".confidence", root);
     setText(confidence, picture?.confidence && `${picture.confidence} confidence`);
@@ -136,7 +139,7 @@ export class Pane {
     const view = state[this.#name];
     const { line = FIRST_LINE } = view;
     const ruler = raster && lineTool(line, raster.array.shape, (moved) => this.#change({ line: moved }));
-    const all = [...tools, PAN, ...(ruler ? [ruler] : []), ...(raster?.origin ? [RADIAL] : [])];
+    const all = [...tools, PAN, ...(ruler ? [ruler] : []), ...(raster?.centre ? [RADIAL] : [])];
     const tool = all.find(({ name }) => name === view.tool) ?? all[0];
     setChoices(
       find(".tool", root),
@@ -149,34 +152,34 @@ export class Pane {
 
     const profile = find(".profile", root);
     whenChanged(profile, [raster, tool.name, line], () => {
-      if (tool === RADIAL && raster?.origin) this.#profile = radialProfileOf(raster, raster.origin);
+      if (tool === RADIAL && raster?.centre) this.#profile = radialProfileOf(raster, raster.centre);
       else this.#profile = measured && profileOf(measured, line);
     });
     profile.hidden = !this.#profile;
     setText(find("span", profile), this.#profile?.title);
-    drawPlot(find("div", profile), this.#profile, [PROFILE_HEIGHT_PX, this.#stage.room[1]], 11);
+    this.#profileChart.draw(this.#profile, [PROFILE_HEIGHT_PX, this.#stage.room[1]]);
     return lasting;
   }
 
   draw(showing: Showing, controls: Controls, colormaps: readonly string[]): void {
     const root = this.#root;
-    const { picture, isCurrent, isPreview = false, isBusy = false } = showing;
+    const { picture: given, isCurrent, isPreview = false, isBusy = false } = showing;
     const fft = find<HTMLInputElement>(".fft", root);
-    fft.disabled = !picture?.raster || picture.raster.across !== undefined;
-    fft.checked = !fft.disabled && state[this.#name].fft === true;
-    const raster = picture?.raster && (fft.checked ? spectrumOf(picture.raster) : picture.raster);
-    const title = picture && (fft.checked ? `FFT of ${picture.title}` : picture.title);
+    const plain = given && transformable(given);
+    fft.disabled = !plain;
+    fft.checked = plain !== undefined && state[this.#name].fft === true;
+    const picture = plain && fft.checked ? spectrumOf(given, plain) : given;
+    const raster = picture?.raster;
     this.#raster = raster;
     const colormap = this.#drawColours(raster, colormaps);
     const marks = this.#drawStage(raster, fft.checked ? {} : controls);
-    drawPlot(find(".stage .plot", root), picture?.plot, this.#stage.room, 13);
-    this.#drawWords(showing, title);
+    this.#chart.draw(picture?.plot, this.#stage.room);
+    this.#drawWords({ ...showing, picture });
 
     const contrast = this.#contrast;
     const image = raster && contrast && { raster, contrast, colormap, marks, visible: this.#stage.visible };
-    const fileName = `${picture?.fileName}${fft.checked ? "_fft" : ""}`;
-    const plot = picture?.plot ?? this.#profile;
-    this.#sight = picture && title && isCurrent ? { picture, title, fileName, image, plot } : undefined;
+    const plot = (picture?.plot ? this.#chart : this.#profileChart).visible;
+    this.#sight = picture && isCurrent ? { picture, image, plot } : undefined;
     for (const each of root.querySelectorAll<HTMLButtonElement>(".save")) each.disabled = !this.#sight;
     root.dataset.picture = this.#sight ? "current" : !picture ? "none" : isPreview ? "preview" : "stale";
     dimUnless(isCurrent || isPreview, root, picture);

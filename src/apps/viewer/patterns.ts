@@ -1,6 +1,6 @@
 // The pattern of the chosen part of the scan, with the Bragg disks that were found in it.
 import type { Mark } from "../../analyses/presentation/presentation.ts";
-import { area, type Region, shapeOfRegion, wholeRegion } from "../../core/geometry.ts";
+import { type Region, shapeOfRegion, wholeRegion } from "../../core/geometry.ts";
 import { Answer } from "./answer.ts";
 import { fetchArray } from "./client.ts";
 import { find } from "./dom.ts";
@@ -63,26 +63,25 @@ async function diskMarks(route: string, radiusPx: number, signal: AbortSignal): 
 
 async function pictureOf(opened: Opened, choice: Choice, signal: AbortSignal, disks?: Outcome): Promise<Picture> {
   const { route, region, kind, title } = choice;
-  const { row, col, radiusPx } = opened.disk;
+  const { scale, centre } = opened.pattern;
   const disksRoute = `results/${disks?.job}/disks/${region.rows[0]}/${region.cols[0]}`;
   const [values, marks] = await Promise.all([
     fetchArray(route, signal),
-    disks && diskMarks(disksRoute, disks.diskRadiusPx ?? radiusPx, signal).catch(disks.onLost),
+    disks && diskMarks(disksRoute, disks.diskRadiusPx ?? opened.disk.radiusPx, signal).catch(disks.onLost),
   ]);
   // A detector of its own spares the command a search for the disk, which one frame may not show.
   const detector = [detectorFlag({ row: 0, col: 0, inner: 0, outer: Math.ceil(Math.hypot(...values.shape)) }, "total")];
-  const flags = { pattern: kind === "max" ? "max" : "mean", detector };
-  const made = viaImageCommand(opened, title.toLowerCase(), flags, croppedTo(opened, region));
-  const remark = kind === "sum" ? ` # the sum is ${area(shapeOfRegion(region))} times this mean` : "";
+  const disk = centre?.aperturePx ? { disk: [...centre.at, centre.aperturePx].join(",") } : undefined;
+  const flags = { pattern: kind, detector, ...disk };
   return {
-    ...made,
-    command: made.command + remark,
+    ...viaImageCommand(opened, title.toLowerCase(), flags, croppedTo(opened, region)),
+    panel: `${kind}_dp`,
     title,
     note: marks && `${marks.length} disks`,
     raster: {
       array: values,
-      scale: opened.detectorScale,
-      origin: [row, col],
+      scale,
+      centre,
       unit: "counts",
       palette: "heat",
       log: true,
@@ -112,7 +111,7 @@ export function showPattern(opened: Opened, where: State["where"], outcome: Outc
   const disks = where === "point" && outcome?.presented.hasDisks ? outcome : undefined;
   const { current, last, failure, isPending } = pattern.want({
     subject: opened.subject,
-    request: JSON.stringify([choice.route, disks?.job, opened.disk]),
+    request: JSON.stringify([choice.route, disks?.job, opened.pattern]),
     fetch: (signal) => pictureOf(opened, choice, signal, disks),
   });
   return { picture: last, isCurrent: current !== undefined, isBusy: isPending, failure };

@@ -1,9 +1,11 @@
 // A picture: its values, with all that its request says of them. Nothing about it is ever read from the controls.
-import type { Mark, Plot } from "../../analyses/presentation/presentation.ts";
+import type { Centre, Mark, PixelScale, Plot } from "../../analyses/presentation/presentation.ts";
 import type { Limits } from "../../core/display/scale.ts";
-import { spectrumMagnitudes } from "../../core/display/spectrum.ts";
-import type { Pair } from "../../core/geometry.ts";
+import { spectrumGeometry, spectrumMagnitudes } from "../../core/display/spectrum.ts";
 import { float32Npy, type ImageArray } from "./client.ts";
+import { commandLine, quoted } from "./flags.ts";
+import { jobFor } from "./jobs.ts";
+import { analysisFor } from "./names.ts";
 import type { Opened } from "./opened.ts";
 import type { Refused } from "./protocol.ts";
 
@@ -11,9 +13,10 @@ export interface Raster {
   readonly array: Omit<ImageArray, "provenance">;
   /** Makes `array` the downward part of a vector field. */
   readonly across?: ImageArray;
-  readonly scale: { readonly size: Pair; readonly unit: string };
-  /** The pixel from which positions and distances count. Without it, positions count from the first pixel. */
-  readonly origin?: Pair;
+  readonly scale: PixelScale;
+  /** Without it, positions count from the first pixel. */
+  readonly centre?: Centre;
+  readonly isPolar?: boolean;
   readonly unit?: string;
   readonly factor?: number;
   readonly palette?: string;
@@ -37,8 +40,12 @@ export interface Picture {
   readonly confidence?: "high" | "low";
   readonly warnings: readonly string[];
   readonly command: string;
-  /** A zip of the bundle that holds it. */
-  bundle(): Promise<Blob>;
+  /** Its name in the result of that command. */
+  readonly panel: string;
+  /** The id of a job that has that result. */
+  job(): Promise<string>;
+  /** For a request of that job that fails. */
+  onLost?(error: { refused?: Refused }): never;
 }
 
 /** What a pane is to show. */
@@ -74,25 +81,29 @@ export function origin(
   return { acquisition: name, command, fileName: `${name}_${words}_${shortHash(opened.subject + what + command)}` };
 }
 
-const spectra = new WeakMap<Raster, Raster>();
+/** Undefined for a picture whose transform would mean nothing. */
+export function transformable({ raster }: Picture): Raster | undefined {
+  return raster?.across || raster?.isPolar ? undefined : raster;
+}
 
-export function spectrumOf(raster: Raster): Raster {
-  const known = spectra.get(raster);
+const spectra = new WeakMap<Picture, Picture>();
+
+export function spectrumOf(picture: Picture, { array: { shape, values }, scale }: Raster): Picture {
+  const known = spectra.get(picture);
   if (known) return known;
-  const { shape, values } = raster.array;
-  const { size, unit } = raster.scale;
+  const { title, fileName, command, panel, job } = picture;
+  const analysis = analysisFor("spectrum");
+  const folder = `./${fileName}`;
   const magnitudes = spectrumMagnitudes(values, shape);
-  const spectrum: Raster = {
-    array: { shape, values: new Float64Array(magnitudes), npy: float32Npy(magnitudes, shape) },
-    scale: {
-      size: [1 / (size[0] * shape[0]), 1 / (size[1] * shape[1])],
-      unit: unit.startsWith("1/") ? unit.slice(2) : `1/${unit}`,
-    },
-    origin: [shape[0] >> 1, shape[1] >> 1],
-    palette: "heat",
-    log: true,
-    kind: "fft",
+  const array = { shape, values: new Float64Array(magnitudes), npy: float32Npy(magnitudes, shape) };
+  const spectrum: Picture = {
+    ...picture,
+    title: `FFT of ${title}`,
+    fileName: `${fileName}_fft`,
+    raster: { array, ...spectrumGeometry(shape, scale), palette: "heat", log: true, kind: "spectrum" },
+    command: `${command} --out ${quoted(folder)} && ${commandLine(analysis, folder, { panel })}`,
+    job: async () => jobFor(`jobs/${await job()}/${analysis}`, { panel }),
   };
-  spectra.set(raster, spectrum);
+  spectra.set(picture, spectrum);
   return spectrum;
 }

@@ -1,56 +1,60 @@
-// The sliders of a probe. They write the same flags as their tab's form, starting from whatever result is on show.
-import { wrapDegrees } from "../../core/geometry.ts";
-import { find, setValue, whenChanged } from "./dom.ts";
+// The sliders of a probe. They write the same flags as their tab's form, and go on from a fit that is on show.
+import { givenValues, otherBranch } from "../../instrument/probe/setting.ts";
+import { find, setText, setValue, whenChanged } from "./dom.ts";
 import type { Flags } from "./flags.ts";
+import { probeValuesOf, setProbeValues } from "./probe-values.ts";
 import type { AnalysisForm } from "./protocol.ts";
-import { askFor, changeOptions, fitFlagsOf, type Outcome, type Standing } from "./runs.ts";
-import { state, update } from "./store.ts";
+import { askFor, changeOptions, fitFlagsOf, type Standing } from "./runs.ts";
+import { state } from "./store.ts";
 
-interface Probe {
-  readonly aberrations: Readonly<Record<string, number>>;
-  readonly rotationDeg: number;
-  readonly transposed: boolean;
-  readonly depthNm?: number;
-  readonly tiltMrad?: readonly number[];
-}
+type Numbers = Readonly<Record<string, number | undefined>>;
 
 const SLIDERS = ["C10", "C12", "phi12", "rotation"] as const;
-const PROBE_FLAGS = ["aberrations", "rotation", "transpose"];
 
 const short = (value: number): number => Number(value.toPrecision(5));
 const without = (names: readonly string[]): Partial<Flags> =>
   Object.fromEntries(names.map((name) => [name, undefined]));
 
 /** The result's values, or while that is on its way, those of the flags that are plain numbers. */
-function probeOf(form: AnalysisForm, { outcome, isOfOptions }: Standing): Probe {
-  const shown: Probe = { aberrations: {}, rotationDeg: 0, transposed: false, ...outcome?.results };
+function numbersOf({ name }: AnalysisForm, { outcome, isOfOptions }: Standing): Numbers {
+  const shown = givenValues(outcome?.results ?? {});
   if (isOfOptions) return shown;
-  const { aberrations = "", rotation, transpose } = state.options[form.name] ?? {};
-  const entries = [...String(aberrations).matchAll(/(\w+)=([-+.\de]+)(?=,|$)/g)].map(([, name, text]) => [
-    name,
-    Number(text),
-  ]);
+  const written = Object.entries(probeValuesOf(name)).map(([each, text]) => [each, Number(String(text))]);
+  return { ...shown, ...Object.fromEntries(written.filter(([, value]) => Number.isFinite(value))) };
+}
+
+function textsOf({ depth, tiltRow = 0, tiltCol = 0, ...others }: Numbers): Flags {
   return {
-    ...shown,
-    aberrations: { ...shown.aberrations, ...Object.fromEntries(entries) },
-    rotationDeg: Number.isFinite(Number(rotation)) ? Number(rotation) : shown.rotationDeg,
-    transposed: typeof transpose === "boolean" ? transpose : shown.transposed,
+    ...Object.fromEntries(Object.entries(others).map(([name, value = 0]) => [name, String(short(value))])),
+    ...(depth ? { depth: String(short(depth)) } : {}),
+    ...(tiltRow || tiltCol ? { tilt: `${short(tiltRow)}, ${short(tiltCol)}` } : {}),
   };
 }
 
-/** Once an estimate is written into the flags it counts as given, so the page itself must remember any doubt of it. */
-function setProbe(form: AnalysisForm, outcome: Outcome | undefined, probe: Probe, turns: boolean): void {
-  const { aberrations, rotationDeg, transposed, depthNm, tiltMrad = [] } = probe;
-  const wasFit = fitFlagsOf(form).some((name) => name in (state.options[form.name] ?? {}));
-  const entries = Object.entries(aberrations).map(([name, value]) => `${name}=${short(value)}`);
-  const thickness = { depth: String(short(depthNm ?? 0)), tilt: tiltMrad.map(short).join(", ") };
-  changeOptions(form.name, {
-    ...without(fitFlagsOf(form)),
-    aberrations: entries.join(",") || undefined,
-    ...((wasFit || turns) && { rotation: String(short(rotationDeg)), transpose: transposed }),
-    ...(wasFit && depthNm ? thickness : {}),
-  });
-  if ((wasFit || turns) && outcome?.presented.confidence === "low") update({ doubtful: true });
+/** What a fit has found is written down, or it would be lost. A turn leaves a value typed or loose as it was. */
+function change(
+  form: AnalysisForm,
+  { outcome }: Standing,
+  changes: Partial<Flags>,
+  how: "typed" | "dragged" | "turned",
+): void {
+  const fitFlags = fitFlagsOf(form);
+  const isFit = (flags: Flags = {}): boolean => fitFlags.some((name) => name in flags);
+  const results = outcome?.results as { transposed: boolean } | undefined;
+  const goesOn = results && isFit(outcome?.flags) && isFit(state.options[form.name]);
+  const given = probeValuesOf(form.name);
+  const taken = {
+    ...(goesOn && textsOf(givenValues(results))),
+    ...(results && (goesOn || changes.rotation) && { transpose: results.transposed }),
+  };
+  const added = Object.keys({ ...taken, ...changes }).filter((name) => !(name in given));
+  const loose = [...state.loose, ...added, ...(how === "dragged" ? Object.keys(changes) : [])];
+  changeOptions(form.name, without(fitFlags));
+  setProbeValues(
+    form.name,
+    { ...taken, ...given, ...changes },
+    loose.filter((name) => how !== "typed" || !(name in changes)),
+  );
 }
 
 /** Defocus runs from nanometres to micrometres, so its sliders span twice what was last typed or fitted. */
@@ -61,42 +65,45 @@ function rangeOf(name: (typeof SLIDERS)[number], value: number): [number, number
   return name === "phi12" ? [-1.58, 1.58] : [-180, 180];
 }
 
-/** The other branch has the opposite aberrations. Those with a direction stay positive by turning. */
-function turned(probe: Probe): Probe {
-  const entries = Object.entries(probe.aberrations).map(([name, value]) => {
-    const [, kind, fold] = /^(C|phi)\d(\d)$/.exec(name) ?? [];
-    if (kind === "C") return [name, fold === "0" ? -value : value];
-    return [name, value - ((value > 0 ? 1 : -1) * Math.PI) / Number(fold)];
-  });
-  return { ...probe, aberrations: Object.fromEntries(entries), rotationDeg: wrapDegrees(probe.rotationDeg + 180) };
+/** Only what the turn changes. */
+function turned(values: Numbers): Flags {
+  const [before, after] = [values, otherBranch({ values, transposed: false }).values].map(textsOf);
+  return Object.fromEntries(Object.entries(after).filter(([name, text]) => text !== before[name]));
 }
 
 export function drawProbeSliders(form: AnalysisForm, standing: Standing): void {
-  const probe = probeOf(form, standing);
+  const numbers = numbersOf(form, standing);
+  const typed = Object.keys(probeValuesOf(form.name)).filter((name) => !state.loose.includes(name));
   for (const name of SLIDERS) {
     const field = find<HTMLInputElement>(`#probe-${name}`);
     const slider = field.previousElementSibling as HTMLInputElement;
-    const value = short(name === "rotation" ? probe.rotationDeg : (probe.aberrations[name] ?? 0));
-    function set(to: number): void {
-      if (!Number.isFinite(to)) return void field.reportValidity();
-      const changes = name === "rotation" ? { rotationDeg: to } : { aberrations: { ...probe.aberrations, [name]: to } };
-      setProbe(form, standing.outcome, { ...probe, ...changes }, name === "rotation");
-    }
-    field.onchange = () => set(field.valueAsNumber);
-    slider.oninput = () => set(slider.valueAsNumber);
-    setValue(field, value);
+    const value = short(numbers[name] ?? 0);
+    field.onchange = () =>
+      field.reportValidity() && change(form, standing, { [name]: field.value || undefined }, "typed");
+    slider.oninput = () => change(form, standing, { [name]: slider.value }, "dragged");
+    field.classList.toggle("typed", typed.includes(name));
+    field.title = typed.includes(name) ? "This was typed, so a fit keeps it. Empty the field to have it fitted" : "";
+    setValue(field, value, typed.includes(name));
     whenChanged(slider, [value], () => {
       if (slider.step !== "" && short(slider.valueAsNumber) === value) return;
       const [min, max] = rangeOf(name, value);
       Object.assign(slider, { min, max, step: 10 ** Math.floor(Math.log10((max - min) / 300)), value });
     });
   }
-  function startAgain(fit: true | undefined): void {
-    changeOptions(form.name, { ...without([...PROBE_FLAGS, ...(fit ? [] : fitFlagsOf(form))]), fit });
-    update({ doubtful: false });
-    if (fit) askFor(form.name);
-  }
-  find("#fit").onclick = () => startAgain(true);
-  find("#reset").onclick = () => startAgain(undefined);
-  find("#turn").onclick = () => setProbe(form, standing.outcome, turned(probe), true);
+  const fitFlags = fitFlagsOf(form).filter((name) => name in (state.options[form.name] ?? {}));
+  const isOnlyTyped = typed.length > 0 && state.loose.length + fitFlags.length === 0;
+  find("#fit").onclick = () => {
+    setProbeValues(form.name, without(state.loose), []);
+    changeOptions(form.name, { fit: true });
+    askFor(form.name);
+  };
+  setText(find("#reset"), isOnlyTyped ? "Clear" : "Reset");
+  find("#reset").onclick = () => {
+    setProbeValues(form.name, without(isOnlyTyped ? typed : state.loose), []);
+    changeOptions(form.name, without(fitFlags));
+  };
+  Object.assign(find("#turn"), {
+    disabled: !standing.outcome?.results,
+    onclick: () => change(form, standing, turned(numbers), "turned"),
+  });
 }

@@ -1,10 +1,10 @@
 // A raster's values along a line or by radius, and the tool that draws the line.
-import type { Mark, Plot } from "../../analyses/presentation/presentation.ts";
+import type { Centre, Mark, Plot } from "../../analyses/presentation/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { Raster } from "./picture.ts";
-import { formatDistance, printedUnit } from "./readout.ts";
+import { formatDistance, lengthOf, perAngstromOf, printedUnit } from "./readout.ts";
 import { mapPair, type Tool } from "./stage.ts";
 
 /** Its ends, as shares of the raster's height and width. */
@@ -35,10 +35,14 @@ function between(values: ArrayLike<number>, cols: number, [row, col]: Pair): num
 }
 
 /** About one bilinear sample for each pixel of its length. */
-export function profileOf({ array, across, scale, unit, factor = 1 }: Raster, line: Line): Plot {
+export function profileOf(raster: Raster, line: Line): Plot {
+  const { array, across, scale, unit, factor = 1, isPolar } = raster;
   const [from, to] = line.map((end) => pixelOf(end, array.shape));
   const steps = Math.max(1, Math.round(Math.hypot(to[0] - from[0], to[1] - from[1])));
-  const length = Math.hypot(...mapPair((axis) => (to[axis] - from[axis]) * scale.size[axis]));
+  const offsets = mapPair((axis) => to[axis] - from[axis]);
+  // Sectors have no length.
+  const [length, lengthUnit] =
+    isPolar && offsets[0] !== 0 ? [Math.hypot(...offsets), "px"] : [lengthOf(raster, offsets), scale.unit];
   const points = Array.from({ length: steps + 1 }, (_, step) =>
     mapPair((axis) => from[axis] + ((to[axis] - from[axis]) * step) / steps),
   );
@@ -49,32 +53,33 @@ export function profileOf({ array, across, scale, unit, factor = 1 }: Raster, li
   }));
   return {
     name: "profile",
-    title: `(${from.join(", ")}) to (${to.join(", ")}): ${formatDistance(length, scale.unit)}`,
-    x: { label: "Distance", unit: printedUnit(scale.unit) },
+    title: `(${from.join(", ")}) to (${to.join(", ")}): ${formatDistance(length, lengthUnit)}`,
+    x: { label: "Distance", unit: printedUnit(lengthUnit) },
     y: { label: "Value", unit },
     series,
   };
 }
 
 /** The mean of the finite values in rings of one pixel's width, about a pattern's or a spectrum's centre. */
-export function radialProfileOf({ array, scale, unit, factor = 1, log }: Raster, origin: Pair): Plot {
+export function radialProfileOf(raster: Raster, centre: Centre): Plot {
+  const { array, scale, unit, factor = 1, log } = raster;
   const [rows, cols] = array.shape;
   const ringWidth = Math.max(...scale.size);
   const totals: number[] = [];
   const counts: number[] = [];
   for (let at = 0; at < rows * cols; at++) {
     if (!Number.isFinite(array.values[at])) continue;
-    const down = (Math.floor(at / cols) - origin[0]) * scale.size[0];
-    const across = ((at % cols) - origin[1]) * scale.size[1];
-    const ring = Math.round(Math.hypot(down, across) / ringWidth);
+    const ring = Math.round(
+      lengthOf(raster, [Math.floor(at / cols) - centre.at[0], (at % cols) - centre.at[1]]) / ringWidth,
+    );
     totals[ring] = (totals[ring] ?? 0) + array.values[at];
     counts[ring] = (counts[ring] ?? 0) + 1;
   }
   const x = Array.from(totals, (_, ring) => ring * ringWidth);
   return {
     name: "profile",
-    title: `Circles about (${origin.map((at) => formatNumber(at, 4)).join(", ")})`,
-    x: { label: "Radius", unit: printedUnit(scale.unit) },
+    title: `${centre.rounding ? "Ellipses" : "Circles"} about (${centre.at.map((at) => formatNumber(at, 4)).join(", ")})`,
+    x: { label: "Radius", unit: printedUnit(scale.unit), perAngstrom: perAngstromOf(scale, centre) },
     y: { label: "Mean", unit, log },
     series: [{ x, y: Array.from(totals, (total, ring) => (factor * total) / counts[ring]) }],
   };

@@ -1,6 +1,6 @@
 // The server's answers, as both sides know them.
 import type { Tab } from "../../analyses/interaction.ts";
-import type { Panel, Plot, Presentation } from "../../analyses/presentation/presentation.ts";
+import type { Centre, Panel, PixelScale, Plot, Presentation } from "../../analyses/presentation/presentation.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
 import type { Result } from "../../dataset/provenance.ts";
@@ -35,19 +35,29 @@ export interface AnalysisForm extends Tab {
 export interface Forms {
   readonly settings: readonly Field[];
   readonly analyses: readonly AnalysisForm[];
+  /** The name of the analysis that has each role. */
+  readonly roles: Readonly<Record<string, string>>;
 }
 
 /** What the server and the page use of the analysis that is run when an acquisition is opened. */
 export interface Screening extends Result {
   readonly results: {
     readonly disk: Disk;
-    readonly diskOrigin?: string;
-    readonly diskEdge?: string;
     readonly meanCountsPerFrame?: number;
     readonly rotationDeg?: number;
     readonly transposed?: boolean;
     readonly confidence?: "high" | "low";
   };
+}
+
+/** How an analysis places the detector's pixels. */
+export interface PatternGeometry {
+  readonly scale: PixelScale;
+  readonly centre?: Centre;
+}
+
+export interface Screened extends Pick<Screening, "results" | "warnings"> {
+  readonly pattern?: PatternGeometry;
 }
 
 export interface Standing extends Pick<Inspection, "ready" | "problem" | "scanShape"> {
@@ -66,6 +76,8 @@ export interface Described extends Omit<Listed, "saved">, Pick<Inspection, "file
   /** What a request for its data would be told. */
   readonly refusal?: Refused;
   readonly selection?: ScanSelection & { readonly window: Region; readonly bin: number };
+  /** By the calibration alone. */
+  readonly scales: Readonly<Record<"scan" | "detector", PixelScale>>;
   readonly command: { readonly file: string; readonly flags: Flags };
 }
 
@@ -94,5 +106,6 @@ export interface Presented extends Omit<Presentation, "panels" | "plots"> {
   readonly plots: readonly Plot[];
   readonly confidence?: "high" | "low";
   readonly warnings: readonly string[];
+  readonly pattern?: PatternGeometry;
   readonly hasDisks: boolean;
 }

@@ -1,5 +1,7 @@
 // The value and the position of a pixel, in words.
+import type { Centre, PixelScale, Plot } from "../../analyses/presentation/presentation.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { apply } from "../../core/linear-algebra.ts";
 import { formatLength, formatNumber } from "../../core/text.ts";
 import type { Raster } from "./picture.ts";
 
@@ -16,12 +18,46 @@ function valueAt({ array, across, factor = 1, unit = "" }: Raster, at: number): 
   return `${parts.map((value) => formatNumber(value, Number.isInteger(value) ? 16 : 5)).join(", ")} ${unit}`.trim();
 }
 
-function positionOf({ origin, scale: { size, unit } }: Raster, pixel: Pair): string[] {
-  const offsets = pixel.map((at, axis) => (at - (origin?.[axis] ?? 0)) * size[axis]);
-  if (!origin) return unit === "px" ? [] : [offsets.map((offset) => formatDistance(offset, unit)).join(", ")];
-  const radius = Math.hypot(...offsets);
-  const spacing = unit === "1/Å" && radius > 0 ? [`d = ${formatLength(1 / radius)}`] : [];
-  return [`${formatDistance(radius, unit)} from the centre`, ...spacing];
+/** In the scale's unit, and without any elliptical distortion. */
+export function lengthOf({ scale: { size }, centre }: Raster, offsets: Pair): number {
+  const [down, across] = centre?.rounding ? apply(centre.rounding, offsets) : offsets;
+  return Math.hypot(down * size[0], across * size[1]);
+}
+
+/** One unit of a radius in 1/Å, if that is known. */
+export function perAngstromOf({ unit }: PixelScale, { wavelengthAngstrom }: Partial<Centre> = {}): number | undefined {
+  if (unit === "mrad") return wavelengthAngstrom && 1e-3 / wavelengthAngstrom;
+  return unit === "1/Å" ? 1 : undefined;
+}
+
+function spacingAt(radius: number, perAngstrom = 0): string[] {
+  return radius * perAngstrom > 0 ? [`d = ${formatLength(1 / (radius * perAngstrom))}`] : [];
+}
+
+function positionOf(raster: Raster, [row, col]: Pair): string[] {
+  const { array, scale, centre, isPolar } = raster;
+  const { size, unit } = scale;
+  if (!centre && !isPolar)
+    return unit === "px" ? [] : [[row * size[0], col * size[1]].map((at) => formatDistance(at, unit)).join(", ")];
+  const radius = centre ? lengthOf(raster, [row - centre.at[0], col - centre.at[1]]) : col * size[1];
+  return [
+    ...(isPolar ? [`${formatNumber((360 * row) / array.shape[0], 4)}°`] : []),
+    `${formatDistance(radius, unit)} from the centre`,
+    ...spacingAt(radius, perAngstromOf(scale, centre)),
+  ];
+}
+
+/** `values` has one for each series, unless that has none at `at`. */
+export function plotReadoutOf(
+  { x, y, series }: Plot,
+  at: number,
+  values: readonly (number | null | undefined)[],
+): string {
+  const amount = (value: number, unit = ""): string => `${formatNumber(value, 5)} ${printedUnit(unit)}`.trim();
+  const known = values.flatMap((value, index) =>
+    typeof value === "number" ? `${series[index].label ?? y.label} ${amount(value, y.unit)}` : [],
+  );
+  return [`${x.label} ${amount(at, x.unit)}`, ...spacingAt(at, x.perAngstrom), ...known].join(" · ");
 }
 
 /** Nothing, beyond the raster's edge. */

@@ -2,7 +2,7 @@
 import type { Plot } from "../../analyses/presentation/presentation.ts";
 import { type Pair, sameShape } from "../../core/geometry.ts";
 import { Answer } from "./answer.ts";
-import { bundleOf, fetchArray } from "./client.ts";
+import { fetchArray } from "./client.ts";
 import { find, setChoices } from "./dom.ts";
 import { wordsOf } from "./flags.ts";
 import { tabTitleOf, titleOf } from "./names.ts";
@@ -16,8 +16,6 @@ type Item = PresentedPanel | Plot;
 
 /** Panels such as `slice_1` and `slice_2` make one stack, with a slider. */
 const STACKED = /^(\w+)_\d+$/;
-const INHERITED_DOUBT =
-  "These values began from an orientation that was in doubt, so the phase may be inverted. Fit again, or give a rotation that you know.";
 
 const chosenPicture = new Answer<Picture>();
 
@@ -71,15 +69,7 @@ export function drawPanelChoice(
   slider.oninput = () => choose(form.name, stack[slider.valueAsNumber - 1].name);
 }
 
-/** Of a spectrum or a pattern. Other pictures have none. */
-function centreOf({ name, shape, scale }: PresentedPanel, { detectorShape, disk }: Opened): Pair | undefined {
-  if (name === "fft") return [shape[0] >> 1, shape[1] >> 1];
-  const isOfAngles = scale.unit === "mrad" || scale.unit === "1/Å" || name.endsWith("_dp");
-  return isOfAngles && sameShape(shape, detectorShape) ? [disk.row, disk.col] : undefined;
-}
-
 async function rasterOf(
-  opened: Opened,
   analysis: string,
   { job }: Outcome,
   panel: PresentedPanel,
@@ -90,24 +80,21 @@ async function rasterOf(
     fetchArray(route, signal),
     panel.isField ? fetchArray(`${route}/across`, signal) : undefined,
   ]);
-  const { scale, unit, factor, palette, log, limits, marks } = panel;
-  const origin = centreOf(panel, opened);
+  const { scale, centre, isPolar, unit, factor, palette, log, limits, marks } = panel;
   const kind = `${analysis} ${panel.name.replace(STACKED, "$1")}`;
-  return { array: values, across, scale, origin, unit, factor, palette, log, limits, marks, kind };
+  return { array: values, across, scale, centre, isPolar, unit, factor, palette, log, limits, marks, kind };
 }
 
 async function pictureOf(
   opened: Opened,
-  { name: analysis, hasProbeSliders, module }: AnalysisForm,
+  { name: analysis, module }: AnalysisForm,
   outcome: Outcome,
   item: Item,
   signal: AbortSignal,
 ): Promise<Picture> {
   const { presented, flags, preview, job } = outcome;
-  const inheritsDoubt = hasProbeSliders && state.doubtful && "rotation" in flags;
   const words = wordsOf(flags).join(" ");
   const title = item.title ?? titleOf(item.name);
-  const confidence = inheritsDoubt ? "low" : presented.confidence;
   const isPlot = "series" in item;
   return {
     ...origin(
@@ -117,12 +104,14 @@ async function pictureOf(
     ),
     title: title.startsWith(tabTitleOf(analysis)) ? title : `${tabTitleOf(analysis)}: ${title}`,
     note: (preview ? ["so far", preview.note] : [item.note, words]).filter(Boolean).join(" · "),
-    raster: isPlot ? undefined : await rasterOf(opened, analysis, outcome, item, signal).catch(outcome.onLost),
+    raster: isPlot ? undefined : await rasterOf(analysis, outcome, item, signal).catch(outcome.onLost),
     plot: isPlot ? item : undefined,
     isPreview: preview !== undefined,
-    confidence: preview ? undefined : confidence,
-    warnings: [...new Set([...(inheritsDoubt ? [INHERITED_DOUBT] : []), ...presented.warnings])],
-    bundle: () => bundleOf(job).catch(outcome.onLost),
+    confidence: preview ? undefined : presented.confidence,
+    warnings: presented.warnings,
+    panel: item.name,
+    job: async () => job,
+    onLost: outcome.onLost,
   };
 }
 
@@ -137,7 +126,7 @@ export function showResult(opened: Opened, form: AnalysisForm, standing: Standin
   const item = outcome && chosenOf(outcome.presented, form, opened.scanShape);
   const { current, last, failure, isPending } = chosenPicture.want({
     subject: `${opened.subject} ${form.name}`,
-    request: item && JSON.stringify([outcome.job, outcome.preview?.count, item.name, outcome.flags, state.doubtful]),
+    request: item && JSON.stringify([outcome.job, outcome.preview?.count, item.name, outcome.flags]),
     fetch: item && ((signal) => pictureOf(opened, form, outcome, item, signal)),
   });
   return {

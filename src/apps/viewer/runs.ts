@@ -136,7 +136,9 @@ export function standingOf(opened: Opened, form: AnalysisForm): Standing {
   const run = runOf(name);
   const flags = flagsOf(form);
   const request = JSON.stringify(flags);
-  const isAsked = isLive(form) ? state.tab === name : state.run.includes(name);
+  // The other tabs start from what is given to screening.
+  const isRelied = form.role === "opening" && Object.keys(flags).length > 0;
+  const isAsked = isLive(form) ? state.tab === name || isRelied : state.run.includes(name);
   const { current, last, isPending, failure } = run.answer.want({
     subject: opened.subject,
     request,

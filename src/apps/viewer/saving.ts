@@ -9,8 +9,6 @@ import type { Picture, Raster } from "./picture.ts";
 /** A picture as it is seen. */
 export interface Sight {
   readonly picture: Picture;
-  readonly title: string;
-  readonly fileName: string;
   readonly image?: {
     readonly raster: Raster;
     readonly contrast: Contrast;
@@ -42,10 +40,11 @@ function within({ rows: [top], cols: [left] }: Region, mark: Mark): Mark {
   return { ...mark, region: { rows: [rows[0] - top, rows[1] - top], cols: [cols[0] - left, cols[1] - left] } };
 }
 
-async function saveFigure({ picture, title, fileName, image, plot }: Sight, format: string): Promise<void> {
+async function saveFigure({ picture, image, plot }: Sight, format: string): Promise<void> {
+  const { acquisition, title, note, fileName } = picture;
   const body = new FormData();
   const doubt = picture.confidence === "low" ? " (low confidence)" : "";
-  const whole = `${picture.acquisition}: ${title}${doubt}`;
+  const whole = `${acquisition}: ${title}${doubt}${note ? `, ${note}` : ""}`;
   if (image) {
     const { raster, contrast, colormap, visible } = image;
     const { scale, unit, factor } = raster;
@@ -60,7 +59,7 @@ async function saveFigure({ picture, title, fileName, image, plot }: Sight, form
   download(`${fileName}.${format}`, new Blob([figure.body]));
 }
 
-function saveCsv({ fileName, image, plot }: Sight): void {
+function saveCsv({ picture: { fileName }, image, plot }: Sight): void {
   if (!plot) return;
   const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
   const heads = [plot.x, plot.y].map(({ label, unit }) => (unit ? `${label} (${unit})` : label));
@@ -73,13 +72,23 @@ function saveCsv({ fileName, image, plot }: Sight): void {
 }
 
 function saveValues(sight: Sight): void {
-  const { fileName, image } = sight;
+  const {
+    picture: { fileName },
+    image,
+  } = sight;
   if (!image) saveCsv(sight);
   else if (!image.raster.across) download(`${fileName}.npy`, image.raster.array.npy);
   else {
     download(`${fileName}_row.npy`, image.raster.array.npy);
     download(`${fileName}_col.npy`, image.raster.across.npy);
   }
+}
+
+async function saveBundle({ picture: { fileName, job, onLost } }: Sight): Promise<void> {
+  const { body } = await job()
+    .then((id) => request(`results/${id}/bundle`))
+    .catch(onLost);
+  download(`${fileName}.zip`, new Blob([body]));
 }
 
 function showCommand({ picture: { command, fileName } }: Sight): void {
@@ -97,6 +106,6 @@ export const WAYS_TO_SAVE: Readonly<Record<string, (sight: Sight) => void | Prom
   svg: (sight) => saveFigure(sight, "svg"),
   values: saveValues,
   csv: saveCsv,
-  bundle: async ({ picture }) => download(`${picture.fileName}.zip`, await picture.bundle()),
+  bundle: saveBundle,
   command: showCommand,
 };

@@ -26,6 +26,8 @@ export interface Tool {
 
 export const mapPair = (each: (axis: number) => number): Pair => [each(0), each(1)];
 
+export const wheelZoom = ({ deltaY }: WheelEvent): number => 2 ** (-clamp(deltaY, -150, 150) / 300);
+
 const MOST_ZOOM = 256;
 const REACH_PX = 7;
 const FONT_PX = 14;
@@ -63,7 +65,7 @@ export class Stage {
     box.onwheel = (event) => {
       if (!this.#raster) return;
       event.preventDefault();
-      this.zoomBy(2 ** (-clamp(event.deltaY, -150, 150) / 300), this.#inBox(event));
+      this.zoomBy(wheelZoom(event), this.#inBox(event));
     };
     for (const kind of ["pointermove", "pointerleave"] as const)
       box.addEventListener(kind, (event) => {
@@ -158,7 +160,7 @@ export class Stage {
 
   #drawReadout(): void {
     const at = this.#pointer && this.#inPixels(this.#pointer);
-    setText(find(".readout", this.#box), this.#raster && at && readoutOf(this.#raster, at));
+    setText(find(":scope > .readout", this.#box), this.#raster && at && readoutOf(this.#raster, at));
   }
 
   /** The field keeps its true proportions. Where it is larger than the box, it leaves no gap at an edge. */

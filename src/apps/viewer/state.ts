@@ -12,6 +12,8 @@ export interface Look {
   readonly colormap?: string;
   readonly log?: boolean;
   readonly limits?: Limits;
+  /** The automatic limits of the picture for which those were set. */
+  readonly setFor?: Limits;
 }
 
 /** Points are shares of the picture's height and width, so that they hold for a finer grid too. */
@@ -45,8 +47,8 @@ export interface State {
   readonly options: Readonly<Record<string, Flags>>;
   readonly panels: Readonly<Record<string, string>>;
   readonly run: readonly string[];
-  /** The probe's sliders began from an orientation that was in doubt. */
-  readonly doubtful: boolean;
+  /** The probe's values that were dragged or taken from a result, and not typed. */
+  readonly loose: readonly string[];
   readonly looks: Readonly<Record<string, Look>>;
   readonly pattern: PaneState;
   readonly image: PaneState;
@@ -64,7 +66,7 @@ const START: State = {
   options: {},
   panels: {},
   run: [],
-  doubtful: false,
+  loose: [],
   looks: {},
   pattern: {},
   image: {},
@@ -112,8 +114,8 @@ const CHECKS: Record<Exclude<keyof State, "acquisition">, Check> = {
   options: byName(isFlags),
   panels: byName(isText),
   run: listOf(isText),
-  doubtful: isSwitch,
-  looks: byName(someOf({ colormap: isText, log: isSwitch, limits: isPair })),
+  loose: listOf(isText),
+  looks: byName(someOf({ colormap: isText, log: isSwitch, limits: isPair, setFor: isPair })),
   pattern: isPane,
   image: isPane,
 };

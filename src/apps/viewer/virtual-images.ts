@@ -1,13 +1,13 @@
 // Each detector's image, kept in step with it.
 import { Answer } from "./answer.ts";
-import { bundleOf, fetchArray } from "./client.ts";
+import { fetchArray } from "./client.ts";
 import { coloursOf, contrastOf, paint } from "./contrast.ts";
 import { DETECTOR_COLOURS, detectorsOf, faultOf } from "./detectors.ts";
 import { dimUnless } from "./dimming.ts";
 import { element, find, setChildren, whenChanged } from "./dom.ts";
 import type { Flags } from "./flags.ts";
-import { runJob } from "./jobs.ts";
-import { detectorsCommand } from "./names.ts";
+import { jobFor, runJob } from "./jobs.ts";
+import { analysisFor } from "./names.ts";
 import type { Opened } from "./opened.ts";
 import { origin, type Picture, type Showing } from "./picture.ts";
 import { type Band, MOST_DETECTORS } from "./state.ts";
@@ -23,11 +23,11 @@ export function viaImageCommand(
   what: string,
   flags: Flags,
   settings: Flags = {},
-): Pick<Picture, "acquisition" | "fileName" | "command" | "bundle"> {
-  const route = opened.route(detectorsCommand(), {}, settings);
+): Pick<Picture, "acquisition" | "fileName" | "command" | "job"> {
+  const route = opened.route(analysisFor("detectors"), {}, settings);
   return {
-    ...origin(opened, what, opened.command(detectorsCommand(), { ...flags, ...settings })),
-    bundle: async () => bundleOf((await runJob(route, { flags }, new AbortController().signal)).id),
+    ...origin(opened, what, opened.command(analysisFor("detectors"), { ...flags, ...settings })),
+    job: () => jobFor(route, flags),
   };
 }
 
@@ -41,6 +41,7 @@ async function imageOf(opened: Opened, band: Band, signal: AbortSignal): Promise
   const image = await fetchArray(opened.route("image", band), signal);
   return {
     ...viaImageCommand(opened, `${name}_${inner}-${outer}_at_${row}_${col}`, { detector: [detectorFlag(band, name)] }),
+    panel: name,
     title: inner > 0 ? `Annulus of ${inner} to ${outer} px` : `Disk of ${outer} px`,
     note: `at (${row}, ${col})`,
     raster: { array: image, scale: opened.scanScale, unit: "counts", kind: "virtual" },
@@ -54,6 +55,7 @@ export function standIn(opened: Opened): Picture | undefined {
     const image = await fetchArray(opened.route("screening/df"), signal);
     return {
       ...viaImageCommand(opened, "df", {}),
+      panel: "df",
       title: "Dark field",
       note: "from screening",
       raster: { array: image, scale: opened.scanScale, unit: "counts", kind: "screen df" },

@@ -8,6 +8,8 @@ import { linearTicks, logTicks, type Tick } from "./ticks.ts";
 export interface Axis {
   readonly label: string;
   readonly unit?: string;
+  /** Of a spatial frequency or an angle: one unit of it in 1/Å, by which the viewer gives spacings. */
+  readonly perAngstrom?: number;
   /** Leaves out values that are not positive. */
   readonly log?: boolean;
   /** Default: all of the data. */
@@ -31,9 +33,17 @@ export interface LinePlot {
 }
 
 /** Okabe and Ito's, which the colour-blind can tell apart. */
-const SERIES_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#808080"];
+export const SERIES_COLOURS: readonly string[] = [
+  "#0072b2",
+  "#d55e00",
+  "#009e73",
+  "#cc79a7",
+  "#e69f00",
+  "#56b4e9",
+  "#808080",
+];
 
-function canShow(value: number, { log }: Axis): boolean {
+export function canShow(value: number, { log }: Axis): boolean {
   return Number.isFinite(value) && !(log && value <= 0);
 }
 
@@ -107,7 +117,7 @@ function legendOf(series: readonly Series[], width: number, fontSize: number): {
   return { markup, height: markup.length > 0 ? y + fontSize : 0.5 * fontSize };
 }
 
-const titleOf = ({ label, unit }: Axis): string => (unit ? `${label} (${unit})` : label);
+export const axisTitle = ({ label, unit }: Axis): string => (unit ? `${label} (${unit})` : label);
 
 /** The plot, with its labels, fills `size` from the origin. */
 export function plotSvg(plot: LinePlot, [height, width]: Pair, fontSize: number): Markup {
@@ -138,8 +148,8 @@ export function plotSvg(plot: LinePlot, [height, width]: Pair, fontSize: number)
   const labels = [
     across.ticks.map(({ value, label }) => text(xOf(value), bottom + 1.35 * fontSize, label, { anchor: "middle" })),
     up.ticks.map(({ value, label }) => text(left - 1.6 * tick, yOf(value) + tick, label, { anchor: "end" })),
-    text((left + right) / 2, height - 0.3 * fontSize, titleOf(plot.x), { anchor: "middle" }),
-    text(0.9 * fontSize, (top + bottom) / 2, titleOf(plot.y), { anchor: "middle", upright: true }),
+    text((left + right) / 2, height - 0.3 * fontSize, axisTitle(plot.x), { anchor: "middle" }),
+    text(0.9 * fontSize, (top + bottom) / 2, axisTitle(plot.y), { anchor: "middle", upright: true }),
   ];
   // An inner svg clips what lies beyond given limits.
   const clipped = plot.x.limits || plot.y.limits;

@@ -4,7 +4,7 @@ import { formatLength, formatNumber } from "../text.ts";
 /** The size of an image's pixels, down and across. */
 export interface PixelScale {
   readonly size: Pair;
-  readonly unit: "Å" | "mrad" | "1/Å" | "px";
+  readonly unit: "Å" | "mrad" | "1/Å" | "px" | "1/mrad" | "1/px";
 }
 
 export interface ScaleBar {

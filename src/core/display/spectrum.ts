@@ -1,5 +1,18 @@
 import { type Fourier, PLAIN_FOURIER, toComplex } from "../fft.ts";
 import type { Pair } from "../geometry.ts";
+import type { PixelScale } from "./scale-bar.ts";
+
+/** The pixels of an image's spectrum, and which of them is frequency 0. */
+export function spectrumGeometry(
+  [rows, cols]: Pair,
+  { size, unit }: PixelScale,
+): { scale: PixelScale; centre: { at: Pair } } {
+  const inverse = (unit.startsWith("1/") ? unit.slice(2) : `1/${unit}`) as PixelScale["unit"];
+  return {
+    scale: { size: [1 / (rows * size[0]), 1 / (cols * size[1])], unit: inverse },
+    centre: { at: [rows >> 1, cols >> 1] },
+  };
+}
 
 /** The image less its mean, fading to 0 at its edges (Hann). Values that are not finite become 0. */
 export function windowed(values: ArrayLike<number>, [rows, cols]: Pair): Float64Array {

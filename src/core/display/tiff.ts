@@ -51,7 +51,13 @@ const HEADER_BYTES = 512;
 const ENTRY_BYTES = 12;
 
 /** TIFF's text is ASCII, which has no Å. */
-const UNITS = { Å: ["nm", 0.1], "1/Å": ["1/nm", 10], mrad: ["mrad", 1] } as const;
+const UNITS = {
+  Å: ["nm", 0.1],
+  "1/Å": ["1/nm", 10],
+  mrad: ["mrad", 1],
+  "1/mrad": ["1/mrad", 1],
+  "1/px": ["1/px", 1],
+} as const;
 
 function calibrationFields(scale: PixelScale | undefined): Fields {
   if (!scale || scale.unit === "px") return {};

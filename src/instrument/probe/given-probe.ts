@@ -18,6 +18,8 @@ export interface GivenProbe {
   /** Aberrations that are absent are 0. An absent rotation is to be measured. */
   readonly given: Setting["values"];
   readonly transposed?: boolean;
+  /** They are not known otherwise, so they cannot bear the data out. */
+  readonly estimated?: boolean;
 }
 
 export interface Verdict {
@@ -200,6 +202,7 @@ export class ProbeJudge implements Disposable {
     const ofProbe = !agreeing && describeMisfit(setting, onBranch, this.#mostNm);
     // A given rotation and a fit that is unsure bear each other out.
     const isSeconded = "rotation" in probe.given && !fit.closeRival && isAligned(setting, fit.setting);
+    const ofEstimate = probe.estimated && ((!doesBetter && fit.doubt) || (!fit.branch.clear && OPEN_BRANCH));
     const ofMeasured =
       this.isSure || isSeconded
         ? !(fit.branch.clear || choosesBranch(probe, this.band.field.aperture)) && OPEN_BRANCH
@@ -211,7 +214,7 @@ export class ProbeJudge implements Disposable {
         ? fit.likelyRival
         : fit.setting;
     const ofBranch = isOpposite(setting, answer) && describeLean(answer);
-    const doubt = ofData || ofOrientation || ofProbe || ofBranch || ofMeasured;
+    const doubt = ofData || ofOrientation || ofProbe || ofBranch || ofEstimate || ofMeasured;
     return { setting, doubts: doubt ? [doubt] : [] };
   }
 

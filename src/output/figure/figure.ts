@@ -50,6 +50,14 @@ function itemIn(presentation: Presentation, wanted: string | undefined, owner: s
   throw invalidOption(others ? `${owner} has no image named ${name}, only ${others}` : `${owner} has no images`);
 }
 
+/** With its note, if only that tells it from others of its kind: a slice's depth, say. */
+function titleOf(item: FigureItem, { panels }: Presentation): string {
+  const title = item.title ?? (isImage(item) ? item.label : undefined) ?? item.name;
+  const kindOf = (text = ""): string => text.replace(/ \d+$/, "");
+  const hasSiblings = panels.some((other) => other !== item && kindOf(other.title) === kindOf(title));
+  return hasSiblings && item.note ? `${title}, ${item.note}` : title;
+}
+
 /** In the colour bar's unit. */
 function shownLimits(panel: FigurePanel, { limits, percentiles }: Look): Limits {
   if (limits) {
@@ -92,7 +100,7 @@ export async function figureItems(
     }
     const presentation = presentations.get(of) as Presentation;
     const item = itemIn(presentation, name, typeof of === "string" ? of : of.source.name);
-    items.push({ ...item, title: title ?? item.title ?? item.name });
+    items.push({ ...item, title: title ?? titleOf(item, presentation) });
   }
   const images = items.filter(isImage);
   return items.map((item, i) => {
