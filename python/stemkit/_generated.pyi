@@ -71,13 +71,13 @@ def screen(
 def ssb(
     file: _Input, /, *, disk: Any = None, descan: _Switch = None, aberrations: _Named = None,
     depth: _Number = None, tilt: _Pair = None, rotation: _Number = None, transpose: _Switch = None,
-    upsample: Literal[1, 2, 3, 4, 8] | None = None, regularised: _Switch = None, loss: _Switch = None,
-    fit: _Switch = None, fit_order: _Number = None, fit_depth: _Switch = None, fit_tilt: _Switch = None,
-    bounds: _Named = None, objective: Literal["agreement", "variance"] | None = None, trials: _Number = None,
-    out: _Path = None, tiff: _Switch = None, refresh: _Switch = None, overwrite: _Switch = None,
-    scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None, skip_frames: _Number = None,
-    scan_index: _Number = None, sum_scans: _Switch = None, complete_rows: _Switch = None, dataset: _Path = None,
-    raw_shape: _Pair = None,
+    estimated: _Switch = None, upsample: Literal[1, 2, 3, 4, 8] | None = None, regularised: _Switch = None,
+    loss: _Switch = None, fit: _Switch = None, fit_order: _Number = None, fit_depth: _Switch = None,
+    fit_tilt: _Switch = None, bounds: _Named = None, objective: Literal["agreement", "variance"] | None = None,
+    trials: _Number = None, out: _Path = None, tiff: _Switch = None, refresh: _Switch = None,
+    overwrite: _Switch = None, scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None,
+    skip_frames: _Number = None, scan_index: _Number = None, sum_scans: _Switch = None,
+    complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
     raw_dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64"] | None = None,
     raw_offset: _Number = None, raw_gap: _Number = None, raw_big_endian: _Switch = None, dark: _Array = None,
     gain: _Array = None, units_per_electron: _Number = None, saturation: _Number = None, region: _Region = None,
@@ -144,9 +144,26 @@ def drift(
 ) -> Result:
     """Measure the drift in two scans taken at right angles, and merge their images without it."""
 
+def fft(
+    bundle: _Input, /, *, panel: _Path = None, out: _Path = None, tiff: _Switch = None, refresh: _Switch = None,
+    overwrite: _Switch = None, scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None,
+    skip_frames: _Number = None, scan_index: _Number = None, sum_scans: _Switch = None,
+    complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
+    raw_dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64"] | None = None,
+    raw_offset: _Number = None, raw_gap: _Number = None, raw_big_endian: _Switch = None, dark: _Array = None,
+    gain: _Array = None, units_per_electron: _Number = None, saturation: _Number = None, region: _Region = None,
+    detector_region: _Region = None, bin: _Number = None, scan_bin: _Number = None, positions: Any = None,
+    bad_pixels: Literal["zero", "median", "keep"] | None = None, mask: _Array = None, random: _Number = None,
+    seed: _Number = None, voltage: _Number = None, semiangle: _Number = None, step: _Pair = None,
+    pixel_size: _Number = None, calibration: _Path = None,
+    backend: Literal["auto", "cpu", "webgpu", "cuda", "metal", "reference"] | None = None, threads: _Number = None,
+    memory: Any = None,
+) -> Result:
+    """Take the Fourier transform of an image in a bundle."""
+
 def image(
-    file: _Input, /, *, detector: Any = None, pattern: Literal["mean", "max"] | None = None, disk: Any = None,
-    out: _Path = None, tiff: _Switch = None, refresh: _Switch = None, overwrite: _Switch = None,
+    file: _Input, /, *, detector: Any = None, pattern: Literal["mean", "sum", "max"] | None = None,
+    disk: Any = None, out: _Path = None, tiff: _Switch = None, refresh: _Switch = None, overwrite: _Switch = None,
     scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None, skip_frames: _Number = None,
     scan_index: _Number = None, sum_scans: _Switch = None, complete_rows: _Switch = None, dataset: _Path = None,
     raw_shape: _Pair = None,
@@ -244,13 +261,13 @@ def radial(
 def series(
     *file: _Input, probe_from: _Path = None, average: _Switch = None, disk: Any = None, descan: _Switch = None,
     aberrations: _Named = None, depth: _Number = None, tilt: _Pair = None, rotation: _Number = None,
-    transpose: _Switch = None, upsample: Literal[1, 2, 3, 4, 8] | None = None, regularised: _Switch = None,
-    loss: _Switch = None, fit: _Switch = None, fit_order: _Number = None, fit_depth: _Switch = None,
-    fit_tilt: _Switch = None, bounds: _Named = None, objective: Literal["agreement", "variance"] | None = None,
-    trials: _Number = None, out: _Path = None, tiff: _Switch = None, refresh: _Switch = None,
-    overwrite: _Switch = None, scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None,
-    skip_frames: _Number = None, scan_index: _Number = None, sum_scans: _Switch = None,
-    complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
+    transpose: _Switch = None, estimated: _Switch = None, upsample: Literal[1, 2, 3, 4, 8] | None = None,
+    regularised: _Switch = None, loss: _Switch = None, fit: _Switch = None, fit_order: _Number = None,
+    fit_depth: _Switch = None, fit_tilt: _Switch = None, bounds: _Named = None,
+    objective: Literal["agreement", "variance"] | None = None, trials: _Number = None, out: _Path = None,
+    tiff: _Switch = None, refresh: _Switch = None, overwrite: _Switch = None, scan: _Pair = None,
+    serpentine: _Switch = None, flyback: _Number = None, skip_frames: _Number = None, scan_index: _Number = None,
+    sum_scans: _Switch = None, complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
     raw_dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64"] | None = None,
     raw_offset: _Number = None, raw_gap: _Number = None, raw_big_endian: _Switch = None, dark: _Array = None,
     gain: _Array = None, units_per_electron: _Number = None, saturation: _Number = None, region: _Region = None,
@@ -353,10 +370,10 @@ def movie(
 class _SsbSession(Session):
     def reconstruct(
         self, *, aberrations: _Named = None, depth: _Number = None, tilt: _Pair = None, rotation: _Number = None,
-        transpose: _Switch = None, upsample: Literal[1, 2, 3, 4, 8] | None = None, regularised: _Switch = None,
-        loss: _Switch = None, fit: _Switch = None, fit_order: _Number = None, fit_depth: _Switch = None,
-        fit_tilt: _Switch = None, bounds: _Named = None, objective: Literal["agreement", "variance"] | None = None,
-        trials: _Number = None, seed: _Number = None,
+        transpose: _Switch = None, estimated: _Switch = None, upsample: Literal[1, 2, 3, 4, 8] | None = None,
+        regularised: _Switch = None, loss: _Switch = None, fit: _Switch = None, fit_order: _Number = None,
+        fit_depth: _Switch = None, fit_tilt: _Switch = None, bounds: _Named = None,
+        objective: Literal["agreement", "variance"] | None = None, trials: _Number = None, seed: _Number = None,
     ) -> SessionResult:
         """Give the result for these options, from what the session has prepared."""
 

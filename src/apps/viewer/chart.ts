@@ -27,8 +27,22 @@ function columnsOf(plot: Plot): uPlot.AlignedData {
   return tables.length > 0 ? uPlot.join(tables) : [[]];
 }
 
+/** A little more than the values on show. uPlot would go on to whole decades. */
+function withRoom(least: number | null, most: number | null, { log }: Axis): Limits {
+  const [low, high] = [least ?? 1, most ?? 1].map((end) => (log ? Math.log10(end) : end));
+  const room = (high - low) / 20 || Math.abs(low) / 10 || 1;
+  return log ? [10 ** (low - room), 10 ** (high + room)] : [low - room, high + room];
+}
+
+/** Those between two gaps, which no line reaches. */
+function lonePoints({ data }: uPlot, series: number): number[] {
+  const own = Array.from(data[series], (value, at) => ({ value, at })).filter(({ value }) => value !== undefined);
+  const isGap = (i: number): boolean => (own[i]?.value ?? null) === null;
+  return own.flatMap(({ at }, i) => (!isGap(i) && isGap(i - 1) && isGap(i + 1) ? [at] : []));
+}
+
 function axisOf(axis: Axis, size: number): uPlot.Axis {
-  const line = { stroke: "#3a3e46", width: 1 };
+  const line = { stroke: "#2a2d33", width: 1 };
   const values: uPlot.Axis.Values = (_, ticks) => ticks.map((tick) => (tick === null ? "" : formatNumber(tick, 6)));
   const label = { label: axisTitle(axis), labelFont: FONT, labelSize: 14 };
   return { ...label, size, values, font: FONT, stroke: "#b4b9c2", gap: 2, grid: line, ticks: { ...line, size: 4 } };
@@ -115,7 +129,10 @@ export class Chart {
           distr: x.log ? LOGARITHMIC : LINEAR,
           range: ({ data }) => [...(this.#zoomed ?? this.#whole(data))],
         },
-        y: { distr: y.log ? LOGARITHMIC : LINEAR, ...(y.limits && { range: [...y.limits] }) },
+        y: {
+          distr: y.log ? LOGARITHMIC : LINEAR,
+          range: (_, least, most) => [...(y.limits ?? withRoom(least, most, y))],
+        },
       },
       axes: [axisOf(x, 20), axisOf(y, 52)],
       series: [
@@ -124,7 +141,11 @@ export class Chart {
           stroke: colourOf(index),
           width: style === "points" ? 0 : 1.5,
           dash: style === "dashed" ? [6, 4] : undefined,
-          points: { fill: colourOf(index), size: 4, ...(style === "points" && { show: true }) },
+          points: {
+            fill: colourOf(index),
+            size: 4,
+            ...(style === "points" ? { show: true } : { show: false, filter: lonePoints }),
+          },
         })),
       ],
       hooks: {

@@ -45,7 +45,7 @@ function change(
   const given = probeValuesOf(form.name);
   const taken = {
     ...(goesOn && textsOf(givenValues(results))),
-    ...(results && (goesOn || changes.rotation) && { transpose: results.transposed }),
+    ...(results && (goesOn || (changes.rotation && how !== "typed")) && { transpose: results.transposed }),
   };
   const added = Object.keys({ ...taken, ...changes }).filter((name) => !(name in given));
   const loose = [...state.loose, ...added, ...(how === "dragged" ? Object.keys(changes) : [])];
