@@ -7,6 +7,7 @@ const WIDTHS_EM: readonly (readonly [RegExp, number])[] = [
   [/[r()\-²³¹⁻°]/, 0.34],
   [/[mMW%@]/, 0.89],
   [/[w\p{Lu}]/u, 0.72],
+  [/[\u3000-\ud7af\uff00-\uff60]/, 1],
 ];
 
 export function textWidth(text: string, fontSize: number): number {
