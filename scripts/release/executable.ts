@@ -8,7 +8,14 @@ import { builtRevision } from "../../ffi/revision.ts";
 import { signedAgain } from "./signature.ts";
 
 /** What the command reads of the package while it runs. The native sources name the libraries, and build a GPU's. */
-const READ_AT_RUN_TIME = ["package.json", "native", "shaders", "src", "node_modules/h5wasm-plugins/plugins", "node_modules/@fontsource-variable/noto-sans-sc/files"];
+const READ_AT_RUN_TIME = [
+  "package.json",
+  "native",
+  "shaders",
+  "src",
+  "node_modules/h5wasm-plugins/plugins",
+  "node_modules/@fontsource-variable/noto-sans-sc/files",
+];
 
 const LAZY_REQUIRE = /createRequire\(import\.meta\.url\)(?=\("[^"]+"\))/g;
 const FILE_OF_A_PACKAGE = /createRequire\(import\.meta\.url\)\.resolve\("([^"]+)"\)/g;

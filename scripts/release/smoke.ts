@@ -128,6 +128,7 @@ const CHECKS: Record<string, () => Promise<void>> = {
     const linked = [...(await (await get("/")).text()).matchAll(/(?:src|href)="([^":#]+)"/g)];
     assert(linked.length > 0);
     for (const [, path] of linked) await get(path);
+    await get("/uplot.js");
     const [{ id, path }] = await (await get("/api/v1/acquisitions")).json();
     assert.equal(path, "first/demo_master.h5");
     await get(`/api/v1/acquisitions/${id}/image?row=16&col=17&inner=0&outer=8`);

@@ -4,10 +4,18 @@ import { Stages } from "../../core/control.ts";
 import { spectrumMagnitudes } from "../../core/display/spectrum.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { CALIBRATION } from "../../dataset/options.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { present } from "../presentation/present.ts";
 import type { FftOptions } from "./options.ts";
 import type { FftResult } from "./present.ts";
+
+export function check(options: FftOptions): void {
+  if (Object.keys(CALIBRATION).some((name) => Object(options)[name] !== undefined))
+    throw invalidOption(
+      "the transform keeps its image's scale. Give the calibration to the command that makes the image",
+    );
+}
 
 export async function run(of: Result, options: FftOptions): Promise<FftResult> {
   const stages = new Stages(options);
