@@ -74,6 +74,8 @@ export const SYMBOLS = {
   sk_multislice_set_background: [["handle", "handle", "handle"], "i32"],
   sk_multislice_add: [["handle", "handle", "bytes", "u32", "u32", "i32"], "handle"],
   sk_multislice_free: [["handle"], "void"],
+  sk_object_filter: [["handle", "handle", "handle", "handle", "handle", "handle", "bytes"], "handle"],
+  sk_object_step: [["handle", "handle", "handle", "handle", "handle", "handle", "handle", "bytes"], "handle"],
   sk_resident_create: [["i32", "u32", "u32", "u32"], "handle"],
   sk_resident_bytes: [["handle"], "u64"],
   sk_resident_free: [["handle"], "void"],

@@ -34,11 +34,14 @@ export interface ScanShape {
 export interface Finished {
   readonly images: Images;
   readonly modeShares: number[];
+  readonly pixelAngstrom: number;
   readonly scan: ScanShape;
   /** From that grid, as a root mean square. */
   readonly correctionAngstrom: number;
 }
 
+/** The patterns give the step in terms of the disk's radius. If this error in that would explain a difference, the given step stays. */
+const RADIUS_ERROR_PX = 0.3;
 const MARGIN_PX = 3;
 /** The phase's zero is put at this quantile of it: vacuum, or the gaps between atoms. */
 const FLOOR_QUANTILE = 0.05;
@@ -179,12 +182,13 @@ export function finish(problem: Problem, estimate: Estimate): Finished {
       new Float32Array(positions.map((at, i) => at - corner[i % 2])),
     ),
   };
-  return {
-    images,
-    modeShares,
-    ...gridThrough(
-      positions.map((at) => at * pixelAngstrom),
+  const gridAt = (pixel: number): ReturnType<typeof gridThrough> =>
+    gridThrough(
+      positions.map((at) => at * pixel),
       field,
-    ),
-  };
+    );
+  const stretch = Math.sqrt(area(gridAt(pixelAngstrom).scan.stepAngstrom) / area(field.step));
+  const isWithinError = Math.abs(stretch - 1) < RADIUS_ERROR_PX / field.geometry.disk.radiusPx;
+  const truePixel = isWithinError ? pixelAngstrom / stretch : pixelAngstrom;
+  return { images, modeShares, pixelAngstrom: truePixel, ...gridAt(truePixel) };
 }

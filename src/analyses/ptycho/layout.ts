@@ -28,6 +28,8 @@ export interface Layout {
   readonly objectShape: Pair;
   /** Where each probe's centre was meant to be, as pairs of the object's pixels. */
   readonly nominal: Float64Array;
+  /** How far the object lets a position move from there. */
+  readonly roomPx: number;
   /** The probe's diameter where it is widest in the specimen. */
   readonly probeAngstrom: number;
 }
@@ -37,10 +39,10 @@ type Optics = Pick<BrightField, "view" | "step" | "aperture"> & {
   readonly geometry: Pick<BrightField["geometry"], "disk" | "ellipse">;
 };
 
-/** How far a position may be moved, which the object has room for. */
+/** How far a position may be moved by itself. */
 export const MOST_CORRECTION_PX = 8;
 
-/** How far the scan as a whole may be stretched or sheared during the iteration, as a share. It has room for that too. */
+/** How far the scan as a whole may be stretched or sheared during the iteration, as a share. */
 export const MOST_WARP = 0.04;
 
 /** The disk holds frequencies up to twice its radius, and the grid should too, or nearly. */
@@ -101,8 +103,10 @@ export function layOut(
   const down = apply(toPixels, apply(distortion, [step[0], 0]));
   const across = apply(toPixels, apply(distortion, [0, step[1]]));
   const extents = [0, 1].map((axis) => Math.abs(down[axis]) * (scanRows - 1) + Math.abs(across[axis]) * (scanCols - 1));
-  const lengthOf = (axis: number): number =>
-    quickLength(extents[axis] + MOST_WARP * (extents[0] + extents[1]) + side + 2 * MOST_CORRECTION_PX + 2);
+  const roomPx = Math.ceil(
+    Math.max(MOST_CORRECTION_PX, (MOST_CORRECTION_PX + MOST_WARP * (extents[0] + extents[1])) / 2),
+  );
+  const lengthOf = (axis: number): number => quickLength(extents[axis] + side + 2 * roomPx + 2);
   const objectShape: Pair = [lengthOf(0), lengthOf(1)];
   const nominal = new Float64Array(2 * area(view.scanShape));
   for (let at = 0; at < nominal.length; at++) {
@@ -122,6 +126,7 @@ export function layOut(
     pixelAngstrom: 1 / (side * aperture.pixel),
     objectShape,
     nominal,
+    roomPx,
     probeAngstrom: probeDiameter(aperture, setting),
   };
 }

@@ -31,10 +31,10 @@ import { requestOf } from "./request.ts";
 import { hidesDistortion } from "./response.ts";
 import type { PtychoResult } from "./result.ts";
 import { MOST_PASSES } from "./schedule.ts";
-import { doubtsOfStart } from "./slab/doubts.ts";
+import { doubtsOfStart, hasSharpColumns } from "./slab/doubts.ts";
 import { sound } from "./slab/sound.ts";
 import { type Estimate, type Snapshot, Solver } from "./solver.ts";
-import { BRANCH_DOUBT, findStart, firstEstimate, type Start } from "./start.ts";
+import { BRANCH_DOUBT, type DirectPhase, findStart, firstEstimate, type Start, startUnchecked } from "./start.ts";
 import { settleStart } from "./trials.ts";
 
 const SHAPE_HIDDEN =
@@ -98,10 +98,10 @@ function resultSoFar(
   start: Start,
   { estimate, losses, evidence, cutoffAngstrom }: Reached,
 ): Pick<PtychoResult, "results" | "arrays"> {
-  const { field, layout, setting, request } = problem;
+  const { field, setting, request } = problem;
   const denoised = evidence && denoise(problem, estimate.logObject, evidence);
   collectIfTight();
-  const { images, modeShares, correctionAngstrom, scan } = finish(problem, { ...estimate, ...denoised });
+  const { images, modeShares, correctionAngstrom, scan, pixelAngstrom } = finish(problem, { ...estimate, ...denoised });
   return {
     results: {
       confidence: "low",
@@ -116,7 +116,7 @@ function resultSoFar(
       sounding: start.sounding,
       scan,
       tiltMrad: describeSetting(setting).tiltMrad,
-      pixelAngstrom: layout.pixelAngstrom,
+      pixelAngstrom,
       iterations: losses.length,
       modeShares,
       correctionAngstrom,
@@ -169,19 +169,25 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     unlessRead.move();
     return counts;
   }
-  const found = saved
-    ? { start: saved.start, directPhaseFor: undefined }
-    : await findStart(field, options, request, stages, detector, checkStart).catch(refuse);
-  const sounded =
-    saved?.start ??
-    (await stages.run("sound", (control) =>
-      sound(
-        found.start,
-        pose,
-        (positions) => keep([positions], planMemory(field, found.start).spareBytes, { signal: control.signal }),
-        control,
-      ),
-    ));
+  const soundFrom = (start: Start): Promise<Start> =>
+    stages.run("sound", (control) => {
+      const { spareBytes } = planMemory(field, start);
+      return sound(start, pose, (positions) => keep([positions], spareBytes, { signal: control.signal }), control);
+    });
+  async function prepareStart(): Promise<{
+    sounded: Start;
+    directPhaseFor?(setting: Setting): DirectPhase | undefined;
+  }> {
+    const unchecked = startUnchecked(field, request);
+    if (unchecked) checkStart(unchecked);
+    const vouched = unchecked && (await soundFrom(unchecked));
+    if (vouched && hasSharpColumns(vouched)) return { sounded: vouched };
+    const { start, directPhaseFor } = await findStart(field, options, request, stages, detector, checkStart);
+    return { sounded: await soundFrom(start), directPhaseFor };
+  }
+  const { sounded, directPhaseFor } = saved
+    ? { sounded: saved.start, directPhaseFor: undefined }
+    : await prepareStart().catch(refuse);
   const { spareBytes } = planMemory(field, sounded, sounded.rivals);
   const overlap = ((Math.PI / 4) * probeDiameter(field.aperture, sounded.fittedSetting) ** 2) / area(field.step);
   async function readCounts(isWanted: (position: number) => boolean, control: Control): Promise<Counts> {
@@ -194,7 +200,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const isOpen = !saved && !sounded.isFaint && (sounded.branchInDoubt || sounded.rivals.length > 0);
   const start = isOpen ? await stages.run("trials", (control) => settleStart(sounded, pose, counts, control)) : sounded;
   const problem = pose(start);
-  const direct = start.probe && start.slices * start.modes > 1 ? undefined : found.directPhaseFor?.(start.setting);
+  const direct = start.probe && start.slices * start.modes > 1 ? undefined : directPhaseFor?.(start.setting);
   const directPowers =
     start.isFaint && direct
       ? phasePowers(problem, firstEstimate(problem, start, direct).logObject)

@@ -7,7 +7,7 @@ import type { Corrections } from "../../instrument/geometry/geometry.ts";
 import type { describeSetting } from "../../instrument/probe/setting.ts";
 import type { Images, ScanShape } from "./finish.ts";
 import type { Verdict } from "./judge.ts";
-import type { Sounding } from "./slab/sound.ts";
+import type { Sounding } from "./slab/sounding.ts";
 
 /** The aberrations and the orientation are those that the iteration started from. */
 type Probe = Omit<ReturnType<typeof describeSetting>, "depthNm" | "tiltMrad">;

@@ -37,7 +37,9 @@ export const MOST_PASSES = 200;
 const TOLERANCE = 0.01;
 /** So does one that takes off less than this share of the first pass's. At high dose the loss creeps down long after the image has settled. */
 const TOLERANCE_OF_FIRST = 0.006;
-const LEAST_DESCENT = 4;
+/** It goes on while the scan as a whole is stretched or sheared by more than this in a pass. */
+const WARP_TOLERANCE = 0.005;
+const LEAST_DESCENT = 3;
 /** A loss this many times the last has run away. */
 const RUNAWAY = 1.3;
 const LEAST_CAUTION = 0.02;
@@ -72,9 +74,12 @@ export function planEnd(course: Course, positionStepPx: number): void {
     course.positionCaution = (course.positionCaution ?? 1) / 2;
   course.positionStepPx = positionStepPx;
   if (course.lastPass !== undefined || losses.length < LEAST_DESCENT) return;
-  const gain = (gainOf(losses, losses.length - 1) + gainOf(losses, losses.length - 2)) / 2;
+  const last = gainOf(losses, losses.length - 1);
+  // The first pass's gain says nothing of the later ones.
+  const gain = losses.length > LEAST_DESCENT ? (last + gainOf(losses, losses.length - 2)) / 2 : 1.5 * last;
+  const isWarping = course.warp && Math.hypot(...course.warp.step) > WARP_TOLERANCE;
   const isSlow = gain < TOLERANCE || gain * losses[losses.length - 1] < TOLERANCE_OF_FIRST * losses[0];
-  if ((isSlow && positionStepPx === 0) || losses.length + SETTLING.length >= MOST_PASSES)
+  if ((isSlow && positionStepPx === 0 && !isWarping) || losses.length + SETTLING.length >= MOST_PASSES)
     course.lastPass = losses.length + SETTLING.length;
 }
 

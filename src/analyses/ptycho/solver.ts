@@ -39,7 +39,6 @@ export interface Snapshot extends Estimate, Partial<Omit<Carried, keyof Estimate
 const WARM_UP = 0.4;
 /** The share of a pass that shows where the columns are. */
 const FINDING_COLUMNS = 0.45;
-const PASSES_BEFORE_WARP = 2;
 /** In passes: how long noise has had to grow, where each pass ends with the filter. */
 const REGROWTH = 1.2;
 
@@ -141,7 +140,7 @@ export class Solver {
   /** Not while the object is still taking shape, nor in the last passes, which would not mend what resampling blurs. */
   get #isWarping(): boolean {
     const { losses, lastPass = Number.POSITIVE_INFINITY, warp } = this.course;
-    const isInTime = losses.length >= PASSES_BEFORE_WARP && losses.length + 2 < lastPass;
+    const isInTime = losses.length >= (this.problem.peak > HEAVY_COLUMN ? 2 : 1) && losses.length + 2 < lastPass;
     // A faint specimen has no Bragg angles to hold the scan's shape, which would wander with the noise.
     return isInTime && !this.prior && !this.problem.isDistortionSettled && !warp?.isSettled;
   }
@@ -244,10 +243,12 @@ export class Solver {
       const own = this.#corrections.map((part, at) => part - before[at]);
       movedPx = stepPositions(own, evidence, curvatures, share * (course.positionCaution ?? 1));
       if (moments) {
-        course.warp = stepWarp(layout, course.warp, { ...evidence, moments }, curvatures);
+        course.warp = stepWarp(this.problem, course.warp, { ...evidence, moments }, curvatures);
         if (!course.warp.isSettled) next = { ...next, ...warped(this.problem, next, course.warp.step) };
       }
-      this.#corrections = movesOf(layout, course.warp?.total).map((move, at) => move + own[at]);
+      this.#corrections = movesOf(layout, course.warp?.total).map((move, at) =>
+        clamp(move + own[at], -layout.roomPx, layout.roomPx),
+      );
     }
     planEnd(course, movedPx);
     if (next !== estimate) await this.#stepper.write(next, control);

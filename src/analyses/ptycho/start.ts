@@ -16,7 +16,7 @@ import { type FitPlan, planFit } from "../../instrument/probe/plan.ts";
 import { makeGuesses, searchFirstOrder } from "../../instrument/probe/search.ts";
 import { otherBranch, type Setting } from "../../instrument/probe/setting.ts";
 import { Reconstructor } from "../ssb/reconstructor.ts";
-import { slicesFor } from "./depth.ts";
+import { depthResolutionNm, slicesFor } from "./depth.ts";
 import type { Detector } from "./detector.ts";
 import { hasFaintPatterns, isFaintAndDefocused } from "./faint.ts";
 import { onGrid, subpixelsFor } from "./layout.ts";
@@ -25,7 +25,7 @@ import { idealOpening, measuredOpening, propagated, propagatorOf, startingProbe 
 import type { Configuration, Problem } from "./problem.ts";
 import type { Request } from "./request.ts";
 import { resample } from "./resample.ts";
-import type { Sounding } from "./slab/sound.ts";
+import type { Sounding } from "./slab/sounding.ts";
 import type { Estimate } from "./solver.ts";
 
 export interface DirectPhase {
@@ -177,6 +177,29 @@ function settledByPhase(start: Start, phase: Float32Array): Start {
   return { ...start, setting, isFaint: true, branchInDoubt: start.branchInDoubt && !(Math.abs(skew) > PLAIN_SKEWNESS) };
 }
 
+/** The fit knows only thin specimens. So if one is said to be thick, and its probe is given, a slab may vouch for that instead. */
+export function startUnchecked(field: BrightField, request: Request): Start | undefined {
+  const { C10, rotation, depth = 0 } = request.given;
+  if (C10 === undefined || rotation === undefined || depth < depthResolutionNm(field.aperture)) return undefined;
+  const setting = withOrientation(
+    request,
+    orientationByDpc(field)({ rotationDeg: rotation, transposed: request.transposed }),
+  );
+  return {
+    setting,
+    fittedSetting: setting,
+    fitted: [],
+    rivals: [],
+    doubts: [],
+    branchInDoubt: false,
+    ...sizesOf(field, request),
+  };
+}
+
+function sizesOf({ aperture }: BrightField, { slices, modes = 1, given }: Request): Pick<Start, "slices" | "modes"> {
+  return { slices: slices ?? slicesFor(given.depth ?? 0, aperture), modes };
+}
+
 /** `check` may refuse the start before its direct phase is made. */
 export async function findStart(
   field: BrightField,
@@ -191,11 +214,7 @@ export async function findStart(
   const isWeak = detector.darkShare < MOST_DARK_SHARE || (mayBeFaint && hazeShare > 0);
   const upsample = isWeak ? upsamplingFor(field) : 1;
   using reconstructor = new Reconstructor(field, { reuse: false, loss: false, upsample });
-  const start = {
-    ...(await fitWhatIsMissing(reconstructor, options, request, stages)),
-    slices: request.slices ?? slicesFor(request.given.depth ?? 0, field.aperture),
-    modes: request.modes ?? 1,
-  };
+  const start = { ...(await fitWhatIsMissing(reconstructor, options, request, stages)), ...sizesOf(field, request) };
   check(start);
   const isFaint = isWeak && isFaintAndDefocused(field, detector, start.setting);
   if (!isFaint && (!isWeak || subpixelsFor(field, start.setting) > 1))

@@ -1,5 +1,6 @@
 // The fit that a reconstruction starts from knows only thin specimens, so on a thick one its doubts say nothing of the
 // result. What does is whether the slab and the whole scan, which share no object, came to the same sharp columns.
+import type { Matrix } from "../../../core/linear-algebra.ts";
 import { formatNumber } from "../../../core/text.ts";
 import { depthResolutionNm } from "../depth.ts";
 import type { Images } from "../finish.ts";
@@ -14,7 +15,7 @@ const LEAST_SHARE = { slab: 0.7, result: 0.85 };
 /** Of the slab's skewness and of its peak. A result with less has columns that are stuck as rings. */
 const LEAST_OF_SLAB = 0.7;
 /** A scan is never this far out, but a wrong model stretches it to make up for something else. */
-const MOST_DISTORTION = 0.08;
+export const MOST_DISTORTION = 0.08;
 /** A thickness that was given is contradicted if it is off by this share, and by half the depth resolution. */
 const MOST_THICKNESS_ERROR = 0.3;
 
@@ -23,6 +24,18 @@ const NOT_FOUND =
 const STUCK =
   "The columns came out blunter than they did on the part of the scan that gave the thickness, so some may be rings, and the phase too weak. If the thickness varies, give a --region in which it does not.";
 
+export function strainOf([a, b, c, d]: Matrix): number {
+  return Math.max(Math.abs(a - 1), Math.abs(d - 1), Math.abs(b + c));
+}
+
+export function overstretched(distortion: Matrix): string {
+  return `The scan would have to be stretched or sheared by ${Math.round(100 * strainOf(distortion))}% to fit the patterns, so no thickness was found, and the phase may be wrong. Check --step, --semiangle and --voltage. If they are right, the specimen scatters too strongly.`;
+}
+
+export function hasSharpColumns({ sounding }: Start): boolean {
+  return sounding !== undefined && sounding.skewness > SHARP_COLUMNS && sounding.explainedShare > LEAST_SHARE.slab;
+}
+
 /** In place of the start's own. */
 export function doubtsOfStart(
   start: Start,
@@ -30,17 +43,11 @@ export function doubtsOfStart(
   { phase }: Images,
   { field, request, model }: Problem,
 ): readonly string[] {
-  const { sounding, distortion = [1, 0, 0, 1], doubts } = start;
+  const { sounding, doubts } = start;
   if (!sounding) return doubts;
-  const [a, b, c, d] = distortion;
-  const distorted = Math.max(Math.abs(a - 1), Math.abs(d - 1), Math.abs(b + c));
   const isStrong = model.slices > 1 && sounding.peakRad > HEAVY_COLUMN;
-  const isSharp = sounding.skewness > SHARP_COLUMNS && sounding.explainedShare > LEAST_SHARE.slab;
-  if (isStrong && !isSharp && (doubts.length > 0 || distorted > MOST_DISTORTION)) return [NOT_FOUND];
-  if (distorted > MOST_DISTORTION)
-    return [
-      `The scan had to be stretched or sheared by ${Math.round(100 * distorted)}% to fit. Check --step, --semiangle and --voltage.`,
-    ];
+  const isSharp = hasSharpColumns(start);
+  if (isStrong && !isSharp && doubts.length > 0) return [NOT_FOUND];
   if (!isStrong || !isSharp) return doubts;
 
   const { depth = sounding.thicknessNm } = request.given;

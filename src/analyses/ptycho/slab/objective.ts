@@ -72,7 +72,7 @@ export class SlabObjective implements Objective {
         return place + warpUnit * (point[first] * places[at & ~1] + point[first + 1] * places[at | 1]);
       }),
       slice: transmissionOf(patch.phaseIn(point), 1 / this.slices, ABSORPTION_UNIT * point[AT.absorption]),
-      background: patch.backgroundIn(point),
+      background: patch.backgroundIn(point).map((level) => Math.max(0, level)),
     };
     this.#last = { point, specimen, loss: await patch.loss(specimen, this.#control) };
     return this.#last.loss;
@@ -113,7 +113,14 @@ export class SlabObjective implements Objective {
     const slopes = slopesOf(patch.phaseIn(point), patch.objectShape, patch.problem.field.backend.fourier);
     this.#addSlices(gradient, point, objectGradient, slopes);
     patch.optics.addGradient(gradient, point, this.slices, probeGradient);
-    patch.backgroundIn(gradient).set(backgroundGradient);
+    const levels = patch.backgroundIn(point);
+    patch
+      .backgroundIn(gradient)
+      .set(
+        levels.map((level, at) =>
+          level > 0 || (level === 0 && backgroundGradient[at] < 0) ? backgroundGradient[at] : 0,
+        ),
+      );
     for (let at = 0; at < places.length; at++) {
       const slope = patch.warpUnit * tallies[TALLIES * (at >> 1) + 1 + (at % 2)];
       gradient[AT.warp + 2 * (at % 2)] += slope * places[at & ~1];

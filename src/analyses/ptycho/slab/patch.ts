@@ -14,39 +14,49 @@ import { SlabOptics } from "./optics.ts";
 import { AT } from "./unknowns.ts";
 
 const PATTERNS = { least: 64, most: 256 };
-/** Fewer electrons in all would leave the scan's shear to the noise. */
-const ELECTRONS = 1e6;
+/** The signal that the patterns should have in all, and the least for each square of the aperture's inverse radius. With less, a slab fits their noise. */
+const SIGNAL = { wanted: 5e4, leastDensity: 200 };
 /** The patch's side, in diameters of the probe, and at least in inverse radii of the aperture. */
 const SIDE = { inProbes: 1.3, least: 6 };
+const LEAST_SIDE = 4;
 
 /** What a pattern's loss would be without a specimen, beyond the noise's. */
 function signalOf({ detector }: Problem): number {
   return (detector.dose * detector.diskVariance) / 4;
 }
 
-/** How many a slab needs. It is 0 if they are so faint that it would mostly fit their noise. */
-export function patternsFor(problem: Problem): number {
-  const { detector, field } = problem;
-  const patterns = Math.round(clamp(ELECTRONS / detector.dose, PATTERNS.least, PATTERNS.most));
-  return hasFaintPatterns(field, detector) || Math.min(...field.view.scanShape) < 4 ? 0 : patterns;
+/** How many patterns a patch has, from how many rows and columns. */
+export interface Extent {
+  readonly patterns: number;
+  readonly shape: Pair;
 }
 
-/** Evenly spread over the square that scatters the most, which is where the specimen is thickest. */
-export function choosePatch({ field, layout }: Problem, wanted: number): Int32Array {
-  const { view, step, aperture, darkFields, correction } = field;
-  const [rows, cols] = view.scanShape;
+/** With `times` the usual number of patterns, as densely. Undefined if they are so faint that a slab would fit their noise. */
+export function extentFor(problem: Problem, times = 1): Extent | undefined {
+  if (hasFaintPatterns(problem.field, problem.detector)) return undefined;
+  const { view, step, aperture } = problem.field;
+  const wanted = times * clamp(SIGNAL.wanted / signalOf(problem), PATTERNS.least, PATTERNS.most);
   const sideAngstrom =
-    Math.sqrt(wanted / PATTERNS.least) * Math.max(SIDE.inProbes * layout.probeAngstrom, SIDE.least / aperture.radius);
+    Math.sqrt(times) * Math.max(SIDE.inProbes * problem.layout.probeAngstrom, SIDE.least / aperture.radius);
   const [height, width] = view.scanShape.map((length, axis) =>
     Math.min(length, Math.ceil(Math.max(Math.sqrt(wanted), sideAngstrom / step[axis]))),
   );
+  const patterns = height * width < 1.5 * wanted ? height * width : Math.round(wanted);
+  const density = (patterns * signalOf(problem)) / (height * width * area(step) * aperture.radius ** 2);
+  return density > SIGNAL.leastDensity && Math.min(height, width) >= LEAST_SIDE
+    ? { patterns, shape: [height, width] }
+    : undefined;
+}
+
+/** Evenly spread over the part that scatters the most, which is where the specimen is thickest. */
+export function choosePatch({ field }: Problem, { patterns, shape: [height, width] }: Extent): Int32Array {
+  const { view, darkFields, correction } = field;
+  const [rows, cols] = view.scanShape;
   const offsets = new Set(
-    height * width < 1.5 * wanted
-      ? Array.from({ length: height * width }, (_, i) => Math.floor(i / width) * cols + (i % width))
-      : Array.from(
-          { length: wanted },
-          (_, i) => Math.floor(((i + 0.5) * height) / wanted) * cols + Math.floor(((0.618034 * i) % 1) * width),
-        ),
+    Array.from({ length: patterns }, (_, i) => {
+      const col = patterns === height * width ? i % width : Math.floor(((0.618034 * i) % 1) * width);
+      return Math.floor(((i + 0.5) * height) / patterns) * cols + col;
+    }),
   );
   let best = { positions: [] as number[], scattered: Number.NEGATIVE_INFINITY };
   for (let top = 0; top + height <= rows; top += Math.ceil(height / 2)) {

@@ -12,22 +12,10 @@ import type { Counts } from "../counts.ts";
 import { slicesFor } from "../depth.ts";
 import type { Configuration, Problem } from "../problem.ts";
 import type { Start } from "../start.ts";
-import { choosePatch, Patch, patternsFor } from "./patch.ts";
+import { MOST_DISTORTION, overstretched, strainOf } from "./doubts.ts";
+import { choosePatch, extentFor, Patch } from "./patch.ts";
 import { SURELY_THICK, searchSlabs } from "./search.ts";
 import { type Slab, SlabTrial } from "./trial.ts";
-
-/** What the slab that fitted best was like. */
-export interface Sounding {
-  /** How many patterns it was fitted to, and the share of their variation that it explains. */
-  readonly patterns: number;
-  readonly explainedShare: number;
-  /** Also if another was given. */
-  readonly thicknessNm: number;
-  readonly skewness: number;
-  readonly peakRad: number;
-  /** The thickness that each descent started from and ended at, and its loss for each electron. */
-  readonly trials: readonly { readonly fromNm: number; readonly thicknessNm: number; readonly loss: number }[];
-}
 
 /** A slab that explains less says nothing of the specimen. */
 const LEAST_SHARE = 0.4;
@@ -65,12 +53,12 @@ export async function sound(
   const problem = pose(start);
   const { request, field, detector } = problem;
   const { depth, tiltRow, tiltCol, rotation } = request.given;
-  const patterns = patternsFor(problem);
-  const isAllGiven =
-    request.fixedPositions && request.modes && (request.slices === 1 || (depth && tiltRow !== undefined));
-  if (!patterns || isAllGiven) return start;
+  const extent = extentFor(problem);
+  const isSheetGiven = request.slices === 1 && request.modes === 1;
+  const isAllGiven = isSheetGiven || (request.fixedPositions && request.modes && depth && tiltRow !== undefined);
+  if (!extent || isAllGiven) return start;
   using held = new DisposableStack();
-  const counts = held.use(await readCounts(choosePatch(problem, patterns)));
+  const counts = held.use(await readCounts(choosePatch(problem, extent)));
   const rivals = start.rivals.map((setting) => pose({ ...start, setting }));
   const patches = [problem, ...rivals].map((each) => held.use(new Patch(each, counts)));
   const { best, sign, trials } = await searchSlabs(patches, start, control);
@@ -78,9 +66,12 @@ export async function sound(
   if (explainedShare < LEAST_SHARE) return start;
 
   const found = best.slab(sign);
+  if (strainOf(found.distortion) > MOST_DISTORTION)
+    return { ...start, doubts: [...start.doubts, overstretched(found.distortion)] };
   const thickness = Math.abs(best.thickness);
-  const more = Math.min(AGAIN.patterns, Math.floor(area(field.view.scanShape) / 2));
-  const isAgain = more > 1.5 * patterns && thickness > SHEET && thickness < SURELY_THICK && found.peak < AGAIN.mostPeak;
+  const times = Math.min(AGAIN.patterns, area(field.view.scanShape) / 2) / extent.patterns;
+  const more = times > 1.5 ? extentFor(problem, times) : undefined;
+  const isAgain = more !== undefined && thickness > SHEET && thickness < SURELY_THICK && found.peak < AGAIN.mostPeak;
   let last = best;
   if (isAgain) {
     const wide = held.use(new Patch(best.patch.problem, held.use(await readCounts(choosePatch(problem, more)))));

@@ -1,5 +1,8 @@
-// The state on the device, and one step of it from a batch's gradients.
+// The state on the device, and one step of it from a batch's gradients. On `cpu`, two of its kernels have tuned twins.
+
+import type { Address } from "../../../../ffi/runtime.ts";
 import type { DeviceArray, DeviceArrays, Fft } from "../../../compute/arrays/arrays.ts";
+import { nativeBufferOf, nativeDeviceOf } from "../../../compute/cpu/arrays.ts";
 import type { Control } from "../../../core/control.ts";
 import { area } from "../../../core/geometry.ts";
 import { type GradientState, type Model, TALLIES } from "../gradient/model.ts";
@@ -113,15 +116,35 @@ export class Stepper {
       object,
     } = this.state;
     const arrays = { filtered, gradient, illumination, velocity, logObject, object };
-    return this.#arrays.launch(STEP_OBJECT, { threads: object.length, ...step }, arrays, control);
+    const device = nativeDeviceOf(this.#arrays);
+    if (!device) return this.#arrays.launch(STEP_OBJECT, { threads: object.length, ...step }, arrays, control);
+    const [a, b, c, d, e, f] = this.#handlesOf(arrays);
+    const sizes = Float64Array.of(object.length, step.length, step.momentum, step.damping);
+    return device.run(device.native.sk_object_step(device.handle, a, b, c, d, e, f, sizes), control);
+  }
+
+  #handlesOf(arrays: Record<string, DeviceArray>): Address[] {
+    return Object.values(arrays).map((array) => nativeBufferOf(this.#arrays, array).handle);
+  }
+
+  #filterSlices({ isTied, amplitudeGain }: ObjectStep, control: Control): Promise<void> {
+    const { spectra, filtered } = this.state;
+    const { objectShape, slices } = this.#model;
+    const [rows, cols] = objectShape;
+    const { rings, mixings, boosts } = this.#filter;
+    const arrays = { rings, mixings: isTied ? this.#tiedMixings : mixings, boosts, spectra, filtered };
+    const device = nativeDeviceOf(this.#arrays);
+    const parameters = { threads: filtered.length, rows, cols, slices, amplitudeGain };
+    if (!device) return this.#arrays.launch(FILTER_SLICES, parameters, arrays, control);
+    const [a, b, c, d, e] = this.#handlesOf(arrays);
+    const sizes = Float64Array.of(rows, cols, slices, boosts.length, amplitudeGain);
+    return device.run(device.native.sk_object_filter(device.handle, a, b, c, d, e, sizes), control);
   }
 
   async stepObject(step: ObjectStep, control: Control): Promise<void> {
     const { objectGradient: gradient, illumination, logObject, spectra, filtered } = this.state;
-    const { objectShape, slices } = this.#model;
-    const [rows, cols] = objectShape;
     const threads = logObject.length;
-    const pixels = rows * cols;
+    const pixels = area(this.#model.objectShape);
     await this.#arrays.launch(
       WEIGH_GRADIENT,
       { threads, pixels, ...step },
@@ -129,12 +152,7 @@ export class Stepper {
       control,
     );
     await this.#fft.forward(spectra, control);
-    await this.#arrays.launch(
-      FILTER_SLICES,
-      { threads, rows, cols, slices, ...step },
-      { ...this.#filter, ...(step.isTied && { mixings: this.#tiedMixings }), spectra, filtered },
-      control,
-    );
+    await this.#filterSlices(step, control);
     await this.#fft.inverse(filtered, control);
     await this.#moveObject({ ...step, length: step.length / pixels }, control);
   }

@@ -5,12 +5,13 @@ import { inverse, type Matrix, multiply } from "../../../core/linear-algebra.ts"
 import { clamp, dot, sum } from "../../../core/maths.ts";
 import { TALLIES } from "../gradient/model.ts";
 import { frequencyAt, type Layout, MOST_WARP } from "../layout.ts";
+import { HEAVY_COLUMN } from "../peaks.ts";
 import { propagated } from "../probe.ts";
 import type { Problem } from "../problem.ts";
 import { resample, slopesOf } from "../resample.ts";
 import type { Warp } from "../schedule.ts";
-import type { Estimate } from "../solver.ts";
 import type { PositionEvidence } from "./positions.ts";
+import type { Carried } from "./stepper.ts";
 
 /** The object's part of the slope, which is summed over the batches of a pass. */
 export interface Gauge {
@@ -19,8 +20,11 @@ export interface Gauge {
   readonly moments: number[];
 }
 
-/** In inverse radii of the aperture: a warp costs about as much as moving each probe by its effect over this distance. */
-const LEVER = 0.26;
+/**
+ * In inverse radii of the aperture: a warp costs about as much as moving each probe by its effect over this distance.
+ * The positions' curvatures make too little of a light specimen.
+ */
+const LEVER = { heavy: 0.33, light: 0.7 };
 /** A shorter step is not worth resampling the object for, and is the last. */
 const STEP = { least: 0.001, most: 0.015 };
 /** The range in which the response to one step may change the length of the next. */
@@ -83,7 +87,7 @@ export function addToGauge(
 
 /** The step is symmetric, as a rotation is the setting's. `curvatures` are those of the positions. */
 export function stepWarp(
-  layout: Layout,
+  { layout, peak }: Problem,
   last: Warp | undefined,
   { positions, tallies, moments }: PositionEvidence & Pick<Gauge, "moments">,
   curvatures: Float64Array,
@@ -96,7 +100,8 @@ export function stepWarp(
     ),
   );
   const slopes = [a, (b + c) / 2, (b + c) / 2, d];
-  let curvature = sum(curvatures) * (LEVER / (layout.aperture.radius * layout.pixelAngstrom)) ** 2;
+  const lever = peak > HEAVY_COLUMN ? LEVER.heavy : LEVER.light;
+  let curvature = sum(curvatures) * (lever / (layout.aperture.radius * layout.pixelAngstrom)) ** 2;
   if (last) {
     const response = (dot(slopes, last.step) - dot(last.slopes, last.step)) / dot(last.step, last.step);
     curvature = clamp(response, RESPONSE.least * last.curvature, RESPONSE.most * last.curvature);
@@ -114,9 +119,9 @@ export function stepWarp(
 /** The object is stretched with the scan, and the probe's rays are moved to meet the same atoms. */
 export function warped(
   { layout, setting, request }: Problem,
-  estimate: Estimate,
+  estimate: Pick<Carried, "logObject" | "probe">,
   step: Matrix,
-): Pick<Estimate, "logObject" | "probe"> {
+): Pick<Carried, "logObject" | "probe"> {
   const { objectShape, toAngstrom, toPixels, aperture, side } = layout;
   const matrix = inverse([1 + step[0], step[1], step[2], 1 + step[3]]);
   const [down, across] = objectShape.map((length) => length / 2);
