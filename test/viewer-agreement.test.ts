@@ -25,7 +25,9 @@ async function writeFolder() {
   await save(wrap(await read(await open(path)), calibration), join(folder, "atoms.npy"));
   const strained = nanobeam({ scanShape: [10, 8], specimenAt: (row) => ({ rr: row < 6 ? 0 : 0.02 }) });
   await save(strained.scan, join(folder, "crystal.npy"));
-  await save(powder(3, RINGS).scan, join(folder, "rings.npy"));
+  const rings = await read(powder(3, RINGS).scan);
+  await save(wrap(rings), join(folder, "rings.npy"));
+  await save(wrap(rings, { voltageKv: 300, pixelMrad: 0.334 }), join(folder, "gold.npy"));
   const random = new Random(1);
   const levelAt = (pixel) => (Math.hypot((pixel >> 4) - 7.5, (pixel % 16) - 7.5) < 4 ? 50 : 1) * (1 + random.uniform());
   const data = Float32Array.from({ length: 36 * 256 }, (_, at) =>
@@ -122,6 +124,7 @@ const CASES = {
   ssb: ["atoms", { aberrations: "C10=-3" }],
   ptycho: ["atoms", { iterations: "2", aberrations: "C10=-3", rotation: "25" }],
   disks: ["crystal"],
+  pdf: ["gold", { composition: "Au" }],
   strain: ["crystal", { rotation: "0" }],
   radial: ["rings", { ring: "2.355@25" }],
 };
@@ -136,6 +139,7 @@ for (const { name, tab } of ANALYSES_OF_ONE.filter(({ name }) => name !== "orien
     const first = await page.$eval("#panel option", ({ value }) => value);
     await page.selectOption("#panel", first);
     const { panels } = await present(await expectAgreement("image", first));
+    expect(panels.filter((panel) => panel.name.endsWith("_dp") && !panel.centre).length).toBe(0);
     const pattern = panels.find(({ centre }) => centre?.isBeam);
     if (pattern) expect(acrossOf(pattern)).toEqual(await pixelOf("pattern"));
     expect(panels.filter(({ title, label }) => !title && !label).map((panel) => panel.name)).toEqual([]);

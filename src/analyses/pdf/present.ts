@@ -3,6 +3,7 @@ import { confidenceFacts } from "../presentation/evidence.ts";
 import { distortionFacts } from "../presentation/geometry.ts";
 import {
   axesOf,
+  beamCentre,
   type Fact,
   type Panel,
   type Plot,
@@ -31,7 +32,7 @@ function plotsOf(result: PdfResult): Plot[] {
   const q = arrays.q_per_angstrom.data;
   const factor = arrays.structure_factor.data;
   const inR = { x: { label: "r", unit: "Å" }, y: { label: "G(r)", unit: "Å⁻²" } };
-  const x = { label: "Q = 2π/d", unit: "Å⁻¹" };
+  const x = { label: "Q = 2π/d", unit: "Å⁻¹", perAngstrom: 1 / (2 * Math.PI) };
   const classes = classColumns(result, arrays.class_reduced_pdf)
     .filter((_, at) => results.classes?.[at].peaks.length)
     .slice(0, MOST_CURVES)
@@ -129,6 +130,7 @@ export function present(result: PdfResult): Presentation {
         title: "Mean pattern",
         note: "log scale; the range lies between the dashes",
         scale: { size: [pixelPerAngstrom, pixelPerAngstrom], unit: "1/Å" },
+        centre: beamCentre(result, results.disk, undefined, results.ellipse),
         palette: "heat",
         log: true,
         unit: "counts",

@@ -3,8 +3,8 @@ import uPlot from "uplot";
 import type { Plot } from "../../analyses/presentation/presentation.ts";
 import { type Axis, axisTitle, canShow, SERIES_COLOURS } from "../../core/display/plot.ts";
 import type { Limits } from "../../core/display/scale.ts";
+import { linearTicks, logTicks, type Tick } from "../../core/display/ticks.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { formatNumber } from "../../core/text.ts";
 import { element, setText, whenChanged } from "./dom.ts";
 import { plotReadoutOf } from "./readout.ts";
 import { wheelZoom } from "./stage.ts";
@@ -41,11 +41,18 @@ function lonePoints({ data }: uPlot, series: number): number[] {
   return own.flatMap(({ at }, i) => (!isGap(i) && isGap(i - 1) && isGap(i + 1) ? [at] : []));
 }
 
-function axisOf(axis: Axis, size: number): uPlot.Axis {
+/** Its ticks are those of figures. `roomPx` is what each needs along it. */
+function axisOf(axis: Axis, size: number, roomPx: number): uPlot.Axis {
+  let ticks: Tick[] = [];
+  function splits({ width, height }: uPlot, index: number, low: number, high: number): number[] {
+    const lengthPx = index === 0 ? width : height;
+    ticks = (axis.log ? logTicks : linearTicks)([low, high], Math.max(2, lengthPx / roomPx));
+    return ticks.map(({ value }) => value);
+  }
   const line = { stroke: "#2a2d33", width: 1 };
-  const values: uPlot.Axis.Values = (_, ticks) => ticks.map((tick) => (tick === null ? "" : formatNumber(tick, 6)));
-  const label = { label: axisTitle(axis), labelFont: FONT, labelSize: 14 };
-  return { ...label, size, values, font: FONT, stroke: "#b4b9c2", gap: 2, grid: line, ticks: { ...line, size: 4 } };
+  const title = { label: axisTitle(axis), labelFont: FONT, labelSize: 14 };
+  const numbers = { splits, filter: (_: uPlot, all: number[]) => all, values: () => ticks.map(({ label }) => label) };
+  return { ...title, ...numbers, size, font: FONT, stroke: "#b4b9c2", gap: 2, grid: line, ticks: { ...line, size: 4 } };
 }
 
 export class Chart {
@@ -134,7 +141,7 @@ export class Chart {
           range: (_, least, most) => [...(y.limits ?? withRoom(least, most, y))],
         },
       },
-      axes: [axisOf(x, 20), axisOf(y, 52)],
+      axes: [axisOf(x, 20, 70), axisOf(y, 52, 45)],
       series: [
         {},
         ...series.map(({ style }, index) => ({

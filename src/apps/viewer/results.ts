@@ -103,7 +103,7 @@ async function pictureOf(
       opened.command(module ? ["run", module] : analysis, flags),
     ),
     title: title.startsWith(tabTitleOf(analysis)) ? title : `${tabTitleOf(analysis)}: ${title}`,
-    note: (preview ? ["so far", preview.note] : [item.note, words]).filter(Boolean).join(" · "),
+    note: [item.note, ...(preview ? ["so far", preview.note] : [words])].filter(Boolean).join(" · "),
     raster: isPlot ? undefined : await rasterOf(analysis, outcome, item, signal).catch(outcome.onLost),
     plot: isPlot ? item : undefined,
     isPreview: preview !== undefined,
