@@ -136,7 +136,8 @@ for (const { name, tab } of ANALYSES_OF_ONE.filter(({ name }) => name !== "orien
     await give(options);
     if (!tab?.live) await page.click("#run");
     await user.current();
-    const first = await page.$eval("#panel option", ({ value }) => value);
+    const presented = await server.json(`results/${(await jobsOf(name)).at(-1).id}`);
+    const first = presented.panels[0].name;
     await page.selectOption("#panel", first);
     const { panels } = await present(await expectAgreement("image", first));
     expect(panels.filter((panel) => panel.name.endsWith("_dp") && !panel.centre).length).toBe(0);
@@ -187,7 +188,7 @@ inBrowser("Fit and Reset keep what was typed, and nothing else is pinned", async
   await page.check("#options-fit-depth");
   await page.click("#fit");
   expect(await flagsOnShow()).toBe("--fit --fit-depth --rotation 25");
-  await slide("[aria-label='C10 slider']", 0.42);
+  await slide("[aria-label='C10 slider']", 0.7);
   expect(await flagsOnShow()).toMatch(/C10=.*C12=.*--rotation 25/);
   await page.click("#reset");
   expect(await flagsOnShow()).toBe("--aberrations C10=0 --rotation 25");
