@@ -199,6 +199,13 @@ program
   .option("--pocketfft <FOLDER>", "where pocketfft_hdronly.h is, if not with the system's headers")
   .action(({ pocketfft }: { pocketfft?: string }) => compareLibraries(pocketfft));
 program
+  .command("fields")
+  .description("fields beside screen, on one scan of magnetic domains and one without a field")
+  .option("--rounds <N>", "how many times each runs", parse.number, 5)
+  .action(async ({ rounds }: { rounds: number }) => {
+    if (!(await (await import("./fields.ts")).compareFields(rounds))) process.exitCode = 1;
+  });
+program
   .command("loops")
   .description("what the native twin of each loop saves a process that screens a scan")
   .option("--rounds <N>", "of each kind of process", parse.number, 21)

@@ -6,7 +6,7 @@ import { checkOptions, type Kind, type OptionsOf, type OptionTable } from "../co
 import { backendFor } from "../dataset/automatic.ts";
 import type { CalibrationOptions } from "../dataset/calibration.ts";
 import { checkCall } from "../dataset/checked.ts";
-import { type Dataset, viewOf } from "../dataset/dataset.ts";
+import { type Dataset, isOpenDataset, viewOf } from "../dataset/dataset.ts";
 import { CALIBRATION, RUNNING } from "../dataset/options.ts";
 import { keyOf, keyOfValues, type Result } from "../dataset/provenance.ts";
 import type { View } from "../dataset/view.ts";
@@ -146,8 +146,11 @@ export function soleViewOf(
 export function keyFor(
   definition: Pick<Definition, "name" | "inputs" | "options" | "own">,
   inputs: readonly Input[],
-  options: object,
+  given: object,
 ): string {
+  const options = Object.fromEntries(
+    Object.entries(given).map(([name, value]) => [name, isOpenDataset(value) ? keyOf(viewOf(value), {}, {}) : value]),
+  );
   const view = soleViewOf(definition, inputs);
   if (view) return keyOf(view, definition.options, options, ...(definition.own ? [definition.own.code] : []));
   const values = inputs.map((input) => {

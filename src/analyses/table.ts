@@ -2,6 +2,7 @@
 export { type DisksOptions, type DisksResult, disks } from "./disks/definition.ts";
 export { type DriftOptions, type DriftResult, drift } from "./drift/definition.ts";
 export { type FftOptions, type FftResult, fft } from "./fft/definition.ts";
+export { type FieldsOptions, type FieldsResult, fields } from "./fields/definition.ts";
 export { type ImageOptions, type ImageResult, image } from "./image/definition.ts";
 export { type OrientationOptions, type OrientationResult, orientation } from "./orientation/definition.ts";
 export { type ParallaxOptions, type ParallaxResult, parallax } from "./parallax/definition.ts";

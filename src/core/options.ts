@@ -22,6 +22,7 @@ export type ParserName =
   | "file"
   | "fileOrNumber"
   | "patternFile"
+  | "scanFile"
   | "calibrationBundle"
   | "addCrystal"
   | "npyFile";

@@ -39,6 +39,8 @@ export interface Dataset extends Disposable {
 
 const views = new WeakMap<Dataset, View>();
 
+export const isOpenDataset = (value: unknown): value is Dataset => views.has(value as Dataset);
+
 export function viewOf(dataset: Dataset): View {
   const view = views.get(dataset);
   if (!view) throw invalidOption("the dataset is closed, or did not come from open()");

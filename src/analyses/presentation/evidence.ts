@@ -29,7 +29,7 @@ export function correctionFacts({ corrected: { descan, ellipse } = {} }: { reado
     ...present(descan, (wander) => ({
       label: "Descan",
       value: `${wanderPx(wander).toFixed(2)} px`,
-      note: "corner to corner; corrected",
+      note: "corner to corner; corrected, as a smooth field would be",
     })),
     ...present(ellipse, ({ stretch, angleDeg }) => ({
       label: "Disk's stretch",

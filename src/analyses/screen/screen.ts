@@ -34,8 +34,9 @@ import {
 } from "../../instrument/dpc/dpc.ts";
 import { type DpcInput, OrientationFinder } from "../../instrument/dpc/orientation.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
-import { dpcInputOf } from "../../instrument/geometry/dpc-input.ts";
-import { type Corrections, correctionsOf, measureGeometry } from "../../instrument/geometry/geometry.ts";
+import { centresBesideField, dpcInputOf } from "../../instrument/geometry/dpc-input.ts";
+import { fieldDoubts, geometryBesideField } from "../../instrument/geometry/field-signs.ts";
+import { type Corrections, correctionsOf, type PatternGeometry } from "../../instrument/geometry/geometry.ts";
 import type { OrientationOptions } from "../../instrument/options.ts";
 import { spareMemory } from "../../instrument/survey/budget.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
@@ -47,6 +48,8 @@ const LEAST_DESCAN_PX = 0.02;
 
 interface ScreenFindings {
   readonly corrected?: Corrections;
+  /** Present if a field in the specimen moves the whole disk. DPC is 0 on the `sides` of the field, or else at its `mean`. */
+  readonly field?: { readonly zero: "sides" | "mean" };
   /** In the disk, the detector, the rotation and the transpose. `low` comes with a warning that says what would settle it. */
   readonly confidence: Confidence;
   readonly disk: Disk;
@@ -92,9 +95,19 @@ function difference(a: TypedArray<SumDtype>, b: TypedArray<SumDtype>): TypedArra
   return result;
 }
 
-function analyseDpc(input: DpcInput, options: OrientationOptions): Dpc & SettledOrientation {
+function analyseDpc(input: DpcInput, options: OrientationOptions, hasField: boolean): Dpc & SettledOrientation {
   const orientation = settleOrientation(new OrientationFinder(input), options);
-  return { ...orientation, ...integrateDpc(input, orientation) };
+  return { ...orientation, ...integrateDpc(input, orientation, hasField) };
+}
+
+function fieldWarnings({ field }: PatternGeometry): string[] {
+  if (!field) return [];
+  const zero = field.restPx
+    ? "where the disk rests on both sides of the field"
+    : "at its mean, which need not be zero field";
+  return [
+    `An electric or magnetic field moves the whole disk. DPC keeps that, and is 0 ${zero}. To measure it, run fields.`,
+  ];
 }
 
 export async function run(dataset: Dataset, options: ScreenOptions): Promise<ScreenResult> {
@@ -115,18 +128,28 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
   const step = asked.calibration.stepAngstrom?.value;
   const stage = <Value>(name: string, work: () => Value): Promise<Value> =>
     stages.run(name, () => withLoops(backend.loops, work));
-  const com = await stage("dpc", () => (options.descan ? centresLessPlane(found, scanShape) : found.centres));
-  const geometry = await stage("disk", () => measureGeometry(view, found, options, LEAST_DESCAN_PX));
+  const geometry = await stages.run("disk", (control) =>
+    geometryBesideField(view, backend, found, options, LEAST_DESCAN_PX, control),
+  );
+  const { field } = geometry;
+  const com = await stage("dpc", () => {
+    if (!options.descan) return found.centres;
+    return field ? centresBesideField(scanShape, found, geometry) : centresLessPlane(found, scanShape);
+  });
   const dpc = await stage("dpc", () =>
     Math.min(...scanShape) < 3
       ? undefined
       : analyseDpc(
           dpcInputOf(view, found, geometry, asked.calibration, backend.fourier, options.descan ? com : undefined),
           options,
+          field !== undefined,
         ),
   );
 
-  const doubts = dpc?.doubts ?? ["The scan is under 3 positions wide, so there is no DPC and no rotation."];
+  const doubts = [
+    ...fieldDoubts(geometry, options),
+    ...(dpc?.doubts ?? ["The scan is under 3 positions wide, so there is no DPC and no rotation."]),
+  ];
   const isDiskInDoubt = isBeamInDoubt(found, options.disk !== undefined) || isCut(found.disk, detectorShape);
   const detector = recordDetector(view, found.detector, found);
   const isSpoiled = spoilsBrightField(detector, area(scanShape));
@@ -146,6 +169,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       diskOrigin,
       diskEdge,
       ...correctionsOf(geometry),
+      ...(field && { field: { zero: field.restPx ? "sides" : "mean" } }),
       rotationDeg: dpc?.rotationDeg ?? null,
       transposed: dpc?.transposed ?? false,
       rotationEvidence: dpc?.evidence,
@@ -170,6 +194,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
     warnings: [
       ...surveyWarnings(view, found, options.disk !== undefined),
       ...calibrationWarnings(view, options),
+      ...fieldWarnings(geometry),
       // Clipping or overflow is then the cause of any doubt about the rotation.
       ...(dpc && (isBrightFieldFlat(detector) || detector.wrapsAfter) ? [] : doubts),
     ],

@@ -44,7 +44,7 @@ const PARSERS: Readonly<Partial<Record<ValueType, readonly unknown[]>>> = {
   region: [parse.region],
   named: [parse.aberrations, parse.bounds],
   path: [parse.calibrationBundle],
-  array: [parse.file, parse.fileOrNumber, parse.npyFile, parse.patternFile],
+  array: [parse.file, parse.fileOrNumber, parse.npyFile, parse.patternFile, parse.scanFile],
 };
 
 /** By the parser that reads the flag. */

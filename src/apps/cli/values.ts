@@ -9,7 +9,7 @@ import { invalidOption } from "../../core/errors.ts";
 import { isListed } from "../../core/files.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import { commaAdvice } from "../../core/options.ts";
-import type { OpenOptions } from "../../dataset/dataset.ts";
+import type { Dataset, OpenOptions } from "../../dataset/dataset.ts";
 import { ARRAY_NAME } from "../../dataset/named-arrays.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { ANGSTROMS, KILOVOLTS, MRADS, PIXELS, SECONDS, scaled, scaleOf, type Units } from "../../io/units.ts";
@@ -213,5 +213,15 @@ export function patternFile(path: string): (scanPath: string, options: OpenOptio
     const { frame, files } = await companionFrame(path, scanPath, options);
     for (const input of files) addCommandInput(input.path);
     return frame;
+  };
+}
+
+/** A second acquisition, which is read and selected as the first is. */
+export function scanFile(path: string): (scanPath: string, options: OpenOptions) => Promise<Dataset> {
+  return async (_, options) => {
+    const { open, viewOf } = await import("../../dataset/dataset.ts");
+    const scan = await open(path, options);
+    for (const input of viewOf(scan).acquisition.files) addCommandInput(input.path);
+    return scan;
   };
 }

@@ -15,7 +15,8 @@ import { recordDetector } from "../detector/record.ts";
 import { viewWithoutAfterglow } from "../detector/undo-afterglow.ts";
 import { wanderPx } from "../geometry/descan.ts";
 import { darkFieldsOf, exposureOf } from "../geometry/dpc-input.ts";
-import { measureGeometry, type PatternGeometry, roundingMatrix } from "../geometry/geometry.ts";
+import { fieldDoubts, geometryBesideField } from "../geometry/field-signs.ts";
+import { type PatternGeometry, roundingMatrix } from "../geometry/geometry.ts";
 import { type GeometryOptions, UPSAMPLINGS } from "../options.ts";
 import { partialBinWeights } from "../survey/partial-bins.ts";
 import { checkDisk, type Survey, survey } from "../survey/survey.ts";
@@ -137,7 +138,15 @@ export async function findBrightField(
     stepAngstrom.value,
     pixel,
   );
-  const geometry = measureGeometry(view, found, options, Math.max(LEAST_DESCAN_PX, ofSpecimen));
+  const geometry = await geometryBesideField(
+    view,
+    backend,
+    found,
+    options,
+    Math.max(LEAST_DESCAN_PX, ofSpecimen),
+    options,
+  );
+  const doubts = fieldDoubts(geometry, options);
   const { disk, descan, declined } = geometry;
   const aperture = apertureOf(calibration as Required<Calibration>, disk);
   const { pixels, offsets } = pixelsInDisk(view, geometry);
@@ -178,6 +187,7 @@ export async function findBrightField(
   const warnings = [
     ...surveyWarnings(view, unclipped, options.disk !== undefined),
     ...harm.warnings,
+    ...doubts,
     ...calibrationWarnings(view, options),
   ];
   if (exposure?.some((weight, position) => weight !== weights?.[position]))
@@ -221,7 +231,12 @@ export async function findBrightField(
     means,
     darkFields: current ? darkFieldsOf(found, evenWeights) : darkFields,
     spoiledBy: harm.spoils ? harm.warnings[0] : undefined,
-    inDoubt: harm.spoils || Boolean(declined) || isMiscalibrated || isBeamInDoubt(found, options.disk !== undefined),
+    inDoubt:
+      harm.spoils ||
+      Boolean(declined) ||
+      doubts.length > 0 ||
+      isMiscalibrated ||
+      isBeamInDoubt(found, options.disk !== undefined),
     warnings: [...new Set(warnings)],
   };
 }

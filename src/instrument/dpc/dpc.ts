@@ -2,7 +2,7 @@
 import { skewness } from "../../core/maths.ts";
 import type { OrientationOptions } from "../options.ts";
 import type { VectorField } from "./center-of-mass.ts";
-import { integrateGradient } from "./integrate.ts";
+import { integrateAcross, integrateGradient } from "./integrate.ts";
 import {
   allowedDeg,
   axesApartDeg,
@@ -49,6 +49,8 @@ function doubtOf(found: FoundOrientation, transposeGiven: boolean): string | und
     return "The scan step is too coarse for a lattice, which then shows at a false angle, so the rotation is in doubt. Give --rotation, or take it from a finer scan.";
   if (!transposeGiven && !found.transposeIsClear)
     return `The centre of mass fits nearly as well with the detector transposed, at another rotation. ${SETTLE}`;
+  if (found.darkField.measured.length === 0)
+    return "A field looks the same as its opposite with the detector turned by 180°, so every sign may be reversed. Give --rotation and --transpose or --no-transpose, from a scan of atoms or particles with the same lens settings.";
   if (!found.polarityIsClear)
     return `The data barely tells this rotation from the one 180° away, which would invert the phase. ${SETTLE}`;
   return undefined;
@@ -104,9 +106,14 @@ export function settleOrientation(finder: OrientationFinder, given: OrientationO
   return { rotationDeg: found.rotationDeg, transposed, found, doubts: doubt ? [doubt] : [] };
 }
 
-export function integrateDpc({ field, shape, aspect, fourier }: DpcInput, orientation: SettledOrientation): Dpc {
+/** Joining the sides of the scan holds down the slowest noise, and suits all but a `hasField` that can leave a step between them. */
+export function integrateDpc(
+  { field, shape, aspect, fourier }: DpcInput,
+  orientation: SettledOrientation,
+  hasField = false,
+): Dpc {
   const gradient = toScanFrame(field, orientation);
-  const phase = integrateGradient(gradient, shape, aspect, fourier);
+  const phase = (hasField ? integrateAcross : integrateGradient)(gradient, shape, aspect, fourier);
   if (!orientation.found) return { gradient, phase };
   const { darkField, polarityIsClear, curlRatio, otherCurlRatio, uncertaintyDeg } = orientation.found;
   const evidence = {

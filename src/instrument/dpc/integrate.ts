@@ -44,3 +44,33 @@ export function integrateGradient(
   release(spectrum);
   return phase;
 }
+
+function mirrored(image: Float64Array, [rows, cols]: Pair, downSign: number, acrossSign: number): Float64Array {
+  const out = new Float64Array(4 * image.length);
+  for (let row = 0, at = 0; row < rows; row++) {
+    const [upper, lower] = [2 * row * cols, 2 * (2 * rows - 1 - row) * cols];
+    for (let col = 0, far = 2 * cols - 1; col < cols; col++, far--, at++) {
+      out[upper + col] = image[at];
+      out[upper + far] = acrossSign * image[at];
+      out[lower + col] = downSign * image[at];
+      out[lower + far] = downSign * acrossSign * image[at];
+    }
+  }
+  return out;
+}
+
+/** The same without joining opposite sides of the scan, so that a step between them stays. It needs the gradient's true zero. */
+export function integrateAcross(
+  { row, col }: VectorField,
+  shape: Pair,
+  aspect: number,
+  fourier: Fourier,
+): Float64Array {
+  const [rows, cols] = shape;
+  const gradient = { row: mirrored(row, shape, -1, 1), col: mirrored(col, shape, 1, -1) };
+  const whole = integrateGradient(gradient, [2 * rows, 2 * cols], aspect, fourier);
+  const phase = new Float64Array(row.length);
+  for (let y = 0; y < rows; y++) phase.set(whole.subarray(2 * y * cols, (2 * y + 1) * cols), y * cols);
+  release(whole, gradient.row, gradient.col);
+  return phase;
+}

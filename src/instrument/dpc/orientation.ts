@@ -12,7 +12,8 @@ import { DpcSignal } from "./signal.ts";
 export interface DpcInput {
   /** Rid of descan, and on round pixels. */
   readonly field: VectorField;
-  readonly darkFields: DarkFields;
+  /** Absent where they are no evidence of the phase's sign. */
+  readonly darkFields?: DarkFields;
   /** At least 3 × 3. */
   readonly shape: Pair;
   /** The column step over the row step. */
@@ -42,11 +43,14 @@ const CLEAR_DEG = 1.3;
 const HARMLESS_DEG = 5;
 /** A signal of fewer frequencies than this is taken for a lattice. */
 const CRYSTAL_SAMPLES = 30;
+/** In curl, over the other transposition. Straight domain walls fit both, but for their staircase of pixels. */
+const [LEAST_LEAD, LEAST_LEAD_OF_FIELD] = [0.02, 0.2];
+const NO_MATCH: Match = { correlation: 0, significance: 0, measured: new Float64Array() };
 
 export class OrientationFinder {
   readonly #input: DpcInput;
   readonly #signal: DpcSignal;
-  readonly #witness: DarkFieldWitness;
+  readonly #witness?: DarkFieldWitness;
   readonly #found = new Map<boolean | undefined, FoundOrientation>();
 
   constructor(input: DpcInput) {
@@ -54,7 +58,7 @@ export class OrientationFinder {
     const taper = taperOf(shape, FADED_SHARE);
     this.#input = input;
     this.#signal = new DpcSignal(field, shape, aspect, taper, fourier);
-    this.#witness = new DarkFieldWitness(darkFields, shape, taper, fourier);
+    this.#witness = darkFields && new DarkFieldWitness(darkFields, shape, taper, fourier);
   }
 
   /** The central differences of every position where they are precise, and the signal's own frequencies elsewhere. */
@@ -84,7 +88,7 @@ export class OrientationFinder {
     const other = ratios[Number(!transposed)];
     const fit = this.#curlFit(transposed);
     // Bright peaks are no evidence here: defocus reverses one reflection's contrast and not the next one's.
-    const { near, far } = this.#witness.match(signal.predictDarkField(fit));
+    const { near, far } = this.#witness?.match(signal.predictDarkField(fit)) ?? { near: NO_MATCH, far: NO_MATCH };
     const darkField = isClear(far) ? far : strongerOf(near, far);
     const flip = darkField.correlation < 0;
     const isCrystal = signal.samples < CRYSTAL_SAMPLES;
@@ -97,7 +101,8 @@ export class OrientationFinder {
       darkField: flip ? reversed(darkField) : darkField,
       polarityIsClear: isClear(darkField) && farSupport > (isCrystal ? 2 : -2),
       rotationIsClear: signal.strength > 0 && fit.uncertaintyDeg <= CLEAR_DEG,
-      transposeIsClear: other > 3 * own && lead > 0.02 && lead * signal.strength > 10,
+      transposeIsClear:
+        other > 3 * own && lead > (this.#witness ? LEAST_LEAD : LEAST_LEAD_OF_FIELD) && lead * signal.strength > 10,
       mayBeAliased: coarseness > 1 && isCrystal,
     };
   }

@@ -3,6 +3,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { apply, LeastSquares, type Matrix } from "../../core/linear-algebra.ts";
 import { clamp, mean, select } from "../../core/maths.ts";
 import type { Disk } from "../beam/bands.ts";
+import type { VectorField } from "../dpc/center-of-mass.ts";
 
 /** How far the disk moves on the detector, as (row, column) in pixels, from one side of the scan to the other. */
 export interface Descan {
@@ -105,7 +106,7 @@ export function followRim(pattern: ArrayLike<number>, rim: Rim): Pair | undefine
 }
 
 /** A curved surface's terms at a scan position. The first two make a plane, and each is 0 on average. */
-function termsAt([row, col]: Pair, [rows, cols]: Pair): number[] {
+export function termsAt([row, col]: Pair, [rows, cols]: Pair): number[] {
   const down = (row + 0.5) / rows - 0.5;
   const across = (col + 0.5) / cols - 0.5;
   const bowl = (part: number, length: number): number => 4 * part * part - (1 - 1 / length ** 2) / 3;
@@ -122,6 +123,27 @@ export function descanAt({ downScanPx, acrossScanPx, bendPx }: Descan, scanShape
   return [along(0), along(1)];
 }
 
+/** From what multiplies each of a surface's terms: two of them, or all. */
+export function descanOfTerms([downScanPx, acrossScanPx, downScan, acrossScan, twist]: readonly Pair[]): Descan {
+  return { downScanPx, acrossScanPx, ...(twist && { bendPx: { downScan, acrossScan, twist } }) };
+}
+
+/** The disk's offset at every position. */
+export function descanImages(descan: Descan, scanShape: Pair): VectorField {
+  const [rows, cols] = scanShape;
+  const images = [new Float64Array(rows * cols), new Float64Array(rows * cols)];
+  for (let row = 0; row < rows; row++) {
+    // Along a row, the surface is a parabola.
+    const [before, first, after] = [-1, 0, 1].map((col) => descanAt(descan, scanShape, [row, col]));
+    for (const [axis, image] of images.entries()) {
+      const slope = (after[axis] - before[axis]) / 2;
+      const bend = (after[axis] + before[axis]) / 2 - first[axis];
+      for (let col = 0; col < cols; col++) image[row * cols + col] = first[axis] + col * (slope + col * bend);
+    }
+  }
+  return { row: images[0], col: images[1] };
+}
+
 /** Twice the disk's greatest offset from its mean place: for a plane, its move along the worse of the scan's diagonals. */
 export function wanderPx(descan: Descan): number {
   const side = 2 ** 20;
@@ -135,12 +157,12 @@ export function wanderPx(descan: Descan): number {
 export const STILL: Descan = { downScanPx: [0, 0], acrossScanPx: [0, 0] };
 
 /** A descan, and the disk's mean place. */
-interface Surface {
+export interface Surface {
   readonly descan: Descan;
   readonly centre: Pair;
 }
 
-function bestSurface(sightings: readonly Sighting[], scanShape: Pair, isCurved: boolean): Surface {
+export function bestSurface(sightings: readonly Sighting[], scanShape: Pair, isCurved: boolean): Surface {
   const terms = isCurved ? 5 : 2;
   const [ofRow, ofCol] = [0, 1].map((axis) => {
     const fit = new LeastSquares(terms + 1);
@@ -150,10 +172,8 @@ function bestSurface(sightings: readonly Sighting[], scanShape: Pair, isCurved: 
       fit.add([1, ...termsAt(position, scanShape).slice(0, terms)], centre[axis]);
     return fit.solve() ?? new Array(terms + 1).fill(0);
   });
-  const [centre, downScanPx, acrossScanPx, downScan, acrossScan, twist] = ofRow.map(
-    (part, i): Pair => [part, ofCol[i]],
-  );
-  return { centre, descan: { downScanPx, acrossScanPx, ...(isCurved && { bendPx: { downScan, acrossScan, twist } }) } };
+  const [centre, ...rest] = ofRow.map((part, i): Pair => [part, ofCol[i]]);
+  return { centre, descan: descanOfTerms(rest) };
 }
 
 /** The squared misses of sightings that the surface was not fitted to. */
@@ -214,18 +234,19 @@ export function fitDescan(
   sightings: readonly Sighting[],
   scanShape: Pair,
   byCenterOfMass: () => Descan,
-): { descan: Descan; significant: boolean } | undefined {
+): { descan: Descan; significant: boolean; scatterPx: number } | undefined {
   if (sightings.length < 8) return undefined;
-  const byRim = fitSurface(sightings, scanShape).descan;
+  const { descan: byRim, scatterPx } = fitSurface(sightings, scanShape);
   const least = scatterAbout(byRim, sightings, scanShape);
   // Descan is smooth. A disk that steps from one place to another is deflected by a field, as of magnetic domains.
-  if (scatterAboutTwo(sightings, scanShape) < FAR_BETTER * least) return { descan: byRim, significant: false };
-  if (byRim.bendPx) return { descan: byRim, significant: true };
+  if (scatterAboutTwo(sightings, scanShape) < FAR_BETTER * least)
+    return { descan: byRim, significant: false, scatterPx };
+  if (byRim.bendPx) return { descan: byRim, significant: true, scatterPx };
   const variance = Math.max(least / (2 * sightings.length - 6), 1e-12);
   const excess = (descan: Descan): number => (scatterAbout(descan, sightings, scanShape) - least) / variance;
   const still = excess(STILL);
-  if (still < SUGGESTIVE) return { descan: byRim, significant: false };
+  if (still < SUGGESTIVE) return { descan: byRim, significant: false, scatterPx };
   const other = byCenterOfMass();
-  if (excess(other) < Math.min(COMPATIBLE, still - SUGGESTIVE)) return { descan: other, significant: true };
-  return { descan: byRim, significant: still > CERTAIN };
+  if (excess(other) < Math.min(COMPATIBLE, still - SUGGESTIVE)) return { descan: other, significant: true, scatterPx };
+  return { descan: byRim, significant: still > CERTAIN, scatterPx };
 }

@@ -3,6 +3,7 @@
 import { combination, toFloat64 } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import type { Fourier } from "../../core/fft.ts";
+import type { Pair } from "../../core/geometry.ts";
 import { dot } from "../../core/maths.ts";
 import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import type { View } from "../../dataset/view.ts";
@@ -16,8 +17,8 @@ import type { DpcInput } from "../dpc/orientation.ts";
 import type { DarkFields } from "../dpc/polarity.ts";
 import { partialBinWeights } from "../survey/partial-bins.ts";
 import type { Survey } from "../survey/survey.ts";
-import { descanAt, STILL } from "./descan.ts";
-import { type Corrections, roundingMatrix } from "./geometry.ts";
+import { descanAt, descanImages, STILL } from "./descan.ts";
+import { type Corrections, type PatternGeometry, roundingMatrix } from "./geometry.ts";
 
 /** For each position, what evens out its exposure: more than 1 for a partial bin, 0 for a bad frame. Undefined if all are 1. */
 export function exposureOf(view: View, { faults }: Survey): Float64Array | undefined {
@@ -52,14 +53,33 @@ export function darkFieldsOf(survey: Survey, exposure: Float64Array | undefined)
   return exposure ? [evenOut(near, exposure), evenOut(far, exposure)] : [near, far];
 }
 
-function rounded({ row, col }: VectorField, { ellipse }: Corrections): VectorField {
+export function rounded({ row, col }: VectorField, { ellipse }: Corrections): VectorField {
   if (!ellipse) return { row, col };
   const [a, b, c, d] = roundingMatrix(ellipse);
   return { row: combination(a, row, b, col), col: combination(c, row, d, col) };
 }
 
+type Steadied = Pick<PatternGeometry, "descan" | "ellipse" | "field">;
+
+/** A field would tilt any plane through the centre of mass, so the descan is taken as the edge showed it. */
+export function centresBesideField(
+  scanShape: Pair,
+  { centres, totals }: Survey,
+  { descan, field }: Steadied,
+): VectorField {
+  const [offsets, lags] = [descan, descan && field?.lag].map((each) => descanImages(each ?? STILL, scanShape));
+  const [row, col] = (["row", "col"] as const).map((part, axis) =>
+    centres[part].map((centre, at) =>
+      totals[at] > 0 ? centre - offsets[part][at] - lags[part][at] - (field?.restPx?.[axis] ?? 0) : 0,
+    ),
+  );
+  return { row, col };
+}
+
 /** The rim shows that there is descan, but the centre of mass of every frame measures it far better. */
-function steadyCenterOfMass({ scanShape }: View, survey: Survey, { descan }: Corrections): VectorField {
+function steadyCenterOfMass({ scanShape }: View, survey: Survey, geometry: Steadied): VectorField {
+  const { descan, field } = geometry;
+  if (field) return centresBesideField(scanShape, survey, geometry);
   if (!descan) return survey.centres;
   const bend = { ...descan, ...STILL };
   const straight = (axis: 0 | 1) => (centre: number, at: number) =>
@@ -85,7 +105,7 @@ function filledIn(field: VectorField, { scanShape }: View, { faults: { badFrames
 export function dpcInputOf(
   view: View,
   survey: Survey,
-  corrections: Corrections,
+  corrections: Steadied,
   { stepAngstrom, voltageKv, semiangleMrad }: Calibration,
   fourier: Fourier,
   com: VectorField = steadyCenterOfMass(view, survey, corrections),
@@ -105,7 +125,8 @@ export function dpcInputOf(
   const far = weightedFar && exposure ? evenOut(weightedFar, exposure) : (weightedFar ?? plainFar);
   return {
     field: { row: restored(row), col: restored(col) },
-    darkFields: [prompt(near), prompt(far)],
+    // A magnetic phase owes nothing to the dark field.
+    darkFields: corrections.field ? undefined : [prompt(near), prompt(far)],
     shape: view.scanShape,
     aspect: step ? step[1] / step[0] : 1,
     coarseness: step && apertureRadius && Math.max(...step) * apertureRadius,

@@ -24,12 +24,25 @@ export interface Corrections {
   readonly ellipse?: Ellipse;
 }
 
+/** The specimen deflects the whole disk, in a way that descan does not. */
+export interface SpecimenField {
+  /** If not, no descan is taken off. */
+  readonly isToldFromDescan: boolean;
+  /** The centre of mass, less the descan, on both sides of the field. Absent unless they agree. */
+  readonly restPx?: Pair;
+  /** What the centre of mass adds to the descan, as it lags where the scattering reaches past the detector. */
+  readonly lag?: Descan;
+}
+
 export interface PatternGeometry extends Corrections {
   /** These two are as they would be without the descan. */
   readonly disk: Disk;
   readonly meanPattern: Float64Array;
   /** The wander that was seen, and kept because the user declined its correction. */
   readonly declined?: Descan;
+  /** The best smooth path of the rim, corrected or not, and how far the rim strays from it. */
+  readonly seen?: { readonly descan: Descan; readonly scatterPx: number };
+  readonly field?: SpecimenField;
 }
 
 /** What of a survey the geometry is measured from. */
@@ -97,14 +110,14 @@ function sightingsOf(
   return hidden && !isGiven ? [] : sighted((pattern) => followRim(pattern, rim));
 }
 
-/** A wander under `leastPx` is left alone unless it is asked for. */
+/** It takes any smooth move of the disk for descan. A wander under `leastPx` is left alone unless it is asked for. */
 export function measureGeometry(
   view: View,
   survey: Sighted,
   options: GeometryOptions & CalibrationOptions,
   leastPx: number,
 ): PatternGeometry {
-  const { disk, meanPattern, search, cells } = survey;
+  const { disk, meanPattern, search } = survey;
   const given = view.calibration(options).ellipse?.value;
   const still = { disk, meanPattern, ellipse: given ?? (options.disk ? undefined : search.ellipse) };
   if (view.positions || !(options.disk || search.disk)) return still;
@@ -112,8 +125,19 @@ export function measureGeometry(
   const sightings = sightingsOf(view, survey, still.ellipse, options.disk !== undefined);
   // Without the direct beam, the centre of mass says nothing of where the pattern lies.
   const fit = fitDescan(sightings, view.scanShape, () => (search.hidden ? STILL : slopeOfCenterOfMass(view, survey)));
-  if (!fit || !(options.descan || (fit.significant && wanderPx(fit.descan) >= leastPx))) return still;
-  const { descan } = fit;
+  if (!fit) return still;
+  const isDue = options.descan || (fit.significant && wanderPx(fit.descan) >= leastPx);
+  return { ...(isDue ? withDescan(view, survey, options, still, fit.descan) : still), seen: fit };
+}
+
+/** A still geometry, corrected for a descan unless the user declines that. */
+export function withDescan(
+  view: View,
+  survey: Sighted,
+  options: GeometryOptions & CalibrationOptions,
+  still: PatternGeometry,
+  descan: Descan,
+): PatternGeometry {
   if (options.descan === false) return { ...still, declined: descan };
   if (wanderPx(descan) < BLURRING_PX) return { ...still, descan };
 
@@ -121,12 +145,12 @@ export function measureGeometry(
   if (!aligned.every(Number.isFinite)) return { ...still, descan };
   const sharp = options.disk
     ? undefined
-    : findDisk(aligned, view.detectorShape, view.badInView(), isFloat(view.dtype) ? 0 : 1 / countFrames(cells));
+    : findDisk(aligned, view.detectorShape, view.badInView(), isFloat(view.dtype) ? 0 : 1 / countFrames(survey.cells));
   return {
     descan,
     meanPattern: aligned,
-    disk: sharp?.disk ?? disk,
-    ellipse: given ?? (sharp?.disk ? sharp.ellipse : still.ellipse),
+    disk: sharp?.disk ?? still.disk,
+    ellipse: view.calibration(options).ellipse?.value ?? (sharp?.disk ? sharp.ellipse : still.ellipse),
   };
 }
 

@@ -45,7 +45,7 @@ function patchIn([start, end]: Pair, most: number, scanLength: number): number[]
 }
 
 /** The same for every layout of a file, since results depend on it. */
-function positionsByCell([rows, cols]: Pair): number[][] {
+export function positionsByCell([rows, cols]: Pair): number[][] {
   const rowSpans = spans(rows, cols === 1 ? CELLS_ACROSS ** 2 : CELLS_ACROSS);
   const colSpans = spans(cols, rows === 1 ? CELLS_ACROSS ** 2 : CELLS_ACROSS);
   return rowSpans.flatMap((rowSpan) =>
@@ -64,16 +64,26 @@ export function meanPatternOf({ pattern }: Reduced, frames: number): Float64Arra
   return mean;
 }
 
-export async function sampleScan(
+export function sampleScan(
   view: View,
   backend: Backend,
   control: Control,
   shunned?: Faults["badFrames"],
 ): Promise<{ cells: ScanCell[]; mean: Float64Array }> {
-  const cols = view.scanShape[1];
   const cells = positionsByCell(view.scanShape)
     .map((positions) => (shunned ? positions.filter((position) => !shunned.has(position)) : positions))
     .filter(({ length }) => length > 0);
+  return sumCells(view, backend, cells, control);
+}
+
+/** Each cell is a list of positions, no longer than those of the sample. */
+export async function sumCells(
+  view: View,
+  backend: Backend,
+  cells: readonly number[][],
+  control: Control,
+): Promise<{ cells: ScanCell[]; mean: Float64Array }> {
+  const cols = view.scanShape[1];
   const cellOf = cells.flatMap((positions, cell) => positions.map(() => cell));
   const stream = streamOf(view, backend, Int32Array.from(cells.flat()));
   async function* blocks(): AsyncGenerator<FrameBlock> {

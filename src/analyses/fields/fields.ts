@@ -1,0 +1,222 @@
+// Magnetic and electric fields: each disk's shift from its edge, against a zero, in the scan's frame.
+import { chooseBackend } from "../../compute/choose.ts";
+import { combination, type NdArray, ndArray } from "../../core/arrays.ts";
+import type { Calibration } from "../../core/calibration.ts";
+import { Stages } from "../../core/control.ts";
+import { invalidOption } from "../../core/errors.ts";
+import { area, checkRegion, type Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
+import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
+import { spreadOf } from "../../core/robust.ts";
+import { calibrationWarnings } from "../../dataset/calibration.ts";
+import { type Dataset, isOpenDataset, viewOf } from "../../dataset/dataset.ts";
+import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
+import { planReading } from "../../dataset/reading.ts";
+import type { View } from "../../dataset/view.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
+import { fillPixels } from "../../instrument/beam/clean-pattern.ts";
+import { noSignal } from "../../instrument/bright-field/bright-field.ts";
+import { type DetectorFindings, recordDetector } from "../../instrument/detector/record.ts";
+import { imageWithoutAfterglow } from "../../instrument/detector/undo-afterglow.ts";
+import type { VectorField } from "../../instrument/dpc/center-of-mass.ts";
+import { type SettledOrientation, settleOrientation } from "../../instrument/dpc/dpc.ts";
+import { type DpcInput, OrientationFinder } from "../../instrument/dpc/orientation.ts";
+import type { Confidence } from "../../instrument/dpc/polarity.ts";
+import { toScanFrame } from "../../instrument/dpc/rotation.ts";
+import { EdgeFinder, ellipseOf, isSpot } from "../../instrument/edge/edges.ts";
+import { STILL } from "../../instrument/geometry/descan.ts";
+import { rounded } from "../../instrument/geometry/dpc-input.ts";
+import { type Corrections, correctionsOf, measureGeometry } from "../../instrument/geometry/geometry.ts";
+import {
+  blockMap,
+  isOnlyShaded,
+  MAP_SIDE,
+  noisePx,
+  residualsOf,
+  structurePx,
+} from "../../instrument/geometry/shift-map.ts";
+import { surveyBytes } from "../../instrument/survey/budget.ts";
+import { checkDisk, survey } from "../../instrument/survey/survey.ts";
+import { doubtsOfMeasurement } from "./doubts.ts";
+import type { FieldsOptions } from "./options.ts";
+import { type ReadingName, readingsOf } from "./readings.ts";
+import { checkVacuum, vacuumPath } from "./vacuum.ts";
+import { takeZero, type Zero } from "./zero.ts";
+
+/** The survey's images, the readings, the mirrored integral and the bundle. */
+const BYTES_PER_POSITION = 900;
+
+interface FieldsFindings {
+  readonly confidence: Confidence;
+  readonly zero: Zero;
+  readonly corrected?: Corrections;
+  /** The radius is that of single frames. */
+  readonly disk: Disk;
+  /** The standard deviation of the rim's blur. */
+  readonly edgeWidthPx: number;
+  readonly rotationDeg: number;
+  readonly transposed: boolean;
+  readonly pixelMicrorad?: number;
+  /** The standard deviation of each part of the shift, from one position to the next. */
+  readonly noisePx: number;
+  /** Where no disk was found, in a frame that is not bad. These are NaN in every map but the phase. */
+  readonly lostPositions: number;
+  readonly units: Readonly<Record<"magnetic" | "electric" | "chargeDensity", string>>;
+  readonly detector: DetectorFindings;
+}
+
+type FieldsArrays = Readonly<
+  Record<"disk_centre" | "shift_row" | "shift_col" | "mean_dp", NdArray<"float64">> &
+    Partial<Record<ReadingName, NdArray<"float64">>>
+>;
+
+export type FieldsResult = Result<"fields", FieldsFindings, FieldsArrays>;
+
+export function parameters(view: View, options: FieldsOptions): Result["parameters"] {
+  const { vacuum, reference, thicknessNm, rotationDeg, transposed, descan } = options;
+  return {
+    calibration: view.calibration(options),
+    vacuum: isOpenDataset(vacuum) ? recordSource(viewOf(vacuum)) : vacuum && "centres",
+    reference,
+    thicknessNm,
+    rotationDeg,
+    transposed,
+    disk: checkDisk(options.disk),
+    descan: descan ?? null,
+  };
+}
+
+function pixelMicroradOf(calibration: Calibration, apertureRadiusPx: number | undefined): number | undefined {
+  const { voltageKv, pixelMrad, semiangleMrad } = calibration;
+  const frequency = pixelFrequency(calibration, apertureRadiusPx);
+  if (frequency && voltageKv) return 1e6 * frequency * wavelengthAngstrom(voltageKv.value);
+  const mrad = pixelMrad?.value ?? (semiangleMrad && apertureRadiusPx && semiangleMrad.value / apertureRadiusPx);
+  return mrad && 1e3 * mrad;
+}
+
+function orientationOf(input: DpcInput, options: FieldsOptions, isShaded: boolean): SettledOrientation {
+  const { rotationDeg, transposed } = options;
+  const isGiven = rotationDeg !== undefined && transposed !== undefined;
+  const map = blockMap(input.field, input.shape, MAP_SIDE);
+  const residuals = residualsOf(map, STILL);
+  // What is left of the grains is no evidence against what was given.
+  const isFaint = isShaded || structurePx(residuals, map.shape) < noisePx(residuals, map.shape);
+  if (Math.min(...input.shape) >= 3 && !(isGiven && isFaint))
+    return settleOrientation(new OrientationFinder(input), options);
+  const doubt =
+    "A scan under 3 positions wide does not show its rotation. Give --rotation, and --transpose or --no-transpose.";
+  return { rotationDeg: rotationDeg ?? 0, transposed: transposed ?? false, doubts: isGiven ? [] : [doubt] };
+}
+
+/** From the differences along whichever axis the field changes less. */
+function noiseOf({ row, col }: VectorField, [rows, cols]: Pair): number {
+  const along = (step: number): number =>
+    Math.hypot(
+      ...[row, col].map((part) => spreadOf(combination(1, part.subarray(step), -1, part.subarray(0, -step))).deviation),
+    ) / 2;
+  return Math.min(along(1), along(rows > 1 ? cols : 1));
+}
+
+function interleaved({ row, col }: VectorField): Float64Array {
+  return new Float64Array(2 * row.length).map((_, at) => (at % 2 ? col : row)[at >> 1]);
+}
+
+export async function run(dataset: Dataset, options: FieldsOptions): Promise<FieldsResult> {
+  const stages = new Stages(options);
+  const view = viewOf(dataset);
+  const { scanShape, detectorShape } = view;
+  const asked = parameters(view, options);
+  const { calibration } = asked;
+  if (view.positions) throw invalidOption("this needs a raster of positions, not scattered ones");
+  checkRegion(options.reference, scanShape, "scan");
+  checkVacuum(view, options.vacuum);
+  const chosen = await chooseBackend(options);
+  const plan = planReading(view, chosen, options, {
+    bytes: area(scanShape) * BYTES_PER_POSITION + surveyBytes(view),
+    share: 0.9,
+  });
+  const { backend } = plan;
+  const found = await survey(view, chosen, checkDisk(options.disk), stages, plan);
+  const stage = <Value>(name: string, work: () => Value): Promise<Value> =>
+    stages.run(name, () => withLoops(backend.loops, work));
+
+  const { descan: guess = STILL } = await stage("disk", () => measureGeometry(view, found, { disk: options.disk }, 0));
+  const finder = new EdgeFinder(view, backend, found, guess);
+  const outline = await stages.run("disk", (control) => finder.outline(control));
+  if (!outline)
+    throw noSignal(
+      view,
+      "its frames show no bright-field disk whose edge can be followed",
+      "Screen it; then give --disk ROW,COL,RADIUS, or --scan-bin 2 if single frames are too faint",
+    );
+  const centres = await stages.run("edges", (control) => finder.centres(outline, control));
+  const { vacuum: empty } = options;
+  const vacuum = empty
+    ? await stages.run("vacuum", (control) => vacuumPath(empty, view, backend, found, outline, control))
+    : undefined;
+
+  const zeroed = await stage("zero", () => takeZero(centres, scanShape, vacuum, options));
+  const ellipse = calibration.ellipse?.value ?? (options.disk ? undefined : ellipseOf(outline));
+  const gaps = new Uint8Array(area(scanShape)).map((_, at) => Number(Number.isNaN(centres.row[at])));
+  const lost = [...gaps.keys()].filter((at) => gaps[at] && !found.faults.badFrames.has(at));
+  const { afterglow } = found.detector;
+  const mended = (image: Float64Array): Float64Array => {
+    const whole = fillPixels(image, scanShape, gaps).map((own) => own || 0);
+    return afterglow ? imageWithoutAfterglow(view, afterglow, whole) : whole;
+  };
+  const field = await stage("fields", () =>
+    rounded({ row: mended(zeroed.shift.row), col: mended(zeroed.shift.col) }, { ellipse }),
+  );
+  const step = calibration.stepAngstrom?.value;
+  const input = { field, shape: scanShape, aspect: step ? step[1] / step[0] : 1, fourier: backend.fourier };
+  const isShaded = isOnlyShaded(blockMap(centres, scanShape, MAP_SIDE), blockMap(found.centres, scanShape, MAP_SIDE));
+  const orientation = await stage("fields", () => orientationOf(input, options, isShaded));
+  const shift = toScanFrame(field, orientation);
+  const pixelMicrorad = pixelMicroradOf(calibration, isSpot(outline) ? undefined : outline.radiusPx);
+  const readings = await stage("fields", () =>
+    readingsOf(shift, scanShape, pixelMicrorad, calibration, options.thicknessNm ?? 1, backend.fourier),
+  );
+  const maps = Object.entries({ shift_row: shift.row, shift_col: shift.col, ...readings });
+  for (const [name, image] of maps) if (name !== "phase") for (const at of lost) image[at] = Number.NaN;
+
+  const detector = recordDetector(view, found.detector, found);
+  const measurement = doubtsOfMeasurement(
+    view,
+    found,
+    { outline, isShaded, lost, detector, calibration, pixelMicrorad },
+    options,
+  );
+  const doubts = [...measurement.doubts, ...zeroed.doubts, ...orientation.doubts];
+  return {
+    operation: "fields",
+    source: recordSource(view),
+    parameters: asked,
+    backend: recordBackend(backend),
+    results: {
+      confidence: doubts.length > 0 ? "low" : "high",
+      zero: zeroed.zero,
+      ...correctionsOf({ descan: zeroed.descan, ellipse }),
+      disk: { ...found.disk, radiusPx: outline.radiusPx },
+      edgeWidthPx: outline.widthPx,
+      rotationDeg: orientation.rotationDeg,
+      transposed: orientation.transposed,
+      pixelMicrorad,
+      noisePx: noiseOf(shift, scanShape),
+      lostPositions: lost.length,
+      units: options.thicknessNm
+        ? { magnetic: "T", electric: "V/nm", chargeDensity: "e/nm³" }
+        : { magnetic: "T nm", electric: "V", chargeDensity: "e/nm²" },
+      detector,
+    },
+    arrays: {
+      ...(Object.fromEntries(
+        maps.map(([name, image]) => [name, ndArray("float64", scanShape, image)]),
+      ) as FieldsArrays),
+      disk_centre: ndArray("float64", [...scanShape, 2], interleaved(centres)),
+      mean_dp: ndArray("float64", detectorShape, found.meanPattern),
+    },
+    warnings: [...view.warnings, ...calibrationWarnings(view, options), ...doubts, ...measurement.notes],
+    metrics: { frames: area(scanShape), passes: found.passes + 1 },
+    timing: stages.timing(),
+  };
+}

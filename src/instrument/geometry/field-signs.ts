@@ -1,0 +1,107 @@
+// The geometry for what reads the specimen from the disk. Only a scan that shows signs of a field pays for a closer look.
+import type { Backend } from "../../compute/backend.ts";
+import type { Control } from "../../core/control.ts";
+import type { Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
+import { mean, sum } from "../../core/maths.ts";
+import type { CalibrationOptions } from "../../dataset/calibration.ts";
+import type { View } from "../../dataset/view.ts";
+import type { GeometryOptions } from "../options.ts";
+import { sumCells } from "../survey/sample.ts";
+import type { Survey } from "../survey/survey.ts";
+import { descanAt, followRim, STILL, wanderPx } from "./descan.ts";
+import { measureGeometry, type PatternGeometry, roundingMatrix, withDescan } from "./geometry.ts";
+import { gridOver, mapOn, residualsOf, structurePx, surfaceOf } from "./shift-map.ts";
+
+/** Times the shot noise of a cell's centre of mass, which the rim's does not exceed. */
+const BEYOND_NOISE = 4;
+/** The rim is not followed better than this, nor than this share of its wander. */
+const [LEAST_SCATTER_PX, LEAST_SCATTER_SHARE] = [0.05, 0.02];
+const GRID_SIDE = 20;
+const FRAMES_AT_EACH_END = 12;
+/** A field moves the rim as far as the centre of mass. Grains and atoms move it by a small part of that. */
+const LEAST_FOLLOWED = 0.5;
+
+function isRimUnsteady({ disk, cells, detector }: Survey, { seen }: PatternGeometry): boolean {
+  if (!seen || seen.scatterPx < Math.max(LEAST_SCATTER_PX, LEAST_SCATTER_SHARE * wanderPx(seen.descan))) return false;
+  const signal = sum(cells[0].pattern) - (detector.dark ? cells[0].frames * sum(detector.dark) : 0);
+  return seen.scatterPx > (BEYOND_NOISE * disk.radiusPx * Math.sqrt(detector.noiseUnits / signal)) / 2;
+}
+
+/** The rim was seen in a few cells only. Where the centre of mass departs from its path between them, it is looked at again. */
+async function showsField(
+  view: View,
+  backend: Backend,
+  survey: Survey,
+  geometry: PatternGeometry,
+  control: Control,
+): Promise<boolean> {
+  if (!geometry.seen || survey.search.hidden) return false;
+  if (isRimUnsteady(survey, geometry)) return true;
+  const { scanShape, detectorShape } = view;
+  const { centres, totals } = survey;
+  const descan = geometry.descan ?? geometry.declined ?? STILL;
+  const grid = gridOver(scanShape, GRID_SIDE);
+  const map = mapOn(grid, scanShape, (at) =>
+    totals[at] > 0 ? [centres.row[at], centres.col[at]] : [Number.NaN, Number.NaN],
+  );
+  const residuals = residualsOf(map, descan === STILL ? STILL : surfaceOf(map, descan.bendPx !== undefined).descan);
+  if (structurePx(residuals, grid.shape) === 0) return false;
+
+  const nodes = [...residuals.keys()].filter((node) => Number.isFinite(residuals[node][0]));
+  const [ofRows, ofCols] = [0, 1].map((part) => sum(nodes.map((node) => residuals[node][part] ** 2)));
+  const part = Number(ofCols > ofRows);
+  nodes.sort((a, b) => residuals[a][part] - residuals[b][part]);
+  const count = Math.min(FRAMES_AT_EACH_END, nodes.length >> 1);
+  const ends = [nodes.slice(0, count), nodes.slice(-count)];
+  const { cells } = await sumCells(
+    view,
+    backend,
+    ends.map((end) => end.map((node) => grid.positions[node])),
+    control,
+  );
+  const rim = {
+    disk: geometry.disk,
+    distortion: roundingMatrix(geometry.ellipse, -1),
+    shape: detectorShape,
+    bad: view.badInView(),
+  };
+  const [low, high] = ends.map((end, i): Pair => {
+    const wander = mean(end.map((node) => descanAt(descan, scanShape, map.sightings[node].position)[part]));
+    return [
+      mean(end.map((node) => residuals[node][part])),
+      (followRim(cells[i].pattern, rim)?.[part] ?? Number.NaN) - wander,
+    ];
+  });
+  return !(high[1] - low[1] < LEAST_FOLLOWED * (high[0] - low[0]));
+}
+
+/** As `measureGeometry`, but what a field in the specimen does to the disk is not taken for descan, or for an ellipse. */
+export async function geometryBesideField(
+  view: View,
+  backend: Backend,
+  survey: Survey,
+  options: GeometryOptions & CalibrationOptions,
+  leastPx: number,
+  { signal }: Control,
+): Promise<PatternGeometry> {
+  const plain = withLoops(backend.loops, () => measureGeometry(view, survey, options, leastPx));
+  if (!(await showsField(view, backend, survey, plain, { signal }))) return plain;
+  const { examineField } = await import("./specimen-field.ts");
+  const found = await examineField(view, backend, survey, plain.seen?.descan ?? STILL, { signal });
+  if (!found) return plain;
+  const { field } = found;
+  const ellipse = view.calibration(options).ellipse?.value ?? (options.disk ? undefined : found.ellipse);
+  const descan = options.descan && !field.isToldFromDescan ? plain.descan : found.descan;
+  const still = { disk: survey.disk, meanPattern: survey.meanPattern };
+  const isDue = descan && (options.descan || wanderPx(descan) >= leastPx);
+  return { ...(isDue ? withDescan(view, survey, options, still, descan) : still), ellipse, field };
+}
+
+/** Empty unless a field and descan were left together, and the user has not said which it is. */
+export function fieldDoubts({ field }: PatternGeometry, { descan }: GeometryOptions): string[] {
+  if (!field || field.isToldFromDescan || descan !== undefined) return [];
+  return [
+    "A field in the specimen moves the disk, and leaves no even area in which to measure descan, so any descan stays in the result. Give --no-descan if there is none, or run fields with a --vacuum scan.",
+  ];
+}
