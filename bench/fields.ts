@@ -37,7 +37,9 @@ export async function compareFields(rounds: number): Promise<boolean> {
     ["The `bench` scan", (await fixtureOf("bench")).path, [], checkStill],
   ] as const;
   let allMet = true;
-  console.log("| Scan | `fields` (s) | `screen` (s) | Times as fast | By CPU time | Target |\n|---|---|---|---|---|---|");
+  console.log(
+    "| Scan | `fields` (s) | `screen` (s) | Times as fast | By CPU time | Target |\n|---|---|---|---|---|---|",
+  );
   for (const [name, path, flags, check] of cases) {
     const words = ["fields", path, ...flags, "--rotation=0", "--no-transpose", "--backend=cpu"];
     const ours = (out: string): string[] => [...STEMKIT, ...words, "--out", out];

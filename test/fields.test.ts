@@ -194,6 +194,16 @@ describe("without a vacuum", () => {
     expect((await screen(scan, { ...UPRIGHT, descan: false })).results.confidence).toBe("high");
   });
 
+  test("the flanks of a wave are not taken for even areas", async () => {
+    const { scan, truth } = deflected({ size: 28, radius: 8, field: (_, col) => [0, Math.sin(9 * col)] });
+    expect(missOf(dpcOf(await screen(scan, UPRIGHT)), truth)).toBeLessThan(0.08);
+  });
+
+  test("descan that runs against a wall is told from it", async () => {
+    const { scan, truth } = deflected({ size: 28, radius: 8, field: wall(0.7), descan: (_, col) => [0, -2 * col] });
+    expect(missOf(dpcOf(await screen(scan, UPRIGHT)), truth)).toBeLessThan(0.07);
+  });
+
   test("grains are no field, and a smooth move is descan if the reference shares it", async () => {
     const { scan, truth } = deflected({ size: 28, radius: 8, descan: plane, grains: 0.1 });
     expect((await screen(scan, UPRIGHT)).results.field).toBeUndefined();

@@ -1,18 +1,22 @@
 // What may have spoiled the measurement of the shifts, and what is worth knowing about it.
 import type { Calibration } from "../../core/calibration.ts";
+import type { Pair } from "../../core/geometry.ts";
 import { formatCount, formatNumber, plural } from "../../core/text.ts";
 import type { View } from "../../dataset/view.ts";
 import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import { isBrightFieldClipped, wrappingWarning } from "../../instrument/detector/warnings.ts";
+import type { VectorField } from "../../instrument/dpc/center-of-mass.ts";
 import { isSpot } from "../../instrument/edge/edges.ts";
 import type { EdgeShape } from "../../instrument/edge/fit-edge.ts";
+import { resolvesAtoms } from "../../instrument/geometry/field-signs.ts";
+import { blockMap, followingOf, MAP_SIDE } from "../../instrument/geometry/shift-map.ts";
 import type { Survey } from "../../instrument/survey/survey.ts";
 import { beamWarnings, isBeamInDoubt } from "../../instrument/survey/warnings.ts";
 import type { FieldsOptions } from "./options.ts";
 
 interface Measurement {
   readonly outline: EdgeShape;
-  readonly isShaded: boolean;
+  readonly shadingPx: number;
   readonly lost: readonly number[];
   readonly detector: DetectorFindings;
   readonly calibration: Calibration;
@@ -23,9 +27,20 @@ interface Measurement {
 const MOST_GAPS = 0.05;
 /** The semiangle and the pixel size may disagree by this share. */
 const MOST_MISMATCH = 0.1;
-/** In angstroms. A finer probe resolves atoms, whose fields shade the disk and do not move it. */
-const FINEST_STEP = 2;
-const LEAST_ATOMIC_MRAD = 8;
+/** A field moves the centre of mass as far as the edge: within this factor, and so many standard errors. */
+const [MOST_FOLLOWING, ERRORS] = [2.5, 5];
+/** What shading leaves of itself under this size spoils no field that could be seen through it. */
+const HARMLESS_SHADING_PX = 0.05;
+
+/** How far the edge seems to move if the centre of mass does not bear that out, and otherwise 0. */
+export function shadingOf(edges: VectorField, masses: VectorField, scanShape: Pair): number {
+  const { slope, error, edgePx, sharedPx } = followingOf(
+    blockMap(edges, scanShape, MAP_SIDE),
+    blockMap(masses, scanShape, MAP_SIDE),
+  );
+  const least = (sharedPx / edgePx) ** 2 / MOST_FOLLOWING;
+  return slope - ERRORS * error > MOST_FOLLOWING || slope + ERRORS * error < least ? sharedPx : 0;
+}
 
 function missingFlags({ voltageKv, stepAngstrom }: Calibration, { pixelMicrorad, outline }: Measurement): string[] {
   const angle = isSpot(outline) ? "--pixel-size" : "--semiangle or --pixel-size";
@@ -43,7 +58,7 @@ export function doubtsOfMeasurement(
   options: FieldsOptions,
 ): Record<"doubts" | "notes", string[]> {
   const { outline, lost, detector, calibration, pixelMicrorad } = measurement;
-  const { semiangleMrad, stepAngstrom } = calibration;
+  const { semiangleMrad } = calibration;
   const { badFrames } = found.faults;
   const positions = scanShape[0] * scanShape[1];
   const gaps = [
@@ -53,10 +68,15 @@ export function doubtsOfMeasurement(
   ];
   const hasManyGaps = lost.length + badFrames.size > MOST_GAPS * positions;
   const expectedPx = semiangleMrad && pixelMicrorad && (1e3 * semiangleMrad.value) / pixelMicrorad;
-  const isAtomic =
-    stepAngstrom && Math.max(...stepAngstrom.value) < FINEST_STEP && (semiangleMrad?.value ?? 0) > LEAST_ATOMIC_MRAD;
+  const isAtomic = resolvesAtoms(calibration);
   const missing = missingFlags(calibration, measurement);
+  const isShaded = measurement.shadingPx > HARMLESS_SHADING_PX;
+  const shading =
+    measurement.shadingPx > 0 &&
+    !isAtomic &&
+    "The centre of mass does not move with the edge, as it would in a field. So the maps' detail is what is left of the disk's shading by diffraction. Tilt a crystal away from its zone axis.";
   const doubts = [
+    isShaded && shading,
     ...(isBeamInDoubt(found, options.disk !== undefined) ? beamWarnings(found.search) : []),
     detector.wrapsAfter !== undefined && wrappingWarning(detector.wrapsAfter),
     isAtomic &&
@@ -71,9 +91,7 @@ export function doubtsOfMeasurement(
   ];
   const notes = [
     ...(hasManyGaps ? [] : gaps),
-    measurement.isShaded &&
-      !isAtomic &&
-      "The edge moves far less than the centre of mass, and along with it. So what fine detail the maps show is the remains of shading by grains, and no field.",
+    !isShaded && shading,
     isBrightFieldClipped(detector) &&
       "The direct beam is clipped, which hides its shading by grains and makes it look larger. Prefer --pixel-size to --semiangle, and record with less current.",
     missing.length > 0 && `Some maps are left out. Give ${missing.join(", and ")}.`,

@@ -27,17 +27,10 @@ import { EdgeFinder, ellipseOf, isSpot } from "../../instrument/edge/edges.ts";
 import { STILL } from "../../instrument/geometry/descan.ts";
 import { rounded } from "../../instrument/geometry/dpc-input.ts";
 import { type Corrections, correctionsOf, measureGeometry } from "../../instrument/geometry/geometry.ts";
-import {
-  blockMap,
-  isOnlyShaded,
-  MAP_SIDE,
-  noisePx,
-  residualsOf,
-  structurePx,
-} from "../../instrument/geometry/shift-map.ts";
+import { blockMap, MAP_SIDE, noisePx, residualsOf, structurePx } from "../../instrument/geometry/shift-map.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
-import { doubtsOfMeasurement } from "./doubts.ts";
+import { doubtsOfMeasurement, shadingOf } from "./doubts.ts";
 import type { FieldsOptions } from "./options.ts";
 import { type ReadingName, readingsOf } from "./readings.ts";
 import { checkVacuum, vacuumPath } from "./vacuum.ts";
@@ -169,8 +162,8 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
   );
   const step = calibration.stepAngstrom?.value;
   const input = { field, shape: scanShape, aspect: step ? step[1] / step[0] : 1, fourier: backend.fourier };
-  const isShaded = isOnlyShaded(blockMap(centres, scanShape, MAP_SIDE), blockMap(found.centres, scanShape, MAP_SIDE));
-  const orientation = await stage("fields", () => orientationOf(input, options, isShaded));
+  const shadingPx = shadingOf(centres, found.centres, scanShape);
+  const orientation = await stage("fields", () => orientationOf(input, options, shadingPx > 0));
   const shift = toScanFrame(field, orientation);
   const pixelMicrorad = pixelMicroradOf(calibration, isSpot(outline) ? undefined : outline.radiusPx);
   const readings = await stage("fields", () =>
@@ -183,7 +176,7 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
   const measurement = doubtsOfMeasurement(
     view,
     found,
-    { outline, isShaded, lost, detector, calibration, pixelMicrorad },
+    { outline, shadingPx, lost, detector, calibration, pixelMicrorad },
     options,
   );
   const doubts = [...measurement.doubts, ...zeroed.doubts, ...orientation.doubts];

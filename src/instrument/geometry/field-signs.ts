@@ -1,5 +1,6 @@
 // The geometry for what reads the specimen from the disk. Only a scan that shows signs of a field pays for a closer look.
 import type { Backend } from "../../compute/backend.ts";
+import type { Calibration } from "../../core/calibration.ts";
 import type { Control } from "../../core/control.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
@@ -21,6 +22,18 @@ const GRID_SIDE = 20;
 const FRAMES_AT_EACH_END = 12;
 /** A field moves the rim as far as the centre of mass. Grains and atoms move it by a small part of that. */
 const LEAST_FOLLOWED = 0.5;
+
+/** A step in angstroms, and a semiangle. */
+const [ATOMIC_STEP, ATOMIC_MRAD] = [2, 8];
+
+/** The fields of atoms shade the disk of such a probe, and do not move it. */
+export function resolvesAtoms({ stepAngstrom, semiangleMrad }: Calibration): boolean {
+  return (
+    stepAngstrom !== undefined &&
+    Math.max(...stepAngstrom.value) < ATOMIC_STEP &&
+    (semiangleMrad?.value ?? 0) > ATOMIC_MRAD
+  );
+}
 
 function isRimUnsteady({ disk, cells, detector }: Survey, { seen }: PatternGeometry): boolean {
   if (!seen || seen.scatterPx < Math.max(LEAST_SCATTER_PX, LEAST_SCATTER_SHARE * wanderPx(seen.descan))) return false;
@@ -86,12 +99,13 @@ export async function geometryBesideField(
   { signal }: Control,
 ): Promise<PatternGeometry> {
   const plain = withLoops(backend.loops, () => measureGeometry(view, survey, options, leastPx));
-  if (!(await showsField(view, backend, survey, plain, { signal }))) return plain;
+  const calibration = view.calibration(options);
+  if (resolvesAtoms(calibration) || !(await showsField(view, backend, survey, plain, { signal }))) return plain;
   const { examineField } = await import("./specimen-field.ts");
   const found = await examineField(view, backend, survey, plain.seen?.descan ?? STILL, { signal });
   if (!found) return plain;
   const { field } = found;
-  const ellipse = view.calibration(options).ellipse?.value ?? (options.disk ? undefined : found.ellipse);
+  const ellipse = calibration.ellipse?.value ?? (options.disk ? undefined : found.ellipse);
   const descan = options.descan && !field.isToldFromDescan ? plain.descan : found.descan;
   const still = { disk: survey.disk, meanPattern: survey.meanPattern };
   const isDue = descan && (options.descan || wanderPx(descan) >= leastPx);

@@ -36,6 +36,8 @@ const HIGHER_TERMS = 0.03;
 const [LEAST_GAIN, CLOSER] = [0.03, 0.9];
 /** A map whose noise is over this share of its field is made coarser, down to so many nodes a side. */
 const [MOST_NOISE, LEAST_SIDE] = [0.25, 8];
+/** Descan can hide up to half of a wall, whose domains then cover at least this share. */
+const [MOST_GROWTH, COVER_OF_DOMAINS] = [1.2, 0.7];
 const SEEDS_ACROSS = 4;
 const ROUNDS = 6;
 const [FLAT, PLANE, CURVED] = [0, 2, 5];
@@ -227,6 +229,9 @@ export function separateField(map: ShiftMap): Separation | undefined {
     if (!hasEdge && fieldPx < HIGHER_TERMS * wanderPx(smooth)) return undefined;
     if (!hasEdge && (terms.length === CURVED || cover < LEAST_COVER_OF_FADING)) continue;
     const descan = terms.length === FLAT ? STILL : descanOfTerms(terms);
+    // The flanks of a wave are parallel too, but taking their slope off leaves more than there was.
+    const [before, after] = [STILL, descan].map((each) => structurePx(residualsOf(map, each), map.shape));
+    if (after > MOST_GROWTH * before && (cover < COVER_OF_DOMAINS || after > 2 * MOST_GROWTH * before)) continue;
     return { descan, rest: surroundsField(plateaus, map.shape) ? levels[0] : undefined };
   }
   return fieldPx < HIGHER_TERMS * wanderPx(smooth) ? undefined : {};

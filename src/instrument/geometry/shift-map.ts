@@ -18,9 +18,6 @@ const BEYOND_CHANCE = 5;
 /** The median length of the difference between two pairs of standard normal values. */
 const MEDIAN_STEP = 1.665;
 
-/** A field moves the centre of mass as far as the edge. Grains and atoms move it many times as far. */
-const MOST_FOLLOWING = 2;
-
 export const isSeen = ({ centre }: Sighting): boolean => Number.isFinite(centre[0] + centre[1]);
 
 /** Evenly spread positions, `side` of them along each axis that is long enough. */
@@ -143,12 +140,28 @@ export function surfaceOf({ sightings, scanShape }: ShiftMap, isCurved = true): 
   return bestSurface(sightings.filter(isSeen), scanShape, isCurved);
 }
 
-/** Whether the edge only seems to move, by what is left in it of the disk's shading. Both maps are on one grid. */
-export function isOnlyShaded(edges: ShiftMap, masses: ShiftMap): boolean {
-  const [allOfEdge, allOfMass] = [edges, masses].map((map) => residualsOf(map, surfaceOf(map).descan).flat());
+/** How the centre of mass moves with the edge, beyond any smooth surface. A field moves both alike, and shading does not. */
+export interface Following {
+  readonly slope: number;
+  readonly error: number;
+  readonly correlation: number;
+  /** The root mean square of the edge's moves, and of the part that neighbours share. */
+  readonly edgePx: number;
+  readonly sharedPx: number;
+}
+
+/** Both maps are on one grid. */
+export function followingOf(edges: ShiftMap, masses: ShiftMap): Following {
+  const residuals = [edges, masses].map((map) => residualsOf(map, surfaceOf(map).descan));
+  const [allOfEdge, allOfMass] = residuals.map((each) => each.flat());
   const isUsable = (_: number, i: number): boolean => Number.isFinite(allOfEdge[i] + allOfMass[i]);
-  const [ofEdge, ofMass] = [allOfEdge.filter(isUsable), allOfMass.filter(isUsable)];
-  const following = dot(ofEdge, ofMass) / dot(ofEdge, ofEdge);
-  const error = Math.sqrt(dot(ofMass, ofMass) / dot(ofEdge, ofEdge) / ofEdge.length);
-  return Math.abs(following) - BEYOND_CHANCE * error > MOST_FOLLOWING;
+  const [edge, mass] = [allOfEdge.filter(isUsable), allOfMass.filter(isUsable)];
+  const [ofEdge, ofBoth, ofMass] = [dot(edge, edge), dot(edge, mass), dot(mass, mass)];
+  return {
+    slope: ofBoth / ofEdge,
+    error: Math.sqrt(ofMass / ofEdge / edge.length),
+    correlation: ofBoth / Math.sqrt(ofEdge * ofMass),
+    edgePx: Math.sqrt((2 * ofEdge) / edge.length),
+    sharedPx: structurePx(residuals[0], edges.shape),
+  };
 }

@@ -1,6 +1,7 @@
 // The geometry of a scan whose specimen may deflect the disk: the edge of single frames tells that from descan.
 import type { Backend } from "../../compute/backend.ts";
 import type { Control } from "../../core/control.ts";
+import { percentile } from "../../core/robust.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Ellipse } from "../beam/outline.ts";
 import { centreOf, EdgeFinder, ellipseOf } from "../edge/edges.ts";
@@ -8,10 +9,32 @@ import type { Survey } from "../survey/survey.ts";
 import { type Descan, fitSurface, STILL, wanderPx } from "./descan.ts";
 import type { SpecimenField } from "./geometry.ts";
 import { separateField } from "./plateaus.ts";
-import { gridOver, isOnlyShaded, isSeen, MAP_SIDE, mapOn } from "./shift-map.ts";
+import { type Following, followingOf, gridOver, isSeen, MAP_SIDE, mapOn } from "./shift-map.ts";
 
 /** Times the scatter about it. Grains alone tilt the centre of mass by less. */
 const LEAST_LAG = 1;
+
+/** The centre of mass follows a field within this share, less its noise. */
+const MOST_ASTRAY = 0.45;
+/** Of the variance of the edge's moves, beyond shot noise. Atoms change it from one position to the next, and a field does not. */
+const LEAST_SHARED = 0.75;
+/** Shading moves a spot's edge as well, so there the two must agree closely. */
+const LEAST_CORRELATION_OF_SPOT = 0.7;
+
+function movesAsAWhole(
+  { slope, error, correlation, edgePx, sharedPx }: Following,
+  { disk, search, detector, totals }: Survey,
+): boolean {
+  const shotVariance = (disk.radiusPx ** 2 * detector.noiseUnits) / percentile(totals, 0.5);
+  // Noise in the edge lowers the slope.
+  const least = ((1 - MOST_ASTRAY) * sharedPx ** 2) / edgePx ** 2;
+  return (
+    slope > Math.max(least, 2 * error) &&
+    slope < 1 + MOST_ASTRAY + error &&
+    sharedPx ** 2 + shotVariance > LEAST_SHARED * edgePx ** 2 &&
+    (search.edge !== "soft" || correlation > LEAST_CORRELATION_OF_SPOT)
+  );
+}
 
 /** Undefined if there is no field after all. Without a `descan`, none can be told from the field. */
 export async function examineField(
@@ -28,7 +51,7 @@ export async function examineField(
   const centres = await finder.centres(outline, { signal }, grid.positions);
   const edges = mapOn(grid, view.scanShape, (_, node) => centreOf(centres, node));
   const masses = mapOn(grid, view.scanShape, (at) => centreOf(survey.centres, at));
-  const separation = isOnlyShaded(edges, masses) ? undefined : separateField(edges);
+  const separation = movesAsAWhole(followingOf(edges, masses), survey) ? separateField(edges) : undefined;
   if (!separation) return undefined;
   const { descan, rest } = separation;
   // The centre of mass is counted from its mean, and the edge from the detector's corner.
