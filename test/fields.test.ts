@@ -212,6 +212,12 @@ describe("without a vacuum", () => {
     expect((await fields(scan, UPRIGHT)).warnings.join()).toMatch(/a smooth field looks the same/);
   });
 
+  test("descan that shows on one side of the scan only is doubted", async () => {
+    const { scan } = deflected({ size: 28, radius: 8, field: junction(0.35, -0.2), descan: curved });
+    const { warnings } = await fields(scan, { ...UPRIGHT, reference: { rows: [0, 32], cols: [24, 32] } });
+    expect(warnings.join()).toMatch(/one side of the scan only/);
+  });
+
   test("a reference that lies across a wall is doubted", async () => {
     const { scan } = deflected({ side: 24, size: 28, radius: 8, field: wall(0.7) });
     const { warnings } = await fields(scan, { ...UPRIGHT, reference: { rows: [0, 12], cols: [6, 18] } });

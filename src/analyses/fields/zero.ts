@@ -6,7 +6,7 @@ import { mean } from "../../core/maths.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { VectorField } from "../../instrument/dpc/center-of-mass.ts";
 import { type Descan, descanImages, fitSurface, STILL, wanderPx } from "../../instrument/geometry/descan.ts";
-import { separateField } from "../../instrument/geometry/plateaus.ts";
+import { type Separation, separateField } from "../../instrument/geometry/plateaus.ts";
 import { blockMap, isSeen, MAP_SIDE, noisePx, residualsOf, structurePx } from "../../instrument/geometry/shift-map.ts";
 import type { FieldsOptions } from "./options.ts";
 import type { VacuumPath } from "./vacuum.ts";
@@ -59,7 +59,7 @@ function ownDescan(
   centres: VectorField,
   scanShape: Pair,
   wanted: boolean | undefined,
-): { descanFrom: Zero["descanFrom"]; descan?: Descan; rest?: Pair } {
+): { descanFrom: Zero["descanFrom"] } & Separation {
   const map = blockMap(centres, scanShape, MAP_SIDE);
   const separation = separateField(map);
   if (wanted === false) return { descanFrom: "none", rest: separation?.descan === STILL ? separation.rest : undefined };
@@ -94,6 +94,10 @@ export function takeZero(
   if (descanFrom === "none" && wanted === undefined)
     doubts.push(
       `The field leaves no even area in which to measure descan, so any descan stays in it. ${VACUUM}, or --no-descan if there is none.`,
+    );
+  if (own?.isCarried && !wanted)
+    doubts.push(
+      `The descan could be measured on one side of the scan only, and may be wrong on the other. ${VACUUM}, or scan past the field on both sides.`,
     );
   const variationInReference = (field: VectorField): number =>
     reference ? variationPx(within(field, scanShape[1], reference), shapeOfRegion(reference)) : 0;

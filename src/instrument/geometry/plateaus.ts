@@ -1,31 +1,23 @@
 // Tells descan from a field. Descan is one smooth surface over the whole scan. A specimen has plateaus, such as domains
 // or the sides of a junction, on which the disk follows that surface, each at a level of its own.
 import type { Pair } from "../../core/geometry.ts";
-import { LeastSquares } from "../../core/linear-algebra.ts";
 import { mean, median } from "../../core/maths.ts";
 import { percentile } from "../../core/robust.ts";
-import { type Descan, descanOfTerms, STILL, termsAt, wanderPx } from "./descan.ts";
-import {
-  coarser,
-  isSeen,
-  neighboursIn,
-  noisePx,
-  residualsOf,
-  type ShiftMap,
-  structurePx,
-  surfaceOf,
-} from "./shift-map.ts";
+import { type Descan, descanOfTerms, STILL, wanderPx } from "./descan.ts";
+import { CURVED, FLAT, PLANE, PlateauSearch, type Plateaus, sidesOf, squaresOn } from "./plateau-search.ts";
+import { coarser, neighboursIn, noisePx, residualsOf, type ShiftMap, structurePx, surfaceOf } from "./shift-map.ts";
 
 export interface Separation {
   /** Absent where the plateaus do not show it, so that it cannot be told from the field. */
   readonly descan?: Descan;
   /** Where the disk lies without the descan, if it rests at one place on both sides of the field. */
   readonly rest?: Pair;
+  /** The plateaus lie to one side, and the descan is carried on from them over the rest. */
+  readonly isCarried?: boolean;
 }
 
-const MOST_PLATEAUS = 6;
-/** Shares of the scan: of one plateau, of all, and of all where the field fades away without an edge. */
-const [LEAST_PLATEAU, LEAST_COVER, LEAST_COVER_OF_FADING] = [0.09, 1 / 3, 0.6];
+/** Shares of the scan: that all plateaus must cover, and the same where the field fades away without an edge. */
+const [LEAST_COVER, LEAST_COVER_OF_FADING] = [1 / 3, 0.6];
 /** A plateau holds what lies within so many times the noise, or this share of the field, as domains ripple. */
 const [NOISES, RIPPLES] = [3, [0.06, 0.2, 0.5]];
 /** A field has an edge if it departs from the plateaus by so many tolerances within two nodes of them. */
@@ -38,112 +30,9 @@ const [LEAST_GAIN, CLOSER] = [0.03, 0.9];
 const [MOST_NOISE, LEAST_SIDE] = [0.25, 8];
 /** Descan can hide up to half of a wall, whose domains then cover at least this share. */
 const [MOST_GROWTH, COVER_OF_DOMAINS] = [1.2, 0.7];
+/** Of each side of the scan. */
+const LEAST_SPAN = 0.7;
 const SEEDS_ACROSS = 4;
-const ROUNDS = 6;
-const [FLAT, PLANE, CURVED] = [0, 2, 5];
-
-interface Plateaus {
-  readonly terms: readonly Pair[];
-  /** For each node, which plateau it is on, or -1. */
-  readonly labels: Int8Array;
-  readonly levels: readonly Pair[];
-  /** How far each node lies from the nearest plateau. */
-  readonly misses: Float64Array;
-  readonly cover: number;
-}
-
-/** A slope passes through every level, along a line. A plateau has a width both ways. */
-function withoutLines(labels: Int8Array, [rows, cols]: Pair): Int8Array {
-  return labels.map((label, node) => {
-    const col = node % cols;
-    const isTall = rows === 1 || labels[node - cols] === label || labels[node + cols] === label;
-    const isWide =
-      cols === 1 || (col > 0 && labels[node - 1] === label) || (col < cols - 1 && labels[node + 1] === label);
-    return isTall && isWide ? label : -1;
-  });
-}
-
-class PlateauSearch {
-  readonly #centres: readonly Pair[];
-  readonly #terms: readonly number[][];
-  readonly #shape: Pair;
-  readonly #seen: number;
-  readonly #tolerance: number;
-
-  constructor({ sightings, shape, scanShape }: ShiftMap, tolerancePx: number) {
-    this.#shape = shape;
-    this.#centres = sightings.map(({ centre }) => centre);
-    this.#terms = sightings.map(({ position }) => termsAt(position, scanShape));
-    this.#seen = sightings.filter(isSeen).length;
-    this.#tolerance = tolerancePx;
-  }
-
-  /** The surface that the labelled nodes share. */
-  #fit(labels: Int8Array, count: number): Pair[] {
-    const width = count + Math.max(...labels) + 1;
-    const fits = [new LeastSquares(width), new LeastSquares(width)];
-    const line = new Array<number>(width).fill(0);
-    // What the nodes leave free is held at 0.
-    for (let term = 0; term < width; term++) for (const fit of fits) fit.add(line.with(term, 1), 0, 1e-9);
-    for (let node = 0; node < labels.length; node++) {
-      if (labels[node] < 0 || Number.isNaN(this.#centres[node][0])) continue;
-      for (let term = 0; term < width; term++)
-        line[term] = term < count ? this.#terms[node][term] : Number(term - count === labels[node]);
-      for (let axis = 0; axis < 2; axis++) fits[axis].add(line, this.#centres[node][axis]);
-    }
-    const [ofRow, ofCol] = fits.map((fit) => fit.solve() ?? line.fill(0));
-    return ofRow.slice(0, count).map((part, term) => [part, ofCol[term]]);
-  }
-
-  /** The places at which most nodes gather once a surface is taken off, the fullest first. */
-  gather(terms: readonly Pair[], most = MOST_PLATEAUS): Plateaus {
-    const [down, across] = [0, 1].map((axis) =>
-      Float64Array.from(this.#centres, (centre, node) =>
-        terms.reduce((left, term, i) => left - term[axis] * this.#terms[node][i], centre[axis]),
-      ),
-    );
-    const misses = new Float64Array(down.length).fill(Number.POSITIVE_INFINITY);
-    const labels = new Int8Array(down.length).fill(-1);
-    const tolerance = this.#tolerance;
-    const near = (row: number, col: number): { count: number; level: Pair } => {
-      let [count, rowSum, colSum] = [0, 0, 0];
-      for (let node = 0; node < down.length; node++) {
-        // The fringe of one plateau is not another.
-        if (misses[node] < 2 * tolerance || !((down[node] - row) ** 2 + (across[node] - col) ** 2 < tolerance ** 2))
-          continue;
-        count++;
-        rowSum += down[node];
-        colSum += across[node];
-      }
-      return { count, level: [rowSum / count, colSum / count] };
-    };
-    const levels: Pair[] = [];
-    while (levels.length < most) {
-      // Steps of the golden ratio cover the grid evenly.
-      const tried = Array.from({ length: 32 }, (_, i) => Math.floor(((i * 0.6180339887) % 1) * down.length));
-      const best = tried.map((node) => near(down[node], across[node])).reduce((a, b) => (b.count > a.count ? b : a));
-      const { count, level } = near(...best.level);
-      if (count < (levels.length > 0 ? LEAST_PLATEAU * this.#seen : 1)) break;
-      for (let node = 0; node < down.length; node++) {
-        const miss = Math.sqrt((down[node] - level[0]) ** 2 + (across[node] - level[1]) ** 2);
-        if (miss < tolerance && labels[node] < 0) labels[node] = levels.length;
-        misses[node] = Math.min(misses[node], miss);
-      }
-      levels.push(level);
-    }
-    const wide = withoutLines(labels, this.#shape);
-    return { terms, labels: wide, levels, misses, cover: wide.filter((label) => label >= 0).length / this.#seen };
-  }
-
-  grow(start: Plateaus, count: number, rounds = ROUNDS): Plateaus {
-    const next = this.gather(this.#fit(start.labels, count));
-    return rounds > 1 && next.cover > start.cover ? this.grow(next, count, rounds - 1) : next;
-  }
-
-  seededIn(patch: Int8Array): Plateaus {
-    return this.gather(this.#fit(patch, PLANE));
-  }
-}
 
 /** The plane of the usual step between neighbours, which the walls of even fine domains do not move. */
 function usualSlopes({ sightings, shape }: ShiftMap): Pair[] {
@@ -170,14 +59,12 @@ function widestPlateaus(map: ShiftMap, tolerancePx: number): Plateaus {
   const planes = starts.map((start) => search.grow(start, PLANE)).sort(byCover);
   const curved = planes.map((plane) => search.grow(plane, CURVED)).sort(byCover);
   // Each is judged on the simpler one's own plateaus, so that bending toward a field's foot gains nothing.
-  const isCloser = (more: Plateaus, fewer: Plateaus): boolean => {
-    const squares = ({ misses }: Plateaus): number =>
-      mean(misses.filter((_, node) => fewer.labels[node] >= 0).map((miss) => miss * miss));
-    return squares(more) < CLOSER * squares(fewer);
-  };
-  return [flat, planes[0], curved[0]].reduce((fewer, more) =>
+  const isCloser = (more: Plateaus, fewer: Plateaus): boolean =>
+    squaresOn(more, fewer.labels) < CLOSER * squaresOn(fewer, fewer.labels);
+  const best = [flat, planes[0], curved[0]].reduce((fewer, more) =>
     more.cover > fewer.cover + LEAST_GAIN || isCloser(more, fewer) ? more : fewer,
   );
+  return search.polished(best);
 }
 
 function isAbrupt({ labels, misses }: Plateaus, [, cols]: Pair, tolerancePx: number): boolean {
@@ -194,18 +81,22 @@ function isAbrupt({ labels, misses }: Plateaus, [, cols]: Pair, tolerancePx: num
 }
 
 /** Whether the largest plateau stands alone, and lies on both sides of the rest. */
-function surroundsField({ labels }: Plateaus, [rows, cols]: Pair): boolean {
-  const shareOf = (length: number, first: number, step: number): number =>
-    mean(Array.from({ length }, (_, i) => Number(labels[first + i * step] === 0)));
-  const sides = [
-    [shareOf(cols, 0, 1), shareOf(cols, (rows - 1) * cols, 1)],
-    [shareOf(rows, 0, cols), shareOf(rows, cols - 1, cols)],
-  ];
+function surroundsField({ labels }: Plateaus, shape: Pair): boolean {
+  const sides = sidesOf(shape).map((pair) => pair.map((side) => mean(side.map((node) => Number(labels[node] === 0)))));
   const countOf = (isOn: (label: number) => boolean): number => labels.filter(isOn).length;
   return (
     countOf((label) => label === 1) < countOf((label) => label === 0) / 2 &&
     sides.some((pair) => Math.min(...pair) > 0.5) &&
     sides.every(([one, other]) => Math.abs(one - other) < 0.7)
+  );
+}
+
+function spansScan({ labels }: Plateaus, [rows, cols]: Pair): boolean {
+  const nodes = [...labels.keys()].filter((node) => labels[node] >= 0);
+  const spanOf = (places: number[]): number => Math.max(...places) - Math.min(...places) + 1;
+  return (
+    spanOf(nodes.map((node) => Math.floor(node / cols))) >= LEAST_SPAN * rows &&
+    spanOf(nodes.map((node) => node % cols)) >= LEAST_SPAN * cols
   );
 }
 
@@ -232,7 +123,8 @@ export function separateField(map: ShiftMap): Separation | undefined {
     // The flanks of a wave are parallel too, but taking their slope off leaves more than there was.
     const [before, after] = [STILL, descan].map((each) => structurePx(residualsOf(map, each), map.shape));
     if (after > MOST_GROWTH * before && (cover < COVER_OF_DOMAINS || after > 2 * MOST_GROWTH * before)) continue;
-    return { descan, rest: surroundsField(plateaus, map.shape) ? levels[0] : undefined };
+    const isCarried = descan !== STILL && !spansScan(plateaus, map.shape);
+    return { descan, isCarried, rest: surroundsField(plateaus, map.shape) ? levels[0] : undefined };
   }
   return fieldPx < HIGHER_TERMS * wanderPx(smooth) ? undefined : {};
 }

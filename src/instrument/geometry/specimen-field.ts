@@ -18,8 +18,8 @@ const LEAST_LAG = 1;
 const MOST_ASTRAY = 0.45;
 /** Of the variance of the edge's moves, beyond shot noise. Atoms change it from one position to the next, and a field does not. */
 const LEAST_SHARED = 0.75;
-/** Shading moves a spot's edge as well, so there the two must agree closely. */
-const LEAST_CORRELATION_OF_SPOT = 0.7;
+/** With less, a field is a few percent of DPC's variance at most. Shading moves a spot's edge as well, so there the two must agree closely. */
+const [LEAST_CORRELATION, LEAST_CORRELATION_OF_SPOT] = [0.2, 0.7];
 
 function movesAsAWhole(
   { slope, error, correlation, edgePx, sharedPx }: Following,
@@ -32,7 +32,7 @@ function movesAsAWhole(
     slope > Math.max(least, 2 * error) &&
     slope < 1 + MOST_ASTRAY + error &&
     sharedPx ** 2 + shotVariance > LEAST_SHARED * edgePx ** 2 &&
-    (search.edge !== "soft" || correlation > LEAST_CORRELATION_OF_SPOT)
+    correlation > (search.edge === "soft" ? LEAST_CORRELATION_OF_SPOT : LEAST_CORRELATION)
   );
 }
 
