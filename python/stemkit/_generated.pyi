@@ -161,6 +161,25 @@ def fft(
 ) -> Result:
     """Take the Fourier transform of an image in a bundle."""
 
+def fields(
+    file: _Input, /, *, vacuum: _Array = None, reference: _Region = None, thickness: _Number = None,
+    rotation: _Number = None, transpose: _Switch = None, disk: Any = None, descan: _Switch = None,
+    out: _Path = None, tiff: _Switch = None, refresh: _Switch = None, overwrite: _Switch = None,
+    scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None, skip_frames: _Number = None,
+    scan_index: _Number = None, sum_scans: _Switch = None, complete_rows: _Switch = None, dataset: _Path = None,
+    raw_shape: _Pair = None,
+    raw_dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64"] | None = None,
+    raw_offset: _Number = None, raw_gap: _Number = None, raw_big_endian: _Switch = None, dark: _Array = None,
+    gain: _Array = None, units_per_electron: _Number = None, saturation: _Number = None, region: _Region = None,
+    detector_region: _Region = None, bin: _Number = None, scan_bin: _Number = None, positions: Any = None,
+    bad_pixels: Literal["zero", "median", "keep"] | None = None, mask: _Array = None, random: _Number = None,
+    seed: _Number = None, voltage: _Number = None, semiangle: _Number = None, step: _Pair = None,
+    pixel_size: _Number = None, calibration: _Path = None,
+    backend: Literal["auto", "cpu", "webgpu", "cuda", "metal", "reference"] | None = None, threads: _Number = None,
+    memory: Any = None,
+) -> Result:
+    """Map magnetic and electric fields, their phase and the charge, from the deflection of the disk's edge."""
+
 def image(
     file: _Input, /, *, detector: Any = None, pattern: Literal["mean", "sum", "max"] | None = None,
     disk: Any = None, out: _Path = None, tiff: _Switch = None, refresh: _Switch = None, overwrite: _Switch = None,

@@ -78,7 +78,7 @@ export function doubtsOfMeasurement(
   const doubts = [
     isShaded && shading,
     ...(isBeamInDoubt(found, options.disk !== undefined) ? beamWarnings(found.search) : []),
-    detector.wrapsAfter !== undefined && wrappingWarning(detector.wrapsAfter),
+    detector.wrapsAfter !== undefined && wrappingWarning(detector),
     isAtomic &&
       "This probe resolves atoms. Their fields shade the disk and do not move its edge, so these maps leave them out. Use screen's DPC, or ptycho.",
     isSpot(outline) &&
