@@ -72,14 +72,25 @@ test("many frames that have lost a sector are all torn", async () => {
 });
 
 describe("empty frames at the end", () => {
-  test("come from missed triggers, if the rows before them are shifted", async () => {
+  const missed = [4 * SCAN[1] + 7, 9 * SCAN[1] + 12];
+  const shifted = once(() => {
     const data = electrons().slice();
-    for (const lost of [4 * SCAN[1] + 7, 4 * SCAN[1] + 9])
-      data.copyWithin(lost * PIXELS, (lost + 1) * PIXELS).fill(0, -PIXELS);
-    const result = await screen(scanOf(data));
-    expect(result.results.detector.faults.missedTriggers).toEqual([4, 4]);
-    expect(result.results.confidence).toBe("low");
+    for (const lost of missed.toReversed()) data.copyWithin(lost * PIXELS, (lost + 1) * PIXELS).fill(0, -PIXELS);
+    return data;
+  });
+
+  test("come from missed triggers if the rows before them are shifted, and those are put back", async () => {
+    const result = await screen(scanOf(shifted()));
+    expect(result.results.detector.faults.missedTriggers).toEqual({ rows: [4, 9], undone: true });
+    const { total } = (await clean()).arrays;
+    expect(result.arrays.total.data.filter((own, at) => own !== total.data[at]).length).toBeLessThan(6);
     expect(warningsOf(result)).toContain("missed 2 triggers");
+  });
+
+  test("lower the confidence where the frames cannot be put back", async () => {
+    const result = await screen(scanOf(shifted(), { region: { rows: [1, SCAN[0]], cols: [0, SCAN[1]] } }));
+    expect([result.results.confidence, result.results.detector.faults.missedTriggers.undone]).toEqual(["low", false]);
+    expect(warningsOf(result)).toContain("sheared");
   });
 
   test("are only empty if the scan was stopped", async () => {

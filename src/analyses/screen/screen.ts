@@ -39,6 +39,7 @@ import { fieldDoubts, geometryBesideField } from "../../instrument/geometry/fiel
 import { type Corrections, correctionsOf, type PatternGeometry } from "../../instrument/geometry/geometry.ts";
 import type { OrientationOptions } from "../../instrument/options.ts";
 import { spareMemory } from "../../instrument/survey/budget.ts";
+import { surveyInPlace } from "../../instrument/survey/in-place.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
 import { countEmptyFrames, isBeamInDoubt, isCut, surveyWarnings } from "../../instrument/survey/warnings.ts";
 import type { ScreenOptions } from "./options.ts";
@@ -112,10 +113,12 @@ function fieldWarnings({ field }: PatternGeometry): string[] {
 
 export async function run(dataset: Dataset, options: ScreenOptions): Promise<ScreenResult> {
   const stages = new Stages(options);
-  const view = viewOf(dataset);
-  const asked = parameters(view, options);
+  const stored = viewOf(dataset);
+  const asked = parameters(stored, options);
   const backend = await chooseBackend(options);
-  const found = await survey(view, backend, checkDisk(options.disk), stages, spareMemory(view, backend, options));
+  const [view, found] = await surveyInPlace(stored, (each) =>
+    survey(each, backend, checkDisk(options.disk), stages, spareMemory(each, backend, options)),
+  );
 
   const { scanShape, detectorShape } = view;
   const total = found.exactTotals;

@@ -18,6 +18,7 @@ import { darkFieldsOf, exposureOf } from "../geometry/dpc-input.ts";
 import { fieldDoubts, geometryBesideField } from "../geometry/field-signs.ts";
 import { type PatternGeometry, roundingMatrix } from "../geometry/geometry.ts";
 import { type GeometryOptions, UPSAMPLINGS } from "../options.ts";
+import { surveyInPlace } from "../survey/in-place.ts";
 import { partialBinWeights } from "../survey/partial-bins.ts";
 import { checkDisk, type Survey, survey } from "../survey/survey.ts";
 import { describeHotPixels, isBeamInDoubt, surveyWarnings } from "../survey/warnings.ts";
@@ -117,14 +118,16 @@ export async function findBrightField(
   const memoryBytes = Math.min(memoryBudget(options), backend.deviceBytes ?? Infinity);
   const surveyOf = (each: View): Promise<Survey> =>
     survey(each, backend, checkDisk(options.disk), stages, surveyMemory(each, backend, options));
-  let found = await surveyOf(selected);
+  let [inPlace, found] = await surveyInPlace(selected, surveyOf);
   const leftOut = selected.policy === "keep" ? [] : found.search.hotPixels;
   const { afterglow, readNoise, threshold, stored } = found.detector;
   const prompt = afterglow
-    ? viewWithoutAfterglow(selected, backend, afterglow, found.faults, stored?.saturation)
-    : selected;
+    ? viewWithoutAfterglow(inPlace, backend, afterglow, found.faults, stored?.saturation)
+    : inPlace;
   const cooled = leftOut.length > 0 ? withBadPixels(prompt, leftOut) : prompt;
-  if (cooled !== selected) found = await surveyOf(cooled);
+  const { missedTriggers } = found.faults;
+  if (cooled !== inPlace) found = await surveyOf(cooled);
+  found = { ...found, faults: { ...found.faults, missedTriggers } };
   const view = withoutFaultyPixels(cooled, found.faults);
   if (!options.disk && !found.search.disk)
     throw noSignal(view, "its mean pattern shows no bright-field disk", "Screen it, or give --disk ROW,COL,RADIUS");

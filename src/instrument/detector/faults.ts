@@ -170,8 +170,7 @@ export async function mend(
         )
       : undefined;
   const missed =
-    empty.has(totals.length - 1) &&
-    (await import("./missed-triggers.ts")).missedTriggers(moments, shape, new Set(badFrames.keys()));
+    empty.has(totals.length - 1) && (await import("./missed-triggers.ts")).missedTriggers(moments, shape, badFrames);
   const faults = { exposure, badFrames, spikes, edgeExposures: edges, ...(missed && { missedTriggers: missed }) };
   if (isSound) return { faults, moments, signalPattern: usual };
 

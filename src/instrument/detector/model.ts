@@ -105,6 +105,15 @@ export interface Spike {
   readonly isPeak?: boolean;
 }
 
+/** The positions at which the camera took no frame. */
+export interface MissedTriggers {
+  readonly positions: readonly number[];
+  /** Whether they show plainly, and account for all the empty frames at the end, so that the later frames can be put back. */
+  readonly isPlain: boolean;
+  /** Whether that was done. */
+  readonly isUndone?: boolean;
+}
+
 /** What only the whole scan shows. Positions are `row * columns + column`, and pixels likewise. */
 export interface Faults {
   /** Each frame's exposure over the usual one, without the specimen's contrast; 0 for a bad frame. Absent if all are 1. */
@@ -112,8 +121,7 @@ export interface Faults {
   /** The part of that which the scan's first column has in common, and its last. */
   readonly edgeExposures?: readonly [number, number];
   readonly badFrames: ReadonlyMap<number, FrameFault>;
-  /** For each trigger that the camera missed, roughly its row. */
-  readonly missedTriggers?: readonly number[];
+  readonly missedTriggers?: MissedTriggers;
   /** In the order of the scan. */
   readonly spikes: readonly Spike[];
   /** Neither list has pixels that are masked already. */

@@ -43,8 +43,8 @@ export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQu
   readonly faults?: {
     readonly badFrameCount: number;
     readonly badFrames: readonly { readonly position: Pair; readonly fault: FrameFault }[];
-    /** Roughly the row of each trigger that the camera missed. Absent if it missed none. */
-    readonly missedTriggers?: readonly number[];
+    /** Roughly the row of each trigger that the camera missed, and whether the later frames were put back. */
+    readonly missedTriggers?: { readonly rows: readonly number[]; readonly undone: boolean };
     readonly spikes: number;
     readonly deadPixels: readonly Pair[];
     readonly hotPixels: readonly Pair[];
@@ -81,12 +81,18 @@ function faultsOf({ scanShape, detectorShape }: View, faults: Faults): DetectorF
   const placeIn = ([, cols]: Pair, at: number): Pair => [Math.floor(at / cols), at % cols];
   const pixels = (list: readonly number[]): Pair[] =>
     list.slice(0, MOST_LISTED).map((pixel) => placeIn(detectorShape, pixel));
+  const missed = faults.missedTriggers;
   return {
     badFrameCount: faults.badFrames.size,
     badFrames: [...faults.badFrames]
       .slice(0, MOST_LISTED)
       .map(([at, fault]) => ({ position: placeIn(scanShape, at), fault })),
-    ...(faults.missedTriggers?.length && { missedTriggers: faults.missedTriggers }),
+    ...(missed && {
+      missedTriggers: {
+        rows: missed.positions.map((at) => placeIn(scanShape, at)[0]),
+        undone: Boolean(missed.isUndone),
+      },
+    }),
     spikes: faults.spikes.filter(({ isPeak }) => isPeak).length,
     deadPixels: pixels(faults.deadPixels),
     hotPixels: pixels(faults.hotPixels),

@@ -66,13 +66,16 @@ export function wrappingWarning({ wrapsAfter, wrapsNegatives }: DetectorFindings
   return `The counter overflows: after ${wrapsAfter} it starts again from 0, so the brightest values read as dark ones, and the bright field, DPC and any phase are wrong. Record with less current, a shorter exposure or a deeper counter.`;
 }
 
+const describeMisses = (rows: readonly number[]): string =>
+  `The camera missed ${plural(rows.length, "trigger")}, near ${rows.length === 1 ? "row" : "rows"} ${rows.slice(0, LISTED).join(", ")}`;
+
 /** Of what weakens every phase and cannot be undone. */
 export function lossWarnings(detector: DetectorFindings): string[] {
   const { threshold, thresholdShare = 0, afterglow, isNonlinear = false, faults } = detector;
   const missed = faults?.missedTriggers;
   return [
-    missed !== undefined &&
-      `The camera missed ${plural(missed.length, "trigger")}, near ${missed.length === 1 ? "row" : "rows"} ${missed.slice(0, LISTED).join(", ")}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
+    missed?.undone === false &&
+      `${describeMisses(missed.rows)}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
     isNonlinear &&
       "The camera's noise does not grow in step with its signal, so its response is not linear, as with a gamma. DPC and any phase may be far too weak. Record with a gamma of 1, and without any enhancement of the contrast.",
     thresholdShare > MOST_THRESHOLD_SHARE &&
@@ -93,21 +96,28 @@ export function deadTimeWarnings(missedShare: number | undefined): string[] {
 
 function frameWarnings({ faults }: DetectorFindings): string[] {
   if (!faults) return [];
-  const { badFrameCount, badFrames, edgeExposures } = faults;
+  const { badFrameCount, badFrames, edgeExposures, missedTriggers } = faults;
   const kinds = ["empty", "garbage", "torn"].flatMap((kind) => {
     const places = badFrames.filter(({ fault }) => fault === kind).map(({ position }) => position);
     return places.length > 0 ? [`${kind} at ${listPlaces(places)}`] : [];
   });
-  const edges = ["first", "last"].flatMap((edge, at) =>
+  const others = ["first", "last"].flatMap((edge, at) =>
     edgeExposures[at] === 1
       ? []
       : [
           `Each row's ${edge} frame is exposed ${formatNumber(edgeExposures[at])} times as long as the others. That stays in the sums, and is evened out of what is derived.`,
         ],
   );
-  if (badFrameCount === 0) return edges;
+  if (missedTriggers?.undone)
+    others.push(
+      `${describeMisses(missedTriggers.rows)}. The later frames are put back in their places, in every image of this result.`,
+    );
+  if (badFrameCount === 0) return others;
   const count = `${plural(badFrameCount, "frame")} ${badFrameCount === 1 ? "is" : "are"} bad`;
-  return [`${count}: ${kinds.join("; ")}. Bad frames stay in the sums, and are left out of what is derived.`, ...edges];
+  return [
+    `${count}: ${kinds.join("; ")}. Bad frames stay in the sums, and are left out of what is derived.`,
+    ...others,
+  ];
 }
 
 export function detectorWarnings(detector: DetectorFindings): string[] {

@@ -22,12 +22,12 @@ export interface Steadied {
   readonly sums: Float64Array[];
   /** The value at which each pixel is held. */
   readonly held: Map<number, number>;
-  /** How many times the file was read again, for the pixels that were not kept. */
+  /** It is 1 if the file was read again, for pixels that were not kept. */
   readonly passes: number;
 }
 
-/** Whatever the budget: they take less room than the sums do. */
-const LEAST_ROOM = 8;
+/** Whatever the budget: they take about as much room as the sums do. */
+const LEAST_ROOM = 16;
 
 export async function steadied(
   view: View,
@@ -56,14 +56,15 @@ export async function steadied(
   }
 
   await hold(pass.kept, pass.pixelImages);
-  const others = Uint32Array.from(hot.filter((pixel) => !held.has(pixel))).sort();
-  const room = Math.max(LEAST_ROOM, pass.room);
-  for (let first = 0; first < others.length; first += room) {
-    const pixels = others.slice(first, first + room);
+  // One more pass at most. Any that it has no room for lose only their mean.
+  const pixels = Uint32Array.from(
+    hot.filter((pixel) => !held.has(pixel)).slice(0, Math.max(LEAST_ROOM, pass.room)),
+  ).sort();
+  if (pixels.length > 0) {
     using images = (await reduceScan(view, backend, { pixelImages: { pixels, dtype: pass.dtype } }, control))
       .pixelImages;
     await hold(pixels, images);
   }
   const [total, row, col, ...sums] = steady;
-  return { moments: { total, row, col }, sums, held, passes: Math.ceil(others.length / room) };
+  return { moments: { total, row, col }, sums, held, passes: Number(pixels.length > 0) };
 }

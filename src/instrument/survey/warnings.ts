@@ -5,7 +5,6 @@ import { formatCount, plural } from "../../core/text.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../beam/bands.ts";
 import type { DiskSearch } from "../beam/find-disk.ts";
-import type { Gap } from "../beam/gaps.ts";
 import { recordDetector } from "../detector/record.ts";
 import { detectorWarnings, listPlaces } from "../detector/warnings.ts";
 import type { Survey } from "./survey.ts";
