@@ -12,7 +12,7 @@ const [DIM, MIDDLE, BRIGHT] = [
 const LEAST_TILES = 5;
 /** Of the dim tiles' finest variance. A gain reference leaves the read noise more even than this. */
 const LEAST_KEPT = 0.6;
-/** Of the shot noise's variance for each unit, in the middle tiles and the bright ones. A glow leaves about 0.8. */
+/** Of the shot noise's variance for each unit, in the middle tiles and the bright ones. A usual glow leaves about 0.8. */
 const LEAST_PROPORTION = 0.65;
 /** Of the dim tiles' variance, in the bright ones. */
 const LEAST_SHOT = 1.3;

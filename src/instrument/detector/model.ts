@@ -44,7 +44,7 @@ export interface DetectorModel {
   readonly afterglow?: Afterglow;
   /** Whether whole frames, or whole lines of them, have offsets that change from frame to frame. */
   readonly hasLineOffsets?: boolean;
-  /** Whether the noise shows that the values are not in proportion to the electrons, as with a gamma. */
+  /** Whether the noise suggests that the values are not in proportion to the electrons, as with a gamma. */
   readonly isNonlinear?: boolean;
   /** Of the electrons in the bright pixels, the least share that a counter misses in its dead time. */
   readonly missedShare?: number;

@@ -37,7 +37,7 @@ export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQu
   readonly wrapsAfter?: number;
   /** Present if what wraps is negative values that were stored as unsigned. */
   readonly wrapsNegatives?: boolean;
-  /** Present if the values were seen not to be in proportion to the electrons. */
+  /** Present if the noise suggests that the values are not in proportion to the electrons. */
   readonly isNonlinear?: boolean;
   /** The lists end at 1,000. */
   readonly faults?: {
