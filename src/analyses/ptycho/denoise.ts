@@ -51,6 +51,7 @@ function ringPowers(
   shape: Pair,
   rings: Uint32Array,
   { fft2 }: Fourier,
+  reach = 2,
 ): Float64Array {
   const level = dot(image, window) / sum(window);
   for (let at = 0; at < image.length; at++) image[at] = (image[at] - level) * window[at];
@@ -61,7 +62,8 @@ function ringPowers(
     powers[rings[at]] += spectrum[2 * at] ** 2 + spectrum[2 * at + 1] ** 2;
     counts[rings[at]]++;
   }
-  const near = (values: Float64Array, ring: number): number => sum(values.subarray(Math.max(0, ring - 2), ring + 3));
+  const near = (values: Float64Array, ring: number): number =>
+    sum(values.subarray(Math.max(0, ring - reach), ring + reach + 1));
   const scale = dot(window, window);
   return powers.map((_, ring) => near(powers, ring) / Math.max(1, near(counts, ring)) / scale);
 }
@@ -132,7 +134,7 @@ function gainsOf(
 export function phasePowers(problem: Problem, logObject: ArrayLike<number>): Float64Array {
   const shape = problem.layout.objectShape;
   const phase = projectedPhase(logObject, area(shape));
-  return ringPowers(phase, windowOverScan(problem), shape, ringsOf(shape), problem.field.backend.fourier);
+  return ringPowers(phase, windowOverScan(problem), shape, ringsOf(shape), problem.field.backend.fourier, 0);
 }
 
 export function filterByRing(

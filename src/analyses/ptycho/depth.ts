@@ -15,3 +15,11 @@ export function slicesFor(thicknessNm: number, aperture: Aperture): number {
 export function depthResolutionNm(aperture: Aperture): number {
   return Math.PI * radianNm(aperture, 1);
 }
+
+/** In 1/angstrom. An aperture passes twice its radius, and most lattices have their first reflections near 0.5. */
+const LEAST_RADIUS_FOR_COLUMNS = 0.25;
+
+/** It is a crystal's columns and Bragg angles that show its thickness and the scan's shape. Without them, both would follow the noise. */
+export function resolvesColumns({ radius }: Aperture): boolean {
+  return radius >= LEAST_RADIUS_FOR_COLUMNS;
+}

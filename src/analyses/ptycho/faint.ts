@@ -20,7 +20,7 @@ const CURVATURE_OF_TRANSFER = 0.14;
 /** About the most that sin²(chi) reaches over a ring. */
 const MOST_SINE_SQUARED = 0.7;
 /** How far a pass may go, as a multiple of the way to where its gradients point. */
-const TRAVEL_OF_A_PASS = 0.7;
+const TRAVEL_OF_A_PASS = 0.5;
 
 export function hasFaintPatterns({ pixels }: BrightField, { diskVariance, dose, noise }: Detector): boolean {
   return diskVariance * dose < MOST_SIGNAL * noise.unsharedNoise * pixels.length;
@@ -32,7 +32,7 @@ export function isFaintAndDefocused(field: BrightField, detector: Detector, { va
 
 /** Its arrays have a value for each ring of the object's frequencies. */
 export class Prior {
-  /** The factors of the phase's step. */
+  /** The factors of the phase's step. None is over 1: the direct phase has the coarse detail, and more would only add noise. */
   readonly boosts: Float64Array;
   readonly #curvatures: Float64Array;
   /** The prior's own curvature, in the loss's units. */
@@ -40,26 +40,20 @@ export class Prior {
   readonly #travel: number;
 
   /** `powers` are those of the direct phase. */
-  constructor(
-    { layout, setting, detector, field }: Problem,
-    powers: ArrayLike<number>,
-    usualBoosts: Float64Array,
-    batches: number,
-  ) {
+  constructor({ layout, setting, detector, field }: Problem, powers: Float64Array, batches: number) {
     const { aperture, pixelAngstrom } = layout;
     const defocus = (setting.values.C10 ?? 0) / radianNm(aperture, 1);
     const electronsPerPixel = (detector.dose * pixelAngstrom ** 2) / area(field.step);
     this.#travel = batches * TRAVEL_OF_A_STEP;
-    this.#stiffnesses = Float64Array.from(powers, (power) => 1 / (4 * electronsPerPixel * power));
-    this.#curvatures = usualBoosts.map((_, ring) => {
+    // A coarse ring has too few frequencies to show its signal, and is given that of any finer one.
+    this.#stiffnesses = powers.map((_, ring) => 1 / (4 * electronsPerPixel * Math.max(...powers.subarray(ring))));
+    this.#curvatures = powers.map((_, ring) => {
       const inRadii = (Math.max(0.5, ring) * RING_WIDTH) / (pixelAngstrom * aperture.radius);
       const single = Math.min(1, (4 * inRadii) / Math.PI);
       const sineSquared = Math.min((defocus * inRadii ** 2) ** 2, MOST_SINE_SQUARED);
       return CURVATURE_OF_TRANSFER * (single + 4 * sineSquared * (1 - single));
     });
-    this.boosts = usualBoosts.map((boost, ring) =>
-      Math.min(boost, TRAVEL_OF_A_PASS / (this.#travel * this.#curvatures[ring])),
-    );
+    this.boosts = this.#curvatures.map((curvature) => Math.min(1, TRAVEL_OF_A_PASS / (this.#travel * curvature)));
   }
 
   /** What to multiply the object by after a pass with this share of the full length. After an endless one, that is Wiener's gain. */

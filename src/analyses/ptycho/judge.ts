@@ -121,7 +121,7 @@ export function doubtsOf(
   { explainedShare, skewness, isFaint }: Verdict & Faintness,
   images: Images,
   { field, request, detector }: Problem,
-  { fitted, noSignal, wasChecked }: Start,
+  { fitted, noSignal, wasChecked, isFaint: hasPrior }: Start,
 ): string[] {
   const moreSlices =
     request.slices === 1 ? "Give --thickness and --slices" : "Check --thickness, or take more --slices";
@@ -130,7 +130,7 @@ export function doubtsOf(
   const isUnmeasured = isFaint && detector.noise.error > 0;
   if (noSignal && (isUnmeasured || explainedShare < LEAST_SHARE.given)) return [NO_SIGNAL];
   // A fit sums over the whole scan, and so can judge a signal that single patterns hide.
-  const isLeftToFit = isFaint && explainedShare > 0 && (fitted.length > 0 || wasChecked);
+  const isLeftToFit = (isFaint || hasPrior) && explainedShare > 0 && (fitted.length > 0 || wasChecked);
   if (isUnmeasured && fitted.length === 0 && !wasChecked) return [UNCONFIRMED];
   if (isUnmeasured && explainedShare === 0) return [UNMODELLED];
   if (!isLeftToFit && explainedShare < (fitted.length > 0 ? LEAST_SHARE.fitted : LEAST_SHARE.given))

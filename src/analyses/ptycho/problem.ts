@@ -4,6 +4,7 @@ import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { descanAt } from "../../instrument/geometry/descan.ts";
 import type { Setting } from "../../instrument/probe/setting.ts";
 import { countDtypeOf } from "./counts.ts";
+import { resolvesColumns } from "./depth.ts";
 import type { Detector } from "./detector.ts";
 import { type Model, NEVER_CLIPS, PLACEMENT } from "./gradient/model.ts";
 import { type Layout, layOut, onGrid } from "./layout.ts";
@@ -91,7 +92,11 @@ export function poseProblem(
     spacingAngstrom,
     noiseLoss,
     peak,
-    isDistortionSettled: isDistortionSettled || request.fixedPositions || hidesDistortion(field.detector),
+    isDistortionSettled:
+      isDistortionSettled ||
+      request.fixedPositions ||
+      hidesDistortion(field.detector) ||
+      !resolvesColumns(field.aperture),
   };
 }
 

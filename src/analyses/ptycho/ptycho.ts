@@ -17,7 +17,7 @@ import { Checkpoint } from "./checkpoint.ts";
 import { checkDiskIsWhole, checkOverlap, checkProbeFits } from "./checks.ts";
 import { Counts } from "./counts.ts";
 import { cutoffOf, denoise, type NoiseEvidence, phasePowers } from "./denoise.ts";
-import { depthResolutionNm } from "./depth.ts";
+import { depthResolutionNm, resolvesColumns } from "./depth.ts";
 import { measureDetector, mending } from "./detector.ts";
 import { finish } from "./finish.ts";
 import { measureResolution, NO_RESOLUTION } from "./frc.ts";
@@ -169,8 +169,8 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     unlessRead.move();
     return counts;
   }
-  const soundFrom = (start: Start): Promise<Start> =>
-    stages.run("sound", (control) => {
+  const soundFrom = async (start: Start): Promise<Start> =>
+    start.isFaint || !resolvesColumns(field.aperture) ? start : stages.run("sound", (control) => {
       const { spareBytes } = planMemory(field, start);
       return sound(start, pose, (positions) => keep([positions], spareBytes, { signal: control.signal }), control);
     });

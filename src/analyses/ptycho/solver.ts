@@ -65,7 +65,7 @@ export class Solver {
     const { field, model, layout, support, spacingAngstrom } = problem;
     const { arrays } = field.backend;
     const filter = filterOf(layout, model.slices, spacingAngstrom);
-    this.prior = directPowers && new Prior(problem, directPowers, filter.boosts, counts.batches.length);
+    this.prior = directPowers && new Prior(problem, directPowers, counts.batches.length);
     if (this.prior) filter.boosts.set(this.prior.boosts);
     const backgroundRates = onGrid(layout, model.detectorShape, problem.detector.background?.rates);
     using held = new DisposableStack();
