@@ -178,6 +178,12 @@ program
     if (!(await (await import("./strain.ts")).compareStrain(rounds))) process.exitCode = 1;
   });
 program
+  .command("cryo")
+  .description("how well ssb, parallax and ptycho show protein shells in ice")
+  .action(async () => {
+    if (!(await (await import("./cryo.ts")).surveyCryo())) process.exitCode = 1;
+  });
+program
   .command("drift")
   .description("drift on two images of 256 × 256, beside another checkout's")
   .argument("<CHECKOUT>")

@@ -4,6 +4,7 @@
 // prior: after each pass the object is drawn toward 0 by as much as makes it settle where Wiener's filter would put it.
 import { area } from "../../core/geometry.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
+import { isFarFromFocus } from "../../instrument/probe/given-probe.ts";
 import { radianNm } from "../../instrument/probe/parameter-space.ts";
 import type { Setting } from "../../instrument/probe/setting.ts";
 import type { Detector } from "./detector.ts";
@@ -11,8 +12,6 @@ import type { Problem } from "./problem.ts";
 import { RING_WIDTH } from "./step/filter.ts";
 import { TRAVEL_OF_A_STEP } from "./step/lengths.ts";
 
-/** In radians at the aperture's edge. From here on, the first Thon ring lies among the frequencies that steps boost. */
-const LEAST_DEFOCUS = 12;
 /** Of a pixel of the disk: the specimen's variance over the shot noise's. */
 const MOST_SIGNAL = 0.25;
 /** The loss's curvature where the mean of |gamma|² is 1. */
@@ -27,7 +26,7 @@ export function hasFaintPatterns({ pixels }: BrightField, { diskVariance, dose, 
 }
 
 export function isFaintAndDefocused(field: BrightField, detector: Detector, { values }: Setting): boolean {
-  return hasFaintPatterns(field, detector) && Math.abs(values.C10 ?? 0) > LEAST_DEFOCUS * radianNm(field.aperture, 1);
+  return hasFaintPatterns(field, detector) && isFarFromFocus(values, field.aperture);
 }
 
 /** Its arrays have a value for each ring of the object's frequencies. */

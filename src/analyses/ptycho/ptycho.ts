@@ -170,10 +170,12 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     return counts;
   }
   const soundFrom = async (start: Start): Promise<Start> =>
-    start.isFaint || !resolvesColumns(field.aperture) ? start : stages.run("sound", (control) => {
-      const { spareBytes } = planMemory(field, start);
-      return sound(start, pose, (positions) => keep([positions], spareBytes, { signal: control.signal }), control);
-    });
+    start.isFaint || !resolvesColumns(field.aperture)
+      ? start
+      : stages.run("sound", (control) => {
+          const { spareBytes } = planMemory(field, start);
+          return sound(start, pose, (positions) => keep([positions], spareBytes, { signal: control.signal }), control);
+        });
   async function prepareStart(): Promise<{
     sounded: Start;
     directPhaseFor?(setting: Setting): DirectPhase | undefined;

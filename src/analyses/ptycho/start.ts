@@ -11,12 +11,12 @@ import { UPSAMPLINGS } from "../../instrument/options.ts";
 import { Agreement } from "../../instrument/probe/agreement.ts";
 import { FitBand } from "../../instrument/probe/band.ts";
 import { fitProbe } from "../../instrument/probe/fit.ts";
-import { isAligned, isOpposite, ProbeJudge, withOrientation } from "../../instrument/probe/given-probe.ts";
+import { isAligned, isOpposite, NO_SIGNAL, ProbeJudge, withOrientation } from "../../instrument/probe/given-probe.ts";
 import { type FitPlan, planFit } from "../../instrument/probe/plan.ts";
 import { makeGuesses, searchFirstOrder } from "../../instrument/probe/search.ts";
 import { otherBranch, type Setting } from "../../instrument/probe/setting.ts";
 import { Reconstructor } from "../ssb/reconstructor.ts";
-import { depthResolutionNm, slicesFor } from "./depth.ts";
+import { depthResolutionNm, resolvesColumns, slicesFor } from "./depth.ts";
 import type { Detector } from "./detector.ts";
 import { hasFaintPatterns, isFaintAndDefocused } from "./faint.ts";
 import { onGrid, subpixelsFor } from "./layout.ts";
@@ -86,7 +86,7 @@ export function upsamplingFor({ step, aperture }: Pick<BrightField, "step" | "ap
   return UPSAMPLINGS.find((factor) => Math.max(...step) / factor <= 1 / (4 * aperture.radius)) ?? 8;
 }
 
-/** The fit is of a thin specimen, so it speaks against what the user knows only where it is sure. */
+/** The fit is of a thin specimen, so on a crystal it speaks against what the user knows only where it is sure. */
 async function startAsGiven(
   { field, pixelImages }: Reconstructor,
   request: Request,
@@ -94,7 +94,8 @@ async function startAsGiven(
 ): Promise<Fitted> {
   const byDpc = orientationByDpc(field)({ rotationDeg: request.given.rotation, transposed: request.transposed });
   using judge = await ProbeJudge.prepare(pixelImages, control);
-  const { setting, doubts } = judge.isSure
+  const isHeard = judge.isSure || !resolvesColumns(field.aperture);
+  const { setting, doubts } = isHeard
     ? await judge.judge(request, byDpc, control)
     : { setting: withOrientation(request, byDpc), doubts: byDpc.doubts };
   return {
@@ -102,10 +103,10 @@ async function startAsGiven(
     fittedSetting: setting,
     fitted: [],
     rivals: [],
-    doubts,
+    doubts: doubts.filter((doubt) => doubt !== NO_SIGNAL),
     branchInDoubt: false,
     noSignal: !judge.foundSignal,
-    wasChecked: judge.isSure,
+    wasChecked: isHeard && judge.foundSignal,
   };
 }
 
@@ -228,7 +229,8 @@ export async function findStart(
       ? { shape: wave.shape, phase: wave.phase.map((value) => (sign * value) / (1 - hazeShare)), upsample }
       : undefined;
   };
-  return { start: isFaint ? settledByPhase(start, wave.phase) : start, directPhaseFor };
+  // Where no ring has any signal, the prior would leave nothing at all.
+  return { start: isFaint && wave.phase.some(Boolean) ? settledByPhase(start, wave.phase) : start, directPhaseFor };
 }
 
 /** The direct phase is shared equally among the slices. Without one, the object is vacuum. */

@@ -24,22 +24,22 @@ function ringSignals(
   { q }: GridQPoints,
   explained: Float64Array,
   transfers: Float64Array,
-  noise: number,
+  noises: Float64Array,
 ): Float64Array {
   const first = FIRST_RING / Math.min(view.scanShape[0] * step[0], view.scanShape[1] * step[1]);
   const ringOf = Uint8Array.from(explained, (_, qPoint) =>
     Math.max(0, Math.log((q[2 * qPoint] ** 2 + q[2 * qPoint + 1] ** 2) / first ** 2) / (2 * Math.log(RING_RATIO)) + 1),
   );
-  const rings = Array.from({ length: 256 }, () => ({ excess: 0, transfer: 0, count: 0 }));
+  const rings = Array.from({ length: 256 }, () => ({ excess: 0, transfer: 0, variance: 0 }));
   for (let qPoint = 0; qPoint < ringOf.length; qPoint++) {
     const ring = rings[ringOf[qPoint]];
     if (transfers[qPoint] === 0) continue;
-    ring.excess += explained[qPoint] - noise;
+    ring.excess += explained[qPoint] - noises[qPoint];
     ring.transfer += transfers[qPoint];
-    ring.count++;
+    ring.variance += noises[qPoint] ** 2;
   }
   // Less its standard error.
-  const signals = rings.map(({ excess, transfer, count }) => (excess - noise * Math.sqrt(count)) / transfer || 0);
+  const signals = rings.map(({ excess, transfer, variance }) => (excess - Math.sqrt(variance)) / transfer || 0);
   return Float64Array.from(ringOf, (ring) => Math.max(0, signals[ring]));
 }
 
@@ -67,14 +67,18 @@ export function divideByTransfer(
     best = Math.max(best, transfers[qPoint]);
   }
   const noise = Math.max(0, median(unexplained)) / field.means.length;
-  const ofRings = spectrum === "rings" ? ringSignals(field, qPoints, explained, transfers, noise) : undefined;
+  // On a finer grid each frequency shares its spectra with others, and a strong one among those is noise to it.
+  const noises = spectrum === "rings" ? unexplained.map((power) => Math.max(0, power) / field.means.length) : undefined;
+  const ofRings = noises && ringSignals(field, qPoints, explained, transfers, noises);
   const meanSignal = Math.max(0, mean(explained) - noise) / mean(transfers);
   const level = mean(field.means);
-  const peakNoise = PEAK_OVER_NOISE[spectrum] * noise;
+  const peakOverNoise = PEAK_OVER_NOISE[spectrum];
   const leastTransfer = LEAST_TRANSFER[spectrum] * best;
   for (let qPoint = 0, at = 0; qPoint < count; qPoint++, at += OVERLAP_SUMS) {
-    const signal = Math.max(ofRings?.[qPoint] ?? meanSignal, (explained[qPoint] - peakNoise) / transfers[qPoint]);
-    const divisor = level * Math.hypot(transfers[qPoint] + noise / signal, leastTransfer);
+    const ownNoise = noises?.[qPoint] ?? noise;
+    const ofPeak = (explained[qPoint] - peakOverNoise * ownNoise) / transfers[qPoint];
+    const signal = Math.max(ofRings?.[qPoint] ?? meanSignal, ofPeak);
+    const divisor = level * Math.hypot(transfers[qPoint] + ownNoise / signal, leastTransfer);
     for (const part of [at, at + 1]) sums[part] = signal > 0 ? sums[part] / divisor : 0;
   }
 }

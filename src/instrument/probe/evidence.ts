@@ -25,7 +25,7 @@ export const LEAST_SHARE = 0.5;
 export const LEAST_LEAD = 1.04;
 const LEAST_POSITIONS_ACROSS = 12;
 const LEAST_PERIODS = 2.7;
-const LEAST_LOG_ODDS = 12;
+export const LEAST_LOG_ODDS = 12;
 /** A step is called wrong if it is off by more than this ratio, and another explains that many times as much. */
 export const STEP_TOLERANCE = 1.07;
 const STEP_LEAD = 1.015;

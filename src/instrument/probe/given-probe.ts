@@ -3,12 +3,13 @@ import type { Aperture, QPoints } from "../../compute/spectral.ts";
 import type { Control } from "../../core/control.ts";
 import { wrapDegrees } from "../../core/geometry.ts";
 import { formatNumber } from "../../core/text.ts";
+import { orientationByDpc } from "../bright-field/orientation.ts";
 import type { PixelImageSource } from "../bright-field/pixel-image-source.ts";
 import type { SettledOrientation } from "../dpc/dpc.ts";
 import { axesApartDeg } from "../dpc/orientation.ts";
 import { Agreement, FIRST_ORDER } from "./agreement.ts";
 import { FitBand } from "./band.ts";
-import { LEAST_SHARE } from "./evidence.ts";
+import { LEAST_LOG_ODDS, LEAST_SHARE } from "./evidence.ts";
 import { describeLean, fitBlind, orientationObjection, type ProbeFit } from "./fit.ts";
 import { radianNm } from "./parameter-space.ts";
 import { BLIND_PLAN } from "./plan.ts";
@@ -35,6 +36,8 @@ const LEAST_SHARE_OF_FITTED = 0.8;
 const MOST_RADIANS = 1.5;
 /** The share of its own size by which a fitted defocus may be off, from the calibration alone. */
 const CALIBRATION_SHARE = 0.03;
+/** From here on, the first Thon ring lies within half of the aperture's radius. */
+const FAR_RADIANS = 12;
 const FREQUENCIES = 32;
 /** Rotations this close count as one. */
 const SAME_ROTATION_DEG = 4;
@@ -51,6 +54,10 @@ export function withOrientation({ given }: GivenProbe, { rotationDeg, transposed
 /** Whether what was given rules out the branch 180 degrees away: a rotation does, and so does the sign of a defocus. */
 export function choosesBranch({ given }: GivenProbe, aperture: Aperture): boolean {
   return "rotation" in given || Math.hypot(given.C10 ?? 0, given.C12 ?? 0) > radianNm(aperture, 1);
+}
+
+export function isFarFromFocus({ C10 = 0 }: Setting["values"], aperture: Aperture): boolean {
+  return Math.abs(C10) > FAR_RADIANS * radianNm(aperture, 1);
 }
 
 function rotationOf({ values }: Setting): number {
@@ -178,8 +185,27 @@ export class ProbeJudge implements Disposable {
       : { setting: candidates[index], share: agreement.explainedShare(gains[index], qPoints) };
   }
 
+  /** Far from focus the centre of mass is faint, but only one transposition aligns the images as the given probe does. */
+  async #transpositionByShifts({ given }: GivenProbe, control: Control): Promise<boolean | undefined> {
+    const { band } = this;
+    if (!("rotation" in given) || !isFarFromFocus(given, band.field.aperture)) return undefined;
+    const agreement = new Agreement(band, BLIND_PLAN, control);
+    const qPoints = band.strongest();
+    const [plain, swapped] = await agreement.gains(
+      [false, true].map((transposed) => ({ values: given, transposed })),
+      qPoints,
+    );
+    return agreement.logOdds(Math.abs(plain - swapped), qPoints) > LEAST_LOG_ODDS ? swapped > plain : undefined;
+  }
+
   /** What was given stays. `byDpc` is its orientation as the centre of mass completes it. */
   async judge(probe: GivenProbe, byDpc: SettledOrientation, control: Control): Promise<Verdict> {
+    const isOpen = !this.isSure && probe.transposed === undefined;
+    const transposed = isOpen ? await this.#transpositionByShifts(probe, control) : undefined;
+    if (transposed !== undefined) {
+      const completed = orientationByDpc(this.band.field)({ rotationDeg: probe.given.rotation, transposed });
+      return this.judge({ ...probe, transposed }, completed, control);
+    }
     const fit = this.#fit;
     const asDpc = withOrientation(probe, byDpc);
     if (!fit) return { setting: asDpc, doubts: [NO_SIGNAL] };
