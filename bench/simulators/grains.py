@@ -52,12 +52,15 @@ def cif_of(name: str) -> str:
         axes = "".join(f"{'+' if factor > 0 else '-'}{axis}" for factor, axis in zip(row, "xyz") if factor)
         return axes.lstrip("+") + (f"+{Fraction(shift).limit_denominator(12)}" if shift else "")
 
-    tags = "length_a length_b length_c angle_alpha angle_beta angle_gamma".split()
+    tags = ["length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma"]
     lines = [f"data_{name}", *(f"_cell_{tag} {value}" for tag, value in zip(tags, cell))]
     lines += [f"_symmetry_space_group_name_H-M '{symbol}'", f"_symmetry_Int_Tables_number {number}"]
     lines += ["loop_", "_symmetry_equiv_pos_as_xyz"]
     lines += [",".join(map(coordinate, turn, shift)) for turn, shift in Spacegroup(number).get_symop()]
-    lines += ["loop_", *(f"_atom_site_{tag}" for tag in "label type_symbol fract_x fract_y fract_z occupancy".split())]
+    lines += [
+        "loop_",
+        *(f"_atom_site_{tag}" for tag in ["label", "type_symbol", "fract_x", "fract_y", "fract_z", "occupancy"]),
+    ]
     lines += [f"{element}{n} {element} {x:.5f} {y:.5f} {z:.5f} 1" for n, (element, x, y, z) in enumerate(sites, 1)]
     return "\n".join(lines) + "\n"
 
