@@ -171,6 +171,19 @@ program
     if (!(await comparePrimes(screening, phase, rounds))) process.exitCode = 1;
   });
 program
+  .command("orientation")
+  .description("how many positions of simulated polycrystals are right, beside pyxem")
+  .action(async () => {
+    if (!(await (await import("./orientation/compare.ts")).compareAccuracy())) process.exitCode = 1;
+  });
+program
+  .command("orientation-speed")
+  .description("the time of an orientation map beside pyxem's, how it grows, and the memory of a large one")
+  .option("--rounds <N>", "how many times ours runs", parse.number, 5)
+  .action(async ({ rounds }: { rounds: number }) => {
+    if (!(await (await import("./orientation/compare.ts")).compareSpeed(rounds))) process.exitCode = 1;
+  });
+program
   .command("strain")
   .description("strain maps beside py4DSTEM's disk search, on simulated nanobeam scans")
   .option("--rounds <N>", "how many times ours runs on each", parse.number, 5)

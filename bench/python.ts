@@ -11,6 +11,7 @@ const ENVIRONMENTS = {
   live: ["libertem-live", "flask", "hdf5plugin", "pyzmq", "cbor2"],
   // It needs Python 3.12 or later.
   ptyrad: ["ptyrad"],
+  pyxem: ["pyxem==0.21.0"],
   quantem: ["quantem", "hdf5plugin"],
   zarr: ["zarr>=3", "h5py", "hdf5plugin"],
 };

@@ -50,7 +50,7 @@ export function drawCrystal(index: number): string {
 export async function specimenOf(
   name: string,
   simulatorArguments: string,
-  simulator: "crystal" | "nanobeam" = "crystal",
+  simulator: "crystal" | "nanobeam" | "grains" = "crystal",
 ): Promise<Specimen> {
   const folder = join(process.env.STEMKIT_BENCH_DATA ?? join(cacheFolder(), "bench"), "crystals");
   const prefix = join(folder, name);

@@ -132,3 +132,33 @@ export function errorAt(
     ? misorientation(fromEuler(found), fromEuler(euler.map((angle) => angle * DEGREE)), crystal.symmetries) / DEGREE
     : Number.NaN;
 }
+
+/** Each site is a label and three coordinates. */
+export function cifOf(cell: readonly number[], group: string, ...sites: string[]): string {
+  const tags = ["length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma"];
+  const columns = ["label", "fract_x", "fract_y", "fract_z"].map((tag) => `_atom_site_${tag}`);
+  const lengths = cell.map((value, i) => `_cell_${tags[i]} ${value}`);
+  return ["data_test", ...lengths, `_symmetry_space_group_name_H-M '${group}'`, "loop_", ...columns, ...sites, ""].join(
+    "\n",
+  );
+}
+
+export const ZIRCONIA: Cif = {
+  name: "zirconia.cif",
+  cif: cifOf(
+    [5.151, 5.212, 5.317, 90, 99.23, 90],
+    "P 21/c",
+    "Zr .2754 .0395 .2083",
+    "O1 .07 .3317 .3447",
+    "O2 .4496 .7569 .4792",
+  ),
+};
+
+/** Grains at random, of each crystal in turn. */
+export function randomGrains(count: number, crystals: readonly Grain["crystal"][], seed: number): Grain[] {
+  const random = new Random(seed);
+  return Array.from({ length: count }, (_, i) => ({
+    crystal: crystals[i % crystals.length],
+    euler: [360 * random.uniform(), Math.acos(2 * random.uniform() - 1) / DEGREE, 360 * random.uniform()],
+  }));
+}

@@ -61,7 +61,7 @@ export function grainsOf(maps: Maps, crystals: readonly Lattice[], { shape, isSc
         if (!isSeen[next]) grain.push(next);
         isSeen[next] = 1;
       }
-      local[at] = total / within;
+      if (within > 0) local[at] = total / within;
     }
     members.push(grain);
   }
