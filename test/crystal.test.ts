@@ -51,18 +51,22 @@ test.each([
   ["6/m", 6, "P 63/m", [11, 11, 9, 90, 90, 120]],
   ["6/mmm", 12, "P6(3)mc", [15, 15, 9, 90, 90, 120]],
   ["m-3", 12, "P a 3", [12, 12, 12]],
-  ["m-3m", 24, "P -4 3 m", [17, 17, 17]],
+  ["m-3m", 24, "P -4 3 m", [26, 26, 26]],
 ])(
   "the Laue class %s has %d rotations, which leave intensities and colours as they are",
   (laueClass, rotations, group, cell) => {
-    const crystal = read(cifOf(cell, group, "Fe 0.11 0.29 0.07", "O 0.36 0.08 0.19"));
+    const crystal = read(cifOf(cell, group, "Fe 0.11 0.29 0.06", "O 0.36 0.08 0.19"));
     expect([crystal.laueClass, crystal.symmetries.length / 9, crystal.notes]).toEqual([laueClass, rotations, []]);
     const [factorOf, colourOf] = [structureFactorOf(crystal), colourKeyOf(crystal)];
-    const { members } = familiesOf(crystal, 0.5).findLast((family) => family.members.length === rotations);
+    const { members } = familiesOf(crystal, 0.4).findLast((family) => family.members.length === rotations);
     for (const g of [...members, members[0].map((part) => -part)]) {
       expect(Math.hypot(...factorOf(g))).toBeCloseTo(Math.hypot(...factorOf(members[0])), 9);
-      expect(colourOf(unit(g))).toBe(colourOf(unit(members[0])));
     }
+    const direction = unit([0.31, 0.72, 0.53]);
+    for (let at = 0; at < crystal.symmetries.length; at += 9)
+      expect(colourOf(transform(crystal.symmetries.slice(at), direction).map((part) => -part))).toBe(
+        colourOf(direction),
+      );
   },
 );
 

@@ -8,6 +8,7 @@ import { ANALYSES_OF_ONE } from "../src/analyses/registry.ts";
 import { compare, gatedArrays } from "../src/apps/parity/gates.ts";
 import { glass, recorded } from "./support/debye.ts";
 import { nanobeam } from "./support/nanobeam.ts";
+import { polycrystal, randomGrains } from "./support/polycrystal.ts";
 import { startServer } from "./support/server.ts";
 import { cli, demo, failureOf, fixture, once, readJson, root, scratch } from "./support/tools.ts";
 
@@ -32,9 +33,18 @@ const glassFolder = once(async () => {
   await save(recorded(glass(), { scanShape: [24, 31], side: 56, edgeQ: 8, dose: 20 }).scan, join(made, "scan.npy"));
   return made;
 });
-const FOLDERS = { disks: crystalFolder, strain: crystalFolder, pdf: glassFolder };
+const grainsFolder = once(async () => {
+  const made = scratch();
+  const grains = randomGrains(2, ["Au"], 1);
+  await save(
+    polycrystal({ scan: [24, 31], side: 48, pixel: 0.06, at: (row) => [grains[row % 2]] }),
+    join(made, "scan.npy"),
+  );
+  return made;
+});
+const FOLDERS = { orientation: grainsFolder, disks: crystalFolder, strain: crystalFolder, pdf: glassFolder };
 /** What a needed option is given, if it is no switch. */
-const NEEDED = { composition: "Zr2Cu" };
+const NEEDED = { composition: "Zr2Cu", crystals: ["Au"] };
 const path = async () => join(await folder(), "scan.npy");
 const screening = once(async () => screen(await open(demo, { region: REGION })));
 const shapesOf = (arrays) => Object.entries(arrays).map(([name, { shape }]) => [name, shape]);

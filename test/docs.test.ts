@@ -8,6 +8,7 @@ import { day } from "./support/day.ts";
 import { glass, recorded } from "./support/debye.ts";
 import { examplesOf, pages, textOf } from "./support/manual.ts";
 import { nanobeam } from "./support/nanobeam.ts";
+import { polycrystal, randomGrains, ZIRCONIA } from "./support/polycrystal.ts";
 import { deno, once, root, run, scratch } from "./support/tools.ts";
 
 /** The page on extending shows fragments of the source too. */
@@ -20,6 +21,12 @@ const files = once(async () => {
   await api.simulate(join(folder, "scan"), { ...settings, aberrations: { C10: -4 } });
   await api.save(nanobeam({ scanShape: [10, 12], rotationDeg: 20 }).scan, join(folder, "nanobeam.npy"));
   await api.save(recorded(glass(), { scanShape: [3, 4] }).scan, join(folder, "glass.npy"));
+  const grains = randomGrains(2, ["Au", ZIRCONIA], 1);
+  await api.save(
+    polycrystal({ scan: [2, 4], at: (row) => [grains[row]], precessionDeg: 1 }),
+    join(folder, "grains.npy"),
+  );
+  writeFileSync(join(folder, "oxide.cif"), ZIRCONIA.cif);
   cpSync(await day(["run_1", "run_2"]), join(folder, "day"), { recursive: true });
   return folder;
 });

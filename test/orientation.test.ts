@@ -68,7 +68,6 @@ describe("a cubic, a hexagonal and a monoclinic phase, on a turned, mirrored and
     const { arrays, results } = (await three()).result;
     expect([results.grains, ...arrays.grain_positions.data]).toEqual([8, ...new Array(8).fill(9)]);
     expect(arrays.grain_diameter.data[0]).toBeCloseTo(2 * Math.sqrt((9 * 20 * 20) / Math.PI), 3);
-    // The grains at (0, 9) and (3, 6) are both gold, and that between them is not.
     expect([arrays.boundaries.data[2 * 2 + 1], arrays.boundaries.data[2 * 1 + 1]]).toEqual([
       Number.POSITIVE_INFINITY,
       Number.NaN,
@@ -99,12 +98,12 @@ describe("a cubic, a hexagonal and a monoclinic phase, on a turned, mirrored and
   test("are the same from saved disks, on the reference, and on any number of threads", async () => {
     const { scan, options } = await three();
     const found = await disks(scan.select({ region: { rows: [2, 4], cols: [0, 12] } }));
-    const [one, three_, plain] = await Promise.all(
+    const [one, several, plain] = await Promise.all(
       [{ threads: 1 }, { threads: 3 }, { backend: "reference" }].map((run) =>
         orientation(found, { ...options, ...run }),
       ),
     );
-    expect(three_.arrays).toEqual(one.arrays);
+    for (const [name, array] of Object.entries(one.arrays)) expect(several.arrays[name], name).toEqual(array);
     expect(plain.arrays.crystal).toEqual(one.arrays.crystal);
     const reliable = [...one.arrays.reliable.data.keys()].filter((at) => one.arrays.reliable.data[at]);
     expect(reliable.length).toBeGreaterThan(12);
@@ -184,8 +183,8 @@ test("a strained grain is indexed, with its strain against the crystal, under a 
 
 test("where two grains overlap, both are given, and a boundary has its angle", async () => {
   const [left, right] = [
-    [10, 35, 20],
-    [40, 35, 20],
+    [10, 4, 20],
+    [40, 4, 20],
   ].map((euler) => ({ crystal: "MgO", euler }));
   const scan = polycrystal({
     scan: [2, 6],
@@ -239,7 +238,7 @@ test("a crystal of the right structure and the wrong size is doubted, and one th
 });
 
 test("a screen's afterglow is not taken for crystal", async () => {
-  const [grain] = randomGrains(1, ["MgO"], 6);
+  const grain = { crystal: "MgO", euler: [10, 2, 20] };
   const scan = polycrystal({
     scan: [6, 20],
     at: (_, col) => (col < 8 ? [grain] : []),

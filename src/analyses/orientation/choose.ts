@@ -22,6 +22,8 @@ const BOUNDARY = { angle: 5 * DEGREE, price: 6 };
  * to a certainty. It counts by this share, which is enough to break a tie.
  */
 const MODEL_ERROR = { lead: 2.5, share: 0.05 };
+/** It is over the price of a boundary, so that one neighbour's fluke makes no position sure. */
+export const SURE_MARGIN = 6.5;
 const PRICE_STEPS = 255;
 const K = MOST_CANDIDATES;
 
@@ -56,6 +58,57 @@ function sweep(
     for (let own = 0; own < counts[position]; own++) here[own] -= least;
     [before, here] = [here, before];
   }
+}
+
+interface Field {
+  readonly shape: Pair;
+  readonly counts: Uint8Array;
+  readonly prices: readonly Uint8Array[];
+  readonly totals: Float32Array;
+}
+
+/** Those that lie off the scan are not positions. */
+export function neighboursOf([, cols]: Pair, position: number): number[] {
+  return [
+    position - cols,
+    position + cols,
+    position % cols > 0 ? position - 1 : -1,
+    (position + 1) % cols > 0 ? position + 1 : -1,
+  ];
+}
+
+function priceOf({ shape, prices }: Field, one: number, own: number, other: number, theirs: number): number {
+  const at = one > other ? (one * K + own) * K + theirs : (other * K + theirs) * K + own;
+  return (BOUNDARY.price * prices[Math.abs(one - other) === shape[1] ? 0 : 1][at]) / PRICE_STEPS;
+}
+
+/**
+ * Where two answers tie all over a grain, chance would cut it into twins. So each answer spreads through the unsure
+ * positions that it fits, from the sure ones and then from the surest that are left.
+ */
+function unify(field: Field, chosen: Int8Array, margins: Float32Array): void {
+  const { shape, counts, totals } = field;
+  const isSettled = new Uint8Array(chosen.length);
+  function spreadFrom(queue: number[]): void {
+    for (const position of queue) isSettled[position] = 1;
+    for (const position of queue)
+      for (const next of neighboursOf(shape, position)) {
+        if (isSettled[next] !== 0) continue;
+        let least = totals[next * K + chosen[next]] + SURE_MARGIN;
+        for (let own = 0; own < counts[next]; own++) {
+          const price = priceOf(field, next, own, position, chosen[position]);
+          if (price === BOUNDARY.price || totals[next * K + own] + price >= least) continue;
+          least = totals[next * K + own] + price;
+          chosen[next] = own;
+          isSettled[next] = 1;
+        }
+        if (isSettled[next]) queue.push(next);
+      }
+  }
+  const answered = Array.from(chosen.keys()).filter((position) => chosen[position] >= 0);
+  spreadFrom(answered.filter((position) => margins[position] >= SURE_MARGIN));
+  for (const position of answered.filter((each) => !isSettled[each]).sort((a, b) => margins[b] - margins[a]))
+    if (!isSettled[position]) spreadFrom([position]);
 }
 
 /** `candidatesAt` is asked once for each position. Without `isScan` no position has neighbours. */
@@ -105,14 +158,18 @@ export function choose(
     }
     margins[position] = counts[position] > 0 ? next - least : 0;
   }
-  const isShared = new Uint8Array(counts.length);
-  for (let position = 0; isScan && position < counts.length; position++)
-    for (const [axis, other] of [position - cols, position % cols > 0 ? position - 1 : -1].entries())
-      if (
-        chosen[position] >= 0 &&
-        chosen[other] >= 0 &&
-        prices[axis][(position * K + chosen[position]) * K + chosen[other]] < PRICE_STEPS
-      )
-        isShared[position] = isShared[other] = 1;
+  const field = { shape, counts, prices, totals };
+  if (isScan) unify(field, chosen, margins);
+  const isShared = new Uint8Array(counts.length).map((_, position) =>
+    Number(
+      isScan &&
+        neighboursOf(shape, position).some(
+          (next) =>
+            chosen[next] >= 0 &&
+            chosen[position] >= 0 &&
+            priceOf(field, position, chosen[position], next, chosen[next]) < BOUNDARY.price,
+        ),
+    ),
+  );
   return { chosen, margins, isShared };
 }

@@ -1,5 +1,6 @@
 // A pattern with one row of spots fixes no orientation. If a neighbour's explains it, it is taken to be of that grain.
 import { area, type Pair } from "../../core/geometry.ts";
+import { neighboursOf } from "./choose.ts";
 import type { Matcher } from "./matcher.ts";
 import type { Optics } from "./spots.ts";
 import type { Verdict, Verdicts } from "./verdicts.ts";
@@ -9,7 +10,6 @@ const LEAST_EXPLAINED = 0.75;
 
 /** Such a position is never reliable. */
 export function withGapsFilled(verdictAt: Verdicts, shape: Pair, matcher: Matcher, optics: Optics): Verdicts {
-  const cols = shape[1];
   function borrowed(position: number, lender: number): Verdict | undefined {
     const spots = matcher.spots.at(position, optics);
     const verdict = spots.some((spot) => matcher.spots.isClear(spot)) && verdictAt(lender);
@@ -23,7 +23,7 @@ export function withGapsFilled(verdictAt: Verdicts, shape: Pair, matcher: Matche
   const lenders = Int32Array.from({ length: area(shape) }, (_, position) => (verdictAt(position) ? position : -1));
   const queue = Array.from(lenders.filter((lender) => lender >= 0));
   for (const at of queue)
-    for (const next of [at - cols, at + cols, at % cols > 0 ? at - 1 : -1, (at + 1) % cols > 0 ? at + 1 : -1]) {
+    for (const next of neighboursOf(shape, at)) {
       if (lenders[next] !== -1 || !borrowed(next, lenders[at])) continue;
       lenders[next] = lenders[at];
       queue.push(next);

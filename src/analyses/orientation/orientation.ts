@@ -38,7 +38,7 @@ const USUAL_THRESHOLD = 3.3;
 const BYTES_PER_POSITION = 900;
 /** A pattern that one answer explains so far shows one grain. */
 const ONE_GRAIN_SHARE = 0.7;
-const SAMPLE_PATTERNS = 6;
+const SAMPLE_PATTERNS = 4;
 /** If a smaller share of the diffracting patterns is indexed, those are chance fits. */
 const LEAST_INDEXED_SHARE = 0.1;
 

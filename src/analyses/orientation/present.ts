@@ -1,9 +1,10 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
-import { colourKeyOf } from "../../core/crystal/colour-key.ts";
+import { colourKeyOf, sectorOf } from "../../core/crystal/colour-key.ts";
 import { fromEuler, rowOf } from "../../core/crystal/rotations.ts";
 import { area } from "../../core/geometry.ts";
 import { median, sum } from "../../core/maths.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
+import { percentile } from "../../core/robust.ts";
 import { formatCount, formatLength, formatNumber } from "../../core/text.ts";
 import type { WithDisks } from "../disks/disks.ts";
 import { aperturePx, disksEvidence, samplePanels } from "../disks/present.ts";
@@ -150,6 +151,13 @@ export function present(result: OrientationResult): Presentation {
     return crystal < 0 || angles.includes(Number.POSITIVE_INFINITY) ? Number.NaN : Math.max(...angles);
   });
   const shown = [...results.crystals.keys()].filter((number) => results.crystals[number].positions > 0);
+  const keyed = new Map(
+    shown
+      .toReversed()
+      .map((number) => [`${results.crystals[number].laueClass} ${sectorOf(results.crystals[number]).middle}`, number]),
+  );
+  // Patterns with three spots have errors of percents, which would hide the rest.
+  const strainReach = 2 * percentile(arrays.strain_rr.data.map(Math.abs), 0.9) || 0.01;
   const strains = { strain_rr: "along the rows", strain_cc: "along the columns", strain_rc: "shear" } as const;
   return {
     title: "Orientation",
@@ -169,7 +177,20 @@ export function present(result: OrientationResult): Presentation {
         colours: [...legend, NOT_INDEXED],
         large: true,
       },
-      ...shown.map((number) => keyPanel(results.crystals[number], number)),
+      ...[...keyed.values()].map((number) => keyPanel(results.crystals[number], number)),
+      ...samplePanels(disksIn(result), OVERLAY_NOTE, () => undefined).map((panel, i): Panel => {
+        const [row, col] = results.samples[i];
+        const crystal = results.crystals[arrays.crystal.data[row * source.scanShape[1] + col]];
+        const size = results.pixelPerAngstrom;
+        return {
+          ...panel,
+          note: `${crystal?.name ?? "not indexed"}; ${i === 0 ? OVERLAY_NOTE : "log scale"}`,
+          scale: { size: [size, size], unit: "1/Å" },
+          marks: marksAt(result, [row, col]),
+          large: true,
+          evidence: false,
+        };
+      }),
       ipfPanel(0),
       ipfPanel(1),
       ...shown.map((number) => polePanel(result, number)),
@@ -199,22 +220,11 @@ export function present(result: OrientationResult): Presentation {
           note,
           scale,
           palette: "diverging",
+          limits: [-strainReach, strainReach],
           unit: "%",
           factor: 100,
         }),
       ),
-      ...samplePanels(disksIn(result), OVERLAY_NOTE, () => undefined).map((panel, i): Panel => {
-        const [row, col] = results.samples[i];
-        const crystal = results.crystals[arrays.crystal.data[row * source.scanShape[1] + col]];
-        const size = results.pixelPerAngstrom;
-        return {
-          ...panel,
-          note: `${crystal?.name ?? "not indexed"}${i === 0 ? `; ${OVERLAY_NOTE}` : ""}`,
-          scale: { size: [size, size], unit: "1/Å" },
-          marks: marksAt(result, [row, col]),
-          large: true,
-        };
-      }),
       {
         name: "explained",
         array: arrays.explained,

@@ -63,7 +63,7 @@ export function keyPanel(lattice: Lattice, number: number): Panel {
     name: `key_${number + 1}`,
     array,
     title: "Colour key",
-    note: `${lattice.name}, ${lattice.laueClass}`,
+    note: `for the Laue class ${lattice.laueClass}`,
     scale: NO_SCALE,
     isDiagram: true,
     colours: [],

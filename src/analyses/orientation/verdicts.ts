@@ -3,7 +3,7 @@ import { DEGREE } from "../../core/crystal/rotations.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { mean } from "../../core/maths.ts";
 import { greatestStrain } from "../strain/deformation.ts";
-import { choose, costOf, MOST_CANDIDATES } from "./choose.ts";
+import { choose, costOf, MOST_CANDIDATES, SURE_MARGIN } from "./choose.ts";
 import { strainOf } from "./indexing.ts";
 import { type Answer, type Answers, angleBetween, type Matcher } from "./matcher.ts";
 import { RULES } from "./matching/rules.ts";
@@ -30,7 +30,7 @@ const BEARS_STRAIN = { beyond: 0.012, matched: 10 };
 /** A second grain has only the spots that the first leaves, among which are the strays. */
 const SECOND = { matched: 4, evidence: 16 };
 /** A sparse pattern fits many things, so a reliable one must leave less unexplained. */
-const RELIABLE = { margin: 6.5, tiltError: 1.2 * DEGREE, explained: 0.7 };
+const RELIABLE = { tiltError: 1.2 * DEGREE, explained: 0.7 };
 /** An answer that is this far behind cannot be saved by its neighbours. */
 const HOPELESS = 30;
 /** A sum's answer is lent to a pattern whose spots it explains nearly as well as the pattern's own does. */
@@ -125,7 +125,7 @@ export function decide(
     const isReliable =
       !isForced &&
       !isWeak &&
-      margin >= RELIABLE.margin &&
+      margin >= SURE_MARGIN &&
       answer.tiltError <= RELIABLE.tiltError &&
       answer.explained + (second?.explained ?? 0) >= RELIABLE.explained;
     return { ...answer, margin, isReliable, second: isSwapped ? rivals.find((other) => other !== answer) : second };

@@ -3,7 +3,6 @@
 import type { Pair } from "../../core/geometry.ts";
 import { LeastSquares } from "../../core/linear-algebra.ts";
 import { sum } from "../../core/maths.ts";
-import type { Indexed } from "./indexing.ts";
 
 /** A spot at (y, x), in round pixels from the direct beam, belongs 1 + a y + b x + c (y² + x²) times as far out. */
 export type Warp = readonly [perY: number, perX: number, perSquare: number];
@@ -25,6 +24,12 @@ export function warped(warp: Warp, [y, x]: Pair): Pair {
   let factor = 1;
   for (let round = 0; round < 6; round++) factor = factorAt(warp, y / factor, x / factor);
   return [y / factor, x / factor];
+}
+
+/** A spot in round pixels, and its reflection in 1/Å. */
+interface Indexed {
+  readonly spot: Readonly<Record<"x" | "y" | "errorPx", number>>;
+  readonly g: readonly number[];
 }
 
 interface Miss {

@@ -2,7 +2,7 @@
 // along its rows, in the positions and in the Euler angles alike.
 import { open } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { OrientationResult } from "../../analyses/orientation/result.ts";
+import type { OrientationResult } from "../../analyses/table.ts";
 import { type Control, pause } from "../../core/control.ts";
 import { hasAxisAlongA } from "../../core/crystal/colour-key.ts";
 import type { Lattice, LaueClass } from "../../core/crystal/crystal.ts";

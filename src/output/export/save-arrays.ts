@@ -1,7 +1,7 @@
 // A result's arrays as one file.
 
-import type { OrientationResult } from "../../analyses/orientation/result.ts";
 import { present } from "../../analyses/presentation/present.ts";
+import type { OrientationResult } from "../../analyses/table.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { Origin, Result } from "../../dataset/provenance.ts";
