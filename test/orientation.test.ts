@@ -103,7 +103,8 @@ describe("a cubic, a hexagonal and a monoclinic phase, on a turned, mirrored and
         orientation(found, { ...options, ...run }),
       ),
     );
-    for (const [name, array] of Object.entries(one.arrays)) expect(several.arrays[name], name).toEqual(array);
+    for (const [name, array] of Object.entries(one.arrays))
+      expect([...several.arrays[name].data], name).toEqual([...array.data]);
     expect(plain.arrays.crystal).toEqual(one.arrays.crystal);
     const reliable = [...one.arrays.reliable.data.keys()].filter((at) => one.arrays.reliable.data[at]);
     expect(reliable.length).toBeGreaterThan(12);
