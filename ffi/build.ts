@@ -29,6 +29,7 @@ const AVX512 = ["f", "bw", "vl", "vbmi", "vbmi2", "vnni", "bitalg", "vpopcntdq"]
 const OWN_FLAGS: Record<string, string[]> = {
   "works/rings.cpp": ["-O2", "-ffp-contract=off"],
   "works/orientation.cpp": ["-O2", "-fno-trapping-math"],
+  "works/cluster.cpp": ["-O3", "-fno-trapping-math"],
   "codecs/codecs.cpp": ["-O3"],
   "pass/frame_reducer.cpp": ["-O3"],
   "resident/jobs.cpp": ["-O3"],

@@ -1,4 +1,5 @@
 // Every analysis, a line each. These names are public: mod.ts exports them.
+export { type ClusterOptions, type ClusterResult, cluster } from "./cluster/definition.ts";
 export { type DisksOptions, type DisksResult, disks } from "./disks/definition.ts";
 export { type DriftOptions, type DriftResult, drift } from "./drift/definition.ts";
 export { type FftOptions, type FftResult, fft } from "./fft/definition.ts";

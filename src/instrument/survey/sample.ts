@@ -1,12 +1,11 @@
 // A few hundred frames, summed by part of the scan: enough for a first disk, and to see it wander.
 import type { Backend, Reduced } from "../../compute/backend.ts";
-import { isFloat, type TypedArray, toFloat64, widen } from "../../core/arrays.ts";
-import type { FrameBlock } from "../../core/blocks.ts";
+import { type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
 import { percentile } from "../../core/robust.ts";
-import { streamOf } from "../../dataset/stream.ts";
+import { sumInGroups } from "../../dataset/reduce-scan.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Mended } from "../detector/faults.ts";
 import type { Faults } from "../detector/model.ts";
@@ -76,7 +75,7 @@ export function sampleScan(
   return sumCells(view, backend, cells, control);
 }
 
-/** Each cell is a list of positions, no longer than those of the sample. */
+/** Each cell is a list of positions. */
 export async function sumCells(
   view: View,
   backend: Backend,
@@ -84,17 +83,9 @@ export async function sumCells(
   control: Control,
 ): Promise<{ cells: ScanCell[]; mean: Float64Array }> {
   const cols = view.scanShape[1];
-  const cellOf = cells.flatMap((positions, cell) => positions.map(() => cell));
-  const stream = streamOf(view, backend, Int32Array.from(cells.flat()));
-  async function* blocks(): AsyncGenerator<FrameBlock> {
-    for await (const block of stream.blocks())
-      yield { ...block, targets: block.targets.map((target) => (target < 0 ? target : cellOf[target])) };
-  }
-  const dtype = isFloat(view.dtype) ? "float64" : widen(view.dtype, 2 * FRAMES_PER_CELL);
-  const reduction = { frames: dtype, pattern: true };
-  const reduced = await backend.reduce({ ...stream, positions: cells.length, blocks }, reduction, control);
-  const frames = reduced.frames as TypedArray;
-  const sums = dtype.endsWith("int64") ? toFloat64(frames) : frames;
+  const reduced = await sumInGroups(view, backend, cells, control);
+  const { frames } = reduced;
+  const sums = frames.BYTES_PER_ELEMENT === 8 ? toFloat64(frames) : frames;
   const pixels = area(view.detectorShape);
   const summed = cells.map(
     (positions, cell): ScanCell => ({
@@ -106,7 +97,7 @@ export async function sumCells(
       pattern: sums.subarray(cell * pixels, (cell + 1) * pixels) as ArrayLike<number>,
     }),
   );
-  return { cells: summed, mean: meanPatternOf(reduced, cellOf.length) };
+  return { cells: summed, mean: meanPatternOf(reduced, countFrames(summed)) };
 }
 
 /** Whether the sample met garbage enough to mislead. `recorded` holds each frame's sum. */

@@ -1,0 +1,106 @@
+// Each frame as a coarse grid of cells that follows the beam. native/cpu/works/cluster.cpp is the tuned version.
+import { defineWork } from "../../compute/frame-work.ts";
+import { area, type Pair } from "../../core/geometry.ts";
+import { dot } from "../../core/maths.ts";
+import type { Disk } from "../../instrument/beam/bands.ts";
+
+/** Enough to tell two lattices that are turned by a few degrees. */
+const MOST_CELLS_ACROSS = 40;
+/** The beam's own glow and its wander reach this far past its rim, in radii. */
+const BEAM_REACH = 1.3;
+/** A beam that leaves less than this share of the cells is itself what there is to compare. */
+const LEAST_SHARE_OUTSIDE = 0.25;
+
+export type CellGrid = {
+  /** The distance between cells, in pixels. A pixel is shared between the two nearest along each axis. */
+  readonly side: number;
+  readonly shape: Pair;
+  /** 1 for a cell that is compared, and otherwise 0. */
+  readonly used: Float64Array;
+};
+
+export type CellSetting = CellGrid & {
+  /** For each position, how far the pattern has wandered. */
+  readonly offsets: Float64Array;
+  /** A pixel's electrons are `(value - dark) * gain`. A pixel that is left out has a gain of 0. */
+  readonly dark: Float64Array;
+  readonly gain: Float64Array;
+  /**
+   * Cells are taken to their fourth root, so that which spots are there counts for more than how bright they are. This is
+   * added first, and keeps the noise of the faintest down. 0 leaves the cells in electrons.
+   */
+  readonly floor: number;
+  /** The share of its surroundings that is taken off each cell, and how many cells away those reach. */
+  readonly flattening: number;
+  readonly reach: number;
+  /** Rows of the grid's size. If there are any, a frame gives its products with them in place of its cells. */
+  readonly basis: Float32Array;
+};
+
+export function gridOf(detectorShape: Pair, beam: Disk | undefined): CellGrid {
+  const side = Math.max(1, Math.max(...detectorShape) / MOST_CELLS_ACROSS);
+  const [rows, cols] = detectorShape.map((length) => Math.ceil(length / side - 1e-9));
+  const middleOf = (cell: number): number => (cell + 0.5) * side - 0.5;
+  const used = Float64Array.from({ length: rows * cols }, (_, cell) =>
+    Number(
+      !beam ||
+        Math.hypot(middleOf(Math.floor(cell / cols)) - beam.row, middleOf(cell % cols) - beam.col) >
+          BEAM_REACH * beam.radiusPx + side + 1,
+    ),
+  );
+  return { side, shape: [rows, cols], used: dot(used, used) < LEAST_SHARE_OUTSIDE * used.length ? used.fill(1) : used };
+}
+
+/** The two cells that share a pixel along one axis, each with its share. */
+function sharesOf(pixel: number, offset: number, side: number, cells: number): Pair[] {
+  const place = (pixel - offset + 0.5) / side - 0.5;
+  const first = Math.floor(place);
+  const shares: Pair[] = [
+    [first, 1 - (place - first)],
+    [first + 1, place - first],
+  ];
+  return shares.filter(([cell]) => cell >= 0 && cell < cells);
+}
+
+function flattened(cells: Float64Array, { shape: [rows, cols], used, flattening, reach }: CellSetting): Float64Array {
+  return cells.map((value, cell) => {
+    if (!used[cell]) return 0;
+    const [row, col] = [Math.floor(cell / cols), cell % cols];
+    let total = 0;
+    let count = 0;
+    for (let r = Math.max(0, row - reach); r <= Math.min(rows - 1, row + reach); r++) {
+      for (let c = Math.max(0, col - reach); c <= Math.min(cols - 1, col + reach); c++) {
+        total += used[r * cols + c] * cells[r * cols + c];
+        count += used[r * cols + c];
+      }
+    }
+    return value - (flattening * total) / count;
+  });
+}
+
+export const cellsOfFrames = defineWork(
+  "cells",
+  "float32",
+  (setting: CellSetting, [rows, cols]) =>
+    (frame, position) => {
+      const { side, shape, offsets, dark, gain, floor, basis } = setting;
+      const across = Array.from({ length: cols }, (_, col) => sharesOf(col, offsets[2 * position + 1], side, shape[1]));
+      const sums = new Float64Array(area(shape));
+      for (let row = 0; row < rows; row++) {
+        for (const [cellRow, rowShare] of sharesOf(row, offsets[2 * position], side, shape[0])) {
+          for (let col = 0, pixel = row * cols; col < cols; col++, pixel++) {
+            const electrons = (frame[pixel] - dark[pixel]) * gain[pixel];
+            if (!Number.isFinite(electrons)) continue;
+            for (const [cellCol, share] of across[col])
+              sums[cellRow * shape[1] + cellCol] += rowShare * share * electrons;
+          }
+        }
+      }
+      const steady = floor > 0 ? sums.map((sum) => Math.max(0, sum + floor) ** 0.25 - floor ** 0.25) : sums;
+      const cells = flattened(steady, setting);
+      if (basis.length === 0) return cells;
+      return Array.from({ length: basis.length / cells.length }, (_, row) =>
+        dot(cells, basis.subarray(row * cells.length)),
+      );
+    },
+);

@@ -1,0 +1,89 @@
+// A whole scan as a few dozen numbers for each position: a sample gives the directions, and one pass the rest.
+import type { Backend } from "../../compute/backend.ts";
+import type { FrameResults } from "../../compute/frame-work.ts";
+import type { Control } from "../../core/control.ts";
+import { area } from "../../core/geometry.ts";
+import { mean, sum } from "../../core/maths.ts";
+import type { Random } from "../../core/random.ts";
+import { streamOf } from "../../dataset/stream.ts";
+import type { View } from "../../dataset/view.ts";
+import { unusablePixels } from "../../instrument/beam/find-disk.ts";
+import { descanAt } from "../../instrument/geometry/descan.ts";
+import type { PatternGeometry } from "../../instrument/geometry/geometry.ts";
+import type { Survey } from "../../instrument/survey/survey.ts";
+import { type CellSetting, cellsOfFrames, gridOf } from "./cells.ts";
+import type { Compressed } from "./decompose.ts";
+import { type Multiply, normalise, type Rows, rowAt, rowsOf, transposed } from "./rows.ts";
+import { subspaceOf } from "./subspace.ts";
+
+export const DIRECTIONS = 64;
+export const MOST_SAMPLED = 2048;
+/** A diffuse background changes with thickness, and is mostly taken off. What is left tells a film from vacuum. */
+const FLATTENING = 0.9;
+const REACH_CELLS = 2;
+/** Patterns without noise are taken to hold so many electrons. */
+const NOISELESS_DOSE = 1e6;
+/** Anscombe's, which steadies the noise of a count's root. */
+const ANSCOMBE_FLOOR = 3 / 8;
+
+export function settingOf(view: View, found: Survey, { disk, descan }: PatternGeometry, hasBeam: boolean): CellSetting {
+  const { scanShape, detectorShape } = view;
+  const { detector, faults, search } = found;
+  const grid = gridOf(detectorShape, hasBeam ? disk : undefined);
+  const unusable = unusablePixels(search, view.badInView(), detectorShape);
+  for (const pixel of faults.deadPixels) unusable[pixel] = 1;
+  const units = detector.noiseUnits || Math.abs(sum(found.signalPattern)) / NOISELESS_DOSE || 1;
+  const offsets = new Float64Array(2 * area(scanShape));
+  for (let at = 0; descan && at < area(scanShape); at++)
+    offsets.set(descanAt(descan, scanShape, [Math.floor(at / scanShape[1]), at % scanShape[1]]), 2 * at);
+  return {
+    ...grid,
+    offsets,
+    dark: detector.dark ?? new Float64Array(unusable.length),
+    gain: Float64Array.from(unusable, (isOut) => (isOut ? 0 : 1 / units)),
+    floor: ANSCOMBE_FLOOR + ((grid.side * detector.readNoise.value) / units) ** 2 + detector.threshold.value / units,
+    flattening: FLATTENING,
+    reach: REACH_CELLS,
+    basis: new Float32Array(),
+  };
+}
+
+export interface Scene {
+  readonly view: View;
+  readonly backend: Backend;
+  readonly setting: CellSetting;
+  readonly sample: Int32Array;
+  readonly random: Random;
+  readonly multiply: Multiply;
+}
+
+async function readCells(scene: Scene, setting: CellSetting, control: Control, positions?: Int32Array): Promise<Rows> {
+  const { offsets, basis, used } = setting;
+  const own = positions ? Array.from(positions).flatMap((at) => [offsets[2 * at], offsets[2 * at + 1]]) : offsets;
+  const work = [cellsOfFrames({ ...setting, offsets: Float64Array.from(own) })];
+  const reduced = await scene.backend.reduce(streamOf(scene.view, scene.backend, positions), { work }, control);
+  return rowsOf((reduced.work as FrameResults[])[0].values as Float32Array, basis.length / used.length || used.length);
+}
+
+/** Of the flattened roots, in which a weak pattern counts as much as a strong one. */
+export async function scoresToSort(scene: Scene, control: Control): Promise<Rows> {
+  const { setting, sample, random, multiply } = scene;
+  const cells = await readCells(scene, setting, { signal: control.signal }, sample);
+  normalise(cells);
+  const basis = await subspaceOf(cells, DIRECTIONS, random, multiply);
+  return await readCells(scene, { ...setting, basis: basis.values }, control);
+}
+
+/** Of the electrons, each cell's over its usual noise, so that mixtures stay sums. `noise` undoes that. */
+export async function scoresToSplit(scene: Scene, control: Control): Promise<Compressed & { noise: Float32Array }> {
+  const { sample, random, multiply } = scene;
+  const setting = { ...scene.setting, floor: 0, flattening: 0 };
+  const cells = await readCells(scene, setting, { signal: control.signal }, sample);
+  const columns = transposed(cells);
+  const noise = Float32Array.from({ length: cells.width }, (_, cell) =>
+    Math.sqrt(Math.max(0, mean(rowAt(columns, cell))) + scene.setting.floor),
+  );
+  const overNoise = ({ values }: Rows): Float32Array => values.map((value, at) => value / noise[at % noise.length]);
+  const basis = await subspaceOf(rowsOf(overNoise(cells), cells.width), DIRECTIONS, random, multiply);
+  return { scores: await readCells(scene, { ...setting, basis: overNoise(basis) }, control), basis, sample, noise };
+}
