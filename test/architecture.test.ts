@@ -95,7 +95,7 @@ test("each role in the viewer is filled once, and an input is made by an analysi
 
 test("the public names change only on purpose", () => {
   expect(Object.keys(api).sort().join(" ")).toBe(
-    "StemkitError aberrationsFromShifts auditRange averageWaves batch centerOfMass defineAnalysis discover disks display drift encodeNpy fft fields figure fold image imageShift inspect live load map movie narrow numbers open openBundle orientation parallax pattern pdf prepareSsb ptycho radial read readCif readFrame residentSize save saveBundle screen series simulate ssb strain toCartesian toPolar virtualImages wavelengthAngstrom wrap",
+    "StemkitError aberrationsFromShifts auditRange averageWaves batch centerOfMass cluster defineAnalysis discover disks display drift encodeNpy fft fields figure fold image imageShift inspect live load map movie narrow numbers open openBundle orientation parallax pattern pdf prepareSsb ptycho radial read readCif readFrame residentSize save saveBundle screen series simulate ssb strain toCartesian toPolar virtualImages wavelengthAngstrom wrap",
   );
   expect(Object.keys(api.display).sort().join(" ")).toBe(
     "colorWheel colorize colormap colormaps fftView histogram limits png scaleBar",
