@@ -184,6 +184,13 @@ program
     if (!(await (await import("./orientation/compare.ts")).compareSpeed(rounds))) process.exitCode = 1;
   });
 program
+  .command("cluster")
+  .description("how well classes match the grains of simulated polycrystals, and their time beside scikit-learn's")
+  .option("--rounds <N>", "how many times each runs", parse.number, 3)
+  .action(async ({ rounds }: { rounds: number }) => {
+    if (!(await (await import("./cluster.ts")).compareCluster(rounds))) process.exitCode = 1;
+  });
+program
   .command("strain")
   .description("strain maps beside py4DSTEM's disk search, on simulated nanobeam scans")
   .option("--rounds <N>", "how many times ours runs on each", parse.number, 5)

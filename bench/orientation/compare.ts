@@ -9,11 +9,11 @@ import { commandOf } from "../cases.ts";
 import { insist } from "../gates.ts";
 import { peakOf } from "../memory/peak.ts";
 import { scratchFolder } from "../processes.ts";
-import { pythonOf } from "../python.ts";
 import { printTable } from "../tables.ts";
 import {
   foundByPyxem,
   pyxemMap,
+  repeated,
   runPyxem,
   SCANS,
   type Scan,
@@ -115,15 +115,7 @@ export async function compareSpeed(rounds: number): Promise<boolean> {
   const peer = await secondsOf(() => runPyxem(scan));
 
   async function tiled(rows: number, cols: number): Promise<string[]> {
-    const path = join(folder, `tiled-${rows}.h5`);
-    await run([
-      await pythonOf("screening"),
-      join(import.meta.dirname, "..", "peers", "save_tiled.py"),
-      file,
-      path,
-      `${rows}`,
-      `${cols}`,
-    ]);
+    const path = await repeated(file, folder, rows, cols);
     return [...wordsFor(scan, path, out), `--scan=${rows}x${cols}`];
   }
   const [small, large, largest] = [await tiled(80, 96), await tiled(320, 240), await tiled(512, 512)];

@@ -46,6 +46,14 @@ export async function throughScintillator({ prefix }: Scan): Promise<string> {
   return path;
 }
 
+/** The path of a stack of `rows` × `cols` frames, which repeats the scan in `file`. */
+export async function repeated(file: string, folder: string, rows: number, cols: number): Promise<string> {
+  const path = join(folder, `tiled-${rows}.h5`);
+  const script = join(import.meta.dirname, "..", "peers", "save_tiled.py");
+  await run([await pythonOf("screening"), script, file, path, `${rows}`, `${cols}`]);
+  return path;
+}
+
 /** The command's words. Its pixel size is 2% off. */
 export function wordsFor(scan: Scan, file: string, out: string): string[] {
   const pixelMrad = 1e3 * PIXEL_ERROR * scan.pixel * wavelengthAngstrom(scan.voltage);
@@ -62,7 +70,7 @@ export function wordsFor(scan: Scan, file: string, out: string): string[] {
   ];
 }
 
-const valuesOf = (path: string): Float64Array =>
+export const valuesOf = (path: string): Float64Array =>
   Float64Array.from(decodeNpy(readFileSync(path), path).data as Float64Array);
 
 export const pyxemMap = ({ prefix }: Scan): string => `${prefix}_pyxem.npy`;

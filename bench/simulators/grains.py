@@ -6,6 +6,7 @@ NAME.npy holds the counts, NAME_PHASE.cif each structure, and NAME_truth.json ev
 
     NAME_matrix.npy   is the 3 x 3 rotation from the crystal's Cartesian frame to the specimen's
     NAME_phase.npy    is the index of its phase, or -1 in the hole
+    NAME_grain.npy    is the number of its grain, or -1 in the hole
     NAME_alone.npy    is 1 where no second grain adds to the pattern
 
     grains.py DIR/NAME gold --precession 0.7 --rotation 20
@@ -147,6 +148,7 @@ def main() -> None:
     thicknesses = 10 * random.uniform(options.thickness[0], options.thickness[1], options.grains)
     counts = np.empty((*scan, *detector), np.uint16)
     matrices, phases, alone = np.empty((*scan, 3, 3)), np.empty(scan, np.int32), np.empty(scan, np.uint8)
+    numbers = np.empty_like(phases)
 
     for at in np.ndindex(*scan):
         distances = np.hypot(*(seeds - at).T)
@@ -166,11 +168,12 @@ def main() -> None:
                 draw(options, pattern, center, xy, BRAGG_SHARE * weight * intensities)
         counts[at] = random.poisson(options.dose * gaussian_filter(pattern, 0.6))
         matrices[at], phases[at], alone[at] = bent[0], -1 if is_hole else grains[0] % len(solvers), share == 1
+        numbers[at] = -1 if is_hole else grains[0]
 
     Path(options.prefix).parent.mkdir(parents=True, exist_ok=True)
     for name in options.phases:
         Path(f"{options.prefix}_{name}.cif").write_text(cif_of(name))
-    save_scan(options, {"": counts, "_matrix": matrices, "_phase": phases, "_alone": alone})
+    save_scan(options, {"": counts, "_matrix": matrices, "_phase": phases, "_grain": numbers, "_alone": alone})
 
 
 if __name__ == "__main__":

@@ -109,6 +109,24 @@ def parallax(
 ) -> Result:
     """Make a tilt-corrected bright field, by aligning the images of the disk's pixels with given or fitted aberrations."""
 
+def cluster(
+    file: _Input, /, *, classes: _Number = None, components: _Number = None, factors: _Number = None,
+    disk: Any = None, descan: _Switch = None, out: _Path = None, tiff: _Switch = None, refresh: _Switch = None,
+    overwrite: _Switch = None, scan: _Pair = None, serpentine: _Switch = None, flyback: _Number = None,
+    skip_frames: _Number = None, scan_index: _Number = None, sum_scans: _Switch = None,
+    complete_rows: _Switch = None, dataset: _Path = None, raw_shape: _Pair = None,
+    raw_dtype: Literal["uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64"] | None = None,
+    raw_offset: _Number = None, raw_gap: _Number = None, raw_big_endian: _Switch = None, dark: _Array = None,
+    gain: _Array = None, units_per_electron: _Number = None, saturation: _Number = None, region: _Region = None,
+    detector_region: _Region = None, bin: _Number = None, scan_bin: _Number = None, positions: Any = None,
+    bad_pixels: Literal["zero", "median", "keep"] | None = None, mask: _Array = None, random: _Number = None,
+    seed: _Number = None, voltage: _Number = None, semiangle: _Number = None, step: _Pair = None,
+    pixel_size: _Number = None, calibration: _Path = None,
+    backend: Literal["auto", "cpu", "webgpu", "cuda", "metal", "reference"] | None = None, threads: _Number = None,
+    memory: Any = None,
+) -> Result:
+    """Find the kinds of pattern in a scan, and where each lies."""
+
 def disks(
     file: _Input, /, *, probe: _Array = None, vacuum: _Region = None, disk: Any = None, threshold: _Number = None,
     dark_field: Any = None, out: _Path = None, tiff: _Switch = None, refresh: _Switch = None,
