@@ -23,6 +23,9 @@ async function writeFolder() {
   const { path } = await simulate(join(scratch(), "scan"), { ...settings, aberrations: { C10: -3 } });
   const calibration = { voltageKv: 300, stepAngstrom: 0.18, semiangleMrad: 25 };
   await save(wrap(await read(await open(path)), calibration), join(folder, "atoms.npy"));
+  const faint = { ...settings, detectorShape: [20, 20], electronsPerFrame: 2000, aberrations: { C10: -3 } };
+  const { path: faintPath } = await simulate(join(scratch(), "faint"), faint);
+  await save(wrap(await read(await open(faintPath)), calibration), join(folder, "faint.npy"));
   const strained = nanobeam({ scanShape: [10, 8], specimenAt: (row) => ({ rr: row < 6 ? 0 : 0.02 }) });
   await save(strained.scan, join(folder, "crystal.npy"));
   const rings = await read(powder(3, RINGS).scan);
@@ -161,6 +164,24 @@ inBrowser(
     expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("times this scan step")]);
     expect(await user.text("#findings")).toContain("Confidencelow");
     await user.type("#settings-step", "");
+  },
+);
+
+inBrowser(
+  "a fit that cannot make the 180° choice stays in doubt when a slider moves, until a rotation is typed",
+  async () => {
+    await visit("faint", "ssb");
+    await page.click("#fit");
+    await user.says("#image[data-picture=current] .caption", "--fit");
+    await page.press("[aria-label='C10 slider']", "ArrowRight");
+    await user.says("#image[data-picture=current] .caption", "--estimated");
+    expect(await user.text("#image .warnings")).toContain("180° away");
+    expect((await openBundle(await user.repeat("image"))).results.confidence).toBe("low");
+    await user.type("#probe-rotation", "25");
+    expect([await flagsOnShow(), await user.text("#image .confidence")]).toEqual([
+      expect.not.stringContaining("--estimated"),
+      "high confidence",
+    ]);
   },
 );
 

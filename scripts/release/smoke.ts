@@ -97,7 +97,7 @@ const CHECKS: Record<string, () => Promise<void>> = {
     }
   },
   async "draws a figure and a movie"() {
-    await stemkit("figure", "demo_screen", "--out", "figure.png");
+    await stemkit("figure", "demo_screen:adf", "--title", "样品", "--out", "figure.png");
     await stemkit("movie", "demo_screen", "reference", "--out", "movie.gif");
     assert.deepEqual(
       [read("figure.png").toString("latin1", 1, 4), read("movie.gif").toString("latin1", 0, 3)],
