@@ -140,7 +140,7 @@ for (const { name, tab } of ANALYSES_OF_ONE.filter(({ name }) => name !== "orien
     if (!tab?.live) await page.click("#run");
     await user.current();
     const presented = await server.json(`results/${(await jobsOf(name)).at(-1).id}`);
-    const first = presented.panels[0].name;
+    const first = presented.panels.find(({ isField }) => !isField).name;
     await page.selectOption("#panel", first);
     const { panels } = await present(await expectAgreement("image", first));
     expect(panels.filter((panel) => panel.name.endsWith("_dp") && !panel.centre).length).toBe(0);

@@ -96,6 +96,6 @@ export function factsOf({ scanShape, detectorShape, described: { dtype }, screen
   const { meanCountsPerFrame, rotationDeg, transposed, confidence } = screening?.results ?? {};
   if (meanCountsPerFrame !== undefined) facts.push(`${formatNumber(meanCountsPerFrame)} counts a frame`);
   const remarks = `${transposed ? ", transposed" : ""}${confidence === "low" ? ", in doubt" : ""}`;
-  if (Number.isFinite(rotationDeg)) facts.push(`rotation ${rotationDeg?.toFixed(1)}°${remarks}`);
+  if (Number.isFinite(rotationDeg)) facts.push(`screened rotation ${rotationDeg?.toFixed(1)}°${remarks}`);
   return facts.join(" · ");
 }
