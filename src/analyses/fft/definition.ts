@@ -1,6 +1,6 @@
 import { isRecord, kindOf } from "../../core/options.ts";
 import type { Result } from "../../dataset/provenance.ts";
-import { defineAnalysis } from "../definition.ts";
+import { type AnalysisFunction, defineAnalysis } from "../definition.ts";
 import { FFT_OPTIONS } from "./options.ts";
 import type { FftResult } from "./present.ts";
 
@@ -8,7 +8,7 @@ export type { FftOptions } from "./options.ts";
 export type { FftResult };
 
 /** The magnitude of the Fourier transform of one image of a result, with its scale. */
-export const fft = defineAnalysis<typeof FFT_OPTIONS, FftResult, [result: Result]>({
+export const fft: AnalysisFunction<typeof FFT_OPTIONS, FftResult, [result: Result]> = defineAnalysis({
   name: "fft",
   summary: "take the Fourier transform of an image in a bundle",
   inputs: [{ name: "BUNDLE", help: "the bundle that holds the image", takes: ["result"] }],
