@@ -22,15 +22,9 @@ import { checkDisk, survey } from "../../instrument/survey/survey.ts";
 import { classesOf } from "./classes.ts";
 import { DIRECTIONS, MOST_SAMPLED, type Scene, scoresToSort, scoresToSplit, settingOf } from "./compress.ts";
 import { nonNegativeFactors, type Parts, principalComponents } from "./decompose.ts";
-import { doubtsOf } from "./doubts.ts";
+import { type ClassFindings, doubtsOf } from "./doubts.ts";
 import { type ClusterOptions, MOST_CLASSES } from "./options.ts";
 import { multiplierOn, transposed } from "./rows.ts";
-
-export interface ClassFindings {
-  readonly positions: number;
-  /** The class that is most like it, and their distance over the sum of their widths. Absent if there is no other. */
-  readonly nearest?: { readonly label: number; readonly gap: number };
-}
 
 interface ClusterFindings {
   /** In the classes' number and their borders. `low` comes with a warning that says what would settle it. */

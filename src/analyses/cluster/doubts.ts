@@ -2,8 +2,13 @@
 import { area, type Pair } from "../../core/geometry.ts";
 import { percent } from "../../instrument/detector/warnings.ts";
 import type { Classes } from "./classes.ts";
-import type { ClassFindings } from "./cluster.ts";
 import { type ClusterOptions, MOST_CLASSES } from "./options.ts";
+
+export interface ClassFindings {
+  readonly positions: number;
+  /** The class that is most like it, and their distance over the sum of their widths. Absent if there is no other. */
+  readonly nearest?: { readonly label: number; readonly gap: number };
+}
 
 /** Classes that are closer, in sums of their widths, lose a few percent of their positions to each other. */
 const CLEAR_GAP = 2;
