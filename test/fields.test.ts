@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fields, open, screen, wrap } from "../mod.ts";
+import { fields, open, screen, ssb, wrap } from "../mod.ts";
 import { mean } from "../src/core/maths.ts";
 import { deflected, missOf, NONE } from "./support/deflected.ts";
 import {
@@ -95,6 +95,15 @@ describe("the simulator's specimens, with grains and descan", () => {
     expect(Math.abs((stepOf(arrays.idpc) * results.idpcToRadians) / 21.9 - 1)).toBeLessThan(0.05);
   });
 
+  withPython("a reconstruction takes off the same descan, and a vacuum's centres serve as the vacuum", async () => {
+    const { scan, given } = await made.wall();
+    const { corrected } = (await ssb(scan, { ...given, aberrations: { C10: 0 } })).results;
+    expect(largestDifference(corrected.descan.acrossScanPx, [0, 2])).toBeLessThan(0.1);
+    const centres = (await fields(await vacuum())).arrays.disk_centre;
+    const [direct, byCentres] = [await measured("wall"), await measured("wall", { vacuum: centres })];
+    expect(largestDifference(direct.arrays.shift_col.data, byCentres.arrays.shift_col.data)).toBeLessThan(0.01);
+  });
+
   withPython("the rotation is measured but for 180°, which neither analysis claims to know", async () => {
     const { scan } = await made.vortex();
     const { results, warnings } = await fields(scan, { vacuum: await vacuum() });
@@ -154,10 +163,11 @@ describe("the edge", () => {
     expect([result.results.confidence, result.results.lostPositions]).toEqual(["high", 0]);
   });
 
-  test("is the same on the reference, past an empty frame, a ray and a masked pixel", async () => {
+  test("is the same on the reference, past an empty frame, a torn one, a ray and a masked pixel", async () => {
     const { data, truth } = deflected({ side: 12, field: wall(4), centre: [9, 20] });
     data.fill(0, 1600 * 26, 1600 * 27);
     data[1600 * 50 + 40 * 20 + 16] = 1e5;
+    data.copyWithin(1600 * 85 + 120, 1600 * 85, 1600 * 86 - 120);
     const mask = new Uint8Array(1600).with(40 * 9 + 35, 1);
     const scan = wrap({ data, shape: [12, 12, 40, 40] }).select({ mask });
     const [tuned, plain] = [await fields(scan, UPRIGHT), await fields(scan, { ...UPRIGHT, backend: "reference" })];

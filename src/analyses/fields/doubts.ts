@@ -17,6 +17,7 @@ import type { FieldsOptions } from "./options.ts";
 interface Measurement {
   readonly outline: EdgeShape;
   readonly shadingPx: number;
+  readonly badFrames: number;
   readonly lost: readonly number[];
   readonly detector: DetectorFindings;
   readonly calibration: Calibration;
@@ -57,16 +58,15 @@ export function doubtsOfMeasurement(
   measurement: Measurement,
   options: FieldsOptions,
 ): Record<"doubts" | "notes", string[]> {
-  const { outline, lost, detector, calibration, pixelMicrorad } = measurement;
+  const { outline, lost, badFrames, detector, calibration, pixelMicrorad } = measurement;
   const { semiangleMrad } = calibration;
-  const { badFrames } = found.faults;
   const positions = scanShape[0] * scanShape[1];
   const gaps = [
     lost.length > 0 &&
       `No disk was found at ${formatCount(lost.length)} of ${plural(positions, "position")}, where the specimen may be too thick, or the disk off the detector. The maps are NaN there, and the phase is carried across.`,
-    badFrames.size > 0 && `The maps are filled in from their neighbours at ${plural(badFrames.size, "bad frame")}.`,
+    badFrames > 0 && `The maps are filled in from their neighbours at ${plural(badFrames, "bad frame")}.`,
   ];
-  const hasManyGaps = lost.length + badFrames.size > MOST_GAPS * positions;
+  const hasManyGaps = lost.length + badFrames > MOST_GAPS * positions;
   const expectedPx = semiangleMrad && pixelMicrorad && (1e3 * semiangleMrad.value) / pixelMicrorad;
   const isAtomic = resolvesAtoms(calibration);
   const missing = missingFlags(calibration, measurement);

@@ -29,10 +29,12 @@ import { rounded } from "../../instrument/geometry/dpc-input.ts";
 import { type Corrections, correctionsOf, measureGeometry } from "../../instrument/geometry/geometry.ts";
 import { blockMap, MAP_SIDE, noisePx, residualsOf, structurePx } from "../../instrument/geometry/shift-map.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
+import { surveyInPlace } from "../../instrument/survey/in-place.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
 import { doubtsOfMeasurement, shadingOf } from "./doubts.ts";
 import type { FieldsOptions } from "./options.ts";
 import { type ReadingName, readingsOf } from "./readings.ts";
+import { straysOf } from "./strays.ts";
 import { checkVacuum, vacuumPath } from "./vacuum.ts";
 import { takeZero, type Zero } from "./zero.ts";
 
@@ -116,20 +118,22 @@ function interleaved({ row, col }: VectorField): Float64Array {
 
 export async function run(dataset: Dataset, options: FieldsOptions): Promise<FieldsResult> {
   const stages = new Stages(options);
-  const view = viewOf(dataset);
-  const { scanShape, detectorShape } = view;
-  const asked = parameters(view, options);
+  const stored = viewOf(dataset);
+  const { scanShape, detectorShape } = stored;
+  const asked = parameters(stored, options);
   const { calibration } = asked;
-  if (view.positions) throw invalidOption("this needs a raster of positions, not scattered ones");
+  if (stored.positions) throw invalidOption("this needs a raster of positions, not scattered ones");
   checkRegion(options.reference, scanShape, "scan");
-  checkVacuum(view, options.vacuum);
+  checkVacuum(stored, options.vacuum);
   const chosen = await chooseBackend(options);
-  const plan = planReading(view, chosen, options, {
-    bytes: area(scanShape) * BYTES_PER_POSITION + surveyBytes(view),
+  const plan = planReading(stored, chosen, options, {
+    bytes: area(scanShape) * BYTES_PER_POSITION + surveyBytes(stored),
     share: 0.9,
   });
   const { backend } = plan;
-  const found = await survey(view, chosen, checkDisk(options.disk), stages, plan);
+  const [view, found] = await surveyInPlace(stored, (each) =>
+    survey(each, chosen, checkDisk(options.disk), stages, plan),
+  );
   const stage = <Value>(name: string, work: () => Value): Promise<Value> =>
     stages.run(name, () => withLoops(backend.loops, work));
 
@@ -143,6 +147,9 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
       "Screen it; then give --disk ROW,COL,RADIUS, or --scan-bin 2 if single frames are too faint",
     );
   const centres = await stages.run("edges", (control) => finder.centres(outline, control));
+  const strays = straysOf(centres, scanShape);
+  for (const at of strays) for (const part of [centres.row, centres.col]) part[at] = Number.NaN;
+  const bad = new Set([...found.faults.badFrames.keys(), ...strays]);
   const { vacuum: empty } = options;
   const vacuum = empty
     ? await stages.run("vacuum", (control) => vacuumPath(empty, view, backend, found, outline, control))
@@ -151,7 +158,7 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
   const zeroed = await stage("zero", () => takeZero(centres, scanShape, vacuum, options));
   const ellipse = calibration.ellipse?.value ?? (options.disk ? undefined : ellipseOf(outline));
   const gaps = new Uint8Array(area(scanShape)).map((_, at) => Number(Number.isNaN(centres.row[at])));
-  const lost = [...gaps.keys()].filter((at) => gaps[at] && !found.faults.badFrames.has(at));
+  const lost = [...gaps.keys()].filter((at) => gaps[at] && !bad.has(at));
   const { afterglow } = found.detector;
   const mended = (image: Float64Array): Float64Array => {
     const whole = fillPixels(image, scanShape, gaps).map((own) => own || 0);
@@ -176,7 +183,7 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
   const measurement = doubtsOfMeasurement(
     view,
     found,
-    { outline, shadingPx, lost, detector, calibration, pixelMicrorad },
+    { outline, shadingPx, lost, badFrames: bad.size, detector, calibration, pixelMicrorad },
     options,
   );
   const doubts = [...measurement.doubts, ...zeroed.doubts, ...orientation.doubts];

@@ -24,6 +24,7 @@ const ARROWS_ACROSS = 14;
 /** Of the longest arrow. A shorter one would be a blot. */
 const SHORTEST = 0.15;
 
+const PART_NAMES = { deflection: "Deflection", magnetic: "B", electric: "E", shift: "Shift" };
 const ZEROS = {
   vacuum: "the vacuum scan",
   reference: "the reference region",
@@ -87,8 +88,9 @@ export function present(result: FieldsResult): Presentation {
   );
   const parts = shown.flatMap(({ name, unit, array, across }) =>
     Object.entries({ row: array, col: across }).map(([axis, part]): Panel => {
-      const title = name === "deflection" ? `Deflection ${axis === "row" ? "down" : "across"}` : undefined;
-      return { name: `${name}_${axis}`, title, array: part, scale, unit, palette: "diverging" };
+      const label = `${PART_NAMES[name]} ${axis === "row" ? "down" : "across"}`;
+      const title = name === "deflection" ? label : undefined;
+      return { name: `${name}_${axis}`, title, label, array: part, scale, unit, palette: "diverging" };
     }),
   );
   const panel = (name: "phase" | "charge_density", style: Partial<Panel>): Panel[] => {
