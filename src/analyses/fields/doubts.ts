@@ -4,7 +4,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { formatCount, formatNumber, plural } from "../../core/text.ts";
 import type { View } from "../../dataset/view.ts";
 import type { DetectorFindings } from "../../instrument/detector/record.ts";
-import { isBrightFieldClipped, wrappingWarning } from "../../instrument/detector/warnings.ts";
+import { isBrightFieldClipped, lossWarnings, wrappingWarning } from "../../instrument/detector/warnings.ts";
 import type { VectorField } from "../../instrument/dpc/center-of-mass.ts";
 import { isSpot } from "../../instrument/edge/edges.ts";
 import type { EdgeShape } from "../../instrument/edge/fit-edge.ts";
@@ -79,6 +79,8 @@ export function doubtsOfMeasurement(
     isShaded && shading,
     ...(isBeamInDoubt(found, options.disk !== undefined) ? beamWarnings(found.search) : []),
     detector.wrapsAfter !== undefined && wrappingWarning(detector),
+    // The other losses weaken the contrast, and leave the edge where it is.
+    detector.faults?.missedTriggers?.undone === false && lossWarnings(detector)[0],
     isAtomic &&
       "This probe resolves atoms. Their fields shade the disk and do not move its edge, so these maps leave them out. Use screen's DPC, or ptycho.",
     isSpot(outline) &&

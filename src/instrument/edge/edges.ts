@@ -23,6 +23,8 @@ const SPOT_WIDTH = 0.35;
 const WIDTH_OVER_NOISE = 2;
 /** Of the frames that are tried. An outline that fits nearly all of them, with a sharp rim, needs no second start. */
 const [LEAST_SHARE, NEARLY_ALL, SHARP_PX] = [0.25, 0.95, 1.2];
+/** In radii: a stretch of 1.2, which no lens gives. */
+const MOST_OVAL = 0.09;
 const MOST_ROUNDS = 8;
 const FRAMES_PER_CELL = 4;
 /** In widths of the rim. */
@@ -111,18 +113,19 @@ export class EdgeFinder {
     const positions = Int32Array.from(sample.filter((position) => !faults.badFrames.has(position)));
     if (positions.length === 0) return undefined;
     const first = await this.#refined(disk.radiusPx, positions, { signal });
-    if (first && first.share > NEARLY_ALL && first.shape.widthPx < SHARP_PX) return first.shape;
+    if (first && first.merit > NEARLY_ALL && first.shape.widthPx < SHARP_PX) return first.shape;
     const second = await this.#refined(await this.#radiusByArea(positions, { signal }), positions, { signal });
-    const merit = (fit: typeof first): number => (fit ? fit.share ** 2 / fit.shape.widthPx : 0);
-    return (merit(second) > merit(first) ? second : first)?.shape;
+    const sharpness = (fit: typeof first): number => (fit ? fit.merit ** 2 / fit.shape.widthPx : 0);
+    const best = sharpness(second) > sharpness(first) ? second : first;
+    return best?.merit ? best.shape : undefined;
   }
 
-  /** `share` is that of the frames which the outline fits. */
+  /** `merit` is the share of the frames that the outline fits, or 0 if it has grown into an oval around two places of the disk. */
   async #refined(
     startPx: number,
     positions: Int32Array,
     control: Control,
-  ): Promise<{ shape: EdgeShape; share: number } | undefined> {
+  ): Promise<{ shape: EdgeShape; merit: number } | undefined> {
     const mostPx = Math.max(...this.#view.detectorShape);
     const firstPx = Math.min(startPx, mostPx);
     let shape: EdgeShape = {
@@ -157,10 +160,12 @@ export class EdgeFinder {
         ovalPx: [cos, sin],
       };
       // A spot's radius and width stand in for each other, and would run away together.
-      if (isSpot(shape)) return { shape: { radiusPx: firstPx, widthPx: firstPx / 2, ovalPx: [0, 0] }, share };
+      if (isSpot(shape)) return { shape: { radiusPx: firstPx, widthPx: firstPx / 2, ovalPx: [0, 0] }, merit: share };
       if (Math.hypot(changes[0], shape.widthPx - widthPx, changes[2], changes[3]) < SETTLED * widthPx) break;
     }
-    return share < LEAST_SHARE ? undefined : { shape, share };
+    return share < LEAST_SHARE
+      ? undefined
+      : { shape, merit: Math.hypot(...shape.ovalPx) < MOST_OVAL * shape.radiusPx ? share : 0 };
   }
 
   /** On the detector, at some positions or all. NaN for a bad frame, and where no disk is found. */
