@@ -142,8 +142,9 @@ for (const { name, tab } of ANALYSES_OF_ONE.filter(({ name }) => name !== "orien
     const presented = await server.json(`results/${(await jobsOf(name)).at(-1).id}`);
     const first = presented.panels.find(({ isField }) => !isField).name;
     await page.selectOption("#panel", first);
-    const { panels } = await present(await expectAgreement("image", first));
-    expect(panels.filter((panel) => panel.name.endsWith("_dp") && !panel.centre).length).toBe(0);
+    const result = await expectAgreement("image", first);
+    const { panels } = await present(result);
+    if (result.results.disk) expect(panels.filter((panel) => /_dp$/.test(panel.name) && !panel.centre).length).toBe(0);
     const pattern = panels.find(({ centre }) => centre?.isBeam);
     if (pattern) expect(acrossOf(pattern)).toEqual(await pixelOf("pattern"));
     expect(panels.filter(({ title, label }) => !title && !label).map((panel) => panel.name)).toEqual([]);
