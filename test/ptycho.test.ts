@@ -77,7 +77,7 @@ describe("abTEM's crystals", () => {
   });
 
   test.each([
-    ["srtio3", { slices: 1 }, "one slice gives such heavy columns"],
+    ["srtio3", { slices: 1 }, "too thick or heavy for one slice"],
     ["graphene", { loss: "amplitude" }, "the amplitude loss makes the phase too weak"],
   ])("%s with %j comes out too weak, and says so", async (name, options, warning) => {
     const { scan, score } = await crystal(name);

@@ -13,6 +13,7 @@ import { directDoubts } from "../../instrument/bright-field/detector-harm.ts";
 import { planMemory } from "../../instrument/bright-field/memory-plan.ts";
 import { orientationByDpc } from "../../instrument/bright-field/orientation.ts";
 import { PixelImageSource } from "../../instrument/bright-field/pixel-image-source.ts";
+import { strengthDoubts } from "../../instrument/bright-field/strength.ts";
 import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import { type Confidence, type Polarity, polarityOf } from "../../instrument/dpc/polarity.ts";
 import { type Corrections, correctionsOf } from "../../instrument/geometry/geometry.ts";
@@ -134,7 +135,8 @@ export async function run(dataset: Dataset, options: ParallaxOptions): Promise<P
     alignedImages(pixelImages, setting, shifts, asked, control),
   );
   const { aberrations, rotationDeg, transposed } = describeSetting(setting);
-  const doubts = directDoubts(field, probed.doubts);
+  const ofStrength = await stages.run("check", (control) => strengthDoubts(field, control));
+  const doubts = directDoubts(field, [...ofStrength, ...probed.doubts]);
   const shiftMap = new Float64Array(2 * area(view.detectorShape));
   for (const [i, pixel] of field.pixels.entries()) shiftMap.set(shifts.subarray(2 * i, 2 * i + 2), 2 * pixel);
   const table = (measured?.shifts ?? [])

@@ -108,7 +108,7 @@ export function checkScale({ phase }: Images, { request, detector, model }: Prob
   const warnings: string[] = [];
   if (model.slices === 1 && phase.data.some((value) => value > STRONG_PHASE))
     warnings.push(
-      `The phase passes ${STRONG_PHASE} rad, and one slice gives such heavy columns too little of it. To measure them, give --thickness and --slices.`,
+      `The phase passes ${STRONG_PHASE} rad, and one slice gives such heavy columns too little of it. To measure them, leave out --slices, or give --thickness.`,
     );
   if (request.loss === "amplitude" && median(detector.means.filter((_, pixel) => detector.gains[pixel] > 0)) < 1)
     warnings.push(
@@ -120,11 +120,15 @@ export function checkScale({ phase }: Images, { request, detector, model }: Prob
 export function doubtsOf(
   { explainedShare, skewness, isFaint }: Verdict & Faintness,
   images: Images,
-  { field, request, detector }: Problem,
+  { field, request, detector, model }: Problem,
   { fitted, noSignal, wasChecked, isFaint: hasPrior }: Start,
 ): string[] {
   const moreSlices =
-    request.slices === 1 ? "Give --thickness and --slices" : "Check --thickness, or take more --slices";
+    request.slices === 1
+      ? "Leave out --slices"
+      : model.slices === 1
+        ? "Give --thickness"
+        : "Check any --thickness, or take more --slices";
   const isNoiseGuessed = field.detector.kind === "integrating" && !isKnown(field.detector.unitsPerElectron);
   // Where the noise is not known exactly, a faint signal's share may be all that fitting the noise gives.
   const isUnmeasured = isFaint && detector.noise.error > 0;

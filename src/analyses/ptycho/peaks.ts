@@ -46,15 +46,17 @@ export function asPeaks(
   return blurred.map((value) => height * clamp((value - level) / peak, 0, 1) ** 2 || 0);
 }
 
+/** The values of an image of the object where the probes were meant to be. */
+export function atPositions({ nominal, objectShape }: Layout, image: Float64Array): Float64Array {
+  return new Float64Array(nominal.length / 2).map(
+    (_, i) => image[Math.round(nominal[2 * i]) * objectShape[1] + Math.round(nominal[2 * i + 1])],
+  );
+}
+
 /** An object whose slices all have the same peaks, where the projection of this one has its highs. */
 export function withColumnsRaised(problem: Problem, projected: Float64Array): Float32Array {
   const { layout, model, peak } = problem;
-  const { nominal, objectShape } = layout;
-  const atPositions = (image: Float64Array): Float64Array =>
-    new Float64Array(nominal.length / 2).map(
-      (_, i) => image[Math.round(nominal[2 * i]) * objectShape[1] + Math.round(nominal[2 * i + 1])],
-    );
-  const peaks = asPeaks(projected, peak, objectShape, problem, atPositions);
+  const peaks = asPeaks(projected, peak, layout.objectShape, problem, (image) => atPositions(layout, image));
   const logObject = new Float32Array(2 * model.slices * peaks.length);
   for (let voxel = 0; 2 * voxel < logObject.length; voxel++)
     logObject[2 * voxel + 1] = peaks[voxel % peaks.length] / model.slices;

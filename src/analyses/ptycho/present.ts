@@ -1,6 +1,6 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { percentileLimits } from "../../core/display/scale.ts";
-import { formatNumber } from "../../core/text.ts";
+import { dot } from "../../core/maths.ts";
 import { spectrumPanel } from "../presentation/phase.ts";
 import {
   axesOf,
@@ -12,48 +12,9 @@ import {
   patternPanel,
   scanScale,
 } from "../presentation/presentation.ts";
+import { depthPanels, sectionRow } from "./present-depth.ts";
 import { evidenceOf, factsOf, percent } from "./present-facts.ts";
 import type { PtychoResult } from "./result.ts";
-
-/** The row through the highest point of any slice, which is where a heavy atom is. */
-function sectionRow({ data, shape: [, rows, cols] }: NdArray<"float32">): number {
-  let highest = 0;
-  for (let at = 0; at < data.length; at++) if (data[at] > data[highest]) highest = at;
-  return Math.floor(highest / cols) % rows;
-}
-
-function depthPanels({ arrays: { slice_phases }, results }: PtychoResult, scale: PixelScale, row: number): Panel[] {
-  const [slices, rows, cols] = slice_phases.shape;
-  const spacingNm = results.thicknessNm / slices;
-  const shared = { unit: "rad", limits: percentileLimits(slice_phases.data, 0.2, 99.98) };
-  const section = Float32Array.from(
-    { length: slices * cols },
-    (_, at) => slice_phases.data[((at % slices) * rows + row) * cols + Math.floor(at / slices)],
-  );
-  return [
-    {
-      ...shared,
-      name: "depth_section",
-      array: ndArray("float32", [cols, slices], section),
-      title: "Depth section",
-      note: "along the amplitude's dashed line; the beam comes from the left",
-      large: true,
-      scale: { size: [results.pixelAngstrom, 10 * spacingNm], unit: "Å" },
-    },
-    ...Array.from({ length: slices }, (_, slice) => ({
-      ...shared,
-      name: `slice_${slice + 1}`,
-      array: ndArray(
-        "float32",
-        [rows, cols],
-        slice_phases.data.subarray(slice * rows * cols, (slice + 1) * rows * cols),
-      ),
-      title: `Slice ${slice + 1}`,
-      note: `${formatNumber(slice * spacingNm)} to ${formatNumber((slice + 1) * spacingNm)} nm deep`,
-      scale,
-    })),
-  ];
-}
 
 function probePanels({ arrays: { probe }, results }: PtychoResult, scale: PixelScale): Panel[] {
   const [, rows, cols] = probe.shape;
@@ -91,7 +52,10 @@ function correctionPanels(result: PtychoResult): Panel[] {
       Float32Array.from(moves, (move) => move - common),
     );
   });
-  const reach = Math.max(0.01, 3 * result.results.correctionAngstrom * Math.SQRT1_2);
+  const reach = Math.max(
+    0.01,
+    3 * Math.sqrt((dot(down.data, down.data) + dot(across.data, across.data)) / (2 * rows * cols)),
+  );
   const shared = { scale, unit: "Å", palette: "diverging", limits: [-reach, reach] } as const;
   return [
     { ...shared, name: "correction_row", array: down, title: "Position corrections", note: "downward" },

@@ -9,6 +9,7 @@ import { keyOf, type Result, recordBackend, recordSource } from "../../dataset/p
 import { checkUnchanged } from "../../dataset/unchanged.ts";
 import type { View } from "../../dataset/view.ts";
 import { findBrightField, isCalibrated, requireCalibration } from "../../instrument/bright-field/bright-field.ts";
+import { strengthDoubts } from "../../instrument/bright-field/strength.ts";
 import { correctionsOf } from "../../instrument/geometry/geometry.ts";
 import { describeSetting, type Setting } from "../../instrument/probe/setting.ts";
 import { checkDisk } from "../../instrument/survey/survey.ts";
@@ -37,6 +38,8 @@ import { type Estimate, type Snapshot, Solver } from "./solver.ts";
 import { BRANCH_DOUBT, type DirectPhase, findStart, firstEstimate, type Start, startUnchecked } from "./start.ts";
 import { settleStart } from "./trials.ts";
 
+const TOO_STRONG =
+  "The specimen is too thick or heavy for one slice, so columns can come out as rings, and the phase too weak.";
 const SHAPE_HIDDEN =
   "The detector blurs too much to show the scan's true step and shear, so any error in them stays in the image.";
 
@@ -239,7 +242,16 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const rings = request.frc
     ? await stages.run("frc", (control) => measureResolution(problem, estimate, losses.length, readCounts, control))
     : undefined;
+  const isTooStrong =
+    problem.model.slices === 1 && (await stages.run("finish", (control) => strengthDoubts(field, control))).length > 0;
   const doubts = [
+    ...(isTooStrong
+      ? [
+          request.slices === 1
+            ? `${TOO_STRONG} Leave out --slices.`
+            : `${TOO_STRONG} No thickness was found, so give --thickness.`,
+        ]
+      : []),
     ...ofDisk,
     ...checkOverlap(field, start.setting),
     ...doubtsOfStart(start, verdict, arrays, problem),

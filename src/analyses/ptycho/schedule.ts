@@ -25,6 +25,8 @@ export interface Course {
   warp?: Warp;
   /** If the current pass is being taken again: its loss the last time. */
   refusedLoss?: number;
+  /** The root mean square of the phase after the last pass. */
+  phaseSize?: number;
   /** The pass after which it ends, once that is known. */
   lastPass?: number;
   /** If the object is filtered after each pass: what the last filter left of the noise, for each ring. */
@@ -37,6 +39,8 @@ export const MOST_PASSES = 200;
 const TOLERANCE = 0.01;
 /** So does one that takes off less than this share of the first pass's. At high dose the loss creeps down long after the image has settled. */
 const TOLERANCE_OF_FIRST = 0.006;
+/** But not while the phase grows by this share in a pass, as heavy columns are slow to reach their height. */
+const GROWTH = 0.004;
 /** It goes on while the scan as a whole is stretched or sheared by more than this in a pass. */
 const WARP_TOLERANCE = 0.005;
 const LEAST_DESCENT = 3;
@@ -67,8 +71,10 @@ function gainOf(losses: readonly number[], pass: number): number {
 }
 
 /** After a pass. At low dose the loss is nearly all noise, and hardly shows that the positions are still moving. */
-export function planEnd(course: Course, positionStepPx: number): void {
+export function planEnd(course: Course, positionStepPx: number, phaseSize: number): void {
   const { losses } = course;
+  const isGrowing = phaseSize > (1 + GROWTH) * (course.phaseSize ?? 0);
+  course.phaseSize = phaseSize;
   // Steps that grow are swinging to and fro.
   if (course.positionStepPx && positionStepPx > course.positionStepPx)
     course.positionCaution = (course.positionCaution ?? 1) / 2;
@@ -78,7 +84,7 @@ export function planEnd(course: Course, positionStepPx: number): void {
   // The first pass's gain says nothing of the later ones.
   const gain = losses.length > LEAST_DESCENT ? (last + gainOf(losses, losses.length - 2)) / 2 : 1.5 * last;
   const isWarping = course.warp && Math.hypot(...course.warp.step) > WARP_TOLERANCE;
-  const isSlow = gain < TOLERANCE || gain * losses[losses.length - 1] < TOLERANCE_OF_FIRST * losses[0];
+  const isSlow = gain < TOLERANCE || (!isGrowing && gain * losses[losses.length - 1] < TOLERANCE_OF_FIRST * losses[0]);
   if ((isSlow && positionStepPx === 0 && !isWarping) || losses.length + SETTLING.length >= MOST_PASSES)
     course.lastPass = losses.length + SETTLING.length;
 }

@@ -3,7 +3,7 @@ import type { Control } from "../../core/control.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { collectIfTight } from "../../core/garbage.ts";
 import { area } from "../../core/geometry.ts";
-import { clamp, sum } from "../../core/maths.ts";
+import { clamp, dot, mean, sum } from "../../core/maths.ts";
 import { Random } from "../../core/random.ts";
 import type { Counts } from "./counts.ts";
 import { denoise, filterByRing, type NoiseEvidence } from "./denoise.ts";
@@ -11,7 +11,7 @@ import { Prior } from "./faint.ts";
 import { gradientOn } from "./gradient/gradient.ts";
 import { type Gradient, TALLIES } from "./gradient/model.ts";
 import { onGrid } from "./layout.ts";
-import { HEAVY_COLUMN, withColumnsRaised } from "./peaks.ts";
+import { atPositions, HEAVY_COLUMN, withColumnsRaised } from "./peaks.ts";
 import { type Problem, placementsOf } from "./problem.ts";
 import { type Course, hasRunAway, lengthOfPass, moreCautious, planEnd } from "./schedule.ts";
 import { filterOf } from "./step/filter.ts";
@@ -250,7 +250,8 @@ export class Solver {
         clamp(move + own[at], -layout.roomPx, layout.roomPx),
       );
     }
-    planEnd(course, movedPx);
+    const seen = atPositions(layout, phase);
+    planEnd(course, movedPx, Math.sqrt(dot(seen, seen) / seen.length - mean(seen) ** 2) || 0);
     if (next !== estimate) await this.#stepper.write(next, control);
   }
 

@@ -22,6 +22,7 @@ import {
 import { directDoubts } from "../../instrument/bright-field/detector-harm.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { orientationByDpc } from "../../instrument/bright-field/orientation.ts";
+import { strengthDoubts } from "../../instrument/bright-field/strength.ts";
 import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { type Corrections, correctionsOf } from "../../instrument/geometry/geometry.ts";
@@ -118,6 +119,7 @@ class Session implements SsbSession {
   readonly #byDpc: ReturnType<typeof orientationByDpc>;
   /** A prepared session has one. A single reconstruction needs one only if a glance does not confirm its probe. */
   #judge: ProbeJudge | undefined;
+  #ofStrength: readonly string[] | undefined;
 
   constructor(reconstructor: Reconstructor, options: GeometryOptions) {
     this.#reconstructor = reconstructor;
@@ -133,6 +135,7 @@ class Session implements SsbSession {
   async prepare(control: Control): Promise<void> {
     this.#byDpc({ rotationDeg: 0 });
     this.#reconstructor.gridFor(1);
+    this.#ofStrength = await strengthDoubts(this.#field, control);
     this.#judge = await ProbeJudge.prepare(this.#reconstructor.pixelImages, control);
   }
 
@@ -182,7 +185,8 @@ class Session implements SsbSession {
     const { upsample } = request;
     this.#reconstructor.checkRoomFor(upsample, request.loss);
     const { setting, wave, doubts, record, arrays } = await this.#solve(request, stages);
-    const allDoubts = directDoubts(field, doubts);
+    this.#ofStrength ??= await stages.run("check", (control) => strengthDoubts(field, control));
+    const allDoubts = directDoubts(field, [...this.#ofStrength, ...doubts]);
     const varianceLoss = request.loss
       ? await stages.run("loss", (control) => this.#reconstructor.loss(setting, upsample, control))
       : undefined;
