@@ -18,10 +18,13 @@ async function crystal(name, changes = {}) {
 const fit = (scan, options) => ssb(scan, { fit: true, ...options });
 
 describe.each(["graphene", "mos2", "srtio3"])("%s", (name) => {
-  test("the fits are right and sure, and screening is not wrong and sure", async () => {
+  test("the fits are right, and sure unless it is too strong, and screening is not wrong and sure", async () => {
     const { scan, truth } = await crystal(name);
-    for (const { results } of [await fit(scan), await parallax(scan)])
-      expect([isRight(results, truth), results.confidence]).toEqual([true, "high"]);
+    const isStrong = name === "srtio3";
+    for (const { results, warnings } of [await fit(scan), await parallax(scan)]) {
+      expect([isRight(results, truth), results.confidence]).toEqual([true, isStrong ? "low" : "high"]);
+      expect(warnings.join().includes("too thick or heavy")).toBe(isStrong);
+    }
     const { results } = await screen(scan);
     expect(isRight(results, truth) || results.confidence === "low").toBe(true);
   });

@@ -7,11 +7,11 @@ import { dot } from "../src/core/maths.ts";
 import { Descent } from "../src/core/optimise/lbfgs.ts";
 import { fixture, once, readJson, readNpy } from "./support/tools.ts";
 
-const truth = readJson(fixture("crystals/silicon_truth.json"));
-const phase = readNpy(fixture("crystals/silicon_phase.npy")).data;
+const truth = readJson(fixture("thick/silicon_truth.json"));
+const phase = readNpy(fixture("thick/silicon_phase.npy")).data;
 const probe = { aberrations: truth.aberrations, rotationDeg: truth.rotation };
 const opened = once(() =>
-  open(fixture("crystals/silicon.h5"), {
+  open(fixture("thick/silicon.h5"), {
     voltageKv: truth.voltage,
     semiangleMrad: truth.semiangle,
     stepAngstrom: 1.04 * truth.step,

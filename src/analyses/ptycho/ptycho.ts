@@ -41,7 +41,7 @@ import { settleStart } from "./trials.ts";
 const TOO_STRONG =
   "The specimen is too thick or heavy for one slice, so columns can come out as rings, and the phase too weak.";
 const SHAPE_HIDDEN =
-  "The detector blurs too much to show the scan's true step and shear, so any error in them stays in the image.";
+  "The detector blurs too much to show the scan's true step and shear, so any error in them stays in the image. Give --fixed-positions if you trust the scan.";
 
 export const check = requestOf;
 
@@ -253,6 +253,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
         ]
       : []),
     ...ofDisk,
+    ...(hidesDistortion(field.detector) && start.sounding && !request.fixedPositions ? [SHAPE_HIDDEN] : []),
     ...checkOverlap(field, start.setting),
     ...doubtsOfStart(start, verdict, arrays, problem),
     ...(start.branchInDoubt ? [BRANCH_DOUBT] : []),
@@ -262,7 +263,6 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const notes = [
     ...checkProbeFits(field, start.setting),
     ...checkScale(arrays, problem),
-    ...(hidesDistortion(field.detector) && !request.fixedPositions ? [SHAPE_HIDDEN] : []),
     ...(request.iterations === undefined && losses.length >= MOST_PASSES
       ? [`The loss was still falling after ${MOST_PASSES} passes. Give --iterations for more.`]
       : []),

@@ -43,7 +43,9 @@ const TOLERANCE_OF_FIRST = 0.006;
 const GROWTH = 0.004;
 /** It goes on while the scan as a whole is stretched or sheared by more than this in a pass. */
 const WARP_TOLERANCE = 0.005;
-const LEAST_DESCENT = 3;
+const LEAST_DESCENT = 4;
+/** One pass fewer will do, if its gain is under this share of the one before. */
+const SUDDEN_END = 0.06;
 /** A loss this many times the last has run away. */
 const RUNAWAY = 1.3;
 const LEAST_CAUTION = 0.02;
@@ -79,10 +81,11 @@ export function planEnd(course: Course, positionStepPx: number, phaseSize: numbe
   if (course.positionStepPx && positionStepPx > course.positionStepPx)
     course.positionCaution = (course.positionCaution ?? 1) / 2;
   course.positionStepPx = positionStepPx;
-  if (course.lastPass !== undefined || losses.length < LEAST_DESCENT) return;
+  if (course.lastPass !== undefined || losses.length < LEAST_DESCENT - 1) return;
   const last = gainOf(losses, losses.length - 1);
-  // The first pass's gain says nothing of the later ones.
-  const gain = losses.length > LEAST_DESCENT ? (last + gainOf(losses, losses.length - 2)) / 2 : 1.5 * last;
+  const before = gainOf(losses, losses.length - 2);
+  if (losses.length < LEAST_DESCENT && last > SUDDEN_END * before) return;
+  const gain = losses.length < LEAST_DESCENT ? last : (last + before) / 2;
   const isWarping = course.warp && Math.hypot(...course.warp.step) > WARP_TOLERANCE;
   const isSlow = gain < TOLERANCE || (!isGrowing && gain * losses[losses.length - 1] < TOLERANCE_OF_FIRST * losses[0]);
   if ((isSlow && positionStepPx === 0 && !isWarping) || losses.length + SETTLING.length >= MOST_PASSES)

@@ -27,6 +27,8 @@ export interface Gauge {
 const LEVER = { heavy: 0.33, light: 0.7 };
 /** A shorter step is not worth resampling the object for, and is the last. */
 const STEP = { least: 0.001, most: 0.015 };
+/** So is one of fewer standard errors than this. */
+const LEAST_ERRORS = 3;
 /** The range in which the response to one step may change the length of the next. */
 const RESPONSE = { least: 0.7, most: 4 };
 
@@ -89,7 +91,7 @@ export function addToGauge(
 export function stepWarp(
   { layout, peak }: Problem,
   last: Warp | undefined,
-  { positions, tallies, moments }: PositionEvidence & Pick<Gauge, "moments">,
+  { positions, tallies, moments, misfit }: PositionEvidence & Pick<Gauge, "moments">,
   curvatures: Float64Array,
 ): Warp {
   const places = movesOf(layout, [1, 0, 0, 1]);
@@ -111,7 +113,7 @@ export function stepWarp(
     const wanted = clamp(-slopes[at] / curvature, -STEP.most, STEP.most) || 0;
     return clamp(entry + wanted, -MOST_WARP, MOST_WARP) - entry;
   }) as unknown as Matrix;
-  const isSettled = Math.hypot(...step) < STEP.least;
+  const isSettled = Math.hypot(...step) < Math.max(STEP.least, LEAST_ERRORS * Math.sqrt(misfit / (2 * curvature)));
   const total = isSettled ? before : (before.map((entry, at) => entry + step[at]) as unknown as Matrix);
   return { total, step, slopes, curvature, isSettled };
 }
