@@ -74,7 +74,7 @@ describe("12 nm of silicon", () => {
 
 test("a descent learns a curvature that its guess is far from", async () => {
   const curvatures = Float64Array.of(1, 10, 100, 1000);
-  let slopes;
+  let slopes = new Float64Array();
   const value = async (point) => {
     slopes = point.map((part, at) => curvatures[at] * (part - 1));
     return (

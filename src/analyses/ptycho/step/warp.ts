@@ -26,7 +26,7 @@ export interface Gauge {
  */
 const LEVER = { heavy: 0.33, light: 0.7 };
 /** A shorter step is not worth resampling the object for, and is the last. */
-const STEP = { least: 0.001, most: 0.015 };
+const STEP = { least: 0.002, most: 0.015 };
 /** So is one of fewer standard errors than this. */
 const LEAST_ERRORS = 3;
 /** The range in which the response to one step may change the length of the next. */
