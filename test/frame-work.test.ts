@@ -203,7 +203,7 @@ test("tuned totals are those of the reference, for any number of threads and any
   const totalsOn = async (backend, framesPerChunk, each) => {
     const stream = makeStream({ dtype: "float64", shape: [5, 7], values, random, framesPerChunk });
     const [results] = (await backend.reduce(stream, { work: [each] }, {})).work;
-    expect(results.values.length).toBe(0);
+    expect(results.values.length).toBe(1500);
     return results.totals;
   };
   const tuned = { ...work, plain: undefined };

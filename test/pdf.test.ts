@@ -110,7 +110,7 @@ for (const camera of ["undarkened", "scintillator"])
       [gold(), "Au"],
       [glass(), "Zr2Cu"],
     ]) {
-      const { array, calibration } = recorded(specimen, { scanShape: [6, 6], side: 160, edgeQ: 13, dose: 4000 });
+      const { array, calibration } = recorded(specimen, { scanShape: [8, 8], side: 128, edgeQ: 11, dose: 5000 });
       const [counts, frames] = ["counts.npy", "frames.npy"].map((name) => join(scratch(), name));
       writeFileSync(counts, Buffer.concat([encodeNpy(array)].flat()));
       succeed([python, simulator("camera"), counts, frames, camera, "--bad-frames", "1", "--spikes", "0.1"]);

@@ -123,10 +123,17 @@ class RingStatistics {
       totals[4] = variance < 0 ? 0 : variance;
     }
     if (keepsCells) results.insert(results.end(), cells.begin(), cells.end());
+    double most = 0;
+    for (size_t ring = kApart; ring + kApart < rings; ring++) {
+      const double own = results[kTotals * ring + 4];
+      const double beside = std::max(results[kTotals * (ring - kApart) + 4], results[kTotals * (ring + kApart) + 4]);
+      if (beside > 0 && own > most * beside) most = own / beside;
+    }
+    results.push_back(most);
   }
 
  private:
-  static constexpr size_t kCellValues = 4, kTotals = 5;
+  static constexpr size_t kCellValues = 4, kTotals = 5, kApart = 3;
 
   RingSums ringSums;
   const size_t rings;

@@ -200,7 +200,7 @@ export async function run(dataset: Dataset, options: PdfOptions): Promise<PdfRes
         { ...layout, sectors: 1, masked },
         centresOf(view, geometry),
         onCells,
-        badFrames,
+        found,
         control,
       ),
     );

@@ -19,7 +19,11 @@ const CARBON_HALOS = [
 ];
 
 /** The ring, with whatever shoulders and neighbours it is seen to have. */
-function resolve(profile: readonly ProfilePoint[], { radiusPx, widthPx }: Ring, reach: number): PeakFit | undefined {
+export function resolve(
+  profile: readonly ProfilePoint[],
+  { radiusPx, widthPx }: Ring,
+  reach: number,
+): PeakFit | undefined {
   const points = about(profile, radiusPx, reach * widthPx);
   const isSound = (fit: PeakFit | undefined): fit is PeakFit =>
     fit?.peaks.every(

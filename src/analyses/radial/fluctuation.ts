@@ -1,7 +1,10 @@
 // How much of each ring's variance is the specimen's: what is left once the detector's share is taken off.
-import type { Pair } from "../../core/geometry.ts";
-import { type DetectorModel, pixelVariance } from "../../instrument/detector/model.ts";
+import { isFloat } from "../../core/arrays.ts";
+import { area } from "../../core/geometry.ts";
+import type { View } from "../../dataset/view.ts";
+import { blurCovariance, blurWeights, type DetectorModel } from "../../instrument/detector/model.ts";
 import type { Profiles } from "./profiles.ts";
+import { ringNoiseOf } from "./ring-noise.ts";
 import { type Rings, ringSums, wholeRing } from "./rings.ts";
 
 export interface Fluctuations {
@@ -9,13 +12,23 @@ export interface Fluctuations {
   readonly dark: Float64Array;
   /** Variances over the square of the signal. NaN where there is no signal. */
   readonly aroundRing: Float64Array;
+  readonly aroundRingError: Float64Array;
   readonly betweenPositions: Float64Array;
   /** The share of each ring's values that are clipped. */
   readonly clipped: readonly number[];
 }
 
+/** A ring with fewer says little about the noise. */
+const FEWEST_PIXELS = 40;
+/** A variance from n values has a relative variance of this over n: it is 2 for normal ones, and more for sparse or blurred electrons. */
+const VARIANCE_SCATTER = 10;
+/** As shares: how well a ring's variance can be known at best, and how well that of its dark level. */
+const LEAST_ERROR = 0.01;
+const DARK_ERROR = 0.2;
+
 /** `layout` is of whole rings about the mean centre. */
-export function fluctuationsOf(profiles: Profiles, detector: DetectorModel, layout: Rings, shape: Pair): Fluctuations {
+export function fluctuationsOf(profiles: Profiles, detector: DetectorModel, layout: Rings, view: View): Fluctuations {
+  const shape = view.detectorShape;
   const inRings = (
     pattern: ArrayLike<number> = new Float64Array(shape[0] * shape[1]),
   ): ReturnType<typeof wholeRing>[] => {
@@ -23,25 +36,42 @@ export function fluctuationsOf(profiles: Profiles, detector: DetectorModel, layo
     return Array.from(profiles.mean, (_, ring) => wholeRing(cells, ring, layout.rings));
   };
   const darks = inRings(detector.dark);
-  const signal = profiles.mean.map((mean, ring) => mean - darks[ring].mean);
+  const levels = profiles.mean.map((mean, ring) => mean - darks[ring].mean);
+  const variances = levels.map((_, ring) => {
+    const { pixels, variance } = darks[ring];
+    // The profile's own slope across the ring's width is no fluctuation either.
+    const slope = (levels[ring + 1] - levels[ring - 1]) / 2 || 0;
+    return ((profiles.aroundRing[ring] - variance) * pixels) / (pixels - 1) - slope ** 2 / 12;
+  });
+  const clipped = detector.clipped ? inRings(detector.clipped).map(({ mean }) => mean) : [];
+  const errors = variances.map((variance, ring) => {
+    const scatter = Math.sqrt(VARIANCE_SCATTER / darks[ring].pixels / area(view.scanShape));
+    return Math.hypot(LEAST_ERROR * variance, scatter * variance, DARK_ERROR * darks[ring].variance);
+  });
+  const telling = Array.from(levels, (level, ring) => ({
+    level,
+    variance: variances[ring],
+    error: errors[ring],
+  })).filter(({ variance }, ring) => variance > 0 && darks[ring].pixels >= FEWEST_PIXELS && !clipped[ring]);
+  const { read, shot, pedestal, readError, shotError } = ringNoiseOf(telling, detector, !isFloat(view.dtype));
   const relative = (of: (ring: number, level: number) => number): Float64Array =>
-    signal.map((level, ring) => {
-      const value = of(ring, level);
-      return level > 0 && Number.isFinite(value) ? value : Number.NaN;
+    levels.map((own, ring) => {
+      const value = of(ring, own - pedestal);
+      return own > pedestal && Number.isFinite(value) ? value : Number.NaN;
     });
-  const betweenOf = (ring: number, level: number): number =>
-    profiles.betweenPositions[ring] -
-    (detector.readNoise.value ** 2 + detector.noiseUnits * level) / darks[ring].pixels;
+  // A blur shares an electron's noise among pixels, and a ring gathers those that lie along it.
+  const alongRing = 1 / blurCovariance(blurWeights(detector.blurPx.value), 0);
+  const inMean = (ring: number, level: number): number => (read + shot * level * alongRing) / darks[ring].pixels;
+  const betweenOf = (ring: number, level: number): number => profiles.betweenPositions[ring] - inMean(ring, level);
   return {
     dark: Float64Array.from(darks, ({ mean }) => mean),
-    clipped: detector.clipped ? inRings(detector.clipped).map(({ mean }) => mean) : [],
+    clipped,
     betweenPositions: relative((ring, level) => betweenOf(ring, level) / level ** 2),
+    aroundRingError: relative((ring, level) => Math.hypot(errors[ring], readError, shotError * level) / level ** 2),
     aroundRing: relative((ring, level) => {
-      const { pixels, variance } = darks[ring];
-      // The profile's own slope across the ring's width is no fluctuation either.
-      const slope = (signal[ring + 1] - signal[ring - 1]) / 2 || 0;
-      const own = ((profiles.aroundRing[ring] - variance) * pixels) / (pixels - 1) - pixelVariance(detector, level);
-      return (own - slope ** 2 / 12) / (level ** 2 + Math.max(0, betweenOf(ring, level)));
+      // The noise that neighbours share goes partly into the ring's mean.
+      const noise = read + shot * level * (1 - (alongRing - 1) / darks[ring].pixels);
+      return (variances[ring] - noise) / (level ** 2 + Math.max(0, betweenOf(ring, level)));
     }),
   };
 }

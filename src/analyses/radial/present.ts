@@ -1,3 +1,4 @@
+import { linearTicks } from "../../core/display/ticks.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { apply } from "../../core/linear-algebra.ts";
 import { formatCount, formatNumber, plural } from "../../core/text.ts";
@@ -61,6 +62,36 @@ export function pixelFacts({
   return [{ label: "Pixel", value: `${formatNumber(pixelPerAngstrom, 5)} Å⁻¹${error}`, note }];
 }
 
+/** The radius along the foot, and the angle down the left side. */
+function polarAxes(sectors: number, rings: number, step: number, unit: string): Mark[] {
+  const [foot, side] = [sectors - 0.5, -0.5];
+  const tick = (from: Pair, to: Pair, at: Pair, text: string): Mark[] => [
+    { kind: "line", points: [from, to], colour: "white" },
+    { kind: "label", at, text, colour: "white" },
+  ];
+  const radii = linearTicks([0, 0.95 * step * rings], 5).slice(1);
+  return [
+    ...radii.flatMap(({ value, label }) =>
+      tick(
+        [foot, value / step],
+        [foot - sectors / 50, value / step],
+        [foot - sectors / 22, value / step],
+        `${label} ${unit}`,
+      ),
+    ),
+    ...[0, 90, 180, 270].flatMap((angle) => {
+      const row = (angle * sectors) / 360;
+      return tick([row, side], [row, side + rings / 50], [row, rings / 14], `${angle}°`);
+    }),
+  ];
+}
+
+function peakFacts({ results: { peaks = [] } }: RadialResult): Fact[] {
+  if (peaks.length === 0) return [];
+  const places = peaks.map(({ spacingAngstrom, radiusPx }) => spacingAngstrom?.toFixed(3) ?? radiusPx.toFixed(1));
+  return [{ label: "Peaks", value: `${places.join(", ")} ${peaks[0].spacingAngstrom ? "Å" : "px"}` }];
+}
+
 function evidenceOf({ results }: RadialResult): Fact[] {
   const {
     confidence,
@@ -107,12 +138,13 @@ function evidenceOf({ results }: RadialResult): Fact[] {
   ];
 }
 
-function plotsOf({ arrays }: RadialResult): Plot[] {
+function plotsOf({ arrays, results: { peaks = [] } }: RadialResult): Plot[] {
   const x = { label: "Radius", ...(arrays.radius_per_angstrom ? { unit: "Å⁻¹", perAngstrom: 1 } : { unit: "px" }) };
   const radii = (arrays.radius_per_angstrom ?? arrays.radius_px).data;
   const mean = arrays.radial_mean.data.map((level, ring) => level - (arrays.radial_dark?.data[ring] ?? 0));
   const relative = ({ data }: RadialResult["arrays"]["radial_mean"]): Float64Array =>
     data.map((variance, ring) => variance / mean[ring] ** 2);
+  const atPeaks = peaks.map(({ radiusPx }) => Math.round(radiusPx / arrays.radius_px.data[1]));
   const { fluctuation, fluctuation_between_positions: between } = arrays;
   return [
     {
@@ -121,7 +153,10 @@ function plotsOf({ arrays }: RadialResult): Plot[] {
       note: arrays.radial_dark && "less the detector's pedestal",
       x,
       y: { label: "Counts in a pixel", log: !mean.some((level) => level < 0) || Boolean(arrays.radial_dark) },
-      series: [{ x: radii, y: mean }],
+      series: [
+        { x: radii, y: mean },
+        { x: atPeaks.map((ring) => radii[ring]), y: atPeaks.map((ring) => mean[ring]), style: "points" as const },
+      ].slice(0, peaks.length > 0 ? 2 : 1),
     },
     {
       name: "radial_variance",
@@ -132,6 +167,9 @@ function plotsOf({ arrays }: RadialResult): Plot[] {
       series: [
         { label: "between positions", x: radii, y: between?.data ?? relative(arrays.radial_variance) },
         { label: "around the ring", x: radii, y: fluctuation?.data ?? relative(arrays.ring_variance) },
+        ...(arrays.fluctuation_error
+          ? [{ label: "its error", x: radii, y: arrays.fluctuation_error.data, style: "dashed" as const }]
+          : []),
       ],
     },
   ];
@@ -166,6 +204,7 @@ export function present(result: RadialResult): Presentation {
       },
       ...distortionFacts(results),
       ...pixelFacts(result),
+      ...peakFacts(result),
       ...confidenceFacts(results),
     ],
     evidence: evidenceOf(result),
@@ -188,6 +227,8 @@ export function present(result: RadialResult): Presentation {
         note: "radius across, a whole turn down; rings should be straight",
         scale: polarScale,
         isPolar: true,
+        isDiagram: true,
+        marks: polarAxes(sectors, rings, ringAxis.step, pixelPerAngstrom ? "Å⁻¹" : "px"),
       },
     ],
     plots: plotsOf(result),
@@ -200,6 +241,7 @@ export function present(result: RadialResult): Presentation {
           "ring_variance",
           "radial_dark",
           "fluctuation",
+          "fluctuation_error",
           "fluctuation_between_positions",
         ]
           .filter((name) => name in arrays)

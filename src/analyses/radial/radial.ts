@@ -19,11 +19,13 @@ import { fluctuationsOf } from "./fluctuation.ts";
 import { measureRings, type RingGeometry } from "./geometry.ts";
 import { centresOf, layoutOf, polarOfMean } from "./layout.ts";
 import type { RadialOptions } from "./options.ts";
+import { type ProfilePeak, peaksOf } from "./peaks.ts";
 import { type Kept, keep, passBytes, sumRings } from "./profiles.ts";
 
 interface RadialFindings extends RingGeometry, PixelFindings {
   /** In the centre, the ellipse and the pixel. `low` comes with a warning that says what would settle it. */
   readonly confidence: Confidence;
+  readonly peaks?: readonly ProfilePeak[];
   readonly detector?: DetectorFindings;
 }
 
@@ -34,7 +36,10 @@ type RadialArrays = Readonly<
     polar: NdArray<"float32">;
     profile_counts?: NdArray<"uint32" | "float64">;
   } & Partial<
-      Record<"radius_per_angstrom" | "radial_dark" | "fluctuation" | "fluctuation_between_positions", Profile>
+      Record<
+        "radius_per_angstrom" | "radial_dark" | "fluctuation" | "fluctuation_error" | "fluctuation_between_positions",
+        Profile
+      >
     > &
     Partial<Record<"profile_mean" | "profile_variance" | "polar_patterns", NdArray<"float32">>>
 >;
@@ -99,7 +104,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       { ...layout, sectors: passSectors, masked },
       centresOf(view, geometry),
       kept && ((cells, position) => keep(kept, cells, position, rings)),
-      found.faults.badFrames,
+      found,
       control,
     ),
   );
@@ -109,7 +114,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
   const pixel = pixelFindings(view, measured, options);
   const { pixelPerAngstrom } = pixel;
   const whole = { ...layout, sectors: 1, masked, centres: [disk.row, disk.col] };
-  const fluctuations = fluctuationsOf(profiles, found.detector, whole, detectorShape);
+  const fluctuations = fluctuationsOf(profiles, found.detector, whole, view);
   const doubts = doubtsOf(measured, pixel, fluctuations.clipped, options);
   const detector = recordDetector(view, found.detector, found);
   const profile = (values: Float64Array): Profile => ndArray("float64", [rings], values);
@@ -129,6 +134,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       confidence: doubts.length > 0 ? "low" : "high",
       ...geometry,
       ...pixel,
+      peaks: peaksOf(view, measured, pixel),
       detector,
     },
     arrays: {
@@ -139,6 +145,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       radial_variance: profile(betweenPositions),
       ring_variance: profile(aroundRing),
       fluctuation: profile(fluctuations.aroundRing),
+      fluctuation_error: profile(fluctuations.aroundRingError),
       fluctuation_between_positions: profile(fluctuations.betweenPositions),
       ...(found.detector.dark && { radial_dark: profile(fluctuations.dark) }),
       polar: ndArray(

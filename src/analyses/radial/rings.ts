@@ -77,19 +77,36 @@ export function wholeRing(
   return { counts: sum + maskedSum, pixels, mean, variance };
 }
 
+/** What one position adds to a ring's totals. */
+export function totalsOf(cells: ArrayLike<number>, ring: number, typical: ArrayLike<number>): number[] {
+  const { counts, pixels, mean, variance } = wholeRing(cells, ring, typical.length);
+  const excess = mean - typical[ring];
+  return pixels > 0 ? [counts, 1, excess, excess * excess, variance] : [counts, 0, 0, 0, 0];
+}
+
+/** In rings: a spike is narrower than this. */
+const APART = 3;
+
+/** The most by which a ring's variance exceeds that of the rings to either side. It is a position's last result. */
+function standingOut(totals: Float64Array, rings: number): number {
+  const varianceOf = (ring: number): number => totals[TOTAL_VALUES * ring + TOTAL.variance];
+  let most = 0;
+  for (let ring = APART; ring + APART < rings; ring++) {
+    const beside = Math.max(varianceOf(ring - APART), varianceOf(ring + APART));
+    if (beside > 0 && varianceOf(ring) > most * beside) most = varianceOf(ring) / beside;
+  }
+  return most;
+}
+
 const statistics = defineWork("rings", "float64", (parameters: RingStatistics, shape) => {
   const { rings, sectors, typical, keepsCells } = parameters;
   const cellsOf = ringSums(parameters, shape);
-  const results = new Float64Array(rings * (TOTAL_VALUES + keepsCells * sectors * CELL_VALUES));
+  const results = new Float64Array(rings * (TOTAL_VALUES + keepsCells * sectors * CELL_VALUES) + 1);
   return (frame, position) => {
     const cells = cellsOf(frame, position);
-    for (let ring = 0; ring < rings; ring++) {
-      const { counts, pixels, mean, variance } = wholeRing(cells, ring, rings);
-      const excess = mean - typical[ring];
-      const totals = pixels > 0 ? [counts, 1, excess, excess * excess, variance] : [counts, 0, 0, 0, 0];
-      results.set(totals, TOTAL_VALUES * ring);
-    }
+    for (let ring = 0; ring < rings; ring++) results.set(totalsOf(cells, ring, typical), TOTAL_VALUES * ring);
     if (keepsCells) results.set(cells, TOTAL_VALUES * rings);
+    results[results.length - 1] = standingOut(results, rings);
     return results;
   };
 });
