@@ -7,6 +7,7 @@ import { confidenceFacts, correctionFacts } from "../presentation/evidence.ts";
 import {
   type ArrayScale,
   axesOf,
+  beamCentre,
   detectorScale,
   type Panel,
   type PixelScale,
@@ -35,7 +36,8 @@ export function present(result: ClusterResult): Presentation {
   const onDetector = detectorScale(result, undefined);
   const onCells: PixelScale = { ...onDetector, size: [onDetector.size[0] * cellPx, onDetector.size[1] * cellPx] };
   const shareOf = (label: number): string => percent(classes[label].positions / arrays.label.data.length);
-  const pattern = { scale: onDetector, palette: "heat", log: true, unit: "counts" } as const;
+  const centre = results.disk && beamCentre(result, results.disk);
+  const pattern = { scale: onDetector, centre, palette: "heat", log: true, unit: "counts" } as const;
 
   const parts = (["component", "factor"] as const).flatMap((kind) => {
     const patterns = layersOf(arrays[`${kind}_patterns`]);
