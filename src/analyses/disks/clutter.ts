@@ -1,5 +1,6 @@
 // The edges and crossings of Kikuchi bands pass for faint disks, and no test of one alone tells it from a true one.
-// Together they show what they are: they lie off the lattice of the clear disks, and many lie on edges.
+// Together they show what they are: they lie off the lattice of the clear disks, and many lie on edges, or are
+// mere ripples of the glow without a Friedel partner.
 import { forEachIndex } from "../../core/garbage.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { mean, median } from "../../core/maths.ts";
@@ -19,6 +20,8 @@ const LEAST_STRAYS = 0.05;
 /** Of the strays, the share on edges. Those of a superlattice or of another crystal are on none. */
 const LEAST_ON_EDGES = 0.3;
 const BESIDE_RADII = 1.8;
+/** Bands change the glow by less than this share of it. Most of the strays are such ripples where bands cross. */
+const RIPPLES = { contrast: 0.5, share: 0.6, darkestShare: 0.002 };
 
 /** The faint disks of a pattern that no steps of its lattice lead to, by their numbers. */
 function straysAt(peaks: Peaks, { rows, cols }: Origins, search: Search, position: number): Map<number, Pair> {
@@ -54,6 +57,13 @@ function isOnEdge(pattern: Pattern, [row, col]: Pair, beam: Pair, radiusPx: numb
   return Math.abs(sides[0] - sides[1]) > levelAt(0, 0) - mean(sides);
 }
 
+/** Whether a place rises little above the glow around it. `dark` is the level without electrons. */
+function isRipple(pattern: Pattern, [row, col]: Pair, dark: number, radiusPx: number): boolean {
+  const levelAt = (radii: number): number =>
+    mean(valuesAround(pattern, { row, col, radiusPx, u: 0, v: 0 }, radii * radiusPx)) - dark;
+  return levelAt(0.5) < (1 + RIPPLES.contrast) * levelAt(BESIDE_RADII + 1 / radiusPx);
+}
+
 /** `samples` has a few patterns by their positions. The arrays of `peaks` are spoiled. */
 export function offBands(
   peaks: Peaks,
@@ -67,10 +77,18 @@ export function offBands(
     const beam: Pair = [origins.rows[position], origins.cols[position]];
     const strays = [...straysAt(peaks, origins, search, position).values()];
     const count = peaks.offsets[position + 1] - peaks.offsets[position];
+    if (strays.length <= Math.max(2, LEAST_STRAYS * count)) return false;
+    const { radiusPx } = search;
+    const dark = percentile(values, RIPPLES.darkestShare);
+    const onEdges = strays.filter((stray) => isOnEdge(pattern, stray, beam, radiusPx));
+    const ripples = strays.filter(
+      ([row, col]) =>
+        isRipple(pattern, [row, col], dark, radiusPx) &&
+        !leadsTo(strays, [2 * beam[0] - row, 2 * beam[1] - col], [0, 0], radiusPx),
+    );
     return (
-      strays.length > Math.max(2, LEAST_STRAYS * count) &&
-      strays.filter((stray) => isOnEdge(pattern, stray, beam, search.radiusPx)).length >=
-        Math.max(2, LEAST_ON_EDGES * strays.length)
+      onEdges.length >= Math.max(2, LEAST_ON_EDGES * strays.length) ||
+      ripples.length >= Math.max(3, RIPPLES.share * strays.length)
     );
   });
   if (!isCluttered) return peaks;

@@ -28,6 +28,7 @@ import { DisksMemory } from "./memory.ts";
 import type { Noise } from "./noise.ts";
 import type { DisksOptions } from "./options.ts";
 import { findOrigins, gridOf } from "./origins.ts";
+import { misplacementOf } from "./pairs.ts";
 import { findPeaks, type Peaks, without } from "./peaks.ts";
 import { planSearch } from "./plan.ts";
 import { reachOf } from "./rules.ts";
@@ -50,6 +51,8 @@ export interface DisksFindings extends Partial<SearchEvidence> {
   readonly ellipse?: Ellipse;
   readonly template: "data" | "probe" | "vacuum";
   readonly noise: Noise;
+  /** Present if Friedel pairs showed the errors to be too small: the factor by which `peak_errors` have been raised. */
+  readonly errorFactor?: number;
   /** Bad, hot and shadowed ones. */
   readonly maskedPixels: number;
   /** The positions of `sample_patterns`. */
@@ -169,7 +172,9 @@ export async function findDisks(
   const speckled = await isSpeckle(peaks, origins, radiusPx, detectorShape, async (position) =>
     toFloat64(await readPositions(view, backend, Int32Array.of(position), { signal: options.signal })),
   );
-  const { evidence, doubts, notes } = judge(peaks, origins, origins.isOffLattice ?? beam.doubtful, speckled);
+  const { factor, offPx } = template.isSpot ? { factor: 1 } : misplacementOf(peaks, origins, radiusPx);
+  if (factor > 1) for (let peak = 0; peak < count; peak++) peaks.errorsPx[peak] *= factor;
+  const { evidence, doubts, notes } = judge(peaks, origins, origins.isOffLattice ?? beam.doubtful, speckled, offPx);
   // Clipping and a longer exposure spoil sums, but hardly move a disk.
   const searchWarnings = [
     ...view.warnings,
@@ -202,6 +207,7 @@ export async function findDisks(
       edge: template.isSpot && !isSmallAperture ? "soft" : "sharp",
       confidence: doubts.length > 0 ? "low" : "high",
       ...evidence,
+      ...(factor > 1 && { errorFactor: factor }),
       detector: record,
       beamHidden: origins.seen < area(scanShape) / 2,
       descan: origins.descan,

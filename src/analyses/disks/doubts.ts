@@ -9,6 +9,8 @@ export interface SearchEvidence {
   /** The shares of the patterns in which the direct beam's own disk was found, and in which Bragg disks were. */
   readonly beamShare: number;
   readonly crystalShare: number;
+  /** Present if uneven light has moved the disks too far for their places to be used: how far the middle of a usual Friedel pair is from the beam. */
+  readonly misplacedPx?: number;
 }
 
 const SAMPLED_ERRORS = 4096;
@@ -28,6 +30,7 @@ export function judge(
   origins: Origins,
   isBeamInDoubt: boolean,
   isSpeckle: boolean,
+  misplacedPx: number | undefined,
 ): { evidence: SearchEvidence; doubts: string[]; notes: string[] } {
   const positions = origins.rows.length;
   const beamShare = origins.seen / positions;
@@ -58,6 +61,14 @@ export function judge(
     doubts.push(
       "The patterns seem to have no Bragg disks: what was found is like the lumps on the rings of a glass or a powder. stemkit radial measures such rings.",
     );
+  else if (misplacedPx)
+    doubts.push(
+      `The disks are unevenly lit, as in a thick or bent foil, and their rims too blurred to place them by. The middles of opposite disks miss the direct beam by ${misplacedPx.toFixed(1)} px, and such shifts can read as strain. Use precession, a sharper aperture or a thinner area.`,
+    );
   else if (each < 0.5) notes.push("Most patterns have no Bragg disks.");
-  return { evidence: { typicalErrorPx: median(errors), beamShare, crystalShare }, doubts, notes };
+  return {
+    evidence: { typicalErrorPx: median(errors), beamShare, crystalShare, ...(misplacedPx && { misplacedPx }) },
+    doubts,
+    notes,
+  };
 }

@@ -23,15 +23,25 @@ const WIDEST_RIM = 0.55;
 /** A spot that lies within one pixel reads so wide, between the pixels. */
 const LEAST_RADIUS_PX = 0.6;
 
-/** The median of all sides, so that neighbours and slopes drop out, from 0 at its lowest to 1 at its highest. */
-function profileOf({ pattern, place }: Reflection, shape: Pair, rays: readonly Pair[], stepPx: number): number[] {
+/**
+ * The median of all sides, so that slopes drop out, from 0 at its lowest to 1 at its highest. Neighbours may lie on most
+ * sides, so beyond `rimPx` a ray does not rise again.
+ */
+function profileOf(
+  { pattern, place }: Reflection,
+  shape: Pair,
+  rays: readonly Pair[],
+  stepPx: number,
+  rimPx: number,
+): number[] {
   const ring = new Float64Array(RAYS);
   const profile = Array.from({ length: STEPS }, (_, step) => {
     for (let ray = 0; ray < RAYS; ray++) {
       const row = clamp(place[0] + step * stepPx * rays[ray][0], 0, shape[0] - 1);
-      ring[ray] = valueAt(pattern, shape, row, clamp(place[1] + step * stepPx * rays[ray][1], 0, shape[1] - 1));
+      const level = valueAt(pattern, shape, row, clamp(place[1] + step * stepPx * rays[ray][1], 0, shape[1] - 1));
+      ring[ray] = step * stepPx > rimPx ? Math.min(ring[ray], level) : level;
     }
-    return median(ring);
+    return median(ring.slice());
   });
   const least = Math.min(...profile);
   const height = Math.max(...profile) - least || 1;
@@ -46,7 +56,7 @@ export function sizeOf(reflections: readonly Reflection[], shape: Pair, guess: O
     const length = roundLength(guess, down, across);
     return [down / length, across / length];
   });
-  const profiles = reflections.map((reflection) => profileOf(reflection, shape, rays, stepPx));
+  const profiles = reflections.map((reflection) => profileOf(reflection, shape, rays, stepPx, guess.radiusPx));
   const usual = Array.from({ length: STEPS }, (_, step) => median(profiles.map((profile) => profile[step])));
   const [low, high] = [Math.min(...usual), Math.max(...usual)];
   // From the outside in, since an aperture may have a pattern inside it.

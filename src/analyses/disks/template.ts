@@ -45,6 +45,8 @@ const SMALLEST_SOUGHT_PX = 1.5;
 /** Each cell costs a search in plain code. */
 const MOST_CELLS = 6;
 
+const isSame = (onePx: number, otherPx: number): boolean => Math.abs(Math.log(onePx / otherPx)) < Math.log(SAME_SIZE);
+
 function weightOf(errorPx: number): number {
   return 1 / (1 + (errorPx / SURE_PX) ** 2);
 }
@@ -169,10 +171,12 @@ export function templateOf(
     const template = like(sought);
     const { outline } = template;
     const searched = searchCells(setting, cells, template, sought.isSpot ? SIZED : ENOUGH_DISKS);
-    const size = sizeAmong(searched, setting.shape, outline);
+    const seen = sizeAmong(searched, setting.shape, outline);
+    // What is as large as a beam with a rim is an image of the same aperture, however it is shaded or crowded.
+    const isAperture = seen && hasRim && seen.radiusPx >= SPOT_RADIUS_PX && isSame(seen.radiusPx, beam.radiusPx);
+    const size = isAperture ? { ...seen, isSpot: false } : seen;
     const radiusPx = isGiven || !size ? sought.radiusPx : size.radiusPx;
-    const isSettled =
-      size?.isSpot === sought.isSpot && Math.abs(Math.log(radiusPx / sought.radiusPx)) < Math.log(SAME_SIZE);
+    const isSettled = size?.isSpot === sought.isSpot && isSame(radiusPx, sought.radiusPx);
     if (size && (!best || !size.isOfBeam))
       best = size.isSpot
         ? like({ radiusPx, isSpot: true })

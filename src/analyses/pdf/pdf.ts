@@ -16,7 +16,7 @@ import { recordDetector } from "../../instrument/detector/record.ts";
 import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { survey } from "../../instrument/survey/survey.ts";
-import { doubtsOf, pixelFindings } from "../radial/findings.ts";
+import { judge, pixelFindings } from "../radial/findings.ts";
 import { type Measured, measureRings } from "../radial/geometry.ts";
 import { centresOf, layoutOf } from "../radial/layout.ts";
 import { passBytes, sumRings } from "../radial/profiles.ts";
@@ -208,7 +208,7 @@ export async function run(dataset: Dataset, options: PdfOptions): Promise<PdfRes
   const classes = byClass && ofClasses(byClass.finish(), setting, formula);
 
   const doubts = [
-    ...doubtsOf(measured, pixel, [], options),
+    ...judge(measured, pixel, [], options).doubts,
     ...(measured.rings ? structureDoubts(structure, q, atoms, formula) : [NO_RINGS]),
   ];
   const notes = [

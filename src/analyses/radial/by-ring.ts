@@ -1,7 +1,18 @@
 // The size of a pixel from one ring, whose spacing is known.
 import { mean, sum } from "../../core/maths.ts";
 import type { Ring, RingFit } from "../../instrument/beam/rings.ts";
-import { about, FAINT, highestOf, NEEDED, REACH, RESOLVED, type Scale, SIGNIFICANT, scaleOf } from "./calibrate.ts";
+import {
+  about,
+  carbonHalos,
+  FAINT,
+  highestOf,
+  NEEDED,
+  REACH,
+  RESOLVED,
+  type Scale,
+  SIGNIFICANT,
+  scaleOf,
+} from "./calibrate.ts";
 import { fitPeaks, type Peak, type PeakFit, type ProfilePoint } from "./fit-peaks.ts";
 import type { KnownRing } from "./options.ts";
 
@@ -12,11 +23,10 @@ const SHOULDER = 1.5;
 /** Of the least error among a ring's fits. The widest fit within the first is used, and those beyond the second have failed. */
 const AS_SURE = 2;
 const CREDIBLE = 5;
-/** Amorphous carbon's halos: their places and standard deviations in 1/Å, and their heights. */
-const CARBON_HALOS = [
-  [0.48, 0.06, 1],
-  [0.85, 0.1, 0.4],
-];
+/** Rings are taken to be spread by a probe's disk if that leaves under this share of the misfit. */
+const PROBED_MISFIT = 0.5;
+/** The pixels that a ring's few bright spots fall on ripple its profile, so peaks that are closer than this are one ring. */
+const RIPPLE_PX = 1.5;
 
 /** The ring, with whatever shoulders and neighbours it is seen to have. */
 export function resolve(
@@ -29,7 +39,10 @@ export function resolve(
     fit?.peaks.every(
       (peak) =>
         peak.height > 0 &&
-        fit.peaks.every((other) => other === peak || Math.abs(other.radiusPx - peak.radiusPx) > RESOLVED * fit.widthPx),
+        fit.peaks.every(
+          (other) =>
+            other === peak || Math.abs(other.radiusPx - peak.radiusPx) > Math.max(RIPPLE_PX, RESOLVED * fit.mergingPx),
+        ),
     ) ?? false;
   let best = fitPeaks(points, [radiusPx], widthPx, false);
   let latest = best;
@@ -72,13 +85,10 @@ function offFilm(
   const group = peaks.filter(({ radiusPx }) => Math.abs(radiusPx - peak.radiusPx) < SHOULDER * widthPx);
   const radii = group.map(({ radiusPx }) => radiusPx);
   const points = about(profile, mean(radii), (REACH + 0.5) * widthPx);
-  const onFilm = points.map((point) => {
-    const perAngstrom = point.radiusPx / (peak.radiusPx * spacingAngstrom);
-    return {
-      ...point,
-      film: sum(CARBON_HALOS.map(([at, sigma, height]) => height * Math.exp(-0.5 * ((perAngstrom - at) / sigma) ** 2))),
-    };
-  });
+  const onFilm = points.map((point) => ({
+    ...point,
+    film: sum(carbonHalos(point.radiusPx / (peak.radiusPx * spacingAngstrom))),
+  }));
   const [bare, filmed] = [points, onFilm].map((own) => fitPeaks(own, radii, widthPx, false));
   const isBetter = bare && filmed && filmed.film > 0 && bare.misfit - filmed.misfit > NEEDED ** 2 * filmed.variance;
   // The halo and the ring are hard to tell apart, so all of the move counts as an error.
@@ -86,14 +96,18 @@ function offFilm(
 }
 
 /** By the ring near the given radius, or else the highest. Undefined if there is none. */
-export function scaleByRing(profile: readonly ProfilePoint[], found: RingFit, known: KnownRing): Scale | undefined {
+export function scaleByRing(bare: readonly ProfilePoint[], found: RingFit, known: KnownRing): Scale | undefined {
   const near = known.radiusPx;
   const pick = <Item extends Peak | Ring>(items: readonly Item[]): Item =>
     near
       ? items.reduce((a, b) => (Math.abs(b.radiusPx - near) < Math.abs(a.radiusPx - near) ? b : a))
       : highestOf(items);
   const ring = pick(found.rings);
-  const placings = REACHES.flatMap((reach) => {
+  const probed = bare.map((point) => ({ ...point, hasProbe: true }));
+  const [asBare, asProbed] = [bare, probed].map((own) => resolve(own, ring, REACH)?.misfit);
+  const profile = asProbed && asProbed < PROBED_MISFIT * (asBare ?? 0) ? probed : bare;
+  // A shorter stretch does not show the size of a probe's disk.
+  const placings = (profile === probed ? [REACH] : REACHES).flatMap((reach) => {
     const fit = resolve(profile, ring, reach);
     const own = fit?.peaks.filter(
       ({ radiusPx }) => Math.abs(radiusPx - ring.radiusPx) < (near ? reach : Math.min(1, reach / 2)) * ring.widthPx,

@@ -6,6 +6,7 @@ import {
   type CalibratingRing,
   FAINT,
   highestOf,
+  LOOSEST,
   NEEDED,
   REACH,
   RESOLVED,
@@ -22,7 +23,7 @@ export interface Match {
 }
 
 /** A standard's highest ring is one of its first two, and in a textured film one of its first four. */
-const FIRST_RINGS = 2;
+export const FIRST_RINGS = 2;
 const TEXTURED_RINGS = 4;
 /** A ring of opposed atoms is at most about as high as its neighbour. In a metal it is half as high again, or more. */
 const OUTSHINES = 1.2;
@@ -34,8 +35,6 @@ const MERGED = 1.4;
 const MOST_MISSING = 2;
 /** Of the highest ring. Its own tail can leave this much where no ring shows, and a strong ring has more. */
 const ABSENT = 0.1;
-/** As a share of the radius. A ring that is placed no better is not seen, and a lens distorts by no more. */
-const LOOSEST = 0.01;
 
 /** The share of the rings, by the root of their heights, that lie where none is foretold. */
 function unexplained(rings: readonly Ring[], foretold: readonly number[]): number {
@@ -64,35 +63,21 @@ function fitShown(
   return isNeeded ? peaks : fitShown(points, others, widthPx);
 }
 
-/** Rings in the right ratios may still be another material's, whose strong rings are not the standard's. */
-function objectionTo(
+/** Rings in the right ratios may still be another material's, whose strong rings are not the standard's. A height is NaN if it is not known. */
+export function objectionTo(
   { spacings, strong, opposed, alike }: StandardRings,
   { pixelPerAngstrom }: Scale,
-  profile: readonly ProfilePoint[],
-  rings: readonly Ring[],
-  widthPx: number,
+  heightOf: (spacing: number) => number,
+  isAbsent: (spacing: number) => boolean,
 ): string | undefined {
-  const radiusOf = (spacing: number): number => 1 / (spacing * pixelPerAngstrom);
-  const heightOf = (spacing: number): number => {
-    const near = spacings.filter((other) => Math.abs(radiusOf(other) - radiusOf(spacing)) < (REACH + 1) * widthPx);
-    const points = about(profile, radiusOf(spacing), REACH * widthPx);
-    return heightsAt(points, near.map(radiusOf), widthPx)?.[near.indexOf(spacing)] ?? Number.NaN;
-  };
-  const named = (spacing: number): string => `${spacing.toFixed(2)} Å ring, at ${Math.round(radiusOf(spacing))} px`;
-  const absent = strong.find(
-    (spacing) =>
-      rings.some(({ radiusPx }) => radiusPx > radiusOf(spacing)) &&
-      rings.every(({ radiusPx }) => Math.abs(radiusPx - radiusOf(spacing)) > RESOLVED * widthPx) &&
-      heightOf(spacing) < ABSENT * highestOf(rings).height,
-  );
+  const named = (spacing: number): string =>
+    `${spacing.toFixed(2)} Å ring, at ${Math.round(1 / (spacing * pixelPerAngstrom))} px`;
+  const absent = strong.find(isAbsent);
   if (absent) return `its strong ${named(absent)}, is absent`;
   const [weaker, stronger] = opposed;
   if (weaker && heightOf(weaker) > OUTSHINES * heightOf(stronger))
     return `its weak ${named(weaker)}, is higher than its strong ${named(stronger)}`;
-  if (!alike) return undefined;
-  const outermostPx = Math.max(...rings.map(({ radiusPx }) => radiusPx));
-  const heights = spacings.filter((spacing) => radiusOf(spacing) < outermostPx + widthPx).map(heightOf);
-  const faint = faintFamily(heights);
+  const faint = alike ? faintFamily(spacings.map(heightOf)) : -1;
   return faint < 0
     ? undefined
     : `its ${named(spacings[faint])}, and the others of that family are too faint for a metal, as in an oxide`;
@@ -178,5 +163,16 @@ function matchOf(
   // Two faint rings that merge are easily taken for one of them, which then disagrees with the rest.
   const agreeing = rings.filter((_, i) => i < 2 || Math.abs(sizes[i] / median(sizes) - 1) < LOOSEST / 2);
   const scale = scaleOf(agreeing, widthPx, found.stretchError);
-  return { scale, objection: objectionTo(standard, scale, profile, found.rings, widthPx) };
+  const radiusOf = (spacing: number): number => 1 / (spacing * scale.pixelPerAngstrom);
+  const heightOf = (spacing: number): number => {
+    if (radiusOf(spacing) > outermostPx + widthPx) return Number.NaN;
+    const near = spacings.filter((other) => Math.abs(radiusOf(other) - radiusOf(spacing)) < (REACH + 1) * widthPx);
+    const points = about(profile, radiusOf(spacing), REACH * widthPx);
+    return heightsAt(points, near.map(radiusOf), widthPx)?.[near.indexOf(spacing)] ?? Number.NaN;
+  };
+  const isAbsent = (spacing: number): boolean =>
+    radiusOf(spacing) < outermostPx &&
+    found.rings.every(({ radiusPx }) => Math.abs(radiusPx - radiusOf(spacing)) > RESOLVED * widthPx) &&
+    heightOf(spacing) < ABSENT * highest.height;
+  return { scale, objection: objectionTo(standard, scale, heightOf, isAbsent) };
 }

@@ -24,6 +24,17 @@ export const SIGNIFICANT = 4;
 export const NEEDED = 2;
 /** Of the highest ring. A fainter one may be an impurity's. */
 export const FAINT = 0.025;
+/** As a share of the radius. A ring that is placed no better is not seen, and a lens distorts by no more. */
+export const LOOSEST = 0.01;
+/** Amorphous carbon's halos: their places and standard deviations in 1/Å, and their heights. */
+const CARBON_HALOS = [
+  [0.48, 0.06, 1],
+  [0.85, 0.1, 0.4],
+];
+
+export function carbonHalos(perAngstrom: number): number[] {
+  return CARBON_HALOS.map(([at, sigma, height]) => height * Math.exp(-0.5 * ((perAngstrom - at) / sigma) ** 2));
+}
 
 export const highestOf = <Item extends { height: number }>(items: readonly Item[]): Item =>
   items.reduce((a, b) => (b.height > a.height ? b : a));

@@ -4,14 +4,16 @@ import { StemkitError } from "../../core/errors.ts";
 import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import type { View } from "../../dataset/view.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
+import type { RingFit } from "../../instrument/beam/rings.ts";
 import { wanderPx } from "../../instrument/geometry/descan.ts";
+import { scaleByProfile } from "./by-profile.ts";
 import { scaleByRing } from "./by-ring.ts";
 import { type Match, scaleByStandard } from "./by-standard.ts";
 import type { Scale } from "./calibrate.ts";
 import { fineProfile } from "./fit-peaks.ts";
 import type { Measured } from "./geometry.ts";
 import type { RingOptions } from "./options.ts";
-import { ringsOfStandard } from "./standards.ts";
+import { ringsOfStandard, type StandardRings } from "./standards.ts";
 
 export interface PixelFindings extends Partial<Scale> {
   /** With `ring` or `standard`: where the highest ring that was used lies. */
@@ -30,8 +32,11 @@ const BLURRING_PX = 0.5;
 const USEFUL_ERROR = 0.01;
 /** Of a ring's values. The direct beam is often clipped, and does no harm. */
 const MOST_CLIPPED = 0.05;
+/** Clipping lowers both sides of a ring alike, and so does not move it until this share is clipped and it has lost its top. */
+const FLATTENED = 0.5;
 
-function matchOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Measured, options: RingOptions): Match {
+function matchOf(view: View, measured: Measured, clipped: readonly number[], options: RingOptions): Match {
+  const { geometry, search, rings, meanPattern, maskedInMean } = measured;
   const { ring, standard } = options;
   const refusal = (reason: string, nextStep: string): StemkitError =>
     new StemkitError("no-signal", reason, { file: view.acquisition.path, nextStep });
@@ -46,8 +51,17 @@ function matchOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Mea
     maskedInMean,
     outlineOf(geometry.disk, geometry.ellipse),
   );
+  function byStandard(known: StandardRings, found: RingFit): Match | undefined {
+    const unclipped = profile.filter(
+      ({ radiusPx }) => !(clipped[Math.round(radiusPx / (options.ringWidthPx ?? 1))] > MOST_CLIPPED),
+    );
+    const byPeaks = (): Match | undefined => scaleByStandard(profile, found, known);
+    const byProfile = (): Match | undefined => scaleByProfile(unclipped, found, known);
+    // Rings that a probe's disk has merged can pass for single ones.
+    return search.edge === "sharp" ? (byProfile() ?? byPeaks()) : (byPeaks() ?? byProfile());
+  }
   const scale = ring && scaleByRing(profile, rings, ring);
-  const match = standard ? scaleByStandard(profile, rings, ringsOfStandard(standard)) : scale && { scale };
+  const match = standard ? byStandard(ringsOfStandard(standard), rings) : scale && { scale };
   if (match) return match;
   const radii = rings.rings.map(({ radiusPx }) => Math.round(radiusPx)).sort((a, b) => a - b);
   const seen = `${radii.length > 1 ? "rings lie" : "one ring lies"} at ${radii.join(", ")} pixels`;
@@ -62,7 +76,12 @@ function matchOf(view: View, { geometry, rings, meanPattern, maskedInMean }: Mea
   );
 }
 
-export function pixelFindings(view: View, measured: Measured, options: RingOptions): PixelFindings {
+export function pixelFindings(
+  view: View,
+  measured: Measured,
+  options: RingOptions,
+  clipped: readonly number[] = [],
+): PixelFindings {
   const { geometry, search, rings } = measured;
   const known = view.calibration(options);
   if (!options.ring && !options.standard) {
@@ -70,7 +89,7 @@ export function pixelFindings(view: View, measured: Measured, options: RingOptio
     const radiusPx = options.disk || search.edge === "sharp" ? geometry.disk.radiusPx : undefined;
     return { pixelPerAngstrom: pixelFrequency(known, radiusPx) };
   }
-  const { scale, objection } = matchOf(view, measured, options);
+  const { scale, objection } = matchOf(view, measured, clipped, options);
   const voltageKv = known.voltageKv?.value;
   const pixelPerAngstrom = scale.pixelPerAngstrom / view.bin;
   const isRound = rings && rings.stretchError < USEFUL_ERROR / 4;
@@ -88,13 +107,13 @@ export function pixelFindings(view: View, measured: Measured, options: RingOptio
   };
 }
 
-/** Each makes the confidence low. */
-export function doubtsOf(
+/** Each doubt makes the confidence low. The notes do not. */
+export function judge(
   measured: Measured,
   pixel: PixelFindings,
   clipped: readonly number[],
   options: RingOptions,
-): string[] {
+): { doubts: string[]; notes: string[] } {
   const { geometry, search, rings, declined } = measured;
   const { disk, centreFrom, centreErrorPx = 0, ellipse } = geometry;
   const place = (at: { row: number; col: number }): string => `(${at.row.toFixed(1)}, ${at.col.toFixed(1)})`;
@@ -130,9 +149,14 @@ export function doubtsOf(
   const widthPx = options.ringWidthPx ?? 1;
   // Inside the first ring lie only the direct beam and its glow.
   const firstPx = rings ? Math.min(...rings.rings.map((ring) => ring.radiusPx - ring.widthPx)) : 2 * disk.radiusPx + 2;
-  const spoiled = clipped.findLastIndex((own, ring) => own > MOST_CLIPPED && ring * widthPx > firstPx);
+  const lastOver = (most: number): number =>
+    clipped.findLastIndex((own, ring) => own > most && ring * widthPx > firstPx);
+  const spoiled = lastOver(MOST_CLIPPED);
+  // A standard's other rings check those that are clipped.
+  const isPlaced = options.standard || (options.ring && lastOver(FLATTENED) < 0);
+  const notes: string[] = [];
   if (spoiled >= 0)
-    doubts.push(
+    (isPlaced ? notes : doubts).push(
       `The detector clips the rings out to ${Math.round(spoiled * widthPx)} px, so their means and variances are too low. Record with a shorter exposure.`,
     );
   if (pixel.objection)
@@ -144,5 +168,5 @@ export function doubtsOf(
     doubts.push(
       `The rings give the pixel only within ${(100 * share).toFixed(1)}%. Calibrate by a standard with sharper rings, or a longer exposure.`,
     );
-  return doubts;
+  return { doubts, notes };
 }

@@ -14,7 +14,7 @@ import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { survey } from "../../instrument/survey/survey.ts";
-import { doubtsOf, type PixelFindings, pixelFindings } from "./findings.ts";
+import { judge, type PixelFindings, pixelFindings } from "./findings.ts";
 import { fluctuationsOf } from "./fluctuation.ts";
 import { measureRings, type RingGeometry } from "./geometry.ts";
 import { centresOf, layoutOf, polarOfMean } from "./layout.ts";
@@ -111,11 +111,11 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
 
   const { mean, betweenPositions, aroundRing, nonFinite } = profiles;
   const asked = parameters(view, options);
-  const pixel = pixelFindings(view, measured, options);
-  const { pixelPerAngstrom } = pixel;
   const whole = { ...layout, sectors: 1, masked, centres: [disk.row, disk.col] };
   const fluctuations = fluctuationsOf(profiles, found.detector, whole, view);
-  const doubts = doubtsOf(measured, pixel, fluctuations.clipped, options);
+  const pixel = pixelFindings(view, measured, options, fluctuations.clipped);
+  const { pixelPerAngstrom } = pixel;
+  const { doubts, notes } = judge(measured, pixel, fluctuations.clipped, options);
   const detector = recordDetector(view, found.detector, found);
   const profile = (values: Float64Array): Profile => ndArray("float64", [rings], values);
   const radii = mean.map((_, ring) => ring * ringWidthPx);
@@ -167,6 +167,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       ...detectorWarnings({ ...detector, clipped: undefined }),
       ...unscaled,
       ...doubts,
+      ...notes,
     ],
     metrics: { frames: positions, nonFiniteValues: nonFinite },
     timing: stages.timing(),

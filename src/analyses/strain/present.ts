@@ -31,8 +31,8 @@ import type { StrainResult } from "./strain.ts";
 
 /** With more points than this, the lattice would hide the disks. */
 const MOST_POINTS = 600;
-/** Blur and shading move a rim by about this, and with it a pixel size that rests on the semiangle. */
-const RADIUS_ERROR_PX = 0.2;
+/** How far a rim is misplaced, and with it a pixel size that rests on the semiangle: by shading, and by each pixel of the camera's blur. */
+const RADIUS_ERROR = { px: 0.08, perBlur: 0.2 };
 
 function latticeMarks({ results, source }: StrainResult): Mark[] {
   const { disk, latticePx } = results;
@@ -135,7 +135,9 @@ function latticeFacts(result: StrainResult): Fact[] {
   const perPixel = pixelFrequency(parameters.calibration, aperturePx(result));
   const rounding = roundingMatrix(ellipseUsed(result));
   const isFromDisk = !pixelFrequency(parameters.calibration, undefined);
-  const doubt = isFromDisk ? `, to about ${formatNumber((100 * RADIUS_ERROR_PX) / results.disk.radiusPx, 1)}%` : "";
+  const blur = results.detector?.blurPx;
+  const errorPx = Math.hypot(RADIUS_ERROR.px, RADIUS_ERROR.perBlur * (blur?.value ?? blur?.estimate ?? 0));
+  const doubt = isFromDisk ? `, to about ${formatNumber((100 * errorPx) / results.disk.radiusPx, 1)}%` : "";
   return results.latticePx.map((vector, i) => ({
     label: `g${i + 1}`,
     value: `(${vector.map((part) => part.toFixed(2)).join(", ")}) px`,

@@ -115,9 +115,11 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
   const stages = new Stages(options);
   const found = isSaved ? input : await disks.findDisks(input, options, stages, ownBytes);
   const searched = saved ?? found.parameters;
-  const { disk, ellipse, searchWarnings = [] } = found.results;
+  const { disk, ellipse, searchWarnings = [], errorFactor } = found.results;
+  const peaks = disks.peaksOf(found.arrays);
   const patterns: Patterns = {
-    peaks: disks.peaksOf(found.arrays),
+    // The lattice measures for itself how far the disks scatter beyond their noise.
+    peaks: errorFactor ? { ...peaks, errorsPx: peaks.errorsPx.map((errorPx) => errorPx / errorFactor) } : peaks,
     originRows: found.arrays.origin_row.data,
     originCols: found.arrays.origin_col.data,
     radiusPx: disk.radiusPx,
@@ -192,7 +194,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
     backend: found.backend,
     results: {
       ...found.results,
-      confidence: doubts.length > 0 ? "low" : "high",
+      confidence: doubts.length > 0 || found.results.misplacedPx ? "low" : "high",
       latticePx: vectorsOf(reference),
       frame: options.rotationDeg === undefined ? "detector" : "scan",
       axisDeg,

@@ -56,6 +56,8 @@ const LEAST_BLUR_PX = 0.33;
 const LEAST_ZEROS = 0.02;
 /** Of Poisson's variance, at the finest scale. Neither shared counts nor dead time leave so little. */
 const LEAST_COUNTED_NOISE = 0.25;
+/** The same for a counter that shares few counts. */
+const LEAST_SIMPLE_NOISE = 0.5;
 /** One electron counts in no more pixels than this. */
 const MOST_COUNTS = 5;
 const LEAST_GLOW = 0.06;
@@ -98,12 +100,17 @@ function fitWarily(tiles: NoiseTiles, floor: Floor, errors: Omit<TileErrors, "co
 }
 
 /** Counts too many for a glance: the finest noise of the dim tiles is Poisson's, and that of the bright ones no less. */
-function isPoisson({ noises }: NoiseTiles, { step, least }: Levels): boolean {
+function isPoisson(tiles: NoiseTiles, { step, least }: Levels): boolean {
+  const [dim, bright] = sharesOfPoisson(tiles, step);
+  return least >= 0 && Math.abs(Math.log(dim)) < POISSON_TOLERANCE && Math.log(bright) > -POISSON_TOLERANCE;
+}
+
+/** The finest noise of the dim tiles and of the bright ones, over that of counts. */
+function sharesOfPoisson({ noises }: NoiseTiles, step: number): number[] {
   const finest = noises.filter(({ scale, level }) => scale === 0 && level > 0).sort((a, b) => a.level - b.level);
   const ratios = finest.map(({ variance, level }) => variance / level / step);
   const part = Math.ceil(ratios.length / 8);
-  const [dim, bright] = [ratios.slice(0, part), ratios.slice(-part >> 1)].map((own) => percentile(own, 0.5));
-  return least >= 0 && Math.abs(Math.log(dim)) < POISSON_TOLERANCE && Math.log(bright) > -POISSON_TOLERANCE;
+  return [ratios.slice(0, part), ratios.slice(-part >> 1)].map((own) => percentile(own, 0.5));
 }
 
 function quantityOf({ value, error }: Estimate, isSure: boolean): Quantity {
@@ -262,7 +269,7 @@ const isExactlyDark = ({ readNoise }: Response, { least }: Levels): boolean =>
   least === 0 && readNoise.value === 0 && readNoise.uncertainty === 0;
 
 /** Whole counts with neither pedestal nor read noise, perhaps with a gain, or several to an electron. */
-function asCounter(response: Response, levels: Levels): Response | undefined {
+function asCounter(response: Response, tiles: NoiseTiles, levels: Levels): Response | undefined {
   const { least, faintest, step } = levels;
   const { pedestal, readNoise, unitsPerElectron: units, blurPx, noiseUnits } = response;
   const isNone = ({ value, uncertainty = 0 }: Quantity, slack: number): boolean =>
@@ -270,8 +277,11 @@ function asCounter(response: Response, levels: Levels): Response | undefined {
   // A gain reference leaves no step between values, but still nothing between 0 and one count.
   const isScaled = step === 0 && least === 0 && faintest > units.value / 2 && Math.abs(pedestal.value) < faintest / 10;
   const isExact = isScaled || (isExactlyDark(response, levels) && faintest * MOST_COUNTS > units.value);
+  // One frame's fit is too unsure to rule a pedestal out, but a pedestal has no shot noise.
   const isSimple =
-    Math.abs(Math.log(noiseUnits / step)) < 0.25 + (2 * (units.uncertainty ?? 0)) / units.value && blurPx.value < 0.45;
+    !(sharesOfPoisson(tiles, step)[0] < LEAST_SIMPLE_NOISE) &&
+    Math.abs(Math.log(noiseUnits / step)) < 0.25 + (2 * (units.uncertainty ?? 0)) / units.value &&
+    blurPx.value < 0.45;
   if (least < 0 || !(isExact || (isSimple && isNone(pedestal, 0.3 * step) && isNone(readNoise, 0.5 * step))))
     return undefined;
   return isSimple ? counterOf(step) : { ...response, ...counterOf(units.value), unitsPerElectron: units, blurPx };
@@ -337,7 +347,7 @@ export function measureResponse(
     seen ?? withoutShotNoise(tiles, floor, levels, cut !== undefined, sample.frames.length),
     floor,
   );
-  const counter = seen && !isThresholded && asCounter(seen, levels);
+  const counter = seen && !isThresholded && asCounter(seen, tiles, levels);
   if (counter) return counter;
   // Dim pixels that read exactly 0, on a camera that does not count, lie under its black level.
   const isBlack = !isThresholded && floor.level < fitted.noiseUnits && isExactlyDark(fitted, levels);
