@@ -4,7 +4,7 @@ import { mean, sum } from "../../core/maths.ts";
 import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { isScintillator } from "../../instrument/bright-field/rim.ts";
 import { findHaze } from "./haze.ts";
-import type { Noise } from "./response.ts";
+import type { PixelFacts } from "./response.ts";
 
 export interface Background {
   /** For each pixel: a first guess in electrons, and the inverse of the loss's curvature. */
@@ -14,16 +14,6 @@ export interface Background {
   readonly glows: Float64Array;
   /** Of all the electrons. Present if it is the disk again, blurred. */
   readonly hazeShare?: number;
-}
-
-/** For each pixel. */
-export interface PixelFacts {
-  readonly gains: Float64Array;
-  readonly means: Float64Array;
-  readonly sharpMeans: Float64Array;
-  readonly noise: Noise;
-  /** From the disk's rim. */
-  readonly distances: Float64Array;
 }
 
 /** Coherent scattering is speckled: from one position to the next it varies by at least this share of its mean. */

@@ -9,11 +9,11 @@ import type { BrightField } from "../../instrument/bright-field/field.ts";
 import { NO_RESTORATION } from "../../instrument/bright-field/restoration.ts";
 import { isBlurred } from "../../instrument/bright-field/unblur.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
-import { type Background, findBackground, type PixelFacts } from "./background.ts";
+import { type Background, findBackground } from "./background.ts";
 import type { FrameChange } from "./counts.ts";
 import { frameWeights } from "./current.ts";
 import { type DarkOffset, findDarkDrift } from "./dark-drift.ts";
-import { type Noise, noiseOf } from "./response.ts";
+import { type Noise, noiseOf, type PixelFacts } from "./response.ts";
 
 /** Its arrays have a value for each pixel. */
 export interface Detector {

@@ -4,7 +4,7 @@
 import { LeastSquares } from "../../core/linear-algebra.ts";
 import { clamp, mean, sum } from "../../core/maths.ts";
 import { shareBelow } from "../../instrument/bright-field/rim.ts";
-import type { PixelFacts } from "./background.ts";
+import type { PixelFacts } from "./response.ts";
 
 /** From the rim. Nearer, the aperture's own edge reaches. */
 const SKIRT_PX = { from: 1.25, to: 12 };

@@ -15,6 +15,16 @@ export interface Noise extends PixelNoise {
   readonly error: number;
 }
 
+/** For each pixel. */
+export interface PixelFacts {
+  readonly gains: Float64Array;
+  readonly means: Float64Array;
+  readonly sharpMeans: Float64Array;
+  readonly noise: Noise;
+  /** From the disk's rim. */
+  readonly distances: Float64Array;
+}
+
 /** Enough frequencies to average a transfer over. */
 const COARSE_SIDE = 16;
 /** Past this many electrons, a pixel's loss from noise alone no longer changes. */
