@@ -184,7 +184,7 @@ test("each position and each class has its own distance, in the arrays and in th
   const curve = readNpy(join(out, "arrays/reduced_pdf.npy")).data;
   expect(
     linesOf("pdf.gr")
-      .filter((line) => line[0] !== "#")[310]
+      .filter((line) => line[0] !== "#")[309]
       .split(" ")
       .slice(0, 2)
       .map(Number),

@@ -38,6 +38,10 @@ export function filesOf(result: PdfResult): Record<string, string> {
 #### start data
 #S 1
 `;
+  // PDFgui passes over a column of errors that has a zero, as there is at r = 0.
+  const withErrors = [r, arrays.reduced_pdf.data, r.map(() => 0), arrays.reduced_pdf_error.data].map((values) =>
+    values.subarray(1),
+  );
   const named = (...names: (keyof PdfResult["arrays"])[]): Column[] =>
     names.map((name) => [name, arrays[name]?.data ?? []]);
   const ofClasses = classColumns(result, arrays.class_reduced_pdf);
@@ -48,7 +52,7 @@ export function filesOf(result: PdfResult): Record<string, string> {
     ),
   );
   return {
-    "pdf.gr": `${header}#L r G dr dG\n${linesOf([r, arrays.reduced_pdf.data, r.map(() => 0), arrays.reduced_pdf_error.data], " ")}`,
+    "pdf.gr": `${header}#L r G dr dG\n${linesOf(withErrors, " ")}`,
     ...Object.fromEntries(
       ofClasses
         .filter(([, values]) => Number.isFinite(values[0]))
