@@ -19,8 +19,8 @@ export interface Evidence
 
 /** Camera lengths are off by some percent. Beyond this, another crystal of the same structure is as likely. */
 const USUAL_PIXEL_ERROR = 0.08;
-/** One lattice fits nearly anything that may be stretched by more than this. */
-const USUAL_STRETCH = 0.03;
+/** One lattice of the wrong crystal often fits if it may be stretched by more than this. */
+const USUAL_STRETCH = 0.015;
 const ONE_ORIENTATION_SHARE = 0.8;
 /** Shares of the diffracting positions that no crystal fits: worth a word, and enough to doubt the rest. */
 const UNEXPLAINED = { noted: 0.1, doubted: 0.4 };

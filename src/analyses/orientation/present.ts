@@ -124,7 +124,7 @@ function plots({ arrays, parameters }: OrientationResult): Plot[] {
   return diameters.length > 1 ? all.filter(({ series }) => series[0].x?.length) : [];
 }
 
-export function present(result: OrientationResult): Presentation {
+function panels(result: OrientationResult): Panel[] {
   const { arrays, results, source } = result;
   const scale = scanScale(result);
   const image = (values: ArrayLike<number>): NdArray => ndArray("float32", source.scanShape, Float32Array.from(values));
@@ -159,6 +159,84 @@ export function present(result: OrientationResult): Presentation {
   // Patterns with three spots have errors of percents, which would hide the rest.
   const strainReach = 2 * percentile(arrays.strain_rr.data.map(Math.abs), 0.9) || 0.01;
   const strains = { strain_rr: "along the rows", strain_cc: "along the columns", strain_rc: "shear" } as const;
+  return [
+    ipfPanel(2),
+    {
+      name: "phase",
+      array: image(phases),
+      title: "Phase",
+      note: "darker where it or its orientation is not reliable",
+      scale,
+      colours: [...legend, NOT_INDEXED],
+      large: true,
+    },
+    ...[...keyed.values()].map((number) => keyPanel(results.crystals[number], number)),
+    ...samplePanels(disksIn(result), OVERLAY_NOTE, () => undefined).map((panel, i): Panel => {
+      const [row, col] = results.samples[i];
+      const crystal = results.crystals[arrays.crystal.data[row * source.scanShape[1] + col]];
+      const size = results.pixelPerAngstrom;
+      return {
+        ...panel,
+        note: `${crystal?.name ?? "not indexed"}; ${i === 0 ? OVERLAY_NOTE : "log scale"}`,
+        scale: { size: [size, size], unit: "1/Å" },
+        centre: panel.centre && { ...panel.centre, rounding: results.toSpecimen },
+        marks: marksAt(result, [row, col]),
+        large: true,
+        evidence: false,
+      };
+    }),
+    ipfPanel(0),
+    ipfPanel(1),
+    ...shown.map((number) => polePanel(result, number)),
+    {
+      name: "boundary_map",
+      array: image(boundaries),
+      title: "Grain boundaries",
+      note: `misorientations over ${BOUNDARY_DEG}°`,
+      scale,
+      palette: "heat",
+      unit: "°",
+    },
+    {
+      name: "local_misorientation",
+      array: arrays.local_misorientation,
+      title: "Local misorientation",
+      note: "the mean, to neighbours in the grain",
+      scale,
+      palette: "heat",
+      unit: "°",
+    },
+    ...Object.entries(strains).map(
+      ([name, note]): Panel => ({
+        name,
+        array: Object(arrays)[name],
+        title: "Strain against the CIF",
+        note,
+        scale,
+        palette: "diverging",
+        limits: [-strainReach, strainReach],
+        unit: "%",
+        factor: 100,
+      }),
+    ),
+    {
+      name: "explained",
+      array: arrays.explained,
+      title: "Explained",
+      note: "the share of a pattern's spots that the fit has",
+      scale,
+      limits: [0, 1],
+      unit: "%",
+      factor: 100,
+      evidence: true,
+    },
+  ];
+}
+
+/** The terminal asks only for the facts, so the pictures are made when they are wanted. */
+export function present(result: OrientationResult): Presentation {
+  const { results } = result;
+  let made: Panel[] | undefined;
   return {
     title: "Orientation",
     facts: facts(result),
@@ -166,77 +244,10 @@ export function present(result: OrientationResult): Presentation {
       { label: "Two grains in", value: percent(results.overlapping, results.indexed), note: "of the indexed patterns" },
       ...disksEvidence(disksIn(result)),
     ],
-    panels: [
-      ipfPanel(2),
-      {
-        name: "phase",
-        array: image(phases),
-        title: "Phase",
-        note: "darker where it or its orientation is not reliable",
-        scale,
-        colours: [...legend, NOT_INDEXED],
-        large: true,
-      },
-      ...[...keyed.values()].map((number) => keyPanel(results.crystals[number], number)),
-      ...samplePanels(disksIn(result), OVERLAY_NOTE, () => undefined).map((panel, i): Panel => {
-        const [row, col] = results.samples[i];
-        const crystal = results.crystals[arrays.crystal.data[row * source.scanShape[1] + col]];
-        const size = results.pixelPerAngstrom;
-        return {
-          ...panel,
-          note: `${crystal?.name ?? "not indexed"}; ${i === 0 ? OVERLAY_NOTE : "log scale"}`,
-          scale: { size: [size, size], unit: "1/Å" },
-          marks: marksAt(result, [row, col]),
-          large: true,
-          evidence: false,
-        };
-      }),
-      ipfPanel(0),
-      ipfPanel(1),
-      ...shown.map((number) => polePanel(result, number)),
-      {
-        name: "boundary_map",
-        array: image(boundaries),
-        title: "Grain boundaries",
-        note: `misorientations over ${BOUNDARY_DEG}°`,
-        scale,
-        palette: "heat",
-        unit: "°",
-      },
-      {
-        name: "local_misorientation",
-        array: arrays.local_misorientation,
-        title: "Local misorientation",
-        note: "the mean, to neighbours in the grain",
-        scale,
-        palette: "heat",
-        unit: "°",
-      },
-      ...Object.entries(strains).map(
-        ([name, note]): Panel => ({
-          name,
-          array: Object(arrays)[name],
-          title: "Strain against the CIF",
-          note,
-          scale,
-          palette: "diverging",
-          limits: [-strainReach, strainReach],
-          unit: "%",
-          factor: 100,
-        }),
-      ),
-      {
-        name: "explained",
-        array: arrays.explained,
-        title: "Explained",
-        note: "the share of a pattern's spots that the fit has",
-        scale,
-        limits: [0, 1],
-        unit: "%",
-        factor: 100,
-        evidence: true,
-      },
-    ],
+    get panels() {
+      made ??= panels(result);
+      return made;
+    },
     plots: plots(result),
   };
 }

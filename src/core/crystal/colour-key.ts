@@ -1,6 +1,6 @@
 // The usual colours of an inverse pole figure, after G. Nolze and R. Hielscher, J. Appl. Cryst. 49 (2016) 1786-1802.
 // The middle of the Laue class's sector is white, and its corners are red, green and blue.
-import { clamp, dot } from "../maths.ts";
+import { clamp, dot, sum } from "../maths.ts";
 import type { Lattice, LaueClass } from "./crystal.ts";
 import { cross, DEGREE, transform, unit, type Vector3 } from "./rotations.ts";
 
@@ -23,6 +23,7 @@ const WEDGE_DEG: Partial<Record<LaueClass, number>> = {
   "6/mmm": 30,
 };
 const HUE_STEPS = 720;
+const ON_EDGE = 1e-3;
 
 const onEquator = (degrees: number): Vector3 => [Math.cos(degrees * DEGREE), Math.sin(degrees * DEGREE), 0];
 const angleOf = (a: Vector3, b: Vector3): number => Math.acos(clamp(dot(a, b), -1, 1));
@@ -78,31 +79,32 @@ export function colourKeyOf(lattice: Lattice): (direction: Vector3) => number {
       ),
     );
   }
+  const reaches = Array.from({ length: HUE_STEPS + 1 }, (_, step) => reachAt(step / HUE_STEPS));
   // The hue advances faster where the edge is further, and by a third from each corner of a triangle to the next.
   const ends = corners.length === 3 ? [0, azimuthOf(corners[1]), azimuthOf(corners[2]), 1] : [0, 1];
   const hues = [0];
   for (let part = 1; part < ends.length; part++) {
     const [first, end] = [ends[part - 1], ends[part]].map((azimuth) => Math.round(azimuth * HUE_STEPS));
-    const reaches = Array.from({ length: end - first }, (_, i) => reachAt((first + i + 0.5) / HUE_STEPS));
-    const total = reaches.reduce((a, b) => a + b) * (ends.length - 1);
-    for (const reach of reaches) hues.push(hues[hues.length - 1] + reach / total);
+    const own = reaches.slice(first, end);
+    const total = sum(own) * (ends.length - 1);
+    for (const reach of own) hues.push(hues[hues.length - 1] + reach / total);
   }
   const turns = Array.from({ length: lattice.symmetries.length / 9 }, (_, i) =>
     lattice.symmetries.slice(9 * i, 9 * i + 9),
   );
+  const turnedInside = (turn: number, direction: Vector3): Vector3 => {
+    const image = transform(turns[turn], direction);
+    return image[2] < 0 ? [-image[0], -image[1], -image[2]] : image;
+  };
+  // The turn that served for one direction usually serves for the next.
+  let last = 0;
   return (direction) => {
-    let inside = direction;
-    let depth = -1;
-    for (let i = 0; i < turns.length && depth < 0; i++) {
-      const [x, y, z] = transform(turns[i], direction);
-      const image: Vector3 = z < 0 ? [-x, -y, -z] : [x, y, z];
-      const own = depthIn(sector, image);
-      if (own > depth) [inside, depth] = [image, own];
+    let inside = turnedInside(last, direction);
+    for (let i = 0; i < turns.length && depthIn(sector, inside) < -ON_EDGE; i++) {
+      last = i;
+      inside = turnedInside(i, direction);
     }
-    const azimuth = azimuthOf(inside);
-    return rgbOf(
-      hues[Math.round(azimuth * HUE_STEPS)],
-      1 - Math.min(1, angleOf(middle, inside) / reachAt(azimuth)) / 2,
-    );
+    const step = Math.round(azimuthOf(inside) * HUE_STEPS);
+    return rgbOf(hues[step], 1 - Math.min(1, angleOf(middle, inside) / reaches[step]) / 2);
   };
 }

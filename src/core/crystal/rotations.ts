@@ -70,7 +70,18 @@ export function turnBy(x: number, y: number, z: number): number[] {
 
 /** Bunge's angles, in radians, give Rz(phi1) Rx(Phi) Rz(phi2), from the crystal's frame to the specimen's. */
 export function fromEuler(angles: ArrayLike<number>): number[] {
-  return times(turnBy(0, 0, angles[0]), times(turnBy(angles[1], 0, 0), turnBy(0, 0, angles[2])));
+  const c1 = Math.cos(angles[0]);
+  const s1 = Math.sin(angles[0]);
+  const c = Math.cos(angles[1]);
+  const s = Math.sin(angles[1]);
+  const c2 = Math.cos(angles[2]);
+  const s2 = Math.sin(angles[2]);
+  // biome-ignore format: a matrix
+  return [
+    c1 * c2 - s1 * c * s2, -c1 * s2 - s1 * c * c2, s1 * s,
+    s1 * c2 + c1 * c * s2, -s1 * s2 + c1 * c * c2, -c1 * s,
+    s * s2, s * c2, c,
+  ];
 }
 
 export function toEuler(m: Matrix3): Vector3 {
