@@ -173,8 +173,9 @@ program
 program
   .command("orientation")
   .description("how many positions of simulated polycrystals are right, beside pyxem")
-  .action(async () => {
-    if (!(await (await import("./orientation/compare.ts")).compareAccuracy())) process.exitCode = 1;
+  .option("--peer", "run pyxem on every scan, and not only where it sets the target")
+  .action(async ({ peer = false }: { peer?: boolean }) => {
+    if (!(await (await import("./orientation/compare.ts")).compareAccuracy(peer))) process.exitCode = 1;
   });
 program
   .command("orientation-speed")

@@ -58,16 +58,16 @@ async function scored(scan: Scan, file: string, out: string): Promise<ReturnType
   }));
 }
 
-/** pyxem's maps are remembered beside the scans. */
-export async function compareAccuracy(): Promise<boolean> {
+/** pyxem takes minutes, so its maps are remembered beside the scans. Without `withPeer` it makes only those that are targets. */
+export async function compareAccuracy(withPeer: boolean): Promise<boolean> {
   using held = new DisposableStack();
   const out = join(scratchFolder(held), "bundle");
   const rows: string[][] = [];
   for (const name of Object.keys(SCANS) as (keyof typeof SCANS)[]) {
     const scan = await simulated(name);
-    if (!existsSync(pyxemMap(scan))) await runPyxem(scan);
-    const peer = scoreOf(scan, foundByPyxem(scan));
-    const { right = peer.right, phase = 0, errorDeg = peer.errorDeg } = TARGETS[name] ?? {};
+    if (!existsSync(pyxemMap(scan)) && (withPeer || !TARGETS[name])) await runPyxem(scan);
+    const peer = existsSync(pyxemMap(scan)) ? scoreOf(scan, foundByPyxem(scan)) : undefined;
+    const { right, phase = 0, errorDeg = 3 } = TARGETS[name] ?? { right: peer?.right ?? 1, errorDeg: peer?.errorDeg };
     for (const loss of TARGETS[name] ? [0, SCINTILLATOR_LOSS] : [0]) {
       const own = await scored(scan, loss ? await throughScintillator(scan) : `${scan.prefix}.npy`, out);
       const isMet =
@@ -76,7 +76,9 @@ export async function compareAccuracy(): Promise<boolean> {
         own.errorDeg < errorDeg &&
         own.rightOfMarked >= LEAST_RIGHT_OF_MARKED - loss &&
         own.markedOfRight > 0.5;
-      const [ownText, peerText] = [own, peer].map((score) => `${percent(score.right)}, ${score.errorDeg.toFixed(2)}°`);
+      const [ownText, peerText] = [own, peer].map((score) =>
+        score ? `${percent(score.right)}, ${score.errorDeg.toFixed(2)}°` : "",
+      );
       const shares = [own.phase, own.rightOfMarked, own.markedOfRight].map(percent);
       rows.push([
         loss ? `${name}, scintillator` : name,

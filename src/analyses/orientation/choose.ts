@@ -1,7 +1,9 @@
 // Which of its answers each position takes. Neighbours that show the same grain pool their evidence, by semi-global
 // matching: along each row and column, both ways, an answer costs its own misfit and a price for each change of grain.
+
 import type { Lattice } from "../../core/crystal/crystal.ts";
 import { DEGREE } from "../../core/crystal/rotations.ts";
+import { collectIfTight, forEachIndex } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { type Answer, angleBetween } from "./matcher.ts";
 
@@ -124,7 +126,7 @@ export function choose(
   // Between a position's answers and those of the one above it, and of the one to its left.
   const prices = [0, 1].map(() => new Uint8Array(K * costs.length));
   const lastRow: (readonly Answer[])[] = [];
-  for (let position = 0; position < counts.length; position++) {
+  forEachIndex(counts.length, (position) => {
     const candidates = candidatesAt(position);
     const col = position % cols;
     const best = Math.max(...candidates.map(({ score }) => score));
@@ -137,13 +139,14 @@ export function choose(
             PRICE_STEPS * Math.min(1, (angleBetween(candidate, neighbour, crystals) / BOUNDARY.angle) ** 2);
     }
     lastRow[col] = candidates;
-  }
+  });
   const totals = costs.slice();
   for (const [axis, [lines, between, step, length]] of [
     [cols, 1, cols, rows],
     [rows, cols, 1, cols],
   ].entries())
     for (let line = 0; isScan && line < lines; line++) {
+      collectIfTight();
       sweep({ first: line * between, step, length }, counts, costs, prices[axis], totals);
       sweep({ first: line * between + (length - 1) * step, step: -step, length }, counts, costs, prices[axis], totals);
     }

@@ -1,4 +1,5 @@
 // A pattern with one row of spots fixes no orientation. If a neighbour's explains it, it is taken to be of that grain.
+import { forEachIndex } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { neighboursOf } from "./choose.ts";
 import type { Matcher } from "./matcher.ts";
@@ -20,7 +21,10 @@ export function withGapsFilled(verdictAt: Verdicts, shape: Pair, matcher: Matche
       : undefined;
   }
 
-  const lenders = Int32Array.from({ length: area(shape) }, (_, position) => (verdictAt(position) ? position : -1));
+  const lenders = new Int32Array(area(shape));
+  forEachIndex(lenders.length, (position) => {
+    lenders[position] = verdictAt(position) ? position : -1;
+  });
   const queue = Array.from(lenders.filter((lender) => lender >= 0));
   for (const at of queue)
     for (const next of neighboursOf(shape, at)) {

@@ -1,4 +1,5 @@
 // Grains, the boundaries between them, and how the crystal turns within each.
+
 import { ndArray } from "../../core/arrays.ts";
 import type { Lattice } from "../../core/crystal/crystal.ts";
 import {
@@ -10,6 +11,7 @@ import {
   rowOf,
   toEuler,
 } from "../../core/crystal/rotations.ts";
+import { collectIfTight, forEachIndex } from "../../core/garbage.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { mean, median } from "../../core/maths.ts";
 import type { Grains, Maps } from "./result.ts";
@@ -29,8 +31,9 @@ export function grainsOf(maps: Maps, crystals: readonly Lattice[], { shape, isSc
   const crystal = maps.crystal.data;
   const count = crystal.length;
   const matrices = new Float32Array(9 * count);
-  for (let at = 0; at < count; at++)
+  forEachIndex(count, (at) => {
     if (crystal[at] >= 0) matrices.set(fromEuler(maps.euler.data.subarray(3 * at, 3 * at + 3)), 9 * at);
+  });
   const matrixAt = (at: number): Float32Array => matrices.subarray(9 * at, 9 * at + 9);
 
   // To the neighbour below, and to the one on the right. It is infinite between different crystals.
@@ -69,6 +72,7 @@ export function grainsOf(maps: Maps, crystals: readonly Lattice[], { shape, isSc
 
   const numbers = new Int32Array(count).fill(-1);
   const grains = members.map((positions, number) => {
+    collectIfTight();
     const { symmetries } = crystals[crystal[positions[0]]];
     const total = Array.from(matrixAt(positions[0]));
     let middle = total.slice();

@@ -1,6 +1,7 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { colourKeyOf, sectorOf } from "../../core/crystal/colour-key.ts";
 import { fromEuler, rowOf } from "../../core/crystal/rotations.ts";
+import { forEachIndex } from "../../core/garbage.ts";
 import { area } from "../../core/geometry.ts";
 import { median, sum } from "../../core/maths.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
@@ -53,7 +54,7 @@ function facts(result: OrientationResult): Fact[] {
       note: `of the scan; ${symbol}`,
     })),
     { label: "Reliable", value: percent(results.reliable, results.indexed), note: "of the indexed positions" },
-    { label: "Grains", value: formatCount(results.grains), note: `half of their area is in those over ${size} across` },
+    { label: "Grains", value: formatCount(results.grains), note: `a usual one is ${size} across` },
     {
       label: "Pixel size",
       value: `${formatNumber(results.pixelPerAngstrom, 4)} 1/Å, ${formatNumber(results.pixelMrad, 4)} mrad`,
@@ -75,11 +76,12 @@ function facts(result: OrientationResult): Fact[] {
 function ipfColours({ arrays, results }: OrientationResult): Float32Array[] {
   const keys = results.crystals.map(colourKeyOf);
   const images = AXES.map(() => new Float32Array(arrays.crystal.data.length));
-  for (const [at, crystal] of arrays.crystal.data.entries()) {
-    if (crystal < 0) continue;
+  forEachIndex(arrays.crystal.data.length, (at) => {
+    const crystal = arrays.crystal.data[at];
+    if (crystal < 0) return;
     const matrix = fromEuler(arrays.euler.data.subarray(3 * at, 3 * at + 3));
     for (let axis = 0; axis < 3; axis++) images[axis][at] = keys[crystal](rowOf(matrix, axis));
-  }
+  });
   return images;
 }
 
@@ -147,8 +149,8 @@ function panels(result: OrientationResult): Panel[] {
     colour: PHASE_COLOURS[i % PHASE_COLOURS.length],
   }));
   const boundaries = Float32Array.from(arrays.crystal.data, (crystal, at) => {
-    const angles = [0, 1].map((axis) => arrays.boundaries.data[2 * at + axis] || 0);
-    return crystal < 0 || angles.includes(Number.POSITIVE_INFINITY) ? Number.NaN : Math.max(...angles);
+    const angle = Math.max(arrays.boundaries.data[2 * at] || 0, arrays.boundaries.data[2 * at + 1] || 0);
+    return crystal >= 0 && Number.isFinite(angle) ? angle : Number.NaN;
   });
   const shown = [...results.crystals.keys()].filter((number) => results.crystals[number].positions > 0);
   const keyed = new Map(

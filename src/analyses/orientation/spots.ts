@@ -1,4 +1,5 @@
 // The disks that were found, as the matching takes them: about the direct beam, on the specimen's axes.
+import { forEachIndex } from "../../core/garbage.ts";
 import { apply, inverse, type Matrix } from "../../core/linear-algebra.ts";
 import { select } from "../../core/maths.ts";
 import { peaksOf, type WithDisks } from "../disks/disks.ts";
@@ -121,12 +122,14 @@ export class Spots {
 
   /** In how many directions, up to 2, each pattern has clear spots. One row fixes no orientation. */
   directions(): Uint8Array {
-    return new Uint8Array(this.positions).map((_, position) => {
+    const counts = new Uint8Array(this.positions);
+    forEachIndex(this.positions, (position) => {
       const [first, ...others] = this.at(position, PLAIN_CAMERA).filter((spot) => this.isClear(spot));
       const isAcross = ({ x, y, radius }: Spot): boolean =>
         Math.abs(x * first.y - y * first.x) > RULES.leastSine * radius * first.radius;
-      return Number(others.length > 0) + Number(others.some(isAcross));
+      counts[position] = Number(others.length > 0) + Number(others.some(isAcross));
     });
+    return counts;
   }
 
   /** Writes a pattern of the spots within `reach` 1/Å into `row`. */
