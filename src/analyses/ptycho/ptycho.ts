@@ -38,8 +38,6 @@ import { type Estimate, type Snapshot, Solver } from "./solver.ts";
 import { BRANCH_DOUBT, type DirectPhase, findStart, firstEstimate, type Start, startUnchecked } from "./start.ts";
 import { settleStart } from "./trials.ts";
 
-const TOO_STRONG =
-  "The specimen is too thick or heavy for one slice, so columns can come out as rings, and the phase too weak.";
 const SHAPE_HIDDEN =
   "The detector blurs too much to show the scan's true step and shear, so any error in them stays in the image. Give --fixed-positions if you trust the scan.";
 
@@ -242,20 +240,12 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const rings = request.frc
     ? await stages.run("frc", (control) => measureResolution(problem, estimate, losses.length, readCounts, control))
     : undefined;
-  const isTooStrong =
-    problem.model.slices === 1 && (await stages.run("finish", (control) => strengthDoubts(field, control))).length > 0;
+  const hasStrongContrast = (await stages.run("finish", (control) => strengthDoubts(field, control))).length > 0;
   const doubts = [
-    ...(isTooStrong
-      ? [
-          request.slices === 1
-            ? `${TOO_STRONG} Leave out --slices.`
-            : `${TOO_STRONG} No thickness was found, so give --thickness.`,
-        ]
-      : []),
     ...ofDisk,
     ...(hidesDistortion(field.detector) && start.sounding && !request.fixedPositions ? [SHAPE_HIDDEN] : []),
     ...checkOverlap(field, start.setting),
-    ...doubtsOfStart(start, verdict, arrays, problem),
+    ...doubtsOfStart(start, { ...verdict, hasStrongContrast }, arrays, problem),
     ...(start.branchInDoubt ? [BRANCH_DOUBT] : []),
     ...doubtsOf(verdict, arrays, problem, start),
     ...(rings && !rings.resolutionAngstrom ? [NO_RESOLUTION] : []),

@@ -37,6 +37,11 @@ export class Descent {
     this.#gradient = undefined;
   }
 
+  /** Frees what was learnt of the curvature, which is most of its memory. */
+  forget(): void {
+    this.#history = [];
+  }
+
   #direction(gradient: Float64Array): Float64Array {
     const history = this.#history;
     const rest = gradient.slice();
@@ -77,7 +82,7 @@ export class Descent {
       }
       length *= clamp((slope * length) / (2 * (value - this.value + slope * length)) || 0, 0.1, 0.5);
     }
-    this.#history = [];
+    this.forget();
     this.refresh();
     return false;
   }

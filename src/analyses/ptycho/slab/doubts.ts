@@ -19,6 +19,8 @@ export const MOST_DISTORTION = 0.08;
 /** A thickness that was given is contradicted if it is off by this share, and by half the depth resolution. */
 const MOST_THICKNESS_ERROR = 0.3;
 
+const TOO_STRONG =
+  "The specimen is too thick or heavy for one slice, so columns can come out as rings, and the phase too weak.";
 const NOT_FOUND =
   "The specimen scatters strongly, and no thickness and probe were found that give it sharp columns, so the phase may be wrong. Give --aberrations and --rotation from a thin area, and --thickness if you know it.";
 const STUCK =
@@ -36,19 +38,24 @@ export function hasSharpColumns({ sounding }: Start): boolean {
   return sounding !== undefined && sounding.skewness > SHARP_COLUMNS && sounding.explainedShare > LEAST_SHARE.slab;
 }
 
-/** In place of the start's own. */
+/** In place of the start's own. `hasStrongContrast` says whether the disk varies more than a weak specimen's can. */
 export function doubtsOfStart(
   start: Start,
-  verdict: Verdict,
+  verdict: Verdict & { readonly hasStrongContrast: boolean },
   { phase }: Images,
   { field, request, model }: Problem,
 ): readonly string[] {
   const { sounding, doubts } = start;
-  if (!sounding) return doubts;
-  const isStrong = model.slices > 1 && sounding.peakRad > HEAVY_COLUMN;
-  const isSharp = hasSharpColumns(start);
-  if (isStrong && !isSharp && doubts.length > 0) return [NOT_FOUND];
-  if (!isStrong || !isSharp) return doubts;
+  if (model.slices === 1) {
+    const remedy = request.slices === 1 ? "Leave out --slices." : "No thickness was found, so give --thickness.";
+    return verdict.hasStrongContrast ? [`${TOO_STRONG} ${remedy}`, ...doubts] : doubts;
+  }
+  if (!sounding || !(verdict.hasStrongContrast || sounding.peakRad > HEAVY_COLUMN)) return doubts;
+  if (!hasSharpColumns(start)) {
+    // A specimen that changes with depth fits no slab. But it needs none, if its thickness was given.
+    const isRightAnyway = doubts.length === 0 && "depth" in request.given && verdict.skewness > SHARP_COLUMNS;
+    return isRightAnyway ? [] : [NOT_FOUND];
+  }
 
   const { depth = sounding.thicknessNm } = request.given;
   const tolerableNm = Math.max(MOST_THICKNESS_ERROR * sounding.thicknessNm, depthResolutionNm(field.aperture) / 2);

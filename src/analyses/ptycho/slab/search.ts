@@ -61,6 +61,7 @@ export async function searchSlabs(patches: readonly Patch[], start: Start, contr
     });
     for (const trial of runners) await trial.advance(EARLY_STEPS);
     await bestOf(runners).advance(STEPS.most, TOLERANCE);
+    for (const trial of runners) trial.retire();
     trials.push(...runners.filter((trial) => trial !== trials[0]));
     best = bestOf(trials);
   }

@@ -17,6 +17,7 @@ import { choosePatch, extentFor, Patch } from "./patch.ts";
 import { SURELY_THICK, searchSlabs } from "./search.ts";
 import { type Slab, SlabTrial } from "./trial.ts";
 
+const USUAL_STEPS = 40;
 /** A slab that explains less says nothing of the specimen. */
 const LEAST_SHARE = 0.4;
 /** A thinner slab is a sheet: its thickness and tilt hardly show, and one slice serves. */
@@ -48,8 +49,11 @@ export async function sound(
   start: Start,
   pose: (configuration: Configuration) => Problem,
   readCounts: (positions: Int32Array) => Promise<Counts>,
-  control: Control,
+  { signal, advance }: Control,
 ): Promise<Start> {
+  let steps = 0;
+  // How many steps it will take is not known.
+  const control = { signal, advance: () => advance?.(-Math.expm1(-++steps / USUAL_STEPS)) };
   const problem = pose(start);
   const { request, field, detector } = problem;
   const { depth, tiltRow, tiltCol, rotation } = request.given;

@@ -142,6 +142,7 @@ export class SlabTrial {
     const objective = this.#objective;
     const losses: number[] = [];
     while (this.#steps < most) {
+      this.#control.advance?.(0);
       this.#prepareStep();
       const hasFallen = await this.#descent.step();
       if (++this.#steps <= STEPS_ALONE) continue;
@@ -154,6 +155,11 @@ export class SlabTrial {
       losses.length = 0;
     }
     return this;
+  }
+
+  /** It will take no more steps. */
+  retire(): void {
+    this.#descent.forget();
   }
 
   /** Of how the patch's patterns vary. */
