@@ -13,8 +13,8 @@ const USUAL_MODES = 3;
 /** How many steps tell the orientations apart, and how many the best descent may take. */
 const STEPS = { opening: 8, most: 45 };
 const TOLERANCE = 0.003;
-/** A specimen whose phase rises this high in the opening steps may be much thicker than it looks. */
-const STRONG_PEAK = 1;
+/** A specimen may be much thicker than it looks if its disk varies more than a sheet's, and its opening steps reach this peak or thickness. */
+const STRONG = { diskVariance: 0.03, peak: 1, thickness: 2.6 };
 /** A slab on the wrong branch has less skewness than this, and one with resolved columns has more. */
 const SURE_SKEWNESS = 1.2;
 /** Of a slab that is thicker than this, the loss tells the two branches apart. */
@@ -39,7 +39,7 @@ function outsetFrom(thickness: number, modes: number): Outset {
 
 /** There is a patch for each setting that may be the right one. A thickness that was given is where the descent starts. */
 export async function searchSlabs(patches: readonly Patch[], start: Start, control: Control): Promise<Found> {
-  const { request, field } = patches[0].problem;
+  const { request, field, detector } = patches[0].problem;
   const { depth } = request.given;
   const modes = Math.min(request.modes ?? (request.fixedProbe ? 1 : USUAL_MODES), MOST_MODES);
   const isOpen = request.slices !== 1 && depth === undefined;
@@ -52,7 +52,9 @@ export async function searchSlabs(patches: readonly Patch[], start: Start, contr
   const { patch } = best;
   const trials = [best];
   const early = best.slab(1);
-  const isStrong = early.peak > STRONG_PEAK || start.doubts.length > 0 || (isOpen && best.thickness > 1.3 * FROM.thin);
+  const mayBeStrong =
+    detector.diskVariance > STRONG.diskVariance && (early.peak > STRONG.peak || start.doubts.length > 0);
+  const isStrong = mayBeStrong || (isOpen && best.thickness > STRONG.thickness);
 
   async function race(thicknesses: number[]): Promise<void> {
     const runners = thicknesses.map((thickness) => {
