@@ -37,7 +37,7 @@ function missesOf({ arrays: { peaks, peak_errors: errors } }, sites) {
 }
 const shareOff = (misses) => misses.filter(({ missPx }) => missPx > 1.5).length / misses.length;
 
-test("large disks that nearly touch keep their size, however their brightness alternates", async () => {
+test.each([false, true])("large, shaded disks that nearly touch keep their size (beam stop: %p)", async (hasStop) => {
   const sites = sitesOf(20.5);
   const pattern = glow(5);
   for (const { h, k, place } of sites) {
@@ -45,10 +45,16 @@ test("large disks that nearly touch keep their size, however their brightness al
     const shade = (down, across) => 1 - 0.03 * (h * down + k * across);
     addSpot(pattern, SIDE, place, height, (down, across) => flatDisk(9.5)(down, across) * shade(down, across));
   }
-  const result = await disks(scanOf([0, 1, 2].map((seed) => counted(pattern, seed))));
-  expect(Math.abs(result.results.disk.radiusPx - 9.5)).toBeLessThan(0.3);
+  const isOpen = ([down, across]) => !hasStop || down < -12 || Math.abs(across - 0.3 * down) > 11;
+  const seen = blurred(
+    pattern.map((level, at) => level * isOpen(offsetOf(at))),
+    SIDE,
+    hasStop ? 0.9 : 0.4,
+  );
+  const result = await disks(scanOf([0, 1, 2].map((seed) => counted(seen, seed))));
+  expect(Math.abs(result.results.disk.radiusPx / 9.5 - 1)).toBeLessThan(hasStop ? 0.05 : 0.02);
   expect(shareOff(missesOf(result, sites))).toBeLessThan(0.1);
-  expect(result.metrics.disks).toBeGreaterThanOrEqual(3 * 13);
+  expect(result.metrics.disks).toBeGreaterThanOrEqual(3 * (hasStop ? 8 : 13));
 });
 
 test("blurred disks that are lit on one side state true errors, and their strain is not trusted", async () => {
@@ -99,10 +105,10 @@ test("one pattern from a CCD is not taken for a counter's", async () => {
 });
 
 /** Each ring is `grains` images of the probe, evenly spaced unless there is a `random`. */
-function goldFilm(probe, { grains = 150, height = 300, random, most = Infinity } = {}) {
+function goldFilm(probe, { rings = GOLD, grains = 150, height = 300, random, most = Infinity } = {}) {
   const pattern = glow(300);
   addSpot(pattern, SIDE, BEAM, 2e4, probe);
-  for (const [square, counts] of Object.entries(GOLD)) {
+  for (const [square, counts] of Object.entries(rings)) {
     const radiusPx = FIRST_PX * Math.sqrt(square / 3);
     for (let grain = 0; grain < grains; grain++) {
       const angle = 2 * Math.PI * (random ? random.uniform() : grain / grains);
@@ -128,6 +134,11 @@ test.each([3, 5])("gold calibrates under a probe of radius %d, and passes for no
   await expectCalibrated(scan, { ring: { spacingAngstrom: GOLD_111 } });
   for (const standard of ["Si", "TlCl"])
     expect((await failureOf(radial(scan, { standard }))).message).toContain("ratios");
+});
+
+test("the flat top that a probe gives a lone ring is not split in two", async () => {
+  const scan = goldFilm(flatDisk(4), { rings: { 3: 1, 8: 0.7, 11: 0.5 }, height: 20 });
+  await expectCalibrated(scan, { ring: { spacingAngstrom: GOLD_111 } });
 });
 
 test("a standard whose first ring is clipped calibrates, with a warning", async () => {

@@ -42,6 +42,8 @@ const SIZE_ROUNDS = 5;
 const SAME_SIZE = 1.15;
 /** A search for spots of this radius finds the smallest too. */
 const SMALLEST_SOUGHT_PX = 1.5;
+/** From this radius up, and if under this share of the disks are sure, larger rims are tried. One must be worth so many times as much. */
+const WIDER = { radiusPx: 5, sureShare: 0.3, factors: [1, 1.12, 1.25, 1.4], gain: 1.5 };
 /** Each cell costs a search in plain code. */
 const MOST_CELLS = 6;
 
@@ -152,6 +154,16 @@ function sizeAmong(
   return size && { ...size, isOfBeam };
 }
 
+/** Shaded disks that are sought too small are placed on their bright side, and then measure too small. Their rims fit a larger size far better. */
+function widerRimPx(setting: Setting, cells: readonly Cell[], outline: Outline): number | undefined {
+  const worths = WIDER.factors.map((factor) => {
+    const template = flatTemplate({ ...outline, u: 0, v: 0, radiusPx: factor * outline.radiusPx });
+    return sum(searchCells(setting, cells.slice(0, 1), template, ENOUGH_DISKS).map(worthOf));
+  });
+  const most = Math.max(...worths);
+  return most > WIDER.gain * worths[0] ? WIDER.factors[worths.indexOf(most)] * outline.radiusPx : undefined;
+}
+
 /**
  * Starts from the direct beam's outline, and searches again until what is found has the size that was sought.
  * A size that the user gave stays. Undefined if nothing is found at any size.
@@ -181,7 +193,14 @@ export function templateOf(
       best = size.isSpot
         ? like({ radiusPx, isSpot: true })
         : stackDisks(searched, setting.shape, isSettled ? outline : { ...outline, radiusPx });
-    if (size && !size.isOfBeam && isSettled) break;
+    if (size && !size.isOfBeam && isSettled) {
+      const count = sum(searched.map(({ found }) => found.length / FOUND_VALUES));
+      const isUnsure = sum(searched.map(worthOf)) < WIDER.sureShare * count;
+      const mayBeWider = !hasRim && !isGiven && !size.isSpot && radiusPx >= WIDER.radiusPx && isUnsure;
+      const widerPx = mayBeWider && widerRimPx(setting, cells, { ...outline, radiusPx });
+      if (widerPx) return templateOf(setting, cells, { ...beam, radiusPx: widerPx }, true, false) ?? best;
+      break;
+    }
     if (size && !isSettled && (!size.isOfBeam || round === 0)) sought = { radiusPx, isSpot: size.isSpot };
     // Beside a wide beam or a shadow, small spots are lost at its size.
     else if (!isGiven && sought.radiusPx > SMALLEST_SOUGHT_PX)

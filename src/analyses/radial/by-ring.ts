@@ -23,8 +23,8 @@ const SHOULDER = 1.5;
 /** Of the least error among a ring's fits. The widest fit within the first is used, and those beyond the second have failed. */
 const AS_SURE = 2;
 const CREDIBLE = 5;
-/** Rings are taken to be spread by a probe's disk if that leaves under this share of the misfit. */
-const PROBED_MISFIT = 0.5;
+/** A ring whose merging part is over this share of its width shows no rim of a probe's disk. */
+const RIMLESS = 0.7;
 /** The pixels that a ring's few bright spots fall on ripple its profile, so peaks that are closer than this are one ring. */
 const RIPPLE_PX = 1.5;
 
@@ -104,8 +104,10 @@ export function scaleByRing(bare: readonly ProfilePoint[], found: RingFit, known
       : highestOf(items);
   const ring = pick(found.rings);
   const probed = bare.map((point) => ({ ...point, hasProbe: true }));
-  const [asBare, asProbed] = [bare, probed].map((own) => resolve(own, ring, REACH)?.misfit);
-  const profile = asProbed && asProbed < PROBED_MISFIT * (asBare ?? 0) ? probed : bare;
+  const [asBare, asProbed] = [bare, probed].map((own) => resolve(own, ring, REACH));
+  // The flat top that a probe gives one ring is fitted nearly as well by two bare peaks.
+  const hasRim = asProbed && asProbed.mergingPx < RIMLESS * asProbed.widthPx;
+  const profile = hasRim && asProbed.misfit < (asBare?.misfit ?? 0) ? probed : bare;
   // A shorter stretch does not show the size of a probe's disk.
   const placings = (profile === probed ? [REACH] : REACHES).flatMap((reach) => {
     const fit = resolve(profile, ring, reach);
