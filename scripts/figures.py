@@ -68,7 +68,7 @@ with tempfile.TemporaryDirectory() as scratch:
         draw(f"fit-{fit}", [(title, picture(made / fit, name)) for name, title in FIT_PANELS.items()])
 
     scan = "fixtures/crystals/srtio3.h5 --voltage 300 --semiangle 20 --step 0.3"
-    methods = {"SSB": "ssb --fit --upsample 2", "One slice": "ptycho", "Three slices": "ptycho --slices 3 --thickness 3.9"}
+    methods = {"SSB": "ssb --fit --upsample 2", "One slice": "ptycho --slices 1", "Three slices": "ptycho --slices 3"}
     compared = []
     for title, words in methods.items():
         subprocess.run(["stemkit", *words.split(), *scan.split(), "--out", "compared", "--overwrite"], cwd=scratch, check=True)

@@ -78,7 +78,12 @@ async function outcomeOf({ arrays }, given, steps = false) {
   const aperture = { wavelengthAngstrom: 0.025, radius: 0.8, pixel: 0.05 };
   const filter = filterOf({ objectShape: model.objectShape, pixelAngstrom: 0.25, aperture }, model.slices, 10);
   using stepper = new Stepper(arrays, model, patterns + 1, { filter, support, backgroundRates: model.gains });
-  using gradient = gradientOn(arrays, model, stepper.state);
+  // The tables are replaced, as a slab's fit replaces them.
+  const zeros = (table) => table.map(() => 0);
+  const blur = model.blur && { spreading: zeros(model.blur.spreading), sharpening: zeros(model.blur.sharpening) };
+  using gradient = gradientOn(arrays, { ...model, propagator: zeros(model.propagator), blur }, stepper.state);
+  gradient.setPropagator(model.propagator);
+  if (blur) gradient.setBlur(model.blur);
   using counts = arrays.upload("u32", given.counts);
   const read = async (...names) =>
     Object.fromEntries(await Promise.all(names.map(async (name) => [name, await stepper.state[name].read()])));
