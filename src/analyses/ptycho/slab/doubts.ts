@@ -2,6 +2,7 @@
 // result. What does is whether the slab and the whole scan, which share no object, came to the same sharp columns.
 import type { Matrix } from "../../../core/linear-algebra.ts";
 import { formatNumber } from "../../../core/text.ts";
+import { isKnown } from "../../../instrument/detector/model.ts";
 import { depthResolutionNm } from "../depth.ts";
 import type { Images } from "../finish.ts";
 import type { Verdict } from "../judge.ts";
@@ -23,6 +24,8 @@ const TOO_STRONG =
   "The specimen is too thick or heavy for one slice, so columns can come out as rings, and the phase too weak.";
 const NOT_FOUND =
   "The specimen scatters strongly, and no thickness and probe were found that give it sharp columns, so the phase may be wrong. Give --aberrations and --rotation from a thin area, and --thickness if you know it.";
+const UNKNOWN_BLUR =
+  "The camera's blur could not be measured, so it is not in the model. In a specimen this strong, that can weaken the phase and distort the scan. Give --dark, --gain and --units-per-electron, or include a thin area in the scan.";
 const STUCK =
   "The columns came out blunter than they did on the part of the scan that gave the thickness, so some may be rings, and the phase too weak. If the thickness varies, give a --region in which it does not.";
 
@@ -43,7 +46,7 @@ export function doubtsOfStart(
   start: Start,
   verdict: Verdict & { readonly hasStrongContrast: boolean },
   { phase }: Images,
-  { field, request, model }: Problem,
+  { field, request, model, detector }: Problem,
 ): readonly string[] {
   const { sounding, doubts } = start;
   if (model.slices === 1) {
@@ -57,6 +60,7 @@ export function doubtsOfStart(
     return isRightAnyway ? [] : [NOT_FOUND];
   }
 
+  if (detector.noise.error > 0 && !isKnown(field.detector.blurPx)) return [UNKNOWN_BLUR];
   const { depth = sounding.thicknessNm } = request.given;
   const tolerableNm = Math.max(MOST_THICKNESS_ERROR * sounding.thicknessNm, depthResolutionNm(field.aperture) / 2);
   if (Math.abs(depth - sounding.thicknessNm) > tolerableNm)
