@@ -4,6 +4,9 @@
 #include <cmath>
 
 #include "frame_work.h"
+#if defined(__x86_64__)
+#include "ring_tiles.h"
+#endif
 
 namespace sk {
 namespace {
@@ -19,16 +22,13 @@ class RingSums {
         sectors(int(setup.number("sectors"))),
         centres(setup.array("centres", 2 * setup.positions)),
         toRings(setup.array("toRings", 4)),
-        masked(setup.array("masked", setup.rows * setup.cols)),
-        groupOf(setup.rows * setup.cols),
-        pixels(groupOf.size()) {
+        masked(setup.array("masked", setup.rows * setup.cols)) {
     require(rings > 0 && sectors > 0, "there must be a ring and a sector");
     ends.resize(2 * size_t(rings) * size_t(sectors) + 1);
   }
 
   void operator()(const double *frame, size_t position, std::vector<double> &results) {
-    const double *const centre = centres + 2 * position;
-    if (!listedFor || centre[0] != listedFor[0] || centre[1] != listedFor[1]) listPixels(centre);
+    if (!isListedFor(position)) listPixels(position);
     results.resize(2 * (ends.size() - 1));
     const int32_t *const listed = pixels.data();
     for (size_t group = 0, first = 0; group + 1 < ends.size(); first = size_t(ends[group + 1]), group += 2) {
@@ -56,12 +56,18 @@ class RingSums {
     }
   }
 
- private:
+ protected:
   static constexpr size_t kChains = 4;
   static constexpr double kTurn = 6.283185307179586;
 
+  static bool isSame(const double *a, const double *b) { return a[0] == b[0] && a[1] == b[1]; }
+  bool isListedFor(size_t position) const { return listedFor && isSame(listedFor, centres + 2 * position); }
+
   // A cell has two groups: its sound pixels, and then its masked ones.
-  void listPixels(const double *centre) {
+  void listPixels(size_t position) {
+    const double *const centre = centres + 2 * position;
+    groupOf.resize(size_t(rows) * cols);
+    pixels.resize(groupOf.size());
     require(std::isfinite(centre[0] + centre[1] + toRings[0] + toRings[1] + toRings[2] + toRings[3]),
             "the rings' centre and shape must be finite");
     listedFor = centre;
@@ -107,6 +113,11 @@ class RingStatistics {
 
   void operator()(const double *frame, size_t position, std::vector<double> &results) {
     ringSums(frame, position, cells);
+    fromCells(cells, results);
+  }
+
+  // `results` comes empty.
+  void fromCells(const std::vector<double> &cells, std::vector<double> &results) const {
     results.resize(kTotals * rings);
     for (size_t ring = 0; ring < rings; ring++) {
       double whole[kCellValues] = {};
@@ -142,7 +153,82 @@ class RingStatistics {
   std::vector<double> cells;
 };
 
-const RegisterWork<RingStatistics> registered("rings");
+#if defined(__x86_64__)
+// Takes the frames of small counts whose centre stays put, and hands the others on. Both ways give the same bits.
+class TiledRingWorker : public FrameWorker, RingSums {
+ public:
+  TiledRingWorker(WorkSetup &setup, std::unique_ptr<FrameWorker> general)
+      : RingSums(setup), positions(setup.positions), statistics(setup), general(std::move(general)) {}
+
+  ByteRange workOn(int32_t dtype, const void *frame, size_t position) override {
+    if (!sumTiles(dtype, frame, position)) return general->workOn(dtype, frame, position);
+    const size_t count = size_t(rings);
+    cells.resize(4 * count);
+    for (size_t ring = 0; ring < count; ring++) {
+      cells[4 * ring] = tiles.sums[ring];
+      cells[4 * ring + 1] = tiles.squares[ring];
+      cells[4 * ring + 2] = ends[2 * ring] - (ring ? ends[2 * ring - 1] : 0);
+      cells[4 * ring + 3] = tiles.sums[count + ring];
+    }
+    results.clear();
+    statistics.fromCells(cells, results);
+    return {reinterpret_cast<const uint8_t *>(results.data()), results.size() * sizeof(double)};
+  }
+
+ private:
+  // Planning the tiles costs about as much as they save in this many frames.
+  static constexpr size_t kWorthPlanning = 32;
+
+  bool sumTiles(int32_t dtype, const void *frame, size_t position) {
+    if (isFloat(dtype)) return false;
+    if (framesToPassOver > 0) return framesToPassOver--, false;
+    if (!isListedFor(position)) {
+      const size_t later = position + kWorthPlanning;
+      if (later >= positions || !isSame(centres + 2 * position, centres + 2 * later)) return false;
+      listPixels(position);
+      tiles.plan(rows, cols, 2 * rings, [&](size_t pixel) { return groupOf[pixel] / 2 + groupOf[pixel] % 2 * rings; });
+    }
+    if (dtype != SK_U16) withType(dtype, [&](auto zero) { narrow(static_cast<const decltype(zero) *>(frame)); });
+    if (tiles.sum(dtype == SK_U16 ? static_cast<const uint16_t *>(frame) : narrowed.data())) return true;
+    // The next frames are likely to be as bright.
+    framesToPassOver = kWorthPlanning;
+    return false;
+  }
+
+  // What is negative or too large stays out of range.
+  template <class T>
+  __attribute__((target("avx512f,avx512bw"))) void narrow(const T *frame) {
+    if constexpr (std::is_integral_v<T>) {
+      using Unsigned = std::make_unsigned_t<std::common_type_t<T, int32_t>>;
+      const size_t count = pixels.size();
+      narrowed.resize(count);
+      uint16_t *const out = narrowed.data();
+#pragma omp simd
+      for (size_t i = 0; i < count; i++) out[i] = uint16_t(Unsigned(frame[i]) > 0xffff ? 0xffff : Unsigned(frame[i]));
+    }
+  }
+
+  const size_t positions;
+  const RingStatistics statistics;
+  const std::unique_ptr<FrameWorker> general;
+  RingTiles tiles;
+  size_t framesToPassOver = 0;
+  std::vector<uint16_t> narrowed;
+  std::vector<double> cells, results;
+};
+#endif
+
+std::unique_ptr<FrameWorker> makeWorker(WorkSetup &setup, const Kernels &kernels) {
+  std::unique_ptr<FrameWorker> general = RegisterWork<RingStatistics>::make(setup, kernels);
+#if defined(__x86_64__)
+  const bool hasAvx512 = kernels.vectorBytes == 64;
+  if (hasAvx512 && setup.number("sectors") == 1 && std::min(setup.rows, setup.cols) >= RingTiles::kSide)
+    return std::make_unique<TiledRingWorker>(setup, std::move(general));
+#endif
+  return general;
+}
+
+const WorkKind registered = workKinds()["rings"] = {SK_F64, makeWorker};
 
 }  // namespace
 }  // namespace sk
