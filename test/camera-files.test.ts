@@ -37,7 +37,7 @@ function copyOf(...names) {
 }
 
 withPython("each file gives its peer's counts, shape and dtype, on both decoders", async () => {
-  expect(written().names.length).toBe(71);
+  expect(written().names.length).toBe(75);
   for (const name of written().names) {
     const { data, shape, dtype } = readNpy(at(`${name}.npy`));
     const dataset = await openStack(at(name));
@@ -194,10 +194,17 @@ withPython("seeded damage gives values or a clear error", async () => {
     ["raw-4-1.mib", 70],
     ["raw-4-24.mib", 70],
     ["signed.tif", 300],
-    ...["hyperstack", "big", "bare", "deflate", "predicted-tiles", "lzw-float", "packbits"].flatMap((stem) => [
-      [`${stem}.tif`],
-      [`${stem}.tif`, 300],
-    ]),
+    ...[
+      "hyperstack",
+      "big",
+      "bare",
+      "deflate",
+      "predicted-tiles",
+      "lzw-float",
+      "lzw-strips",
+      "packbits",
+      "packbits-strips",
+    ].flatMap((stem) => [[`${stem}.tif`], [`${stem}.tif`, 300]]),
   ])
     await survivesDamage(copyOf(name)[0], { reach });
   const [movie, info] = copyOf("dwelt_movie.mrc", "dwelt_info.txt");

@@ -58,7 +58,11 @@ test("the headers' enumerations have the numbers that TypeScript passes", () => 
   const membersOf = (name) => new RegExp(`enum ${name} \\{([^}]*)\\}`).exec(headers)[1].match(/(?<=SK_)\w+/g);
   const spelt = (name) => name.replace(/-|(?<=[a-z])(?=[A-Z])/g, "_").toUpperCase();
   expect(membersOf("sk_dtype")).toEqual(DTYPES.map((dtype) => dtype.replace(/(.)\D*/, "$1").toUpperCase()));
-  expect(membersOf("sk_filter")).toEqual(FILTER_KINDS.map((kind) => (kind === "gzip" ? "DEFLATE" : spelt(kind))));
+  const [, goesOnFrom, ...tiffFilters] = membersOf("sk_tiff_filter");
+  expect(goesOnFrom).toBe(membersOf("sk_filter").at(-1));
+  expect([...membersOf("sk_filter"), ...tiffFilters]).toEqual(
+    FILTER_KINDS.map((kind) => (kind === "gzip" ? "DEFLATE" : spelt(kind))),
+  );
   expect(membersOf("sk_chunk_order")).toEqual(CHUNK_ORDERS.map((order) => `${spelt(order)}_FIRST`));
   for (const [name, code] of Object.entries(Status)) expect(membersOf("sk_status")[code]).toBe(spelt(name));
   const sizes = { RUN: LONGEST_RUN, CODEBOOK_BYTES, MOST_CODEBOOKS };

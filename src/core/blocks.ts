@@ -3,7 +3,7 @@ import { type Dtype, sizeOf } from "./arrays.ts";
 import { StemkitError } from "./errors.ts";
 import { area, type Pair, type Region } from "./geometry.ts";
 
-/** The order is that of `sk_filter` in native/api/pass.h, which also explains the parameter. */
+/** The order is that of `sk_filter` and then `sk_tiff_filter` in native/api, which also explain the parameter. */
 export const FILTER_KINDS = [
   "bitshuffle-lz4",
   "bitshuffle-zstd",
@@ -21,6 +21,11 @@ export const FILTER_KINDS = [
   "events",
   "merlin-raw",
   "float16",
+  "packbits",
+  "lzw",
+  "differences",
+  "float-differences",
+  "short-strip",
 ] as const;
 
 export interface Filter {

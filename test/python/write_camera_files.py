@@ -173,6 +173,7 @@ def movies():
     mrc.mrcWriter(folder / "ncempy.mrc", square.reshape(16, 7, 9), (1, 1, 1))
     expect("ncempy.mrc", square)
     half = counts("f2") / 8
+    strips = {"rowsperstrip": 4}
     write_mrc("half.mrc", half, ">", per_volume=5)
     expect("half.mrc", half.astype("f4"))
 
@@ -226,6 +227,8 @@ def tiffs():
     write("deflate.tif", counts(), compression="zlib")
     write("strips.tif", counts(shape=(2, 2, 401, 3)), compression="zlib", rowsperstrip=2, byteorder=">")
     write("predicted.tif", counts(), compression="zlib", predictor=True, byteorder=">")
+    for dtype in ("u1", "i4"):
+        write(f"predicted-{dtype}.tif", counts(dtype), compression="zlib", predictor=True, rowsperstrip=3)
     write("tiles.tif", counts(shape=(2, 3, 20, 35)), compression="zlib", tile=(16, 16))
     write("predicted-tiles.tif", counts(shape=(2, 3, 20, 35)), compression="zlib", tile=(16, 16), predictor=True)
     write("planes.tif", counts(shape=(5, 3, 7, 9)), photometric="rgb", planarconfig="separate")
@@ -237,19 +240,22 @@ def tiffs():
         ("lzw.tif", counts(shape=(2, 2, 90, 111)) // 2000 * 300, {"compression": "tiff_lzw"}),
         ("lzw-float.tif", counts("f4", square), {"compression": "tiff_lzw", "tiffinfo": {317: 3}}),
         ("packbits.tif", counts("u1", square) // 100, {"compression": "packbits"}),
+        ("packbits-strips.tif", counts("u1", (2, 2, 11, 300)) // 250, {"compression": "packbits", "strip_size": 900}),
+        ("lzw-strips.tif", counts(shape=square), {"compression": "tiff_lzw", "tiffinfo": {317: 2}, "strip_size": 54}),
     ):
         first, *others = [Image.fromarray(frame) for frame in values.reshape(-1, *values.shape[2:])]
         first.save(folder / name, save_all=True, append_images=others, **options)
         expect(name, values)
     half = counts("f2") / 8
-    for name, options in (("half.tif", {}), ("half-deflate.tif", {"compression": "zlib", "byteorder": ">"})):
+    strips = {"rowsperstrip": 4}
+    for name, options in (("half.tif", {}), ("half-deflate.tif", {"compression": "zlib", "byteorder": ">", **strips})):
         tifffile.imwrite(folder / name, half, photometric="minisblack", **options)
         expect(name, half.astype("f4"), tifffile.imread(folder / name))
     signed = counts("i2")
     line = {"axes": "TZYX", "cf": 0, "c0": -32768.0, "c1": 1.0}
     for name, options in (
         ("signed.tif", {"byteorder": ">"}),
-        ("signed-deflate.tif", {"compression": "zlib"}),
+        ("signed-deflate.tif", {"compression": "zlib", **strips}),
         ("signed-predicted.tif", {"compression": "zlib", "predictor": True, "byteorder": ">"}),
     ):
         tifffile.imwrite(folder / name, (signed.astype("i4") + 32768).astype("u2"), imagej=True, metadata=line, **options)

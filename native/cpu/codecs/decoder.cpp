@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "../device/dtype.h"
+#include "tiff_codecs.h"
 
 namespace sk {
 
@@ -19,8 +20,10 @@ uint8_t *ChunkDecoder::decode(ByteRange chunk, const std::vector<Filter> &filter
     }
     const size_t narrowing = i > 0 && filters[0].kind == SK_FLOAT16 ? 2 : 1;
     size_t size = rawSize / narrowing;
-    for (size_t earlier = 0; earlier < i; earlier++)
+    for (size_t earlier = 0; earlier < i; earlier++) {
       if (applied(earlier) && filters[earlier].kind == SK_FLETCHER32) size += 4;
+      if (applied(earlier) && filters[earlier].kind == SK_SHORT_STRIP) size = filters[earlier].parameter;
+    }
     out = stages[stage++ % 2].reserve(size);
     undo(filters[i], chunk, elementSize / narrowing, out, size);
     chunk = {out, size};
@@ -50,6 +53,11 @@ void ChunkDecoder::undo(Filter filter, ByteRange in, size_t elementSize, uint8_t
     case SK_FLOAT16: return widenFloat16(in, filter.parameter, out, size);
     case SK_ZSTD: return decodeZstd(in, out, size);
     case SK_LZF: return decodeLzf(in, out, size);
+    case SK_PACKBITS: return decodePackBits(in, out, size);
+    case SK_LZW: return decodeLzw(in, out, size);
+    case SK_DIFFERENCES: return undoDifferences(in, filter.parameter, elementSize, out, size);
+    case SK_FLOAT_DIFFERENCES: return undoFloatDifferences(in, filter.parameter, elementSize, out, size);
+    case SK_SHORT_STRIP: return padStrip(in, filter.parameter, out, size);
     case SK_BLOSC: return blosc(in, out, size);
     case SK_SHUFFLE:
       expectSound(in.size == size, "it has the wrong size");

@@ -4,10 +4,11 @@ import { widenFloat16 } from "../../core/arrays.ts";
 import type { Filter } from "../../core/blocks.ts";
 import { decodeBlosc } from "./blosc.ts";
 import { decodeEvents, decodeMerlinRaw, decodeOffsetBinary } from "./detectors.ts";
-import { decodeLz4, decodeLzf } from "./lz.ts";
+import { decodeLz4, decodeLzf, decodeLzw } from "./lz.ts";
 import { ByteReader, expectSound } from "./reader.ts";
 import { unshuffleBits, unshuffleBytes } from "./shuffle.ts";
 import { decodeGzip, decodeZlib, decodeZstd } from "./system.ts";
+import { decodePackBits, padStrip, undoDifferences, undoFloatDifferences } from "./tiff.ts";
 
 function decodeBitshuffle(
   { kind, parameter }: Filter,
@@ -99,6 +100,16 @@ function undo(filter: Filter, chunk: Uint8Array, elementSize: number, size: numb
       return decodeEvents(chunk, elementSize, size);
     case "merlin-raw":
       return decodeMerlinRaw(chunk, filter.parameter, size);
+    case "packbits":
+      return decodePackBits(chunk, size);
+    case "lzw":
+      return decodeLzw(chunk, size);
+    case "differences":
+      return undoDifferences(chunk, filter.parameter, elementSize, size);
+    case "float-differences":
+      return undoFloatDifferences(chunk, filter.parameter, elementSize, size);
+    case "short-strip":
+      return padStrip(chunk, filter.parameter, size);
     case "float16":
       expectSound(2 * chunk.length === size, "it has the wrong size");
       return widenFloat16(chunk, filter.parameter === 1);
@@ -117,7 +128,8 @@ export function decodeChunk(
   const decoded = applied.reduceRight((bytes, filter, index) => {
     const checksums = applied.slice(0, index).filter(({ kind }) => kind === "fletcher32").length;
     const narrowing = index > 0 && applied[0].kind === "float16" ? 2 : 1;
-    return undo(filter, bytes, elementSize / narrowing, size / narrowing + 4 * checksums);
+    const shortened = applied.slice(0, index).find(({ kind }) => kind === "short-strip")?.parameter;
+    return undo(filter, bytes, elementSize / narrowing, shortened ?? size / narrowing + 4 * checksums);
   }, chunk);
   expectSound(decoded.length === size, "it has the wrong size");
   return decoded;

@@ -12,7 +12,7 @@ import { float16Store } from "../float16.ts";
 import { chunkGrid } from "../frame-grid.ts";
 import type { FrameRequest, FrameStore, Source } from "../source.ts";
 import { checkFrameLimits, cutShort, damagedFile, rawStore } from "../stores.ts";
-import { checkCompression, type FrameKind, tiffStore, UNCOMPRESSED } from "../tiff/frames.ts";
+import { checkCompression, type FrameKind, NO_PREDICTOR, tiffStore, UNCOMPRESSED } from "../tiff/frames.ts";
 import { type Page, pagesOf } from "../tiff/pages.ts";
 import { decimalIn } from "./decimal.ts";
 
@@ -69,7 +69,8 @@ function withTrueValues(store: FrameStore, page: Page): FrameStore {
   async function* blocks(request: FrameRequest): AsyncGenerator<FrameBlock> {
     for await (const { encoding, ...block } of store.blocks(request)) {
       const filters = [offsetBinaryFilter(encoding.bigEndian), ...encoding.filters];
-      yield { ...block, encoding: { ...encoding, dtype: "int16", filters } };
+      const skipped = block.skipped.map((bits) => bits << 1);
+      yield { ...block, skipped, encoding: { ...encoding, dtype: "int16", filters } };
     }
   }
   return { ...store, dtype: "int16", blocks };
@@ -117,7 +118,6 @@ async function framesOfPages(input: InputFile, frameBytes: number): Promise<Fram
   const index = {
     offsets: Float64Array.from(offsets),
     sizes: Uint32Array.from(sizes),
-    skipped: new Uint32Array(sizes.length),
   };
   return { store: tiffStore(file, frameKindOf(file, first as Page), frameCount, index), problem };
 }
@@ -130,7 +130,7 @@ function packedFrames(input: InputFile, kind: FrameKind, [first, second]: Page[]
   const { shape, dtype, bigEndian, samples } = kind;
   const frameBytes = area(shape) * sizeOf(dtype);
   const [offset] = first.offsets;
-  const isPlain = withStripsJoined(first, frameBytes) !== first && kind.predictor === 1 && offset >= 0;
+  const isPlain = withStripsJoined(first, frameBytes) !== first && kind.predictor === NO_PREDICTOR && offset >= 0;
   const room = Math.max(0, Math.floor((input.size - offset) / frameBytes));
   if (!isPlain || count <= samples) return undefined;
   if (second && (second.offsets[0] !== offset + samples * frameBytes || room > 1.5 * count)) return undefined;
