@@ -2,7 +2,7 @@
 import type { Backend } from "../../compute/backend.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import type { Control } from "../../core/control.ts";
-import type { Pair } from "../../core/geometry.ts";
+import { area, type Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import { mean, sum } from "../../core/maths.ts";
 import type { CalibrationOptions } from "../../dataset/calibration.ts";
@@ -12,7 +12,7 @@ import { sumCells } from "../survey/sample.ts";
 import type { Survey } from "../survey/survey.ts";
 import { descanAt, followRim, STILL, wanderPx } from "./descan.ts";
 import { measureGeometry, type PatternGeometry, roundingMatrix, withDescan } from "./geometry.ts";
-import { gridOver, mapOn, residualsOf, structurePx, surfaceOf } from "./shift-map.ts";
+import { gridOver, mapOn, residualsOf, structurePx, surfaceOf, TOO_FEW_NODES } from "./shift-map.ts";
 
 /** Times the shot noise of a cell's centre of mass, which the rim's does not exceed. */
 const BEYOND_NOISE = 4;
@@ -49,7 +49,7 @@ async function showsField(
   geometry: PatternGeometry,
   control: Control,
 ): Promise<boolean> {
-  if (!geometry.seen || survey.search.hidden) return false;
+  if (!geometry.seen || survey.search.hidden || area(view.scanShape) <= TOO_FEW_NODES) return false;
   if (isRimUnsteady(survey, geometry)) return true;
   const { scanShape, detectorShape } = view;
   const { centres, totals } = survey;

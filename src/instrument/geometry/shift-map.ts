@@ -93,6 +93,9 @@ export function neighboursIn(values: readonly Pair[], [, cols]: Pair, axis: numb
   return pairs;
 }
 
+/** With no more nodes than this, not even a perfect correlation of neighbours is beyond chance. */
+export const TOO_FEW_NODES: number = BEYOND_CHANCE ** 2;
+
 /** The root mean square of what neighbours have in common, or 0 if chance could give that. */
 export function structurePx(residuals: readonly Pair[], shape: Pair): number {
   const along = (axis: number): number => {
