@@ -99,6 +99,19 @@ test("one kind of matter is one class, whatever its thickness and its noise", as
   }
 });
 
+test("a film that scatters a hundred electrons is told from vacuum", async () => {
+  const { scan, truth } = scanOf(MATTER.slice(0, 2), (_, col) => Number(col > 8), { dose: 300 });
+  expect(adjustedRandIndex((await cluster(scan)).arrays.label.data, truth)).toBeGreaterThan(0.95);
+});
+
+test("each of nine grains in a small scan has its own class", async () => {
+  const grains = Array.from({ length: 9 }, (_, grain) => crystal(10 + (grain % 3), 0.17 * grain));
+  const { scan, truth } = scanOf(grains, (row, col) => 3 * (Math.floor(row / 3) % 3) + (Math.floor(col / 3) % 3));
+  const { label } = (await cluster(scan.select({ region: { rows: [0, 9], cols: [0, 9] } }))).arrays;
+  const inRegion = truth.filter((_, at) => at < 9 * COLS && at % COLS < 9);
+  expect(adjustedRandIndex(label.data, inRegion)).toBe(1);
+});
+
 test("non-negative factors recover a mixture, and one principal component holds it", async () => {
   const share = (col) => Math.max(0, Math.min(1, (col - 3) / 17));
   const { scan } = scanOf([MATTER[3], MATTER[5]], (_, col) => [share(col), 1 - share(col)]);

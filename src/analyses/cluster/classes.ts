@@ -14,6 +14,8 @@ const MOST_STRANGERS = 512;
 const MOST_RARE_GROUPS = 32;
 const NOISE_SHARE = 0.1;
 const MEMBERS_PER_GROUP = 8;
+/** A small scan can have as many kinds as a larger one, so its groups are smaller. */
+const USUAL_GROUPS = 100;
 /** For patterns without noise: a hundredth of what one electron in an empty cell gives. */
 const LEAST_NOISE = 0.003;
 
@@ -118,7 +120,12 @@ export async function classesOf(
   const split = (points: Rows, most: number): Promise<number[][]> =>
     smallGroups(points, Math.min(most, points.count), random, multiply);
   let points = picked(all, chosen);
-  const most = Math.max(2 * (wanted ?? 1), Math.min(MOST_CLASSES, Math.ceil(points.count / MEMBERS_PER_GROUP)));
+  const even = points.count / MEMBERS_PER_GROUP;
+  const most = Math.max(
+    2 * (wanted ?? 1),
+    Math.min(MOST_CLASSES, Math.ceil(even)),
+    Math.min(USUAL_GROUPS, Math.ceil(2 * even)),
+  );
   const groups = (await split(points, most)).map((members) => Group.of(members, points));
   if (chosen.length < all.count) {
     const { likeness } = await nearestOf(all, centresOfGroups(groups, all.width), multiply);

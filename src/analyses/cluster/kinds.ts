@@ -13,6 +13,8 @@ const LEAST_GAP = 2;
 const GAP_ERROR = 10;
 /** Some of a group's neighbours are in other grains. */
 const LEAST_PERSISTENCE = 0.4;
+/** Vacuum scatters nothing, so it lacks even the noise of the faintest film. */
+const EMPTY = { least: 0.97, leastOfOthers: 0.87 };
 /** A smaller group's width cannot be measured. */
 const LEAST_MEMBERS = 3;
 /** A group is the overlap of two larger ones if their sum is so like it. */
@@ -46,9 +48,14 @@ export class Group {
     );
   }
 
+  /** The mean of the points' last part: 1 for vacuum, about 0.7 for the usual noise, and less for a strong pattern. */
+  get emptiness(): number {
+    return this.sum[this.sum.length - 1] / this.members.length;
+  }
+
   /** Without the last part, which draws faint patterns together. */
   spotsLikenessTo(other: Group): number {
-    const [own, others] = [this, other].map(({ sum, members }) => sum[sum.length - 1] / members.length);
+    const [own, others] = [this.emptiness, other.emptiness];
     const lengths = Math.sqrt(Math.max(0, this.length ** 2 - own ** 2) * Math.max(0, other.length ** 2 - others ** 2));
     return lengths > 1e-6 ? (this.likenessTo(other) * this.length * other.length - own * others) / lengths : 0;
   }
@@ -128,6 +135,8 @@ function isOverlap(group: Group, larger: readonly Group[]): boolean {
 export function kindsAmong(groups: readonly Group[], points: Rows, beside: Rows, wanted?: number): Group[] {
   function isOneKind({ a, b, likeness }: Pairing): boolean {
     const fewer = Math.min(a.members.length, b.members.length);
+    const [fuller, emptier] = [a.emptiness, b.emptiness].sort((x, y) => x - y);
+    if (emptier > EMPTY.least && fuller < EMPTY.leastOfOthers) return false;
     if (fewer < LEAST_MEMBERS || likeness >= SAME_LIKENESS) return true;
     if (likeness < LEAST_LIKENESS && persistence(a, b, beside) > LEAST_PERSISTENCE) return false;
     return !(gapBetween(a, b, points) > LEAST_GAP + GAP_ERROR / Math.sqrt(fewer));
