@@ -148,7 +148,12 @@ export async function classesOf(
   const neighbours = chosen.map((point) => Math.min(all.count - 1, point ^ 1));
   const beside = picked(all, neighbours);
   const kinds = kindsAmong(groups, points, beside, wanted).slice(0, MOST_CLASSES);
-  const { index, likeness } = await assign(all, centresOfGroups(kinds, all.width), multiply);
+  const { index, likeness } = await assign(
+    all,
+    centresOfGroups(kinds, all.width),
+    kinds.map(({ length }) => length),
+    multiply,
+  );
 
   const sizes = new Int32Array(kinds.length);
   for (const kind of index) sizes[kind]++;
