@@ -80,7 +80,8 @@ test.each([
   [{ region: "0:41,0:3", "scan-bin": "2" }, "region", /outside the 40 × 56 scan/],
   [{ step: "0,18" }, "step", /write 0\.18/],
   [{ scan: "many" }, "scan", /^Expected ROWSxCOLS/],
-  [{ mask: "mask.npy" }, "mask", /not known/],
+  [{ mask: "mask.npy" }, "mask", /has no file named mask.npy/],
+  [{ calibration: "gold_radial" }, "calibration", /not known/],
 ])("the settings %j are refused, naming their flag", async (settings, flag, words) => {
   const { error } = await server.json(`${route}?${under(settings)}`);
   expect(error).toMatchObject({ code: "invalid-option", flag, message: expect.stringMatching(words) });

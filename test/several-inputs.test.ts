@@ -132,7 +132,7 @@ describe("drift", () => {
     ];
     const codes = await Promise.all(refused.map(async (each) => (await post(...each)).error.code));
     expect(codes).toEqual(["invalid-option", "invalid-option", "not-found", "invalid-option", "invalid-option"]);
-    expect((await server.json("forms")).analyses.map(({ name }) => name)).not.toContain("drift");
+    expect((await server.json("forms")).analyses.map(({ name }) => name)).not.toContain("series");
   });
 });
 

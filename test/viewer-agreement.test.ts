@@ -132,7 +132,7 @@ const CASES = {
   radial: ["rings", { ring: "2.355@25" }],
 };
 
-for (const { name, tab } of ANALYSES_OF_ONE.filter(({ name }) => name !== "orientation"))
+for (const { name, tab } of ANALYSES_OF_ONE)
   inBrowser(`${name}: the page's confidence, scale and values are its bundle's and its command's`, async () => {
     const [acquisition, options = {}] = CASES[name] ?? ["atoms"];
     await visit(acquisition, name);

@@ -2,6 +2,7 @@
 // come from its definition. docs/extending.md shows how to write one.
 import { codeRevision } from "../../ffi/revision.ts";
 import type { RunOptions } from "../compute/choose.ts";
+import type { Pair } from "../core/geometry.ts";
 import { checkOptions, type Kind, type OptionsOf, type OptionTable } from "../core/options.ts";
 import { backendFor } from "../dataset/automatic.ts";
 import type { CalibrationOptions } from "../dataset/calibration.ts";
@@ -21,7 +22,7 @@ import {
   type Slot,
   takesSeveral,
 } from "./inputs.ts";
-import type { Sessions, Tab } from "./interaction.ts";
+import type { Overlay, Sessions, Tab } from "./interaction.ts";
 import type { Presentation } from "./presentation/presentation.ts";
 
 /** An analysis's own options, and those that all take. */
@@ -105,6 +106,8 @@ export interface Definition<Table extends OptionTable = OptionTable, Outcome ext
   /** These two are loaded on use, so that a command pays only for its own code. */
   computation(): Promise<Computation<AnalysisOptions<Table>, Outcome>>;
   presentation(): Promise<{ present(result: Outcome): Presentation }>;
+  /** Where it has something to draw over the pattern that the viewer's user points at. */
+  overlay?(): Promise<{ overlayAt(result: Outcome, position: Pair): Overlay }>;
   /** Where it can be prepared once, and then run quickly with other options. */
   sessions?(): Promise<Sessions>;
 }

@@ -1,5 +1,6 @@
 // What the viewer and the server need to know of an analysis, beyond its options. All of it is optional.
 import type { RunOptions } from "../compute/choose.ts";
+import type { Mark } from "../core/display/marks.ts";
 import type { OptionTable } from "../core/options.ts";
 import type { Dataset } from "../dataset/dataset.ts";
 import type { Result } from "../dataset/provenance.ts";
@@ -8,7 +9,9 @@ import type { Result } from "../dataset/provenance.ts";
 export interface Tab {
   /** Default: the analysis's name. */
   readonly title?: string;
-  /** Its place in the usual order of work. Without one it comes last. */
+  /** The page shows the tabs of one group at a time. Without one it is under "Other". */
+  readonly group?: "Look" | "Phase" | "Crystals" | "Materials";
+  /** Its place in the usual order of work, which orders the groups too. Without one it comes last. */
   readonly place?: number;
   /**
    * `opening`: it is run when an acquisition is opened, and finds the disk that the page's tools start from.
@@ -22,6 +25,18 @@ export interface Tab {
   readonly hasProbeSliders?: boolean;
   /** It shows its first plot at the start, and not a panel. */
   readonly startsOnPlot?: boolean;
+  /** Its array of this name numbers the classes of the scan's positions, one of which a click selects. */
+  readonly classesIn?: string;
+  /** It runs on the selected class alone. Without this it needs the whole scan. */
+  readonly takesClass?: boolean;
+  /** A second tab, which shows the `aspect` of its presentation. */
+  readonly aspect?: { readonly name: string; readonly summary: string };
+}
+
+/** What is drawn over the pattern at one position. */
+export interface Overlay {
+  readonly marks: readonly Mark[];
+  readonly note: string;
 }
 
 /** An acquisition that was read once, so that each further result is quick. */

@@ -25,9 +25,14 @@ export const ANALYSES: readonly Definition[] = Object.values(table)
   .map((analysis) => definitionOf<unknown>(analysis) as Definition)
   .sort((a, b) => rankOf(a) - rankOf(b));
 
-/** Those that can be run on one acquisition, as a tab of the viewer and `parity` do. */
+/** Those that can be run on one acquisition, as `parity` does. */
 export const ANALYSES_OF_ONE: readonly Definition[] = ANALYSES.filter(
   (definition) => !takesSeveral(definition) && definition.inputs[0].takes.includes("dataset"),
+);
+
+/** One of several acquisitions has a tab in the viewer only if it declares one. */
+export const ANALYSES_WITH_TABS: readonly Definition[] = ANALYSES.filter(
+  (definition) => ANALYSES_OF_ONE.includes(definition) || (takesSeveral(definition) && definition.tab),
 );
 
 export function analysisNamed(name: unknown): Definition | undefined {

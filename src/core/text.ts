@@ -37,3 +37,6 @@ export function byNumberedName(a: string, b: string): number {
   const [first, second] = padded(a) === padded(b) ? [a, b] : [padded(a), padded(b)];
   return first < second ? -1 : Number(first > second);
 }
+
+/** What is meant as a number, where a flag takes a number or a file. */
+export const NUMERAL: RegExp = /^[-+\u2212]?[\d.,]+(e[-+]?\d+)?$/i;

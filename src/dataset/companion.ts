@@ -21,7 +21,8 @@ export async function companionFrame(
   scanPath: string,
   options: OpenOptions,
 ): Promise<{ frame: NdArray; files: readonly FileIdentity[] }> {
-  const { reference, files } = await readReference("companion", resolve(path), rawOptionsFor(path, scanPath, options));
+  const raw = rawOptionsFor(path, scanPath, options);
+  const { reference, files } = await readReference("companion", resolve(path), raw, options.confineTo);
   let { values } = reference;
   if (options.dark !== undefined || options.gain !== undefined) {
     using scan = await open(scanPath, options);

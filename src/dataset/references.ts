@@ -5,7 +5,7 @@ import { type NdArray, type TypedArray, toFloat64 } from "../core/arrays.ts";
 import { invalidOption } from "../core/errors.ts";
 import type { FileIdentity } from "../core/files.ts";
 import { area, formatShape } from "../core/geometry.ts";
-import { Access, type RawOptions } from "../io/access.ts";
+import { Access, isWithin, type RawOptions, type SourceOptions } from "../io/access.ts";
 import { type DetectorOptions, givenDetector, type Reference } from "./flat-field.ts";
 import { sha256 } from "./provenance.ts";
 import { reduceScan } from "./reduce-scan.ts";
@@ -44,9 +44,10 @@ export async function readReference(
   option: string,
   path: string,
   raw: RawOptions,
+  confineTo?: string,
 ): Promise<{ reference: Reference; files: readonly FileIdentity[] }> {
-  // The user names a reference, so it may lie outside a folder that acquisitions are confined to.
-  const opened = await sourceAt(path, raw, new Access());
+  // The user names a reference, so it may lie outside a folder that acquisitions are confined to. One inside is confined too.
+  const opened = await sourceAt(path, raw, new Access(isWithin(confineTo, path) ? confineTo : undefined));
   const key = JSON.stringify([opened.files, raw]);
   const last = recent.get(option);
   const reference = last?.key === key ? last.reference : await average(path, opened);
@@ -79,11 +80,16 @@ export function withDetectorArrays(acquisition: Acquisition, options: DetectorOp
 /** The references' files become the acquisition's too, so they are guarded and watched as its own are. */
 export async function withDetectorFiles(
   acquisition: Acquisition,
-  options: DetectorOptions & RawOptions,
+  options: DetectorOptions & SourceOptions,
 ): Promise<Acquisition> {
   const files = [...acquisition.files];
   async function referenceAt(option: string, path: string): Promise<Reference> {
-    const found = await readReference(option, resolve(path), rawOptionsFor(path, acquisition.path, options));
+    const found = await readReference(
+      option,
+      resolve(path),
+      rawOptionsFor(path, acquisition.path, options),
+      options.confineTo,
+    );
     files.push(...found.files);
     return found.reference;
   }

@@ -100,7 +100,8 @@ export async function userOf(browser, viewport = { width: 1280, height: 720 }) {
     current: (pane = "image") => user.until(pane, "current"),
     text: (selector) => page.textContent(selector),
     says: (selector, words) => page.waitForSelector(`${selector}:has-text(${JSON.stringify(words)})`),
-    tab: (name) => user.press(`#tabs [value=${name}]`),
+    tab: async (name) =>
+      (await page.waitForSelector(`#tabs [value=${name}]`, { state: "attached" })).evaluate((tab) => tab.click()),
     choose: (name) => user.press(`#acquisitions [title^=${JSON.stringify(name)}]`),
     canSave: (pane) => page.$$eval(`#${pane} .save`, (buttons) => buttons.some(({ disabled }) => !disabled)),
     numbers: (...ids) => Promise.all(ids.map(async (id) => Number(await page.inputValue(`#${id}`)))),

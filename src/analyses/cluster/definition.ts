@@ -18,7 +18,7 @@ export const cluster = defineAnalysis<typeof CLUSTER_OPTIONS, ClusterResult>({
   thumbnails: ["label", "mean_dp"],
   // For a position between two classes the last bit decides, so only the sums are held to the reference.
   gates: { mean_dp: SUM_GATE, "*": { isTrace: true } },
-  tab: { title: "Classes", place: 8 },
+  tab: { title: "Classes", group: "Materials", place: 11, classesIn: "label" },
   computation: () => import("./cluster.ts"),
   presentation: () => import("./present.ts"),
 });

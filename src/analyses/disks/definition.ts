@@ -40,7 +40,8 @@ export const disks = defineAnalysis<typeof DISKS_OPTIONS, DisksResult>({
   stored: STORED_DISKS,
   thumbnails: ["bragg_map", "disk_count"],
   gates: { ...DISKS_GATES, "*": { ofLargest: 1e-5 } },
-  tab: { place: 5 },
+  tab: { group: "Crystals", place: 8, takesClass: true },
   computation: () => import("./disks.ts"),
   presentation: () => import("./present.ts"),
+  overlay: () => import("./overlay.ts"),
 });

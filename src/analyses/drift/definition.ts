@@ -23,6 +23,7 @@ export const drift = defineAnalysis<typeof DRIFT_OPTIONS, DriftResult, [first: I
     results: { pixel: kindOf("a pixel's size", isRecord), correlation: numberIn("any unit") },
   },
   thumbnails: ["merged"],
+  tab: { group: "Look", place: 3 },
   computation: () => import("./drift.ts"),
   presentation: () => import("./present.ts"),
 });

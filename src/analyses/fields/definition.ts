@@ -19,7 +19,7 @@ export const fields = defineAnalysis<typeof FIELDS_OPTIONS, FieldsResult>({
   thumbnails: ["deflection", "phase"],
   // The rest follows from the centres, by choices of plateaus in which the last bit can decide.
   gates: { disk_centre: { absolute: 1e-3 }, mean_dp: { ofLargest: 1e-12 }, "*": { isTrace: true } },
-  tab: { place: 8 },
+  tab: { group: "Phase", place: 7 },
   computation: () => import("./fields.ts"),
   presentation: () => import("./present.ts"),
 });

@@ -14,7 +14,7 @@ export const image = defineAnalysis<typeof IMAGE_OPTIONS, ImageResult>({
   stored: { arrays: [], results: { detectors: kindOf("a list", Array.isArray) } },
   thumbnails: ["bf", "adf"],
   gates: { "*": SUM_GATE },
-  tab: { title: "Masks", role: "detectors" },
+  tab: { title: "Masks", group: "Look", place: 2, takesClass: true, role: "detectors" },
   computation: () => import("./image.ts"),
   presentation: () => import("./present.ts"),
 });

@@ -35,7 +35,8 @@ export const orientation = defineAnalysis<
   thumbnails: ["ipf_z", "phase"],
   // Between answers that fit alike the last bit decides, so only the disks are held to the reference.
   gates: { ...DISKS_GATES, "*": { isTrace: true } },
-  tab: { place: 7 },
+  tab: { group: "Crystals", place: 10, takesClass: true },
   computation: () => import("./orientation.ts"),
   presentation: () => import("./present.ts"),
+  overlay: () => import("./overlay.ts"),
 });

@@ -3,6 +3,7 @@ import { fromEuler, inverse3, times, transform, transposed } from "../../core/cr
 import type { Mark } from "../../core/display/marks.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { apply, inverse } from "../../core/linear-algebra.ts";
+import type { Overlay } from "../interaction.ts";
 import { AFTERGLOW, type OrientationResult } from "./result.ts";
 import { warped } from "./warp.ts";
 
@@ -70,4 +71,15 @@ export function marksAt({ arrays, results, source }: OrientationResult, [row, co
     });
   }
   return marks;
+}
+
+export function overlayAt(result: OrientationResult, position: Pair): Overlay {
+  const { arrays, results, source } = result;
+  const at = position[0] * source.scanShape[1] + position[1];
+  const crystal = results.crystals[arrays.crystal.data[at]];
+  const verdict = crystal ? `${crystal.name}${arrays.reliable.data[at] ? "" : ", not reliable"}` : "not indexed";
+  return {
+    marks: marksAt(result, position),
+    note: `${verdict}; green is the fit, yellow a second grain, red unexplained`,
+  };
 }

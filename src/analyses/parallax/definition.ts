@@ -31,7 +31,7 @@ export const parallax = defineAnalysis<typeof PARALLAX_OPTIONS, ParallaxResult>(
     measured_shifts: FITTED,
     ...EVIDENCE_GATES,
   },
-  tab: { place: 3 },
+  tab: { group: "Phase", place: 5 },
   computation: () => import("./parallax.ts"),
   presentation: () => import("./present.ts"),
 });

@@ -27,7 +27,7 @@ export const pdf = defineAnalysis<typeof PDF_OPTIONS, PdfResult>({
   },
   thumbnails: ["mean_dp", "first_distance"],
   gates: { "*": FITTED },
-  tab: { place: 7, startsOnPlot: true },
+  tab: { title: "Pair distribution", group: "Materials", place: 13, takesClass: true, startsOnPlot: true },
   computation: () => import("./pdf.ts"),
   presentation: () => import("./present.ts"),
 });

@@ -6,7 +6,15 @@ import type { Result } from "../../dataset/provenance.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import type { DetectorFindings, RecordedQuantity } from "../../instrument/detector/record.ts";
 import { percent } from "../../instrument/detector/warnings.ts";
-import { detectorScale, type Fact, type Mark, type Panel, type Plot, scanScale } from "./presentation.ts";
+import {
+  detectorScale,
+  type Fact,
+  type Mark,
+  type Panel,
+  type Plot,
+  type Presentation,
+  scanScale,
+} from "./presentation.ts";
 
 /** An estimate whose error is more than this share of it is not worth showing. */
 const ROUGHEST = 0.4;
@@ -84,6 +92,39 @@ export function detectorFacts(detector: DetectorFindings | undefined): Fact[] {
     ...clippingFacts(detector),
     ...faultFacts(detector),
   ];
+}
+
+/** Each quantity and each check by itself, those that found nothing too. */
+export function detectorCheck(result: Result, detector: DetectorFindings): Presentation["aspect"] {
+  const { kind, unitsPerElectron, pedestal, readNoise, blurPx, afterglow, clipped, faults } = detector;
+  const quantities = {
+    "Units an electron": unitsPerElectron,
+    Pedestal: pedestal,
+    "Read noise": readNoise,
+    "Blur, px": blurPx,
+  };
+  const unseen = Object.entries({
+    Clipped: !clipped,
+    Afterglow: !afterglow,
+    "Bad frames": faults?.badFrameCount === 0,
+    Spikes: faults?.spikes === 0,
+    "Dead pixels": faults?.deadPixels.length === 0,
+  }).filter(([, isUnseen]) => isUnseen);
+  const dose = doseFact(result, detector);
+  return {
+    title: "The detector",
+    facts: [
+      ...detectorFacts(detector),
+      ...(dose ? [dose] : []),
+      ...Object.entries(kind === "noiseless" ? {} : quantities).map(([label, quantity]) => ({
+        label,
+        value: shown(quantity) ?? "unknown",
+        note: quantity.origin === "unknown" ? undefined : quantity.origin,
+      })),
+      ...unseen.map(([label]) => ({ label, value: "none seen" })),
+    ],
+    shows: ["clipped", "exposure", "total", "current", "mean_dp"],
+  };
 }
 
 /** Whichever of the arrays that `detectorArrays` gives are in the result. */

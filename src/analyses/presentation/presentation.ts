@@ -57,6 +57,8 @@ export interface Panel {
   readonly across?: NdArray;
   /** Makes each value of `array` a colour, 0xRRGGBB, and lists those that have a name. */
   readonly colours?: readonly LegendEntry[];
+  /** It explains the colours of other panels, and the viewer keeps it beside them. */
+  readonly isKey?: boolean;
   /** It has no scale bar. */
   readonly isDiagram?: boolean;
   readonly log?: boolean;
@@ -110,6 +112,8 @@ export interface Presentation {
   readonly mainPanel?: string;
   /** The figures behind the confidence, shown with the panels that are evidence. */
   readonly evidence?: readonly Fact[];
+  /** For its second tab in the viewer: other facts, and the names of the panels and plots that go with them. */
+  readonly aspect?: Pick<Presentation, "title" | "facts"> & { readonly shows: readonly string[] };
 }
 
 /** Its own marks, and the ring of its disk. */

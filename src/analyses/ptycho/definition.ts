@@ -26,7 +26,7 @@ export const ptycho = defineAnalysis<typeof PTYCHO_OPTIONS, PtychoResult>({
   thumbnails: ["phase"],
   // A pass is up to 20 steps, each of which is held to 1e-4.
   gates: { mean_dp: SUM_GATE, "*": { ofLargest: 1e-3 } },
-  tab: { title: "Ptychography", place: 4 },
+  tab: { title: "Ptychography", group: "Phase", place: 6 },
   computation: () => import("./ptycho.ts"),
   presentation: () => import("./present.ts"),
 });

@@ -18,7 +18,7 @@ export const radial = defineAnalysis<typeof RADIAL_OPTIONS, RadialResult>({
   thumbnails: ["mean_dp", "polar"],
   // Where descan is removed, the mean pattern is of frames that were moved in float32.
   gates: { radial_counts: SUM_GATE, profile_counts: SUM_GATE, "*": { ofLargest: 1e-6 } },
-  tab: { place: 7, startsOnPlot: true },
+  tab: { group: "Materials", place: 12, takesClass: true, startsOnPlot: true },
   computation: () => import("./radial.ts"),
   presentation: () => import("./present.ts"),
 });

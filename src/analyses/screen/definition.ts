@@ -32,7 +32,14 @@ export const screen = defineAnalysis<typeof SCREEN_OPTIONS, ScreenResult>({
     dpc_col: PIXELS,
     idpc: { absolute: 1e-5, relative: 1e-5 },
   },
-  tab: { title: "Screening", place: 1, role: "opening", live: {} },
+  tab: {
+    title: "Screening",
+    group: "Look",
+    place: 1,
+    aspect: { name: "camera", summary: "check what the detector is, and whether it recorded the scan soundly" },
+    role: "opening",
+    live: {},
+  },
   computation: () => import("./screen.ts"),
   presentation: () => import("./present.ts"),
 });

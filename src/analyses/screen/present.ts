@@ -2,7 +2,7 @@ import { toFloat64 } from "../../core/arrays.ts";
 import { formatNumber } from "../../core/text.ts";
 import { apertureRadiusPx } from "../../instrument/beam/bands.ts";
 import { isBrightFieldClipped } from "../../instrument/detector/warnings.ts";
-import { currentPlot, detectorFacts, detectorPanels, doseFact } from "../presentation/detector.ts";
+import { currentPlot, detectorCheck, detectorFacts, detectorPanels, doseFact } from "../presentation/detector.ts";
 import {
   confidenceFacts,
   correctionFacts,
@@ -54,6 +54,7 @@ export function present(result: ScreenResult): Presentation {
   return {
     title: "Screening",
     mainPanel: "adf",
+    aspect: detector && detectorCheck(result, detector),
     facts: [
       ...shapeFacts(result),
       ...detectorFacts(detector),

@@ -35,7 +35,8 @@ export const ssb = defineAnalysis<typeof SSB_OPTIONS, SsbResult>({
   gatedResults: { loss: "varianceLoss" },
   tab: {
     title: "SSB",
-    place: 2,
+    group: "Phase",
+    place: 4,
     live: { unlessOption: "fit", flags: { aberrations: "C10=0" } },
     hasProbeSliders: true,
   },

@@ -38,7 +38,8 @@ export const strain = defineAnalysis<
     fit_residual: PLACE_GATE,
     "*": { absolute: 1e-5, ofLargest: 1e-5 },
   },
-  tab: { place: 6 },
+  tab: { group: "Crystals", place: 9 },
   computation: () => import("./strain.ts"),
   presentation: () => import("./present.ts"),
+  overlay: () => import("../disks/overlay.ts"),
 });

@@ -10,6 +10,7 @@ import {
   type OutputFlags,
   openOptions,
   optionsFrom,
+  readCompanions,
   readNamedArrays,
 } from "./flags.ts";
 import { fileBehind } from "./lent.ts";
@@ -52,8 +53,7 @@ export function addAnalysis(
   addRunFlags(addSourceFlags(command)).action(async () => {
     const flags = command.opts<OutputFlags>();
     const paths = command.processedArgs.slice(leading).flat();
-    for (const [name, value] of Object.entries(flags))
-      if (typeof value === "function") Object(flags)[name] = await value(...fileBehind(paths[0], openOptions(flags)));
+    await readCompanions(flags, () => fileBehind(paths[0], openOptions(flags)));
     const options = analysisOptions(definition, flags);
     await (await import("./run-analysis.ts")).runCommand(paths, flags, definition, options);
   });

@@ -26,6 +26,8 @@ export interface OutputFlags extends SourceFlags, RunFlags {
   overwrite?: boolean;
 }
 
+export type Scan = readonly [path: string, options: OpenOptions];
+
 const PARSERS: Readonly<Record<ParserName, (text: string) => unknown>> = parse;
 
 export function flagName({ flag = "" }: Option): string {
@@ -39,6 +41,12 @@ export function readNamedArrays(command: Command, table: OptionTable): Command {
   return command.hook("preAction", async () => {
     Object.assign(command.opts(), await resolveArrays(byFlag, command.opts(), arrayAt));
   });
+}
+
+/** A flag that names another recording is parsed to a function, which reads that as the `scan` is read. */
+export async function readCompanions(flags: object, scan: () => Scan | Promise<Scan>): Promise<void> {
+  for (const [name, value] of Object.entries(flags))
+    if (typeof value === "function") Object(flags)[name] = await value(...(await scan()));
 }
 
 export function addFlags(command: Command, table: OptionTable, heading?: string): Command {

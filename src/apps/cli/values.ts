@@ -9,6 +9,7 @@ import { invalidOption } from "../../core/errors.ts";
 import { isListed } from "../../core/files.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import { commaAdvice } from "../../core/options.ts";
+import { NUMERAL } from "../../core/text.ts";
 import type { Dataset, OpenOptions } from "../../dataset/dataset.ts";
 import { ARRAY_NAME } from "../../dataset/named-arrays.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
@@ -174,7 +175,7 @@ export function file(text: string): string {
 }
 
 export function fileOrNumber(text: string): string | number {
-  return /^[-+\u2212]?[\d.,]+(e[-+]?\d+)?$/i.test(text.trim()) ? number(text) : file(text);
+  return NUMERAL.test(text.trim()) ? number(text) : file(text);
 }
 
 /** A material's name stands for the material, whatever files there are. */

@@ -1,22 +1,24 @@
 // The routes that list and describe acquisitions, keep their settings, and load them.
+import { join } from "node:path";
 import type { Hono } from "hono";
 import { detectorScale, scanScale } from "../../analyses/presentation/presentation.ts";
 import { viewOf } from "../../dataset/dataset.ts";
 import { RUNNING } from "../../dataset/options.ts";
-import { changed, type Flags, patched } from "../viewer/flags.ts";
+import { changed, type Flags, patched, withPaths } from "../viewer/flags.ts";
 import type { Described, Listed } from "../viewer/protocol.ts";
 import { readyEntry, type Service, waitingOf } from "./answers.ts";
 import type { Entry } from "./catalogue.ts";
 import { Refusal } from "./refusal.ts";
 import { flagsIn, settingsOf } from "./requests.ts";
 import { SETTINGS, savedSettings, saveSettings } from "./settings.ts";
-import { checkNames, nameOfFlag } from "./typed.ts";
+import { checkNames, fieldsOf, nameOfFlag } from "./typed.ts";
 
 /** The flags with which a command reads it as the server does. */
-function flagsOf({ options, settings }: Entry, served: Flags): Flags {
+function flagsOf({ options, settings }: Entry, served: Flags, folder: string): Flags {
   const applied = Object.entries(SETTINGS).filter(([name]) => Object(options)[name] !== undefined);
   const names = [...applied.map(([, option]) => option), RUNNING.backend].map(nameOfFlag);
-  return changed(Object.fromEntries(names.map((name) => [name, served[name]])), settings);
+  const own = withPaths(fieldsOf(SETTINGS), settings, (name) => join(folder, name));
+  return changed(Object.fromEntries(names.map((name) => [name, served[name]])), own);
 }
 
 export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }: Service): void {
@@ -48,11 +50,12 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
       files: inspection.files,
       refusal: catalogue.refusalOf(entry)?.toJSON(),
       selection: view && { region: view.region, scanBin: view.scanBin, window: view.window, bin: view.bin },
-      command: { file: inspection.path, flags: flagsOf(entry, flags) },
+      command: { file: inspection.path, flags: flagsOf(entry, flags, catalogue.folder), folder: catalogue.folder },
     };
   }
 
   api.get("/acquisitions", async (c) => c.json(await Promise.all((await catalogue.list()).map(listed))));
+  api.get("/files", (c) => c.json(catalogue.files));
   api.get("/acquisitions/:id", async (c) =>
     c.json(await described(await catalogue.find(c.req.param("id"), settingsOf(c.req)))),
   );

@@ -3,14 +3,18 @@ import { randomUUID } from "node:crypto";
 import { Hono } from "hono";
 import { packageVersion } from "../../../ffi/package.ts";
 import { runtime } from "../../../ffi/runtime.ts";
+import type { Slot } from "../../analyses/inputs.ts";
 import { present } from "../../analyses/presentation/present.ts";
-import { ANALYSES, ANALYSES_OF_ONE } from "../../analyses/registry.ts";
+import { ANALYSES, ANALYSES_WITH_TABS } from "../../analyses/registry.ts";
 import * as display from "../../core/display/display.ts";
 import { nanColour } from "../../core/display/palettes.ts";
+import { resolveArrays } from "../../dataset/named-arrays.ts";
+import { SELECTION } from "../../dataset/options.ts";
+import type { Field } from "../viewer/flags.ts";
 import type { Forms } from "../viewer/protocol.ts";
 import { addAcquisitions } from "./acquisition-routes.ts";
 import { arrayOf, originOf, patternOf, readyEntry, type Service, summary, waitingOf } from "./answers.ts";
-import { addUploads } from "./array-routes.ts";
+import { addUploads, arraysOf } from "./array-routes.ts";
 import { addFigures } from "./figure-route.ts";
 import { MOST_REQUESTS } from "./guard.ts";
 import { addJobs } from "./job-routes.ts";
@@ -23,7 +27,8 @@ import { fieldsOf } from "./typed.ts";
 
 export const MOST_BODY_BYTES: number = 64 * 1024;
 
-function addArrays(api: Hono, { catalogue, memory, workspace }: Service): void {
+function addArrays(api: Hono, service: Service): void {
+  const { catalogue, memory, workspace } = service;
   api.get("/acquisitions/:id/image", async (c) => {
     const band = queryOf(c.req, IMAGE);
     const entry = await readyEntry(c, catalogue);
@@ -43,7 +48,11 @@ function addArrays(api: Hono, { catalogue, memory, workspace }: Service): void {
     const entry = await readyEntry(c, catalogue);
     const array = await ("row" in parameters
       ? workspace.frame(entry, [parameters.row, parameters.col], waitingOf(c))
-      : workspace.pattern(entry, parameters.region, parameters.kind, waitingOf(c)));
+      : workspace.pattern(
+          entry,
+          await resolveArrays(SELECTION, parameters, arraysOf(service, waitingOf(c))),
+          waitingOf(c),
+        ));
     return send(c, memory, npy(array, { ...originOf(entry), operation: "pattern", parameters }));
   });
   api.get("/acquisitions/:id/screening/:array?", async (c) => {
@@ -56,16 +65,20 @@ function addArrays(api: Hono, { catalogue, memory, workspace }: Service): void {
   });
 }
 
+function fieldOfInput({ name, help = "" }: Slot): Field {
+  return { name: name.toLowerCase(), form: "FILE", help, repeats: false, file: "acquisition", isInput: true };
+}
+
 function forms({ own: owns = [] }: Service): Forms {
   return {
     settings: fieldsOf(SETTINGS),
     roles: Object.fromEntries(ANALYSES.flatMap(({ name, tab }) => (tab?.role ? [[tab.role, name]] : []))),
-    analyses: [...ANALYSES_OF_ONE, ...owns].map(({ name, summary, options, tab, own }) => ({
+    analyses: [...ANALYSES_WITH_TABS, ...owns].map(({ name, summary, inputs, options, tab, own }) => ({
       ...tab,
       module: own?.module,
       name,
       summary,
-      fields: fieldsOf(options),
+      fields: [...inputs.slice(1).map(fieldOfInput), ...fieldsOf(options)],
     })),
   };
 }

@@ -1,14 +1,19 @@
-// The acquisitions in the served folder. Requests name them by id, so no path ever comes from a client.
-import { statSync } from "node:fs";
-import { relative, resolve, sep } from "node:path";
+// The acquisitions in the served folder. Requests name them by id, and other files only as folder.ts allows.
+import { existsSync, statSync } from "node:fs";
+import { join, relative, resolve, sep } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { StemkitError } from "../../core/errors.ts";
+import { identify } from "../../core/files.ts";
+import { byNumberedName } from "../../core/text.ts";
 import { overrideCalibration } from "../../dataset/calibration.ts";
 import { type Dataset, type OpenOptions, open } from "../../dataset/dataset.ts";
 import { inspect, notReady } from "../../dataset/inspect.ts";
 import { CALIBRATION } from "../../dataset/options.ts";
+import { keyOfValues } from "../../dataset/provenance.ts";
 import { type Found, Search } from "../../dataset/search.ts";
-import { changed, type Flags } from "../viewer/flags.ts";
+import { RAW_ADVICE } from "../../io/access.ts";
+import { changed, type FileKind, type Flags } from "../viewer/flags.ts";
+import { BARE_ENDING, CIF_ENDING, filesIn, pathIn } from "./folder.ts";
 import { notFound, Refusal } from "./refusal.ts";
 import { digest, SETTINGS } from "./settings.ts";
 import { withOptions } from "./typed.ts";
@@ -44,7 +49,9 @@ function keyOf(plain: Entry | undefined, settings: Flags): string {
 }
 
 export class Catalogue {
-  readonly #folder: string;
+  readonly folder: string;
+  readonly #options: OpenOptions;
+  #files: readonly string[] = [];
   readonly #search: Search;
   readonly #onGone: (version: string) => void;
   #entries = new Map<string, Entry>();
@@ -54,19 +61,20 @@ export class Catalogue {
   /** `onGone` is told of each version whose files have changed or vanished. */
   constructor(folder: string, options: OpenOptions, onGone: (version: string) => void) {
     this.#onGone = onGone;
-    this.#folder = resolve(folder);
-    this.#search = new Search(this.#folder, { ...options, confineTo: this.#folder });
+    this.folder = resolve(folder);
+    this.#options = { ...options, confineTo: this.folder };
+    this.#search = new Search(this.folder, this.#options);
   }
 
   #nameOf(file: string): string {
-    return relative(this.#folder, file).replaceAll(sep, "/");
+    return relative(this.folder, file).replaceAll(sep, "/");
   }
 
   #entryOf(found: Found, settings: Flags = {}, given: object = {}): Entry {
     const path = this.#nameOf(found.inspection.path);
     const version = digest(JSON.stringify(found.inspection.files));
     const framing = Object.entries(given).filter(([name]) => !(name in CALIBRATION));
-    const key = `${JSON.stringify(given)} ${version}`;
+    const key = `${keyOfValues([given], {}, {})} ${version}`;
     return {
       ...found,
       id: digest(path),
@@ -74,12 +82,41 @@ export class Catalogue {
       version,
       settings,
       key,
-      framesKey: `${JSON.stringify(framing)} ${version}`,
+      framesKey: `${keyOfValues([framing], {}, {})} ${version}`,
+    };
+  }
+
+  /** Its settings can say how its frames lie. None, if it has just gone. */
+  #undescribed(name: string): Found[] {
+    const file = join(this.folder, name);
+    if (!existsSync(file)) return [];
+    const nextStep = `If it is bare frames, ${RAW_ADVICE}, and then --scan`;
+    const problem = new StemkitError("ambiguous", "it has no header that says what it holds", { file, nextStep });
+    return [{ inspection: { ...notReady(file, problem), files: [identify(file)] }, options: this.#options }];
+  }
+
+  /** The names that a field can be given, as they were last seen. */
+  get files(): Record<FileKind, string[]> {
+    return {
+      acquisition: [...this.#entries.values()].map(({ path }) => path),
+      frames: this.#files.filter((name) => !CIF_ENDING.test(name)),
+      npy: this.#files.filter((name) => /\.npy$/i.test(name) && !this.#entries.has(digest(name))),
+      cif: this.#files.filter((name) => CIF_ENDING.test(name)),
     };
   }
 
   async #look(): Promise<void> {
-    const entries = (await this.#search.look()).map((found) => this.#entryOf(found));
+    const recognised = await this.#search.look();
+    const mains = new Set(recognised.map(({ inspection }) => this.#nameOf(inspection.path)));
+    const taken = new Set(
+      recognised.flatMap(({ inspection }) => inspection.files.map(({ path }) => this.#nameOf(path))),
+    );
+    const files = filesIn(this.folder);
+    const bare = files.filter((name) => BARE_ENDING.test(name) && !mains.has(name) && !taken.has(name));
+    const entries = [...recognised, ...bare.flatMap((name) => this.#undescribed(name))].map((found) =>
+      this.#entryOf(found),
+    );
+    this.#files = files.filter((name) => mains.has(name) || !taken.has(name)).sort(byNumberedName);
     const before = this.#entries;
     this.#entries = new Map(entries.map((entry) => [entry.id, entry]));
     for (const { id, version } of before.values())
@@ -100,7 +137,8 @@ export class Catalogue {
 
   #inspectWith(plain: Entry, settings: Flags): Promise<Entry> {
     const { path } = plain.inspection;
-    return withOptions(SETTINGS, settings, async (given) => {
+    const place = { folder: this.folder, scan: () => [path, plain.options] as const };
+    return withOptions(SETTINGS, settings, place, async (given) => {
       // A file that cannot be read yet would never get as far as this check.
       overrideCalibration({}, given);
       const options = { ...plain.options, ...given };
@@ -108,7 +146,16 @@ export class Catalogue {
         if (!(error instanceof StemkitError) || error.code === "invalid-option") throw error;
         return notReady(path, error);
       });
-      return this.#entryOf({ inspection, options }, settings, given);
+      // A mask comes as an array, so nothing else watches its file.
+      const masks = [settings.mask ?? []]
+        .flat()
+        .filter(() => "mask" in given)
+        .map((name) => identify(pathIn(this.folder, String(name))));
+      return this.#entryOf(
+        { inspection: { ...inspection, files: [...inspection.files, ...masks] }, options },
+        settings,
+        given,
+      );
     });
   }
 

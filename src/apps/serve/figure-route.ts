@@ -60,6 +60,8 @@ const PANEL = z.object({
   unit: words.optional(),
   factor: z.number().optional(),
   marks: z.array(MARK),
+  colours: z.array(z.object({ label: words, colour: z.int().min(0).max(0xffffff) })).optional(),
+  isDiagram: z.boolean().optional(),
 });
 
 const AXIS = z.object({ label: words, unit: words.optional(), log: z.boolean().optional(), limits: limits.optional() });

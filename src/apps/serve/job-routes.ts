@@ -4,8 +4,20 @@ import type { Definition } from "../../analyses/definition.ts";
 import { checkKinds } from "../../analyses/inputs.ts";
 import { ANALYSES, analysisNamed } from "../../analyses/registry.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { keyOfValues, type Result } from "../../dataset/provenance.ts";
-import { arrayOf, type Kept, keptResult, originOf, resultOfJob, type Service, summary, waitingOf } from "./answers.ts";
+import { isOpenDataset, viewOf } from "../../dataset/dataset.ts";
+import { keyOf, keyOfValues, type Result } from "../../dataset/provenance.ts";
+import type { Scan } from "../cli/flags.ts";
+import {
+  arrayOf,
+  type Kept,
+  keptResult,
+  originOf,
+  readyEntry,
+  resultOfJob,
+  type Service,
+  summary,
+  waitingOf,
+} from "./answers.ts";
 import { arraysOf } from "./array-routes.ts";
 import type { Entry } from "./catalogue.ts";
 import type { Made, Making, Waiting } from "./memory.ts";
@@ -13,6 +25,15 @@ import { notFound } from "./refusal.ts";
 import { type JobRequest, jobOf, queryOf, settingsOf, WAIT } from "./requests.ts";
 import { send } from "./sending.ts";
 import { bytesIn } from "./workspace.ts";
+
+/** Options may hold arrays and datasets. */
+function keyOfRequest(options: object, ...others: unknown[]): string {
+  const values = Object.entries(options).map(([name, value]) => [
+    name,
+    isOpenDataset(value) ? keyOf(viewOf(value), {}, {}) : value,
+  ]);
+  return keyOfValues([Object.fromEntries(values), ...others], {}, {});
+}
 
 /** The first of two steps, if this analysis is either of them. */
 function firstStepOf(definition: Definition): Definition | undefined {
@@ -36,7 +57,7 @@ async function inSteps(
     const value = await workspace.analyse(first, [entry], firstRequest, { signal, onProgress });
     return { value, bytes: bytesIn(value) };
   }
-  const key = `${first.name} ${JSON.stringify(early)} ${entry.key}`;
+  const key = `${first.name} ${keyOfRequest(Object.fromEntries(early), request.select)} ${entry.key}`;
   using found = await memory.hold(key, `The result of ${first.name}`, make, waiting);
   if (definition === first) return found.value;
   return await workspace.analyse(definition, [found.value], { ...request, options: Object.fromEntries(late) }, waiting);
@@ -83,7 +104,12 @@ export function addJobs(api: Hono, service: Service): void {
     const asked = c.req.param("analysis");
     const definition = analysisNamed(asked) ?? service.own?.find(({ name }) => name === asked);
     if (!definition) throw notFound("analysis");
-    const request = await jobOf(c.req, definition, arraysOf(service, waitingOf(c)));
+    async function scan(): Promise<Scan> {
+      const { inspection, options } = await readyEntry(c, service.catalogue);
+      return [inspection.path, options];
+    }
+    const place = { folder: service.catalogue.folder, scan };
+    const request = await jobOf(c.req, definition, arraysOf(service, waitingOf(c)), place);
     const inputs: Named[] = [];
     for (const route of [
       [collection, c.req.param("id") ?? ""],
@@ -97,9 +123,8 @@ export function addJobs(api: Hono, service: Service): void {
     const [own] = inputs;
     const { name } = definition;
     // A page that is reloaded asks again, and must find its long job, not start another.
-    const key = request.isTyped
-      ? keyOfValues([name, request.options, typeof own === "string" ? own : [own.id, own.key]], {}, {})
-      : undefined;
+    const sources = inputs.map((input) => (typeof input === "string" ? input : [input.id, input.key]));
+    const key = request.isTyped ? keyOfRequest(request.options, name, sources, request.select) : undefined;
     const earlier =
       key && jobs.join(key, (id) => memory.state(id)?.ready === true, c.req.header("Stemkit-Resume") !== undefined);
     if (earlier) return c.json(earlier, 202);

@@ -10,7 +10,7 @@ import type { Selection } from "../../dataset/view.ts";
 import { type Flags, isFlags } from "../viewer/flags.ts";
 import { parseRegion } from "../viewer/regions.ts";
 import { Refusal } from "./refusal.ts";
-import { withOptions } from "./typed.ts";
+import { nameOfFlag, type Place, refused, withOptions } from "./typed.ts";
 
 export interface JobRequest {
   readonly select?: Selection;
@@ -41,6 +41,7 @@ export const IMAGE = z
 export const NOTHING = z.strictObject({});
 export const POINT = z.strictObject({ row: index, col: index });
 export const REGION = z.strictObject({
+  positions: z.string().optional(),
   region: region.optional(),
   kind: z.enum(["sum", "mean", "max"], "must be sum, mean or max").default("sum"),
 });
@@ -105,17 +106,32 @@ const WITH: Option = {
   help: "the other inputs",
 };
 
-/** An analysis's options, with the selection that it is to run on; or its flags alone. */
-export async function jobOf(request: HonoRequest, definition: Definition, find: FindArray): Promise<JobRequest> {
+const BESIDE = { select: SELECT, with: WITH };
+
+/** An analysis's options, with the selection that it is to run on; or its `flags`, with any selection and other inputs. */
+export async function jobOf(
+  request: HonoRequest,
+  definition: Definition,
+  find: FindArray,
+  place: Place,
+): Promise<JobRequest> {
   const body: unknown = await request.json().catch(() => undefined);
   if (!isRecord(body)) throw new Refusal(400, "invalid-option", "The body must be JSON: an object of options.");
   const { check } = await definition.computation();
-  if (Object.keys(body).join() === "flags")
-    return withOptions(definition.options, checkFlags(body.flags, "flags"), async (options) => {
-      check?.(options);
-      return { options: await resolveArrays(definition.options, options, find), isTyped: true };
+  const { flags, ...beside } = body;
+  if (flags !== undefined && Object.keys(beside).every((name) => name in BESIDE)) {
+    checkOptions(BESIDE, beside, true);
+    const options = await withOptions(definition.options, checkFlags(flags, "flags"), place, (parsed) => {
+      check?.(parsed);
+      return resolveArrays(definition.options, parsed, find);
     });
-  const table = { ...definition.options, ...CALIBRATION, select: SELECT, with: WITH };
+    const [needed, ...instead] = definition.needsOneOf ?? [];
+    if (needed && instead.length === 0 && !(needed in options))
+      throw refused(nameOfFlag(definition.options[needed]), `It is needed: ${definition.options[needed].help}.`);
+    const { select, with: others } = await resolveArrays(BESIDE, beside, find);
+    return { select: select as Selection | undefined, others: others as string[] | undefined, options, isTyped: true };
+  }
+  const table = { ...definition.options, ...CALIBRATION, ...BESIDE };
   checkOptions(table, body, true);
   check?.(body);
   const { select, with: others, ...options } = await resolveArrays(table, body, find);

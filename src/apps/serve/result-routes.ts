@@ -1,12 +1,13 @@
-// A job's result as the viewer shows and saves it: its presentation, its panels, a pattern's disks, and its bundle.
+// A job's result as the viewer shows and saves it: its presentation, its panels, what is drawn over a pattern, and its bundle.
 import { randomUUID } from "node:crypto";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, sep } from "node:path";
 import type { Context, Hono } from "hono";
 import { present } from "../../analyses/presentation/present.ts";
-import { marksOf, type Presentation } from "../../analyses/presentation/presentation.ts";
-import { type NdArray, product } from "../../core/arrays.ts";
+import { marksOf, type Presentation, scanScale } from "../../analyses/presentation/presentation.ts";
+import { analysisOf } from "../../analyses/registry.ts";
+import { product } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
@@ -14,6 +15,7 @@ import type { Presented } from "../viewer/protocol.ts";
 import { type Kept, keptResult, patternOf, type Service, waitingOf } from "./answers.ts";
 import type { Lease, Made, Making } from "./memory.ts";
 import { notFound } from "./refusal.ts";
+import { inPlace, positionIn } from "./scattered.ts";
 import { bytes, npy, send } from "./sending.ts";
 import { bytesIn } from "./workspace.ts";
 
@@ -25,9 +27,12 @@ function presentingBytes({ arrays }: Result): number {
   return PRESENTING_BYTES * Math.max(0, ...pixels);
 }
 
-async function presentationOf(result: Result, { reserve }: Making): Promise<Made<Presentation>> {
+async function presentationOf({ result, origin }: Kept, { reserve }: Making): Promise<Made<Presentation>> {
   reserve(presentingBytes(result));
-  const value = await present(result);
+  const own = await present(result);
+  // A result of scattered positions has no scan step of its own.
+  const scale = scanScale({ parameters: { calibration: Object(origin).source?.calibration ?? {} } });
+  const value = { ...own, panels: own.panels.map((panel) => inPlace(panel, result, scale)) };
   return {
     value,
     bytes: bytesIn({ arrays: value.panels.flatMap(({ array, across }) => [array, across ?? []].flat()) }),
@@ -41,7 +46,7 @@ function presented(result: Result, presentation: Presentation): Presented {
     confidence: Object(result.results).confidence,
     warnings: result.warnings,
     pattern: patternOf(presentation),
-    hasDisks: "peak_offsets" in result.arrays,
+    hasOverlay: analysisOf(result)?.overlay !== undefined,
     panels: panels.map((panel) => {
       const { array, across, disk: _disk, label, ...style } = panel;
       return {
@@ -57,16 +62,6 @@ function presented(result: Result, presentation: Presentation): Presented {
       series: plot.series.map(({ x, y, ...style }) => ({ ...style, x: x && Array.from(x), y: Array.from(y) })),
     })),
   };
-}
-
-/** Rows of (row, column, intensity). */
-function disksAt({ arrays: { peaks, peak_offsets: offsets }, source }: Result, [row, col]: Pair): NdArray {
-  const [rows, cols] = source.scanShape ?? [0, 0];
-  if (!peaks || !offsets || row >= rows || col >= cols) throw notFound("list of disks");
-  const position = row * cols + col;
-  const first = Number(offsets.data[position]);
-  const end = Number(offsets.data[position + 1]);
-  return { ...peaks, shape: [end - first, 3], data: peaks.data.slice(3 * first, 3 * end) } as NdArray;
 }
 
 /** By way of a temporary folder, so that it holds exactly what the command writes. */
@@ -97,10 +92,11 @@ export function addResults(api: Hono, service: Service): void {
   }
 
   /** Presenting can cost a Fourier transform, and is asked for once for each panel. Its key ends in the job's id. */
-  function heldPresentation(c: Context, result: Result): Promise<Lease<Presentation>> {
+  function heldPresentation(c: Context, kept: Kept): Promise<Lease<Presentation>> {
+    const { result } = kept;
     if (!serials.has(result)) serials.set(result, randomUUID());
     const key = `${serials.get(result)} presentation ${c.req.param("id")}`;
-    return memory.hold(key, "Showing this result", (making) => presentationOf(result, making), waitingOf(c));
+    return memory.hold(key, "Showing this result", (making) => presentationOf(kept, making), waitingOf(c));
   }
 
   api.get("/results/:id", async (c) => {
@@ -108,22 +104,25 @@ export function addResults(api: Hono, service: Service): void {
     if (jobs.lastPreview(id)) memory.evictIdle(`presentation ${id}`);
     await jobs.takePreview(id);
     using kept = await latest(c);
-    using presentation = await heldPresentation(c, kept.value.result);
+    using presentation = await heldPresentation(c, kept.value);
     return c.json(presented(kept.value.result, presentation.value));
   });
   api.get("/results/:id/panels/:panel/:part{across}?", async (c) => {
     using kept = await latest(c);
     const { result, origin } = kept.value;
-    using presentation = await heldPresentation(c, result);
+    using presentation = await heldPresentation(c, kept.value);
     const panel = presentation.value.panels.find(({ name }) => name === c.req.param("panel"));
     const array = c.req.param("part") ? panel?.across : panel?.array;
     if (!array) throw notFound("panel");
     return send(c, memory, npy(array, { ...origin, operation: result.operation, panel: panel?.name }));
   });
-  api.get("/results/:id/disks/:row{\\d+}/:col{\\d+}", async (c) => {
+  api.get("/results/:id/overlay/:row{\\d+}/:col{\\d+}", async (c) => {
     using kept = await keptResult(c, service);
-    const position: Pair = [Number(c.req.param("row")), Number(c.req.param("col"))];
-    return send(c, memory, npy(disksAt(kept.value.result, position), { ...kept.value.origin, position }));
+    const { result } = kept.value;
+    const drawing = await analysisOf(result)?.overlay?.();
+    if (!drawing) throw notFound("overlay");
+    const position = positionIn(result, [Number(c.req.param("row")), Number(c.req.param("col"))]);
+    return c.json(position ? drawing.overlayAt(result, position) : { marks: [], note: "not among those analysed" });
   });
   api.get("/results/:id/bundle", async (c) => {
     using kept = await keptResult(c, service);

@@ -1,11 +1,14 @@
 // Options as they are typed on a command line. The viewer's forms send them so, and the command's own parser reads
 // them, which is why the command that the viewer offers repeats what it shows.
 import { Command, CommanderError } from "commander";
-import { StemkitError } from "../../core/errors.ts";
-import type { Option, OptionTable } from "../../core/options.ts";
-import { addFlags, flagName, optionsFrom } from "../cli/flags.ts";
+import { MATERIAL_NAMES, materialNamed } from "../../core/crystal/materials.ts";
+import { invalidOption, StemkitError } from "../../core/errors.ts";
+import type { Option, OptionTable, ParserName } from "../../core/options.ts";
+import { commandInputs } from "../../output/inputs.ts";
+import { addFlags, flagName, optionsFrom, readCompanions, type Scan } from "../cli/flags.ts";
 import * as parse from "../cli/values.ts";
-import { type Field, type Flags, wordsOf } from "../viewer/flags.ts";
+import { type Field, type Flags, namesFile, withPaths, wordsOf } from "../viewer/flags.ts";
+import { pathIn } from "./folder.ts";
 import { Refusal } from "./refusal.ts";
 
 /** Each option that has a flag, those within groups too. */
@@ -17,34 +20,65 @@ function flagged(table: OptionTable): Option[] {
 
 export const nameOfFlag = (option: Option): string => flagName(option).slice(2);
 
-/** No path ever comes from a client, so the flags that name a file are left out. */
+/** By the flag's parser. */
+const FILES: Partial<Record<ParserName, Pick<Field, "file" | "names">>> = {
+  file: { file: "frames" },
+  fileOrNumber: { file: "frames" },
+  patternFile: { file: "frames" },
+  scanFile: { file: "acquisition" },
+  npyFile: { file: "npy" },
+  addCrystal: { file: "cif", names: MATERIAL_NAMES },
+};
+
+/** Where the files that flags name are to be found. */
+export interface Place {
+  readonly folder: string;
+  scan(): Scan | Promise<Scan>;
+}
+
+/** A flag that names a file is left out, unless that can be chosen from the served folder. */
 export function fieldsOf(table: OptionTable, group?: string): Field[] {
   return Object.values(table).flatMap((option) => {
     const { flag, help, negated, kind } = option;
-    if (!flag || /<(FILE|DIR)/.test(flag)) return [];
+    const chosen = typeof option.parse === "string" ? FILES[option.parse] : undefined;
+    if (!flag || (/<(FILE|DIR|IMAGE)/.test(flag) && !chosen)) return [];
     const name = nameOfFlag(option);
     const form = /<(.*)>/.exec(flag)?.[1];
     const choices = kind.choices?.map(String);
     const repeats = /\brepeat it\b/.test(help);
-    return [{ name, form, help, choices, negated, repeats, group }, ...fieldsOf(kind.members ?? {}, name)];
+    return [{ name, form, help, choices, negated, repeats, group, ...chosen }, ...fieldsOf(kind.members ?? {}, name)];
   });
 }
 
-function refused(flag: string, message: string): Refusal {
+export function refused(flag: string, message: string): Refusal {
   return new Refusal(400, "invalid-option", message, { flag });
 }
 
-function parsed(table: OptionTable, flags: Flags): object {
+function located(table: OptionTable, flags: Flags, folder: string): Flags {
+  const fields = fieldsOf(table);
+  // The command would take an unknown name for a file where it was started.
+  for (const field of fields.filter(({ names }) => names))
+    for (const text of [flags[field.name] ?? []].flat().map(String))
+      if (!namesFile(field, text) && !materialNamed(text))
+        throw invalidOption(`${text} is neither a CIF nor one of ${field.names?.join(", ")}`);
+  return withPaths(fields, flags, (name) => pathIn(folder, name));
+}
+
+async function parsed(table: OptionTable, flags: Flags, { folder, scan }: Place): Promise<object> {
   const command = addFlags(new Command(), table)
     .exitOverride()
     .configureOutput({ writeErr: () => {} });
   for (const { flag = "" } of flagged(table).filter(({ sharesFlag }) => sharesFlag))
     if (!command.options.some((added) => added.flags === flag)) command.option(flag, "", parse.number);
   try {
-    return optionsFrom(table, command.parse(wordsOf(flags, "="), { from: "user" }).opts());
+    const values = command.parse(wordsOf(located(table, flags, folder), "="), { from: "user" }).opts();
+    await readCompanions(values, scan);
+    return optionsFrom(table, values);
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     throw new StemkitError("invalid-option", error.message.replace(/^error: (.* is invalid\. )?|\.$/gs, ""));
+  } finally {
+    commandInputs.length = 0;
   }
 }
 
@@ -63,10 +97,11 @@ export function checkNames(table: OptionTable, flags: Flags): string[] {
 export async function withOptions<Value>(
   table: OptionTable,
   flags: Flags,
+  place: Place,
   use: (options: object) => Value | Promise<Value>,
 ): Promise<Value> {
   const known = checkNames(table, flags);
-  const attempt = async (some: Flags): Promise<Value> => use(parsed(table, some));
+  const attempt = async (some: Flags): Promise<Value> => use(await parsed(table, some, place));
   try {
     return await attempt(flags);
   } catch (error) {

@@ -10,13 +10,14 @@ import { ANALYSES } from "../../analyses/registry.ts";
 import { PROCESS_BYTES, type RunOptions } from "../../compute/choose.ts";
 import type { NdArray } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";
-import { checkRegion, type Pair, type Region } from "../../core/geometry.ts";
+import { checkRegion, type Pair } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { readFrame } from "../../dataset/read.ts";
 import { INCLUDED_BYTES, readingOf } from "../../dataset/reading.ts";
 import { load, type ResidentDataset, residentSize } from "../../dataset/resident/load.ts";
+import type { Selection } from "../../dataset/view.ts";
 import type { Screening } from "../viewer/protocol.ts";
 import { regionInFile } from "../viewer/regions.ts";
 import type { Catalogue, Entry } from "./catalogue.ts";
@@ -158,8 +159,7 @@ export class Workspace {
 
   async pattern(
     entry: Entry,
-    region: Region | undefined,
-    kind: "sum" | "mean" | "max",
+    { region, positions: among, kind }: Pick<Selection, "region" | "positions"> & { kind: "sum" | "mean" | "max" },
     waiting: Waiting,
   ): Promise<NdArray> {
     const { positions, passBytes } = sizesOf(entry);
@@ -168,7 +168,7 @@ export class Workspace {
     using room = this.#memory.reserve(0, "This pattern");
     const options = { threads: this.#run.threads, backend: "cpu", ...waiting } as const;
     const { value } = await withinReserve(room, 96 * positions + passBytes, 0, (memoryBytes) =>
-      pattern(source.value.select({ region: part }), kind, { ...options, memoryBytes }),
+      pattern(source.value.select({ region: part, positions: among }), kind, { ...options, memoryBytes }),
     );
     return value;
   }

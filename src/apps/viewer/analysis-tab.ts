@@ -17,7 +17,8 @@ import { standIn } from "./virtual-images.ts";
 const hasReference = ({ fields }: AnalysisForm): boolean => fields.some(({ name }) => name === "reference");
 
 export function drawAnalysisForm(form: AnalysisForm, standing: Standing): void {
-  const { name, summary, fields } = form;
+  const { name, aspect, fields } = form;
+  const { summary } = aspect?.name === state.tab ? aspect : form;
   const { failure, isAsked, isPending, isOfOptions } = standing;
   setText(find("#summary"), `${summary.split(";")[0]}.`);
   const box = find<HTMLDetailsElement>("#options-box");

@@ -1,6 +1,7 @@
 // What the server says of itself and of its folder. It is asked again and again, which is how the page recovers.
 import { retry } from "./answer.ts";
 import { json, refusedOf, sleep } from "./client.ts";
+import { type Files, noteFiles } from "./file-choice.ts";
 import { noteJobs } from "./jobs.ts";
 import { noteForms } from "./names.ts";
 import type { Capabilities, Forms, Job, Listed, Refused } from "./protocol.ts";
@@ -30,6 +31,7 @@ async function ask(): Promise<void> {
   const forgetListedEdits = beforeListing();
   const acquisitions = await json<Listed[]>("acquisitions");
   noteJobs(await json<Job[]>("jobs"));
+  noteFiles(await json<Files>("files"), acquisitions);
   noteForms(forms);
   server = { capabilities, forms, acquisitions };
   forgetListedEdits();

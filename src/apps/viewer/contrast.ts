@@ -1,4 +1,5 @@
 // From a raster and its look to colours. The arithmetic is that of reports and figures.
+import { rgbaOfColours } from "../../core/display/colours.ts";
 import { type Limits, percentileLimits, toRgba, withNanColour } from "../../core/display/scale.ts";
 import { indicesOf } from "../../core/display/stretch.ts";
 import { lengthsOf, wheelColours } from "../../core/display/wheel.ts";
@@ -95,9 +96,11 @@ export function paint(canvas: HTMLCanvasElement, raster: Raster, contrast: Contr
   const { array, across } = raster;
   const { values, limits, log } = contrast;
   const [rows, cols] = array.shape;
-  const rgba = across
-    ? wheelColours(new Float32Array(array.values), new Float32Array(across.values), values, limits[1])
-    : withNanColour(toRgba(indicesOf(values, limits, log), colours.palette), values, colours.nanColour);
+  const rgba = raster.colours
+    ? rgbaOfColours(values)
+    : across
+      ? wheelColours(new Float32Array(array.values), new Float32Array(across.values), values, limits[1])
+      : withNanColour(toRgba(indicesOf(values, limits, log), colours.palette), values, colours.nanColour);
   if (canvas.width !== cols || canvas.height !== rows) Object.assign(canvas, { width: cols, height: rows });
   const pixels = new ImageData(new Uint8ClampedArray(rgba.buffer as ArrayBuffer), cols, rows);
   canvas.getContext("2d")?.putImageData(pixels, 0, 0);

@@ -1,5 +1,6 @@
 // A form with a field for each flag. It holds no values of its own: they come from the state at each drawing.
 import { element, find, setText, setValue, whenChanged } from "./dom.ts";
+import { drawFileChoice, fileChoice } from "./file-choice.ts";
 import type { Field, Flags } from "./flags.ts";
 import { titleOf, unitOf } from "./names.ts";
 import type { Refused } from "./protocol.ts";
@@ -16,13 +17,13 @@ export interface Filling {
   readonly defaults?: Readonly<Record<string, string | undefined>>;
 }
 
-function inputOf({ form, choices, negated, repeats }: Field): Input {
+function inputOf({ form, choices, negated, repeats, file }: Field): Input {
   const listed = choices ?? (negated ? ["yes", "no"] : undefined);
   if (listed) {
     const options = ["", ...listed].map((value) => element("option", { value }, value || "default"));
     return element("select", {}, ...options);
   }
-  if (repeats) return element("textarea", { rows: 3, spellcheck: false });
+  if (repeats) return element("textarea", { rows: file ? 2 : 3, spellcheck: false });
   return element("input", { type: form ? "text" : "checkbox", spellcheck: false, autocomplete: "off" });
 }
 
@@ -42,11 +43,19 @@ function textOf(value: Flags[string] | undefined = ""): string {
 function rowOf(field: Field, id: string, onChange: (changes: Partial<Flags>) => void): HTMLElement {
   const { name, form, help } = field;
   const input = Object.assign(inputOf(field), { id, name });
-  input.onchange = () => onChange({ [name]: valueIn(input, field) });
+  const report = (): void => onChange({ [name]: valueIn(input, field) });
+  input.onchange = report;
+  const controls = field.file ? [input, fileChoice(field, input, report)] : [input];
   input.setAttribute("aria-describedby", `${id}-fault`);
   const label = element("label", { htmlFor: id }, [titleOf(name), unitOf(form)].filter(Boolean).join(", "));
   const fault = element("small", { id: `${id}-fault`, className: "fault", role: "alert" });
-  return element("div", { className: "field", title: help }, label, input, fault);
+  return element(
+    "div",
+    { className: "field", title: help },
+    label,
+    ...(field.repeats ? controls.reverse() : controls),
+    fault,
+  );
 }
 
 function fill(input: HTMLInputElement, { name, form = "" }: Field, { owner, flags, failure, defaults }: Filling): void {
@@ -60,7 +69,7 @@ function fill(input: HTMLInputElement, { name, form = "" }: Field, { owner, flag
 
 export function drawFlagForm(form: HTMLElement, filling: Filling, onChange: (changes: Partial<Flags>) => void): void {
   const { owner, fields, flags, failure, defaults } = filling;
-  whenChanged(form, [fields], () => {
+  whenChanged(form, fields, () => {
     const rows = fields.map((field) => rowOf(field, `${form.id}-${field.name}`, onChange));
     // The help has a place of its own, so that fields do not move when one is entered.
     const help = element("p", { className: "help faint" });
@@ -71,6 +80,8 @@ export function drawFlagForm(form: HTMLElement, filling: Filling, onChange: (cha
   whenChanged(find(".help", form), [JSON.stringify([owner, flags, failure, defaults])], () => {
     for (const field of fields) fill(find(`[name="${field.name}"]`, form), field, filling);
   });
+  for (const field of fields)
+    if (field.file) drawFileChoice(find(`#${form.id}-${field.name}-choice`), field, flags[field.name]);
 }
 
 /** The library's messages begin in lower case, and some with the flag that the field stands for. */

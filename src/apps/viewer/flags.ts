@@ -1,4 +1,5 @@
 // Options as they are typed on a command line: what the page's forms hold, and the server parses.
+import { NUMERAL } from "../../core/text.ts";
 
 /** By the flag's name, without its dashes. `false` stands for `--no-NAME`, and a list for a flag that is repeated. */
 export type Flags = Readonly<Record<string, string | boolean | readonly string[]>>;
@@ -15,6 +16,30 @@ export interface Field {
   readonly repeats: boolean;
   /** The flag of its group, such as `fit`. */
   readonly group?: string;
+  /** It takes the name of a file of this kind in the served folder, or else one of the `names`. */
+  readonly file?: FileKind;
+  readonly names?: readonly string[];
+  /** It is no flag, but a further argument of the command. */
+  readonly isInput?: boolean;
+}
+
+export type FileKind = "acquisition" | "frames" | "npy" | "cif";
+
+/** Of the texts that such a field takes, the others are numbers and the names of materials. */
+export function namesFile({ file, form = "", names }: Field, text: string): boolean {
+  if (names) return /[./\\]/.test(text);
+  return file !== undefined && !(form.endsWith("|NUMBER") && NUMERAL.test(text.trim()));
+}
+
+/** The same flags, with a path for each file's name. */
+export function withPaths(fields: readonly Field[], flags: Flags, pathOf: (name: string) => string): Flags {
+  const located = fields.flatMap((field) => {
+    const value = flags[field.name];
+    const locate = (text: string): string => (namesFile(field, text) ? pathOf(text) : text);
+    if (value === undefined || typeof value === "boolean") return [];
+    return [[field.name, typeof value === "string" ? locate(value) : value.map(locate)]];
+  });
+  return { ...flags, ...Object.fromEntries(located) };
 }
 
 export function isFlags(value: unknown): value is Flags {
@@ -51,6 +76,10 @@ export function quoted(word: string): string {
 }
 
 /** For a POSIX shell. */
-export function commandLine(analysis: string | readonly string[], file: string, flags: Flags): string {
+export function commandLine(
+  analysis: string | readonly string[],
+  file: string | readonly string[],
+  flags: Flags,
+): string {
   return ["stemkit", analysis, file, ...wordsOf(flags)].flat().map(quoted).join(" ");
 }

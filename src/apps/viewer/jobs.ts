@@ -74,8 +74,8 @@ export async function runJob<Outcome extends object>(
 }
 
 /** The id of a job that has run to its end. */
-export async function jobFor(path: string, flags: Flags): Promise<string> {
-  return (await runJob(path, { flags }, new AbortController().signal)).id;
+export async function jobFor(path: string, flags: Flags, positions?: string): Promise<string> {
+  return (await runJob(path, { flags, select: positions && { positions } }, new AbortController().signal)).id;
 }
 
 function wordsOf({ kind, state: standing, progress, acquisition }: Job, acquisitions: readonly Listed[]): string {

@@ -1,13 +1,15 @@
 // The viewer. `draw` makes the whole page from the state and the answers so far, and asks for those that it lacks.
 import { drawAnalysisForm, referenceControls, showAnalysis } from "./analysis-tab.ts";
+import { classControls, drawSelectedClass, selectedClass } from "./classes.ts";
 import { keepAsking, type Server, server, trouble } from "./connection.ts";
 import { detectorMarks, detectorTool, drawDetectorForm } from "./detectors.ts";
+import { drawDiagrams } from "./diagrams.ts";
 import { find, setText } from "./dom.ts";
 import { drawFacts } from "./facts.ts";
 import { followGrid } from "./grid.ts";
 import { drawJobs, leaveJobsOnClosing } from "./jobs.ts";
 import { drawNavigation, listenToKeys } from "./navigation.ts";
-import { factsOf, type Opened, opening, screenedAs } from "./opened.ts";
+import { type Among, factsOf, type Opened, opening, screenedAs } from "./opened.ts";
 import { type Controls, Pane } from "./pane.ts";
 import { drawPatternChoices, showPattern } from "./patterns.ts";
 import type { AnalysisForm, Screened } from "./protocol.ts";
@@ -15,8 +17,8 @@ import { drawPanelChoice } from "./results.ts";
 import { type Standing, standingOf } from "./runs.ts";
 import { patternControls, scanImageOf } from "./scan-tools.ts";
 import { drawSettings } from "./settings.ts";
-import { DETECTORS_TAB } from "./state.ts";
 import { keepDrawn, state } from "./store.ts";
+import { drawTabs, isOnShow } from "./tabs.ts";
 import { takeTokenFromLink } from "./token.ts";
 import { leaveDetectors, showDetectors } from "./virtual-images.ts";
 
@@ -41,15 +43,22 @@ function drawPanes(
   opened: Opened,
   form: AnalysisForm | undefined,
   standing: Standing,
+  among: Among | undefined,
   colormaps: readonly string[],
 ): void {
   const image = form ? showAnalysis(opened, form, standing) : showDetectors(opened);
   const outcome = standing.isOfOptions && !standing.outcome?.preview ? standing.outcome : undefined;
-  const where = state.where ?? (standing.outcome?.presented.hasDisks ? "point" : "all");
+  const where = state.where ?? (standing.outcome?.presented.hasOverlay ? "point" : "all");
   const pattern = standing.outcome?.presented.pattern ?? opened.pattern;
-  drawPatternChoices(opened, where);
+  drawPatternChoices(opened, where, among);
   const scanImage = scanImageOf(image.picture?.raster, opened);
-  const parts = scanImage ? [form ? referenceControls(form, scanImage) : {}, patternControls(scanImage, where)] : [];
+  const parts = scanImage
+    ? [
+        classControls(opened, form, scanImage),
+        form ? referenceControls(form, scanImage) : {},
+        patternControls(scanImage, where),
+      ]
+    : [];
   const onImage: Controls = {
     tools: parts.flatMap(({ tools = [] }) => tools),
     marks: parts.flatMap(({ marks = [] }) => marks),
@@ -57,7 +66,7 @@ function drawPanes(
   const onPattern: Controls = form ? {} : { tools: [detectorTool(opened)], marks: detectorMarks(opened) };
   imagePane.draw(image, onImage, colormaps);
   const warnings = generalWarnings(opened, form).filter((warning) => !image.picture?.warnings.includes(warning));
-  patternPane.draw({ ...showPattern({ ...opened, pattern }, where, outcome), warnings }, onPattern, colormaps);
+  patternPane.draw({ ...showPattern({ ...opened, pattern }, where, outcome, among), warnings }, onPattern, colormaps);
 }
 
 function nameOf({ acquisitions }: Server): string {
@@ -74,31 +83,35 @@ function draw(): void {
   if (!server) return;
   const { acquisitions, forms, capabilities } = server;
   const listed = acquisitions.find(({ id }) => id === state.acquisition);
-  const form = forms.analyses.find(({ name }) => name === state.tab);
+  const form = forms.analyses.find(isOnShow);
   const { opened: found, failure, waiting } = opening(listed);
   if (found) followGrid(found, forms.analyses);
+  const among = found && selectedClass(found, forms.analyses);
   // Every analysis is kept in step, so that one goes on in the background, or stops when its settings change.
-  const standings = new Map(found ? forms.analyses.map((each) => [each.name, standingOf(found, each)]) : []);
-  const standing = standings.get(state.tab) ?? NOT_RUN;
+  const standings = new Map(found ? forms.analyses.map((each) => [each.name, standingOf(found, each, among)]) : []);
+  const standing = (form && standings.get(form.name)) ?? NOT_RUN;
   const opened = found && withScreeningTab(found, standings.get(forms.roles.opening));
 
-  drawNavigation(server, form?.name ?? DETECTORS_TAB);
+  drawNavigation(server);
+  drawTabs(forms.analyses);
+  drawSelectedClass(among, form);
   drawJobs(acquisitions);
   drawSettings(forms.settings, listed, failure);
   setText(find("#name"), nameOf(server));
   setText(find("#facts"), opened && factsOf(opened));
   setText(find("title"), listed ? `${listed.name} · stemkit` : "stemkit");
-  find("#work").hidden = find("#tabs").hidden = !listed;
+  find("#work").hidden = find("#bar").hidden = !listed;
 
   find("#analysis").hidden = !form;
   find("#detector").hidden = form !== undefined || !opened;
   if (form) drawAnalysisForm(form, standing);
   else if (opened) drawDetectorForm(opened);
   drawPanelChoice(form, standing.outcome?.presented, opened);
-  drawFacts(state.tab, standing);
+  drawFacts(form?.name ?? "", standing);
+  drawDiagrams(form?.name ?? "", standing);
   if (form || !opened) leaveDetectors(opened);
 
-  if (opened) drawPanes(opened, form, standing, capabilities.colormaps);
+  if (opened) drawPanes(opened, form, standing, among, capabilities.colormaps);
   else {
     const isBusy = listed !== undefined && !failure;
     patternPane.draw({ isCurrent: false, isBusy, failure, notice: waiting }, {}, capabilities.colormaps);

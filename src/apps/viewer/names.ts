@@ -7,6 +7,10 @@ const TITLES: Readonly<Record<string, string>> = {
   step: "Scan step",
   region: "Scan region",
   bin: "Detector bin",
+  second: "Second scan",
+  dark: "Dark reference",
+  gain: "Gain reference",
+  mask: "Pixel mask",
   frc: "Ring correlation",
 };
 

@@ -1,11 +1,9 @@
-// The list of acquisitions, the tabs, and the keys that move among them.
+// The list of acquisitions, and the keys that move among them and the tabs.
 import { byNumberedName, formatBytes } from "../../core/text.ts";
 import type { Server } from "./connection.ts";
-import { button, element, find, setChildren, setText } from "./dom.ts";
-import { tabTitleOf } from "./names.ts";
-import type { AnalysisForm, Listed, Standing } from "./protocol.ts";
-import { DETECTORS_TAB } from "./state.ts";
-import { openAcquisition, state, update } from "./store.ts";
+import { element, find, setChildren, setText } from "./dom.ts";
+import type { Listed, Standing } from "./protocol.ts";
+import { openAcquisition, state } from "./store.ts";
 
 function standingInWords({ ready, problem, scanShape, memory }: Standing): string {
   if (!ready)
@@ -39,22 +37,10 @@ function drawAcquisitions(acquisitions: readonly Listed[]): void {
 
 let drawnFor: readonly unknown[] = [];
 
-export function drawNavigation({ acquisitions, forms, capabilities: { memory } }: Server, tab: string): void {
+export function drawNavigation({ acquisitions, capabilities: { memory } }: Server): void {
   if (drawnFor[0] !== acquisitions || drawnFor[1] !== state.acquisition) drawAcquisitions(acquisitions);
   drawnFor = [acquisitions, state.acquisition];
   setText(find("#memory"), `${formatBytes(memory.usedBytes)} of ${formatBytes(memory.budgetBytes)} in use`);
-  const placeOf = ({ place }: AnalysisForm): number => place ?? Number.MAX_SAFE_INTEGER;
-  const tabs = [DETECTORS_TAB, ...forms.analyses.toSorted((a, b) => placeOf(a) - placeOf(b)).map(({ name }) => name)];
-  const bar = find("#tabs");
-  setChildren(bar, tabs, () =>
-    tabs.map((name) =>
-      Object.assign(
-        button(tabTitleOf(name), () => update({ tab: name })),
-        { value: name },
-      ),
-    ),
-  );
-  for (const [index, name] of tabs.entries()) bar.children[index].ariaPressed = String(name === tab);
 }
 
 /** Keys that work anywhere but in a field. */
@@ -65,7 +51,8 @@ export function listenToKeys(): void {
     if (ctrlKey || metaKey || altKey || (target as Element).closest("input, textarea, select, dialog")) return;
     const acquisitions = [...find("#acquisitions").children] as HTMLElement[];
     const open = acquisitions.findIndex(({ ariaPressed }) => ariaPressed === "true");
-    if (/^[1-9]$/.test(key)) (find("#tabs").children[Number(key) - 1] as HTMLElement | undefined)?.click();
+    if (/^[1-9]$/.test(key)) document.querySelectorAll<HTMLElement>("#tabs :not([hidden])")[Number(key) - 1]?.click();
+    if (key === "g") (find("#groups [aria-pressed=true] + *") ?? find("#groups button"))?.click();
     if (key === "j" || key === "k") acquisitions[open + (key === "j" ? 1 : -1)]?.click();
     if (key === "p" || key === "i") find(key === "p" ? "#pattern .stage" : "#image .stage").focus();
     if (key === "r" && find("#run").checkVisibility()) find("#run").click();

@@ -11,6 +11,16 @@ import type { Described, Listed, PatternGeometry, Refused, Screened } from "./pr
 import { settingsOf } from "./settings.ts";
 import { state } from "./store.ts";
 
+/** Some of the scan's positions. While they are being found, there is only their title. */
+export interface Among {
+  readonly title: string;
+  /** As a request names them. */
+  readonly positions?: string;
+  /** As a command does, once the first one has saved them. */
+  readonly flags?: Flags;
+  readonly firstCommand?: string;
+}
+
 export interface Opened {
   /** Differs for other files, or other settings. */
   readonly subject: string;
@@ -25,7 +35,11 @@ export interface Opened {
   readonly disk: Disk;
   /** `changes` are to the settings. */
   route(path: string, query?: Readonly<Record<string, string | number>>, changes?: Flags): string;
-  command(analysis: string | readonly string[], flags: Flags): string;
+  command(
+    analysis: string | readonly string[],
+    flags: Flags,
+    also?: { others?: readonly string[]; among?: Among },
+  ): string;
 }
 
 export interface Opening {
@@ -64,7 +78,9 @@ function openedOf(subject: string, description: Described, route: Opened["route"
     screeningFailure: screened.failure,
     disk: screening?.results.disk ?? middle,
     route,
-    command: (analysis, flags) => commandLine(analysis, command.file, changed(command.flags, flags)),
+    command: (analysis, flags, { others = [], among } = {}) =>
+      (among?.firstCommand ?? "") +
+      commandLine(analysis, [command.file, ...others], changed(command.flags, { ...flags, ...among?.flags })),
   };
 }
 

@@ -1,5 +1,6 @@
 // One of the two panes: a picture with its caption, contrast, tools, warnings and ways to save it.
 import type { Mark, Plot } from "../../analyses/presentation/presentation.ts";
+import { cssColour, type LegendEntry } from "../../core/display/colours.ts";
 import { adviceOn, withLeads } from "./advice.ts";
 import { Chart } from "./chart.ts";
 import { refusedOf } from "./client.ts";
@@ -25,6 +26,12 @@ const PAN: Tool = { name: "pan", title: "Pan" };
 const RADIAL: Tool = { name: "radial", title: "Radial profile" };
 const PROFILE_HEIGHT_PX = 150;
 const NO_LOOK: Look = {};
+
+function legendEntry({ label, colour }: LegendEntry): HTMLElement {
+  const swatch = element("i", {});
+  swatch.style.background = cssColour(colour);
+  return element("span", {}, swatch, label);
+}
 
 export class Pane {
   readonly #name: "pattern" | "image";
@@ -129,7 +136,11 @@ export class Pane {
     );
     log.checked = this.#contrast?.log ?? false;
     find(".wheel", root).hidden = !raster?.across;
-    choice.disabled = log.disabled = !raster || raster.across !== undefined;
+    choice.disabled = log.disabled = !raster || raster.across !== undefined || raster.colours !== undefined;
+    find(".contrast", root).hidden = raster?.colours !== undefined;
+    const legend = find(".colours", root);
+    legend.hidden = !raster?.colours;
+    setChildren(legend, raster?.colours, () => raster?.colours?.map(legendEntry) ?? []);
     return colormap;
   }
 
@@ -138,7 +149,8 @@ export class Pane {
     const root = this.#root;
     const view = state[this.#name];
     const { line = FIRST_LINE } = view;
-    const ruler = raster && lineTool(line, raster.array.shape, (moved) => this.#change({ line: moved }));
+    const ruler =
+      raster && !raster.colours && lineTool(line, raster.array.shape, (moved) => this.#change({ line: moved }));
     const all = [...tools, PAN, ...(ruler ? [ruler] : []), ...(raster?.centre ? [RADIAL] : [])];
     const tool = all.find(({ name }) => name === view.tool) ?? all[0];
     setChoices(

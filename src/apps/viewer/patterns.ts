@@ -1,11 +1,11 @@
-// The pattern of the chosen part of the scan, with the Bragg disks that were found in it.
-import type { Mark } from "../../analyses/presentation/presentation.ts";
+// The pattern of the chosen part of the scan, with what the analysis on show found in it.
+import type { Overlay } from "../../analyses/interaction.ts";
 import { type Region, shapeOfRegion, wholeRegion } from "../../core/geometry.ts";
 import { Answer } from "./answer.ts";
-import { fetchArray } from "./client.ts";
-import { find } from "./dom.ts";
+import { fetchArray, json } from "./client.ts";
+import { find, setText } from "./dom.ts";
 import type { Flags } from "./flags.ts";
-import type { Opened } from "./opened.ts";
+import type { Among, Opened } from "./opened.ts";
 import type { Picture, Showing } from "./picture.ts";
 import { formatRegion, regionInFile } from "./regions.ts";
 import type { Outcome } from "./runs.ts";
@@ -21,13 +21,14 @@ interface Choice {
   readonly region: Region;
   readonly kind: State["kind"];
   readonly title: string;
+  readonly among?: Among;
 }
 
 const KINDS = { mean: "Mean", sum: "Sum", max: "Maximum" };
 
 const pattern = new Answer<Picture>();
 
-function choiceOf({ route, scanShape, screening }: Opened, where: State["where"]): Choice {
+function choiceOf({ route, scanShape, screening }: Opened, where: State["where"], among?: Among): Choice {
   const { kind } = state;
   if (where === "point") {
     const [row, col] = pointOf(scanShape);
@@ -38,6 +39,16 @@ function choiceOf({ route, scanShape, screening }: Opened, where: State["where"]
     const region = regionWithin(state.region, scanShape);
     const text = formatRegion(region);
     return { route: route("pattern", { kind, region: text }), region, kind, title: `${KINDS[kind]} over ${text}` };
+  }
+  if (among?.positions) {
+    const title = `${KINDS[kind]} pattern of ${among.title}`;
+    return {
+      route: route("pattern", { kind, positions: among.positions }),
+      region: wholeRegion(scanShape),
+      kind,
+      title,
+      among,
+    };
   }
   const whole = kind === "mean" && screening ? route("screening/mean_dp") : route("pattern", { kind });
   return { route: whole, region: wholeRegion(scanShape), kind, title: `${KINDS[kind]} pattern` };
@@ -51,33 +62,23 @@ function croppedTo({ described: { selection } }: Opened, part: Region): Flags {
   return { region: formatRegion(region), ...(isSmaller && { "scan-bin": String(longestSide) }) };
 }
 
-async function diskMarks(route: string, radiusPx: number, signal: AbortSignal): Promise<Mark[]> {
-  const { values, shape } = await fetchArray(route, signal);
-  return Array.from({ length: shape[0] }, (_, disk) => ({
-    kind: "circle",
-    center: [values[3 * disk], values[3 * disk + 1]],
-    radiusPx,
-    colour: "green",
-  }));
-}
-
-async function pictureOf(opened: Opened, choice: Choice, signal: AbortSignal, disks?: Outcome): Promise<Picture> {
-  const { route, region, kind, title } = choice;
+async function pictureOf(opened: Opened, choice: Choice, signal: AbortSignal, overlaid?: Outcome): Promise<Picture> {
+  const { route, region, kind, title, among } = choice;
   const { scale, centre } = opened.pattern;
-  const disksRoute = `results/${disks?.job}/disks/${region.rows[0]}/${region.cols[0]}`;
-  const [values, marks] = await Promise.all([
+  const overlayRoute = `results/${overlaid?.job}/overlay/${region.rows[0]}/${region.cols[0]}`;
+  const [values, { marks, note } = {}] = await Promise.all([
     fetchArray(route, signal),
-    disks && diskMarks(disksRoute, disks.diskRadiusPx ?? opened.disk.radiusPx, signal).catch(disks.onLost),
+    overlaid && json<Partial<Overlay>>(overlayRoute, { signal }).catch(overlaid.onLost),
   ]);
   // A detector of its own spares the command a search for the disk, which one frame may not show.
   const detector = [detectorFlag({ row: 0, col: 0, inner: 0, outer: Math.ceil(Math.hypot(...values.shape)) }, "total")];
   const disk = centre?.aperturePx ? { disk: [...centre.at, centre.aperturePx].join(",") } : undefined;
   const flags = { pattern: kind, detector, ...disk };
   return {
-    ...viaImageCommand(opened, title.toLowerCase(), flags, croppedTo(opened, region)),
+    ...viaImageCommand(opened, title.toLowerCase(), flags, croppedTo(opened, region), among),
     panel: `${kind}_dp`,
     title,
-    note: marks && `${marks.length} disks`,
+    note,
     raster: {
       array: values,
       scale,
@@ -92,10 +93,15 @@ async function pictureOf(opened: Opened, choice: Choice, signal: AbortSignal, di
   };
 }
 
-export function drawPatternChoices(opened: Opened | undefined, where: NonNullable<State["where"]>): void {
+export function drawPatternChoices(
+  opened: Opened | undefined,
+  where: NonNullable<State["where"]>,
+  among?: Among,
+): void {
   const part = find<HTMLSelectElement>("#where");
   const kind = find<HTMLSelectElement>("#kind");
   const crop = find("#crop");
+  setText(part.options[0], among ? "Selected class" : "Whole scan");
   if (part.value !== where) part.value = where;
   part.onchange = () => update({ where: part.value as State["where"] });
   if (kind.value !== state.kind) kind.value = state.kind;
@@ -106,13 +112,18 @@ export function drawPatternChoices(opened: Opened | undefined, where: NonNullabl
 }
 
 /** `outcome` is the current one of the analysis on show, if there is one. */
-export function showPattern(opened: Opened, where: State["where"], outcome: Outcome | undefined): Showing {
-  const choice = choiceOf(opened, where);
-  const disks = where === "point" && outcome?.presented.hasDisks ? outcome : undefined;
+export function showPattern(
+  opened: Opened,
+  where: State["where"],
+  outcome: Outcome | undefined,
+  among?: Among,
+): Showing {
+  const choice = choiceOf(opened, where, among);
+  const overlaid = where === "point" && outcome?.presented.hasOverlay ? outcome : undefined;
   const { current, last, failure, isPending } = pattern.want({
     subject: opened.subject,
-    request: JSON.stringify([choice.route, disks?.job, opened.pattern]),
-    fetch: (signal) => pictureOf(opened, choice, signal, disks),
+    request: JSON.stringify([choice.route, overlaid?.job, opened.pattern]),
+    fetch: (signal) => pictureOf(opened, choice, signal, overlaid),
   });
   return { picture: last, isCurrent: current !== undefined, isBusy: isPending, failure };
 }

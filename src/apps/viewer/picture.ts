@@ -1,5 +1,6 @@
 // A picture: its values, with all that its request says of them. Nothing about it is ever read from the controls.
 import type { Centre, Mark, PixelScale, Plot } from "../../analyses/presentation/presentation.ts";
+import type { LegendEntry } from "../../core/display/colours.ts";
 import type { Limits } from "../../core/display/scale.ts";
 import { spectrumGeometry, spectrumMagnitudes } from "../../core/display/spectrum.ts";
 import { float32Npy, type ImageArray } from "./client.ts";
@@ -23,6 +24,8 @@ export interface Raster {
   readonly log?: boolean;
   readonly limits?: Limits;
   readonly marks?: readonly Mark[];
+  readonly colours?: readonly LegendEntry[];
+  readonly isDiagram?: boolean;
   /** Pictures of one kind share their colour map and contrast. */
   readonly kind: string;
 }
@@ -83,7 +86,7 @@ export function origin(
 
 /** Undefined for a picture whose transform would mean nothing. */
 export function transformable({ raster }: Picture): Raster | undefined {
-  return raster?.across || raster?.isPolar ? undefined : raster;
+  return raster?.across || raster?.isPolar || raster?.colours || raster?.isDiagram ? undefined : raster;
 }
 
 const spectra = new WeakMap<Picture, Picture>();

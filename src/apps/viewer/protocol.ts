@@ -78,7 +78,7 @@ export interface Described extends Omit<Listed, "saved">, Pick<Inspection, "file
   readonly selection?: ScanSelection & { readonly window: Region; readonly bin: number };
   /** By the calibration alone. */
   readonly scales: Readonly<Record<"scan" | "detector", PixelScale>>;
-  readonly command: { readonly file: string; readonly flags: Flags };
+  readonly command: { readonly file: string; readonly flags: Flags; readonly folder: string };
 }
 
 export interface Job<Outcome = object> {
@@ -107,5 +107,5 @@ export interface Presented extends Omit<Presentation, "panels" | "plots"> {
   readonly confidence?: "high" | "low";
   readonly warnings: readonly string[];
   readonly pattern?: PatternGeometry;
-  readonly hasDisks: boolean;
+  readonly hasOverlay: boolean;
 }

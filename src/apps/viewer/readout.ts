@@ -12,7 +12,8 @@ export function formatDistance(distance: number, unit: string): string {
   return unit === "Å" ? formatLength(distance) : `${formatNumber(distance)} ${printedUnit(unit)}`;
 }
 
-function valueAt({ array, across, factor = 1, unit = "" }: Raster, at: number): string {
+function valueAt({ array, across, colours, factor = 1, unit = "" }: Raster, at: number): string {
+  if (colours) return colours.find(({ colour }) => colour === array.values[at])?.label ?? "";
   const parts = [array, ...(across ? [across] : [])].map(({ values }) => values[at] * factor);
   if (parts.some(Number.isNaN)) return "no value";
   return `${parts.map((value) => formatNumber(value, Number.isInteger(value) ? 16 : 5)).join(", ")} ${unit}`.trim();
@@ -64,6 +65,8 @@ export function plotReadoutOf(
 export function readoutOf(raster: Raster, point: Pair): string {
   const [rows, cols] = raster.array.shape;
   const [row, col] = point.map((at) => Math.round(at) + 0);
-  if (!(row >= 0 && row < rows && col >= 0 && col < cols)) return "";
-  return [valueAt(raster, row * cols + col), `(${row}, ${col})`, ...positionOf(raster, [row, col])].join(" · ");
+  if (raster.isDiagram || !(row >= 0 && row < rows && col >= 0 && col < cols)) return "";
+  return [valueAt(raster, row * cols + col), `(${row}, ${col})`, ...positionOf(raster, [row, col])]
+    .filter(Boolean)
+    .join(" · ");
 }

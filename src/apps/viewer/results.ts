@@ -24,11 +24,11 @@ function itemsOf({ panels, plots }: Presented): Item[] {
   return [...all.filter(({ evidence }) => !evidence), ...all.filter(({ evidence }) => evidence)];
 }
 
-/** Disks are looked at by pointing on an image of the scan. */
+/** What is drawn over patterns is looked at by pointing on an image of the scan. */
 function chosenOf(presented: Presented, form: AnalysisForm, scanShape: Pair): Item | undefined {
   const items = itemsOf(presented);
   const named = (wanted?: string): Item | undefined => items.find(({ name }) => name === wanted);
-  const ofScan = presented.hasDisks ? presented.panels.find(({ shape }) => sameShape(shape, scanShape)) : undefined;
+  const ofScan = presented.hasOverlay ? presented.panels.find(({ shape }) => sameShape(shape, scanShape)) : undefined;
   const plot = form.startsOnPlot ? presented.plots[0] : undefined;
   return named(state.panels[form.name]) ?? ofScan ?? plot ?? named(presented.mainPanel) ?? items[0];
 }
@@ -40,6 +40,11 @@ export function choose(analysis: string, item: string): void {
 function stackOf(item: Item, items: readonly Item[]): Item[] {
   const stem = STACKED.exec(item.name)?.[1];
   return stem ? items.filter(({ name }) => STACKED.exec(name)?.[1] === stem) : [item];
+}
+
+function stackTitleOf({ name }: Item): string {
+  const stem = titleOf(name.replace(STACKED, "$1"));
+  return stem.endsWith("s") ? `${stem}, one by one` : `${stem}s`;
 }
 
 export function drawPanelChoice(
@@ -56,8 +61,7 @@ export function drawPanelChoice(
   const stack = stackOf(chosen, items);
   const choices = items.flatMap((item) => {
     const [first, ...others] = stackOf(item, items);
-    const title =
-      others.length > 0 ? `${titleOf(item.name.replace(STACKED, "$1"))}s` : (item.title ?? titleOf(item.name));
+    const title = others.length > 0 ? stackTitleOf(item) : (item.title ?? titleOf(item.name));
     const isShared = item.note && items.filter((other) => other.title === title).length > 1;
     return first === item
       ? [[item.name, `${item.evidence ? "Evidence: " : ""}${title}${isShared ? `, ${item.note}` : ""}`]]
@@ -69,7 +73,7 @@ export function drawPanelChoice(
   slider.oninput = () => choose(form.name, stack[slider.valueAsNumber - 1].name);
 }
 
-async function rasterOf(
+export async function rasterOf(
   analysis: string,
   { job }: Outcome,
   panel: PresentedPanel,
@@ -80,30 +84,44 @@ async function rasterOf(
     fetchArray(route, signal),
     panel.isField ? fetchArray(`${route}/across`, signal) : undefined,
   ]);
-  const { scale, centre, isPolar, unit, factor, palette, log, limits, marks } = panel;
+  const { scale, centre, isPolar, unit, factor, palette, log, limits, marks, colours, isDiagram } = panel;
   const kind = `${analysis} ${panel.name.replace(STACKED, "$1")}`;
-  return { array: values, across, scale, centre, isPolar, unit, factor, palette, log, limits, marks, kind };
+  return {
+    array: values,
+    across,
+    scale,
+    centre,
+    isPolar,
+    unit,
+    factor,
+    palette,
+    log,
+    limits,
+    marks,
+    colours,
+    isDiagram,
+    kind,
+  };
 }
 
 async function pictureOf(
   opened: Opened,
-  { name: analysis, module }: AnalysisForm,
+  { name: analysis }: AnalysisForm,
   outcome: Outcome,
   item: Item,
   signal: AbortSignal,
 ): Promise<Picture> {
-  const { presented, flags, preview, job } = outcome;
+  const { presented, flags, among, command, preview, job } = outcome;
   const words = wordsOf(flags).join(" ");
   const title = item.title ?? titleOf(item.name);
   const isPlot = "series" in item;
+  const tab = tabTitleOf(state.tab);
   return {
-    ...origin(
-      opened,
-      `${analysis}_${item.name}${words && `_${words.replaceAll("--", "")}`}`,
-      opened.command(module ? ["run", module] : analysis, flags),
-    ),
-    title: title.startsWith(tabTitleOf(analysis)) ? title : `${tabTitleOf(analysis)}: ${title}`,
-    note: [item.note, ...(preview ? ["so far", preview.note] : [words])].filter(Boolean).join(" · "),
+    ...origin(opened, `${analysis}_${item.name}${words && `_${words.replaceAll("--", "")}`}`, command),
+    title: title.startsWith(tab) ? title : `${tab}: ${title}`,
+    note: [item.note, among && `of ${among.title}`, ...(preview ? ["so far", preview.note] : [words])]
+      .filter(Boolean)
+      .join(" · "),
     raster: isPlot ? undefined : await rasterOf(analysis, outcome, item, signal).catch(outcome.onLost),
     plot: isPlot ? item : undefined,
     isPreview: preview !== undefined,
@@ -125,7 +143,7 @@ export function showResult(opened: Opened, form: AnalysisForm, standing: Standin
   const { outcome, isOfOptions } = standing;
   const item = outcome && chosenOf(outcome.presented, form, opened.scanShape);
   const { current, last, failure, isPending } = chosenPicture.want({
-    subject: `${opened.subject} ${form.name}`,
+    subject: `${opened.subject} ${state.tab}`,
     request: item && JSON.stringify([outcome.job, outcome.preview?.count, item.name, outcome.flags]),
     fetch: item && ((signal) => pictureOf(opened, form, outcome, item, signal)),
   });

@@ -4,18 +4,23 @@ import { Answer } from "./answer.ts";
 import { json, sleep } from "./client.ts";
 import { changed, type Flags } from "./flags.ts";
 import { CANCELLED, runJob } from "./jobs.ts";
-import type { Opened } from "./opened.ts";
+import type { Among, Opened } from "./opened.ts";
+import { orderOf } from "./orders.ts";
 import type { AnalysisForm, Job, Presented, Refused } from "./protocol.ts";
 import { redraw, state, update } from "./store.ts";
+import { aspectOf, isOnShow } from "./tabs.ts";
 
 /** A result, with the request that made it. */
 export interface Outcome {
   readonly job: string;
   readonly flags: Flags;
+  /** The class that it is of, if not the whole scan. */
+  readonly among?: Among;
+  readonly command: string;
   readonly presented: Presented;
-  /** These two are absent from a preview. */
+  /** These two are absent from a preview. The aspect is the same result, as its second tab shows it. */
   readonly results?: object;
-  readonly diskRadiusPx?: number;
+  readonly aspect?: Outcome;
   /** Which of its job's previews it is, and the job's words at that time. */
   readonly preview?: { readonly count: number; readonly note?: string };
   /** For a request of one of its parts that fails: if the server has let it go, it counts as a result no longer. */
@@ -89,10 +94,11 @@ async function compute(
   run: Run,
   opened: Opened,
   form: AnalysisForm,
-  flags: Flags,
+  { flags, among }: Pick<Outcome, "flags" | "among">,
   signal: AbortSignal,
 ): Promise<Outcome> {
   const { name } = form;
+  const { body, command } = orderOf(opened, form, flags, among);
   const isResumed = !isLive(form) && !run.isPressed;
   const { id: acquisition } = opened.described;
   function onLost(error: { refused?: Refused }): never {
@@ -111,44 +117,60 @@ async function compute(
     const presented = await json<Presented>(`results/${id}`, { signal }).catch(() => undefined);
     if (hasEnded) return;
     if (presented)
-      run.preview = { job: id, flags, presented, preview: { count: ++previews, note: progress?.note }, onLost };
+      run.preview = {
+        job: id,
+        flags,
+        among,
+        command,
+        presented,
+        preview: { count: ++previews, note: progress?.note },
+        onLost,
+      };
     redraw();
     await sleep(PREVIEW_EVERY_MS);
     isPreviewDue = true;
   }
 
   try {
-    const { id, result } = await runJob<Result>(opened.route(name), { flags }, signal, {
+    const { id, result } = await runJob<Result>(opened.route(name), body, signal, {
       onProgress: takePreview,
       isResumed,
     });
     const presented = await json<Presented>(`results/${id}`, { signal });
-    const results = result?.results;
-    return { job: id, flags, presented, results, diskRadiusPx: Object(results).disk?.radiusPx, onLost };
+    const outcome = { job: id, flags, among, command, presented, results: result?.results, onLost };
+    const aspect = aspectOf(presented);
+    return { ...outcome, aspect: aspect && { ...outcome, presented: aspect } };
   } finally {
     hasEnded = true;
     if (run.preview?.flags === flags) run.preview = undefined;
   }
 }
 
-export function standingOf(opened: Opened, form: AnalysisForm): Standing {
+const requestOf = ({ flags, among }: Pick<Outcome, "flags" | "among">): string => JSON.stringify([flags, among]);
+
+export function standingOf(opened: Opened, form: AnalysisForm, selected?: Among): Standing {
   const { name } = form;
   const run = runOf(name);
   const flags = flagsOf(form);
-  const request = JSON.stringify(flags);
+  const among = form.takesClass ? selected : undefined;
+  const request = requestOf({ flags, among });
   // The other tabs start from what is given to screening.
   const isRelied = form.role === "opening" && Object.keys(flags).length > 0;
-  const isAsked = isLive(form) ? state.tab === name || isRelied : state.run.includes(name);
+  const isAsked = isLive(form) ? isOnShow(form) || isRelied : state.run.includes(name);
   const { current, last, isPending, failure } = run.answer.want({
     subject: opened.subject,
     request,
-    fetch: isAsked ? (signal) => compute(run, opened, form, flags, signal) : undefined,
+    fetch:
+      isAsked && (!among || among.positions)
+        ? (signal) => compute(run, opened, form, { flags, among }, signal)
+        : undefined,
     isLong: !isLive(form),
   });
   run.isPressed = false;
   const wasCancelled = failure === CANCELLED && !isLive(form);
   if (wasCancelled && isAsked) update({ run: state.run.filter((each) => each !== name) });
-  const outcome = current ?? (isPending ? run.preview : undefined) ?? last;
-  const isOfOptions = JSON.stringify(outcome?.flags) === request;
+  const whole = current ?? (isPending ? run.preview : undefined) ?? last;
+  const outcome = (state.tab === form.aspect?.name && whole?.aspect) || whole;
+  const isOfOptions = outcome !== undefined && requestOf(outcome) === request;
   return { outcome, isOfOptions, isAsked, isPending, wasCancelled, failure: wasCancelled ? undefined : failure };
 }

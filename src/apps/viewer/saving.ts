@@ -47,10 +47,13 @@ async function saveFigure({ picture, image, plot }: Sight, format: string): Prom
   const whole = `${acquisition}: ${title}${doubt}${note ? `, ${note}` : ""}`;
   if (image) {
     const { raster, contrast, colormap, visible } = image;
-    const { scale, unit, factor } = raster;
+    const { scale, unit, factor, colours, isDiagram } = raster;
     const { limits, log } = contrast;
     const marks = image.marks.map((mark) => within(visible, mark));
-    body.set("panel", JSON.stringify({ title: whole, scale, unit, factor, colormap, limits, log, marks }));
+    body.set(
+      "panel",
+      JSON.stringify({ title: whole, scale, unit, factor, colormap, limits, log, marks, colours, isDiagram }),
+    );
     body.set("array", cropped(raster.array, visible));
     if (raster.across) body.set("across", cropped(raster.across, visible));
   }

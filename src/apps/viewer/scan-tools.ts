@@ -17,7 +17,7 @@ export interface ScanImage {
 
 /** Undefined unless the raster covers exactly the scan's field. */
 export function scanImageOf(raster: Raster | undefined, { scanShape, scanScale }: Opened): ScanImage | undefined {
-  if (!raster || raster.centre || raster.scale.unit !== scanScale.unit) return undefined;
+  if (!raster || raster.centre || raster.isDiagram || raster.scale.unit !== scanScale.unit) return undefined;
   const upsample = raster.array.shape[0] / scanShape[0];
   const fits = (axis: number): boolean =>
     raster.array.shape[axis] === upsample * scanShape[axis] &&

@@ -21,6 +21,7 @@ const COMMONEST = [
   "bin",
   "scan-bin",
 ];
+const OF_BARE_FRAMES = ["raw-shape", "raw-dtype", "scan", "raw-offset", "raw-gap", "raw-big-endian"];
 /** With these the pixels are other ones altogether. Points follow a crop or a bin: see grid.ts. */
 const OF_DETECTOR = ["dataset", "raw-shape"];
 const OF_SCAN = ["scan", "flyback", "dataset"];
@@ -91,14 +92,11 @@ function recorded(sourced: Calibration[Exclude<keyof Calibration, "ellipse">]): 
   return sourced && [...new Set([sourced.value].flat())].map((value) => formatNumber(value, 5)).join(", ");
 }
 
-const ordered = new WeakMap<readonly Field[], Field[]>();
-
-/** Those that most acquisitions need come first. */
-function inOrder(fields: readonly Field[]): Field[] {
-  const rank = ({ name }: Field): number => (COMMONEST.includes(name) ? COMMONEST.indexOf(name) : COMMONEST.length);
-  const sorted = ordered.get(fields) ?? fields.toSorted((a, b) => rank(a) - rank(b));
-  ordered.set(fields, sorted);
-  return sorted;
+/** Those that most acquisitions need come first, unless the file has yet to be described. */
+function inOrder(fields: readonly Field[], isBare: boolean): Field[] {
+  const leading = isBare ? [...OF_BARE_FRAMES, ...COMMONEST] : COMMONEST;
+  const rank = ({ name }: Field): number => (leading.includes(name) ? leading.indexOf(name) : leading.length);
+  return fields.toSorted((a, b) => rank(a) - rank(b));
 }
 
 export function drawSettings(fields: readonly Field[], listed: Listed | undefined, failure?: Refused): void {
@@ -113,7 +111,8 @@ export function drawSettings(fields: readonly Field[], listed: Listed | undefine
     scan: scanShape?.join("x"),
     dataset,
   };
-  const filling = { owner: listed.id, fields: inOrder(fields), flags: settingsOf(listed), failure, defaults };
+  const isBare = !listed.format && listed.problem?.code === "ambiguous";
+  const filling = { owner: listed.id, fields: inOrder(fields, isBare), flags: settingsOf(listed), failure, defaults };
   drawFlagForm(find("#settings"), filling, changeSettings);
   setText(
     find("#unsaved"),

@@ -199,7 +199,7 @@ export class Stage {
       left: `${left}px`,
       height: `${Math.max(1, height)}px`,
       width: `${Math.max(1, width)}px`,
-      imageRendering: pixelWidth >= 1 ? "pixelated" : "auto",
+      imageRendering: pixelWidth >= 1 && !this.#raster.isDiagram ? "pixelated" : "auto",
     });
     const overlay = find(".marks", this.#box);
     whenChanged(overlay, [JSON.stringify(marks), top, left, height, width, String(array.shape)], () => {
@@ -208,6 +208,7 @@ export class Stage {
     });
     const bar = scaleBar(this.#room[1] / pixelWidth, scale.size[1], scale.unit);
     const ruler = find(".scale", this.#box);
+    ruler.hidden = this.#raster.isDiagram === true;
     setText(ruler, bar.label);
     ruler.style.width = `${bar.lengthPx * pixelWidth}px`;
     ruler.style.left = `${10 + (width > this.#room[1] / 2 ? Math.max(0, left) : 0)}px`;

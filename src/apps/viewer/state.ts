@@ -43,6 +43,8 @@ export interface State {
   readonly kind: "mean" | "sum" | "max";
   readonly point?: Pair;
   readonly region?: Region;
+  /** The class on which other tabs run. `of` stands for the result whose number it is. */
+  readonly selected?: { readonly analysis: string; readonly label: number; readonly of: string };
   /** These three are by analysis. `run` has those that were asked for with their present options. */
   readonly options: Readonly<Record<string, Flags>>;
   readonly panels: Readonly<Record<string, string>>;
@@ -111,6 +113,8 @@ const CHECKS: Record<Exclude<keyof State, "acquisition">, Check> = {
   kind: (kind) => kind === "mean" || kind === "sum" || kind === "max",
   point: isPair,
   region: (region) => isRecord(region) && isPair(region.rows) && isPair(region.cols),
+  selected: (selected) =>
+    isRecord(selected) && isText(selected.analysis) && Number.isInteger(selected.label) && isText(selected.of),
   options: byName(isFlags),
   panels: byName(isText),
   run: listOf(isText),

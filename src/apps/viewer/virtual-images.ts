@@ -8,7 +8,7 @@ import { element, find, setChildren, whenChanged } from "./dom.ts";
 import type { Flags } from "./flags.ts";
 import { jobFor, runJob } from "./jobs.ts";
 import { analysisFor } from "./names.ts";
-import type { Opened } from "./opened.ts";
+import type { Among, Opened } from "./opened.ts";
 import { origin, type Picture, type Showing } from "./picture.ts";
 import { type Band, MOST_DETECTORS } from "./state.ts";
 import { update } from "./store.ts";
@@ -23,11 +23,12 @@ export function viaImageCommand(
   what: string,
   flags: Flags,
   settings: Flags = {},
+  among?: Among,
 ): Pick<Picture, "acquisition" | "fileName" | "command" | "job"> {
   const route = opened.route(analysisFor("detectors"), {}, settings);
   return {
-    ...origin(opened, what, opened.command(analysisFor("detectors"), { ...flags, ...settings })),
-    job: () => jobFor(route, flags),
+    ...origin(opened, what, opened.command(analysisFor("detectors"), { ...flags, ...settings }, { among })),
+    job: () => jobFor(route, flags, among?.positions),
   };
 }
 
