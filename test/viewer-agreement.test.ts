@@ -7,6 +7,7 @@ import { present } from "../src/analyses/presentation/present.ts";
 import { ANALYSES_OF_ONE } from "../src/analyses/registry.ts";
 import { Random } from "../src/core/random.ts";
 import { nanobeam } from "./support/nanobeam.ts";
+import { polycrystal } from "./support/polycrystal.ts";
 import { powder } from "./support/powder.ts";
 import { startServer } from "./support/server.ts";
 import { eventually, largestDifference, scratch } from "./support/tools.ts";
@@ -28,6 +29,8 @@ async function writeFolder() {
   await save(wrap(await read(await open(faintPath)), calibration), join(folder, "faint.npy"));
   const strained = nanobeam({ scanShape: [10, 8], specimenAt: (row) => ({ rr: row < 6 ? 0 : 0.02 }) });
   await save(strained.scan, join(folder, "crystal.npy"));
+  const grain = { crystal: "Au", euler: [10, 0, 0] };
+  await save(polycrystal({ scan: [2, 3], side: 64, pixel: 0.04, at: () => [grain] }), join(folder, "grain.npy"));
   const rings = await read(powder(3, RINGS).scan);
   await save(wrap(rings), join(folder, "rings.npy"));
   await save(wrap(rings, { voltageKv: 300, pixelMrad: 0.334 }), join(folder, "gold.npy"));
@@ -127,6 +130,7 @@ const CASES = {
   ssb: ["atoms", { aberrations: "C10=-3" }],
   ptycho: ["atoms", { iterations: "2", aberrations: "C10=-3", rotation: "25" }],
   disks: ["crystal"],
+  orientation: ["grain", { crystal: "Au" }],
   pdf: ["gold", { composition: "Au" }],
   strain: ["crystal", { rotation: "0" }],
   radial: ["rings", { ring: "2.355@25" }],

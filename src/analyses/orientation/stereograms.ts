@@ -61,7 +61,7 @@ export function keyPanel(lattice: Lattice, number: number): Panel {
   const array = ndArray("float32", [rows, SIDE], colours);
   return {
     name: `key_${number + 1}`,
-    isKey: true,
+    isKeyTo: ["ipf_x", "ipf_y", "ipf_z"],
     array,
     title: "Colour key",
     note: `for the Laue class ${lattice.laueClass}`,

@@ -57,8 +57,8 @@ export interface Panel {
   readonly across?: NdArray;
   /** Makes each value of `array` a colour, 0xRRGGBB, and lists those that have a name. */
   readonly colours?: readonly LegendEntry[];
-  /** It explains the colours of other panels, and the viewer keeps it beside them. */
-  readonly isKey?: boolean;
+  /** The panels whose colours it explains. The viewer keeps it beside them. */
+  readonly isKeyTo?: readonly string[];
   /** It has no scale bar. */
   readonly isDiagram?: boolean;
   readonly log?: boolean;

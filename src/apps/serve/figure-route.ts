@@ -16,6 +16,8 @@ const MOST_FIGURE_BYTES = 48 * MIB;
 
 /** It fills most of a slide's height on a large screen. */
 const WIDTH_PX = 1600;
+/** A map, and a key for each Laue class. */
+const MOST_PANELS = 12;
 
 /** What the runtime reads of a body that nothing has asked for yet. */
 const READ_AHEAD_BYTES = 2 * MIB;
@@ -88,10 +90,11 @@ function lengthOf(request: HonoRequest): number {
 
 async function itemsIn(form: FormData): Promise<FigureItem[]> {
   const items: object[] = [];
-  if (form.has("panel")) {
-    const array = await imageIn(form.get("array"), "array");
-    const across = form.has("across") ? await imageIn(form.get("across"), "across") : undefined;
-    items.push({ ...checked(PANEL, parseJson(String(form.get("panel")))), name: "panel", array, across });
+  // Any panels after the first are the keys to its colours.
+  for (const [index, panel] of form.getAll("panel").slice(0, MOST_PANELS).entries()) {
+    const array = await imageIn(form.getAll("array")[index], "array");
+    const across = index === 0 && form.has("across") ? await imageIn(form.get("across"), "across") : undefined;
+    items.push({ ...checked(PANEL, parseJson(String(panel))), name: `panel_${index}`, array, across });
   }
   if (form.has("plot")) items.push({ ...checked(PLOT, parseJson(String(form.get("plot")))), name: "plot" });
   return items as FigureItem[];
@@ -117,7 +120,7 @@ export function addFigures(api: Hono, { memory }: Service): void {
     const form = await request.raw.formData().catch(() => {
       throw new Refusal(400, "invalid-option", "The body must be a form, with a panel and its array, or a plot.");
     });
-    room.reserve(bodyBytes + BYTES_PER_CHARACTER * `${form.get("panel")}${form.get("plot")}`.length);
+    room.reserve(bodyBytes + BYTES_PER_CHARACTER * `${form.getAll("panel")}${form.get("plot")}`.length);
     const items = await itemsIn(form);
     const drawingBytes = bodyBytes + BYTES_PER_POINT * sum(items.map(pointsIn));
     const growth = isPng ? Math.max(0, sum(items.map(rasterBytesOf)) - rasteriserBytes) : 0;

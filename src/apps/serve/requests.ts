@@ -121,13 +121,14 @@ export async function jobOf(
   const { flags, ...beside } = body;
   if (flags !== undefined && Object.keys(beside).every((name) => name in BESIDE)) {
     checkOptions(BESIDE, beside, true);
-    const options = await withOptions(definition.options, checkFlags(flags, "flags"), place, (parsed) => {
+    const typed = checkFlags(flags, "flags");
+    const [needed, ...instead] = definition.needsOneOf?.map((name) => definition.options[name]) ?? [];
+    if (needed && instead.length === 0 && !(nameOfFlag(needed) in typed))
+      throw refused(nameOfFlag(needed), `It is needed: ${needed.help.split(";")[0]}.`);
+    const options = await withOptions(definition.options, typed, place, (parsed) => {
       check?.(parsed);
       return resolveArrays(definition.options, parsed, find);
     });
-    const [needed, ...instead] = definition.needsOneOf ?? [];
-    if (needed && instead.length === 0 && !(needed in options))
-      throw refused(nameOfFlag(definition.options[needed]), `It is needed: ${definition.options[needed].help}.`);
     const { select, with: others } = await resolveArrays(BESIDE, beside, find);
     return { select: select as Selection | undefined, others: others as string[] | undefined, options, isTyped: true };
   }

@@ -114,6 +114,6 @@ export function drawSelectedClass(among: Among | undefined, form: AnalysisForm |
   const box = find("#selected");
   box.hidden = !among;
   const isUsed = !form || form.takesClass || form.classesIn;
-  setText(find("span", box), among && (isUsed ? `Selected: ${among.title}` : `Whole scan, not ${among.title}`));
+  setText(find("span", box), among && (isUsed ? `Only ${among.title}` : `Ignores ${among.title}`));
   find("button", box).onclick = () => select(undefined);
 }

@@ -58,11 +58,11 @@ function rowOf(field: Field, id: string, onChange: (changes: Partial<Flags>) => 
   );
 }
 
-function fill(input: HTMLInputElement, { name, form = "" }: Field, { owner, flags, failure, defaults }: Filling): void {
+function fill(input: HTMLInputElement, { name, form = "", file }: Field, { owner, flags, failure, defaults }: Filling): void {
   const fault = failure?.flag === name ? sentence(failure.message) : "";
   if (input.type === "checkbox") input.checked = flags[name] === true;
   else setValue(input, textOf(flags[name]), owner);
-  input.placeholder = defaults?.[name] ?? (unitOf(form) || form === "N" ? "" : form);
+  input.placeholder = defaults?.[name] ?? (unitOf(form) || file || form === "N" ? "" : form);
   input.ariaInvalid = String(fault !== "");
   setText(find(".fault", input.parentElement as HTMLElement), fault);
 }

@@ -3,7 +3,7 @@ import { drawAnalysisForm, referenceControls, showAnalysis } from "./analysis-ta
 import { classControls, drawSelectedClass, selectedClass } from "./classes.ts";
 import { keepAsking, type Server, server, trouble } from "./connection.ts";
 import { detectorMarks, detectorTool, drawDetectorForm } from "./detectors.ts";
-import { drawDiagrams } from "./diagrams.ts";
+import { drawKeys } from "./colour-keys.ts";
 import { find, setText } from "./dom.ts";
 import { drawFacts } from "./facts.ts";
 import { followGrid } from "./grid.ts";
@@ -65,6 +65,7 @@ function drawPanes(
   };
   const onPattern: Controls = form ? {} : { tools: [detectorTool(opened)], marks: detectorMarks(opened) };
   imagePane.draw(image, onImage, colormaps);
+  drawKeys(form?.name ?? "", image);
   const warnings = generalWarnings(opened, form).filter((warning) => !image.picture?.warnings.includes(warning));
   patternPane.draw({ ...showPattern({ ...opened, pattern }, where, outcome, among), warnings }, onPattern, colormaps);
 }
@@ -108,7 +109,6 @@ function draw(): void {
   else if (opened) drawDetectorForm(opened);
   drawPanelChoice(form, standing.outcome?.presented, opened);
   drawFacts(form?.name ?? "", standing);
-  drawDiagrams(form?.name ?? "", standing);
   if (form || !opened) leaveDetectors(opened);
 
   if (opened) drawPanes(opened, form, standing, among, capabilities.colormaps);
@@ -116,6 +116,7 @@ function draw(): void {
     const isBusy = listed !== undefined && !failure;
     patternPane.draw({ isCurrent: false, isBusy, failure, notice: waiting }, {}, capabilities.colormaps);
     imagePane.draw({ isCurrent: false, isBusy }, {}, capabilities.colormaps);
+    drawKeys("", { isCurrent: false });
   }
 }
 

@@ -30,6 +30,12 @@ export interface Raster {
   readonly kind: string;
 }
 
+export interface Key {
+  readonly name: string;
+  readonly title: string;
+  readonly raster: Raster;
+}
+
 export interface Picture {
   readonly acquisition: string;
   readonly title: string;
@@ -38,6 +44,8 @@ export interface Picture {
   readonly fileName: string;
   readonly raster?: Raster;
   readonly plot?: Plot;
+  /** The diagrams that explain its colours. */
+  readonly keys?: readonly Key[];
   /** It is the result so far of work that goes on. */
   readonly isPreview?: boolean;
   readonly confidence?: "high" | "low";

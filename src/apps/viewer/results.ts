@@ -73,7 +73,7 @@ export function drawPanelChoice(
   slider.oninput = () => choose(form.name, stack[slider.valueAsNumber - 1].name);
 }
 
-export async function rasterOf(
+async function rasterOf(
   analysis: string,
   { job }: Outcome,
   panel: PresentedPanel,
@@ -116,13 +116,18 @@ async function pictureOf(
   const title = item.title ?? titleOf(item.name);
   const isPlot = "series" in item;
   const tab = tabTitleOf(state.tab);
+  const rasterFor = (panel: PresentedPanel): Promise<Raster> => rasterOf(analysis, outcome, panel, signal).catch(outcome.onLost);
+  const keys = presented.panels
+    .filter(({ isKeyTo }) => isKeyTo?.includes(item.name))
+    .map(async (key) => ({ name: key.name, title: [key.title, key.note].filter(Boolean).join(" "), raster: await rasterFor(key) }));
   return {
     ...origin(opened, `${analysis}_${item.name}${words && `_${words.replaceAll("--", "")}`}`, command),
     title: title.startsWith(tab) ? title : `${tab}: ${title}`,
     note: [item.note, among && `of ${among.title}`, ...(preview ? ["so far", preview.note] : [words])]
       .filter(Boolean)
       .join(" · "),
-    raster: isPlot ? undefined : await rasterOf(analysis, outcome, item, signal).catch(outcome.onLost),
+    keys: await Promise.all(keys),
+    raster: isPlot ? undefined : await rasterFor(item),
     plot: isPlot ? item : undefined,
     isPreview: preview !== undefined,
     confidence: preview ? undefined : presented.confidence,
