@@ -24,17 +24,31 @@ let [server, browser, user, page] = [];
 const writeNpy = (path, shape, valueAt) =>
   writeFileSync(
     path,
-    encodeNpy({ dtype: "float32", shape, data: new Float32Array(shape.reduce((a, b) => a * b)).map((_, at) => valueAt(at)) }),
+    encodeNpy({
+      dtype: "float32",
+      shape,
+      data: new Float32Array(shape.reduce((a, b) => a * b)).map((_, at) => valueAt(at)),
+    }),
   );
 
 async function writeFolder() {
   mkdirSync(join(folder, "my refs"));
-  const grains = polycrystal({ scan: [4, 6], side: 64, pixel: 0.04, radiusPx: 2.5, at: (_, col) => [GRAINS[Number(col >= 4)]] });
+  const grains = polycrystal({
+    scan: [4, 6],
+    side: 64,
+    pixel: 0.04,
+    radiusPx: 2.5,
+    at: (_, col) => [GRAINS[Number(col >= 4)]],
+  });
   await save(grains, join(folder, "grains.npy"));
-  writeNpy(join(folder, "my refs/probe.npy"), [64, 64], (at) => 100 * (Math.hypot((at >> 6) - 32, (at % 64) - 32) < 2.6));
+  writeNpy(
+    join(folder, "my refs/probe.npy"),
+    [64, 64],
+    (at) => 100 * (Math.hypot((at >> 6) - 32, (at % 64) - 32) < 2.6),
+  );
   for (const place of [join(folder, "my refs"), outside]) writeFileSync(join(place, "gold.cif"), cifOfMaterial("Au"));
   symlinkSync(join(outside, "gold.cif"), join(folder, "linked.cif"));
-  writeFileSync(join(folder, "frames.bin"), Buffer.concat([Buffer.alloc(8), Buffer.from(BARE.buffer)]));
+  writeFileSync(join(folder, "frames.bin"), Buffer.concat([Buffer.alloc(16_384), Buffer.from(BARE.buffer)]));
   writeNpy(join(folder, "my refs/dark.npy"), [6, 6], () => 40);
   writeNpy(join(folder, "my refs/gain.npy"), [6, 6], (at) => (at % 2 ? 0.75 : 1.25));
   writeNpy(join(folder, "my refs/mask.npy"), [6, 6], (at) => Number(at === 7));
@@ -44,7 +58,9 @@ async function writeFolder() {
   for (const turnDeg of [0, 90]) {
     const { data } = scanOf(glass(40, 1.5), { shape: [40, 40], turnDeg, driftAt: (time) => [time, 0] });
     const isDisk = (pixel) => Math.hypot((pixel >> 3) - 3.5, (pixel % 8) - 3.5) < 2;
-    writeNpy(join(folder, `turn${turnDeg}.npy`), [40, 40, 8, 8], (at) => (isDisk(at % 64) ? 1000 : 5 + 20 * data[at >> 6]));
+    writeNpy(join(folder, `turn${turnDeg}.npy`), [40, 40, 8, 8], (at) =>
+      isDisk(at % 64) ? 1000 : 5 + 20 * data[at >> 6],
+    );
   }
 }
 
@@ -57,7 +73,10 @@ async function visit(path, group, tab) {
 }
 
 const clickOn = async (pixel) => page.mouse.click(...(await user.placeOf("image", pixel)));
-const bundleAndRepeat = async (pane) => [await openBundle(await user.bundle(pane)), await openBundle(await user.repeat(pane))];
+const bundleAndRepeat = async (pane) => [
+  await openBundle(await user.bundle(pane)),
+  await openBundle(await user.repeat(pane)),
+];
 
 beforeAll(async () => {
   await writeFolder();
@@ -80,7 +99,12 @@ test("only files within the served folder are offered or read, and the rest are 
     npy: ["dark", "gain", "mask", "probe"].map((name) => `my refs/${name}.npy`),
   });
   const route = await server.routeOf("grains");
-  for (const name of ["linked.cif", join(outside, "gold.cif"), `../${outside.split("/").at(-1)}/gold.cif`, "absent.cif"]) {
+  for (const name of [
+    "linked.cif",
+    join(outside, "gold.cif"),
+    `../${outside.split("/").at(-1)}/gold.cif`,
+    "absent.cif",
+  ]) {
     const message = `the served folder has no file named ${name}`;
     const answers = [
       server.json(`${route}/orientation`, "POST", { flags: { crystal: [name] } }),
@@ -138,45 +162,49 @@ inBrowser("an orientation map from a chosen CIF and probe is in colour, with its
   expect(await page.isVisible("#image .scale")).toBe(false);
 });
 
-inBrowser("a click selects a class for the pattern and the other tabs, through a reload, until it is cleared", async () => {
-  await visit("grains.npy", "Materials", "cluster");
-  await user.type("#options-classes", "2");
-  await page.click("#run");
-  expect(await user.readout("image", [0, 5])).toStartWith("1 · ");
-  await clickOn([0, 5]);
-  await user.says("#pattern[data-picture=current] .caption", "Mean pattern of class 1");
-  const { data } = await user.values("pattern");
-  await page.click("#groups [value=Crystals]");
-  await page.click("#tabs [value=disks]");
-  await page.click("#run");
-  await page.reload();
-  const counts = await user.values("image");
-  expect(Array.from(counts.data, Number.isNaN)).toEqual(Array.from({ length: 24 }, (_, at) => at % 6 < 4));
-  const [saved, repeated] = await bundleAndRepeat("image");
-  expect(repeated.source.positions).toEqual([0, 1, 2, 3].flatMap((row) => [4, 5].map((col) => [row, col])));
-  expect(saved.arrays.peaks).toEqual(repeated.arrays.peaks);
-  expect((await openBundle(await user.bundle("pattern"))).arrays.mean_dp.data).toEqual(data);
+inBrowser(
+  "a click selects a class for the pattern and the other tabs, through a reload, until it is cleared",
+  async () => {
+    await visit("grains.npy", "Materials", "cluster");
+    await user.type("#options-classes", "2");
+    await page.click("#run");
+    expect(await user.readout("image", [0, 5])).toStartWith("1 · ");
+    await clickOn([0, 5]);
+    await user.says("#pattern[data-picture=current] .caption", "Mean pattern of class 1");
+    const { data } = await user.values("pattern");
+    await page.click("#groups [value=Crystals]");
+    await page.click("#tabs [value=disks]");
+    await page.click("#run");
+    await page.reload();
+    const counts = await user.values("image");
+    expect(Array.from(counts.data, Number.isNaN)).toEqual(Array.from({ length: 24 }, (_, at) => at % 6 < 4));
+    const [saved, repeated] = await bundleAndRepeat("image");
+    expect(repeated.source.positions).toEqual([0, 1, 2, 3].flatMap((row) => [4, 5].map((col) => [row, col])));
+    expect(saved.arrays.peaks).toEqual(repeated.arrays.peaks);
+    expect((await openBundle(await user.bundle("pattern"))).arrays.mean_dp.data).toEqual(data);
 
-  await page.click("#selected button");
-  await user.says("#image .notice", "Press Run");
-  await user.says("#pattern[data-picture=current] .caption", "Mean pattern");
-  await page.click("#groups [value=Materials]");
-  await user.current();
-  await clickOn([0, 0]);
-  await user.says("#selected", "class 0");
-  await user.type("#options-classes", "3");
-  await page.waitForSelector("#selected", { state: "hidden" });
-});
+    await page.click("#selected button");
+    await user.says("#image .notice", "Press Run");
+    await user.says("#pattern[data-picture=current] .caption", "Mean pattern");
+    await page.click("#groups [value=Materials]");
+    await user.current();
+    await clickOn([0, 0]);
+    await user.says("#selected", "class 0");
+    await user.type("#options-classes", "3");
+    await page.waitForSelector("#selected", { state: "hidden" });
+  },
+);
 
 inBrowser("a file without a header is described in the page, and corrected by chosen references", async () => {
   await page.click('#acquisitions [title="frames.bin"]');
   await page.click("#pattern .notice .lead");
   await page.keyboard.type("6x6\t");
   await page.selectOption("#settings-raw-dtype", "uint16");
-  await user.type("#settings-raw-offset", "8");
+  await user.type("#settings-raw-offset", "16384");
   await user.type("#settings-scan", "3x4");
   await user.says("#facts", "3 × 4 positions of 6 × 6");
-  for (const name of ["dark", "gain", "mask"]) await page.selectOption(`#settings-${name}-choice`, `my refs/${name}.npy`);
+  for (const name of ["dark", "gain", "mask"])
+    await page.selectOption(`#settings-${name}-choice`, `my refs/${name}.npy`);
   await page.click("#groups [value=Look]");
   await page.click("#tabs [value=detectors]");
   await page.reload();

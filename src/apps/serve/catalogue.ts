@@ -1,5 +1,5 @@
 // The acquisitions in the served folder. Requests name them by id, and other files only as folder.ts allows.
-import { existsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { StemkitError } from "../../core/errors.ts";
@@ -35,6 +35,8 @@ export interface Entry extends Found {
 /** How long a listing waits for a fresh look before it gives the last one. */
 const PATIENCE_MS = 100;
 const MOST_ENTRIES_WITH_SETTINGS = 4096;
+/** 4 × 4 frames of 32 × 32 bytes. A smaller file without a header is a log or a table, and would clutter the list. */
+const LEAST_BARE_BYTES = 16_384;
 
 function isUnchanged({ inspection }: Entry): boolean {
   return inspection.files.every(({ path, changedNs, bytes }) => {
@@ -86,10 +88,10 @@ export class Catalogue {
     };
   }
 
-  /** Its settings can say how its frames lie. None, if it has just gone. */
+  /** Its settings can say how its frames lie. None, if it is too small or has just gone. */
   #undescribed(name: string): Found[] {
     const file = join(this.folder, name);
-    if (!existsSync(file)) return [];
+    if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) < LEAST_BARE_BYTES) return [];
     const nextStep = `If it is bare frames, ${RAW_ADVICE}, and then --scan`;
     const problem = new StemkitError("ambiguous", "it has no header that says what it holds", { file, nextStep });
     return [{ inspection: { ...notReady(file, problem), files: [identify(file)] }, options: this.#options }];

@@ -26,5 +26,7 @@ function thumbnail(analysis: string, { name, title, raster }: Key): HTMLElement 
 export function drawKeys(analysis: string, { picture, isCurrent }: Showing): void {
   const list = find("#colour-keys");
   dimUnless(isCurrent, list, picture);
-  whenChanged(list, [picture], () => list.replaceChildren(...(picture?.keys ?? []).map((key) => thumbnail(analysis, key))));
+  whenChanged(list, [picture], () =>
+    list.replaceChildren(...(picture?.keys ?? []).map((key) => thumbnail(analysis, key))),
+  );
 }

@@ -58,7 +58,11 @@ function rowOf(field: Field, id: string, onChange: (changes: Partial<Flags>) => 
   );
 }
 
-function fill(input: HTMLInputElement, { name, form = "", file }: Field, { owner, flags, failure, defaults }: Filling): void {
+function fill(
+  input: HTMLInputElement,
+  { name, form = "", file }: Field,
+  { owner, flags, failure, defaults }: Filling,
+): void {
   const fault = failure?.flag === name ? sentence(failure.message) : "";
   if (input.type === "checkbox") input.checked = flags[name] === true;
   else setValue(input, textOf(flags[name]), owner);

@@ -1,9 +1,9 @@
 // The viewer. `draw` makes the whole page from the state and the answers so far, and asks for those that it lacks.
 import { drawAnalysisForm, referenceControls, showAnalysis } from "./analysis-tab.ts";
 import { classControls, drawSelectedClass, selectedClass } from "./classes.ts";
+import { drawKeys } from "./colour-keys.ts";
 import { keepAsking, type Server, server, trouble } from "./connection.ts";
 import { detectorMarks, detectorTool, drawDetectorForm } from "./detectors.ts";
-import { drawKeys } from "./colour-keys.ts";
 import { find, setText } from "./dom.ts";
 import { drawFacts } from "./facts.ts";
 import { followGrid } from "./grid.ts";

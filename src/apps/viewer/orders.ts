@@ -30,4 +30,3 @@ export function orderOf(
     command: opened.command(module ? ["run", module] : name, withPaths(fields, flags, pathOf), { others, among }),
   };
 }
-

@@ -116,10 +116,15 @@ async function pictureOf(
   const title = item.title ?? titleOf(item.name);
   const isPlot = "series" in item;
   const tab = tabTitleOf(state.tab);
-  const rasterFor = (panel: PresentedPanel): Promise<Raster> => rasterOf(analysis, outcome, panel, signal).catch(outcome.onLost);
+  const rasterFor = (panel: PresentedPanel): Promise<Raster> =>
+    rasterOf(analysis, outcome, panel, signal).catch(outcome.onLost);
   const keys = presented.panels
     .filter(({ isKeyTo }) => isKeyTo?.includes(item.name))
-    .map(async (key) => ({ name: key.name, title: [key.title, key.note].filter(Boolean).join(" "), raster: await rasterFor(key) }));
+    .map(async (key) => ({
+      name: key.name,
+      title: [key.title, key.note].filter(Boolean).join(" "),
+      raster: await rasterFor(key),
+    }));
   return {
     ...origin(opened, `${analysis}_${item.name}${words && `_${words.replaceAll("--", "")}`}`, command),
     title: title.startsWith(tab) ? title : `${tab}: ${title}`,

@@ -56,7 +56,10 @@ async function saveFigure({ picture, image, plot }: Sight, format: string): Prom
     );
     body.set("array", cropped(raster.array, visible));
     if (raster.across) body.set("across", cropped(raster.across, visible));
-    for (const { title, raster: { array, scale, marks = [], colours, isDiagram } } of picture.keys ?? []) {
+    for (const {
+      title,
+      raster: { array, scale, marks = [], colours, isDiagram },
+    } of picture.keys ?? []) {
       body.append("panel", JSON.stringify({ title, scale, colormap, limits, log, marks, colours, isDiagram }));
       body.append("array", array.npy);
     }
