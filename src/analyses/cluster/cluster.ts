@@ -175,7 +175,7 @@ export async function run(dataset: Dataset, options: ClusterOptions): Promise<Cl
     warnings: [
       ...view.warnings,
       ...calibrationWarnings(view, options),
-      ...detectorWarnings({ ...detector, clipped: undefined }),
+      ...detectorWarnings({ ...detector, clipped: undefined }, found.search.hidden),
       ...doubts,
     ],
     metrics: { frames: positions, nonFiniteValues: found.nonFinite },

@@ -182,11 +182,14 @@ export async function findDisks(
     ...doubts,
     ...notes,
     ...backendWarnings(options, backend),
-    ...detectorWarnings({
-      ...record,
-      clipped: undefined,
-      faults: record.faults && { ...record.faults, edgeExposures: [1, 1] },
-    }),
+    ...detectorWarnings(
+      {
+        ...record,
+        clipped: undefined,
+        faults: record.faults && { ...record.faults, edgeExposures: [1, 1] },
+      },
+      beam.hidden,
+    ),
   ];
   const warnings = [...searchWarnings];
   const darkFields = (options.darkFields ?? []).map((place, i) => {

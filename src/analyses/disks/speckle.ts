@@ -35,23 +35,35 @@ function fallAlongRing(pattern: Pattern, beam: Pair, [row, col]: Pair, radiusPx:
   return along / Math.abs(across);
 }
 
-/** Judges by the pattern with the most disks. */
-export async function isSpeckle(
+/** The pattern whose disks, but for the direct beam, hold the most light. */
+function brightestPosition({ values, offsets }: Peaks, { rows, cols }: Origins, radiusPx: number): number {
+  let [brightest, most] = [0, 0];
+  for (let position = 0; position < rows.length; position++) {
+    let light = 0;
+    for (let at = 3 * offsets[position]; at < 3 * offsets[position + 1]; at += 3)
+      if ((values[at] - rows[position]) ** 2 + (values[at + 1] - cols[position]) ** 2 > radiusPx ** 2)
+        light += values[at + 2];
+    if (light > most) [brightest, most] = [position, light];
+  }
+  return brightest;
+}
+
+async function showsLumps(
+  position: number,
   peaks: Peaks,
   origins: Origins,
   radiusPx: number,
   shape: Pair,
   patternAt: (position: number) => Promise<Float64Array>,
 ): Promise<boolean> {
-  const richest = richestPosition(peaks);
-  const [beamRow, beamCol] = [origins.rows[richest], origins.cols[richest]];
-  const places = placesAt(peaks, richest).filter((place) => apartPx(place, [beamRow, beamCol]) > radiusPx);
+  const [beamRow, beamCol] = [origins.rows[position], origins.cols[position]];
+  const places = placesAt(peaks, position).filter((place) => apartPx(place, [beamRow, beamCol]) > radiusPx);
   const paired = places.filter(
-    ([row, col]) => peakNear(peaks, richest, [2 * beamRow - row, 2 * beamCol - col], PAIRED_PX) >= 0,
+    ([row, col]) => peakNear(peaks, position, [2 * beamRow - row, 2 * beamCol - col], PAIRED_PX) >= 0,
   );
   // Large disks have neighbours where a ring would run on, so a lattice is not judged by that.
   if (places.length === 0 || latticeSteps(places, [beamRow, beamCol], radiusPx).length > 0) return false;
-  const pattern = { values: await patternAt(richest), shape, noiseAt: () => 0 };
+  const pattern = { values: await patternAt(position), shape, noiseAt: () => 0 };
   const alongRings = places
     .filter((_, i) => i % Math.ceil(places.length / MOST_JUDGED) === 0)
     .map((place) => fallAlongRing(pattern, [beamRow, beamCol], place, radiusPx))
@@ -65,4 +77,16 @@ export async function isSpeckle(
     return (level - around) / (level - darkest);
   });
   return quantile(falls, 1 - LEAST_FALL.bestShare) < LEAST_FALL.share;
+}
+
+/** Judges by the pattern with the most disks. That may be a glass beside a crystal with few, so the brightest must agree. */
+export async function isSpeckle(
+  peaks: Peaks,
+  origins: Origins,
+  radiusPx: number,
+  shape: Pair,
+  patternAt: (position: number) => Promise<Float64Array>,
+): Promise<boolean> {
+  const isLumpy = (position: number) => showsLumps(position, peaks, origins, radiusPx, shape, patternAt);
+  return (await isLumpy(richestPosition(peaks))) && (await isLumpy(brightestPosition(peaks, origins, radiusPx)));
 }

@@ -11,6 +11,7 @@ import { strainOf } from "./indexing.ts";
 import { type Answer, angleBetween, type Matcher } from "./matcher.ts";
 import { REFLECTION_VALUES } from "./matching/rules.ts";
 import { type Optics, PLAIN_CAMERA } from "./spots.ts";
+import { believed } from "./verdicts.ts";
 import { NO_WARP, refinedWarp } from "./warp.ts";
 
 export interface Known {
@@ -29,6 +30,8 @@ export interface Calibrated {
   readonly score: number;
   readonly explained: number;
   readonly clean: readonly number[];
+  /** For each pattern of the sample, 0 unless it fits well, and less than 1 if others are of its grain. */
+  readonly votes: readonly number[];
   /** The standard error of the pixel size and of the stretch, as a share. */
   readonly error: number;
   /** A clearly different pixel size that fits nearly as well. */
@@ -60,6 +63,8 @@ const CLEAN_SHARE = 0.9;
 const RIVAL_SHARE = 0.85;
 /** A larger pixel makes a denser lattice, on which more spots fall by chance. To overrule the nominal size takes so many times its score. */
 const OVERRULING = 2;
+/** How far off a nominal pixel size usually is. */
+const NOMINAL_ERROR = 0.03;
 const SAME_GRAIN = 5 * DEGREE;
 const SIGNIFICANT_ERRORS = 3;
 const TRIED = {
@@ -84,9 +89,10 @@ export function sampleOf({ spots }: Matcher): number[] {
   const light = surveyed.map((position) =>
     sum(spots.at(position, PLAIN_CAMERA).map(({ intensity }) => Math.sqrt(intensity))),
   );
-  const least = Math.max(percentile(light, 0.25), Math.max(...light) / 5);
+  const [poor, bright] = [percentile(light, 0.25), Math.max(...light) / 5];
+  // A light phase is faint beside a heavy one's zone axis, but its spots are clear, which a film's are not.
   return evenly(
-    surveyed.filter((_, i) => light[i] >= least),
+    surveyed.filter((position, i) => light[i] >= poor && (light[i] >= bright || spots.clearAt(position).length > 2)),
     SAMPLED,
   );
 }
@@ -95,12 +101,27 @@ const scoreOf = (answers: readonly (Answer | undefined)[]): number =>
   mean(answers.map((answer) => Math.max(0, answer?.score ?? 0)));
 
 /** The patterns of one grain count as the root of their number, or a large grain of another phase could decide. */
-function scoreOverGrains(answers: readonly (Answer | undefined)[], crystals: readonly Lattice[]): number {
+function weightsOf(answers: readonly (Answer | undefined)[], crystals: readonly Lattice[]): number[] {
   const found = answers.filter((answer) => answer !== undefined);
   const alike = (answer: Answer): number =>
     found.filter((other) => angleBetween(answer, other, crystals) < SAME_GRAIN).length;
-  return sum(found.map((answer) => Math.max(0, answer.score) / Math.sqrt(alike(answer))));
+  return answers.map((answer) => (answer ? 1 / Math.sqrt(alike(answer)) : 0));
 }
+
+/**
+ * Two phases of one structure each fit at a pixel size of their own, and the heavier one scores more, having more
+ * spots. So among sizes that fit different patterns, the one is taken that fits more of them and is nearer the nominal.
+ */
+function likeliest([best, ...others]: readonly Calibrated[], nominal: number | undefined): Calibrated {
+  const beyondBest = ({ votes }: Calibrated): number => sum(votes.filter((_, i) => best.votes[i] === 0));
+  const merit = ({ votes, optics }: Calibrated): number =>
+    sum(votes) * (nominal ? Math.exp(-(((optics.pixel / nominal - 1) / NOMINAL_ERROR) ** 2) / 2) : 1);
+  return others
+    .filter((other) => areApart(other, best) && beyondBest(other) > Math.max(sum(other.votes), sum(best.votes)) / 2)
+    .reduce((a, b) => (merit(b) > merit(a) ? b : a), best);
+}
+
+const areApart = (a: Calibrated, b: Calibrated): boolean => Math.abs(a.optics.pixel / b.optics.pixel - 1) > SAME_SIZE;
 
 /** Of the camera, from all that takes the detector's steps to the specimen's. */
 export function distortionOf([a, b, c, d]: Matrix): Ellipse | undefined {
@@ -164,9 +185,15 @@ class Calibrator {
       : isRound
         ? orientation
         : withoutTurn(fitted, orientation);
+    const weights = weightsOf(answers, this.#matcher.crystals);
     return {
       optics: { ...optics, toSpecimen, pixel: optics.pixel * (holdsPixel ? 1 : size) },
-      score: scoreOverGrains(answers, this.#matcher.crystals),
+      score: sum(weights.map((weight, i) => weight * Math.max(0, answers[i]?.score ?? 0))),
+      votes: answers.map((answer, i) =>
+        answer && answer.explained >= SETTLED_SHARE && believed({ rivals: [answer] }).rivals.length > 0
+          ? weights[i]
+          : 0,
+      ),
       clean: this.#sample.filter((_, i) => indexed[i].length > 0),
       explained,
       error,
@@ -267,9 +294,7 @@ export async function calibrate(
     if (!best || (wide[0].explained >= SETTLED_SHARE && wide[0].score > OVERRULING * best.score))
       [best, ...others] = wide;
   }
-  const rival = others.find(
-    ({ optics, score }) =>
-      score > RIVAL_SHARE * best.score && Math.abs(optics.pixel / best.optics.pixel - 1) > SAME_SIZE,
-  );
-  return { ...(await calibrator.step(await calibrator.tuned(best))), rivalPixel: rival?.optics.pixel };
+  const taken = likeliest([best, ...others], known.pixel);
+  const rival = [best, ...others].find((other) => other.score > RIVAL_SHARE * taken.score && areApart(other, taken));
+  return { ...(await calibrator.step(await calibrator.tuned(taken))), rivalPixel: rival?.optics.pixel };
 }

@@ -1,10 +1,13 @@
 // Whether an orientation map can be used as it is, and what its reader must know.
 import { formatNumber } from "../../core/text.ts";
 import type { OrientationFindings } from "./result.ts";
+import { PRESENT_SHARE, type Strangers } from "./strangers.ts";
 
 export interface Evidence {
-  /** How many of the diffracting positions are not indexed. */
+  /** How many patterns are not indexed because no crystal fits their spots, and because those are too few. */
   readonly unexplained: number;
+  readonly sparse: number;
+  readonly strangers: Strangers;
   /** Of the positions that show one grain. */
   readonly reliableShare: number;
   readonly nominalPixel?: number;
@@ -21,24 +24,42 @@ const USUAL_PIXEL_ERROR = 0.08;
 /** One lattice of the wrong crystal often fits if it may be stretched by more than this. */
 const USUAL_STRETCH = 0.015;
 const ONE_ORIENTATION_SHARE = 0.8;
-/** Shares of the diffracting positions that no crystal fits: worth a word, and enough to doubt the rest. */
-const UNEXPLAINED = { noted: 0.1, doubted: 0.4 };
-/** Likewise for the positions with one grain where two answers fit alike. About half of those are right. */
+/** If this share of the patterns with spots is left out for one cause, that is worth a word. */
+const NOTED_SHARE = 0.1;
+/** Shares of the positions with one grain where two answers fit alike: worth a word, and enough to doubt the map. */
 const AMBIGUOUS = { noted: 0.2, doubted: 0.6 };
+/** About half of those are wrong. A map is doubted if they and the patterns that are left out are this share of it. */
+const MOST_LOST_SHARE = 1 / 3;
+/** Shares of the patterns of a similar phase that was not given. */
+const STRANGE = { noted: 0.01, doubted: PRESENT_SHARE };
 
 const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
 
 export function judge(
-  findings: Pick<OrientationFindings, "diffracting" | "afterglows" | "frame" | "pixelPerAngstrom" | "pixelMrad">,
+  findings: Pick<OrientationFindings, "indexed" | "afterglows" | "frame" | "pixelPerAngstrom" | "pixelMrad">,
   evidence: Evidence,
 ): { doubts: string[]; notes: string[] } {
-  const { diffracting, afterglows, frame, pixelPerAngstrom, pixelMrad } = findings;
-  const { reliableShare, unexplained, nominalPixel, rivalPixel, addedStretch } = evidence;
+  const { indexed, afterglows, frame, pixelPerAngstrom, pixelMrad } = findings;
+  const { reliableShare, unexplained, sparse, strangers, nominalPixel, rivalPixel, addedStretch } = evidence;
   const pixel = (size: number): string => `${formatNumber((size * pixelMrad) / pixelPerAngstrom, 4)} mrad`;
   const isOneOrientation = evidence.isRefined && evidence.commonestShare > ONE_ORIENTATION_SHARE;
-  const unexplainedShare = unexplained / Math.max(1, diffracting);
-  const unfitted = `No crystal fits ${percent(unexplainedShare)} of the patterns that have spots. They may be of a phase that was not given, or of many grains at once.`;
+  const withSpots = indexed + unexplained + sparse + strangers.dropped.size;
+  const [unexplainedShare, sparseShare] = [unexplained / withSpots, sparse / withSpots];
+  const isMuchLost = 1 - ((indexed / withSpots) * (1 + reliableShare)) / 2 > MOST_LOST_SHARE;
+  const strangeShare = (strangers.dropped.size + strangers.suspected) / withSpots;
+  const strange =
+    strangers.resized / withSpots > strangeShare / 2
+      ? `${percent(strangers.resized / withSpots)} of the patterns with spots are of a lattice that is ${percent(Math.abs(strangers.dilation))} ${strangers.dilation > 0 ? "larger" : "smaller"} than the crystal's. That is another phase of the same structure, so they are not indexed. Add it with --crystal${evidence.isRefined ? ", since only the pixel size tells which of the two is the one that you gave" : ""}.`
+      : `${percent(strangeShare)} of the patterns with spots are in grains that fit only with a distorted lattice, and are not indexed or not reliable. They are probably of a similar phase that was not given, such as a polymorph. Add it with --crystal.`;
+  const unfitted = `No crystal fits ${percent(unexplainedShare)} of the patterns that have spots. They may be of a phase that was not given, which --crystal adds, or of many grains at once.`;
   const ambiguous = `At ${percent(1 - reliableShare)} of the positions that show one grain, a clearly different answer, such as a twin, fits nearly as well, or the spots are too few. Use those that are marked reliable. Precession, more dose or a shorter camera length shows the outer spots that settle it.`;
+  const tooFew = `${percent(sparseShare)} of the patterns that have spots have too few to be indexed. Precession, more dose or a shorter camera length shows more.`;
+  const isAmbiguous = 1 - reliableShare > AMBIGUOUS.doubted;
+  const losses = [
+    unexplainedShare > NOTED_SHARE && unfitted,
+    sparseShare > NOTED_SHARE && tooFew,
+    1 - reliableShare > AMBIGUOUS.noted && ambiguous,
+  ];
   const change = nominalPixel ? Math.abs(pixelPerAngstrom / nominalPixel - 1) : 0;
   const doubts = [
     change > USUAL_PIXEL_ERROR &&
@@ -48,13 +69,12 @@ export function judge(
     isOneOrientation &&
       addedStretch > USUAL_STRETCH &&
       `The crystal fits only if the camera stretches patterns by ${percent(addedStretch)}, and one orientation cannot tell that from a wrong crystal. Measure the distortion on a standard, and give it with --ellipse or --calibration.`,
-    unexplainedShare > UNEXPLAINED.doubted &&
-      `${unfitted} Such patterns can fit a given crystal by chance, so add the missing phase with --crystal.`,
-    1 - reliableShare > AMBIGUOUS.doubted && ambiguous,
+    strangeShare > STRANGE.doubted && strange,
+    ...(isMuchLost || isAmbiguous ? losses : []),
   ];
   const notes = [
-    1 - reliableShare > AMBIGUOUS.noted && 1 - reliableShare <= AMBIGUOUS.doubted && ambiguous,
-    unexplainedShare > UNEXPLAINED.noted && unexplainedShare <= UNEXPLAINED.doubted && unfitted,
+    strangeShare > STRANGE.noted && strangeShare <= STRANGE.doubted && strange,
+    ...(isMuchLost || isAmbiguous ? [] : losses),
     isOneOrientation &&
       "The camera was calibrated on one orientation, so the strain is against that crystal's usual lattice. For strain against the CIF, give a calibration and --no-refine.",
     afterglows > 0 &&

@@ -8,8 +8,10 @@ import { mean, sum } from "../../core/maths.ts";
 import { type Calibrated, distortionOf, type Known } from "./calibrate.ts";
 import type { Evidence } from "./doubts.ts";
 import { BOUNDARY_DEG } from "./grains.ts";
-import type { Matcher } from "./matcher.ts";
+import type { Answers, Matcher } from "./matcher.ts";
 import type { Grains, Maps } from "./result.ts";
+import type { Strangers } from "./strangers.ts";
+import { isMisfit } from "./verdicts.ts";
 
 /** A pattern that one answer explains so far shows one grain. */
 const ONE_GRAIN_SHARE = 0.7;
@@ -24,6 +26,8 @@ export interface Mapped {
   readonly calibrated: Calibrated;
   /** Of each pattern's clear spots, as `Spots` counts them. */
   readonly directions: Uint8Array;
+  readonly answersAt: (position: number) => Answers;
+  readonly strangers: Strangers;
   readonly arrays: Maps & Grains;
 }
 
@@ -93,9 +97,27 @@ export function findingsOf(
   };
 }
 
-export function evidenceOf({ crystals, known, calibrated, directions, arrays }: Mapped): Evidence {
+export function evidenceOf(mapped: Mapped): Evidence {
+  const {
+    crystals,
+    matcher: { spots },
+    known,
+    calibrated,
+    directions,
+    answersAt,
+    strangers,
+    arrays,
+  } = mapped;
+  const isLeft = (crystal: number, at: number): boolean =>
+    crystal < 0 && directions[at] > 0 && !strangers.dropped.has(at);
+  const unexplained = countOf(
+    arrays.crystal.data,
+    (crystal, at) => isLeft(crystal, at) && directions[at] === 2 && isMisfit(answersAt(at), spots.clearAt(at).length),
+  );
   return {
-    unexplained: countOf(arrays.crystal.data, (crystal, at) => crystal < 0 && directions[at] === 2),
+    unexplained,
+    sparse: countOf(arrays.crystal.data, isLeft) - unexplained,
+    strangers,
     reliableShare: mean(arrays.reliable.data.filter((_, at) => arrays.explained.data[at] >= ONE_GRAIN_SHARE)) || 0,
     nominalPixel: known.pixel,
     rivalPixel: calibrated.rivalPixel,

@@ -25,8 +25,8 @@ export interface Scan {
   readonly isScan: boolean;
 }
 
-/** `cellArea` is that of a position, in the unit of the diameters. */
-export function grainsOf(maps: Maps, crystals: readonly Lattice[], { shape, isScan }: Scan, cellArea: number): Grains {
+/** The positions of each grain, the largest first, with what was measured to join them. */
+export function regionsOf(maps: Maps, crystals: readonly Lattice[], { shape, isScan }: Scan) {
   const cols = shape[1];
   const crystal = maps.crystal.data;
   const count = crystal.length;
@@ -69,8 +69,22 @@ export function grainsOf(maps: Maps, crystals: readonly Lattice[], { shape, isSc
     members.push(grain);
   }
   members.sort((a, b) => b.length - a.length);
+  return { members, angles, local, matrixAt };
+}
 
-  const numbers = new Int32Array(count).fill(-1);
+/** Of the regions that are still indexed. `cellArea` is that of a position, in the unit of the diameters. */
+export function grainsOf(
+  regions: ReturnType<typeof regionsOf>,
+  maps: Maps,
+  crystals: readonly Lattice[],
+  cellArea: number,
+): Grains {
+  const { angles, local, matrixAt } = regions;
+  const { shape, data: crystal } = maps.crystal;
+  const members = regions.members.filter(([at]) => crystal[at] >= 0);
+  const isBoundary = (angle: number, edge: number): boolean =>
+    angle >= BOUNDARY_DEG && crystal[edge >> 1] >= 0 && crystal[(edge >> 1) + (edge % 2 ? 1 : shape[1])] >= 0;
+  const numbers = new Int32Array(crystal.length).fill(-1);
   const grains = members.map((positions, number) => {
     collectIfTight();
     const { symmetries } = crystals[crystal[positions[0]]];
@@ -97,11 +111,15 @@ export function grainsOf(maps: Maps, crystals: readonly Lattice[], { shape, isSc
   const wholes = (values: number[]) => ndArray("int32", [grains.length], new Int32Array(values));
   return {
     grain: ndArray("int32", shape, numbers),
-    local_misorientation: ndArray("float32", shape, local),
+    local_misorientation: ndArray(
+      "float32",
+      shape,
+      local.map((angle, at) => (crystal[at] < 0 ? Number.NaN : angle)),
+    ),
     boundaries: ndArray(
       "float32",
       [...shape, 2],
-      angles.map((angle) => (angle >= BOUNDARY_DEG ? angle : Number.NaN)),
+      angles.map((angle, edge) => (isBoundary(angle, edge) ? angle : Number.NaN)),
     ),
     grain_crystal: wholes(members.map(([at]) => crystal[at])),
     grain_positions: wholes(members.map(({ length }) => length)),

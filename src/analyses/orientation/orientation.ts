@@ -22,13 +22,14 @@ import { calibrate, type Known, sampleOf } from "./calibrate.ts";
 import { judge } from "./doubts.ts";
 import { evidenceOf, findingsOf, samplesOf } from "./findings.ts";
 import { withGapsFilled } from "./gaps.ts";
-import { grainsOf } from "./grains.ts";
+import { grainsOf, regionsOf } from "./grains.ts";
 import { libraryOf } from "./library.ts";
 import { mapsOf } from "./maps.ts";
 import { Matcher } from "./matcher.ts";
 import type { OrientationOptions } from "./options.ts";
 import type { OrientationResult } from "./result.ts";
 import { Spots } from "./spots.ts";
+import { removeStrangers } from "./strangers.ts";
 import { lendersOf, needsSums } from "./sums.ts";
 import { decide } from "./verdicts.ts";
 
@@ -132,11 +133,24 @@ export async function run(input: Dataset | disks.WithDisks, options: Orientation
     : alone;
   const filled = scan.isScan ? withGapsFilled(verdictAt, scanShape, matcher, optics) : verdictAt;
   const maps = await stages.run("maps", (control) => mapsOf(matcher, optics, filled, scanShape, control));
-  const grains = await stages.run("grains", () =>
-    grainsOf(maps, crystals, scan, area(calibration.stepAngstrom?.value ?? [1, 1])),
-  );
+  const { grains, strangers } = await stages.run("grains", () => {
+    const regions = regionsOf(maps, crystals, scan);
+    return {
+      strangers: removeStrangers(regions.members, maps, matcher),
+      grains: grainsOf(regions, maps, crystals, area(calibration.stepAngstrom?.value ?? [1, 1])),
+    };
+  });
 
-  const mapped = { crystals, matcher, known, calibrated, directions, arrays: { ...maps, ...grains } };
+  const mapped = {
+    crystals,
+    matcher,
+    known,
+    calibrated,
+    directions,
+    answersAt,
+    strangers,
+    arrays: { ...maps, ...grains },
+  };
   const frame: "scan" | "detector" = options.rotationDeg === undefined ? "detector" : "scan";
   const findings = { ...findingsOf(mapped, name), frame, summed: lendersAt !== undefined };
   const { doubts, notes } = judge(findings, evidenceOf(mapped));

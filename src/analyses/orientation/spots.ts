@@ -120,11 +120,15 @@ export class Spots {
     return intensity > CLEAR * thresholdAt(this, radius);
   }
 
+  clearAt(position: number): Spot[] {
+    return this.at(position, PLAIN_CAMERA).filter((spot) => this.isClear(spot));
+  }
+
   /** In how many directions, up to 2, each pattern has clear spots. One row fixes no orientation. */
   directions(): Uint8Array {
     const counts = new Uint8Array(this.positions);
     forEachIndex(this.positions, (position) => {
-      const [first, ...others] = this.at(position, PLAIN_CAMERA).filter((spot) => this.isClear(spot));
+      const [first, ...others] = this.clearAt(position);
       const isAcross = ({ x, y, radius }: Spot): boolean =>
         Math.abs(x * first.y - y * first.x) > RULES.leastSine * radius * first.radius;
       counts[position] = Number(others.length > 0) + Number(others.some(isAcross));

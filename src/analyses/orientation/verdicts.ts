@@ -33,8 +33,8 @@ const SECOND = { matched: 4, evidence: 16 };
 const RELIABLE = { tiltError: 1.2 * DEGREE, explained: 0.7 };
 /** An answer that is this far behind cannot be saved by its neighbours. */
 const HOPELESS = 30;
-/** A sum's answer is lent to a pattern whose spots it explains nearly as well as the pattern's own does. */
-const LENT = { share: 0.9, mostLead: 10 };
+/** A sum's answer is lent to a pattern whose spots it explains nearly as well as the pattern's own does. Its rivals need less. */
+const LENT = { share: 0.9, rivalShare: 0.6, mostLead: 10 };
 
 export function believed({ rivals, second }: Answers): Answers {
   const hasSecond = second && second.matched >= SECOND.matched && second.evidence >= SECOND.evidence;
@@ -46,6 +46,11 @@ export function believed({ rivals, second }: Answers): Answers {
     rivals: rivals.filter(({ score }) => score > best.score - HOPELESS),
     second: hasSecond ? second : undefined,
   };
+}
+
+/** Whether a pattern's spots speak against the crystals. Otherwise it is unindexed only for want of spots. */
+export function isMisfit({ rivals: [best] }: Answers, clearSpots: number): boolean {
+  return clearSpots >= STANDS_ALONE || (clearSpots > INDEXED.matched && !(best?.explained >= INDEXED.explained));
 }
 
 /** A pattern's own answers and those that the sums around it lend, each less what the sums hold against it. */
@@ -70,8 +75,12 @@ function withLent(
     for (const lent of rivals.filter(({ score }) => score > rivals[0].score - LENT.mostLead)) {
       const at = answers.findIndex((answer) => isSame(answer, lent));
       const { matrix, tiltError } = lent;
-      if (at < 0) answers.push({ ...fitted(lent), score: (own[0]?.score ?? 0) - (own.length > 0 ? 2 : 0) });
-      else if (answers[at].tiltError > 2 * tiltError) answers[at] = { ...answers[at], matrix, tiltError };
+      if (at < 0) {
+        // A sum across a boundary also holds the other grain, of which this pattern may show nothing.
+        const here = fitted(lent);
+        if (here.matched >= 2 && here.explained >= LENT.rivalShare * least)
+          answers.push({ ...here, score: (own[0]?.score ?? 0) - (own.length > 0 ? 2 : 0) });
+      } else if (answers[at].tiltError > 2 * tiltError) answers[at] = { ...answers[at], matrix, tiltError };
     }
   const against = (answer: Answer, rivals: readonly Answer[]): number =>
     Math.min(

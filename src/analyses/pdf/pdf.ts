@@ -253,7 +253,7 @@ export async function run(dataset: Dataset, options: PdfOptions): Promise<PdfRes
     warnings: [
       ...view.warnings,
       ...calibrationWarnings(view, options),
-      ...detectorWarnings({ ...detector, clipped: undefined }),
+      ...detectorWarnings({ ...detector, clipped: undefined }, found.search.hidden),
       ...doubts,
       ...notes,
     ],

@@ -164,7 +164,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
     warnings: [
       ...view.warnings,
       ...calibrationWarnings(view, options),
-      ...detectorWarnings({ ...detector, clipped: undefined }),
+      ...detectorWarnings({ ...detector, clipped: undefined }, found.search.hidden),
       ...unscaled,
       ...doubts,
       ...notes,

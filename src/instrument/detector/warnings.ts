@@ -94,7 +94,17 @@ export function deadTimeWarnings(missedShare: number | undefined): string[] {
   ];
 }
 
-function frameWarnings({ faults }: DetectorFindings): string[] {
+/** Frames are lost in runs along a row, or at its ends. Vacuum is a patch, in which most frames have others both ways. */
+function isPatch(places: readonly Pair[]): boolean {
+  const all = new Set(places.map(String));
+  const has = (row: number, col: number): boolean => all.has(String([row, col]));
+  const inner = places.filter(
+    ([row, col]) => (has(row - 1, col) || has(row + 1, col)) && (has(row, col - 1) || has(row, col + 1)),
+  );
+  return inner.length > places.length / 2;
+}
+
+function frameWarnings({ faults }: DetectorFindings, isBeamHidden: boolean): string[] {
   if (!faults) return [];
   const { badFrameCount, badFrames, edgeExposures, missedTriggers } = faults;
   const kinds = ["empty", "garbage", "torn"].flatMap((kind) => {
@@ -113,6 +123,12 @@ function frameWarnings({ faults }: DetectorFindings): string[] {
       `${describeMisses(missedTriggers.rows)}. The later frames are put back in their places, in every image of this result.`,
     );
   if (badFrameCount === 0) return others;
+  const places = badFrames.map(({ position }) => position);
+  if (isBeamHidden && badFrames.every(({ fault }) => fault === "empty") && isPatch(places))
+    return [
+      `${plural(badFrameCount, "frame")} show nothing, as vacuum does behind a beam stop: ${listPlaces(places)}. They are left out of what is derived.`,
+      ...others,
+    ];
   const count = `${plural(badFrameCount, "frame")} ${badFrameCount === 1 ? "is" : "are"} bad`;
   return [
     `${count}: ${kinds.join("; ")}. Bad frames stay in the sums, and are left out of what is derived.`,
@@ -120,13 +136,13 @@ function frameWarnings({ faults }: DetectorFindings): string[] {
   ];
 }
 
-export function detectorWarnings(detector: DetectorFindings): string[] {
+export function detectorWarnings(detector: DetectorFindings, isBeamHidden = false): string[] {
   const wrapping = detector.wrapsAfter ? [wrappingWarning(detector)] : [];
   return [
     ...wrapping,
     ...clippingWarning(detector),
     ...deadTimeWarnings(detector.missedShare),
     ...lossWarnings(detector),
-    ...frameWarnings(detector),
+    ...frameWarnings(detector, isBeamHidden),
   ];
 }

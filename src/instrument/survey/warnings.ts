@@ -91,7 +91,7 @@ export function surveyWarnings(view: View, found: Survey, diskGiven: boolean): s
       `${formatCount(empty)} of ${plural(frames, "frame")} have no positive sum; their centre of mass is 0.`,
     );
   }
-  warnings.push(...detectorWarnings(recordDetector(view, found.detector, found)));
+  warnings.push(...detectorWarnings(recordDetector(view, found.detector, found), search.hidden));
   if (!diskGiven && !search.disk) {
     warnings.push(
       "No bright-field disk was found, so the images use a stand-in at the detector's centre. Give --disk ROW,COL,RADIUS.",
