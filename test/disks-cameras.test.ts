@@ -81,3 +81,22 @@ test("the ends that a stop leaves of a glass's halos are not taken for Bragg dis
   const { results, warnings } = await disks(wrap({ dtype: "uint16", shape: [1, 1, SIDE, SIDE], data }));
   expect([results.confidence, warnings.join()]).toEqual(["low", expect.stringContaining("no Bragg disks")]);
 });
+
+test("a crystal's few bright spots are Bragg disks, although a glass beside it has more lumps", async () => {
+  const frames = [
+    [10, 5000],
+    [3, 60_000],
+  ].flatMap(([spots, height], seed) => {
+    const pattern = pictureOf((place) => 4000 + 20_000 * Math.exp(-((apart(place, BEAM) / 60) ** 2)));
+    addSpot(pattern, SIDE, BEAM, 400_000, gaussianSpot(2));
+    for (let i = 0; i < spots; i++) {
+      const angle = (2 * Math.PI * i) / (spots + 0.9);
+      const place = [BEAM[0] + 40 * Math.cos(angle), BEAM[1] + 40 * Math.sin(angle)];
+      addSpot(pattern, SIDE, place, height, gaussianSpot(2));
+    }
+    return [...counted(pattern, seed)];
+  });
+  const scan = wrap({ dtype: "uint32", shape: [1, 2, SIDE, SIDE], data: Uint32Array.from(frames) });
+  const { results, metrics } = await disks(scan);
+  expect([metrics.disks, results.confidence]).toEqual([15, "high"]);
+});
