@@ -27,14 +27,6 @@ inline void copyRow(uint8_t *to, const uint8_t *from, size_t size) {
   else *to = *from;
 }
 
-// From a run over the frames for each pixel to a row in each frame.
-template <size_t size>
-void transposeRow(uint8_t *to, size_t frameStride, const uint8_t *from, size_t runBytes, size_t pixels, size_t frames) {
-  for (size_t pixel = 0; pixel < pixels; pixel++, to += size, from += runBytes)
-#pragma GCC unroll 8
-    for (size_t frame = 0; frame < frames; frame++) memcpy(to + frame * frameStride, from + frame * size, size);
-}
-
 }  // namespace
 
 TileSchedule::TileSchedule(const ChunkList &list, const Plan &plan, size_t threads)
@@ -108,6 +100,16 @@ void TileSchedule::assemble(const Shelved &part, size_t first, size_t count, con
   const size_t size = elementSize, rowBytes = cols * size, runBytes = part.slots.size() * size;
   const size_t tileCols = tiling.cols, stride = frameStride;
   const uint8_t *tile = shelf + part.offset + first * (tiling.framesLast() ? size : tileBytes);
+  // From a run over the frames for each pixel to a row in each frame.
+  const auto transposeRow = [&](uint8_t *to, const uint8_t *from, size_t fromStride, size_t pixels) {
+    portableKernels.transpose(from, fromStride / size, to, stride / size, pixels, count, size);
+  };
+  if (tiling.framesLast() && tileBytes == size) {
+    for (size_t down = 0; down < tiling.down; down++, tile += tiling.across * part.tileStride)
+      transposeRow(frames + (tiling.firstDown + down) * rowBytes + tiling.firstAcross * size, tile, part.tileStride,
+                   tiling.across);
+    return;
+  }
   for (size_t down = 0; down < tiling.down; down++) {
     const size_t top = (tiling.firstDown + down) * tiling.rows, height = std::min<size_t>(tiling.rows, rows - top);
     for (size_t across = 0; across < tiling.across; across++, tile += part.tileStride) {
@@ -117,13 +119,8 @@ void TileSchedule::assemble(const Shelved &part, size_t first, size_t count, con
         for (size_t row = 0; row < height; row++, to += rowBytes) copyRow(to, tile + row * tileCols * size, width * size);
         continue;
       }
-      for (size_t row = 0; row < height; row++, to += rowBytes) {
-        const uint8_t *from = tile + row * tileCols * runBytes;
-        if (size == 1) transposeRow<1>(to, stride, from, runBytes, width, count);
-        else if (size == 2) transposeRow<2>(to, stride, from, runBytes, width, count);
-        else if (size == 4) transposeRow<4>(to, stride, from, runBytes, width, count);
-        else transposeRow<8>(to, stride, from, runBytes, width, count);
-      }
+      for (size_t row = 0; row < height; row++, to += rowBytes)
+        transposeRow(to, tile + row * tileCols * runBytes, runBytes, width);
     }
   }
 }
