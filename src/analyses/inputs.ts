@@ -3,7 +3,7 @@ import { dtypeOf, type NdArray, product } from "../core/arrays.ts";
 import { invalidOption } from "../core/errors.ts";
 import type { FileIdentity } from "../core/files.ts";
 import { type Dataset, viewOf } from "../dataset/dataset.ts";
-import { type Origin, type Result, recordSource, sha256 } from "../dataset/provenance.ts";
+import { type Origin, type Result, sha256, sourceAsOpened } from "../dataset/provenance.ts";
 
 /** A real image of a scan, with the .npy file that a command read it from. */
 export type ScanImage = NdArray & { readonly name?: string; readonly file?: FileIdentity };
@@ -77,7 +77,7 @@ export function checkInputs(taker: Taker, inputs: readonly Input[]): void {
 
 /** `fallbackName` is for an image that has none. */
 export function originOf(input: Input, fallbackName = "image"): Origin {
-  if (isDataset(input)) return recordSource(viewOf(input));
+  if (isDataset(input)) return sourceAsOpened(viewOf(input));
   if (isResult(input)) return { ...input.source, result: { operation: input.operation, key: input.key } };
   const { name = fallbackName, file, shape, dtype, data } = input;
   return { name, path: file?.path, image: { shape, dtype, sha256: sha256(data) }, files: file ? [file] : [] };

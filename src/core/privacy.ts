@@ -1,6 +1,6 @@
 // Output is no more readable than what it was made from, or than what it replaces.
 import { chmodSync, chownSync, lstatSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { systemCodeOf } from "./errors.ts";
 import { withFolders } from "./files.ts";
 
@@ -25,12 +25,16 @@ function classesEntering(folders: Iterable<string>, gid: number): number {
 /** Who may read all the sources that are still there. Their folders count against those who can enter `place`. */
 function readersOf(sources: readonly string[], place: string, gid: number): number {
   let readers = 0o777;
+  const ownFolders = new Set<string>();
   const folders = new Set<string>();
   for (const source of new Set(sources)) {
     try {
-      const [path, ...above] = withFolders(realpathSync(source));
-      readers &= classesWith(READ, statSync(path), gid);
-      for (const folder of above) folders.add(folder);
+      const stats = lstatSync(source);
+      readers &= classesWith(READ, stats.isFile() ? stats : statSync(source), gid);
+      // A store has thousands of files in one folder, whose way from the root need be found only once.
+      if (stats.isFile() && ownFolders.has(dirname(source))) continue;
+      for (const folder of withFolders(realpathSync(source)).slice(1)) folders.add(folder);
+      if (stats.isFile()) ownFolders.add(dirname(source));
     } catch (error) {
       if (systemCodeOf(error) === "EACCES") return OWNER;
     }

@@ -2,12 +2,11 @@
 import { createHash } from "node:crypto";
 import { codeRevision } from "../../ffi/revision.ts";
 import type { Backend, BadPixelPolicy } from "../compute/backend.ts";
-import { type ArrayDtype, bytesOf, type Dtype, type NdArray, toFloat64 } from "../core/arrays.ts";
+import { type ArrayDtype, bytesOf, type Dtype, type NdArray } from "../core/arrays.ts";
 import type { Calibration } from "../core/calibration.ts";
 import type { Timing } from "../core/control.ts";
 import type { FileIdentity } from "../core/files.ts";
 import type { Pair, Region } from "../core/geometry.ts";
-import { sum } from "../core/maths.ts";
 import { isRecord, type OptionTable } from "../core/options.ts";
 import type { Narrowing } from "../io/source.ts";
 import type { DetectorRecord } from "./flat-field.ts";
@@ -117,9 +116,20 @@ function deciding(table: OptionTable, options: object | undefined): Record<strin
   return Object.fromEntries(entries);
 }
 
+function countOf(marks: Uint8Array): number {
+  let count = 0;
+  for (let at = 0; at < marks.length; at++) count += marks[at];
+  return count;
+}
+
 /** Throws if the files have changed since they were opened: the record would not be true of them. */
 export function recordSource(view: View): SourceRecord {
   checkUnchanged(view.acquisition);
+  return sourceAsOpened(view);
+}
+
+/** For what makes a key afterwards, or no claim about the frames. A store's files may be too many to look at often. */
+export function sourceAsOpened(view: View): SourceRecord {
   const { name, path, source, store, layout, files, openedWith, derivedFrom } = view.acquisition;
   const reading = deciding(READING, openedWith);
   const { scanShape, detectorShape, dtype, region, bin, scanBin, positions } = view;
@@ -147,7 +157,7 @@ export function recordSource(view: View): SourceRecord {
     bin,
     scanBin,
     positions,
-    badPixels: { policy: view.policy, count: sum(toFloat64(view.bad)), sha256: sha256(view.bad) },
+    badPixels: { policy: view.policy, count: countOf(view.bad), sha256: sha256(view.bad) },
     ...(view.given && { detector: view.given }),
     narrowing: source.narrowing,
     ...(source.remade && { remade: source.remade }),

@@ -66,14 +66,16 @@ function filesByPath(acquisition: Acquisition): ReadonlyMap<string, FileIdentity
  */
 export function watchFiles(view: View, positions: Int32Array, source: Blocks): Guarded & { blocks: Blocks } {
   const { acquisition } = view;
-  if (filesInUse(acquisition).length <= FEW_FILES || positions.at(-1) === area(view.scanShape) - 1)
+  if (filesInUse(acquisition).length <= FEW_FILES)
     return { blocks: source, checkFiles: () => checkUnchanged(acquisition) };
 
+  let owesAll = false;
   const read = new Set([acquisition.files[0].path]);
   async function* blocks(): AsyncGenerator<FrameBlock> {
+    owesAll = positions.at(-1) === area(view.scanShape) - 1;
     try {
       for await (const block of source()) {
-        for (const file of block.files ?? [block.file]) read.add(file);
+        for (const file of owesAll ? [] : (block.files ?? [block.file])) read.add(file);
         yield block;
       }
     } catch (error) {
@@ -83,6 +85,7 @@ export function watchFiles(view: View, positions: Int32Array, source: Blocks): G
     }
   }
   function checkFiles(): void {
+    if (owesAll) checkUnchanged(acquisition);
     for (const path of read) {
       const file = filesByPath(acquisition).get(resolve(path));
       if (file) checkFile(file);

@@ -18,7 +18,7 @@ import { mean } from "../../core/maths.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
-import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
+import { type Result, recordBackend, sourceAsOpened } from "../../dataset/provenance.ts";
 import type { View } from "../../dataset/view.ts";
 import { apertureRadiusPx, type Disk } from "../../instrument/beam/bands.ts";
 import type { DiskSearch } from "../../instrument/beam/find-disk.ts";
@@ -163,7 +163,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
   const image = (data: Float64Array): NdArray<"float64"> => ndArray("float64", scanShape, data);
   return {
     operation: "screen",
-    source: recordSource(view),
+    source: sourceAsOpened(view),
     parameters: asked,
     backend: recordBackend(backend),
     results: {
