@@ -63,6 +63,12 @@ function logScale(value: number): number {
   return Math.fround(Math.sign(value) * Math.log1p(Math.abs(value)));
 }
 
+function onLogScale(values: Float32Array): Float32Array {
+  const out = new Float32Array(values.length);
+  for (let i = 0; i < values.length; i++) out[i] = logScale(values[i]);
+  return out;
+}
+
 /** From 0 to 1. NaN gives 0, and a collapsed range the middle. */
 function normalised(value: number, low: number, range: number): number {
   const share = range === 0 && !Number.isNaN(value) ? 0.5 : Math.fround(Math.fround(value - low) / range);
@@ -75,7 +81,7 @@ function scaled(
   log: boolean,
 ): [values: Float32Array, low: number, range: number] {
   const [low, high] = limits.map((limit) => (log ? logScale(Math.fround(limit)) : Math.fround(limit)));
-  return [log ? values.map(logScale) : values, low, Math.fround(high - low)];
+  return [log ? onLogScale(values) : values, low, Math.fround(high - low)];
 }
 
 /** The array clamps, and takes NaN as 0. */
@@ -95,7 +101,10 @@ function indicesOf(values: Float32Array, low: number, range: number): Uint8Array
 }
 
 export function colorIndices(values: Float32Array, limits: Limits, log: boolean): Uint8Array {
-  return indicesOf(...scaled(values, limits, log));
+  const [shown, low, range] = scaled(values, limits, log);
+  const indices = indicesOf(shown, low, range);
+  if (log) release(shown);
+  return indices;
 }
 
 /** 256 bins over the finite values. Those beyond the limits fall in the end bins. */

@@ -1,5 +1,6 @@
 // Rids a mean pattern of pixels that would mislead the disk finder.
 
+import { release } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { twinned } from "../../core/loops.ts";
 import { median } from "../../core/maths.ts";
@@ -48,14 +49,16 @@ const listUnsound = twinned("listUnsound", (pixels: Int32Array, pattern: Float64
   return count;
 });
 
-/** Marked and non-finite pixels take the median of their sound neighbours or, in the middle of a gap, of its sides. */
+/** Marked and non-finite pixels take the median of their sound neighbours or, in the middle of a gap, of its sides. With none, it gives `pattern` itself. */
 export function fillPixels(pattern: Float64Array, shape: Pair, marked: Uint8Array): Float64Array {
-  const filled = pattern.slice();
   const pixels = new Int32Array(pattern.length);
-  for (const pixel of pixels.subarray(0, listUnsound(pixels, pattern, marked))) {
+  const count = listUnsound(pixels, pattern, marked);
+  const filled = count > 0 ? pattern.slice() : pattern;
+  for (const pixel of pixels.subarray(0, count)) {
     const near = neighbours(pattern, shape, pixel, marked);
     filled[pixel] = median(near.length > 0 ? near : bridgeEnds(pattern, shape, pixel, marked));
   }
+  release(pixels);
   return filled;
 }
 
@@ -103,5 +106,7 @@ export function findSpikes(pattern: Float64Array, shape: Pair, floor: number): n
   const [rows, cols] = shape;
   const pixels = new Int32Array(pattern.length);
   const uncleared = pixels.subarray(0, listUncleared(pixels, pattern, cols, floor));
-  return [...uncleared.filter((pixel) => isSpike(pattern, rows, cols, pixel, (pattern[pixel] - floor) / 3))];
+  const spikes = [...uncleared.filter((pixel) => isSpike(pattern, rows, cols, pixel, (pattern[pixel] - floor) / 3))];
+  release(pixels);
+  return spikes;
 }

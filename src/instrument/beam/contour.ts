@@ -1,4 +1,5 @@
 // Levels of a pattern, and the contour of its brightest patch at one.
+import { release } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 
 export function extremesOf(pattern: Float64Array): Pair {
@@ -81,6 +82,7 @@ export function brightestContour(pattern: Float64Array, [, cols]: Pair, level: n
     const patch = flood(queue, unseen, pattern, cols, level);
     if (patch.weight > brightest.weight) brightest = patch;
   }
+  release(unseen, queue);
   const points: Pair[] = [];
   for (let at = 0; at < brightest.edges.length; at += 2) {
     const inside = brightest.edges[at];

@@ -1,7 +1,7 @@
 // Reads the suspect frames again, one by one, for spikes and for frames that are no pattern at all.
 
 import type { Backend } from "../../compute/backend.ts";
-import { addInto } from "../../core/arrays.ts";
+import { addInto, release } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
@@ -128,6 +128,7 @@ export async function examine(
       } else {
         for (const spike of spikes) found.spikes.push({ position, ...spike, excess: spike.excess / weight });
       }
+      release(frame, mended);
       const isFaulty = fault !== undefined || spikes.length > 0;
       faulty += Number(isFaulty);
       sound = isFaulty ? 0 : sound + 1;

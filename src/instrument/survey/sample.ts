@@ -1,6 +1,6 @@
 // A few hundred frames, summed by part of the scan: enough for a first disk, and to see it wander.
 import type { Backend, Reduced } from "../../compute/backend.ts";
-import { type TypedArray, toFloat64 } from "../../core/arrays.ts";
+import { release, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { clamp } from "../../core/maths.ts";
@@ -97,7 +97,9 @@ export async function sumCells(
       pattern: sums.subarray(cell * pixels, (cell + 1) * pixels) as ArrayLike<number>,
     }),
   );
-  return { cells: summed, mean: meanPatternOf(reduced, countFrames(summed)) };
+  const mean = meanPatternOf(reduced, countFrames(summed));
+  if (reduced.pattern !== mean) release(reduced.pattern as TypedArray);
+  return { cells: summed, mean };
 }
 
 /** Whether the sample met garbage enough to mislead. `recorded` holds each frame's sum. */

@@ -180,6 +180,7 @@ export async function survey(
   const first = seen ?? standIn(view);
   const window = seen && windowFor(sampled, view.detectorShape, seen, detector);
   const farWeights = seen && farWeightsFor(sampled, view.detectorShape, seen, detector);
+  release(mean);
   const stream = streamOf(view, backend, new Int32Array());
   const dtype = exactPixelImageDtype(stream);
   const room = Math.floor(Math.min(KEPT_BYTES, spareBytes) / (positions * sizeOf(dtype)));
@@ -197,6 +198,7 @@ export async function survey(
   using _planes = reduced.pixelImages;
 
   const meanPattern = withLoops(backend.loops, () => meanPatternOf(reduced, positions));
+  if (reduced.pattern !== meanPattern) release(reduced.pattern as TypedArray);
   const moments = reduced.moments as NonNullable<Reduced["moments"]>;
   const brightField = { mask: firstMasks[1], sums: reduced.sums[1], radiusPx: first.radiusPx };
   const passed = { meanPattern, moments, brightField, binWeights: partialBinWeights(view) };
