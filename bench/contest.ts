@@ -31,11 +31,14 @@ export interface Contest {
   check(ours: string, theirs: string): void | Promise<void>;
   /** How many times as fast ours must be. */
   readonly target: number;
+  /** Whether the target is for CPU time. */
+  readonly isByCpu?: boolean;
 }
 
 interface Took {
   readonly wallSeconds: number;
   readonly cpuSeconds: number;
+  readonly peakMemory: number;
 }
 
 export async function savedAs(python: string, layout: string, source: Fixture, side: number): Promise<Fixture> {
@@ -84,17 +87,20 @@ function timed(command: string[]): Took {
   const { exitCode, stderr, resourceUsage } = Bun.spawnSync(command);
   const wallSeconds = (performance.now() - began) / 1e3;
   insist(exitCode === 0, stderr.toString());
-  return { wallSeconds, cpuSeconds: Number(resourceUsage.cpuTime.total) / 1e6 };
+  return { wallSeconds, cpuSeconds: Number(resourceUsage.cpuTime.total) / 1e6, peakMemory: resourceUsage.maxRSS };
 }
 
 function medianOf(samples: readonly Took[]): Took {
   const middle = (name: keyof Took): number =>
     samples.map((each) => each[name]).sort((a, b) => a - b)[samples.length >> 1];
-  return { wallSeconds: middle("wallSeconds"), cpuSeconds: middle("cpuSeconds") };
+  return { wallSeconds: middle("wallSeconds"), cpuSeconds: middle("cpuSeconds"), peakMemory: middle("peakMemory") };
 }
 
 /** A first round warms the caches, and its outputs are checked. The cells are both times, both ratios and the target. */
-export async function compete(contest: Contest, rounds: number): Promise<{ cells: string[]; met: boolean }> {
+export async function compete(
+  contest: Contest,
+  rounds: number,
+): Promise<{ cells: string[]; met: boolean; memoryShare: number }> {
   const samples = { ours: [] as Took[], theirs: [] as Took[] };
   for (let round = 0; round <= rounds; round++) {
     using held = new DisposableStack();
@@ -112,8 +118,13 @@ export async function compete(contest: Contest, rounds: number): Promise<{ cells
   const ours = medianOf(samples.ours);
   const theirs = medianOf(samples.theirs);
   const ratio = theirs.wallSeconds / ours.wallSeconds;
-  const met = ratio >= contest.target;
-  const figures = [ours.wallSeconds, theirs.wallSeconds, ratio, theirs.cpuSeconds / ours.cpuSeconds];
-  const verdict = `${formatNumber(contest.target, 2)}${met ? "" : ", **missed**"}`;
-  return { cells: [...figures.map((value) => value.toFixed(2)), verdict], met };
+  const cpuRatio = theirs.cpuSeconds / ours.cpuSeconds;
+  const met = (contest.isByCpu ? cpuRatio : ratio) >= contest.target;
+  const figures = [ours.wallSeconds, theirs.wallSeconds, ratio, cpuRatio];
+  const verdict = `${formatNumber(contest.target, 2)}${contest.isByCpu ? " by CPU time" : ""}${met ? "" : ", **missed**"}`;
+  return {
+    cells: [...figures.map((value) => value.toFixed(2)), verdict],
+    met,
+    memoryShare: ours.peakMemory / theirs.peakMemory,
+  };
 }

@@ -213,6 +213,14 @@ program
     if (!(await (await import("./drift.ts")).compareDrift(resolve(checkout), rounds))) process.exitCode = 1;
   });
 program
+  .command("awkward")
+  .description("large frames, many files and radial beside another checkout; TIFF and Fortran order beside Python")
+  .argument("<CHECKOUT>")
+  .option("--rounds <N>", "timed after the first", parse.number, 3)
+  .action(async (checkout: string, { rounds }: { rounds: number }) => {
+    if (!(await (await import("./awkward.ts")).compareAwkward(resolve(checkout), rounds))) process.exitCode = 1;
+  });
+program
   .command("map")
   .description("a user's radial variance by map, beside fold and LiberTEM, and in C beside radial")
   .option("--size <MIB>", "of the scan", parse.number, 1024)

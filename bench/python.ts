@@ -13,7 +13,7 @@ const ENVIRONMENTS = {
   ptyrad: ["ptyrad"],
   pyxem: ["pyxem==0.21.0"],
   quantem: ["quantem", "hdf5plugin"],
-  zarr: ["zarr>=3", "h5py", "hdf5plugin"],
+  zarr: ["zarr>=3", "h5py", "hdf5plugin", "tifffile", "imagecodecs"],
 };
 
 /** `STEMKIT_SCREENING_PYTHON` and its like name environments that are already there. */

@@ -1,4 +1,4 @@
-"""Screen or convert one 4D array with h5py or zarr, and NumPy, decoding each chunk once.
+"""Screen or convert one 4D array with h5py, zarr or tifffile, and NumPy, decoding each chunk once.
 
 Screening runs on every core, is given the disk, sums in float32, and makes no pictures.
 
@@ -8,6 +8,7 @@ on_layouts.py convert FILE OUT.npy
 
 import os
 import sys
+from functools import cache
 from multiprocessing import Pool
 from typing import Any
 
@@ -20,7 +21,17 @@ FRAMES_AT_ONCE = 16
 TASKS_PER_CORE = 8
 
 
+@cache
+def whole_tiff(path: str) -> Any:
+    """tifffile decodes on every core, and the pool's processes inherit the result."""
+    import tifffile
+
+    return tifffile.imread(path, maxworkers=len(os.sched_getaffinity(0)))
+
+
 def opened(path: str) -> Any:
+    if path.endswith(".tif"):
+        return whole_tiff(path)
     if path.endswith(".npy"):
         return np.load(path, mmap_mode="r")
     if path.endswith(".zarr"):
@@ -65,18 +76,34 @@ def screen_rows(path: str, disk: list[float], first: int, end: int) -> tuple[Any
     return pattern, images
 
 
+def screen_columns(path: str, disk: list[float], columns: range) -> tuple[Any, Any]:
+    """In Fortran order, each pixel is a run over the whole scan."""
+    data = opened(path)
+    weights = weights_of(data.shape[2:], disk).reshape(*data.shape[2:], -1)
+    pattern = np.zeros(data.shape[2:])
+    images = np.zeros((weights.shape[2], data.shape[1] * data.shape[0]), np.float32)
+    for col in columns:
+        floats = data.T[col].reshape(data.shape[2], -1).astype(np.float32)
+        pattern[:, col] = floats.sum(1)
+        images += weights[:, col].T @ floats
+    return pattern.ravel(), images.reshape(-1, data.shape[1], data.shape[0]).T
+
+
 def screen(path: str, out: str, disk: list[float]) -> None:
     data = opened(path)
     cores = len(os.sched_getaffinity(0))
+    is_fortran = isinstance(data, np.ndarray) and np.isfortran(data)
     chunk_rows = patch_of(data)[0]
     height = chunk_rows * max(1, data.shape[0] // (chunk_rows * cores * TASKS_PER_CORE))
     tasks = [(path, disk, top, min(top + height, data.shape[0])) for top in range(0, data.shape[0], height)]
     with Pool(cores) as pool:
-        parts = pool.starmap(screen_rows, tasks, 1)
+        shares = [(path, disk, range(core, data.shape[3], cores)) for core in range(cores)]
+        parts = pool.starmap(screen_columns, shares, 1) if is_fortran else pool.starmap(screen_rows, tasks, 1)
         # Processes that are not waited for would be left out of this one's CPU time.
         pool.close()
         pool.join()
-    np.save(out, np.concatenate([images for _, images in parts]))
+    images = [part[1] for part in parts]
+    np.save(out, np.ascontiguousarray(sum(images)) if is_fortran else np.concatenate(images))
     np.save(f"{out}.pattern.npy", sum(pattern for pattern, _ in parts))
 
 
