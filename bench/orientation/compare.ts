@@ -58,18 +58,20 @@ async function scored(scan: Scan, file: string, out: string): Promise<ReturnType
   }));
 }
 
-/** pyxem takes minutes, so its maps are remembered beside the scans. Without `withPeer` it makes only those that are targets. */
+/** pyxem takes minutes, so its maps are remembered beside the scans. Without `withPeer` it makes only those that could beat ours. */
 export async function compareAccuracy(withPeer: boolean): Promise<boolean> {
   using held = new DisposableStack();
   const out = join(scratchFolder(held), "bundle");
   const rows: string[][] = [];
   for (const name of Object.keys(SCANS) as (keyof typeof SCANS)[]) {
     const scan = await simulated(name);
-    if (!existsSync(pyxemMap(scan)) && (withPeer || !TARGETS[name])) await runPyxem(scan);
+    const plain = await scored(scan, `${scan.prefix}.npy`, out);
+    const canBeBeaten = !TARGETS[name] && plain.right < 1;
+    if (!existsSync(pyxemMap(scan)) && (withPeer || canBeBeaten)) await runPyxem(scan);
     const peer = existsSync(pyxemMap(scan)) ? scoreOf(scan, foundByPyxem(scan)) : undefined;
     const { right, phase = 0, errorDeg = 3 } = TARGETS[name] ?? { right: peer?.right ?? 1, errorDeg: peer?.errorDeg };
     for (const loss of TARGETS[name] ? [0, SCINTILLATOR_LOSS] : [0]) {
-      const own = await scored(scan, loss ? await throughScintillator(scan) : `${scan.prefix}.npy`, out);
+      const own = loss ? await scored(scan, await throughScintillator(scan), out) : plain;
       const isMet =
         own.right >= right - loss &&
         own.phase >= phase - loss &&
