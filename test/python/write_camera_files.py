@@ -173,7 +173,6 @@ def movies():
     mrc.mrcWriter(folder / "ncempy.mrc", square.reshape(16, 7, 9), (1, 1, 1))
     expect("ncempy.mrc", square)
     half = counts("f2") / 8
-    strips = {"rowsperstrip": 4}
     write_mrc("half.mrc", half, ">", per_volume=5)
     expect("half.mrc", half.astype("f4"))
 
