@@ -4,7 +4,7 @@
 // that falls with the density. Each part is given the covariance that says so, and generalised least squares does the
 // rest. Unlike a fit of the transform at small r, this is not misled by the ends of the range.
 import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
-import { dot } from "../../core/maths.ts";
+import { dot, sum } from "../../core/maths.ts";
 import type { Atoms } from "./atoms.ts";
 import { levelOf, noiseOf, type Profile, smoothed } from "./profile.ts";
 
@@ -90,8 +90,11 @@ export function separate(profile: Profile, atoms: Atoms, closest: number): Separ
     const { shape, weights } = atomsAt(events);
     return (dot(weights, measured) * dot(shape, solved)) / 2 - events;
   });
-  const events = EVENTS[scores.indexOf(Math.max(...scores))];
-  const { shape, weights } = atomsAt(events);
+  const best = Math.max(...scores);
+  const { shape, weights } = atomsAt(EVENTS[scores.indexOf(best)]);
+  // Where the profile says little, the likeliest thickness is 0, which no specimen has. The mean is not.
+  const odds = scores.map((score) => Math.exp(score - best));
+  const events = dot(odds, EVENTS) / sum(odds);
   const fitted = dot(weights, measured);
   const share = fitted > LEAST_SHARE ? fitted : 1;
   return {

@@ -39,8 +39,6 @@ const FURTHEST_PEAK = 10;
 /** A peak rises by more than the window's ripples, which are under this share of the highest, and by so many times the noise. */
 const RIPPLE = 0.08;
 const SIGNIFICANT = 4;
-/** Of the highest peak's rise. Ahead of the first such peak, a maximum under zero is an artefact. */
-const STRONG = 0.4;
 /** In Å for each mean free path: scattering again blurs the rings toward the beam. Measured on Debye sums. */
 const THICKNESS_ERROR = 0.012;
 /** The range is cut to this share to see how much a peak depends on its end. */
@@ -79,10 +77,9 @@ export function structureOf(profile: Profile, { atoms, blurQ, scaleError }: Sett
     ({ at }) => near[at] > closest && near[at] < FURTHEST_PEAK,
   );
   const rise = Math.max(0, ...maxima.map(({ prominence }) => prominence));
-  const firstStrong = maxima.findIndex(({ prominence }) => prominence >= STRONG * rise);
+  // Under zero, atoms are scarcer than on average.
   const clear = maxima.filter(
-    ({ at, prominence }, index) =>
-      prominence > Math.max(RIPPLE * rise, SIGNIFICANT * noise[at]) && (index >= firstStrong || pdf[at] > 0),
+    ({ at, prominence }) => prominence > Math.max(RIPPLE * rise, SIGNIFICANT * noise[at]) && pdf[at] > 0,
   );
 
   // The first peak's own foot, as the window widens it, is no fault.
