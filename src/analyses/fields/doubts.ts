@@ -17,6 +17,7 @@ import type { FieldsOptions } from "./options.ts";
 interface Measurement {
   readonly outline: EdgeShape;
   readonly shadingPx: number;
+  readonly isIncomplete: boolean;
   readonly badFrames: number;
   readonly lost: readonly number[];
   readonly detector: DetectorFindings;
@@ -77,6 +78,10 @@ export function doubtsOfMeasurement(
     "The centre of mass does not move with the edge, as it would in a field. So the maps' detail is what is left of the disk's shading by diffraction. Tilt a crystal away from its zone axis.";
   const doubts = [
     isShaded && shading,
+    measurement.isIncomplete &&
+      !isShaded &&
+      !isAtomic &&
+      "The band inside the rim changes far more than the edge moves. So the maps' detail is either too fine for the edge, and reads too weak, or is left by diffraction. Check --step. If the specimen has no grains, use screen's DPC.",
     ...(isBeamInDoubt(found, options.disk !== undefined) ? beamWarnings(found.search) : []),
     detector.wrapsAfter !== undefined && wrappingWarning(detector),
     // The other losses weaken the contrast, and leave the edge where it is.

@@ -1,13 +1,12 @@
 // Magnetic and electric fields: each disk's shift from its edge, against a zero, in the scan's frame.
 import { chooseBackend } from "../../compute/choose.ts";
-import { combination, type NdArray, ndArray } from "../../core/arrays.ts";
+import { type NdArray, ndArray } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
 import { Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { area, checkRegion, type Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
-import { spreadOf } from "../../core/robust.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, isOpenDataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
@@ -31,6 +30,7 @@ import { blockMap, MAP_SIDE, noisePx, residualsOf, structurePx } from "../../ins
 import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { surveyInPlace } from "../../instrument/survey/in-place.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
+import { withDetail } from "./detail.ts";
 import { doubtsOfMeasurement, shadingOf } from "./doubts.ts";
 import type { FieldsOptions } from "./options.ts";
 import { type ReadingName, readingsOf } from "./readings.ts";
@@ -52,8 +52,10 @@ interface FieldsFindings {
   readonly rotationDeg: number;
   readonly transposed: boolean;
   readonly pixelMicrorad?: number;
-  /** The standard deviation of each part of the shift, from one position to the next. */
+  /** The standard deviation of each part of the shift, at each position. */
   readonly noisePx: number;
+  /** The shortest period that keeps half of its strength, beside the probe's own blur. Absent in an older bundle. */
+  readonly resolutionSteps?: number;
   /** Where no disk was found, in a frame that is not bad. These are NaN in every map but the phase. */
   readonly lostPositions: number;
   readonly units: Readonly<Record<"magnetic" | "electric" | "chargeDensity", string>>;
@@ -103,15 +105,6 @@ function orientationOf(input: DpcInput, options: FieldsOptions, isShaded: boolea
   return { rotationDeg: rotationDeg ?? 0, transposed: transposed ?? false, doubts: isGiven ? [] : [doubt] };
 }
 
-/** From the differences along whichever axis the field changes less. */
-function noiseOf({ row, col }: VectorField, [rows, cols]: Pair): number {
-  const along = (step: number): number =>
-    Math.hypot(
-      ...[row, col].map((part) => spreadOf(combination(1, part.subarray(step), -1, part.subarray(0, -step))).deviation),
-    ) / 2;
-  return Math.min(along(1), along(rows > 1 ? cols : 1));
-}
-
 function interleaved({ row, col }: VectorField): Float64Array {
   return new Float64Array(2 * row.length).map((_, at) => (at % 2 ? col : row)[at >> 1]);
 }
@@ -155,7 +148,7 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
     ? await stages.run("vacuum", (control) => vacuumPath(empty, view, backend, found, outline, control))
     : undefined;
 
-  const zeroed = await stage("zero", () => takeZero(centres, scanShape, vacuum, options));
+  const zeroed = await stage("zero", () => takeZero(centres, scanShape, found.totals, vacuum, options));
   const ellipse = calibration.ellipse?.value ?? (options.disk ? undefined : ellipseOf(outline));
   const gaps = new Uint8Array(area(scanShape)).map((_, at) => Number(Number.isNaN(centres.row[at])));
   const lost = [...gaps.keys()].filter((at) => gaps[at] && !bad.has(at));
@@ -164,10 +157,21 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
     const whole = fillPixels(image, scanShape, gaps).map((own) => own || 0);
     return afterglow ? imageWithoutAfterglow(view, afterglow, whole) : whole;
   };
-  const field = await stage("fields", () =>
-    rounded({ row: mended(zeroed.shift.row), col: mended(zeroed.shift.col) }, { ellipse }),
-  );
   const step = calibration.stepAngstrom?.value;
+  const frequency = pixelFrequency(calibration, outline.radiusPx);
+  const reachPx: Pair | undefined =
+    step && frequency ? [1 / (step[0] * frequency), 1 / (step[1] * frequency)] : undefined;
+  const ofEdge = await stage("fields", () => ({ row: mended(zeroed.shift.row), col: mended(zeroed.shift.col) }));
+  const detail = await stages.run("fields", (control) =>
+    withDetail(
+      ofEdge,
+      { shape: scanShape, gaps, fourier: backend.fourier },
+      isSpot(outline) ? undefined : outline,
+      reachPx,
+      (positions) => finder.bandShifts(outline, centres, positions, control),
+    ),
+  );
+  const field = await stage("fields", () => rounded(detail.shift, { ellipse }));
   const input = { field, shape: scanShape, aspect: step ? step[1] / step[0] : 1, fourier: backend.fourier };
   const shadingPx = shadingOf(centres, found.centres, scanShape);
   const orientation = await stage("fields", () => orientationOf(input, options, shadingPx > 0));
@@ -183,7 +187,16 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
   const measurement = doubtsOfMeasurement(
     view,
     found,
-    { outline, shadingPx, lost, badFrames: bad.size, detector, calibration, pixelMicrorad },
+    {
+      outline,
+      shadingPx,
+      isIncomplete: detail.isIncomplete,
+      lost,
+      badFrames: bad.size,
+      detector,
+      calibration,
+      pixelMicrorad,
+    },
     options,
   );
   const doubts = [...measurement.doubts, ...zeroed.doubts, ...orientation.doubts];
@@ -201,7 +214,8 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
       rotationDeg: orientation.rotationDeg,
       transposed: orientation.transposed,
       pixelMicrorad,
-      noisePx: noiseOf(shift, scanShape),
+      noisePx: detail.noisePx,
+      resolutionSteps: detail.resolutionSteps,
       lostPositions: lost.length,
       units: options.thicknessNm
         ? { magnetic: "T", electric: "V/nm", chargeDensity: "e/nm³" }

@@ -31,6 +31,7 @@ const ZEROS = {
   sides: "both sides of the field",
   mean: "the scan's mean",
 };
+const DRIFTS = ["right only if the beam did not drift between the scans", "the scan's own vacuum agrees"];
 const DESCANS = {
   vacuum: "measured in the vacuum scan",
   plateaus: "measured where the field is even",
@@ -108,7 +109,11 @@ export function present(result: FieldsResult): Presentation {
       ...shapeFacts(result),
       ...detectorFacts(results.detector),
       diskFact(results.disk),
-      { label: "Zero", value: ZEROS[zero.from] },
+      {
+        label: "Zero",
+        value: ZEROS[zero.from],
+        note: zero.from === "vacuum" ? DRIFTS[Number(zero.isChecked ?? false)] : undefined,
+      },
       descan,
       ...correctionFacts({ corrected: { ellipse: corrected?.ellipse } }),
       rotationFact(
@@ -126,6 +131,15 @@ export function present(result: FieldsResult): Presentation {
         value: `${formatNumber(noisePx * (pixelMicrorad ?? 1), 2)} ${pixelMicrorad ? "µrad" : "px"}`,
         note: "at each position",
       },
+      ...(results.resolutionSteps
+        ? [
+            {
+              label: "Resolution",
+              value: `${formatNumber(results.resolutionSteps, 2)} steps`,
+              note: "shorter periods read under half",
+            },
+          ]
+        : []),
       ...confidenceFacts(results),
     ],
     panels: [

@@ -4,7 +4,7 @@ import { combination, type NdArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { formatShape, type Pair, sameShape } from "../../core/geometry.ts";
-import { mean } from "../../core/maths.ts";
+import { mean, sum } from "../../core/maths.ts";
 import { spreadOf } from "../../core/robust.ts";
 import { filtered } from "../../core/smoothing.ts";
 import { isOpenDataset, viewOf } from "../../dataset/dataset.ts";
@@ -15,7 +15,15 @@ import { EdgeFinder } from "../../instrument/edge/edges.ts";
 import type { EdgeShape } from "../../instrument/edge/fit-edge.ts";
 import { type Descan, descanImages, STILL } from "../../instrument/geometry/descan.ts";
 import { separateField } from "../../instrument/geometry/plateaus.ts";
-import { blockMap, MAP_SIDE, residualsOf, structurePx, surfaceOf } from "../../instrument/geometry/shift-map.ts";
+import {
+  blockMap,
+  gridOver,
+  MAP_SIDE,
+  residualsOf,
+  structurePx,
+  surfaceOf,
+} from "../../instrument/geometry/shift-map.ts";
+import { sumCells } from "../../instrument/survey/sample.ts";
 import type { Survey } from "../../instrument/survey/survey.ts";
 import type { FieldsOptions } from "./options.ts";
 
@@ -26,12 +34,15 @@ export interface VacuumPath {
   readonly scanShape: Pair;
   /** The size of any steps or kinks, which a specimen would give. */
   readonly fieldPx: number;
+  /** The signal in one frame. Unknown if only the centres were given. */
+  readonly total?: number;
 }
 
 /** In standard deviations. A lone centre that is further off comes from a bad frame. */
 const WILD = 6;
 /** Of the variance that noise would leave in a mean. Less than twice that is taken as noise. */
 const CHANCE = 2;
+const SAMPLE_SIDE = 6;
 
 export function checkVacuum({ detectorShape }: View, vacuum: FieldsOptions["vacuum"]): void {
   if (typeof vacuum === "string") throw unresolved("the vacuum as a dataset, or", vacuum);
@@ -76,6 +87,7 @@ function beyondNoise(residual: Float64Array, shape: Pair): Float64Array {
 
 interface Centres {
   readonly measured: VectorField;
+  readonly total?: number;
   readonly scanShape: Pair;
 }
 
@@ -97,7 +109,14 @@ async function measure(
   const finder = new EdgeFinder(view, backend, { ...survey, faults }, STILL);
   const own = await finder.outline(control);
   if (!own || Math.abs(own.radiusPx - outline.radiusPx) > own.widthPx + outline.widthPx) throw unlike();
-  return { measured: await finder.centres(outline, control), scanShape: view.scanShape };
+  const { mean: pattern } = await sumCells(
+    view,
+    backend,
+    [[...gridOver(view.scanShape, SAMPLE_SIDE).positions]],
+    control,
+  );
+  const total = sum(pattern) - sum(survey.detector.dark ?? []);
+  return { measured: await finder.centres(outline, control), scanShape: view.scanShape, total };
 }
 
 function unpacked({ data, shape }: NdArray): Centres {
@@ -113,7 +132,7 @@ export async function vacuumPath(
   outline: EdgeShape,
   control: Control,
 ): Promise<VacuumPath> {
-  const { measured, scanShape } = isOpenDataset(vacuum)
+  const { measured, scanShape, total } = isOpenDataset(vacuum)
     ? await measure(viewOf(vacuum), backend, survey, outline, control)
     : unpacked(vacuum as NdArray);
   if (2 * measured.row.filter(Number.isNaN).length > measured.row.length) throw unlike();
@@ -147,5 +166,5 @@ export async function vacuumPath(
   });
   const map = blockMap(measured, scanShape, MAP_SIDE);
   const fieldPx = separateField(map)?.descan ? structurePx(residualsOf(map, descan), map.shape) : 0;
-  return { centres: { row: down, col: across }, descan, scanShape, fieldPx };
+  return { centres: { row: down, col: across }, descan, scanShape, fieldPx, total };
 }

@@ -7,7 +7,16 @@ import { formatNumber } from "../../core/text.ts";
 import type { VectorField } from "../../instrument/dpc/center-of-mass.ts";
 import { type Descan, descanImages, fitSurface, STILL, wanderPx } from "../../instrument/geometry/descan.ts";
 import { type Separation, separateField } from "../../instrument/geometry/plateaus.ts";
-import { blockMap, isSeen, MAP_SIDE, noisePx, residualsOf, structurePx } from "../../instrument/geometry/shift-map.ts";
+import {
+  blockMap,
+  isSeen,
+  lengthOf,
+  MAP_SIDE,
+  noisePx,
+  residualsOf,
+  structurePx,
+} from "../../instrument/geometry/shift-map.ts";
+import { checkDrift, unprovenPx } from "./checks.ts";
 import type { FieldsOptions } from "./options.ts";
 import type { VacuumPath } from "./vacuum.ts";
 
@@ -16,6 +25,8 @@ export interface Zero {
   readonly from: "vacuum" | "reference" | "sides" | "mean";
   /** `plateaus` are even areas, such as domains. `smooth` means all of the scan, which showed nothing else. */
   readonly descanFrom: "vacuum" | "plateaus" | "smooth" | "none";
+  /** Present if zero is from the vacuum: whether the scan has vacuum of its own that bears it out. If not, it rests on a steady beam. */
+  readonly isChecked?: boolean;
 }
 
 export interface Zeroed {
@@ -29,6 +40,8 @@ export interface Zeroed {
 const MOST_UNEVENNESS = 0.15;
 /** Steps in a vacuum scan are harmless under this size, or this share of the field that is left. */
 const [LEAST_FIELD_PX, MOST_IN_VACUUM] = [0.02, 0.3];
+/** Of the field, or of the descan where that is all that moves the disk. */
+const [MOST_UNPROVEN, MOST_OF_DESCAN] = [0.1, 0.01];
 const VACUUM = "Give --vacuum, with the same scan recorded without the specimen";
 
 const less = (a: VectorField, b: VectorField): VectorField => ({
@@ -82,6 +95,7 @@ function vacuumDoubts({ scanShape: own, fieldPx }: VacuumPath, moved: VectorFiel
 export function takeZero(
   centres: VectorField,
   scanShape: Pair,
+  totals: Float64Array,
   vacuum: VacuumPath | undefined,
   { reference, descan: wanted }: FieldsOptions,
 ): Zeroed {
@@ -131,6 +145,19 @@ export function takeZero(
       doubts.push(
         `The deflection varies by ${formatNumber(unevenPx, 2)} px within the reference region, so that holds a field or descan. Choose a region that is even, or give --vacuum.`,
       );
+    if (own?.descan && own.descan !== STILL && !wanted && doubts.length === 0) {
+      const errorPx = unprovenPx(own.descan, part, reference, scanShape);
+      const fieldPx = lengthOf(
+        blockMap(moved, scanShape, MAP_SIDE).sightings.map(({ centre }) => [
+          centre[0] - level[0],
+          centre[1] - level[1],
+        ]),
+      );
+      if (errorPx > Math.max(MOST_UNPROVEN * fieldPx, MOST_OF_DESCAN * wanderPx(own.descan)))
+        doubts.push(
+          `The reference region bears out the descan only to ${formatNumber(errorPx, 2)} px over the scan, so a smooth part of the field may have been taken off with it. ${VACUUM}; or a larger --reference; or --descan, if the areas that look even are so.`,
+        );
+    }
   } else if (!vacuum) {
     const taken = rest ? "the place at which the disk rests on both sides of the field" : "the mean over the scan";
     doubts.push(
@@ -139,9 +166,11 @@ export function takeZero(
   }
   const from = reference ? "reference" : vacuum ? "vacuum" : rest ? "sides" : "mean";
   const shift = { row: moved.row.map((place) => place - level[0]), col: moved.col.map((place) => place - level[1]) };
+  const drift = from === "vacuum" && vacuum?.total ? checkDrift(shift, scanShape, totals, vacuum.total) : undefined;
+  doubts.push(...(drift?.doubts ?? []));
   return {
     shift,
-    zero: { from, descanFrom },
+    zero: { from, descanFrom, ...(from === "vacuum" && { isChecked: drift?.doubts.length === 0 }) },
     descan: descan === STILL || (!isScanned && !own?.descan) ? undefined : descan,
     doubts,
   };

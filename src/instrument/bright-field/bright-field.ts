@@ -149,7 +149,8 @@ export async function findBrightField(
     Math.max(LEAST_DESCAN_PX, ofSpecimen),
     options,
   );
-  const doubts = fieldDoubts(geometry, options);
+  // Contrast within the disk spoils DPC, but is what a reconstruction reads.
+  const doubts = fieldDoubts({ field: geometry.field }, options);
   const { disk, descan, declined } = geometry;
   const aperture = apertureOf(calibration as Required<Calibration>, disk);
   const { pixels, offsets } = pixelsInDisk(view, geometry);

@@ -45,7 +45,7 @@ export function integrateGradient(
   return phase;
 }
 
-function mirrored(image: Float64Array, [rows, cols]: Pair, downSign: number, acrossSign: number): Float64Array {
+export function mirrored(image: Float64Array, [rows, cols]: Pair, downSign: number, acrossSign: number): Float64Array {
   const out = new Float64Array(4 * image.length);
   for (let row = 0, at = 0; row < rows; row++) {
     const [upper, lower] = [2 * row * cols, 2 * (2 * rows - 1 - row) * cols];

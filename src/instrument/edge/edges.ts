@@ -1,6 +1,6 @@
 // The disk's outline, learnt from single frames, and its centre in any of them.
 import type { Backend } from "../../compute/backend.ts";
-import { type FrameResults, resultsAt } from "../../compute/frame-work.ts";
+import { type FrameResults, type FrameWork, resultsAt } from "../../compute/frame-work.ts";
 import { indices } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
@@ -14,6 +14,7 @@ import type { VectorField } from "../dpc/center-of-mass.ts";
 import { type Descan, descanImages } from "../geometry/descan.ts";
 import { positionsByCell, sumCells } from "../survey/sample.ts";
 import type { Survey } from "../survey/survey.ts";
+import { bandShift } from "./band-shift.ts";
 import { type EdgeShape, fitEdge } from "./fit-edge.ts";
 
 /** A pixel's own width blurs the sharpest rim by this much. */
@@ -80,6 +81,10 @@ export class EdgeFinder {
       startRow,
       startCol,
     });
+    return await this.#run(work, control, positions);
+  }
+
+  async #run(work: FrameWork, control: Control, positions?: Int32Array): Promise<FrameResults> {
     const reduced = await this.#backend.reduce(
       streamOf(this.#view, this.#backend, positions),
       { work: [work] },
@@ -179,6 +184,22 @@ export class EdgeFinder {
       col[i] = values[starts[i] + 1];
     }
     return { row, col };
+  }
+
+  /** What a wide band inside the rim adds to the centres, at some positions. */
+  async bandShifts(
+    { radiusPx, widthPx }: EdgeShape,
+    centres: VectorField,
+    positions: Int32Array,
+    control: Control,
+  ): Promise<VectorField> {
+    const [row, col] = [centres.row, centres.col].map((part) => Float64Array.from(positions, (at) => part[at]));
+    const { values } = await this.#run(
+      bandShift({ radiusPx, widthPx, dark: this.#dark, row, col }),
+      control,
+      positions,
+    );
+    return { row: row.map((_, i) => values[2 * i]), col: col.map((_, i) => values[2 * i + 1]) };
   }
 }
 

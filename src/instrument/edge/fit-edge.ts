@@ -2,7 +2,7 @@
 // background, may each slope across the disk. Those slopes take up what a grain does, which the centre of mass takes for a shift.
 import { defineWork } from "../../compute/frame-work.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
+import { choleskyFactor, LeastSquares, solveFactored } from "../../core/linear-algebra.ts";
 import { clamp, dot } from "../../core/maths.ts";
 
 export interface EdgeShape {
@@ -43,6 +43,28 @@ const [DOUBTFUL_SLOPE, MOST_SLOPE] = [0.25, 1];
 /** A height under this many of its standard errors is noise. */
 const LEAST_SIGNIFICANCE = 4;
 
+/** Within 0.001 of the normal distribution's integral. */
+export const blurredStep = (x: number): number => 1 / (1 + Math.exp(x * (1.5958 + 0.07135 * x * x)));
+const fallOf = (x: number, step: number): number => step * (1 - step) * (1.5958 + 0.21405 * x * x);
+const reachOf = (widthPx: number): number => 2.5 * widthPx + 2;
+const weightOf = (beyond: number, step: number, reach: number): number =>
+  clamp(reach - Math.abs(beyond), 0, 1) / (step + BACKGROUND);
+
+/** The shift that the fit finds if the disk is faintly brightened to some depth within its rim, over that brightening. It starts as the depth. */
+export function edgeResponse(widthPx: number): (depthPx: number) => number {
+  const [reach, places] = [reachOf(widthPx), 20];
+  return (depthPx) => {
+    const fit = new LeastSquares(3);
+    for (let i = -places; i <= places; i++) {
+      const beyond = (reach * i) / places;
+      const step = blurredStep(beyond / widthPx);
+      const brightening = step - blurredStep((beyond + depthPx) / widthPx);
+      fit.add([fallOf(beyond / widthPx, step) / widthPx, step, 1], brightening, weightOf(beyond, step, reach));
+    }
+    return fit.solve()?.[0] ?? 0;
+  };
+}
+
 interface Terms {
   readonly weights: Float64Array;
   /** Each is weighted, as the values will be. */
@@ -63,7 +85,7 @@ class EdgeFitter {
     this.#given = given;
     this.#shape = shape;
     this.#dark = given.dark.slice();
-    this.#reach = 2.5 * width + 2;
+    this.#reach = reachOf(width);
     const most = Math.ceil(radius + Math.hypot(...oval) + this.#reach + 1);
     for (let row = -most; row <= most; row++) {
       for (let col = -most; col <= most; col++)
@@ -92,10 +114,9 @@ class EdgeFitter {
     for (const [i, offset] of this.#ring.entries()) {
       const [row, col] = [offset[0] - rowPart / PLACES, offset[1] - colPart / PLACES];
       const { beyond, down, across, cos, sin } = this.#fromRim(row, col);
-      // Within 0.001 of the normal distribution's integral.
       const x = beyond / width;
-      const step = 1 / (1 + Math.exp(x * (1.5958 + 0.07135 * x * x)));
-      const fall = (step * (1 - step) * (1.5958 + 0.21405 * x * x)) / width;
+      const step = blurredStep(x);
+      const fall = fallOf(x, step) / width;
       const [y, z] = [(isShaded * row) / radius, (isShaded * col) / radius];
       const terms = [
         1,
@@ -111,7 +132,7 @@ class EdgeFitter {
         fall * cos,
         fall * sin,
       ];
-      weights[i] = Math.sqrt(clamp(this.#reach - Math.abs(beyond), 0, 1) / (step + BACKGROUND));
+      weights[i] = Math.sqrt(weightOf(beyond, step, this.#reach));
       for (const [term, values] of basis.entries()) values[i] = weights[i] * terms[term];
     }
     // A term that is 0 everywhere is held at 0.

@@ -5,6 +5,7 @@ import type { Control } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import { mean, sum } from "../../core/maths.ts";
+import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import type { CalibrationOptions } from "../../dataset/calibration.ts";
 import type { View } from "../../dataset/view.ts";
 import type { GeometryOptions } from "../options.ts";
@@ -35,6 +36,12 @@ export function resolvesAtoms({ stepAngstrom, semiangleMrad }: Calibration): boo
   );
 }
 
+/** The phase itself shades the disk of a probe that is wider than the step. Detail that spans several coarser steps moves the rim. */
+function isLowMagnification({ stepAngstrom, semiangleMrad, voltageKv }: Calibration): boolean {
+  if (!stepAngstrom || !semiangleMrad || !voltageKv || semiangleMrad.value > ATOMIC_MRAD) return false;
+  return Math.min(...stepAngstrom.value) > wavelengthAngstrom(voltageKv.value) / (1e-3 * semiangleMrad.value);
+}
+
 function isRimUnsteady({ disk, cells, detector }: Survey, { seen }: PatternGeometry): boolean {
   if (!seen || seen.scatterPx < Math.max(LEAST_SCATTER_PX, LEAST_SCATTER_SHARE * wanderPx(seen.descan))) return false;
   const signal = sum(cells[0].pattern) - (detector.dark ? cells[0].frames * sum(detector.dark) : 0);
@@ -42,15 +49,15 @@ function isRimUnsteady({ disk, cells, detector }: Survey, { seen }: PatternGeome
 }
 
 /** The rim was seen in a few cells only. Where the centre of mass departs from its path between them, it is looked at again. */
-async function showsField(
+async function causeOfContrast(
   view: View,
   backend: Backend,
   survey: Survey,
   geometry: PatternGeometry,
   control: Control,
-): Promise<boolean> {
-  if (!geometry.seen || survey.search.hidden || area(view.scanShape) <= TOO_FEW_NODES) return false;
-  if (isRimUnsteady(survey, geometry)) return true;
+): Promise<"shift" | "shading" | undefined> {
+  if (!geometry.seen || survey.search.hidden || area(view.scanShape) <= TOO_FEW_NODES) return undefined;
+  if (isRimUnsteady(survey, geometry)) return "shift";
   const { scanShape, detectorShape } = view;
   const { centres, totals } = survey;
   const descan = geometry.descan ?? geometry.declined ?? STILL;
@@ -59,7 +66,7 @@ async function showsField(
     totals[at] > 0 ? [centres.row[at], centres.col[at]] : [Number.NaN, Number.NaN],
   );
   const residuals = residualsOf(map, descan === STILL ? STILL : surfaceOf(map, descan.bendPx !== undefined).descan);
-  if (structurePx(residuals, grid.shape) === 0) return false;
+  if (structurePx(residuals, grid.shape) === 0) return undefined;
 
   const nodes = [...residuals.keys()].filter((node) => Number.isFinite(residuals[node][0]));
   const [ofRows, ofCols] = [0, 1].map((part) => sum(nodes.map((node) => residuals[node][part] ** 2)));
@@ -86,7 +93,7 @@ async function showsField(
       (followRim(cells[i].pattern, rim)?.[part] ?? Number.NaN) - wander,
     ];
   });
-  return !(high[1] - low[1] < LEAST_FOLLOWED * (high[0] - low[0]));
+  return high[1] - low[1] < LEAST_FOLLOWED * (high[0] - low[0]) ? "shading" : "shift";
 }
 
 /** As `measureGeometry`, but what a field in the specimen does to the disk is not taken for descan, or for an ellipse. */
@@ -100,22 +107,36 @@ export async function geometryBesideField(
 ): Promise<PatternGeometry> {
   const plain = withLoops(backend.loops, () => measureGeometry(view, survey, options, leastPx));
   const calibration = view.calibration(options);
-  if (resolvesAtoms(calibration) || !(await showsField(view, backend, survey, plain, { signal }))) return plain;
+  const cause = resolvesAtoms(calibration)
+    ? undefined
+    : await causeOfContrast(view, backend, survey, plain, { signal });
+  if (cause !== "shift") return cause ? { ...plain, isShaded: isLowMagnification(calibration) } : plain;
   const { examineField } = await import("./specimen-field.ts");
   const found = await examineField(view, backend, survey, plain.seen?.descan ?? STILL, { signal });
-  if (!found) return plain;
   const { field } = found;
+  const isShaded = found.isShaded && isLowMagnification(calibration);
+  if (!field) return { ...plain, isShaded };
   const ellipse = calibration.ellipse?.value ?? (options.disk ? undefined : found.ellipse);
   const descan = options.descan && !field.isToldFromDescan ? plain.descan : found.descan;
   const still = { disk: survey.disk, meanPattern: survey.meanPattern };
   const isDue = descan && (options.descan || wanderPx(descan) >= leastPx);
-  return { ...(isDue ? withDescan(view, survey, options, still, descan) : still), ellipse, field };
+  return { ...(isDue ? withDescan(view, survey, options, still, descan) : still), ellipse, field, isShaded };
 }
 
-/** Empty unless a field and descan were left together, and the user has not said which it is. */
-export function fieldDoubts({ field }: PatternGeometry, { descan }: GeometryOptions): string[] {
-  if (!field || field.isToldFromDescan || descan !== undefined) return [];
+/** What keeps DPC from showing the field. The user may have said whether there is descan. */
+export function fieldDoubts(
+  { field, isShaded }: Pick<PatternGeometry, "field" | "isShaded">,
+  { descan }: GeometryOptions,
+): string[] {
+  const isOpen = field !== undefined && descan === undefined;
   return [
-    "A field in the specimen moves the disk, and leaves no even area in which to measure descan, so any descan stays in the result. Give --no-descan if there is none, or run fields with a --vacuum scan.",
-  ];
+    isOpen &&
+      !field.isToldFromDescan &&
+      "A field in the specimen moves the disk, and leaves no even area in which to measure descan, so any descan stays in the result. Give --no-descan if there is none, or run fields with a --vacuum scan.",
+    isOpen &&
+      field.isDescanDisputed &&
+      "Beside the specimen, the disk does not follow the descan that was measured on it, so a part of the field may have been taken for descan. Run fields with a --vacuum scan.",
+    isShaded &&
+      "Most of the centre of mass comes from contrast within the disk, as grains and bends give it, and not from a shift of the disk. So DPC and iDPC do not show the field. Run fields, which follows the disk's edge.",
+  ].filter((doubt) => typeof doubt === "string");
 }

@@ -28,6 +28,8 @@ export interface Corrections {
 export interface SpecimenField {
   /** If not, no descan is taken off. */
   readonly isToldFromDescan: boolean;
+  /** Where there is no specimen, the disk follows another slope than that of the even areas. */
+  readonly isDescanDisputed?: boolean;
   /** The centre of mass, less the descan, on both sides of the field. Absent unless they agree. */
   readonly restPx?: Pair;
   /** What the centre of mass adds to the descan, as it lags where the scattering reaches past the detector. */
@@ -43,6 +45,8 @@ export interface PatternGeometry extends Corrections {
   /** The best smooth path of the rim, corrected or not, and how far the rim strays from it. */
   readonly seen?: { readonly descan: Descan; readonly scatterPx: number };
   readonly field?: SpecimenField;
+  /** Most of the centre of mass comes from contrast within the disk, whose rim does not move with it. */
+  readonly isShaded?: boolean;
 }
 
 /** What of a survey the geometry is measured from. */

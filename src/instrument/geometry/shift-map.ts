@@ -20,6 +20,10 @@ const MEDIAN_STEP = 1.665;
 
 export const isSeen = ({ centre }: Sighting): boolean => Number.isFinite(centre[0] + centre[1]);
 
+/** The root mean square, of those that were seen. */
+export const lengthOf = (centres: readonly Pair[]): number =>
+  Math.sqrt(mean(centres.map((centre) => dot(centre, centre)).filter(Number.isFinite)));
+
 /** Evenly spread positions, `side` of them along each axis that is long enough. */
 export function gridOver(scanShape: Pair, side: number): { positions: Int32Array; shape: Pair } {
   const [rows, cols] = scanShape.map((length) => {
