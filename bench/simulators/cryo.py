@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Write a low-dose, strongly defocused scan of protein shells in ice, with a known answer.
 
 The optics are 300 kV and 4 mrad, with 2.7 mm of spherical aberration and a rotation of 35 degrees. Some of the

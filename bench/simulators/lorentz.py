@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Write a low-magnification scan through magnetic or electric fields, with a known answer.
 
 200 kV, 0.5 mrad and a step of 10 nm. Grains shade the disk unevenly, which a centre of mass takes for a field.
