@@ -81,7 +81,8 @@ test.each([
   [{ step: "0,18" }, "step", /write 0\.18/],
   [{ scan: "many" }, "scan", /^Expected ROWSxCOLS/],
   [{ mask: "mask.npy" }, "mask", /has no file named mask.npy/],
-  [{ calibration: "gold_radial" }, "calibration", /not known/],
+  [{ dark: true, dataset: "data" }, "dark", /needs the name of a file/],
+  [{ "confine-to": "." }, "confine-to", /not known/],
 ])("the settings %j are refused, naming their flag", async (settings, flag, words) => {
   const { error } = await server.json(`${route}?${under(settings)}`);
   expect(error).toMatchObject({ code: "invalid-option", flag, message: expect.stringMatching(words) });

@@ -2,12 +2,13 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "bun:test";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { encodeNpy, openBundle, save } from "../mod.ts";
+import { encodeNpy, open, openBundle, radial, read, save, saveBundle, wrap } from "../mod.ts";
 import { marksAt } from "../src/analyses/orientation/overlay.ts";
 import { cifOfMaterial } from "../src/core/crystal/materials.ts";
 import { deflected } from "./support/deflected.ts";
 import { glass, scanOf } from "./support/drifting.ts";
 import { polycrystal } from "./support/polycrystal.ts";
+import { powder } from "./support/powder.ts";
 import { startServer } from "./support/server.ts";
 import { scratch } from "./support/tools.ts";
 import { hasBrowser, inBrowser, launchBrowser, userOf } from "./support/viewer.ts";
@@ -52,6 +53,9 @@ async function writeFolder() {
   writeNpy(join(folder, "my refs/dark.npy"), [6, 6], () => 40);
   writeNpy(join(folder, "my refs/gain.npy"), [6, 6], (at) => (at % 2 ? 0.75 : 1.25));
   writeNpy(join(folder, "my refs/mask.npy"), [6, 6], (at) => Number(at === 7));
+  const rings = await read(powder(3, { scanShape: [2, 2] }).scan);
+  await save(wrap(rings, { voltageKv: 300 }), join(folder, "rings.npy"));
+  await saveBundle(await radial(await open(join(folder, "rings.npy")), { standard: "Au" }), join(folder, "my refs/standard"));
   const lorentz = { side: 8, size: 24, radius: 7 };
   await save(deflected({ ...lorentz, field: () => [0.5, 0] }).scan, join(folder, "magnet.npy"));
   await save(deflected(lorentz).scan, join(folder, "vacuum.npy"));
@@ -95,6 +99,7 @@ afterAll(async () => {
 
 test("only files within the served folder are offered or read, and the rest are as if they were not there", async () => {
   expect(await server.json("files")).toMatchObject({
+    calibration: ["my refs/standard"],
     cif: ["my refs/gold.cif"],
     npy: ["dark", "gain", "mask", "probe"].map((name) => `my refs/${name}.npy`),
   });
@@ -109,7 +114,7 @@ test("only files within the served folder are offered or read, and the rest are 
     const answers = [
       server.json(`${route}/orientation`, "POST", { flags: { crystal: [name] } }),
       server.json(`${route}/disks`, "POST", { flags: { probe: name } }),
-      ...["dark", "gain", "mask"].map((flag) => server.json(`${route}?settings=${JSON.stringify({ [flag]: name })}`)),
+      ...["dark", "gain", "mask", "calibration"].map((flag) => server.json(`${route}?settings=${JSON.stringify({ [flag]: name })}`)),
     ];
     for (const { error } of await Promise.all(answers)) expect(error.message).toContain(message);
   }
@@ -234,4 +239,14 @@ inBrowser("fields takes a chosen vacuum scan, and drift a second scan", async ()
   const { data } = await user.values("image");
   for (const { arrays, source } of await bundleAndRepeat("image"))
     expect([source.name, String(arrays.merged.data)]).toEqual(["turn0 and turn90", String(data)]);
+});
+
+inBrowser("a standard's calibration is chosen in the settings, and holds for the pair distribution", async () => {
+  await visit("rings.npy", "Materials", "pdf");
+  await page.selectOption("#settings-calibration-choice", "my refs/standard");
+  await user.type("#options-composition", "Au");
+  await page.click("#run");
+  const { pixelPerAngstrom } = (await openBundle(join(folder, "my refs/standard"))).results.calibration;
+  for (const { parameters } of await bundleAndRepeat("image"))
+    expect(parameters.calibration.pixelPerAngstrom.value).toBe(pixelPerAngstrom);
 });

@@ -1,6 +1,6 @@
 // The acquisitions in the served folder. Requests name them by id, and other files only as folder.ts allows.
 import { statSync } from "node:fs";
-import { join, relative, resolve, sep } from "node:path";
+import { join, posix, relative, resolve, sep } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { StemkitError } from "../../core/errors.ts";
 import { identify } from "../../core/files.ts";
@@ -13,10 +13,10 @@ import { keyOfValues } from "../../dataset/provenance.ts";
 import { type Found, Search } from "../../dataset/search.ts";
 import { RAW_ADVICE } from "../../io/access.ts";
 import { changed, type FileKind, type Flags } from "../viewer/flags.ts";
-import { BARE_ENDING, CIF_ENDING, filesIn, pathIn } from "./folder.ts";
+import { BARE_ENDING, CIF_ENDING, filesIn, MANIFEST } from "./folder.ts";
 import { notFound, Refusal } from "./refusal.ts";
 import { digest, SETTINGS } from "./settings.ts";
-import { withOptions } from "./typed.ts";
+import { namedFiles, withOptions } from "./typed.ts";
 
 /** An acquisition under a request's settings. */
 export interface Entry extends Found {
@@ -101,7 +101,8 @@ export class Catalogue {
   get files(): Record<FileKind, string[]> {
     return {
       acquisition: [...this.#entries.values()].map(({ path }) => path),
-      frames: this.#files.filter((name) => !CIF_ENDING.test(name)),
+      frames: this.#files.filter((name) => !CIF_ENDING.test(name) && !name.endsWith(MANIFEST)),
+      calibration: this.#files.filter((name) => name.endsWith(MANIFEST)).map((name) => posix.dirname(name)),
       npy: this.#files.filter((name) => /\.npy$/i.test(name) && !this.#entries.has(digest(name))),
       cif: this.#files.filter((name) => CIF_ENDING.test(name)),
     };
@@ -148,16 +149,10 @@ export class Catalogue {
         if (!(error instanceof StemkitError) || error.code === "invalid-option") throw error;
         return notReady(path, error);
       });
-      // A mask comes as an array, so nothing else watches its file.
-      const masks = [settings.mask ?? []]
-        .flat()
-        .filter(() => "mask" in given)
-        .map((name) => identify(pathIn(this.folder, String(name))));
-      return this.#entryOf(
-        { inspection: { ...inspection, files: [...inspection.files, ...masks] }, options },
-        settings,
-        given,
-      );
+      // A mask and a calibration come as values, so nothing else watches their files.
+      const named = namedFiles(SETTINGS, settings, this.folder).filter((file) => !inspection.files.some(({ path }) => path === file));
+      const files = [...inspection.files, ...named.map(identify)];
+      return this.#entryOf({ inspection: { ...inspection, files }, options }, settings, given);
     });
   }
 

@@ -5,7 +5,9 @@ import { invalidOption } from "../../core/errors.ts";
 import { isWithin } from "../../io/access.ts";
 import { numberedFilesAmong } from "../../io/formats/frame-names.ts";
 import { formatOfEnding, formatOfFolder } from "../../io/open-source.ts";
+import { readJson } from "../../output/bundle/format.ts";
 
+export const MANIFEST = "manifest.json";
 /** The endings under which cameras save frames without a header. */
 export const BARE_ENDING: RegExp = /\.(raw|bin|dat)$/i;
 export const CIF_ENDING: RegExp = /\.cif$/i;
@@ -24,11 +26,23 @@ function entriesOf(folder: string): Dirent[] {
 
 const isInside = (folder: string, path: string): boolean => existsSync(path) && isWithin(folder, path);
 
-/** Without what bundles hold. A link to a folder is not followed, since what is inside is listed under its own name. */
+/** By the manifest's path. The folder is listed every few seconds, and may hold a batch's thousand bundles. */
+const calibrations = new Map<string, { readonly changedMs: number; readonly isOne: boolean }>();
+
+function holdsCalibration(folder: string, bundle: string): boolean {
+  const path = join(folder, bundle, MANIFEST);
+  const changedMs = isInside(folder, path) ? statSync(path).ctimeMs : undefined;
+  if (changedMs !== undefined && calibrations.get(path)?.changedMs !== changedMs)
+    calibrations.set(path, { changedMs, isOne: Boolean(Object(readJson(join(folder, bundle), MANIFEST)?.results).calibration) });
+  return changedMs !== undefined && calibrations.get(path)?.isOne === true;
+}
+
+/** Of bundles, only the manifests that hold a calibration. A link to a folder is not followed, since what is inside is listed under its own name. */
 export function filesIn(folder: string, prefix = ""): string[] {
   const entries = entriesOf(join(folder, prefix));
   const names = new Set(entries.map(({ name }) => name));
-  if (prefix && names.has("manifest.json") && names.has("arrays")) return [];
+  if (prefix && names.has(MANIFEST) && names.has("arrays"))
+    return holdsCalibration(folder, prefix) ? [prefix + MANIFEST] : [];
   const frames = new Set(numberedFilesAmong(names).flatMap(({ names }) => (names.length > MOST_NUMBERED ? names : [])));
   return entries.flatMap((entry) => {
     const name = prefix + entry.name;

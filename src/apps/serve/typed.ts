@@ -8,7 +8,7 @@ import { commandInputs } from "../../output/inputs.ts";
 import { addFlags, flagName, optionsFrom, readCompanions, type Scan } from "../cli/flags.ts";
 import * as parse from "../cli/values.ts";
 import { type Field, type Flags, namesFile, withPaths, wordsOf } from "../viewer/flags.ts";
-import { pathIn } from "./folder.ts";
+import { MANIFEST, pathIn } from "./folder.ts";
 import { Refusal } from "./refusal.ts";
 
 /** Each option that has a flag, those within groups too. */
@@ -27,6 +27,7 @@ const FILES: Partial<Record<ParserName, Pick<Field, "file" | "names">>> = {
   patternFile: { file: "frames" },
   scanFile: { file: "acquisition" },
   npyFile: { file: "npy" },
+  calibrationBundle: { file: "calibration" },
   addCrystal: { file: "cif", names: MATERIAL_NAMES },
 };
 
@@ -54,14 +55,21 @@ export function refused(flag: string, message: string): Refusal {
   return new Refusal(400, "invalid-option", message, { flag });
 }
 
-function located(table: OptionTable, flags: Flags, folder: string): Flags {
-  const fields = fieldsOf(table);
+/** The file that is read for a field's text, if that names one. It throws unless that lies in the folder. */
+function fileFor(field: Field, text: string, folder: string): string[] {
+  if (namesFile(field, text)) return [pathIn(folder, field.file === "calibration" ? `${text}/${MANIFEST}` : text)];
   // The command would take an unknown name for a file where it was started.
-  for (const field of fields.filter(({ names }) => names))
-    for (const text of [flags[field.name] ?? []].flat().map(String))
-      if (!namesFile(field, text) && !materialNamed(text))
-        throw invalidOption(`${text} is neither a CIF nor one of ${field.names?.join(", ")}`);
-  return withPaths(fields, flags, (name) => pathIn(folder, name));
+  if (!field.names || materialNamed(text)) return [];
+  throw invalidOption(`${text} is neither a CIF nor one of ${field.names.join(", ")}`);
+}
+
+export function namedFiles(table: OptionTable, flags: Flags, folder: string): string[] {
+  return fieldsOf(table).flatMap((field) => {
+    const value = field.file && flags[field.name];
+    // Without a value of its own, the flag would take the next word for a path.
+    if (typeof value === "boolean") throw invalidOption(`--${field.name} needs the name of a file`);
+    return [value ?? []].flat().flatMap((text) => fileFor(field, text, folder));
+  });
 }
 
 async function parsed(table: OptionTable, flags: Flags, { folder, scan }: Place): Promise<object> {
@@ -71,7 +79,9 @@ async function parsed(table: OptionTable, flags: Flags, { folder, scan }: Place)
   for (const { flag = "" } of flagged(table).filter(({ sharesFlag }) => sharesFlag))
     if (!command.options.some((added) => added.flags === flag)) command.option(flag, "", parse.number);
   try {
-    const values = command.parse(wordsOf(located(table, flags, folder), "="), { from: "user" }).opts();
+    namedFiles(table, flags, folder);
+    const located = withPaths(fieldsOf(table), flags, (name) => pathIn(folder, name));
+    const values = command.parse(wordsOf(located, "="), { from: "user" }).opts();
     await readCompanions(values, scan);
     return optionsFrom(table, values);
   } catch (error) {

@@ -23,7 +23,7 @@ export interface Field {
   readonly isInput?: boolean;
 }
 
-export type FileKind = "acquisition" | "frames" | "npy" | "cif";
+export type FileKind = "acquisition" | "frames" | "npy" | "cif" | "calibration";
 
 /** Of the texts that such a field takes, the others are numbers and the names of materials. */
 export function namesFile({ file, form = "", names }: Field, text: string): boolean {

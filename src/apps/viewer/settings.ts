@@ -14,6 +14,7 @@ const COMMONEST = [
   "semiangle",
   "step",
   "pixel-size",
+  "calibration",
   "scan",
   "flyback",
   "dataset",
