@@ -55,7 +55,10 @@ async function writeFolder() {
   writeNpy(join(folder, "my refs/mask.npy"), [6, 6], (at) => Number(at === 7));
   const rings = await read(powder(3, { scanShape: [2, 2] }).scan);
   await save(wrap(rings, { voltageKv: 300 }), join(folder, "rings.npy"));
-  await saveBundle(await radial(await open(join(folder, "rings.npy")), { standard: "Au" }), join(folder, "my refs/standard"));
+  await saveBundle(
+    await radial(await open(join(folder, "rings.npy")), { standard: "Au" }),
+    join(folder, "my refs/standard"),
+  );
   const lorentz = { side: 8, size: 24, radius: 7 };
   await save(deflected({ ...lorentz, field: () => [0.5, 0] }).scan, join(folder, "magnet.npy"));
   await save(deflected(lorentz).scan, join(folder, "vacuum.npy"));
@@ -114,7 +117,9 @@ test("only files within the served folder are offered or read, and the rest are 
     const answers = [
       server.json(`${route}/orientation`, "POST", { flags: { crystal: [name] } }),
       server.json(`${route}/disks`, "POST", { flags: { probe: name } }),
-      ...["dark", "gain", "mask", "calibration"].map((flag) => server.json(`${route}?settings=${JSON.stringify({ [flag]: name })}`)),
+      ...["dark", "gain", "mask", "calibration"].map((flag) =>
+        server.json(`${route}?settings=${JSON.stringify({ [flag]: name })}`),
+      ),
     ];
     for (const { error } of await Promise.all(answers)) expect(error.message).toContain(message);
   }

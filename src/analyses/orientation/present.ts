@@ -54,7 +54,10 @@ function facts(result: OrientationResult): Fact[] {
       note: `of the scan; ${symbol}`,
     })),
     { label: "Reliable", value: percent(results.reliable, results.indexed), note: "of the indexed positions" },
-    { label: "Grains", value: formatCount(results.grains), note: `a usual one is ${size} across` },
+    // Scattered positions have no neighbours to make grains with.
+    ...(source.positions
+      ? []
+      : [{ label: "Grains", value: formatCount(results.grains), note: `a usual one is ${size} across` }]),
     {
       label: "Pixel size",
       value: `${formatNumber(results.pixelPerAngstrom, 4)} 1/Å, ${formatNumber(results.pixelMrad, 4)} mrad`,
@@ -250,6 +253,6 @@ export function present(result: OrientationResult): Presentation {
       made ??= panels(result);
       return made;
     },
-    plots: plots(result),
+    plots: result.source.positions ? [] : plots(result),
   };
 }

@@ -16,7 +16,7 @@ import { changed, type FileKind, type Flags } from "../viewer/flags.ts";
 import { BARE_ENDING, CIF_ENDING, filesIn, MANIFEST } from "./folder.ts";
 import { notFound, Refusal } from "./refusal.ts";
 import { digest, SETTINGS } from "./settings.ts";
-import { namedFiles, withOptions } from "./typed.ts";
+import { withOptions } from "./typed.ts";
 
 /** An acquisition under a request's settings. */
 export interface Entry extends Found {
@@ -141,7 +141,7 @@ export class Catalogue {
   #inspectWith(plain: Entry, settings: Flags): Promise<Entry> {
     const { path } = plain.inspection;
     const place = { folder: this.folder, scan: () => [path, plain.options] as const };
-    return withOptions(SETTINGS, settings, place, async (given) => {
+    return withOptions(SETTINGS, settings, place, async (given, chosen) => {
       // A file that cannot be read yet would never get as far as this check.
       overrideCalibration({}, given);
       const options = { ...plain.options, ...given };
@@ -150,7 +150,7 @@ export class Catalogue {
         return notReady(path, error);
       });
       // A mask and a calibration come as values, so nothing else watches their files.
-      const named = namedFiles(SETTINGS, settings, this.folder).filter((file) => !inspection.files.some(({ path }) => path === file));
+      const named = chosen.filter((file) => !inspection.files.some(({ path }) => path === file));
       const files = [...inspection.files, ...named.map(identify)];
       return this.#entryOf({ inspection: { ...inspection, files }, options }, settings, given);
     });

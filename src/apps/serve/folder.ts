@@ -33,7 +33,10 @@ function holdsCalibration(folder: string, bundle: string): boolean {
   const path = join(folder, bundle, MANIFEST);
   const changedMs = isInside(folder, path) ? statSync(path).ctimeMs : undefined;
   if (changedMs !== undefined && calibrations.get(path)?.changedMs !== changedMs)
-    calibrations.set(path, { changedMs, isOne: Boolean(Object(readJson(join(folder, bundle), MANIFEST)?.results).calibration) });
+    calibrations.set(path, {
+      changedMs,
+      isOne: Boolean(Object(readJson(join(folder, bundle), MANIFEST)?.results).calibration),
+    });
   return changedMs !== undefined && calibrations.get(path)?.isOne === true;
 }
 

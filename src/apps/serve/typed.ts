@@ -63,7 +63,7 @@ function fileFor(field: Field, text: string, folder: string): string[] {
   throw invalidOption(`${text} is neither a CIF nor one of ${field.names.join(", ")}`);
 }
 
-export function namedFiles(table: OptionTable, flags: Flags, folder: string): string[] {
+function namedFiles(table: OptionTable, flags: Flags, folder: string): string[] {
   return fieldsOf(table).flatMap((field) => {
     const value = field.file && flags[field.name];
     // Without a value of its own, the flag would take the next word for a path.
@@ -79,7 +79,6 @@ async function parsed(table: OptionTable, flags: Flags, { folder, scan }: Place)
   for (const { flag = "" } of flagged(table).filter(({ sharesFlag }) => sharesFlag))
     if (!command.options.some((added) => added.flags === flag)) command.option(flag, "", parse.number);
   try {
-    namedFiles(table, flags, folder);
     const located = withPaths(fieldsOf(table), flags, (name) => pathIn(folder, name));
     const values = command.parse(wordsOf(located, "="), { from: "user" }).opts();
     await readCompanions(values, scan);
@@ -101,17 +100,20 @@ export function checkNames(table: OptionTable, flags: Flags): string[] {
 }
 
 /**
- * Parses the flags, and gives their options to `use`. If either finds an option invalid, the refusal names the flag
+ * Parses the flags, and gives their options and the files that they name to `use`. If either finds an option invalid, the refusal names the flag
  * without which that fault goes away, so that a form can say it in the right place.
  */
 export async function withOptions<Value>(
   table: OptionTable,
   flags: Flags,
   place: Place,
-  use: (options: object) => Value | Promise<Value>,
+  use: (options: object, files: readonly string[]) => Value | Promise<Value>,
 ): Promise<Value> {
   const known = checkNames(table, flags);
-  const attempt = async (some: Flags): Promise<Value> => use(await parsed(table, some, place));
+  const attempt = async (some: Flags): Promise<Value> => {
+    const files = namedFiles(table, some, place.folder);
+    return use(await parsed(table, some, place), files);
+  };
   try {
     return await attempt(flags);
   } catch (error) {

@@ -46,7 +46,7 @@ function binToFit({ neededBytes, availableBytes }: Refused): HTMLButtonElement[]
 /** The cause, and what can be done about it. */
 export function adviceOn(failure: Refused): (Node | string)[] {
   const { code, flag, message } = failure;
-  if (flag) return ["Correct ", leadTo(flag) ?? flag, `. ${sentence(message)}`];
+  if (flag) return ["Correct ", leadTo(flag) ?? flag, ". ", ...withLeads(sentence(message))];
   const steps = code === "limit" ? binToFit(failure) : [];
   return [...withLeads(sentence(message)), " ", ...steps, button("Try again", () => retry())];
 }

@@ -65,7 +65,7 @@ export function plotReadoutOf(
 export function readoutOf(raster: Raster, point: Pair): string {
   const [rows, cols] = raster.array.shape;
   const [row, col] = point.map((at) => Math.round(at) + 0);
-  if (raster.isDiagram || !(row >= 0 && row < rows && col >= 0 && col < cols)) return "";
+  if ((raster.isDiagram && !raster.isPolar) || !(row >= 0 && row < rows && col >= 0 && col < cols)) return "";
   return [valueAt(raster, row * cols + col), `(${row}, ${col})`, ...positionOf(raster, [row, col])]
     .filter(Boolean)
     .join(" · ");

@@ -106,13 +106,16 @@ async function rasterOf(
 
 async function pictureOf(
   opened: Opened,
-  { name: analysis }: AnalysisForm,
+  { name: analysis, fields }: AnalysisForm,
   outcome: Outcome,
   item: Item,
   signal: AbortSignal,
 ): Promise<Picture> {
   const { presented, flags, among, command, preview, job } = outcome;
-  const words = wordsOf(flags).join(" ");
+  const inputs = fields.filter(({ isInput }) => isInput).map(({ name }) => `--${name}`);
+  const words = wordsOf(flags)
+    .map((word) => (inputs.includes(word) ? "with" : word))
+    .join(" ");
   const title = item.title ?? titleOf(item.name);
   const isPlot = "series" in item;
   const tab = tabTitleOf(state.tab);

@@ -199,7 +199,7 @@ export class Stage {
       left: `${left}px`,
       height: `${Math.max(1, height)}px`,
       width: `${Math.max(1, width)}px`,
-      imageRendering: pixelWidth >= 1 && !this.#raster.isDiagram ? "pixelated" : "auto",
+      imageRendering: pixelWidth >= 1 ? "pixelated" : "auto",
     });
     const overlay = find(".marks", this.#box);
     whenChanged(overlay, [JSON.stringify(marks), top, left, height, width, String(array.shape)], () => {
