@@ -20,7 +20,7 @@ import {
 } from "../src/core/crystal/rotations.ts";
 import { ELEMENTS, scatteringFactorOf } from "../src/core/crystal/scattering.ts";
 import { cifOf, crystalOf, ZIRCONIA } from "./support/polycrystal.ts";
-import { publicData, root, succeed } from "./support/tools.ts";
+import { fixture, publicData, readJson, withPublicData } from "./support/tools.ts";
 
 const read = (cif) => readCrystal(cif, "test.cif");
 const factorAt = (crystal, indices) =>
@@ -188,21 +188,15 @@ test("the corners of a cubic and a hexagonal key are red, green and blue", () =>
   expect(colours("Ti", [0, 0, -1], [1, 0, 0], [0, 1, 0])).toEqual([0xff0000, 0x00ff00, 0x0000ff]);
 });
 
-const abtem = process.env.STEMKIT_ABTEM_PYTHON;
-
-test.skipIf(!abtem || !publicData)(
-  "structure factors are abTEM's (needs STEMKIT_ABTEM_PYTHON and STEMKIT_PUBLIC_DATA)",
-  () => {
-    const paths = readdirSync(join(publicData, "cif")).map((name) => join(publicData, "cif", name));
-    const theirs = JSON.parse(succeed([abtem, join(root, "test/python/structure_factors.py"), ...paths]));
-    for (const [i, path] of paths.entries()) {
-      const crystal = atRest(read(readCif(path).cif));
-      for (const [h, k, l, real, imaginary] of theirs[i]) {
-        const [ownReal, ownImaginary] = factorAt(crystal, [h, k, l]);
-        expect(Math.hypot(ownReal - real, ownImaginary - imaginary), `${path} ${[h, k, l]}`).toBeLessThan(
-          2e-4 * sizeAt(crystal, [0, 0, 0]),
-        );
-      }
+withPublicData("structure factors are abTEM's", () => {
+  const theirs = readJson(fixture("crystals/abtem-factors.json"));
+  for (const name of readdirSync(join(publicData, "cif"))) {
+    const crystal = atRest(read(readCif(join(publicData, "cif", name)).cif));
+    for (const [h, k, l, real, imaginary] of theirs[name]) {
+      const [ownReal, ownImaginary] = factorAt(crystal, [h, k, l]);
+      expect(Math.hypot(ownReal - real, ownImaginary - imaginary), `${name} ${[h, k, l]}`).toBeLessThan(
+        2e-4 * sizeAt(crystal, [0, 0, 0]),
+      );
     }
-  },
-);
+  }
+});

@@ -8,7 +8,7 @@ import { present } from "../src/analyses/orientation/present.ts";
 import { DEGREE, fromEuler, misorientation, times, turnBy } from "../src/core/crystal/rotations.ts";
 import { median } from "../src/core/maths.ts";
 import { errorAt, polycrystal, randomGrains, ZIRCONIA } from "./support/polycrystal.ts";
-import { cli, failureOf, once, publicData, root, scratch, succeed, withPublicData } from "./support/tools.ts";
+import { cli, failureOf, once, publicData, runPython, scratch, withPublicData, withPython } from "./support/tools.ts";
 
 const PIXEL = 0.03;
 const mradOf = (pixel) => 1e3 * pixel * wavelengthAngstrom(200);
@@ -142,13 +142,11 @@ describe("a cubic, a hexagonal and a monoclinic phase, on a turned, mirrored and
     expect(misorientation(oxford, times(fromEuler(euler), turnBy(0, 0, 30 * DEGREE)), symmetries)).toBeLessThan(1e-4);
   });
 
-  const pyxem = process.env.STEMKIT_PYXEM_PYTHON;
-
-  test.skipIf(!pyxem)("have the same orientations and colours in orix (needs STEMKIT_PYXEM_PYTHON)", async () => {
+  withPython("have the same orientations and colours in orix", async () => {
     const { result } = await three();
     const paths = ["map.ang", "map.ctf"].map((name) => join(scratch(), name));
     for (const path of paths) await save(result, path);
-    const [ang, ctf] = JSON.parse(succeed([pyxem, join(root, "test/python/read_orientations.py"), ...paths]));
+    const [ang, ctf] = JSON.parse(runPython("read_orientations.py", ...paths));
     const phases = Array.from(result.arrays.crystal.data, (crystal) => (crystal < 0 ? -1 : crystal + 1));
     expect([ang.shape, ang.phases, ctf.shape, ctf.phases]).toEqual([SCAN, phases, SCAN, phases]);
     const maps = [..."xyz"].map((axis) => present(result).panels.find(({ name }) => name === `ipf_${axis}`).array.data);

@@ -1,9 +1,13 @@
-"""abTEM's structure factors of each CIF, as ASE reads it, with its atoms at rest. Prints JSON: h, k, l, real, imaginary."""
+"""Prints fixtures/crystals/abtem-factors.json: abTEM's structure factors of each CIF, as ASE reads it, with its atoms at rest.
+
+Each is h, k, l, real, imaginary. It needs abTEM, which is too large to install for the tests.
+"""
 
 import itertools
 import json
 import re
 import sys
+from pathlib import Path
 
 import ase
 import numpy as np
@@ -27,7 +31,7 @@ def factors_of(path: str) -> list[list[float]]:
         element = re.findall("[A-Z][a-z]?", label)[0]
         atoms = ase.Atoms([element] * len(places), scaled_positions=places, cell=block.get_cell())
         total += share * calculate_structure_factors(HKL, atoms, "lobato", g_max=9, cutoff="hard")
-    return np.c_[HKL, total.real, total.imag].tolist()
+    return np.c_[HKL, total.real, total.imag].round(7).tolist()
 
 
-print(json.dumps([factors_of(path) for path in sys.argv[1:]]))
+print(json.dumps({Path(path).name: factors_of(path) for path in sys.argv[1:]}))
