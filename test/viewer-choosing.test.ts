@@ -10,7 +10,7 @@ import { glass, scanOf } from "./support/drifting.ts";
 import { polycrystal } from "./support/polycrystal.ts";
 import { powder } from "./support/powder.ts";
 import { startServer } from "./support/server.ts";
-import { scratch } from "./support/tools.ts";
+import { python, scratch, succeed, withPython } from "./support/tools.ts";
 import { hasBrowser, inBrowser, launchBrowser, userOf } from "./support/viewer.ts";
 
 const [folder, outside] = [scratch(), scratch()];
@@ -125,6 +125,21 @@ test("only files within the served folder are offered or read, and the rest are 
   }
   const { error } = await server.json(`${route}/orientation`, "POST", { flags: { crystal: ["LICENSE"] } });
   expect(error).toMatchObject({ flag: "crystal", message: expect.stringContaining("neither a CIF nor") });
+});
+
+withPython("a chosen reference or probe may not link to frames outside the folder", async () => {
+  const script = `import h5py, numpy, sys
+served, outside = sys.argv[1:]
+with h5py.File(outside + "/flat.h5", "w") as f: f["data"] = numpy.ones((2, 2, 64, 64), "u2")
+with h5py.File(served + "/leads-out.h5", "w") as f: f["data"] = h5py.ExternalLink(outside + "/flat.h5", "data")`;
+  succeed([python, "-c", script, folder, outside]);
+  const route = await server.routeOf("grains");
+  for (const answer of [
+    server.json(`${route}/size?settings={"dark":"leads-out.h5"}`),
+    server.json(`${route}/disks`, "POST", { flags: { probe: "leads-out.h5" } }),
+    server.json(`${route}/fields`, "POST", { flags: { vacuum: "leads-out.h5" } }),
+  ])
+    expect((await answer).error.message).toContain("leads outside the folder");
 });
 
 inBrowser("the tabs come in groups, in the order of work, and the camera's check is among them", async () => {
