@@ -14,7 +14,7 @@ const GAP_ERROR = 10;
 /** Some of a group's neighbours are in other grains. */
 const LEAST_PERSISTENCE = 0.4;
 /** Vacuum scatters nothing, so it lacks even the noise of the faintest film. */
-const EMPTY = { least: 0.97, leastOfOthers: 0.87 };
+const VACUUM = { most: 0.03, margin: 0.02, ratio: 4 };
 /** A smaller group's width cannot be measured. */
 const LEAST_MEMBERS = 3;
 /** A group is the overlap of two larger ones if their sum is so like it. */
@@ -135,8 +135,8 @@ function isOverlap(group: Group, larger: readonly Group[]): boolean {
 export function kindsAmong(groups: readonly Group[], points: Rows, beside: Rows, wanted?: number): Group[] {
   function isOneKind({ a, b, likeness }: Pairing): boolean {
     const fewer = Math.min(a.members.length, b.members.length);
-    const [fuller, emptier] = [a.emptiness, b.emptiness].sort((x, y) => x - y);
-    if (emptier > EMPTY.least && fuller < EMPTY.leastOfOthers) return false;
+    const [emptier, fuller] = [1 - a.emptiness, 1 - b.emptiness].sort((x, y) => x - y);
+    if (emptier < VACUUM.most && fuller > VACUUM.margin + VACUUM.ratio * emptier) return false;
     if (fewer < LEAST_MEMBERS || likeness >= SAME_LIKENESS) return true;
     if (likeness < LEAST_LIKENESS && persistence(a, b, beside) > LEAST_PERSISTENCE) return false;
     return !(gapBetween(a, b, points) > LEAST_GAP + GAP_ERROR / Math.sqrt(fewer));
