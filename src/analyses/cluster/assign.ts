@@ -1,6 +1,6 @@
 // Gives each position its class. Where two grains overlap, that is the one of which there is more, and not the brighter.
 import { median } from "../../core/maths.ts";
-import { centresOf, type Nearest, nearestOf, type pickLargest } from "./k-means.ts";
+import { centresOf, type Nearest, nearestOf, pickLargest } from "./k-means.ts";
 import type { Multiply, Rows } from "./rows.ts";
 
 /** The shares of two classes that are more alike than this cannot be told. */
@@ -11,38 +11,21 @@ const LEAST_SECOND = 0.15;
 /** Every point's last part began the same, so it is smaller the stronger the pattern was. */
 function strengthsOf({ width, values }: Rows, index: Int32Array, count: number): number[] {
   const strengths = Array.from({ length: count }, (): number[] => []);
-  for (let point = 0; point < index.length; point++) strengths[index[point]].push(1 / values[(point + 1) * width - 1]);
+  for (let point = 0; point < index.length; point++)
+    strengths[index[point]].push(1 / Math.abs(values[(point + 1) * width - 1]));
   return strengths.map(median);
 }
 
-/** By distance from each class's mean, whose length is less the noisier it is. Direction alone would take a faint film for vacuum. */
-function pickerOfNearest(lengths: readonly number[]): typeof pickLargest {
-  return ({ count, width, values }, { index, likeness }, first) => {
-    for (let row = 0; row < count; row++) {
-      let most = Number.NEGATIVE_INFINITY;
-      for (let kind = 0; kind < width; kind++) {
-        const nearness = lengths[kind] * (values[row * width + kind] - lengths[kind] / 2);
-        if (nearness <= most) continue;
-        most = nearness;
-        index[first + row] = kind;
-      }
-      likeness[first + row] = values[row * width + index[first + row]];
-    }
-  };
-}
-
-/** `rough` holds the direction of each class's mean, and `lengths` its length. */
-export async function assign(points: Rows, rough: Rows, lengths: number[], multiply: Multiply): Promise<Nearest> {
-  const pickNearest = pickerOfNearest(lengths);
+export async function assign(points: Rows, rough: Rows, multiply: Multiply): Promise<Nearest> {
   const { count } = rough;
-  const { index: roughly } = await nearestOf(points, rough, multiply, pickNearest);
+  const { index: roughly } = await nearestOf(points, rough, multiply);
   const centres = centresOf(points, roughly, count);
   const strengths = strengthsOf(points, roughly, count);
   const between = (await multiply(centres, centres)).values;
   const apart = between.map((likeness) => (likeness < MOST_ALIKE ? 1 / Math.sqrt(1 - likeness ** 2) : 0));
 
   function pickGreater(products: Rows, nearest: Nearest, first: number): void {
-    pickNearest(products, nearest, first);
+    pickLargest(products, nearest, first);
     const { index, likeness } = nearest;
     for (let row = 0, point = first; row < products.count; row++, point++) {
       const best = index[point];

@@ -16,6 +16,8 @@ const NOISE_SHARE = 0.1;
 const MEMBERS_PER_GROUP = 8;
 /** A small scan can have as many kinds as a larger one, so its groups are smaller. */
 const USUAL_GROUPS = 100;
+/** Vacuum scatters nothing, so it has under this share of the usual noise. */
+const VACUUM_NOISE = 0.25;
 /** For patterns without noise: a hundredth of what one electron in an empty cell gives. */
 const LEAST_NOISE = 0.003;
 
@@ -57,15 +59,16 @@ function noiseOf(sample: Rows): number {
 
 /**
  * How strongly a position scatters says little of what is there, so only its direction is kept. Each gets one more part,
- * as long as the noise, so that patterns of nothing but noise point the same way.
+ * as long as the noise, so that patterns of nothing but noise point the same way. Vacuum points the other way.
  */
 function directionsOf({ count, width, values }: Rows, usual: Float32Array, share: number, noise: number): Rows {
-  const directions = new Float32Array(count * (width + 1)).fill(noise);
+  const directions = new Float32Array(count * (width + 1));
   for (let row = 0; row < count; row++) {
-    let along = 0;
-    for (let part = 0; part < width; part++) along += values[row * width + part] * usual[part];
+    const own = values.subarray(row * width, (row + 1) * width);
+    const along = dot(own, usual);
+    directions[row * (width + 1) + width] = dot(own, own) < (VACUUM_NOISE * noise) ** 2 ? -noise : noise;
     for (let part = 0; part < width; part++)
-      directions[row * (width + 1) + part] = values[row * width + part] - (1 - share) * along * usual[part];
+      directions[row * (width + 1) + part] = own[part] - (1 - share) * along * usual[part];
   }
   const rows = rowsOf(directions, width + 1);
   normalise(rows);
@@ -148,12 +151,7 @@ export async function classesOf(
   const neighbours = chosen.map((point) => Math.min(all.count - 1, point ^ 1));
   const beside = picked(all, neighbours);
   const kinds = kindsAmong(groups, points, beside, wanted).slice(0, MOST_CLASSES);
-  const { index, likeness } = await assign(
-    all,
-    centresOfGroups(kinds, all.width),
-    kinds.map(({ length }) => length),
-    multiply,
-  );
+  const { index, likeness } = await assign(all, centresOfGroups(kinds, all.width), multiply);
 
   const sizes = new Int32Array(kinds.length);
   for (const kind of index) sizes[kind]++;

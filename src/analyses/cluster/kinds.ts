@@ -13,8 +13,6 @@ const LEAST_GAP = 2;
 const GAP_ERROR = 10;
 /** Some of a group's neighbours are in other grains. */
 const LEAST_PERSISTENCE = 0.4;
-/** Vacuum scatters nothing, so it lacks even the noise of the faintest film. */
-const VACUUM = { most: 0.03, margin: 0.02, ratio: 4 };
 /** A smaller group's width cannot be measured. */
 const LEAST_MEMBERS = 3;
 /** A group is the overlap of two larger ones if their sum is so like it. */
@@ -48,14 +46,9 @@ export class Group {
     );
   }
 
-  /** The mean of the points' last part: 1 for vacuum, about 0.7 for the usual noise, and less for a strong pattern. */
-  get emptiness(): number {
-    return this.sum[this.sum.length - 1] / this.members.length;
-  }
-
   /** Without the last part, which draws faint patterns together. */
   spotsLikenessTo(other: Group): number {
-    const [own, others] = [this.emptiness, other.emptiness];
+    const [own, others] = [this, other].map(({ sum, members }) => sum[sum.length - 1] / members.length);
     const lengths = Math.sqrt(Math.max(0, this.length ** 2 - own ** 2) * Math.max(0, other.length ** 2 - others ** 2));
     return lengths > 1e-6 ? (this.likenessTo(other) * this.length * other.length - own * others) / lengths : 0;
   }
@@ -135,8 +128,6 @@ function isOverlap(group: Group, larger: readonly Group[]): boolean {
 export function kindsAmong(groups: readonly Group[], points: Rows, beside: Rows, wanted?: number): Group[] {
   function isOneKind({ a, b, likeness }: Pairing): boolean {
     const fewer = Math.min(a.members.length, b.members.length);
-    const [emptier, fuller] = [1 - a.emptiness, 1 - b.emptiness].sort((x, y) => x - y);
-    if (emptier < VACUUM.most && fuller > VACUUM.margin + VACUUM.ratio * emptier) return false;
     if (fewer < LEAST_MEMBERS || likeness >= SAME_LIKENESS) return true;
     if (likeness < LEAST_LIKENESS && persistence(a, b, beside) > LEAST_PERSISTENCE) return false;
     return !(gapBetween(a, b, points) > LEAST_GAP + GAP_ERROR / Math.sqrt(fewer));
