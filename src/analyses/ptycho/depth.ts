@@ -6,9 +6,13 @@ import { radianNm } from "../../instrument/probe/parameter-space.ts";
 /** A slice's thickness, in radians at the aperture's edge. Thicker ones diffract onto the detector, as a crystal's layers would. */
 export const SLICE_RADIANS = 0.8;
 export const MOST_SLICES = 64;
+/** Of a column's phase. A slice with more is a lens that focuses within its own thickness, and leaves the column too low. */
+const MOST_SLICE_PHASE = 1.5;
 
-export function slicesFor(thicknessNm: number, aperture: Aperture): number {
-  return thicknessNm ? clamp(Math.round(thicknessNm / (SLICE_RADIANS * radianNm(aperture, 1))), 2, MOST_SLICES) : 1;
+/** `peak` is the phase of the highest columns, if it is known. */
+export function slicesFor(thicknessNm: number, aperture: Aperture, peak = 0): number {
+  const wanted = Math.max(thicknessNm / (SLICE_RADIANS * radianNm(aperture, 1)), peak / MOST_SLICE_PHASE + 0.5);
+  return thicknessNm ? clamp(Math.round(wanted), 2, MOST_SLICES) : 1;
 }
 
 /** The depth of field: the wavelength over the semiangle squared. */

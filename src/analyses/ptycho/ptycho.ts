@@ -32,7 +32,7 @@ import { requestOf } from "./request.ts";
 import { hidesDistortion } from "./response.ts";
 import type { PtychoResult } from "./result.ts";
 import { MOST_PASSES } from "./schedule.ts";
-import { doubtsOfStart, hasSharpColumns } from "./slab/doubts.ts";
+import { doubtsOfShape, doubtsOfStart, hasSharpColumns } from "./slab/doubts.ts";
 import { sound } from "./slab/sound.ts";
 import { type Estimate, type Snapshot, Solver } from "./solver.ts";
 import { BRANCH_DOUBT, type DirectPhase, findStart, firstEstimate, type Start, startUnchecked } from "./start.ts";
@@ -232,6 +232,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const tallies = await solver.tallies();
   const reached = await reachedBy(solver);
   const { estimate, losses } = reached;
+  const { warp } = solver.course;
   // The result's arrays take the place of the solver's, and of the counts.
   held.dispose();
   const { results, arrays } = await stages.run("finish", () => resultSoFar(problem, start, reached));
@@ -244,6 +245,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const doubts = [
     ...ofDisk,
     ...(hidesDistortion(field.detector) && start.sounding && !request.fixedPositions ? [SHAPE_HIDDEN] : []),
+    ...doubtsOfShape(start, warp?.total),
     ...checkOverlap(field, start.setting),
     ...doubtsOfStart(start, { ...verdict, hasStrongContrast }, arrays, problem),
     ...(start.branchInDoubt ? [BRANCH_DOUBT] : []),

@@ -43,6 +43,8 @@ const TOLERANCE_OF_FIRST = 0.006;
 const GROWTH = 0.004;
 /** It goes on while the scan as a whole is stretched or sheared by more than this in a pass. */
 const WARP_TOLERANCE = 0.005;
+/** While a pass takes more than this share off the loss, the slope by the scan's shape is mostly the object's own error. */
+const SHAPING_GAIN = 0.4;
 const LEAST_DESCENT = 4;
 /** One pass fewer will do, if its gain is under this share of the one before. */
 const SUDDEN_END = 0.06;
@@ -70,6 +72,10 @@ export function moreCautious(course: Course, refusedLoss: number): Course | unde
 
 function gainOf(losses: readonly number[], pass: number): number {
   return 1 - losses[pass] / losses[pass - 1];
+}
+
+export function hasTakenShape({ losses }: Course): boolean {
+  return losses.length > 1 && gainOf(losses, losses.length - 1) < SHAPING_GAIN;
 }
 
 /** After a pass. At low dose the loss is nearly all noise, and hardly shows that the positions are still moving. */

@@ -13,7 +13,7 @@ import { type Gradient, TALLIES } from "./gradient/model.ts";
 import { onGrid } from "./layout.ts";
 import { atPositions, HEAVY_COLUMN, withColumnsRaised } from "./peaks.ts";
 import { type Problem, placementsOf } from "./problem.ts";
-import { type Course, hasRunAway, lengthOfPass, moreCautious, planEnd } from "./schedule.ts";
+import { type Course, hasRunAway, hasTakenShape, lengthOfPass, moreCautious, planEnd } from "./schedule.ts";
 import { filterOf } from "./step/filter.ts";
 import { backgroundStep, objectStep, probeStep, TRAVEL_OF_A_STEP } from "./step/lengths.ts";
 import { curvaturesOf, projectedPhase, stepPositions } from "./step/positions.ts";
@@ -141,8 +141,10 @@ export class Solver {
   get #isWarping(): boolean {
     const { losses, lastPass = Number.POSITIVE_INFINITY, warp } = this.course;
     const isInTime = losses.length >= (this.problem.peak > HEAVY_COLUMN ? 2 : 1) && losses.length + 2 < lastPass;
+    // Slices and their probe absorb much of a distortion, and give it up only over many passes. One slice does not.
+    const isWanted = this.problem.model.slices === 1 ? !warp?.isSettled : hasTakenShape(this.course);
     // A faint specimen has no Bragg angles to hold the scan's shape, which would wander with the noise.
-    return isInTime && !this.prior && !this.problem.isDistortionSettled && !warp?.isSettled;
+    return isInTime && !this.prior && !this.problem.isDistortionSettled && isWanted;
   }
 
   /** The last pass's loss over what the noise alone would give. */

@@ -19,6 +19,10 @@ const LEAST_OF_SLAB = 0.7;
 export const MOST_DISTORTION = 0.08;
 /** A thickness that was given is contradicted if it is off by this share, and by half the depth resolution. */
 const MOST_THICKNESS_ERROR = 0.3;
+/** A slab that explains less can be a percent or two off in the scan's shape. The iteration then mends only about half. */
+const SHARE_FOR_SHAPE = 0.95;
+/** Of shear and aspect together. */
+const MOST_SHAPE_ERROR = 0.005;
 
 const TOO_STRONG =
   "The specimen is too thick or heavy for one slice, so columns can come out as rings, and the phase too weak.";
@@ -35,6 +39,15 @@ export function strainOf([a, b, c, d]: Matrix): number {
 
 export function overstretched(distortion: Matrix): string {
   return `The scan would have to be stretched or sheared by ${Math.round(100 * strainOf(distortion))}% to fit the patterns, so no thickness was found, and the phase may be wrong. Check --step, --semiangle and --voltage. If they are right, the specimen scatters too strongly.`;
+}
+
+/** `warp` is how the whole scan changed the shape that the slab gave it. */
+export function doubtsOfShape({ sounding }: Pick<Start, "sounding">, [a, b, c, d]: Matrix = [0, 0, 0, 0]): string[] {
+  const change = Math.hypot(a - d, b + c);
+  if (!sounding || sounding.explainedShare > SHARE_FOR_SHAPE || change < MOST_SHAPE_ERROR) return [];
+  return [
+    `The whole scan and the part that gave the thickness differ by ${formatNumber(100 * change, 2)}% on the scan's shear and aspect, so about as much may be left in the image. Give --fixed-positions if you trust the scan.`,
+  ];
 }
 
 export function hasSharpColumns({ sounding }: Start): boolean {

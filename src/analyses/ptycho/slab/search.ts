@@ -62,6 +62,7 @@ export async function searchSlabs(patches: readonly Patch[], start: Start, contr
       return thickness === first && !outset.peak ? trials[0] : new SlabTrial(patch, outset, control);
     });
     for (const trial of runners) await trial.advance(EARLY_STEPS);
+    if (isOpen && !isStrong) runners[0].flattenIfSheet();
     await bestOf(runners).advance(STEPS.most, TOLERANCE);
     for (const trial of runners) trial.retire();
     trials.push(...runners.filter((trial) => trial !== trials[0]));

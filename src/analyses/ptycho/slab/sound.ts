@@ -15,13 +15,11 @@ import type { Start } from "../start.ts";
 import { MOST_DISTORTION, overstretched, strainOf } from "./doubts.ts";
 import { choosePatch, extentFor, Patch } from "./patch.ts";
 import { SURELY_THICK, searchSlabs } from "./search.ts";
-import { type Slab, SlabTrial } from "./trial.ts";
+import { SHEET, type Slab, SlabTrial } from "./trial.ts";
 
 const USUAL_STEPS = 40;
 /** A slab that explains less says nothing of the specimen. */
 const LEAST_SHARE = 0.4;
-/** A thinner slab is a sheet: its thickness and tilt hardly show, and one slice serves. */
-const SHEET = 0.6;
 /** A mode with less of the intensity is left out. */
 const LEAST_MODE_SHARE = 0.04;
 /** A thin, light slab shows its tilt only faintly, but is cheap to fit. So it is fitted again, to more patterns. */
@@ -97,7 +95,7 @@ export async function sound(
   return {
     ...start,
     setting: { ...slab.setting, values },
-    slices: request.slices ?? slicesFor(values.depth ?? 0, field.aperture),
+    slices: request.slices ?? slicesFor(values.depth ?? 0, field.aperture, slab.peak),
     modes: request.modes ?? modesIn(slab),
     distortion: slab.distortion,
     isDistortionSettled: isAgain,

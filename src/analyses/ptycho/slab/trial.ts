@@ -25,6 +25,10 @@ const STEPS_ALONE = 3;
 export const EARLY_STEPS = 14;
 /** How many steps must together gain too little before a descent ends. */
 const PATIENCE = 4;
+/** A thinner slab is a sheet: its thickness and tilt hardly show, and one slice serves. */
+export const SHEET = 0.6;
+/** A descent may cross a thickness of 0 on its way to the other branch, but does not stay for this many steps. */
+const STEPS_AS_SHEET = 8;
 /** A mode or an amplitude that starts at 0 has no slope. */
 const FAINT = { mode: 0.2, rim: 0.03 };
 
@@ -66,10 +70,10 @@ function firstPoint(patch: Patch): Float64Array {
 }
 
 /** What the user gave stays, and what the detector lacks is not looked for. */
-function freeUnknowns({ problem: { request, model, field } }: Patch, outset: Outset): Float64Array {
+function freeUnknowns({ problem: { request, model, field } }: Patch, isSheet: boolean): Float64Array {
   const free = new Float64Array(AT.amplitudes).fill(1);
-  if (!outset.thickness) free[AT.thickness] = 0;
-  if (!outset.thickness || "tiltRow" in request.given) free.fill(0, AT.lean, AT.aberrations);
+  if (isSheet) free[AT.thickness] = 0;
+  if (isSheet || "tiltRow" in request.given) free.fill(0, AT.lean, AT.aberrations);
   if (request.fixedProbe) free.fill(0, AT.aberrations, AT.absorption).fill(0, AT.shapes);
   if (!model.blur) free[AT.blur] = 0;
   if (!field.detector.glow) free[AT.glow] = 0;
@@ -84,6 +88,7 @@ export class SlabTrial {
   readonly #control: Control;
   #descent: Descent;
   #steps = 0;
+  #lastThickStep = STEPS_ALONE;
 
   constructor(patch: Patch, outset: Outset, control: Control) {
     const { thickness, modes, earlier, defocus = 0 } = outset;
@@ -120,7 +125,7 @@ export class SlabTrial {
       const { peak = 0, thickness } = outset;
       const { point } = this.#descent;
       const phase = patch.phaseIn(point);
-      objective.free.set(freeUnknowns(patch, outset).fill(0, AT.blur, AT.warp));
+      objective.free.set(freeUnknowns(patch, objective.slices === 1).fill(0, AT.blur, AT.warp));
       this.#descent.refresh();
       if (peak > HEAVY_COLUMN) {
         phase.set(
@@ -132,7 +137,7 @@ export class SlabTrial {
       }
     }
     if (this.#steps !== late) return;
-    objective.free.set(freeUnknowns(patch, outset));
+    objective.free.set(freeUnknowns(patch, objective.slices === 1));
     objective.isLate = true;
     if (objective.free[AT.blur]) this.#descent.refresh();
   }
@@ -147,6 +152,7 @@ export class SlabTrial {
       const hasFallen = await this.#descent.step();
       if (++this.#steps <= STEPS_ALONE) continue;
       losses.push(this.loss);
+      if (Math.abs(this.thickness) > SHEET) this.#lastThickStep = this.#steps;
       if (!hasFallen || (losses.at(-1 - PATIENCE) as number) - this.loss < tolerance * this.patch.signal) break;
       const spare = objective.slices - this.#slicesWanted;
       if (objective.slices === 1 || spare === 0 || spare === 1) continue;
@@ -155,6 +161,14 @@ export class SlabTrial {
       losses.length = 0;
     }
     return this;
+  }
+
+  /** If it has come to rest as a sheet, it goes on with one slice, at a fraction of the cost. */
+  flattenIfSheet(): void {
+    if (this.#steps - this.#lastThickStep < STEPS_AS_SHEET) return;
+    this.#objective.slices = 1;
+    this.#objective.free.fill(0, AT.thickness, AT.aberrations);
+    this.#descent = new Descent(this.#objective, this.#descent.point.fill(0, AT.thickness, AT.aberrations));
   }
 
   /** It will take no more steps. */

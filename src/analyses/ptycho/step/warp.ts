@@ -25,11 +25,11 @@ export interface Gauge {
  * The positions' curvatures make too little of a light specimen.
  */
 const LEVER = { heavy: 0.33, light: 0.7 };
-/** A shorter step is not worth resampling the object for, and is the last. */
-const STEP = { least: 0.002, most: 0.015 };
+/** A shorter step is not worth resampling the object for. */
+const STEP = { least: 0.001, most: 0.015 };
 /** So is one of fewer standard errors than this. */
 const LEAST_ERRORS = 3;
-/** The range in which the response to one step may change the length of the next. */
+/** The range in which the response to one step may change the length of the next. So a slope that lasts earns a step. */
 const RESPONSE = { least: 0.7, most: 4 };
 
 /** How far it moves each position, as pairs of pixels. */
