@@ -7,11 +7,12 @@ import type { Pair } from "../../core/geometry.ts";
 import { determinant, eigenvalues, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { clamp, mean, median, sum } from "../../core/maths.ts";
 import { percentile, spreadOf } from "../../core/robust.ts";
+import { byMerit, contest, isByChance, type Trial } from "./contest.ts";
 import { strainOf } from "./indexing.ts";
 import { type Answer, angleBetween, type Matcher } from "./matcher.ts";
 import { REFLECTION_VALUES } from "./matching/rules.ts";
 import { type Optics, PLAIN_CAMERA } from "./spots.ts";
-import { believed } from "./verdicts.ts";
+import { believed, INDEXED } from "./verdicts.ts";
 import { NO_WARP, refinedWarp } from "./warp.ts";
 
 export interface Known {
@@ -24,18 +25,10 @@ export interface Known {
   readonly holdsEllipse: boolean;
 }
 
-export interface Calibrated {
-  readonly optics: Optics;
-  /** The score of the sample, and the share of a clean pattern that is explained. */
-  readonly score: number;
-  readonly explained: number;
-  readonly clean: readonly number[];
-  /** For each pattern of the sample, 0 unless it fits well, and less than 1 if others are of its grain. */
-  readonly votes: readonly number[];
-  /** The standard error of the pixel size and of the stretch, as a share. */
-  readonly error: number;
+export interface Calibrated extends Trial {
   /** A clearly different pixel size that fits nearly as well. */
   readonly rivalPixel?: number;
+  readonly isByChance: boolean;
 }
 
 const SURVEYED = 1024;
@@ -50,8 +43,6 @@ const SCALE_STEP = 2.5;
 const NEAR = 1.085;
 /** No distortion is left if a clean pattern is explained so far. */
 const UNDISTORTED_SHARE = 0.88;
-/** Pixel sizes closer than this share are the same. */
-const SAME_SIZE = 0.02;
 /** The usual innermost spot of a pattern lies between the crystals' first reflection and this, in 1/Å. */
 const FURTHEST_INNERMOST = 1.1;
 /** A calibration that explains this share of a usual pattern needs no wider search. */
@@ -59,14 +50,12 @@ const SETTLED_SHARE = 0.75;
 /** Many patterns show two grains, or a phase that was not given. One at this rank is clean, and those nearly as well explained. */
 const CLEANEST = 0.8;
 const CLEAN_SHARE = 0.9;
-/** A pixel size with this share of the best one's score is its rival. */
-const RIVAL_SHARE = 0.85;
-/** A larger pixel makes a denser lattice, on which more spots fall by chance. To overrule the nominal size takes so many times its score. */
-const OVERRULING = 2;
-/** How far off a nominal pixel size usually is. */
-const NOMINAL_ERROR = 0.03;
 const SAME_GRAIN = 5 * DEGREE;
 const SIGNIFICANT_ERRORS = 3;
+/** A size that was fitted to the sample gains a little on it by that alone. A real gain is more than this factor. */
+const IMPROVING = 1.05;
+/** A stretch that is known no better than this is as uncertain as cameras are distorted, and only follows stray spots. */
+const MOST_STRETCH_ERROR = 0.01;
 const TRIED = {
   tolerance: [0.003, 0.005, 0.008, 0.012],
   width: [0.003, 0.006, 0.012],
@@ -108,21 +97,6 @@ function weightsOf(answers: readonly (Answer | undefined)[], crystals: readonly 
   return answers.map((answer) => (answer ? 1 / Math.sqrt(alike(answer)) : 0));
 }
 
-/**
- * Two phases of one structure each fit at a pixel size of their own, and the heavier one scores more, having more
- * spots. So among sizes that fit different patterns, the one is taken that fits more of them and is nearer the nominal.
- */
-function likeliest([best, ...others]: readonly Calibrated[], nominal: number | undefined): Calibrated {
-  const beyondBest = ({ votes }: Calibrated): number => sum(votes.filter((_, i) => best.votes[i] === 0));
-  const merit = ({ votes, optics }: Calibrated): number =>
-    sum(votes) * (nominal ? Math.exp(-(((optics.pixel / nominal - 1) / NOMINAL_ERROR) ** 2) / 2) : 1);
-  return others
-    .filter((other) => areApart(other, best) && beyondBest(other) > Math.max(sum(other.votes), sum(best.votes)) / 2)
-    .reduce((a, b) => (merit(b) > merit(a) ? b : a), best);
-}
-
-const areApart = (a: Calibrated, b: Calibrated): boolean => Math.abs(a.optics.pixel / b.optics.pixel - 1) > SAME_SIZE;
-
 /** Of the camera, from all that takes the detector's steps to the specimen's. */
 export function distortionOf([a, b, c, d]: Matrix): Ellipse | undefined {
   const [down, both, across] = [a * a + c * c, a * b + c * d, b * b + d * d];
@@ -130,6 +104,8 @@ export function distortionOf([a, b, c, d]: Matrix): Ellipse | undefined {
   const stretch = Math.sqrt(most / least);
   return stretch < 1 + 1e-6 ? undefined : { stretch, angleDeg: Math.atan2(-2 * both, across - down) / 2 / DEGREE };
 }
+
+const excessOf = (toSpecimen: Matrix): number => (distortionOf(toSpecimen)?.stretch ?? 1) - 1;
 
 class Calibrator {
   readonly #matcher: Matcher;
@@ -149,7 +125,7 @@ class Calibrator {
   }
 
   /** Takes the strain that most patterns share for the camera's. */
-  async step(start: Optics): Promise<Calibrated> {
+  async step(start: Optics): Promise<Trial> {
     const { holdsPixel, holdsEllipse, orientation, rounding } = this.#known;
     const [answers] = await this.#matcher.tryOut(this.#sample, [start], this.#control);
     const explained = percentile(
@@ -179,7 +155,7 @@ class Calibrator {
     const stretch: Matrix = [1 + along, shear, shear, 1 + across];
     const size = Math.sqrt(determinant(stretch));
     const fitted = multiply(stretch.map((value) => value / size) as unknown as Matrix, optics.toSpecimen);
-    const isRound = (distortionOf(fitted)?.stretch ?? 1) - 1 < SIGNIFICANT_ERRORS * error;
+    const isRound = error > MOST_STRETCH_ERROR || excessOf(fitted) < SIGNIFICANT_ERRORS * error;
     const toSpecimen = holdsEllipse
       ? multiply(orientation, rounding)
       : isRound
@@ -194,6 +170,9 @@ class Calibrator {
           ? weights[i]
           : 0,
       ),
+      leads: answers.map((answer) => (answer && answer.evidence >= INDEXED.evidence ? answer.score : 0)),
+      weights,
+      addedStretch: Math.min(excessOf(toSpecimen), excessOf(multiply(toSpecimen, inverse(rounding)))),
       clean: this.#sample.filter((_, i) => indexed[i].length > 0),
       explained,
       error,
@@ -201,7 +180,7 @@ class Calibrator {
   }
 
   /** The pixel sizes in a range that fit better than their neighbours, each refined. */
-  async #peaksIn(start: Optics, [least, most]: Pair): Promise<Calibrated[]> {
+  async #peaksIn(start: Optics, [least, most]: Pair): Promise<Trial[]> {
     const step = SCALE_STEP * start.tolerance;
     const pixels = Array.from(
       { length: Math.round(Math.log(most / least) / step) + 1 },
@@ -215,7 +194,7 @@ class Calibrator {
           score >= (scores[i - 1] ?? 0) && score >= (scores[i + 1] ?? 0) && score >= Math.max(...scores) / 2,
       )
       .sort((a, b) => b.score - a.score);
-    const refined: Calibrated[] = [];
+    const refined: Trial[] = [];
     for (const { pixel } of peaks.slice(0, 4)) {
       let found = await this.step({ ...start, pixel });
       for (const tolerance of [TRIED.tolerance[1], TRIED.tolerance[0]])
@@ -226,14 +205,26 @@ class Calibrator {
   }
 
   /** The best first. A tight tolerance is surer, and a loose one finds a distortion that nothing has shown yet. */
-  async bestIn(start: Optics, range: Pair): Promise<Calibrated[]> {
+  async bestIn(start: Optics, range: Pair): Promise<Trial[]> {
     const found = await this.#peaksIn({ ...start, tolerance: TIGHT }, range);
     if (!found.some(({ explained }) => explained >= UNDISTORTED_SHARE))
       found.push(...(await this.#peaksIn(start, range)));
-    return found.sort((a, b) => b.score - a.score);
+    return found.sort(byMerit);
   }
 
-  async tuned({ optics: start, clean }: Calibrated): Promise<Optics> {
+  /** A change that the spots' scatter could make must show that it fits better than what was recorded. */
+  async orNominal({ optics, error }: Trial, pixel: number): Promise<Optics> {
+    const errors = Math.abs(optics.pixel / pixel - 1) / error;
+    const nominal = { ...optics, pixel };
+    if (!(errors < SIGNIFICANT_ERRORS)) return optics;
+    if (errors < 1) return nominal;
+    const [refined, recorded] = (await this.#matcher.tryOut(this.#sample, [optics, nominal], this.#control)).map(
+      scoreOf,
+    );
+    return refined > IMPROVING * recorded ? optics : nominal;
+  }
+
+  async tuned({ optics: start, clean }: Trial): Promise<Optics> {
     if (clean.length === 0) return start;
     let optics = start;
     for (const name of ["width", "tolerance"] as const) {
@@ -287,14 +278,15 @@ export async function calibrate(
     width: TRIED.width[1],
   };
   const near: Pair = known.holdsPixel ? [pixel, pixel] : [pixel / NEAR, pixel * NEAR];
-  let [best, ...others] = known.pixel ? await calibrator.bestIn(start, near) : [];
-  if (!known.holdsPixel && !(best?.explained >= SETTLED_SHARE)) {
-    const wide = await calibrator.bestIn(start, possiblePixels(matcher, sample));
-    // What was recorded stands, unless another size fits clearly better.
-    if (!best || (wide[0].explained >= SETTLED_SHARE && wide[0].score > OVERRULING * best.score))
-      [best, ...others] = wide;
-  }
-  const taken = likeliest([best, ...others], known.pixel);
-  const rival = [best, ...others].find((other) => other.score > RIVAL_SHARE * taken.score && areApart(other, taken));
-  return { ...(await calibrator.step(await calibrator.tuned(taken))), rivalPixel: rival?.optics.pixel };
+  const close = known.pixel ? await calibrator.bestIn(start, near) : [];
+  const isSettled = known.holdsPixel || close[0]?.explained >= SETTLED_SHARE;
+  const wide = isSettled ? [] : await calibrator.bestIn(start, possiblePixels(matcher, sample));
+  const { taken, rival } = contest(close, wide, known.pixel);
+  const last = await calibrator.step(await calibrator.tuned(taken));
+  return {
+    ...last,
+    optics: known.pixel ? await calibrator.orNominal(last, known.pixel) : last.optics,
+    rivalPixel: rival?.optics.pixel,
+    isByChance: isByChance(last, known.pixel),
+  };
 }

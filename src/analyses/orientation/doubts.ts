@@ -12,6 +12,8 @@ export interface Evidence {
   readonly reliableShare: number;
   readonly nominalPixel?: number;
   readonly rivalPixel?: number;
+  /** Too few patterns fit, for the freedom that the calibration took. */
+  readonly isByChance: boolean;
   /** The stretch that the crystals asked for, beyond what was given or measured of the disks. */
   readonly addedStretch: number;
   /** The share of the indexed positions that the commonest orientation has. */
@@ -55,17 +57,24 @@ export function judge(
   const ambiguous = `At ${percent(1 - reliableShare)} of the positions that show one grain, a clearly different answer, such as a twin, fits nearly as well, or the spots are too few. Use those that are marked reliable. Precession, more dose or a shorter camera length shows the outer spots that settle it.`;
   const tooFew = `${percent(sparseShare)} of the patterns that have spots have too few to be indexed. Precession, more dose or a shorter camera length shows more.`;
   const isAmbiguous = 1 - reliableShare > AMBIGUOUS.doubted;
-  const losses = [
-    unexplainedShare > NOTED_SHARE && unfitted,
-    sparseShare > NOTED_SHARE && tooFew,
-    1 - reliableShare > AMBIGUOUS.noted && ambiguous,
-  ];
+  // A calibration in doubt leaves nothing reliable, and is itself the likely cause of what is lost.
+  const isUnsettled = evidence.isByChance || rivalPixel !== undefined;
+  const losses = isUnsettled
+    ? []
+    : [
+        unexplainedShare > NOTED_SHARE && unfitted,
+        sparseShare > NOTED_SHARE && tooFew,
+        1 - reliableShare > AMBIGUOUS.noted && ambiguous,
+      ];
   const change = nominalPixel ? Math.abs(pixelPerAngstrom / nominalPixel - 1) : 0;
   const doubts = [
-    change > USUAL_PIXEL_ERROR &&
+    evidence.isByChance &&
+      `Only a minority of the patterns fit, at a pixel size of ${pixel(pixelPerAngstrom)}${addedStretch > USUAL_STRETCH ? ` and a distortion of ${percent(addedStretch)}` : ""}, as those of a wrong crystal do by chance. So no position is marked reliable. Check the crystal and add any missing phase, and give the camera's --pixel-size and --ellipse, or a --calibration.`,
+    !evidence.isByChance &&
+      change > USUAL_PIXEL_ERROR &&
       `The crystals fit at a pixel size of ${pixel(pixelPerAngstrom)}, which is ${percent(change)} from the nominal ${pixel(nominalPixel ?? 0)}. Either that is wrong, or the specimen is another crystal of the same structure. If you are sure of the crystal, give the fitted size with --pixel-size.`,
     rivalPixel &&
-      `A pixel size of ${pixel(rivalPixel)} fits nearly as well as ${pixel(pixelPerAngstrom)}, with other phases or orientations. Give a closer one with --pixel-size, and --no-refine if it is exact.`,
+      `A pixel size of ${pixel(rivalPixel)} fits nearly as well as ${pixel(pixelPerAngstrom)}, with other phases or orientations, so no position is marked reliable. Give a closer one with --pixel-size, and --no-refine if it is exact.`,
     isOneOrientation &&
       addedStretch > USUAL_STRETCH &&
       `The crystal fits only if the camera stretches patterns by ${percent(addedStretch)}, and one orientation cannot tell that from a wrong crystal. Measure the distortion on a standard, and give it with --ellipse or --calibration.`,

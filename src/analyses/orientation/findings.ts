@@ -3,7 +3,6 @@ import type { Crystal, Lattice } from "../../core/crystal/crystal.ts";
 import { DEGREE, fromEuler, misorientation } from "../../core/crystal/rotations.ts";
 import { StemkitError } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { inverse, multiply } from "../../core/linear-algebra.ts";
 import { mean, sum } from "../../core/maths.ts";
 import { type Calibrated, distortionOf, type Known } from "./calibrate.ts";
 import type { Evidence } from "./doubts.ts";
@@ -121,7 +120,8 @@ export function evidenceOf(mapped: Mapped): Evidence {
     reliableShare: mean(arrays.reliable.data.filter((_, at) => arrays.explained.data[at] >= ONE_GRAIN_SHARE)) || 0,
     nominalPixel: known.pixel,
     rivalPixel: calibrated.rivalPixel,
-    addedStretch: (distortionOf(multiply(calibrated.optics.toSpecimen, inverse(known.rounding)))?.stretch ?? 1) - 1,
+    addedStretch: calibrated.addedStretch,
+    isByChance: calibrated.isByChance,
     commonestShare: commonestShare(arrays, crystals),
     isRefined: !known.holdsPixel,
   };

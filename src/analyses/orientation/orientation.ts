@@ -141,6 +141,8 @@ export async function run(input: Dataset | disks.WithDisks, options: Orientation
     };
   });
 
+  if (calibrated.isByChance || calibrated.rivalPixel) maps.reliable.data.fill(0);
+
   const mapped = {
     crystals,
     matcher,

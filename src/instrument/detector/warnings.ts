@@ -77,7 +77,7 @@ export function lossWarnings(detector: DetectorFindings): string[] {
     missed?.undone === false &&
       `${describeMisses(missed.rows)}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
     isNonlinear &&
-      "The camera's noise does not grow in step with its signal, as with a gamma, so DPC and any phase may be far too weak. Check that the gamma is 1, and that the contrast is not enhanced. A screen with a strong glow can look the same.",
+      "The camera's noise does not grow in step with its signal, as with a gamma, so intensities are not in proportion, and contrasts may be far too weak. Check that the gamma is 1, and that the contrast is not enhanced. A screen with a strong glow can look the same.",
     thresholdShare > MOST_THRESHOLD_SHARE &&
       `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${percent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,
     afterglow !== undefined &&
