@@ -10,7 +10,7 @@ import { BOUNDARY_DEG } from "./grains.ts";
 import type { Answers, Matcher } from "./matcher.ts";
 import type { Grains, Maps } from "./result.ts";
 import type { Strangers } from "./strangers.ts";
-import { isMisfit } from "./verdicts.ts";
+import { isMisfit, STANDS_ALONE } from "./verdicts.ts";
 
 /** A pattern that one answer explains so far shows one grain. */
 const ONE_GRAIN_SHARE = 0.7;
@@ -69,6 +69,13 @@ export function findingsOf(
   const indexed = countOf(arrays.crystal.data, (crystal) => crystal >= 0);
   if (indexed <= LEAST_INDEXED_SHARE * diffracting) {
     const names = crystals.map(({ name }) => name).join(" or ");
+    const rich = countOf(directions, (count, at) => count === 2 && matcher.spots.clearAt(at).length >= STANDS_ALONE);
+    if (rich < diffracting / 2)
+      throw new StemkitError("no-signal", `its patterns have too few clear spots to be fitted to ${names}`, {
+        file,
+        nextStep:
+          "Check the crystal. If it is right, precession, more dose or a shorter camera length shows more spots",
+      });
     const nextStep =
       "Check that this is the specimen's crystal. stemkit radial gives the spacings that the patterns have";
     throw new StemkitError(

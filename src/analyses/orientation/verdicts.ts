@@ -24,7 +24,7 @@ export type Lenders = (position: number) => readonly (readonly Answer[])[];
 /** Any two spots fit some orientation. A pattern is indexed if so many fit, far beyond chance, and are most of it. */
 export const INDEXED = { matched: 3, evidence: 12, explained: 0.6 };
 /** Among thousands of patterns, some with fewer spots than this fit by chance. Such a fit needs a neighbour that agrees. */
-const STANDS_ALONE = 6;
+export const STANDS_ALONE = 6;
 /** A reliable answer with a greater strain than this needs so many spots. */
 const BEARS_STRAIN = { beyond: 0.012, matched: 10 };
 /** A second grain has only the spots that the first leaves, among which are the strays. */
