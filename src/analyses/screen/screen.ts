@@ -132,7 +132,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
   const stage = <Value>(name: string, work: () => Value): Promise<Value> =>
     stages.run(name, () => withLoops(backend.loops, work));
   const geometry = await stages.run("disk", (control) =>
-    geometryBesideField(view, backend, found, options, LEAST_DESCAN_PX, control),
+    geometryBesideField(view, spareMemory(view, backend, options).backend, found, options, LEAST_DESCAN_PX, control),
   );
   const { field } = geometry;
   const com = await stage("dpc", () => {

@@ -143,7 +143,7 @@ export async function findBrightField(
   );
   const geometry = await geometryBesideField(
     view,
-    backend,
+    surveyMemory(view, backend, options).backend,
     found,
     options,
     Math.max(LEAST_DESCAN_PX, ofSpecimen),

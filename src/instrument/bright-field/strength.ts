@@ -4,6 +4,7 @@ import { toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
 import { dot, mean, sum } from "../../core/maths.ts";
+import { leastReading } from "../../dataset/reading.ts";
 import { readPositions } from "../../dataset/stream.ts";
 import type { BrightField } from "./field.ts";
 
@@ -32,7 +33,8 @@ export async function strengthDoubts(field: BrightField, control: Control): Prom
   const positions = Int32Array.from({ length: FRAMES }, (_, i) =>
     Math.floor(((i + ((0.618034 * i) % 1)) * total) / FRAMES),
   );
-  const frames = toFloat64(await readPositions(view, backend, positions, control));
+  // The budget may be spent on the spectra by now.
+  const frames = toFloat64(await readPositions(view, { ...backend, reading: leastReading(view) }, positions, control));
   const covariances = Array.from(positions, (_, frame) => {
     const [own, next] = [0, APART_PX].map((step) =>
       Float64Array.from(firsts, (first) => {
