@@ -66,7 +66,7 @@ function addFrequency(
     powers[trial] = powerOfBoth([firstRe, firstIm], [secondRe, secondIm], firstCount, secondCount, shared);
   }
   const firstNarrow = joinsAt(LEAST_STRIP_PX * aperture.pixel);
-  powers.fill(Math.max(...powers.subarray(firstNarrow)), firstNarrow);
+  powers.fill(powers[firstNarrow], firstNarrow);
   for (let trial = 0; trial < TRIALS; trial++) explained[trial] += powers[trial];
 }
 
