@@ -1,7 +1,7 @@
 // When the scan's shape is refined and doubted, and how many slices heavy columns get.
 import { expect, test } from "bun:test";
 import { slicesFor } from "../src/analyses/ptycho/depth.ts";
-import { hasTakenShape } from "../src/analyses/ptycho/schedule.ts";
+import { type Course, hasTakenShape, planEnd } from "../src/analyses/ptycho/schedule.ts";
 import { doubtsOfShape } from "../src/analyses/ptycho/slab/doubts.ts";
 import type { Aperture } from "../src/compute/spectral.ts";
 
@@ -9,6 +9,16 @@ test("the shape waits for an object whose loss no longer plunges", () => {
   const losses = [29.2, 7.4, 3.4, 2.1, 1.7];
   const isReady = losses.map((_, pass) => hasTakenShape({ losses: losses.slice(0, pass + 1), caution: 1 }));
   expect(isReady).toEqual([false, false, false, true, true]);
+});
+
+test("a long step of the shape keeps the iteration going, unless it was only noise and was not taken", () => {
+  const lastPasses = [false, true].map((isSettled) => {
+    const warp = { total: [0, 0, 0, 0], step: [0.01, 0, 0, 0], slopes: [], curvature: 1, isSettled } as const;
+    const course: Course = { losses: [2, 1, 0.999, 0.998, 0.997], caution: 1, warp };
+    planEnd(course, 0, 1);
+    return course.lastPass;
+  });
+  expect(lastPasses).toEqual([undefined, 7]);
 });
 
 test("a rough slab is doubted if the whole scan shears or stretches it, but not if it only scales it", () => {

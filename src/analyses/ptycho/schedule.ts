@@ -92,7 +92,7 @@ export function planEnd(course: Course, positionStepPx: number, phaseSize: numbe
   const before = gainOf(losses, losses.length - 2);
   if (losses.length < LEAST_DESCENT && last > SUDDEN_END * before) return;
   const gain = losses.length < LEAST_DESCENT ? last : (last + before) / 2;
-  const isWarping = course.warp && Math.hypot(...course.warp.step) > WARP_TOLERANCE;
+  const isWarping = course.warp?.isSettled === false && Math.hypot(...course.warp.step) > WARP_TOLERANCE;
   const isSlow = gain < TOLERANCE || (!isGrowing && gain * losses[losses.length - 1] < TOLERANCE_OF_FIRST * losses[0]);
   if ((isSlow && positionStepPx === 0 && !isWarping) || losses.length + SETTLING.length >= MOST_PASSES)
     course.lastPass = losses.length + SETTLING.length;
