@@ -29,6 +29,8 @@ const LEVER = { heavy: 0.33, light: 0.7 };
 const STEP = { least: 0.001, most: 0.015 };
 /** So is one of fewer standard errors than this. */
 const LEAST_ERRORS = 3;
+/** Where those come to more than this, a slope that lasts may be the noise's, which is the same in every pass. */
+const MOST_NOISE = 0.002;
 /** The range in which the response to one step may change the length of the next. So a slope that lasts earns a step. */
 const RESPONSE = { least: 0.7, most: 4 };
 
@@ -104,7 +106,9 @@ export function stepWarp(
   const slopes = [a, (b + c) / 2, (b + c) / 2, d];
   const lever = peak > HEAVY_COLUMN ? LEVER.heavy : LEVER.light;
   let curvature = sum(curvatures) * (lever / (layout.aperture.radius * layout.pixelAngstrom)) ** 2;
-  if (last) {
+  const noiseAt = (stiffness: number): number => LEAST_ERRORS * Math.sqrt(misfit / (2 * stiffness));
+  if (last?.isSettled && noiseAt(last.curvature) > MOST_NOISE) curvature = last.curvature;
+  else if (last) {
     const response = (dot(slopes, last.step) - dot(last.slopes, last.step)) / dot(last.step, last.step);
     curvature = clamp(response, RESPONSE.least * last.curvature, RESPONSE.most * last.curvature);
   }
@@ -113,7 +117,7 @@ export function stepWarp(
     const wanted = clamp(-slopes[at] / curvature, -STEP.most, STEP.most) || 0;
     return clamp(entry + wanted, -MOST_WARP, MOST_WARP) - entry;
   }) as unknown as Matrix;
-  const isSettled = Math.hypot(...step) < Math.max(STEP.least, LEAST_ERRORS * Math.sqrt(misfit / (2 * curvature)));
+  const isSettled = Math.hypot(...step) < Math.max(STEP.least, noiseAt(curvature));
   const total = isSettled ? before : (before.map((entry, at) => entry + step[at]) as unknown as Matrix);
   return { total, step, slopes, curvature, isSettled };
 }
