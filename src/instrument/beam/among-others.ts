@@ -46,7 +46,10 @@ const SURE_RINGS = 0.08;
 const SURE_PX = 0.2;
 /** Of a disk's radius. A ring is the direct beam swept around a circle, so one this narrow was not drawn by that disk. */
 const NARROW_RING = 0.25;
+/** A halo varies by less along its way, and a circle of Bragg disks by more. */
+const EVEN_RING = 0.3;
 
+const isEven = ({ unevenness }: Ring): boolean => unevenness < EVEN_RING;
 const placed = (outline: Outline, [row, col]: Pair): Outline => ({ ...outline, row, col });
 
 function less(pattern: Pattern, dark: number): Pattern {
@@ -121,7 +124,13 @@ function ringsWithRim(
 ): RingFit | undefined {
   if (!disks || !beyond || hasSeveral(disks)) return undefined;
   const rimPx = disks.model.radiusPx;
-  const narrow = (fit: RingFit): Ring[] => fit.rings.filter(({ widthPx }) => widthPx < NARROW_RING * rimPx);
+  // Nor could that disk draw two rings apart that lie closer than its radius, as a glass's broad halos do.
+  const isFine = (ring: Ring, _: number, all: readonly Ring[]): boolean =>
+    ring.widthPx < NARROW_RING * rimPx ||
+    all.some(
+      (other) => other !== ring && isEven(ring) && isEven(other) && Math.abs(other.radiusPx - ring.radiusPx) < rimPx,
+    );
+  const narrow = (fit: RingFit): Ring[] => fit.rings.filter(isFine);
   if (!narrow(beyond).some(({ radiusPx, widthPx }) => radiusPx > rimPx + widthPx)) return undefined;
   const all = ringsAbout(pattern, undefined, beyond.outline, blind);
   return all && narrow(all).some(({ radiusPx, widthPx }) => Math.abs(radiusPx - rimPx) < widthPx) ? all : undefined;
