@@ -31,6 +31,8 @@ const MOST_NOISE = 0.12;
 const HALOS_Q = [2.5, 7];
 /** The shadow of an aperture or of an annular detector takes more than this share of the level, for good. */
 const CLIFF = 0.4;
+/** A shadow is flat, so its edge drops by so many times all the fall beyond. The flank of a powder's first rings drops by as much as the rest. */
+const ABRUPT = 3;
 
 export function profileOf(
   pattern: Float64Array,
@@ -113,10 +115,14 @@ export function usableRange(whole: Profile, atoms: Atoms, beamQ: number): [least
   );
   const inTail = (i: number): boolean => q[i] > HALOS_Q[1] && median(noise.slice(i, i + 1 / step + 1)) > MOST_NOISE;
   const reach = Math.ceil(q.length / 25) + 1;
-  const atCliff = (i: number): boolean =>
-    q[i] > HALOS_Q[0] &&
-    i >= 3 * reach &&
-    i + reach < q.length &&
-    median(ratios.slice(i + reach)) < (1 - CLIFF) * Math.min(level, ...steady.slice(i - 3 * reach, i));
+  const evened = smoothed(q, intensity, 0.15);
+  // By differences, which an error in the pedestal does not change.
+  function atCliff(i: number): boolean {
+    if (q[i] <= HALOS_Q[0] || i < 3 * reach || i + reach >= q.length) return false;
+    const behind = median(intensity.slice(i + reach, i + 2 * reach));
+    const drop = Math.min(...evened.slice(i - 3 * reach, i)) - behind;
+    const rest = behind - median(intensity.slice(-reach));
+    return drop > Math.max(ABRUPT * rest, CLIFF * level * atoms.meanSquare(q[i + reach]));
+  }
   return [first, q.find((_, i) => inTail(i) || atCliff(i)) ?? q[q.length - 1]];
 }

@@ -77,10 +77,7 @@ export function structureOf(profile: Profile, { atoms, blurQ, scaleError }: Sett
     ({ at }) => near[at] > closest && near[at] < FURTHEST_PEAK,
   );
   const rise = Math.max(0, ...maxima.map(({ prominence }) => prominence));
-  // Under zero, atoms are scarcer than on average.
-  const clear = maxima.filter(
-    ({ at, prominence }) => prominence > Math.max(RIPPLE * rise, SIGNIFICANT * noise[at]) && pdf[at] > 0,
-  );
+  const clear = maxima.filter(({ at, prominence }) => prominence > Math.max(RIPPLE * rise, SIGNIFICANT * noise[at]));
 
   // The first peak's own foot, as the window widens it, is no fault.
   const foot = (clear[0]?.at ?? near.length) * STEP_ANGSTROM - (2 * Math.PI) / end;
