@@ -17,6 +17,9 @@ import type { FieldsOptions } from "./options.ts";
 interface Measurement {
   readonly outline: EdgeShape;
   readonly shadingPx: number;
+  /** Root mean squares: of what shading adds to the shift, and of the whole shift. */
+  readonly leakPx: number;
+  readonly fieldPx: number;
   readonly isIncomplete: boolean;
   readonly badFrames: number;
   readonly lost: readonly number[];
@@ -33,6 +36,8 @@ const MOST_MISMATCH = 0.1;
 const [MOST_FOLLOWING, ERRORS] = [2.5, 5];
 /** What shading leaves of itself under this size spoils no field that could be seen through it. */
 const HARMLESS_SHADING_PX = 0.05;
+/** Shading that gets into the edge is harmless under this size, or this share of the field. */
+const [HARMLESS_LEAK_PX, MOST_LEAK] = [0.02, 0.2];
 
 /** How far the edge seems to move if the centre of mass does not bear that out, and otherwise 0. */
 export function shadingOf(edges: VectorField, masses: VectorField, scanShape: Pair): number {
@@ -59,7 +64,7 @@ export function doubtsOfMeasurement(
   measurement: Measurement,
   options: FieldsOptions,
 ): Record<"doubts" | "notes", string[]> {
-  const { outline, lost, badFrames, detector, calibration, pixelMicrorad } = measurement;
+  const { outline, lost, badFrames, detector, calibration, pixelMicrorad, leakPx, fieldPx } = measurement;
   const { semiangleMrad } = calibration;
   const positions = scanShape[0] * scanShape[1];
   const gaps = [
@@ -78,6 +83,9 @@ export function doubtsOfMeasurement(
     "The centre of mass does not move with the edge, as it would in a field. So the maps' detail is what is left of the disk's shading by diffraction. Tilt a crystal away from its zone axis.";
   const doubts = [
     isShaded && shading,
+    leakPx > Math.max(HARMLESS_LEAK_PX, MOST_LEAK * fieldPx) &&
+      !(isShaded || isAtomic || isSpot(outline)) &&
+      `The grains' shading of the disk gets into its edge, and adds about ${pixelMicrorad ? `${formatNumber(leakPx * pixelMicrorad, 2)} µrad` : `${formatNumber(leakPx, 2)} px`} to the deflection, beside the noise. Use a longer camera length, so that the disk is larger against the camera's blur, or tilt the specimen to where it diffracts less.`,
     measurement.isIncomplete &&
       !isShaded &&
       !isAtomic &&

@@ -26,12 +26,20 @@ import { EdgeFinder, ellipseOf, isSpot } from "../../instrument/edge/edges.ts";
 import { STILL } from "../../instrument/geometry/descan.ts";
 import { rounded } from "../../instrument/geometry/dpc-input.ts";
 import { type Corrections, correctionsOf, measureGeometry } from "../../instrument/geometry/geometry.ts";
-import { blockMap, MAP_SIDE, noisePx, residualsOf, structurePx } from "../../instrument/geometry/shift-map.ts";
+import {
+  blockMap,
+  lengthOf,
+  MAP_SIDE,
+  noisePx,
+  residualsOf,
+  structurePx,
+} from "../../instrument/geometry/shift-map.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { surveyInPlace } from "../../instrument/survey/in-place.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
 import { withDetail } from "./detail.ts";
 import { doubtsOfMeasurement, shadingOf } from "./doubts.ts";
+import { leakOf } from "./leak.ts";
 import type { FieldsOptions } from "./options.ts";
 import { type ReadingName, readingsOf } from "./readings.ts";
 import { straysOf } from "./strays.ts";
@@ -176,6 +184,10 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
   const shadingPx = shadingOf(centres, found.centres, scanShape);
   const orientation = await stage("fields", () => orientationOf(input, options, shadingPx > 0));
   const shift = toScanFrame(field, orientation);
+  const leakPx = await stage("fields", () =>
+    orientation.doubts.length > 0 ? 0 : leakOf(shift, toScanFrame(found.centres, orientation), scanShape, input.aspect),
+  );
+  const fieldPx = lengthOf(blockMap(shift, scanShape, MAP_SIDE).sightings.map(({ centre }) => centre));
   const pixelMicrorad = pixelMicroradOf(calibration, isSpot(outline) ? undefined : outline.radiusPx);
   const readings = await stage("fields", () =>
     readingsOf(shift, scanShape, pixelMicrorad, calibration, options.thicknessNm ?? 1, backend.fourier),
@@ -190,6 +202,8 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
     {
       outline,
       shadingPx,
+      leakPx,
+      fieldPx,
       isIncomplete: detail.isIncomplete,
       lost,
       badFrames: bad.size,

@@ -143,7 +143,7 @@ export function takeZero(
       )
     )
       doubts.push(
-        `The deflection varies by ${formatNumber(unevenPx, 2)} px within the reference region, so that holds a field or descan. Choose a region that is even, or give --vacuum.`,
+        `The deflection varies by ${formatNumber(unevenPx, 2)} px within the reference region, ${isScanned ? "though the vacuum scan's descan was taken off. So the beam drifted during the scan, or that region holds a field. Scan faster or let the beam settle, or choose a region that is even" : "so that holds a field or descan. Choose a region that is even, or give --vacuum"}.`,
       );
     if (own?.descan && own.descan !== STILL && !wanted && doubts.length === 0) {
       const errorPx = unprovenPx(own.descan, part, reference, scanShape);
