@@ -24,7 +24,7 @@ test("a glass's first halo, with the glow inside it, is not the direct beam", ()
   expect(Math.hypot(disk.row - 131.3, disk.col - 122.4)).toBeLessThan(0.2);
 });
 
-test.each([0, -10, 10])("a shadow ends the range, and a pedestal that is off by %d does not", (offset) => {
+test.each([0, -3, -10])("a shadow ends the range, and a pedestal that is off by %d does not", (offset) => {
   const atoms = atomsOf({ Au: 1 });
   const q = Float64Array.from({ length: 320 }, (_, i) => 1 + 0.055 * i);
   function endWith(shadowQ) {

@@ -116,9 +116,11 @@ export function usableRange(whole: Profile, atoms: Atoms, beamQ: number): [least
   const inTail = (i: number): boolean => q[i] > HALOS_Q[1] && median(noise.slice(i, i + 1 / step + 1)) > MOST_NOISE;
   const reach = Math.ceil(q.length / 25) + 1;
   const evened = smoothed(q, intensity, 0.15);
-  // By differences, which an error in the pedestal does not change.
   function atCliff(i: number): boolean {
     if (q[i] <= HALOS_Q[0] || i < 3 * reach || i + reach >= q.length) return false;
+    if (!(median(ratios.slice(i + reach)) < (1 - CLIFF) * Math.min(level, ...steady.slice(i - 3 * reach, i))))
+      return false;
+    // A pedestal that was judged too high sinks the level too, but leaves its differences as they are.
     const behind = median(intensity.slice(i + reach, i + 2 * reach));
     const drop = Math.min(...evened.slice(i - 3 * reach, i)) - behind;
     const rest = behind - median(intensity.slice(-reach));
