@@ -37,6 +37,15 @@ void preferHugePages([[maybe_unused]] void *memory, [[maybe_unused]] size_t byte
 #endif
 }
 
+void shareThroughFile(void *memory, size_t bytes, const char *utf8Path) {
+  const int file = open(utf8Path, O_RDWR | O_CLOEXEC);
+  if (file < 0) fail(SK_UNREADABLE, strerror(errno));
+  const bool isShared = ftruncate(file, off_t(bytes)) == 0 &&
+                        mmap(memory, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+  close(file);
+  if (!isShared) throw std::bad_alloc();
+}
+
 InputFile::InputFile(const char *utf8Path) : handle(open(utf8Path, O_RDONLY | O_CLOEXEC)) {
   if (handle < 0) fail(SK_UNREADABLE, strerror(errno));
 }

@@ -16,6 +16,8 @@ void unmapZeros(void *memory, size_t bytes);
 
 // Faulting gigabytes in 4 KiB at a time costs more than filling them. Only Linux takes the hint.
 void preferHugePages(void *memory, size_t bytes);
+// Backs what `mapZeros` gave by a file that another process can map.
+void shareThroughFile(void *memory, size_t bytes, const char *utf8Path);
 
 // A file that any number of threads read at once. Other programs stay free to write, rename and remove it.
 // Failures are SK_UNREADABLE.

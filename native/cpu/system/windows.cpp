@@ -64,6 +64,8 @@ void unmapZeros(void *memory, size_t) { VirtualFree(memory, 0, MEM_RELEASE); }
 
 void preferHugePages(void *, size_t) {}
 
+void shareThroughFile(void *, size_t, const char *) { fail(SK_UNSUPPORTED, "buffers cannot be shared on Windows"); }
+
 // Without FILE_FLAG_OVERLAPPED, Windows makes the threads that share a handle take turns.
 InputFile::InputFile(const char *utf8Path) {
   const DWORD sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
