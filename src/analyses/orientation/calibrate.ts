@@ -2,7 +2,7 @@
 import type { Ellipse } from "../../core/calibration.ts";
 import type { Control } from "../../core/control.ts";
 import type { Lattice } from "../../core/crystal/crystal.ts";
-import { DEGREE } from "../../core/crystal/rotations.ts";
+import { DEGREE, determinant3 } from "../../core/crystal/rotations.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { determinant, eigenvalues, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { clamp, mean, median, sum } from "../../core/maths.ts";
@@ -162,7 +162,9 @@ class Calibrator {
         ? orientation
         : withoutTurn(fitted, orientation);
     const weights = weightsOf(answers, this.#matcher.crystals);
+    const cells = this.#matcher.crystals.map(({ primitive }) => Math.cbrt(Math.abs(determinant3(primitive))));
     return {
+      cellAngstrom: mean(answers.flatMap((answer) => (answer ? cells[answer.crystal] : []))) || cells[0],
       optics: { ...optics, toSpecimen, pixel: optics.pixel * (holdsPixel ? 1 : size) },
       score: sum(weights.map((weight, i) => weight * Math.max(0, answers[i]?.score ?? 0))),
       votes: answers.map((answer, i) =>

@@ -14,6 +14,8 @@ export interface Trial {
   /** Each pattern's score, or 0 if random spots could fit as well. A pattern of two grains has one too. */
   readonly leads: readonly number[];
   readonly weights: readonly number[];
+  /** The mean size of the primitive cells that were matched. */
+  readonly cellAngstrom: number;
   /** The standard error of the pixel size and of the stretch, as a share. */
   readonly error: number;
   /** The stretch that the crystals ask for, beyond a round camera or what was given or measured of the disks. */
@@ -35,8 +37,8 @@ const OVERRULING = 2;
 const BEYOND_CHANCE = { freeSize: 1 / 3, rare: 1 / 2 };
 const RARE = { stretch: 0.03, sizeError: 0.1 };
 
-/** A larger pixel makes a denser net of reflections, in which more of any pattern is caught by chance. */
-const meritOf = ({ score, optics }: Trial): number => score / optics.pixel;
+/** A larger pixel or cell makes a denser net of reflections, in which more of any pattern is caught by chance. */
+const meritOf = ({ score, optics, cellAngstrom }: Trial): number => score / (optics.pixel * cellAngstrom);
 
 export const byMerit = (a: Trial, b: Trial): number => meritOf(b) - meritOf(a);
 
