@@ -1,14 +1,14 @@
 // The self-calibration must not run away, and a calibration in doubt leaves nothing reliable.
 import { expect, test } from "bun:test";
 import { orientation } from "../mod.ts";
-import { contest, isByChance } from "../src/analyses/orientation/contest.ts";
+import { byMerit, contest, isByChance } from "../src/analyses/orientation/contest.ts";
 import { sum } from "../src/core/maths.ts";
 import { cifOf, polycrystal, randomGrains } from "./support/polycrystal.ts";
 
 /** A calibration that fits the patterns from `first` to `end`, of sixty. */
 function trial(pixel, score, [first, end], addedStretch = 0) {
   const votes = Array.from({ length: 60 }, (_, i) => Number(i >= first && i < end));
-  return { optics: { pixel }, score, votes, leads: votes, weights: votes.map(() => 1), addedStretch };
+  return { optics: { pixel }, cellAngstrom: 3, score, votes, leads: votes, weights: votes.map(() => 1), addedStretch };
 }
 
 test("a nominal size stands against a far one that fits a few grains, or only by its denser net", () => {
@@ -41,4 +41,9 @@ test("with no pixel size, two phases of one structure and like areas leave nothi
   const { results, arrays, warnings } = await orientation(scan, { crystals: ["Cu"], precessionDeg: 1 });
   expect([results.confidence, results.reliable, sum(arrays.reliable.data)]).toEqual(["low", 0, 0]);
   expect(warnings.join()).toContain("fits nearly as well as");
+});
+
+test("a larger cell at a smaller pixel is as dense a net, and wins nothing by that", () => {
+  const [gold, silicon] = [trial(1, 1000, [0, 60]), { ...trial(0.75, 900, [0, 60]), cellAngstrom: 4 }];
+  expect([silicon, gold].sort(byMerit)[0]).toBe(gold);
 });
