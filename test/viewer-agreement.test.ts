@@ -6,6 +6,7 @@ import * as stemkit from "../mod.ts";
 import { present } from "../src/analyses/presentation/present.ts";
 import { ANALYSES_OF_ONE } from "../src/analyses/registry.ts";
 import { Random } from "../src/core/random.ts";
+import { glass, scanOf } from "./support/drifting.ts";
 import { nanobeam } from "./support/nanobeam.ts";
 import { polycrystal } from "./support/polycrystal.ts";
 import { powder } from "./support/powder.ts";
@@ -34,6 +35,15 @@ async function writeFolder() {
   const rings = await read(powder(3, RINGS).scan);
   await save(wrap(rings), join(folder, "rings.npy"));
   await save(wrap(rings, { voltageKv: 300, pixelMrad: 0.334 }), join(folder, "gold.npy"));
+  for (const turnDeg of [0, 90]) {
+    const image = scanOf(glass(40, 1.5), { shape: [40, 40], turnDeg, driftAt: (time) => [time, 0] }).data;
+    const isDisk = (pixel) => Math.hypot((pixel >> 3) - 3.5, (pixel % 8) - 3.5) < 2;
+    const frames = new Float32Array(1600 * 64).map((_, at) => (isDisk(at % 64) ? 1000 : 5 + 20 * image[at >> 6]));
+    await save(
+      wrap({ data: frames, shape: [40, 40, 8, 8] }, { stepAngstrom: 0.5 }),
+      join(folder, `turn${turnDeg}.npy`),
+    );
+  }
   const random = new Random(1);
   const levelAt = (pixel) => (Math.hypot((pixel >> 4) - 7.5, (pixel % 16) - 7.5) < 4 ? 50 : 1) * (1 + random.uniform());
   const data = Float32Array.from({ length: 36 * 256 }, (_, at) =>
@@ -154,6 +164,13 @@ for (const { name, tab } of ANALYSES_OF_ONE)
     expect(panels.filter(({ title, label }) => !title && !label).map((panel) => panel.name)).toEqual([]);
     expect(panels.filter((panel) => panel.name.endsWith("_error") && !panel.unit)).toEqual([]);
   });
+
+inBrowser("drift: the page's confidence, scale and values are its bundle's and its command's", async () => {
+  await visit("turn0", "drift");
+  await page.selectOption("#options-second-choice", "turn90.npy");
+  await page.click("#run");
+  await expectAgreement("image", "merged");
+});
 
 inBrowser(
   "a fit with a wrong step stays in doubt when a slider moves, in the page, the bundle and the command",
