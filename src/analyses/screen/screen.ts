@@ -96,9 +96,19 @@ function difference(a: TypedArray<SumDtype>, b: TypedArray<SumDtype>): TypedArra
   return result;
 }
 
-function analyseDpc(input: DpcInput, options: OrientationOptions, hasField: boolean): Dpc & SettledOrientation {
-  const orientation = settleOrientation(new OrientationFinder(input), options);
-  return { ...orientation, ...integrateDpc(input, orientation, hasField) };
+function analyseDpc(
+  input: DpcInput,
+  options: OrientationOptions,
+  { field, isShaded }: PatternGeometry,
+): Dpc & SettledOrientation & { isShaded?: boolean } {
+  const finder = new OrientationFinder(input);
+  const orientation = settleOrientation(finder, options);
+  return {
+    ...orientation,
+    ...integrateDpc(input, orientation, field !== undefined),
+    // A defocused probe has contrast within its disk too, but that is a phase's gradient, with plainly no curl.
+    isShaded: isShaded && !finder.find().transposeIsClear,
+  };
 }
 
 function fieldWarnings({ field }: PatternGeometry): string[] {
@@ -145,12 +155,12 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       : analyseDpc(
           dpcInputOf(view, found, geometry, asked.calibration, backend.fourier, options.descan ? com : undefined),
           options,
-          field !== undefined,
+          geometry,
         ),
   );
 
   const doubts = [
-    ...fieldDoubts(geometry, options),
+    ...fieldDoubts({ field, isShaded: dpc?.isShaded }, options),
     ...(dpc?.doubts ?? ["The scan is under 3 positions wide, so there is no DPC and no rotation."]),
   ];
   const isDiskInDoubt = isBeamInDoubt(found, options.disk !== undefined) || isCut(found.disk, detectorShape);
