@@ -106,8 +106,8 @@ function analyseDpc(
   return {
     ...orientation,
     ...integrateDpc(input, orientation, field !== undefined),
-    // A defocused probe has contrast within its disk too, but that is a phase's gradient, with plainly no curl.
-    isShaded: isShaded && !finder.find().transposeIsClear,
+    // A defocused probe has contrast within its disk too, but with no shift of the disk, and plainly no curl.
+    isShaded: isShaded && (field !== undefined || !finder.find().transposeIsClear),
   };
 }
 
