@@ -13,7 +13,7 @@ import { readPositions } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../../instrument/beam/bands.ts";
 import { type Ellipse, ellipseOf } from "../../instrument/beam/outline.ts";
-import { mend } from "../../instrument/detector/faults.ts";
+import { mend } from "../../instrument/detector/faults/faults.ts";
 import { type DetectorFindings, recordDetector } from "../../instrument/detector/record.ts";
 import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";

@@ -16,7 +16,7 @@ import type { Disk } from "../../instrument/beam/bands.ts";
 import { fillPixels } from "../../instrument/beam/clean-pattern.ts";
 import { noSignal } from "../../instrument/bright-field/bright-field.ts";
 import { type DetectorFindings, recordDetector } from "../../instrument/detector/record.ts";
-import { imageWithoutAfterglow } from "../../instrument/detector/undo-afterglow.ts";
+import { imageWithoutAfterglow } from "../../instrument/detector/response/undo-afterglow.ts";
 import type { VectorField } from "../../instrument/dpc/center-of-mass.ts";
 import { type SettledOrientation, settleOrientation } from "../../instrument/dpc/dpc.ts";
 import { type DpcInput, OrientationFinder } from "../../instrument/dpc/orientation.ts";

@@ -4,9 +4,9 @@ import type { Control } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { percentile } from "../../core/robust.ts";
 import type { View } from "../../dataset/view.ts";
+import { removeSpikes } from "../../instrument/detector/faults/spikes.ts";
 import { MOST_VALUES, readFrames } from "../../instrument/detector/frame-sample.ts";
 import { lessDark } from "../../instrument/detector/model.ts";
-import { removeSpikes } from "../../instrument/detector/spikes.ts";
 import type { Survey } from "../../instrument/survey/survey.ts";
 import type { Rings } from "./rings.ts";
 

@@ -12,7 +12,7 @@ import type { View } from "../../dataset/view.ts";
 import { DETECTOR_SETTING } from "../../io/formats/arina.ts";
 import { lessDark, UNCLIPPED } from "../detector/model.ts";
 import { recordDetector } from "../detector/record.ts";
-import { viewWithoutAfterglow } from "../detector/undo-afterglow.ts";
+import { viewWithoutAfterglow } from "../detector/response/undo-afterglow.ts";
 import { wanderPx } from "../geometry/descan.ts";
 import { darkFieldsOf, exposureOf } from "../geometry/dpc-input.ts";
 import { fieldDoubts, geometryBesideField } from "../geometry/field-signs.ts";

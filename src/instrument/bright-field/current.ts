@@ -6,7 +6,7 @@ import { LeastSquares } from "../../core/linear-algebra.ts";
 import { mean, sum } from "../../core/maths.ts";
 import { spreadOf } from "../../core/robust.ts";
 import type { View } from "../../dataset/view.ts";
-import { varianceOfSum } from "../detector/faults.ts";
+import { varianceOfSum } from "../detector/faults/faults.ts";
 import type { DarkFields } from "../dpc/polarity.ts";
 import type { Survey } from "../survey/survey.ts";
 

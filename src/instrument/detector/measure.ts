@@ -5,11 +5,11 @@ import { collectIfTight } from "../../core/garbage.ts";
 import { area } from "../../core/geometry.ts";
 import { percentile } from "../../core/robust.ts";
 import { View } from "../../dataset/view.ts";
-import { countsElectrons } from "./counting.ts";
-import { evennessOf, seemsTooEven, unevenCounterOf } from "./evenness.ts";
 import { type FrameSample, MOST_VALUES, sampleFrames } from "./frame-sample.ts";
-import { fullScaleReached, isClipped, type Levels, levelsOf, stuckPixels } from "./levels.ts";
 import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED, UNKNOWN } from "./model.ts";
+import { evennessOf, seemsTooEven, unevenCounterOf } from "./noise/evenness.ts";
+import { countsElectrons } from "./response/counting.ts";
+import { fullScaleReached, isClipped, type Levels, levelsOf, stuckPixels } from "./response/levels.ts";
 
 const GLANCE_VALUES = 2 ** 16;
 const GLANCE_PAIRS = 3000;
@@ -60,10 +60,10 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
     return { ...counterOf(stepOf(glance)), ...UNCLIPPED };
 
   const [{ limitsOf }, { levelled }, { soundSample, withoutGarbage }, { measureResponse }] = await Promise.all([
-    import("./limits.ts"),
-    import("./common-mode.ts"),
+    import("./response/limits.ts"),
+    import("./dark/common-mode.ts"),
     import("./sound-sample.ts"),
-    import("./response.ts"),
+    import("./response/response.ts"),
   ]);
   const sampleOf = async (from: View, values: number): Promise<Sampled> =>
     withLevels(withoutGarbage(await sampleFrames(from, backend, values, control)));
@@ -107,7 +107,7 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
     sample.frames.length < Math.min(ENOUGH_FRAMES, area(view.scanShape));
   const model = { ...(isFaint ? respond(await sampleOf(view, MOST_VALUES)) : response), ...limits };
   if (model.kind !== "integrating") return model;
-  return await (await import("./afterglow.ts")).withAfterglow(view, backend, model, meanPattern, control);
+  return await (await import("./response/afterglow.ts")).withAfterglow(view, backend, model, meanPattern, control);
 }
 
 export async function measureDetector(view: View, backend: Backend, control: Control): Promise<DetectorModel> {

@@ -10,7 +10,7 @@ import type { View } from "../../dataset/view.ts";
 import { bandMask } from "../beam/bands.ts";
 import { fillPixels } from "../beam/clean-pattern.ts";
 import { contrastGain } from "../detector/model.ts";
-import { imageWithoutAfterglow } from "../detector/undo-afterglow.ts";
+import { imageWithoutAfterglow } from "../detector/response/undo-afterglow.ts";
 import { centresLessPlane, type VectorField } from "../dpc/center-of-mass.ts";
 import { HANN, taperOf } from "../dpc/faded-spectrum.ts";
 import type { DpcInput } from "../dpc/orientation.ts";

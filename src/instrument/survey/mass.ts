@@ -3,7 +3,7 @@ import { combination, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import type { View } from "../../dataset/view.ts";
 import type { DiskSearch } from "../beam/find-disk.ts";
-import { type Mended, momentsLess } from "../detector/faults.ts";
+import { type Mended, momentsLess } from "../detector/faults/faults.ts";
 import type { DetectorModel, Faults, Moments, Spike } from "../detector/model.ts";
 import { withoutHotPixels } from "../detector/record.ts";
 import { type Window, windowedMoment } from "../dpc/window.ts";

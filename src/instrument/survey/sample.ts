@@ -7,7 +7,7 @@ import { clamp } from "../../core/maths.ts";
 import { percentile } from "../../core/robust.ts";
 import { sumInGroups } from "../../dataset/reduce-scan.ts";
 import type { View } from "../../dataset/view.ts";
-import type { Mended } from "../detector/faults.ts";
+import type { Mended } from "../detector/faults/faults.ts";
 import type { Faults } from "../detector/model.ts";
 
 const CELLS_ACROSS = 4;

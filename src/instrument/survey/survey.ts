@@ -27,8 +27,8 @@ import { bandMask, type Disk } from "../beam/bands.ts";
 
 import { type DiskSearch, findDisk } from "../beam/find-disk.ts";
 import { pixelsOfGaps } from "../beam/gaps.ts";
-import { findDeadPixels } from "../detector/dead-pixels.ts";
-import { mend } from "../detector/faults.ts";
+import { findDeadPixels } from "../detector/faults/dead-pixels.ts";
+import { mend } from "../detector/faults/faults.ts";
 import { measureDetector } from "../detector/measure.ts";
 import { type DetectorModel, type Faults, faintestMean, lessDark } from "../detector/model.ts";
 import { type Masses, massesOf } from "../dpc/center-of-mass.ts";

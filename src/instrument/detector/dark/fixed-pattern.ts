@@ -1,6 +1,6 @@
 // Each pixel's own dark level, which shows as roughness in the dim parts of the mean pattern.
-import { percentile, spreadOf } from "../../core/robust.ts";
-import type { SoundSample } from "./sound-sample.ts";
+import { percentile, spreadOf } from "../../../core/robust.ts";
+import type { SoundSample } from "../sound-sample.ts";
 
 /** Of the stripes, this share cannot be told from the pattern. Of random offsets, it is their mean over nine lines. */
 const STRIPE_ERROR = 0.2;

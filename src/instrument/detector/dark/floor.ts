@@ -1,7 +1,7 @@
 // What the shape of the noise tells in the dimmest pixels. Read noise is symmetric, and electrons only add.
-import { mean } from "../../core/maths.ts";
-import { percentile } from "../../core/robust.ts";
-import type { SoundSample } from "./sound-sample.ts";
+import { mean } from "../../../core/maths.ts";
+import { percentile } from "../../../core/robust.ts";
+import type { SoundSample } from "../sound-sample.ts";
 
 export interface Estimate {
   readonly value: number;

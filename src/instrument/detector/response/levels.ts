@@ -1,6 +1,6 @@
 // What the values alone tell: the step between them, a pile at the greatest, and a gap above zero.
-import { mean } from "../../core/maths.ts";
-import type { Frame, FrameSample } from "./frame-sample.ts";
+import { mean } from "../../../core/maths.ts";
+import type { Frame, FrameSample } from "../frame-sample.ts";
 
 export interface Levels {
   readonly least: number;

@@ -1,20 +1,20 @@
 // How a detector that does not simply count answers to electrons: its pedestal, units, read noise and blur.
-import { clamp, mean, sum } from "../../core/maths.ts";
-import { percentile } from "../../core/robust.ts";
-import { findChipOffsets } from "./chip-offsets.ts";
-import { darkErrorOf, fixedPatternOf, fixedVarianceOf } from "./fixed-pattern.ts";
-import { type Estimate, type Floor, floorOf } from "./floor.ts";
+import { clamp, mean, sum } from "../../../core/maths.ts";
+import { percentile } from "../../../core/robust.ts";
+import { findChipOffsets } from "../dark/chip-offsets.ts";
+import { darkErrorOf, fixedPatternOf, fixedVarianceOf } from "../dark/fixed-pattern.ts";
+import { type Estimate, type Floor, floorOf } from "../dark/floor.ts";
+import { unrectify } from "../dark/rectified.ts";
+import { findStripes } from "../dark/stripes.ts";
+import { withoutLonePixels } from "../faults/lone-pixels.ts";
+import { counterOf, isKnown, measured, type Quantity, type Response, UNKNOWN, unknown } from "../model.ts";
+import { type NoiseBound, noiseBoundOf } from "../noise/noise-bound.ts";
+import { fitNoise, likeScintillator, type NoiseFit, type TileErrors } from "../noise/noise-fit.ts";
+import { LEAST_FRAMES, noiseFramesOf } from "../noise/noise-frames.ts";
+import { type NoiseTiles, noiseTiles } from "../noise/noise-tiles.ts";
+import type { SoundSample } from "../sound-sample.ts";
 import type { Levels } from "./levels.ts";
 import { isNonlinear } from "./linearity.ts";
-import { withoutLonePixels } from "./lone-pixels.ts";
-import { counterOf, isKnown, measured, type Quantity, type Response, UNKNOWN, unknown } from "./model.ts";
-import { type NoiseBound, noiseBoundOf } from "./noise-bound.ts";
-import { fitNoise, likeScintillator, type NoiseFit, type TileErrors } from "./noise-fit.ts";
-import { LEAST_FRAMES, noiseFramesOf } from "./noise-frames.ts";
-import { type NoiseTiles, noiseTiles } from "./noise-tiles.ts";
-import { unrectify } from "./rectified.ts";
-import type { SoundSample } from "./sound-sample.ts";
-import { findStripes } from "./stripes.ts";
 
 /** A pixel that is clipped or zeroed more often than this shows too little of its noise. */
 const MOST_CENSORED = 0.03;

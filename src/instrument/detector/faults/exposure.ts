@@ -1,8 +1,8 @@
 // Each frame's exposure, from its sum. Only what a specimen cannot do is taken for the instrument's: a whole edge
 // column that stands out, and flicker from one row or frame to the next. A slow decay looks like a wedge, and stays.
-import type { Pair } from "../../core/geometry.ts";
-import { clamp, correlation, mean, median } from "../../core/maths.ts";
-import { deviationAboutZero, spreadOf } from "../../core/robust.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { clamp, correlation, mean, median } from "../../../core/maths.ts";
+import { deviationAboutZero, spreadOf } from "../../../core/robust.ts";
 
 /** For each position. NaN marks a frame that is to be left out. */
 export interface FrameSums {

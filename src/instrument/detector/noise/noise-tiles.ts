@@ -2,11 +2,11 @@
 //
 // Each scale is the curvature of squares of pixels. It passes read noise alike at every scale, but blurred shot noise
 // less at the fine ones.
-import { collectIfTight } from "../../core/garbage.ts";
-import type { Pair } from "../../core/geometry.ts";
+import { collectIfTight } from "../../../core/garbage.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import type { Unrectified } from "../dark/rectified.ts";
+import { blurCovariance, blurWeights } from "../model.ts";
 import { STENCIL_GAIN, stencil } from "./curvature.ts";
-import { blurCovariance, blurWeights } from "./model.ts";
-import type { Unrectified } from "./rectified.ts";
 
 /** The side of the squares that are averaged, and the distance between the three of a second difference. */
 export const SCALES = [

@@ -1,15 +1,15 @@
 // An afterglow carries a part of each frame into the next ones, shot noise and all. That noise is then smooth along the
 // scan's rows, and still white down its columns, which show how much of any smoothness is the specimen's.
-import type { Backend } from "../../compute/backend.ts";
-import type { Control } from "../../core/control.ts";
-import { area, frequencyIndex } from "../../core/geometry.ts";
-import { clamp, mean, median, sum } from "../../core/maths.ts";
-import { deviationAboutZero, percentile } from "../../core/robust.ts";
-import type { View } from "../../dataset/view.ts";
-import { STENCIL_GAIN, stencil } from "./curvature.ts";
-import { MOST_VALUES, readFrames } from "./frame-sample.ts";
-import { type Afterglow, type DetectorModel, lessDark, unknown } from "./model.ts";
-import { curvatureResponse } from "./noise-tiles.ts";
+import type { Backend } from "../../../compute/backend.ts";
+import type { Control } from "../../../core/control.ts";
+import { area, frequencyIndex } from "../../../core/geometry.ts";
+import { clamp, mean, median, sum } from "../../../core/maths.ts";
+import { deviationAboutZero, percentile } from "../../../core/robust.ts";
+import type { View } from "../../../dataset/view.ts";
+import { MOST_VALUES, readFrames } from "../frame-sample.ts";
+import { type Afterglow, type DetectorModel, lessDark, unknown } from "../model.ts";
+import { STENCIL_GAIN, stencil } from "../noise/curvature.ts";
+import { curvatureResponse } from "../noise/noise-tiles.ts";
 
 /** The sides of the patch of the scan that is read. */
 const MOST_SIDE = 24;

@@ -1,9 +1,9 @@
 // A specimen only adds to the differences between frames. So counts that are more even than Poisson's law allows are the
 // counter's doing: dead time evens out each pixel, and an electron that counts in several evens out only neighbours.
-import { percentile } from "../../core/robust.ts";
+import { percentile } from "../../../core/robust.ts";
+import type { FrameSample } from "../frame-sample.ts";
+import { counterOf, measured, type Response } from "../model.ts";
 import { stencil } from "./curvature.ts";
-import type { FrameSample } from "./frame-sample.ts";
-import { counterOf, measured, type Response } from "./model.ts";
 
 type Sample = Pick<FrameSample, "frames" | "bad" | "shape">;
 

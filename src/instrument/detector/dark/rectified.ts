@@ -1,7 +1,7 @@
 // An unsigned camera without a pedestal cuts its read noise off at zero, so that a dark pixel's mean is not 0.
-import { mean } from "../../core/maths.ts";
-import { percentile } from "../../core/robust.ts";
-import type { SoundSample } from "./sound-sample.ts";
+import { mean } from "../../../core/maths.ts";
+import { percentile } from "../../../core/robust.ts";
+import type { SoundSample } from "../sound-sample.ts";
 
 /** For each pixel, what normal noise was before it was cut off. */
 export interface Unrectified {

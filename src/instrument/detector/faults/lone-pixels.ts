@@ -1,8 +1,8 @@
 // Hot and dead pixels, whose level has nothing to do with their noise. A few would decide a fit of the one to the other.
 
-import { percentile } from "../../core/robust.ts";
-import { roughnessOf } from "./fixed-pattern.ts";
-import type { SoundSample } from "./sound-sample.ts";
+import { percentile } from "../../../core/robust.ts";
+import { roughnessOf } from "../dark/fixed-pattern.ts";
+import type { SoundSample } from "../sound-sample.ts";
 
 /** A sound pixel may stand out by this share of its signal, through its gain, and by so many times the dark level's roughness. */
 const MOST_GAIN_ERROR = 0.3;

@@ -5,12 +5,12 @@
 // where levels are taken from the dimmest tiles'. A glow adds to a tile's level and not to its noise, which gives
 // `b`. Electrons in the dimmest tiles give `c`. For a given blur and width of glow the rest is linear, and the
 // answer is the mean over all of those, each weighted by its likelihood.
-import { collectIfTight } from "../../core/garbage.ts";
-import { choleskyFactor, solveFactored } from "../../core/linear-algebra.ts";
-import { clamp, dot, mean } from "../../core/maths.ts";
-import { deviationAboutZero, percentile } from "../../core/robust.ts";
-import type { Estimate, Floor } from "./floor.ts";
-import { blurWeights } from "./model.ts";
+import { collectIfTight } from "../../../core/garbage.ts";
+import { choleskyFactor, solveFactored } from "../../../core/linear-algebra.ts";
+import { clamp, dot, mean } from "../../../core/maths.ts";
+import { deviationAboutZero, percentile } from "../../../core/robust.ts";
+import type { Estimate, Floor } from "../dark/floor.ts";
+import { blurWeights } from "../model.ts";
 import { curvatureResponse, type NoiseTiles, SCALES, type TileNoise } from "./noise-tiles.ts";
 
 export interface NoiseFit {

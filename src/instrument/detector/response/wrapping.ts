@@ -1,6 +1,6 @@
 // A counter that overflows may start again from 0 instead of stopping. Its values then reach its full scale with no
 // pile there, and a pixel that is nearly full in one frame is nearly empty in the next.
-import type { FrameSample } from "./frame-sample.ts";
+import type { FrameSample } from "../frame-sample.ts";
 import { countBetween } from "./levels.ts";
 
 /** Of the full scale: what counts as nearly full, or as nearly empty. */

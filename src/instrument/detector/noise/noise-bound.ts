@@ -1,7 +1,7 @@
 // The specimen and the current only add to the variance of the frames' sums, so that bounds the shot noise.
-import { mean, sum } from "../../core/maths.ts";
-import { percentile, spreadOf } from "../../core/robust.ts";
-import type { SoundSample } from "./sound-sample.ts";
+import { mean, sum } from "../../../core/maths.ts";
+import { percentile, spreadOf } from "../../../core/robust.ts";
+import type { SoundSample } from "../sound-sample.ts";
 
 const LEAST_PAIRS = 16;
 /** Of the variance of noise that is cut off at its mean. */

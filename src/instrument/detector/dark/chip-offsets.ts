@@ -1,8 +1,8 @@
 // Each chip or half of a sensor may have a dark level of its own. It shows as a straight step in the dim parts of the
 // mean pattern, with the same noise on both sides. A step made of electrons would be noisier on its bright side.
-import { mean } from "../../core/maths.ts";
-import { percentile, type Spread, spreadOf } from "../../core/robust.ts";
-import type { SoundSample } from "./sound-sample.ts";
+import { mean } from "../../../core/maths.ts";
+import { percentile, type Spread, spreadOf } from "../../../core/robust.ts";
+import type { SoundSample } from "../sound-sample.ts";
 
 const LEAST_FRAMES = 16;
 const LEAST_SIDE_PX = 24;

@@ -1,7 +1,7 @@
 // Each column or row of a sensor is read through an amplifier of its own, whose offset stripes the dark level.
-import type { Pair } from "../../core/geometry.ts";
-import { correlation, mean } from "../../core/maths.ts";
-import { percentile, spreadOf } from "../../core/robust.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { correlation, mean } from "../../../core/maths.ts";
+import { percentile, spreadOf } from "../../../core/robust.ts";
 
 /** Two halves of the detector must show the same stripes at least this well. */
 const LEAST_AGREEMENT = 0.7;

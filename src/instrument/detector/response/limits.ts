@@ -1,10 +1,10 @@
 // Where the detector stops being linear. That shows only in the values as they were stored: before any sum or correction.
-import { area } from "../../core/geometry.ts";
-import { percentile } from "../../core/robust.ts";
-import type { View } from "../../dataset/view.ts";
-import type { FrameSample } from "./frame-sample.ts";
+import { area } from "../../../core/geometry.ts";
+import { percentile } from "../../../core/robust.ts";
+import type { View } from "../../../dataset/view.ts";
+import type { FrameSample } from "../frame-sample.ts";
+import { type DetectorModel, given, measured, UNCLIPPED } from "../model.ts";
 import { fullScaleReached, isClipped, isThresholded, type Levels } from "./levels.ts";
-import { type DetectorModel, given, measured, UNCLIPPED } from "./model.ts";
 import { holdsNegatives, wrapsAround } from "./wrapping.ts";
 
 export type Limits = Pick<

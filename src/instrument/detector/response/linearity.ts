@@ -1,7 +1,7 @@
 // A linear camera's noise variance is a straight line in the level, which never falls. A gamma bends it.
-import { percentile } from "../../core/robust.ts";
+import { percentile } from "../../../core/robust.ts";
+import type { NoiseTiles } from "../noise/noise-tiles.ts";
 import type { Levels } from "./levels.ts";
-import type { NoiseTiles } from "./noise-tiles.ts";
 
 /** As shares of the bright level over the floor. */
 const [DIM, MIDDLE, BRIGHT] = [

@@ -1,13 +1,13 @@
 // Takes off each frame what the ones before it left behind.
-import type { Backend } from "../../compute/backend.ts";
-import { bytesOf, indices } from "../../core/arrays.ts";
-import { type FrameBlock, rawBlock } from "../../core/blocks.ts";
-import { area } from "../../core/geometry.ts";
-import { View } from "../../dataset/view.ts";
-import type { FrameRequest } from "../../io/source.ts";
-import { framesPerBlock, inPieces } from "../../io/stores.ts";
-import { readFrames } from "./frame-sample.ts";
-import { type Afterglow, type Faults, MOST_AFTERGLOW } from "./model.ts";
+import type { Backend } from "../../../compute/backend.ts";
+import { bytesOf, indices } from "../../../core/arrays.ts";
+import { type FrameBlock, rawBlock } from "../../../core/blocks.ts";
+import { area } from "../../../core/geometry.ts";
+import { View } from "../../../dataset/view.ts";
+import type { FrameRequest } from "../../../io/source.ts";
+import { framesPerBlock, inPieces } from "../../../io/stores.ts";
+import { readFrames } from "../frame-sample.ts";
+import { type Afterglow, type Faults, MOST_AFTERGLOW } from "../model.ts";
 
 const FAINTEST_WEIGHT = 0.005;
 const MOST_FRAMES_BACK = 12;

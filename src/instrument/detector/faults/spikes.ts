@@ -1,8 +1,8 @@
 // X-rays and cosmic rays: bright, in one frame only, and sharper than anything that the beam can make.
 
-import type { Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
-import { blurWeights, type DetectorModel, type Spike } from "./model.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { twinned } from "../../../core/loops.ts";
+import { blurWeights, type DetectorModel, type Spike } from "../model.ts";
 
 /** Electrons, and multiples of the read noise. */
 const LEAST_ELECTRONS = 12;

@@ -1,5 +1,5 @@
 // Pixels that no mask lists, and that stay dark among lit neighbours.
-import type { DetectorModel } from "./model.ts";
+import type { DetectorModel } from "../model.ts";
 
 /** Each neighbour has had this many electrons in all, so that none here is no chance. */
 const LEAST_ELECTRONS = 50;

@@ -1,9 +1,9 @@
 // A camera that misses a trigger puts every later frame one position early, and leaves the scan's end empty. For the
 // length of a row, the centre of mass is then out of step with that of the row before. And its jump where the probe flew
 // back comes one frame early in every later row.
-import type { Pair } from "../../core/geometry.ts";
-import { percentile } from "../../core/robust.ts";
-import type { MissedTriggers, Moments } from "./model.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { percentile } from "../../../core/robust.ts";
+import type { MissedTriggers, Moments } from "../model.ts";
 
 /** Log odds: the most that one jump can tell, and what makes a miss likely, and plain. Chance seldom gives 5 in a noisy scan. */
 const MOST_ODDS = 3;

@@ -1,16 +1,16 @@
 // Reads the suspect frames again, one by one, for spikes and for frames that are no pattern at all.
 
-import type { Backend } from "../../compute/backend.ts";
-import { addInto, release } from "../../core/arrays.ts";
-import type { Control } from "../../core/control.ts";
-import { area } from "../../core/geometry.ts";
-import { withLoops } from "../../core/loops.ts";
-import { clamp } from "../../core/maths.ts";
-import { percentile } from "../../core/robust.ts";
-import type { View } from "../../dataset/view.ts";
-import { readFrames } from "./frame-sample.ts";
-import { faultOf, isPlainlySound, type Sketch, sketchOf } from "./likeness.ts";
-import { type DetectorModel, type FrameFault, lessDark, type Spike } from "./model.ts";
+import type { Backend } from "../../../compute/backend.ts";
+import { addInto, release } from "../../../core/arrays.ts";
+import type { Control } from "../../../core/control.ts";
+import { area } from "../../../core/geometry.ts";
+import { withLoops } from "../../../core/loops.ts";
+import { clamp } from "../../../core/maths.ts";
+import { percentile } from "../../../core/robust.ts";
+import type { View } from "../../../dataset/view.ts";
+import { readFrames } from "../frame-sample.ts";
+import { type DetectorModel, type FrameFault, lessDark, type Spike } from "../model.ts";
+import { faultOf, isPlainlySound, type Sketch, sketchOf } from "../noise/likeness.ts";
 import { removeSpikes } from "./spikes.ts";
 import type { Suspect } from "./suspects.ts";
 

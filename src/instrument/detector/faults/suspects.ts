@@ -1,8 +1,8 @@
 // The frames whose sums are unlike their neighbours'. A fault that does not show here does no harm either.
 
-import type { Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
-import { spreadOf } from "../../core/robust.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { twinned } from "../../../core/loops.ts";
+import { spreadOf } from "../../../core/robust.ts";
 
 export interface Suspect {
   readonly position: number;

@@ -1,10 +1,10 @@
 // Frames with the specimen taken out. Its part changes all the pixels together, in a few ways from frame to frame,
 // which are the frames' principal components. Noise has no such ways.
-import { collectIfTight } from "../../core/garbage.ts";
-import { mean } from "../../core/maths.ts";
-import { Random } from "../../core/random.ts";
-import { percentile } from "../../core/robust.ts";
-import type { SoundSample } from "./sound-sample.ts";
+import { collectIfTight } from "../../../core/garbage.ts";
+import { mean } from "../../../core/maths.ts";
+import { Random } from "../../../core/random.ts";
+import { percentile } from "../../../core/robust.ts";
+import type { SoundSample } from "../sound-sample.ts";
 
 const BATCH_FRAMES = 128;
 /** With fewer frames, differences between neighbours take out more. */

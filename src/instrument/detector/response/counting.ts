@@ -1,5 +1,5 @@
 // Recognises a clean counter from a glance: in the dim pixels, successive frames differ just as Poisson counts do.
-import type { FrameSample } from "./frame-sample.ts";
+import type { FrameSample } from "../frame-sample.ts";
 import type { Levels } from "./levels.ts";
 
 /** In two frames together. The specimen changes so few counts far less than chance does. */

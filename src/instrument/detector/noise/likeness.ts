@@ -1,9 +1,9 @@
 // Whether a frame is a diffraction pattern like its neighbours', judged on a coarse grid so that shot noise matters little.
 
-import { binnedShape, type Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
-import { correlation, sum } from "../../core/maths.ts";
-import type { FrameFault } from "./model.ts";
+import { binnedShape, type Pair } from "../../../core/geometry.ts";
+import { twinned } from "../../../core/loops.ts";
+import { correlation, sum } from "../../../core/maths.ts";
+import type { FrameFault } from "../model.ts";
 
 const CELLS_ACROSS = 24;
 /** A frame this like the mean pattern needs no second look. */

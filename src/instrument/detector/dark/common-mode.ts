@@ -1,7 +1,7 @@
 // Some cameras give each frame, or each line of it, an offset of its own. That is no pixel's noise, and is taken off the sample.
-import { median } from "../../core/maths.ts";
-import { deviationAboutZero, percentile } from "../../core/robust.ts";
-import { type SoundSample, statisticsOf } from "./sound-sample.ts";
+import { median } from "../../../core/maths.ts";
+import { deviationAboutZero, percentile } from "../../../core/robust.ts";
+import { type SoundSample, statisticsOf } from "../sound-sample.ts";
 
 const LEAST_FRAMES = 16;
 const DIM_SHARE = 0.7;
