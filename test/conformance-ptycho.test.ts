@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { gradientOn } from "../src/analyses/ptycho/gradient/gradient.ts";
 import { NEVER_CLIPS, PLACEMENT, TALLIES } from "../src/analyses/ptycho/gradient/model.ts";
-import { onGrid } from "../src/analyses/ptycho/layout.ts";
+import { onGrid } from "../src/analyses/ptycho/solve/layout.ts";
 import { filterOf } from "../src/analyses/ptycho/step/filter.ts";
 import { Stepper } from "../src/analyses/ptycho/step/stepper.ts";
 import { reference } from "../src/compute/reference/reference.ts";

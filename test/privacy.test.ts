@@ -4,7 +4,7 @@ import { chmodSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { batch, figure, movie, open, openBundle, save, saveBundle, screen } from "../mod.ts";
-import { Checkpoint } from "../src/analyses/ptycho/checkpoint.ts";
+import { Checkpoint } from "../src/analyses/ptycho/solve/checkpoint.ts";
 import { writeScan } from "./support/scans.ts";
 import { scratch } from "./support/tools.ts";
 

@@ -1,8 +1,8 @@
 // When the scan's shape is refined and doubted, and how many slices heavy columns get.
 import { expect, test } from "bun:test";
-import { slicesFor } from "../src/analyses/ptycho/depth.ts";
-import { type Course, hasTakenShape, planEnd } from "../src/analyses/ptycho/schedule.ts";
+import { slicesFor } from "../src/analyses/ptycho/finish/depth.ts";
 import { doubtsOfShape } from "../src/analyses/ptycho/slab/doubts.ts";
+import { type Course, hasTakenShape, planEnd } from "../src/analyses/ptycho/solve/schedule.ts";
 import type { Aperture } from "../src/compute/spectral.ts";
 
 test("the shape waits for an object whose loss no longer plunges", () => {

@@ -2,8 +2,8 @@
 import { describe, expect, test } from "bun:test";
 import { phaseAtPositions, scorePhase } from "../bench/ptycho-score.ts";
 import { open, ptycho, read, wrap } from "../mod.ts";
-import { frameWeights } from "../src/analyses/ptycho/current.ts";
-import { measureDetector } from "../src/analyses/ptycho/detector.ts";
+import { frameWeights } from "../src/analyses/ptycho/measured/current.ts";
+import { measureDetector } from "../src/analyses/ptycho/measured/detector.ts";
 import { Stages } from "../src/core/control.ts";
 import { mean } from "../src/core/maths.ts";
 import { Random } from "../src/core/random.ts";

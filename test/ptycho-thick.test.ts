@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { errorsOf, phaseAtPositions, scorePhase, sliceShares } from "../bench/ptycho-score.ts";
 import { open, parallax, ptycho, ssb } from "../mod.ts";
-import { present } from "../src/analyses/ptycho/present.ts";
+import { present } from "../src/analyses/ptycho/present/present.ts";
 import { dot } from "../src/core/maths.ts";
 import { Descent } from "../src/core/optimise/lbfgs.ts";
 import { fixture, once, readJson, readNpy } from "./support/tools.ts";

@@ -28,5 +28,5 @@ export const ptycho = defineAnalysis<typeof PTYCHO_OPTIONS, PtychoResult>({
   gates: { mean_dp: SUM_GATE, "*": { ofLargest: 1e-3 } },
   tab: { title: "Ptychography", group: "Phase", place: 6 },
   computation: () => import("./ptycho.ts"),
-  presentation: () => import("./present.ts"),
+  presentation: () => import("./present/present.ts"),
 });

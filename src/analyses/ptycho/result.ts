@@ -5,8 +5,8 @@ import type { DetectorFindings } from "../../instrument/detector/record.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import type { Corrections } from "../../instrument/geometry/geometry.ts";
 import type { describeSetting } from "../../instrument/probe/setting.ts";
-import type { Images, ScanShape } from "./finish.ts";
-import type { Verdict } from "./judge.ts";
+import type { Images, ScanShape } from "./finish/finish.ts";
+import type { Verdict } from "./finish/judge.ts";
 import type { Sounding } from "./slab/sounding.ts";
 
 /** The aberrations and the orientation are those that the iteration started from. */

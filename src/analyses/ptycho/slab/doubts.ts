@@ -3,12 +3,12 @@
 import type { Matrix } from "../../../core/linear-algebra.ts";
 import { formatNumber } from "../../../core/text.ts";
 import { isKnown } from "../../../instrument/detector/model.ts";
-import { depthResolutionNm } from "../depth.ts";
-import type { Images } from "../finish.ts";
-import type { Verdict } from "../judge.ts";
-import { HEAVY_COLUMN, peakOf } from "../peaks.ts";
-import type { Problem } from "../problem.ts";
-import type { Start } from "../start.ts";
+import { depthResolutionNm } from "../finish/depth.ts";
+import type { Images } from "../finish/finish.ts";
+import type { Verdict } from "../finish/judge.ts";
+import type { Problem } from "../solve/problem.ts";
+import { HEAVY_COLUMN, peakOf } from "../start/peaks.ts";
+import type { Start } from "../start/start.ts";
 
 /** Right slabs of crystals have a skewness of 2 to 4.5. Those that are stuck, or on the wrong branch, have under 1.6. */
 const SHARP_COLUMNS = 1.8;

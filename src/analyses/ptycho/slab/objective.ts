@@ -2,9 +2,9 @@
 import type { Control } from "../../../core/control.ts";
 import { dot, sum } from "../../../core/maths.ts";
 import type { Objective } from "../../../core/optimise/lbfgs.ts";
+import { slopesOf } from "../finish/resample.ts";
 import { TALLIES } from "../gradient/model.ts";
-import { slopesOf } from "../resample.ts";
-import { blurOf, type Spread, spreadOf } from "../response.ts";
+import { blurOf, type Spread, spreadOf } from "../measured/response.ts";
 import type { Patch, Specimen } from "./patch.ts";
 import { type Lie, Preconditioner } from "./preconditioner.ts";
 import { ABSORPTION_UNIT, AT } from "./unknowns.ts";

@@ -4,9 +4,9 @@ import { LeastSquares } from "../../../core/linear-algebra.ts";
 import { dot } from "../../../core/maths.ts";
 import { aberrationPhase } from "../../../core/optics/aberrations.ts";
 import { probeOf } from "../../../instrument/probe/setting.ts";
-import { frequencyAt } from "../layout.ts";
-import { degreesOf } from "../probe.ts";
-import type { Problem } from "../problem.ts";
+import { frequencyAt } from "../solve/layout.ts";
+import type { Problem } from "../solve/problem.ts";
+import { degreesOf } from "../start/probe.ts";
 import { AT, TERMS } from "./unknowns.ts";
 
 /** Smooth shapes need not be looked at everywhere. */

@@ -4,12 +4,12 @@ import type { DeviceArray } from "../../../compute/arrays/arrays.ts";
 import { type Control, pause } from "../../../core/control.ts";
 import { area, type Pair } from "../../../core/geometry.ts";
 import { clamp, dot, sum } from "../../../core/maths.ts";
-import type { Counts } from "../counts.ts";
-import { hasFaintPatterns } from "../faint.ts";
 import { gradientOn } from "../gradient/gradient.ts";
 import { type Gradient, type GradientState, PLACEMENT, TALLIES } from "../gradient/model.ts";
-import { MOST_CORRECTION_PX, quickLength } from "../layout.ts";
-import { type Problem, placementsOf } from "../problem.ts";
+import type { Counts } from "../measured/counts.ts";
+import { hasFaintPatterns } from "../solve/faint.ts";
+import { MOST_CORRECTION_PX, quickLength } from "../solve/layout.ts";
+import { type Problem, placementsOf } from "../solve/problem.ts";
 import { SlabOptics } from "./optics.ts";
 import { AT } from "./unknowns.ts";
 

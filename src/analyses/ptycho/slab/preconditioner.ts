@@ -2,8 +2,8 @@
 import { type Matrix, multiply } from "../../../core/linear-algebra.ts";
 import { clamp, dot } from "../../../core/maths.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
-import { onGrid } from "../layout.ts";
-import { frequenciesOf } from "../peaks.ts";
+import { onGrid } from "../solve/layout.ts";
+import { frequenciesOf } from "../start/peaks.ts";
 import type { Patch } from "./patch.ts";
 import { AT } from "./unknowns.ts";
 

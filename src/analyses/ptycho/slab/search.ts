@@ -2,7 +2,7 @@
 import type { Control } from "../../../core/control.ts";
 import { choosesBranch } from "../../../instrument/probe/given-probe.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
-import type { Start } from "../start.ts";
+import type { Start } from "../start/start.ts";
 import type { Patch } from "./patch.ts";
 import { EARLY_STEPS, type Outset, SlabTrial } from "./trial.ts";
 import { MOST_MODES } from "./unknowns.ts";

@@ -4,7 +4,7 @@
 import { frequencyIndex, type Pair } from "../../../core/geometry.ts";
 import { invertPositive } from "../../../core/linear-algebra.ts";
 import { clamp, sum } from "../../../core/maths.ts";
-import type { Layout } from "../layout.ts";
+import type { Layout } from "../solve/layout.ts";
 
 export interface Filter {
   /** For each frequency of a slice. */

@@ -2,8 +2,8 @@
 // data: the illumination for the object, the number of patterns for the probe. So the shares suit any dose or scan.
 import { clamp } from "../../../core/maths.ts";
 import { wanderPx } from "../../../instrument/geometry/descan.ts";
-import { HEAVY_COLUMN } from "../peaks.ts";
-import type { Problem } from "../problem.ts";
+import type { Problem } from "../solve/problem.ts";
+import { HEAVY_COLUMN } from "../start/peaks.ts";
 import type { ObjectStep, ProbeStep } from "./stepper.ts";
 
 const OBJECT_LENGTH = 0.35;

@@ -2,9 +2,9 @@
 // scan's errors as a whole are smaller than the noise of one estimate. So a perfect scan stays nearly where it is.
 import { area } from "../../../core/geometry.ts";
 import { clamp, dot, mean } from "../../../core/maths.ts";
-import type { Detector } from "../detector.ts";
 import { TALLIES } from "../gradient/model.ts";
-import { type Layout, MOST_CORRECTION_PX } from "../layout.ts";
+import type { Detector } from "../measured/detector.ts";
+import { type Layout, MOST_CORRECTION_PX } from "../solve/layout.ts";
 
 /** Fine detail scatters to the dark field. If that has few electrons, the loss sees only this share of the slopes. */
 const LEAST_SEEN = 0.4;

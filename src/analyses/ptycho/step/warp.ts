@@ -3,13 +3,13 @@
 // The slope of that joint move is the small difference of two large ones, the positions' and the object's.
 import { inverse, type Matrix, multiply } from "../../../core/linear-algebra.ts";
 import { clamp, dot, sum } from "../../../core/maths.ts";
+import { resample, slopesOf } from "../finish/resample.ts";
 import { TALLIES } from "../gradient/model.ts";
-import { frequencyAt, type Layout, MOST_WARP } from "../layout.ts";
-import { HEAVY_COLUMN } from "../peaks.ts";
-import { propagated } from "../probe.ts";
-import type { Problem } from "../problem.ts";
-import { resample, slopesOf } from "../resample.ts";
-import type { Warp } from "../schedule.ts";
+import { frequencyAt, type Layout, MOST_WARP } from "../solve/layout.ts";
+import type { Problem } from "../solve/problem.ts";
+import type { Warp } from "../solve/schedule.ts";
+import { HEAVY_COLUMN } from "../start/peaks.ts";
+import { propagated } from "../start/probe.ts";
 import type { PositionEvidence } from "./positions.ts";
 import type { Carried } from "./stepper.ts";
 
