@@ -7,16 +7,16 @@ import { packageRoot } from "../ffi/package.ts";
 import * as parse from "../src/apps/cli/values.ts";
 import { messageOf } from "../src/core/errors.ts";
 import { formatNumber } from "../src/core/text.ts";
-import { type Case, OPERATIONS } from "./cases.ts";
-import { compareBuilds } from "./compare.ts";
+import { compareLibraries } from "./compute/libraries.ts";
+import { comparePrimes } from "./compute/primes.ts";
 import { surveyCrystals } from "./crystals/survey.ts";
-import { fixtureOf } from "./fixtures.ts";
-import { compareLibraries } from "./libraries.ts";
+import { type Case, OPERATIONS } from "./harness/cases.ts";
+import { compareBuilds } from "./harness/compare.ts";
+import { fixtureOf } from "./harness/fixtures.ts";
+import { type BenchRecord, BOUNDARIES, CACHE_STATES, keep, readRecords } from "./harness/record.ts";
+import { type Sweep, sweep } from "./harness/sweep.ts";
 import { formatTime, pageOf, recordsTable, withHeadlines } from "./page.ts";
-import { comparePrimes } from "./primes.ts";
-import { type BenchRecord, BOUNDARIES, CACHE_STATES, keep, readRecords } from "./record.ts";
 import { CLAIMS, CONFIGURATIONS, measureConfiguration, ratioOf, standingOf } from "./registry.ts";
-import { type Sweep, sweep } from "./sweep.ts";
 import { keepTable } from "./tables.ts";
 
 function listOf<Value>(value: (text: string) => Value): (text: string) => Value[] {
@@ -126,7 +126,7 @@ program
   .option("--side <N>", "of the part of its scan that is saved", parse.number, 128)
   .option("--rounds <N>", "timed after the first", parse.number, 3)
   .action(async (flags) => {
-    if (!(await (await import("./layouts.ts")).compareLayouts(flags))) process.exitCode = 1;
+    if (!(await (await import("./reading/layouts.ts")).compareLayouts(flags))) process.exitCode = 1;
   });
 program
   .command("drag")
@@ -134,7 +134,7 @@ program
   .option("--fixture <NAME>", "which is held in memory", "bench")
   .option("--seconds <N>", "of each drag", parse.number, 6)
   .action(async ({ fixture, seconds }: { fixture: string; seconds: number }) => {
-    if (!(await (await import("./drag.ts")).measureDragging(fixture, seconds))) process.exitCode = 1;
+    if (!(await (await import("./apps/drag.ts")).measureDragging(fixture, seconds))) process.exitCode = 1;
   });
 program
   .command("python")
@@ -142,14 +142,14 @@ program
   .option("--fixture <NAME>", "whose frames are read; two copies of them must fit in memory", "bench")
   .option("--rounds <N>", "of reading the whole scan, after the first", parse.number, 5)
   .action(async ({ fixture, rounds }: { fixture: string; rounds: number }) => {
-    if (!(await (await import("./python-scans.ts")).comparePython(fixture, rounds))) process.exitCode = 1;
+    if (!(await (await import("./apps/python-scans.ts")).comparePython(fixture, rounds))) process.exitCode = 1;
   });
 program
   .command("live")
   .description("the rate, the lag and the memory of recording a stream, beside LiberTEM-live")
   .option("--parts <LIST>", "rate, peer, focus, memory, simulators (default: all)", listOf(String))
   .action(async ({ parts }: { parts?: string[] }) => {
-    if (!(await (await import("./live.ts")).measureLive(parts))) process.exitCode = 1;
+    if (!(await (await import("./apps/live.ts")).measureLive(parts))) process.exitCode = 1;
   });
 program
   .command("formats")
@@ -159,7 +159,7 @@ program
   .option("--side <N>", "of the part of its scan that is saved", parse.number, 128)
   .option("--rounds <N>", "timed after the first", parse.number, 15)
   .action(async (flags) => {
-    if (!(await (await import("./formats.ts")).compareFormats(flags))) process.exitCode = 1;
+    if (!(await (await import("./reading/formats.ts")).compareFormats(flags))) process.exitCode = 1;
   });
 program
   .command("primes")
@@ -189,20 +189,20 @@ program
   .description("how well classes match the grains of simulated polycrystals, and their time beside scikit-learn's")
   .option("--rounds <N>", "how many times each runs", parse.number, 3)
   .action(async ({ rounds }: { rounds: number }) => {
-    if (!(await (await import("./cluster.ts")).compareCluster(rounds))) process.exitCode = 1;
+    if (!(await (await import("./analyses/cluster.ts")).compareCluster(rounds))) process.exitCode = 1;
   });
 program
   .command("strain")
   .description("strain maps beside py4DSTEM's disk search, on simulated nanobeam scans")
   .option("--rounds <N>", "how many times ours runs on each", parse.number, 5)
   .action(async ({ rounds }: { rounds: number }) => {
-    if (!(await (await import("./strain.ts")).compareStrain(rounds))) process.exitCode = 1;
+    if (!(await (await import("./analyses/strain.ts")).compareStrain(rounds))) process.exitCode = 1;
   });
 program
   .command("cryo")
   .description("how well ssb, parallax and ptycho show protein shells in ice")
   .action(async () => {
-    if (!(await (await import("./cryo.ts")).surveyCryo())) process.exitCode = 1;
+    if (!(await (await import("./analyses/cryo.ts")).surveyCryo())) process.exitCode = 1;
   });
 program
   .command("drift")
@@ -210,7 +210,7 @@ program
   .argument("<CHECKOUT>")
   .option("--rounds <N>", "how many times each runs", parse.number, 3)
   .action(async (checkout: string, { rounds }: { rounds: number }) => {
-    if (!(await (await import("./drift.ts")).compareDrift(resolve(checkout), rounds))) process.exitCode = 1;
+    if (!(await (await import("./analyses/drift.ts")).compareDrift(resolve(checkout), rounds))) process.exitCode = 1;
   });
 program
   .command("awkward")
@@ -218,7 +218,7 @@ program
   .argument("<CHECKOUT>")
   .option("--rounds <N>", "timed after the first", parse.number, 3)
   .action(async (checkout: string, { rounds }: { rounds: number }) => {
-    if (!(await (await import("./awkward.ts")).compareAwkward(resolve(checkout), rounds))) process.exitCode = 1;
+    if (!(await (await import("./reading/awkward.ts")).compareAwkward(resolve(checkout), rounds))) process.exitCode = 1;
   });
 program
   .command("map")
@@ -226,7 +226,7 @@ program
   .option("--size <MIB>", "of the scan", parse.number, 1024)
   .option("--rounds <N>", "timed after the first", parse.number, 5)
   .action(async ({ size, rounds }: { size: number; rounds: number }) => {
-    if (!(await (await import("./map.ts")).compareMap(size, rounds))) process.exitCode = 1;
+    if (!(await (await import("./analyses/map.ts")).compareMap(size, rounds))) process.exitCode = 1;
   });
 program
   .command("libraries")
@@ -238,23 +238,23 @@ program
   .description("fields beside screen, on one scan of magnetic domains and one without a field")
   .option("--rounds <N>", "how many times each runs", parse.number, 5)
   .action(async ({ rounds }: { rounds: number }) => {
-    if (!(await (await import("./fields.ts")).compareFields(rounds))) process.exitCode = 1;
+    if (!(await (await import("./analyses/fields.ts")).compareFields(rounds))) process.exitCode = 1;
   });
 program
   .command("loops")
   .description("what the native twin of each loop saves a process that screens a scan")
   .option("--rounds <N>", "of each kind of process", parse.number, 21)
-  .action(async ({ rounds }) => (await import("./loops.ts")).compareLoops(rounds));
+  .action(async ({ rounds }) => (await import("./compute/loops.ts")).compareLoops(rounds));
 program
   .command("gpu")
   .description("each analysis on the CPU and on every GPU")
   .option("--peer", "also time PtyRAD on the same GPU")
-  .action(async ({ peer = false }: { peer?: boolean }) => (await import("./gpu.ts")).compareGpus(peer));
+  .action(async ({ peer = false }: { peer?: boolean }) => (await import("./compute/gpu.ts")).compareGpus(peer));
 program
   .command("ptycho")
   .description("iterative ptychography of a thin and a thick crystal, beside PtyRAD")
   .option("--peer-passes <N>", "after which PtyRAD is stopped, if it has not reached the target", parse.number, 200)
-  .action(async ({ peerPasses }) => (await import("./ptycho.ts")).comparePtycho(peerPasses));
+  .action(async ({ peerPasses }) => (await import("./analyses/ptycho.ts")).comparePtycho(peerPasses));
 program
   .command("ptycho-crystals")
   .description("how near iterative ptychography comes to the true phase of the survey's crystals")
@@ -280,7 +280,7 @@ program
   .command("ptycho-scaling")
   .description("the time and memory of a multislice pass, on a large scan and on a tenth of it")
   .option("--side <N>", "of the large scan", parse.number, 256)
-  .action(async ({ side }) => (await import("./ptycho.ts")).scalePtycho(side));
+  .action(async ({ side }) => (await import("./analyses/ptycho.ts")).scalePtycho(side));
 program
   .command("crystals")
   .description("how often the commands are right on simulated crystals, and sure of it")

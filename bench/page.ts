@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { formatBytes, formatNumber } from "../src/core/text.ts";
-import { type BenchRecord, ranked } from "./record.ts";
+import { type BenchRecord, ranked } from "./harness/record.ts";
 import { CLAIMS, comparisonOf, ratioOf, recordOf } from "./registry.ts";
 import { keptTable, originOf, tableOf } from "./tables.ts";
 

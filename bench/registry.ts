@@ -1,10 +1,10 @@
 // The configurations that docs/performance.md rests on, the claims made of them, and where each stands.
 import { chooseBackend, defaultThreads } from "../src/compute/choose.ts";
-import { type Case, stemkitBenchmark } from "./cases.ts";
-import { fixtureOf } from "./fixtures.ts";
-import { measure } from "./measure.ts";
-import { type PeerCase, peerBenchmark } from "./peers.ts";
-import type { BenchRecord } from "./record.ts";
+import { type Case, stemkitBenchmark } from "./harness/cases.ts";
+import { fixtureOf } from "./harness/fixtures.ts";
+import { measure } from "./harness/measure.ts";
+import { type PeerCase, peerBenchmark } from "./harness/peers.ts";
+import type { BenchRecord } from "./harness/record.ts";
 import { TRIALS, type TrialCase, trialBenchmark } from "./trials.ts";
 
 export type Configuration = { readonly fixture: string; readonly samples?: number } & (

@@ -1,7 +1,7 @@
 // What the benchmarks that print a table of their own last printed, kept for docs/performance.md.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { COMPUTER, revisionOf } from "./measure.ts";
+import { COMPUTER, revisionOf } from "./harness/measure.ts";
 
 const FOLDER = join(import.meta.dirname, "tables");
 

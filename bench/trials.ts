@@ -1,12 +1,12 @@
 // The benchmarks that are not one analysis of one file.
 import { chooseBackend } from "../src/compute/choose.ts";
-import type { Fixture } from "./fixtures.ts";
-import { many } from "./many.ts";
-import type { Benchmark, Trial } from "./measure.ts";
-import { pngWriting } from "./png.ts";
-import type { Labels } from "./record.ts";
-import { loading, overHttp, pixelSums } from "./resident.ts";
-import { firstImageOfSaved, onResident } from "./resident-analyses.ts";
+import { many } from "./apps/many.ts";
+import { pngWriting } from "./compute/png.ts";
+import type { Fixture } from "./harness/fixtures.ts";
+import type { Benchmark, Trial } from "./harness/measure.ts";
+import type { Labels } from "./harness/record.ts";
+import { loading, overHttp, pixelSums } from "./reading/resident.ts";
+import { firstImageOfSaved, onResident } from "./reading/resident-analyses.ts";
 
 type Make = (fixture: Fixture, held: DisposableStack, tool: string) => Trial | Promise<Trial>;
 

@@ -1,5 +1,5 @@
 // What a checkout offers to programs: exports, members of types, flags and routes. Run on a release's checkout, it
-// prints the part of that which its manual shows, and to which test/released.test.ts holds later code:
+// prints the part of that which its manual shows, and to which test/project/released.test.ts holds later code:
 //   bun scripts/surface.ts CHECKOUT > fixtures/releases/VERSION.json
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

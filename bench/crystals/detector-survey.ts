@@ -5,8 +5,8 @@ import { run } from "../../ffi/build.ts";
 import { open, ptycho, StemkitError, ssb } from "../../mod.ts";
 import { decodeNpy } from "../../src/core/npy.ts";
 import { Random } from "../../src/core/random.ts";
-import { phaseAtPositions, scorePhase } from "../ptycho-score.ts";
-import { pythonOf } from "../python.ts";
+import { phaseAtPositions, scorePhase } from "../analyses/ptycho-score.ts";
+import { pythonOf } from "../harness/python.ts";
 import { printTable } from "../tables.ts";
 import { type Specimen, specimenOf } from "./specimens.ts";
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { open, ptycho } from "../../mod.ts";
 import { median } from "../../src/core/maths.ts";
 import { decodeNpy } from "../../src/core/npy.ts";
-import { phaseAtPositions, scorePhase } from "../ptycho-score.ts";
+import { phaseAtPositions, scorePhase } from "../analyses/ptycho-score.ts";
 import { printTable } from "../tables.ts";
 import { drawCrystal, type Specimen, specimenOf } from "./specimens.ts";
 

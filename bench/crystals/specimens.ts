@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { run } from "../../ffi/build.ts";
 import { cacheFolder } from "../../ffi/cache.ts";
 import { Random } from "../../src/core/random.ts";
-import { pythonOf } from "../python.ts";
+import { pythonOf } from "../harness/python.ts";
 
 /** What the simulator records beside each scan. Lengths of the probe are in nm, the step in angstrom. */
 export interface Truth {

@@ -5,8 +5,8 @@ import { run } from "../../ffi/build.ts";
 import { open, type PtychoOptions, type PtychoResult, ptycho, StemkitError } from "../../mod.ts";
 import { decodeNpy } from "../../src/core/npy.ts";
 import { Random } from "../../src/core/random.ts";
-import { errorsOf, phaseAtPositions, scorePhase, sliceShares } from "../ptycho-score.ts";
-import { pythonOf } from "../python.ts";
+import { errorsOf, phaseAtPositions, scorePhase, sliceShares } from "../analyses/ptycho-score.ts";
+import { pythonOf } from "../harness/python.ts";
 import { printTable } from "../tables.ts";
 import { type Specimen, specimenOf } from "./specimens.ts";
 

@@ -45,7 +45,11 @@ export function peakOf(
   budgetMiB: number,
   program = "../../src/apps/cli/main.ts",
 ): Promise<Outcome> {
-  const script = ["--preload", join(import.meta.dirname, "../report-peak.ts"), join(import.meta.dirname, program)];
+  const script = [
+    "--preload",
+    join(import.meta.dirname, "../harness/report-peak.ts"),
+    join(import.meta.dirname, program),
+  ];
   return new Promise((resolve, reject) => {
     execFile(process.execPath, [...script, ...words, "--memory", `${budgetMiB}MiB`], (error, _stdout, stderr) => {
       const peakMiB = Number(/^VmHWM:\s*(\d+)/m.exec(stderr)?.[1]) / 1024;

@@ -5,10 +5,10 @@ import { run } from "../../ffi/build.ts";
 import { type OrientationResult, openBundle } from "../../mod.ts";
 import { fromEuler } from "../../src/core/crystal/rotations.ts";
 import { median } from "../../src/core/maths.ts";
-import { commandOf } from "../cases.ts";
-import { insist } from "../gates.ts";
+import { commandOf } from "../harness/cases.ts";
+import { insist } from "../harness/gates.ts";
+import { scratchFolder } from "../harness/processes.ts";
 import { peakOf } from "../memory/peak.ts";
-import { scratchFolder } from "../processes.ts";
 import { printTable } from "../tables.ts";
 import {
   foundByPyxem,

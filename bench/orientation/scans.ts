@@ -8,7 +8,7 @@ import { DEGREE, type Matrix3, misorientation, times, turnBy } from "../../src/c
 import { median } from "../../src/core/maths.ts";
 import { decodeNpy } from "../../src/core/npy.ts";
 import { specimenOf } from "../crystals/specimens.ts";
-import { pythonOf } from "../python.ts";
+import { pythonOf } from "../harness/python.ts";
 
 export const SCANS = {
   gold: "gold --precession 0.7 --rotation 20 --seed 3",

@@ -1,7 +1,7 @@
 // `make gpu-kit`: one archive that tests stemkit on a Linux machine with a GPU, and needs no network or compiler there.
 import { cpSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
-import { revisionOf } from "../../bench/measure.ts";
+import { revisionOf } from "../../bench/harness/measure.ts";
 import { packageRoot } from "../../ffi/package.ts";
 import { findWgpu } from "../../ffi/wgpu.ts";
 import { releasedCuda } from "./cuda.ts";

@@ -1,4 +1,4 @@
-// The tuned version of the search for spots in test/frame-work.test.ts, added as an analysis would add it.
+// The tuned version of the search for spots in test/compute/frame-work.test.ts, added as an analysis would add it.
 #include "../../native/cpu/works/frame_work.h"
 
 namespace {

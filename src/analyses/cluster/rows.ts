@@ -1,4 +1,4 @@
-// Matrices of float32, and their products on every core. bench/cluster.ts shows why a library does not multiply them.
+// Matrices of float32, and their products on every core. bench/analyses/cluster.ts shows why a library does not multiply them.
 import { type Backend, preparedStream } from "../../compute/backend.ts";
 import { defineWork, type FrameResults } from "../../compute/frame-work.ts";
 import { bytesOf, indices } from "../../core/arrays.ts";

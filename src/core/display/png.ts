@@ -1,4 +1,4 @@
-// PNGs through the runtime's zlib. bench/png.ts compares this with a library that deflates in JavaScript.
+// PNGs through the runtime's zlib. bench/compute/png.ts compares this with a library that deflates in JavaScript.
 import { crc32, deflateSync } from "node:zlib";
 import type { Pair } from "../geometry.ts";
 import { type Colormap, nanColour, palette } from "./palettes.ts";
