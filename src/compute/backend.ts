@@ -127,6 +127,8 @@ export interface Band extends Disposable {
   /** As `reduce` with `frames`. */
   fill(frames: FrameStream, dtype: Dtype, control: Control): Promise<void>;
   readInto(values: TypedArray, byteOffset: number): void;
+  /** Goes past the band, and saves a copy. Each frame must have a position of its own. */
+  reduceInto?(values: TypedArray, frames: FrameStream, dtype: Dtype, control: Control): Promise<unknown>;
 }
 
 export interface Backend {

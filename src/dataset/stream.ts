@@ -78,6 +78,8 @@ function bandOf(backend: Backend): Band {
 /** Memory for strips of `length` frames. */
 export interface Strips {
   readonly length: number;
+  /** Whether one is long enough to keep the threads busy, and so to have a pass of its own. */
+  readonly isLong?: boolean;
   next(): TypedArray | Promise<TypedArray>;
 }
 
@@ -104,6 +106,8 @@ export async function* readStrips(
   using band = bandOf(backend);
   // A try that fails wastes a strip, so it is for long reads. `reference` always takes its own way.
   let verbatim = backend.band !== undefined && positions.length > length && positionsPerSpan(view) === 1;
+  const isDirect = strips.isLong && positionsPerSpan(view) === 1 && view.framesPerPosition === 1;
+  const reduceInto = isDirect ? band.reduceInto?.bind(band) : undefined;
   let bandStart = 0;
   let bandEnd = 0;
   const streamFor = (start: number, end: number): FrameStream =>
@@ -112,7 +116,8 @@ export async function* readStrips(
     const count = Math.min(strips.length, positions.length - first);
     const data = (await strips.next()).subarray(0, count * pixels);
     verbatim &&= await readVerbatim(streamFor(first, first + count), data);
-    for (let at = first; !verbatim && at < first + count; at = bandEnd) {
+    if (!verbatim) await reduceInto?.(data, streamFor(first, first + count), view.dtype, { signal: control.signal });
+    for (let at = first; !verbatim && !reduceInto && at < first + count; at = bandEnd) {
       if (at >= bandEnd) {
         bandStart = at;
         bandEnd = Math.min(at + length, positions.length);

@@ -7,7 +7,9 @@
 
 namespace {
 
-constexpr size_t kCacheLine = 64;
+constexpr size_t kCacheLine = 64, kStep = 64;
+// Another core wrote the values, and the processor does not by itself fetch them early enough.
+constexpr size_t kAheadBytes = 2048;
 
 void widen(int32_t dtype, const uint8_t *values, size_t first, size_t count, double *out) {
   sk::withType(dtype, [&](auto zero) {
@@ -15,8 +17,14 @@ void widen(int32_t dtype, const uint8_t *values, size_t first, size_t count, dou
     // A runtime aligns its arrays loosely, and a store across two cache lines costs double.
     const size_t head = std::min(count, size_t(-uintptr_t(out) % kCacheLine) / sizeof(double));
     for (size_t i = 0; i < head; i++) out[i] = double(from[i]);
+    size_t done = head;
+    for (; done + kStep <= count; done += kStep) {
+      for (size_t byte = 0; byte < kStep * sizeof(zero); byte += kCacheLine)
+        __builtin_prefetch(reinterpret_cast<const char *>(from + done) + byte + kAheadBytes);
 #pragma omp simd
-    for (size_t i = head; i < count; i++) out[i] = double(from[i]);
+      for (size_t i = 0; i < kStep; i++) out[done + i] = double(from[done + i]);
+    }
+    for (; done < count; done++) out[done] = double(from[done]);
   });
 }
 

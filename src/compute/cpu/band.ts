@@ -31,6 +31,10 @@ export class NativeBand implements Band {
     this.buffer.readInto(values, byteOffset);
   }
 
+  reduceInto(values: TypedArray, stream: FrameStream, dtype: Dtype, control: Control): Promise<unknown> {
+    return reduceNatively(this.#device, stream, { frames: dtype }, control, values);
+  }
+
   [Symbol.dispose](): void {
     this.#buffer?.[Symbol.dispose]();
     this.#buffer = undefined;

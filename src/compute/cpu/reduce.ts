@@ -1,5 +1,5 @@
 // One pass over frames on a native device.
-import { type ArrayDtype, isFloat, sizeOf, sumDtypeOf } from "../../core/arrays.ts";
+import { type ArrayDtype, isFloat, sizeOf, sumDtypeOf, type TypedArray, zeros } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area, shapeOfRegion } from "../../core/geometry.ts";
 import {
@@ -13,7 +13,7 @@ import {
   type Reduction,
 } from "../backend.ts";
 import { openPass } from "../open-pass.ts";
-import { type Device, type DeviceBuffer, dtypeCode } from "./device.ts";
+import { type Device, DeviceBuffer, dtypeCode } from "./device.ts";
 import { feed } from "./feed.ts";
 import { createWork, hasNativeWork, takeResults } from "./frame-work.ts";
 
@@ -64,13 +64,13 @@ export class NativePixelImages implements PixelImages {
   }
 }
 
-/** With `framesTo`, the frames stay on the device, in that buffer. If two share a target, it must hold zeros. */
+/** With `framesTo`, the frames go there. If two share a target, it must hold zeros. */
 export function reduceNatively(
   device: Device,
   stream: FrameStream,
   reduction: Reduction,
   control: Control,
-  framesTo?: DeviceBuffer,
+  framesTo?: DeviceBuffer | TypedArray,
 ): Promise<Reduced> {
   const reduce = openPass(
     (...asked) => runPass(device, ...asked, framesTo),
@@ -84,7 +84,7 @@ async function runPass(
   stream: FrameStream,
   reduction: Reduction,
   control: Control,
-  framesTo?: DeviceBuffer,
+  framesTo?: DeviceBuffer | TypedArray,
 ): Promise<Reduced> {
   const { native } = device;
   const { positions, window, flatField } = stream;
@@ -100,7 +100,7 @@ async function runPass(
     : undefined;
   const pattern = reduction.pattern ? allocate(sumDtype, pixels) : undefined;
   const extremes = reduction.extremes ? allocate("float64", 2 * pixels) : undefined;
-  const frames = framesTo ?? (reduction.frames && allocate(reduction.frames, positions * pixels));
+  const frames = framesTo ?? (reduction.frames && zeros(reduction.frames, positions * pixels));
   const correction = reduction.correction && createWork(device, reduction.correction, resources);
   const work = (reduction.work ?? []).map((each) => createWork(device, each, resources));
   const pixelImages = reduction.pixelImages && new NativePixelImages(device, positions, reduction.pixelImages);
@@ -135,13 +135,11 @@ async function runPass(
   if (pattern) device.check(native.sk_pass_want_pattern(pass, pattern.handle));
   if (extremes) device.check(native.sk_pass_want_extremes(pass, extremes.handle));
   if (frames && reduction.frames) {
+    const form = [pass, dtypeCode(reduction.frames), Number(stream.frameCount > positions)] as const;
     device.check(
-      native.sk_pass_want_frames(
-        pass,
-        dtypeCode(reduction.frames),
-        Number(stream.frameCount > positions),
-        frames.handle,
-      ),
+      frames instanceof DeviceBuffer
+        ? native.sk_pass_want_frames(...form, frames.handle)
+        : native.sk_pass_want_frames_in(...form, frames, frames.byteLength),
     );
   }
   if (pixelImages && reduction.pixelImages) {
@@ -177,7 +175,7 @@ async function runPass(
       greatest: extremes.read("float64", pixels, pixels),
     },
     pixelImages: overflowed ? undefined : pixelImages,
-    frames: framesTo ? undefined : reduction.frames && frames?.read(reduction.frames, positions * pixels),
+    frames: frames instanceof DeviceBuffer ? undefined : frames,
     nonFinite,
   };
 }

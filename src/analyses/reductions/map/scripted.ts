@@ -11,7 +11,7 @@ import { frameBytesOf, leastReading, neededBytes, planReading, type Work } from 
 import { readPositions, readStrips } from "../../../dataset/stream.ts";
 import type { View } from "../../../dataset/view.ts";
 import { type Field, type Forms, failureAt, fieldsOf, Results, resultBytes } from "./results.ts";
-import type { Failure, Reply, Setup } from "./worker.ts";
+import type { Failure, Reply, Setup, Task } from "./worker.ts";
 import { nativeWidening, Workers } from "./workers.ts";
 
 const MIB = 2 ** 20;
@@ -21,8 +21,9 @@ const WORKER_BYTES = 48 * MIB;
 const TASK_BYTES = 2 * MIB;
 /** A small scan with a slow function still has work for many cores. */
 const LEAST_TASKS = 256;
-/** One is at work, and the others wait while this thread is busy with reading. */
-const TASKS_PER_WORKER = 4;
+/** Frames are read in strips of so many tasks for each worker. They work on one strip while the next is read. */
+const TASKS_PER_STRIP = 2;
+const STRIPS = 2;
 
 type AnyFunction = (...given: never[]) => unknown;
 type Options = RunOptions & Forms & { readonly parameters?: unknown; readonly helpers?: object };
@@ -74,7 +75,7 @@ function planOf(view: View, fields: readonly Field[], parameterBytes: number, op
   const perTask = framesPerTask(view, fields);
   const valueBytes = 8 * sum(fields.map(({ merge, length }) => (merge ? 1 : perTask) * length));
   const taskBytes = perTask * frameBytesOf(view) + 2 * valueBytes;
-  const each = WORKER_BYTES + 2 * parameterBytes + 8 * area(view.detectorShape) + TASKS_PER_WORKER * taskBytes;
+  const each = WORKER_BYTES + 2 * parameterBytes + 8 * area(view.detectorShape) + STRIPS * TASKS_PER_STRIP * taskBytes;
   const workOf = (workers: number): Work => ({
     bytes: resultBytes(fields, view.scanShape) + workers * each,
     framesInOrder: 1,
@@ -117,7 +118,7 @@ export async function mapScripted(
   workers.resize(mostWorkers);
   const frames = await readPositions(view, reader, Int32Array.of(0), { signal });
   const { returned } = await answered<{ returned: unknown }>(
-    workers.ask({ first: 0, count: 1, memory: frames.buffer }),
+    workers.ask({ first: 0, count: 1, memory: frames.buffer, offset: 0 }),
   );
   const fields = fieldsOf(returned, options);
   const [workerCount, work] = planOf(view, fields, parameterBytes, options);
@@ -125,24 +126,37 @@ export async function mapScripted(
   workers.resize(workerCount);
 
   const results = new Results(fields, scanShape);
-  const length = framesPerTask(view, fields);
-  const pending: { first: number; count: number; memory: ArrayBufferLike; reply: Promise<Reply> }[] = [];
+  const perTask = framesPerTask(view, fields);
+  const length = perTask * TASKS_PER_STRIP * workerCount;
+  const pending: { memory: ArrayBufferLike; tasks: (Task & { reply: Promise<Reply> })[] }[] = [];
   async function collectOldest(): Promise<ArrayBufferLike> {
-    const [{ first, count, memory, reply }] = pending.splice(0, 1);
-    const { values } = await answered<{ values: unknown }>(reply);
-    for (const [index, each] of values.entries()) results.add(index, first, new Float64Array(each));
-    control.advance?.((first + count) / area(scanShape));
+    const [{ memory, tasks }] = pending.splice(0, 1);
+    for (const { first, count, reply } of tasks) {
+      const { values } = await answered<{ values: unknown }>(reply);
+      for (const [index, each] of values.entries()) results.add(index, first, new Float64Array(each));
+      control.advance?.((first + count) / area(scanShape));
+    }
     return memory;
   }
   async function next(): Promise<TypedArray> {
-    const isFull = pending.length >= TASKS_PER_WORKER * workerCount;
-    const memory = isFull ? await collectOldest() : new SharedArrayBuffer(length * frameBytesOf(view));
+    const memory =
+      pending.length >= STRIPS ? await collectOldest() : new SharedArrayBuffer(length * frameBytesOf(view));
     return viewAs(dtype, new Uint8Array(memory));
   }
-  const strips = readStrips(view, planned, indices(area(scanShape)), { signal }, { length, next });
+  const strips = readStrips(view, planned, indices(area(scanShape)), { signal }, { length, isLong: true, next });
   for await (const { first, count, data } of strips) {
-    const task = { first, count, memory: data.buffer, fields };
-    pending.push({ ...task, reply: workers.ask(task) });
+    const tasks = Array.from({ length: Math.ceil(count / perTask) }, (_, index) => {
+      const offset = index * perTask;
+      const task = {
+        first: first + offset,
+        count: Math.min(perTask, count - offset),
+        memory: data.buffer,
+        offset,
+        fields,
+      };
+      return { ...task, reply: workers.ask(task) };
+    });
+    pending.push({ memory: data.buffer, tasks });
   }
   while (pending.length > 0) await collectOldest();
   return results;

@@ -23,8 +23,13 @@ export interface Task {
   readonly first: number;
   readonly count: number;
   readonly memory: ArrayBufferLike;
+  /** The number of its first frame in `memory`. */
+  readonly offset: number;
   readonly fields?: readonly Field[];
 }
+
+/** A thread is sent each memory once, and then its number, since every copy would count towards its next collection. */
+export type Message = Omit<Task, "memory"> & { readonly memory: ArrayBufferLike | number };
 
 export interface Failure {
   readonly position: number;
@@ -137,7 +142,12 @@ export function serveTasks(
   let own: (...given: unknown[]) => unknown;
   let position = 0;
 
-  const framesIn = ({ memory }: Task): TypedArray => new (Object(globalThis)[arrayType])(memory);
+  const memories: TypedArray[] = [];
+
+  function framesIn({ memory, offset }: Message): TypedArray {
+    const number = typeof memory === "number" ? memory : memories.push(new (Object(globalThis)[arrayType])(memory)) - 1;
+    return memories[number].subarray(offset * pixels);
+  }
 
   function valueAt(frames: TypedArray, first: number, index: number): unknown {
     (widen ?? widenPlainly)(frames, index * pixels, pixels, frame);
@@ -145,17 +155,15 @@ export function serveTasks(
     return own(frame, parameters, { row: Math.floor(position / scanCols), col: position % scanCols });
   }
 
-  function describeFirst(task: Task): Reply {
-    const value = valueAt(framesIn(task), task.first, 0);
+  function describeFirst({ first }: Message, frames: TypedArray): Reply {
+    const value = valueAt(frames, first, 0);
     if (value instanceof Promise) value.catch(() => {});
     const named = isNamed(value) ? Object.entries(value as object) : [];
     if (named.length === 0) return { returned: [describe(value)] };
     return { returned: named.map(([name, each]) => ({ name, ...describe(each) })) };
   }
 
-  function run(task: Task, fields: readonly Field[]): Reply {
-    const { first, count } = task;
-    const frames = framesIn(task);
+  function run({ first, count }: Message, frames: TypedArray, fields: readonly Field[]): Reply {
     const values = fields.map(({ merge, length }) => new Float64Array((merge ? 1 : count) * length));
     const ones = fields.map(({ length }) => new Float64Array(length));
     for (let index = 0; index < count; index++) {
@@ -178,11 +186,12 @@ export function serveTasks(
   // Hidden from bundlers, which would look for the module.
   const loaded = typeof code === "string" ? new Function("address", "return import(address)")(code) : undefined;
   loaded?.catch(() => {});
-  port.on("message", async (task: Task) => {
+  port.on("message", async (task: Message) => {
+    const frames = framesIn(task);
     try {
       own ??= typeof code === "string" ? (await loaded).default : compile(code);
       if (typeof own !== "function") throw new WrongValue("is not its module's default export");
-      port.postMessage(task.fields ? run(task, task.fields) : describeFirst(task));
+      port.postMessage(task.fields ? run(task, frames, task.fields) : describeFirst(task, frames));
     } catch (error) {
       port.postMessage({ failure: failureOf(error) });
     }

@@ -5,7 +5,7 @@ import { cpuDevice } from "../../../compute/cpu/cpu.ts";
 import { dtypeCode } from "../../../compute/cpu/device.ts";
 import type { Dtype } from "../../../core/arrays.ts";
 import { messageOf, StemkitError } from "../../../core/errors.ts";
-import { type Reply, type Setup, serveTasks, type Task } from "./worker.ts";
+import { type Message, type Reply, type Setup, serveTasks, type Task } from "./worker.ts";
 
 /** The text of a native function that converts frames of this dtype to float64. */
 export async function nativeWidening(threads: number, dtype: Dtype): Promise<string> {
@@ -16,6 +16,7 @@ export async function nativeWidening(threads: number, dtype: Dtype): Promise<str
 interface Thread {
   readonly worker: Worker;
   readonly waiting: PromiseWithResolvers<Reply>[];
+  readonly memories: ArrayBufferLike[];
 }
 
 export class Workers {
@@ -39,7 +40,7 @@ export class Workers {
     for (const { worker } of this.#threads.splice(count)) void worker.removeAllListeners("exit").terminate();
     while (this.#threads.length < count) {
       const worker = new Worker(this.#program, { eval: true, workerData: this.#setup });
-      const thread: Thread = { worker, waiting: [] };
+      const thread: Thread = { worker, waiting: [], memories: [] };
       const lost = (cause: unknown): void =>
         this.#end(
           new StemkitError("own-code", `a thread that ran your function ended: ${messageOf(cause)}`, { cause }),
@@ -53,12 +54,14 @@ export class Workers {
   /** The task goes to the thread that has least to do. */
   ask(task: Task): Promise<Reply> {
     if (this.#ended) throw this.#ended.reason;
-    const { worker, waiting } = this.#threads.reduce((a, b) => (b.waiting.length < a.waiting.length ? b : a));
+    const { worker, waiting, memories } = this.#threads.reduce((a, b) => (b.waiting.length < a.waiting.length ? b : a));
     const reply = Promise.withResolvers<Reply>();
     // Only the first of several that fail together is awaited.
     reply.promise.catch(() => {});
     waiting.push(reply);
-    worker.postMessage(task);
+    const known = memories.indexOf(task.memory);
+    if (known < 0) memories.push(task.memory);
+    worker.postMessage({ ...task, memory: known < 0 ? task.memory : known } satisfies Message);
     return reply.promise;
   }
 
