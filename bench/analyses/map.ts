@@ -66,7 +66,18 @@ async function inC(scan: Dataset, { ring, size }: Rings, folder: string): Promis
     source,
     /^```c\n(.*?)^```/ms.exec(readFileSync(join(packageRoot, "docs", "recipes.md"), "utf8"))?.[1] ?? "",
   );
-  await run(["cc", "-O2", "-shared", "-fPIC", "-I", join(packageRoot, "native"), source, "-o", library]);
+  await run([
+    "cc",
+    "-O2",
+    "-march=native",
+    "-shared",
+    "-fPIC",
+    "-I",
+    join(packageRoot, "native"),
+    source,
+    "-o",
+    library,
+  ]);
   const order = ring.map((_, at) => at).sort((a, b) => ring[a] - ring[b]);
   const ends = size.map((_, r) => size.subarray(0, r + 1).reduce((a, b) => a + b));
   const options = { parameters: { order, ends }, shape: [size.length] };
