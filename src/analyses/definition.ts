@@ -9,7 +9,7 @@ import type { CalibrationOptions } from "../dataset/calibration.ts";
 import { checkCall } from "../dataset/checked.ts";
 import { type Dataset, isOpenDataset, viewOf } from "../dataset/dataset.ts";
 import { CALIBRATION, RUNNING } from "../dataset/options.ts";
-import { keyOf, keyOfValues, type Result } from "../dataset/provenance.ts";
+import { keyAfterReading, keyOf, keyOfValues, type Result } from "../dataset/provenance.ts";
 import type { View } from "../dataset/view.ts";
 import {
   checkInputs,
@@ -150,12 +150,13 @@ export function keyFor(
   definition: Pick<Definition, "name" | "inputs" | "options" | "own">,
   inputs: readonly Input[],
   given: object,
+  keyOfView: typeof keyOf = keyOf,
 ): string {
   const options = Object.fromEntries(
     Object.entries(given).map(([name, value]) => [name, isOpenDataset(value) ? keyOf(viewOf(value), {}, {}) : value]),
   );
   const view = soleViewOf(definition, inputs);
-  if (view) return keyOf(view, definition.options, options, ...(definition.own ? [definition.own.code] : []));
+  if (view) return keyOfView(view, definition.options, options, ...(definition.own ? [definition.own.code] : []));
   const values = inputs.map((input) => {
     if (isDataset(input)) return keyOf(viewOf(input), {}, {});
     return isResult(input) ? [input.operation, input.source, input.parameters, input.results, input.arrays] : input;
@@ -179,7 +180,7 @@ export async function runAnalysis<Table extends OptionTable, Outcome extends Res
   const backend = view ? await backendFor(definition.name, view, options) : options.backend;
   const result = await computation.run(takesSeveral(definition) ? inputs : inputs[0], { ...options, backend }, parts);
   // Making the key also refuses files that changed while they were read.
-  return { ...result, revision: codeRevision(), key: keyFor(definition, inputs, options) };
+  return { ...result, revision: codeRevision(), key: keyFor(definition, inputs, options, keyAfterReading) };
 }
 
 /** The analysis's library function, which takes its inputs and then its options. */

@@ -37,9 +37,10 @@ function freshStats(path: string): BigIntStats {
   }
 }
 
-export function identify(path: string): FileIdentity {
+/** `isQuick` takes a third of the time. It is for a file that has just been read, or that a check will follow. */
+export function identify(path: string, { isQuick = false } = {}): FileIdentity {
   try {
-    const { size, mtimeNs, ctimeNs } = freshStats(path);
+    const { size, mtimeNs, ctimeNs } = isQuick ? statSync(path, { bigint: true }) : freshStats(path);
     return { path: resolve(path), bytes: Number(size), modifiedNs: String(mtimeNs), changedNs: String(ctimeNs) };
   } catch (error) {
     throw readFailure(path, error);

@@ -12,7 +12,7 @@ import type { Narrowing } from "../io/source.ts";
 import type { DetectorRecord } from "./flat-field.ts";
 import { READING, SELECTION } from "./options.ts";
 import type { ScanLayout } from "./scan-layout.ts";
-import { checkUnchanged } from "./unchanged.ts";
+import { checkFirstFiles, checkUnchanged } from "./unchanged.ts";
 import type { View } from "./view.ts";
 
 export interface SourceRecord {
@@ -124,11 +124,11 @@ function countOf(marks: Uint8Array): number {
 
 /** Throws if the files have changed since they were opened: the record would not be true of them. */
 export function recordSource(view: View): SourceRecord {
-  checkUnchanged(view.acquisition);
+  checkFirstFiles(view.acquisition);
   return sourceAsOpened(view);
 }
 
-/** For what makes a key afterwards, or no claim about the frames. A store's files may be too many to look at often. */
+/** For what makes a key afterwards, or no claim about the frames. */
 export function sourceAsOpened(view: View): SourceRecord {
   const { name, path, source, store, layout, files, openedWith, derivedFrom } = view.acquisition;
   const reading = deciding(READING, openedWith);
@@ -168,6 +168,12 @@ export function sourceAsOpened(view: View): SourceRecord {
 
 /** Equal keys mean equal results: the code, the files, how they are read and selected, and the options of `table`. */
 export function keyOf(view: View, table: OptionTable, options: object, ...others: unknown[]): string {
+  checkUnchanged(view.acquisition);
+  return keyAfterReading(view, table, options, ...others);
+}
+
+/** Only for a result that has just been computed: one that is saved may be of files that have changed since. */
+export function keyAfterReading(view: View, table: OptionTable, options: object, ...others: unknown[]): string {
   const chosen = [deciding(SELECTION, view.selection), deciding(table, options), view.calibration(options)];
   return sha256(Buffer.from(JSON.stringify([codeRevision(), recordSource(view), chosen, others])));
 }

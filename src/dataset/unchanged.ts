@@ -13,10 +13,10 @@ type Opened = Pick<Acquisition, "files" | "derivedFrom"> & Partial<Pick<Acquisit
 /** Up to this many files, even the smallest pass looks at them all. */
 const FEW_FILES = 32;
 
-function checkFile({ path, bytes, modifiedNs, changedNs }: FileIdentity): void {
+function checkFile({ path, bytes, modifiedNs, changedNs }: FileIdentity, wasJustRead = false): void {
   let now: FileIdentity | undefined;
   try {
-    now = identify(path);
+    now = identify(path, { isQuick: wasJustRead });
   } catch (error) {
     if (Object(error).code !== "not-found") throw error;
     const details = { file: path, nextStep: "Put it back, and start again", cause: error };
@@ -40,6 +40,11 @@ function filesInUse({ files, derivedFrom, source }: Opened): readonly FileIdenti
 
 export function checkUnchanged(acquisition: Opened): void {
   for (const file of filesInUse(acquisition)) checkFile(file);
+}
+
+/** For when passes, which look at all that they read, come before or after. A store's files are too many to look at often. */
+export function checkFirstFiles(acquisition: Opened): void {
+  for (const file of filesInUse(acquisition).slice(0, FEW_FILES)) checkFile(file);
 }
 
 /** For what is read outside a pass, such as an index of chunks: a file that has changed is not to be called damaged. */
@@ -85,10 +90,10 @@ export function watchFiles(view: View, positions: Int32Array, source: Blocks): G
     }
   }
   function checkFiles(): void {
-    if (owesAll) checkUnchanged(acquisition);
+    for (const file of owesAll ? filesInUse(acquisition) : []) checkFile(file, true);
     for (const path of read) {
       const file = filesByPath(acquisition).get(resolve(path));
-      if (file) checkFile(file);
+      if (file) checkFile(file, path !== acquisition.files[0].path);
     }
   }
   return { blocks, checkFiles };

@@ -63,6 +63,9 @@ export function isWithin(folder: string | undefined, path: string): boolean {
   return `${realPath(path)}${sep}`.startsWith(root.endsWith(sep) ? root : `${root}${sep}`);
 }
 
+/** Beyond so many, files are not opened just to be identified. One that a network's cache misreports fails its next check. */
+const MANY_FILES = 1024;
+
 /** Every file that a format reads passes through here first, and so enters the provenance. */
 export class Access {
   readonly confineTo: string | undefined;
@@ -86,7 +89,7 @@ export class Access {
     const known = this.#touched.get(path);
     if (known) return known;
     if (!isWithin(this.confineTo, path)) throw leadsOutside(this.identities[0]?.path ?? path);
-    const identity = identify(path);
+    const identity = identify(path, { isQuick: this.#touched.size >= MANY_FILES });
     this.#touched.set(path, identity);
     return identity;
   }

@@ -11,6 +11,7 @@ import {
 import { StemkitError } from "../core/errors.ts";
 import { area, formatShape, type Pair, type Region, sameShape, wholeRegion } from "../core/geometry.ts";
 import { checkLimit, LIMITS } from "../core/limits.ts";
+import { clamp } from "../core/maths.ts";
 import type { Blocks, Chunking, FrameRequest, FrameStore, ImmediateStore } from "./source.ts";
 
 /** Chunks in a block that lies in a file: enough to keep many threads busy. */
@@ -19,9 +20,11 @@ export const BLOCK_CHUNKS = 4096;
 export const BLOCK_BYTES = 4 * 2 ** 20;
 /** Small chunks are fetched together, up to about this much. */
 export const FETCH_BYTES = 400 * 2 ** 10;
-/** Where each pixel is a run over the frames, runs are cut so that this much is read at a time, and none is tiny. */
-const STACK_BYTES = 32 * 2 ** 20;
+/** Where each pixel is a run over the frames, runs are cut so that at most this much is held, and none is tiny. */
+const STACK_BYTES = 64 * 2 ** 20;
 const LEAST_RUN_BYTES = 512;
+/** Asking the system for a run costs about as much as copying this much. */
+const AMPLE_RUN_BYTES = 8 * 2 ** 10;
 
 export function chunkingOf(store: Omit<FrameStore, "blocks">): Chunking {
   const chunkBytes = area(store.detectorShape) * sizeOf(store.dtype);
@@ -110,7 +113,10 @@ function pixelRunStore(layout: RawLayout): ImmediateStore {
   const { file, frameCount, detectorShape, dtype, bigEndian, offset, order } = layout;
   const size = sizeOf(dtype);
   const pixels = area(detectorShape);
-  const spanFrames = Math.min(frameCount, Math.ceil(Math.max(LEAST_RUN_BYTES, STACK_BYTES / pixels) / size));
+  const spanFrames = Math.min(
+    frameCount,
+    Math.ceil(clamp(STACK_BYTES / pixels, LEAST_RUN_BYTES, AMPLE_RUN_BYTES) / size),
+  );
   function* blocks({ frames, targets, window }: FrameRequest): Generator<FrameBlock> {
     const tiling = tilesOver(window, [1, 1], detectorShape, "rows");
     const offsets = new Float64Array(area(tiling.count));

@@ -20,7 +20,10 @@ const bundlesOf = new WeakMap<object, readonly FileIdentity[]>();
 /** `names` are the bundle's own files. */
 export function addBundleInput(source: Origin, folder: string, names: readonly string[]): void {
   const paths = names.map((name) => join(folder, name)).filter((path) => existsSync(path));
-  bundlesOf.set(source.files[0] ?? source, paths.map(identify));
+  bundlesOf.set(
+    source.files[0] ?? source,
+    paths.map((path) => identify(path)),
+  );
 }
 
 /** The files of a source, and of any bundle through which it came. */

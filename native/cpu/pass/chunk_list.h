@@ -58,6 +58,12 @@ class ChunkList {
     }
   }
 
+  // For a chunk that lies in a file.
+  void readWhole(size_t chunk, uint8_t *out) const {
+    if (read(offsets[chunk], sizes[chunk], out, chunk) < sizes[chunk])
+      throw Failure{SK_UNREADABLE, "the file ends before it", int32_t(chunk)};
+  }
+
   bool inFile() const { return !memory; }
 
   std::optional<Tiling> tiling;

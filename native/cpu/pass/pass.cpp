@@ -14,6 +14,8 @@ constexpr size_t kItemBytes = 4 << 20;
 constexpr size_t kFetchBytes = 384 << 10;
 // Plain frames are gone over several times, and share that cache with the pattern.
 constexpr size_t kPlainFetchBytes = 64 << 10;
+// Shorter runs may be neighbours in their file, and then share a read.
+constexpr size_t kLongRunBytes = 1 << 10;
 
 template <class T>
 void swapBytes(uint8_t *bytes, size_t size, T swap(T)) {
@@ -129,7 +131,16 @@ void sk_pass::decodeTiles(const ChunkList &list, const TileSchedule &schedule, c
   const Shelved &part = schedule.parts[step.shelved];
   uint8_t *const shelved = shelfFor(schedule);
   const size_t firstChunk = part.stack * schedule.tiles, end = firstChunk + step.end;
+  // A pixel's plain run over the frames lies on the shelf as it does in the file.
+  const size_t runBytes = list.framesPerChunk * worker.elementSize;
+  const bool areRuns = list.inFile() && list.filters.empty() && schedule.tileBytes == worker.elementSize &&
+                       part.slots.size() == list.framesPerChunk && runBytes >= kLongRunBytes;
   for (size_t first = firstChunk + step.first, stop; first < end; first = stop) {
+    if (areRuns && list.sizes[first] == runBytes) {
+      list.readWhole(first, shelved + part.offset + (first - firstChunk) * part.tileStride);
+      stop = first + 1;
+      continue;
+    }
     ByteRange stored[kBatch];
     list.fetch(first, stop = fetchEnd(list, first, end, kFetchBytes), worker.stored, stored);
     for (size_t chunk = first; chunk < stop; chunk++) {

@@ -151,7 +151,7 @@ export class Catalogue {
       });
       // A mask and a calibration come as values, so nothing else watches their files.
       const named = chosen.filter((file) => !inspection.files.some(({ path }) => path === file));
-      const files = [...inspection.files, ...named.map(identify)];
+      const files = [...inspection.files, ...named.map((file) => identify(file))];
       return this.#entryOf({ inspection: { ...inspection, files }, options }, settings, given);
     });
   }

@@ -58,9 +58,15 @@ export function folderStorage(folder: string, access: Access): Storage {
   }
   function item(key: string): Item | undefined {
     const file = join(folder, key);
-    if (!existsSync(file)) return undefined;
+    let bytes: number;
+    try {
+      bytes = access.identityOf(file).bytes;
+    } catch (error) {
+      if (existsSync(file)) throw error;
+      return undefined;
+    }
     checkLimit("the number of its files", ++items, LIMITS.shards, folder);
-    return { key, file, offset: 0, bytes: access.identityOf(file).bytes };
+    return { key, file, offset: 0, bytes };
   }
   function watch(keys: readonly string[]): void {
     for (const key of keys) access.touch(join(folder, key));
