@@ -3,10 +3,16 @@
 #include <cfloat>
 
 #include "../../constants.h"
+#include "move_voxels.h"
 #include "strips.h"
 
 namespace sk {
 namespace {
+
+struct __attribute__((may_alias)) Sums {
+  Value gradient;
+  Vector light;
+};
 
 class PatternPass {
  public:
@@ -44,8 +50,28 @@ class PatternPass {
   Value *exitOf(size_t slice, size_t mode, size_t left) const {
     return (Value *)work.exits + ((slice * strips + left / kWidth) * model.modes + mode) * side;
   }
-  const float *objectAt(size_t slice, size_t left) const {
-    return model.object + 2 * ((slice * model.objectRows + pattern.top) * model.objectCols + pattern.left + left);
+  // Where a strip of the window begins in the box.
+  size_t inBox(size_t slice, size_t left) const {
+    const size_t strip = (pattern.left - work.boxLeft + left) / kWidth;
+    return (slice * (work.boxCols / kWidth) + strip) * work.boxRows + pattern.top - work.boxTop;
+  }
+  size_t wrappedAt(size_t left) const { return left == 0 ? (pattern.left - work.boxLeft) % kWidth : 0; }
+  // The last slice also gives the wave the descan's tilt.
+  const Value *objectAt(size_t slice, size_t left) const {
+    const Value *values = (const Value *)work.object + inBox(slice, left);
+    Value *const made = lineOf(1);
+    const size_t rows = side;
+    if (wrappedAt(left)) {
+      const Value *const last = values + strips * work.boxRows;
+      const Bits isWrapped = lanesBefore(wrappedAt(left));
+      for (size_t row = 0; row < rows; row++)
+        made[row] = {choose(isWrapped, last[row].re, values[row].re), choose(isWrapped, last[row].im, values[row].im)};
+      values = made;
+    }
+    if (!pattern.descan.rows || slice + 1 < model.slices) return values;
+    const Value across = lanesOf(pattern.descan.cols, left);
+    for (size_t row = 0; row < rows; row++) made[row] = values[row] * (across * oneOf(pattern.descan.rows, row));
+    return made;
   }
   Value lanesOf(const float *ramp, size_t first) const {
     return {vectorAt(ramp + first), vectorAt(ramp + side + first)};
@@ -71,26 +97,12 @@ class PatternPass {
         filterStrip<back>(spectrumOf(mode) + first, (const Value *)model.propagator + first, model.stages);
   }
 
-  template <bool back>
-  void descan(size_t slice, Value *line, size_t left) const {
-    if (!pattern.descan.rows || slice + 1 < model.slices) return;
-    const Value across = lanesOf(pattern.descan.cols, left);
-    for (size_t row = 0; row < side; row++) {
-      const Value factor = across * oneOf(pattern.descan.rows, row);
-      line[row] = back ? timesConjugate(line[row], factor) : line[row] * factor;
-    }
-  }
-
   void transmit(size_t slice, size_t left) const {
-    const size_t rows = side, step = 2 * model.objectCols;
-    const float *const object = objectAt(slice, left);
-    Value *const line = lineOf(0);
+    const Value *const object = objectAt(slice, left);
     for (size_t mode = 0; mode < model.modes; mode++) {
-      enterRealSpace(model, spectrumOf(mode), slice == 0 ? model.probeStrips : strips, left, line);
-      Value *const exit = exitOf(slice, mode, left);
-      for (size_t row = 0; row < rows; row++) exit[row] = line[row] = line[row] * valueAt(object + row * step);
-      descan<false>(slice, line, left);
-      leaveRealSpace(model, line, left, spectrumOf(mode), strips);
+      Value *const exit = exitOf(pattern.isLossOnly ? 0 : slice, mode, left);
+      changeInRealSpace(model, spectrumOf(mode), slice == 0 ? model.probeStrips : strips, strips, left, lineOf(0),
+                        [=](Value wave, size_t row, size_t turn) { return exit[turn] = wave * object[row]; });
     }
   }
 
@@ -109,11 +121,10 @@ class PatternPass {
   void filterPattern(const float *transfer) const {
     Value *const image = (Value *)work.blurred, *const line = lineOf(0);
     for (size_t first = 0; first < perWave; first += side) inverseStrip(image + first, model.stages);
-    for (size_t left = 0; left < side; left += kWidth) {
-      enterRealSpace(model, image, strips, left, line);
-      for (size_t row = 0; row < side; row++) line[row] = line[row] * vectorAt(transfer + row * side + left);
-      leaveRealSpace(model, line, left, image, strips);
-    }
+    for (size_t left = 0, cols = side; left < side; left += kWidth)
+      changeInRealSpace(model, image, strips, strips, left, line, [=](Value value, size_t row, size_t) {
+        return value * vectorAt(transfer + row * cols + left);
+      });
     for (size_t first = 0; first < perWave; first += side) forwardStrip(image + first, model.stages);
   }
 
@@ -226,34 +237,28 @@ class PatternPass {
   }
 
   void transmitBack(size_t slice, size_t left) const {
-    const size_t rows = side, step = 2 * model.objectCols, boxCols = work.boxCols;
-    const float *const object = objectAt(slice, left);
-    float *const corner = work.sums + (slice * work.boxRows + pattern.top - work.boxTop) * 3 * boxCols +
-                          (pattern.left - work.boxLeft + left);
-    // The modes' shares are gathered in an aligned strip, and only the last mode touches the sums.
-    Value *const line = lineOf(0), *const gradients = lineOf(1);
-    Vector *const lights = (Vector *)lineOf(2);
+    const Value *const object = objectAt(slice, left);
+    Sums *const own = (Sums *)work.sums + inBox(slice, left), *const sums = wrappedAt(left) ? (Sums *)lineOf(2) : own;
+    if (sums != own) memset(sums, 0, side * sizeof(Sums));
     for (size_t mode = 0; mode < model.modes; mode++) {
-      enterRealSpace(model, spectrumOf(mode), strips, left, line);
-      descan<true>(slice, line, left);
       const Value *const exit = exitOf(slice, mode, left);
-      const bool isLast = mode + 1 == model.modes;
-      for (size_t row = 0; row < rows; row++) {
-        Value gradient = timesConjugate(line[row], exit[row]);
-        Vector light = squared(exit[row]);
-        line[row] = timesConjugate(line[row], valueAt(object + row * step));
-        if (mode > 0) gradient = gradient + gradients[row], light = light + lights[row];
-        if (isLast) {
-          float *const sums = corner + row * 3 * boxCols;
-          addAt(sums, gradient.re);
-          addAt(sums + boxCols, gradient.im);
-          addAt(sums + 2 * boxCols, light);
-        } else {
-          gradients[row] = gradient;
-          lights[row] = light;
-        }
-      }
-      leaveRealSpace(model, line, left, spectrumOf(mode), slice == 0 ? model.probeStrips : strips);
+      changeInRealSpace(model, spectrumOf(mode), strips, slice == 0 ? model.probeStrips : strips, left, lineOf(0),
+                        [=](Value slope, size_t row, size_t turn) {
+                          const Value wave = exit[turn];
+                          const Sums sum = sums[row];
+                          sums[row].gradient.re = sum.gradient.re + slope.re * wave.re + slope.im * wave.im;
+                          sums[row].gradient.im = sum.gradient.im + slope.im * wave.re - slope.re * wave.im;
+                          sums[row].light = sum.light + wave.re * wave.re + wave.im * wave.im;
+                          return timesConjugate(slope, object[row]);
+                        });
+    }
+    if (sums == own) return;
+    const Bits isWrapped = lanesBefore(wrappedAt(left));
+    const Vector *const both = (const Vector *)sums;
+    Vector *const first = (Vector *)own, *const last = (Vector *)(own + strips * work.boxRows);
+    for (size_t i = 0, count = 3 * side; i < count; i++) {
+      first[i] = first[i] + choose(isWrapped, 0.f, both[i]);
+      last[i] = last[i] + choose(isWrapped, both[i], 0.f);
     }
   }
 
@@ -289,29 +294,41 @@ void addPattern(const MultisliceModel &model, const MultislicePattern &pattern, 
   PatternPass(model, pattern, work).run(tallies);
 }
 
-void commitSums(const MultisliceModel &model, const MultisliceWork &work, float *objectGradient, float *illumination) {
-  const size_t cols = work.boxCols;
-  float *sums = work.sums;
+// Visits each vector of the box: with the index of its first voxel in the object, and its own in the box.
+template <class Visit>
+void forEachInBox(const MultisliceModel &model, const MultisliceWork &work, Visit visit) {
+  const size_t rows = work.boxRows, strips = work.boxCols / kWidth;
   for (size_t slice = 0; slice < model.slices; slice++) {
-    for (size_t row = 0; row < work.boxRows; row++, sums += 3 * cols) {
+    for (size_t row = 0; row < rows; row++) {
       const size_t first = (slice * model.objectRows + work.boxTop + row) * model.objectCols + work.boxLeft;
-      for (size_t col = 0; col < cols; col += kWidth) {
-        addValueAt(objectGradient + 2 * (first + col), {vectorAt(sums + col), vectorAt(sums + cols + col)});
-        addAt(illumination + first + col, vectorAt(sums + 2 * cols + col));
-        for (size_t part = 0; part < 3; part++) store(sums + part * cols + col, Raw{});
-      }
+      for (size_t strip = 0; strip < strips; strip++)
+        visit(first + strip * kWidth, (slice * strips + strip) * rows + row);
     }
   }
+}
+
+void takeObject(const MultisliceModel &model, const MultisliceWork &work) {
+  forEachInBox(model, work, [object = model.object, box = (Value *)work.object](size_t voxel, size_t at) {
+    box[at] = valueAt(object + 2 * voxel);
+  });
+}
+
+void commitSums(const MultisliceModel &model, const MultisliceWork &work, float *objectGradient, float *illumination) {
+  forEachInBox(model, work, [=, sums = (Sums *)work.sums](size_t voxel, size_t at) {
+    addValueAt(objectGradient + 2 * voxel, sums[at].gradient);
+    addAt(illumination + voxel, sums[at].light);
+    sums[at] = {{0.f, 0.f}, 0.f};
+  });
 }
 
 }  // namespace
 
 #if defined(SK_AVX512)
-const MultisliceKernel avx512Multislice = {kWidth, addPattern, commitSums};
+const MultisliceKernel avx512Multislice = {kWidth, takeObject, addPattern, commitSums, moveVoxels};
 #elif defined(SK_AVX2)
-const MultisliceKernel avx2Multislice = {kWidth, addPattern, commitSums};
+const MultisliceKernel avx2Multislice = {kWidth, takeObject, addPattern, commitSums, moveVoxels};
 #else
-const MultisliceKernel portableMultislice = {kWidth, addPattern, commitSums};
+const MultisliceKernel portableMultislice = {kWidth, takeObject, addPattern, commitSums, moveVoxels};
 #endif
 
 }  // namespace sk

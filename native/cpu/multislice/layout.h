@@ -76,16 +76,16 @@ class StripLayout {
   }
 
   // These fill 4 * side floats. A shift's ramp is only made where the probe is not 0.
-  Ramp shiftRamp(const double *shift, float *room) const {
+  Ramp shiftRamp(const double *shift, size_t rolled, float *room) const {
     const size_t extent = 2 * reach + 1;
     fillRamp(-shift[0], reach, extent, room, [](size_t i) { return i; });
-    fillRamp(-shift[1], reach, extent, room + 2 * side, [&](size_t i) { return orderOfLanes[i]; });
+    fillRamp(-shift[1] - double(rolled), reach, extent, room + 2 * side, [&](size_t i) { return orderOfLanes[i]; });
     return {room, room + 2 * side};
   }
-  Ramp descanRamp(const double *descan, float *room) const {
+  Ramp descanRamp(const double *descan, size_t rolled, float *room) const {
     if (descan[0] == 0 && descan[1] == 0) return {};
-    for (size_t axis = 0; axis < 2; axis++)
-      fillRamp(descan[axis], side / 2, side, room + 2 * axis * side, [](size_t i) { return i; });
+    fillRamp(descan[0], side / 2, side, room, [](size_t i) { return i; });
+    fillRamp(descan[1], side / 2, side, room + 2 * side, [&](size_t i) { return (i + rolled) % side; });
     return {room, room + 2 * side};
   }
 

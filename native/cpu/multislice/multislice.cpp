@@ -21,17 +21,9 @@ struct Group {
 };
 
 struct Workspace {
-  Scratch spectra, exits, lines, sums, probeGradient, backgroundGradient, counts, intensities, blurred, shiftRamp,
-      descanRamp;
+  Scratch spectra, exits, lines, object, sums, probeGradient, backgroundGradient, counts, intensities, blurred,
+      shiftRamp, descanRamp;
 };
-
-const MultisliceKernel &kernelOf([[maybe_unused]] const sk_device &device) {
-#if defined(__x86_64__)
-  if (strcmp(device.kernels.name, "avx512") == 0) return avx512Multislice;
-  if (strcmp(device.kernels.name, "avx2") == 0) return avx2Multislice;
-#endif
-  return portableMultislice;
-}
 
 // Adds some sums to a total, and clears them.
 const float *moveInto(Scratch &total, float *sums, size_t count) {
@@ -46,9 +38,20 @@ const float *moveInto(Scratch &total, float *sums, size_t count) {
 
 }  // namespace
 
+const MultisliceKernel &sk::multisliceKernel([[maybe_unused]] const char *instructionSet) {
+#if defined(__x86_64__)
+  if (strcmp(instructionSet, "avx512") == 0) return avx512Multislice;
+  if (strcmp(instructionSet, "avx2") == 0) return avx2Multislice;
+#endif
+  return portableMultislice;
+}
+
 struct sk_multislice {
   sk_multislice(sk_device &device, size_t side, size_t reach)
-      : device(device), kernel(kernelOf(device)), layout(side, reach, kernel.lanes), workspaces(device.threads) {}
+      : device(device),
+        kernel(multisliceKernel(device.kernels.name)),
+        layout(side, reach, kernel.lanes),
+        workspaces(device.threads) {}
 
   // A box is at most this much larger than a window.
   size_t mostSpread() const { return model.side / 2; }
@@ -100,7 +103,8 @@ MultisliceWork sk_multislice::workFor(const Group &group, Workspace &workspace) 
   MultisliceWork work;
   work.spectra = workspace.spectra.reserve<float>(model.modes * waveFloats);
   work.exits = workspace.exits.reserve<float>(model.slices * model.modes * waveFloats);
-  work.lines = workspace.lines.reserve<float>(3 * 2 * model.side * kernel.lanes);
+  work.lines = workspace.lines.reserve<float>(7 * model.side * kernel.lanes);
+  work.object = workspace.object.reserve<float>(2 * model.slices * widest * widest);
   work.sums = workspace.sums.reserve<float>(3 * model.slices * widest * widest);
   work.probeGradient = workspace.probeGradient.reserve<float>(model.modes * layout.probeFloats());
   work.backgroundGradient = workspace.backgroundGradient.reserve<float>(model.side * model.side);
@@ -268,12 +272,16 @@ sk_job *sk_multislice_add(sk_multislice *plan, sk_buffer *counts, const double *
       Workspace &workspace = plan->workspaces[worker];
       const MultisliceWork work = plan->workFor(groups[item], workspace);
       float *const grid = workspace.counts.reserve<float>(model.side * model.side);
+      plan->kernel.takeObject(model, work);
       for (size_t i = groups[item].begin; i < groups[item].end; i++) {
         const Placement &placement = placements[i];
-        layout.spreadCounts(model.detector, frames + i * frameBytes, grid);
-        const Ramp shift = layout.shiftRamp(placement.shift, workspace.shiftRamp.reserve<float>(4 * model.side));
-        const Ramp descan = layout.descanRamp(placement.descan, workspace.descanRamp.reserve<float>(4 * model.side));
         const size_t top = size_t(placement.corner[0]), left = size_t(placement.corner[1]);
+        const size_t rolled = (left - work.boxLeft) % layout.lanes;
+        layout.spreadCounts(model.detector, frames + i * frameBytes, grid);
+        const Ramp shift =
+            layout.shiftRamp(placement.shift, rolled, workspace.shiftRamp.reserve<float>(4 * model.side));
+        const Ramp descan =
+            layout.descanRamp(placement.descan, rolled, workspace.descanRamp.reserve<float>(4 * model.side));
         const MultislicePattern pattern = {
             top, left, shift, descan, grid, float(placement.exposure), float(placement.glow), poisson, isLossOnly};
         plan->kernel.addPattern(model, pattern, work, tallies + 3 * i);

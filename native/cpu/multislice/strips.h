@@ -53,34 +53,58 @@ SK_INLINE void butterfly(Value *v, Radix<6>, const float *) { coprimeButterfly<2
 SK_INLINE void butterfly(Value *v, Radix<10>, const float *) { coprimeButterfly<2, 5>(v); }
 SK_INLINE void butterfly(Value *v, Radix<12>, const float *) { coprimeButterfly<4, 3>(v); }
 
-template <bool backward>
-void applyWideStage(Value *strip, size_t side, const FftStage<float> &stage) {
-  switch (stage.radix) {
-    case 2: return applyStage<backward>(strip, side, stage, Radix<2>{});
-    case 3: return applyStage<backward>(strip, side, stage, Radix<3>{});
-    case 4: return applyStage<backward>(strip, side, stage, Radix<4>{});
-    case 5: return applyStage<backward>(strip, side, stage, Radix<5>{});
-    case 6: return applyStage<backward>(strip, side, stage, Radix<6>{});
-    case 7: return applyStage<backward>(strip, side, stage, Radix<7>{});
-    case 8: return applyStage<backward>(strip, side, stage, Radix<8>{});
-    case 10: return applyStage<backward>(strip, side, stage, Radix<10>{});
-    default: return applyStage<backward>(strip, side, stage, Radix<12>{});
+template <class Work>
+SK_INLINE void withWideRadix(size_t radix, Work work) {
+  switch (radix) {
+    case 2: return work(Radix<2>{});
+    case 3: return work(Radix<3>{});
+    case 4: return work(Radix<4>{});
+    case 5: return work(Radix<5>{});
+    case 6: return work(Radix<6>{});
+    case 7: return work(Radix<7>{});
+    case 8: return work(Radix<8>{});
+    case 10: return work(Radix<10>{});
+    default: return work(Radix<12>{});
   }
 }
 
-// Both leave out the last `spared` stages of the forward transform.
-void forwardStrip(Value *strip, const FftStages<float> &stages, size_t spared = 0) {
-  for (auto *stage = stages.first; stage < stages.end - spared; stage++)
-    applyWideStage<false>(strip, stages.length, *stage);
+// Both leave out the forward transform's `first` and `last` stages.
+void forwardStrip(Value *strip, const FftStages<float> &stages, size_t first = 0, size_t last = 0) {
+  for (auto *stage = stages.first + first; stage < stages.end - last; stage++)
+    withWideRadix(stage->radix, [&](auto radix) { applyStage<false>(strip, stages.length, *stage, radix); });
 }
-void inverseStrip(Value *strip, const FftStages<float> &stages, size_t spared = 0) {
-  for (auto *stage = stages.end - spared; stage-- > stages.first;) applyWideStage<true>(strip, stages.length, *stage);
+void inverseStrip(Value *strip, const FftStages<float> &stages, size_t first = 0, size_t last = 0) {
+  for (auto *stage = stages.end - last; stage-- > stages.first + first;)
+    withWideRadix(stage->radix, [&](auto radix) { applyStage<true>(strip, stages.length, *stage, radix); });
+}
+
+// The first stage undone, `change(value, row, turn)`, and that stage again. `turn` counts the calls.
+template <size_t radix, class Change>
+__attribute__((noinline)) void changeWithinStage(Value *strip, FftStage<float> stage, Radix<radix>, Change change) {
+  const size_t gap = stage.gap;
+  const auto step = [&](size_t k, const float *twiddles, bool twiddled) __attribute__((always_inline)) {
+    Value v[radix];
+#pragma GCC unroll 12
+    for (size_t j = 0; j < radix; j++) {
+      v[j] = swapped(strip[k + j * gap]);
+      if (twiddled && j > 0) v[j] = v[j] * pairAt<Value>(twiddles, j - 1);
+    }
+    butterfly(v, Radix<radix>{}, stage.rotations);
+#pragma GCC unroll 12
+    for (size_t j = 0; j < radix; j++) v[j] = change(swapped(v[j]), k + j * gap, k * radix + j);
+    butterfly(v, Radix<radix>{}, stage.rotations);
+#pragma GCC unroll 12
+    for (size_t j = 0; j < radix; j++)
+      strip[k + j * gap] = twiddled && j > 0 ? v[j] * pairAt<Value>(twiddles, j - 1) : v[j];
+  };
+  step(0, nullptr, false);
+  for (size_t k = 1; k < gap; k++) step(k, stage.twiddles + 2 * (radix - 1) * (k - 1), true);
 }
 
 // Forward, times the factors or their conjugates, and back. The middle of that stays in registers.
 template <bool conjugated>
 void filterStrip(Value *strip, const Value *factors, const FftStages<float> &stages) {
-  forwardStrip(strip, stages, 1);
+  forwardStrip(strip, stages, 0, 1);
   for (size_t block = 0; block < stages.length; block += 8) {
     Value v[8];
     for (size_t j = 0; j < 8; j++) v[j] = strip[block + j];
@@ -90,27 +114,28 @@ void filterStrip(Value *strip, const Value *factors, const FftStages<float> &sta
     butterfly(v, Radix<8>{}, nullptr);
     for (size_t j = 0; j < 8; j++) strip[block + j] = swapped(v[j]);
   }
-  inverseStrip(strip, stages, 1);
+  inverseStrip(strip, stages, 0, 1);
 }
 
-// The real-space strip from column `left` on, of a spectrum whose first `strips` have been transformed back.
-void enterRealSpace(const MultisliceModel &model, const Value *spectrum, size_t strips, size_t left, Value *line) {
+// Takes the strip from column `left` on into real space, changes it there, and puts it back. Only the spectrum's first
+// `given` strips are not 0, and only the first `wanted` are written. Along their lines, both are in real space.
+template <class Change>
+void changeInRealSpace(const MultisliceModel &model, Value *spectrum, size_t given, size_t wanted, size_t left,
+                       Value *line, Change change) {
   const size_t side = model.side;
-  for (size_t strip = 0; strip < strips; strip++) {
+  for (size_t strip = 0; strip < given; strip++) {
     const Value *const from = spectrum + strip * side + left;
     const uint32_t *const at = model.orderOfLanes + strip * kWidth;
     transposeSquare([&](size_t i) { return from[i].re; }, [&](size_t j) -> Vector & { return line[at[j]].re; });
     transposeSquare([&](size_t i) { return from[i].im; }, [&](size_t j) -> Vector & { return line[at[j]].im; });
   }
-  for (size_t row = strips * kWidth; row < side; row++) line[model.orderOfLanes[row]] = {0.f, 0.f};
-  inverseStrip(line, model.stages);
-}
-
-// The other way. Only the spectrum's first `strips` are wanted, and they are still to be transformed.
-void leaveRealSpace(const MultisliceModel &model, Value *line, size_t left, Value *spectrum, size_t strips) {
-  forwardStrip(line, model.stages);
-  for (size_t strip = 0; strip < strips; strip++) {
-    Value *const to = spectrum + strip * model.side + left;
+  for (size_t row = given * kWidth; row < side; row++) line[model.orderOfLanes[row]] = {0.f, 0.f};
+  inverseStrip(line, model.stages, 1);
+  const FftStage<float> &first = *model.stages.first;
+  withWideRadix(first.radix, [&](auto radix) { changeWithinStage(line, first, radix, change); });
+  forwardStrip(line, model.stages, 1);
+  for (size_t strip = 0; strip < wanted; strip++) {
+    Value *const to = spectrum + strip * side + left;
     const uint32_t *const at = model.orderOfLanes + strip * kWidth;
     transposeSquare([&](size_t i) { return line[at[i]].re; }, [&](size_t j) -> Vector & { return to[j].re; });
     transposeSquare([&](size_t i) { return line[at[i]].im; }, [&](size_t j) -> Vector & { return to[j].im; });

@@ -39,6 +39,12 @@ SK_INLINE Vector greatest(Vector a, Vector b) { return choose(a.raw > b.raw, a, 
 SK_INLINE Vector vectorAt(const float *values) { return load<Raw>(values); }
 SK_INLINE void addAt(float *values, Vector more) { store(values, load<Raw>(values) + more.raw); }
 
+SK_INLINE Bits lanesBefore(size_t count) {
+  Bits lanes;
+  for (size_t lane = 0; lane < kWidth; lane++) lanes[lane] = int32_t(lane);
+  return lanes < int32_t(count);
+}
+
 SK_INLINE Vector squareRoot(Vector a) {
 #if defined(SK_AVX512)
   return (Raw)_mm512_sqrt_ps(a.raw);
@@ -106,6 +112,10 @@ struct Runs {
 SK_INLINE Value valueAt(const float *pairs) {
   const Vector low = vectorAt(pairs), high = vectorAt(pairs + kWidth);
   return {shuffle<EveryOther<0>>(low, high), shuffle<EveryOther<1>>(low, high)};
+}
+SK_INLINE void storeValueAt(float *pairs, Value value) {
+  store(pairs, shuffle<Zip<kWidth, 0>>(value.re, value.im).raw);
+  store(pairs + kWidth, shuffle<Zip<kWidth, 1>>(value.re, value.im).raw);
 }
 SK_INLINE void addValueAt(float *pairs, Value more) {
   addAt(pairs, shuffle<Zip<kWidth, 0>>(more.re, more.im));

@@ -4,6 +4,9 @@
 // nearest cache. In real space a strip is [row][lanes of columns]. In a spectrum it is [column][lanes of rows], where
 // column frequency f lies at order[f], and the lanes count row frequencies up from -reach: the probe then fills only
 // the first few strips. A complex value is a vector of real parts, then one of imaginary parts.
+//
+// A wave is periodic, so it is rolled across by less than a vector, until its strips coincide with the object's. The
+// window's last columns then lie in the first lanes of its first strip. No pattern changes by that.
 #pragma once
 
 #include "../fourier/fft_work.h"
@@ -50,11 +53,11 @@ struct MultislicePattern {
 
 // One thread's memory.
 struct MultisliceWork {
-  // Spectra [mode], the waves that leave each slice [slice][mode], and three strips.
+  // Spectra [mode], the waves that leave each slice [slice][strip][mode], and strips of a wave, an object and its sums.
   float *spectra, *exits, *lines;
-  // Sums over some patterns, in a box of the object: [slice][row][gradient's real, imaginary; illumination][column].
-  // Its width is a whole number of vectors.
-  float *sums;
+  // A box of the object, and its sums over some patterns, as strips: [slice][strip][row]. A sum is a gradient and an
+  // illumination.
+  float *object, *sums;
   size_t boxTop, boxLeft, boxRows, boxCols;
   float *probeGradient, *backgroundGradient;
   // Laid out as the counts, if pixels have subpixels. It has room for one more row.
@@ -63,17 +66,28 @@ struct MultisliceWork {
   float *blurred;
 };
 
+// The arrays and the parameters of the kernel stepObject.
+struct ObjectMove {
+  const float *filtered;
+  float *gradient, *illumination, *velocity, *logObject, *object;
+  float length, momentum, damping;
+};
+
 struct MultisliceKernel {
   size_t lanes;
+  // Copies the box of the object.
+  void (*takeObject)(const MultisliceModel &, const MultisliceWork &);
   // Writes the loss and its derivatives by the row and the column of the position.
   void (*addPattern)(const MultisliceModel &, const MultislicePattern &, const MultisliceWork &, float *tallies);
   // Adds the sums to the device arrays, and clears them.
   void (*commitSums)(const MultisliceModel &, const MultisliceWork &, float *objectGradient, float *illumination);
+  void (*moveVoxels)(const ObjectMove &, size_t begin, size_t end);
 };
 
 // Gives each subpixel of a grid like `counts` the sum over its pixel.
 void poolSubpixels(const MultisliceModel &model, float *grid);
 
 extern const MultisliceKernel portableMultislice, avx2Multislice, avx512Multislice;
+const MultisliceKernel &multisliceKernel(const char *instructionSet);
 
 }  // namespace sk

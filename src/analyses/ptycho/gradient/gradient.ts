@@ -64,7 +64,7 @@ export function gradientOn(arrays: DeviceArrays, model: Model, state: GradientSt
   return device ? tunedGradient(device, arrays, model, state) : new ArrayGradient(arrays, model, state);
 }
 
-/** Its working memory. A thread of the tuned one holds a pattern's waves, and sums over 1.5 windows each way. */
+/** Its working memory. A thread of the tuned one holds a pattern's waves, and the object and its sums over 1.5 windows each way. */
 export function gradientBytes(
   arrays: DeviceArrays,
   threads: number,
@@ -72,5 +72,5 @@ export function gradientBytes(
 ): number {
   const { side, slices, modes } = sizes;
   if (!nativeDeviceOf(arrays)) return arrayGradientBytes(sizes);
-  return threads * side * side * (8 * modes * (slices + 2) + 27 * slices + 20);
+  return threads * side * side * (8 * modes * (slices + 2) + 45 * slices + 20);
 }
