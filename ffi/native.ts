@@ -80,7 +80,7 @@ export const SYMBOLS = {
   sk_resident_bytes: [["handle"], "u64"],
   sk_resident_free: [["handle"], "void"],
   sk_buffer_share: [["handle", "u64", "text"], "handle"],
-  sk_pass_want_frames_in: [["handle", "i32", "i32", "bytes", "u64"], "i32"],
+  sk_buffer_borrow: [["handle", "u64", "bytes"], "handle"],
   sk_buffer_address: [["handle"], "handle"],
   sk_gather_create: [["handle", "handle", "u32"], "handle"],
   sk_gather_add: [["handle", "text", "bytes", "u64", "u32", "bytes", "bytes", "u32"], "handle"],

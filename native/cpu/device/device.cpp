@@ -84,6 +84,7 @@ using namespace sk;
 
 sk_buffer::sk_buffer(size_t bytes) : data(allocateZeros(bytes)), size(bytes) {}
 sk_buffer::~sk_buffer() {
+  if (isLent) return;
   if (isMapped(size)) unmapZeros(data, size);
   else freeAligned(data);
 }

@@ -13,6 +13,7 @@
 
 struct sk_buffer {
   explicit sk_buffer(size_t bytes);
+  sk_buffer(void *lent, size_t bytes) : data(static_cast<uint8_t *>(lent)), size(bytes), isLent(true) {}
   sk_buffer(const sk_buffer &) = delete;
   ~sk_buffer();
 
@@ -24,6 +25,7 @@ struct sk_buffer {
 
   uint8_t *data;
   size_t size;
+  bool isLent = false;
 };
 
 struct sk_job {

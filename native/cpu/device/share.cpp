@@ -14,3 +14,7 @@ sk_buffer *sk_buffer_share(sk_device *, uint64_t bytes, const char *path) {
     return buffer.release();
   });
 }
+
+sk_buffer *sk_buffer_borrow(sk_device *, uint64_t bytes, void *memory) {
+  return sk::handleOf([&] { return new sk_buffer(memory, bytes); });
+}

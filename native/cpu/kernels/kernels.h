@@ -78,8 +78,8 @@ struct Kernels {
   // with zeros to whole vectors. Coordinates give each byte's first pixel, and within each vector
   // list the even bytes, then the odd ones.
   size_t vectorBytes;
-  // How many low planes have a bit inside `mask`.
-  unsigned (*usedPlanes)(const BitPlanes &planes, unsigned bits, const uint8_t *mask);
+  // How many low planes have a bit inside `mask`, or `least` if that is more.
+  unsigned (*usedPlanes)(const BitPlanes &planes, unsigned least, unsigned bits, const uint8_t *mask);
   uint64_t (*maskedCount)(const BitPlanes &planes, unsigned used, const uint8_t *mask, size_t begin, size_t end);
   // Adds to sums: I, row * I, column * I.
   void (*planeMoments)(const BitPlanes &planes, unsigned used, const uint8_t *mask, const uint16_t *rows,

@@ -38,19 +38,23 @@ struct Lz4Lanes {
   const uint8_t *in;
   uint8_t *out;
   Offsets token, inEnd, start, at, outEnd;
-  // The token, and the byte after it.
-  Offsets head;
+  // Where the next token is, and it with the byte after it, if the last sequence was taken. So the next gather need not
+  // wait for the checks.
+  Offsets ahead, head;
   __mmask16 active;
 
-  // Takes the sequences that are sound, and whose lengths need at most one more byte.
-  SK_INLINE void advance(Lz4Step &step) {
+  // Takes the sequences that are sound, and whose lengths need at most one more byte. `waiting` lanes were stuck.
+  SK_INLINE void advance(Lz4Step &step, unsigned waiting) {
     const Offsets literalCode = head >> 4 & 15, matchCode = head & 15;
     const __mmask16 moreLiterals = equal(literalCode, 15), moreMatch = equal(matchCode, 15);
     const Offsets literals = choose(moreLiterals, literalCode + (head >> 8 & 255), literalCode);
-    const Offsets literalFrom = choose(moreLiterals, token + 2, token + 1), literalEnd = literalFrom + literals;
-    __mmask16 taken = active & ~equal(literals, 15 + 255) & above(inEnd, literalEnd + 3);
+    const Offsets literalFrom = choose(moreLiterals, ahead + 2, ahead + 1);
+    const Offsets reach = choose(moreLiterals, ahead + 17 + (head >> 8 & 255), ahead + 1 + literalCode);
+    const Offsets literalEnd = reach < inEnd ? reach : inEnd;
+    const __mmask16 running = active & ~waiting;
+    __mmask16 taken = running & ~equal(literals, 15 + 255) & above(inEnd, literalEnd + 3);
 
-    const Offsets word = (Offsets)_mm512_mask_i32gather_epi32(__m512i{}, taken, (__m512i)literalEnd, in, 1);
+    const Offsets word = (Offsets)_mm512_mask_i32gather_epi32(__m512i{}, running, (__m512i)literalEnd, in, 1);
     const Offsets distance = word & 0xffff, length = choose(moreMatch, (word >> 16 & 255) + 19, matchCode + 4);
     const Offsets matchTo = at + literals, matchFrom = matchTo - distance, matchEnd = matchTo + length;
     taken &= ~(equal(length, 19 + 255) | equal(distance, 0) | above(start, matchFrom) | above(matchEnd, outEnd));
@@ -63,12 +67,13 @@ struct Lz4Lanes {
     store(step.repeat, (distance < each(kShortCopy) ? distance : each(kShortCopy)) * 64);
     step.longLiterals = taken & above(literals, each(kShortCopy));
     step.longMatches = taken & above(length, each(kShortCopy));
-    step.stuck = active & ~taken;
+    step.stuck = running & ~taken;
 
-    token = choose(taken, choose(moreMatch, literalEnd + 3, literalEnd + 2), token);
+    ahead = choose(moreMatch, literalEnd + 3, literalEnd + 2);
+    token = choose(taken, ahead, token);
     at = choose(taken, matchEnd, at);
     // After a longer match the word lacks the byte that follows the token. 255 stops the lane if that byte counts.
-    head = choose(taken, choose(moreMatch, word >> 24 | 0xff00, word >> 16), head);
+    head = choose(moreMatch, word >> 24 | 0xff00, word >> 16);
   }
 
   SK_INLINE void copyLiterals(const Lz4Step &step) const {
@@ -98,6 +103,7 @@ struct Lz4Lanes {
 
   SK_INLINE void moveTo(unsigned lane, const Lz4Cursor &cursor) {
     token = choose(1 << lane, each(cursor.in - in), token);
+    ahead = choose(1 << lane, token, ahead);
     at = choose(1 << lane, each(cursor.start + cursor.at - out), at);
     head = choose(1 << lane, each(load<uint16_t>(cursor.in)), head);
   }
@@ -105,12 +111,12 @@ struct Lz4Lanes {
 
 void lz4Batch(const Lz4Batch &batch, unsigned *distinct) {
   // With no more lanes than this at work, a step is slower than their sequences one by one.
-  constexpr int kFewLanes = 6;
+  constexpr int kFewLanes = 8;
   constexpr Offsets kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const size_t planeBytes = batch.planeBytes, spacing = batch.spacing;
   const unsigned bits = batch.bits;
   const Offsets start = kLaneNumbers * each(spacing);
-  Lz4Lanes lanes{batch.sources[0], batch.out, {}, {}, start, start, start + each(planeBytes * bits), {}, 0};
+  Lz4Lanes lanes{batch.sources[0], batch.out, {}, {}, start, start, start + each(planeBytes * bits), {}, {}, 0};
   const auto cursorOf = [&](unsigned lane, Offsets token, Offsets at) {
     return Lz4Cursor{lanes.in + token[lane], batch.sources[lane] + batch.sizes[lane], lanes.out + lane * spacing,
                      at[lane] - lane * spacing};
@@ -130,16 +136,15 @@ void lz4Batch(const Lz4Batch &batch, unsigned *distinct) {
 
   // Each step is read while the one before is copied, which hides the gather and settles the branches early.
   Lz4Step steps[2];
-  lanes.advance(steps[0]);
+  lanes.advance(steps[0], 0);
   for (unsigned turn = 0;; turn ^= 1) {
     const Lz4Step &step = steps[turn];
     Lz4Step &next = steps[turn ^ 1];
     const bool last = __builtin_popcount(lanes.active) <= kFewLanes;
     lanes.copyLiterals(step);
-    if (!last) lanes.advance(next);
+    if (!last) lanes.advance(next, step.stuck);
     lanes.copyMatches(step);
     if (last) break;
-    next.stuck &= ~step.stuck;
     forEachLane(step.stuck, [&](unsigned lane) {
       Lz4Cursor cursor = cursorOf(lane, lanes.token, lanes.at);
       distinct[lane] = decodeSequence<true>(cursor, planeBytes, bits);

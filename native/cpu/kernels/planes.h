@@ -33,14 +33,15 @@ SK_INLINE void forEachPack(const BitPlanes &planes, unsigned used, Visit &&visit
   }
 }
 
-unsigned usedPlanes(const BitPlanes &planes, unsigned bits, const uint8_t *mask) {
-  for (unsigned used = planes.distinct; used > 0; used--) {
+unsigned usedPlanes(const BitPlanes &planes, unsigned least, unsigned bits, const uint8_t *mask) {
+  // The last plane stands for all those above it.
+  for (unsigned used = planes.distinct; used > least || used == planes.distinct; used--) {
     const uint8_t *const plane = planeOf(planes, used - 1);
     Bytes seen{};
     for (size_t at = 0; at < planes.planeBytes; at += kVector) seen |= load<Bytes>(plane + at) & load<Bytes>(mask + at);
     if (any(seen)) return used == planes.distinct ? bits : used;
   }
-  return 0;
+  return least;
 }
 
 void pickPixels(const BitPlanes &planes, unsigned used, const Pick *picks, size_t count, uint32_t *values) {

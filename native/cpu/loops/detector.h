@@ -39,6 +39,19 @@ inline void sumCells(Doubles cells, Doubles pattern, Index cols, Index sidePx) {
   }
 }
 
+inline void listDepartures(Doubles out, Places places, Doubles sums, Doubles totals, Index isShare, Index cols) {
+  require(cols > 0, "a scan has no columns");
+  const auto image = [&](Index at) { return !isShare ? sums[at] : totals[at] > 0 ? sums[at] / totals[at] : 0; };
+  for (Index i = 0; i < places.length; i++) {
+    const Index at = places[i], col = at % cols;
+    const Index up = sums.length == cols ? 0 : at < cols ? cols : -cols, down = at >= sums.length - cols ? up : cols;
+    const Index left = cols == 1 ? up : col == 0 ? 1 : -1, right = cols == 1 ? down : col == cols - 1 ? -1 : 1;
+    const double a = image(at + left), b = image(at + right), c = image(at + (up ? up : left)),
+                 d = image(at + (down ? down : right));
+    out[i] = image(at) - (a + b + c + d - std::min({a, b, c, d}) - std::max({a, b, c, d})) / 2;
+  }
+}
+
 inline Index listJumps(Places jumps, Doubles totals, Doubles a, Doubles b, Doubles c, double most, double mostA,
                        double mostB, double mostC) {
   Index count = 0;

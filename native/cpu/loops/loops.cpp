@@ -56,7 +56,7 @@ const Twin kTwins[] = {
     TWIN(fadeInto),    TWIN(listStrongCells), TWIN(sumCurls),   TWIN(integrateSpectrum),
     TWIN(joinHalves),  TWIN(addHalves),       TWIN(listUnsound), TWIN(listUncleared),    TWIN(findBright),
     TWIN(sumCells),    TWIN(listJumps),       TWIN(copyOutside), TWIN(indexColours),     TWIN(paintWheel),
-    TWIN(splitIntoHalves),
+    TWIN(splitIntoHalves), TWIN(listDepartures),
 };
 
 }  // namespace

@@ -1,5 +1,4 @@
 // The C interface of a pass: checks its arguments and turns them into a plan.
-#include "../../api/share.h"
 #include "pass.h"
 
 using namespace sk;
@@ -139,15 +138,10 @@ int32_t sk_pass_want_extremes(sk_pass *pass, sk_buffer *out) {
 }
 
 int32_t sk_pass_want_frames(sk_pass *pass, int32_t dtype, int32_t add, sk_buffer *out) {
-  return sk_pass_want_frames_in(pass, dtype, add, out->data, out->size);
-}
-
-int32_t sk_pass_want_frames_in(sk_pass *pass, int32_t dtype, int32_t add, uint8_t *out, uint64_t bytes) {
   return change(pass, [&](Plan &plan) {
     const bool widened = isFloat(plan.preparedDtype()) ? dtype == SK_F64 : !isFloat(dtype) && sizeOf(dtype) >= 4;
     require(widened || (dtype == plan.preparedDtype() && !add), "frames cannot be given in that dtype");
-    require(plan.positions * plan.preparedPixels() * sizeOf(dtype) <= bytes, "a buffer is too small");
-    plan.frames = out;
+    plan.frames = out->as<uint8_t>(plan.positions * plan.preparedPixels() * sizeOf(dtype));
     plan.framesDtype = dtype;
     plan.addFrames = add;
   });

@@ -167,8 +167,8 @@ void PlaneReducer::reduce(Frame *frames, size_t count) {
     for (size_t i = 0; i < count; i++) {
       if (i == 0 || together == 1)
         decode(block, frames + i, std::min(together, count), buffers + i * spacing, spacing, planes + i);
-      used[i] = kernels.usedPlanes(planes[i], bits, block.good.data());
-      mostUsed = std::max(mostUsed, used[i]);
+      // Summing an empty plane or two costs less than the branches that would skip them.
+      used[i] = mostUsed = kernels.usedPlanes(planes[i], mostUsed, bits, block.good.data());
       sum(block, planes[i], used[i], &batchSums[i * sumCount]);
       if (!block.picks.empty())
         kernels.pickPixels(planes[i], used[i], block.picks.data(), block.picks.size(), &batchPicks[i * pickCount]);

@@ -83,17 +83,20 @@ export class Device {
 
 export class DeviceBuffer {
   readonly bytes: number;
+  /** A file, by its name, or an array, whose memory this is. */
+  readonly memory?: string | ArrayBufferView;
   readonly #device: Device;
   #handle: Address;
 
-  /** With `sharedAs`, its memory is that file's. */
-  constructor(device: Device, bytes: number, sharedAs?: string) {
+  constructor(device: Device, bytes: number, memory?: string | ArrayBufferView) {
     this.bytes = bytes;
+    this.memory = memory;
     this.#device = device;
     const { native, handle } = device;
-    this.#handle = device.made(
-      sharedAs ? native.sk_buffer_share(handle, bytes, sharedAs) : native.sk_buffer_create(handle, bytes),
-    );
+    if (!memory) this.#handle = native.sk_buffer_create(handle, bytes);
+    else if (typeof memory === "string") this.#handle = native.sk_buffer_share(handle, bytes, memory);
+    else this.#handle = native.sk_buffer_borrow(handle, bytes, bytes > 0 ? memory : null);
+    device.made(this.#handle);
   }
 
   get handle(): Address {

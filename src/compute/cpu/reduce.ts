@@ -1,4 +1,5 @@
 // One pass over frames on a native device.
+import type { Address } from "../../../ffi/runtime.ts";
 import { type ArrayDtype, isFloat, sizeOf, sumDtypeOf, type TypedArray, zeros } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area, shapeOfRegion } from "../../core/geometry.ts";
@@ -93,12 +94,18 @@ async function runPass(
   using resources = new DisposableStack();
   const allocate = (dtype: ArrayDtype, count: number): DeviceBuffer =>
     resources.use(device.allocate(count * sizeOf(dtype)));
+  // The pass writes straight into the arrays that are returned.
+  const lend = (memory: TypedArray | DeviceBuffer): Address =>
+    (memory instanceof DeviceBuffer ? memory : resources.use(new DeviceBuffer(device, memory.byteLength, memory)))
+      .handle;
 
-  const sums = (reduction.masks ?? []).map(() => allocate(sumDtype, positions));
+  const sums = (reduction.masks ?? []).map((mask) =>
+    zeros(mask instanceof Uint8Array ? sumDtype : "float64", positions),
+  );
   const moments = reduction.moments
-    ? { total: allocate(sumDtype, positions), both: allocate("float64", 2 * positions) }
+    ? { total: zeros(sumDtype, positions), both: allocate("float64", 2 * positions) }
     : undefined;
-  const pattern = reduction.pattern ? allocate(sumDtype, pixels) : undefined;
+  const pattern = reduction.pattern ? zeros(sumDtype, pixels) : undefined;
   const extremes = reduction.extremes ? allocate("float64", 2 * pixels) : undefined;
   const frames = framesTo ?? (reduction.frames && zeros(reduction.frames, positions * pixels));
   const correction = reduction.correction && createWork(device, reduction.correction, resources);
@@ -128,19 +135,15 @@ async function runPass(
   for (const [i, mask] of (reduction.masks ?? []).entries()) {
     if (mask.length !== pixels) throw new RangeError("a mask must have the prepared frame's size");
     device.check(
-      (mask instanceof Uint8Array ? native.sk_pass_want_mask : native.sk_pass_want_weights)(pass, mask, sums[i].handle),
+      (mask instanceof Uint8Array ? native.sk_pass_want_mask : native.sk_pass_want_weights)(pass, mask, lend(sums[i])),
     );
   }
-  if (moments) device.check(native.sk_pass_want_moments(pass, moments.total.handle, moments.both.handle));
-  if (pattern) device.check(native.sk_pass_want_pattern(pass, pattern.handle));
+  if (moments) device.check(native.sk_pass_want_moments(pass, lend(moments.total), moments.both.handle));
+  if (pattern) device.check(native.sk_pass_want_pattern(pass, lend(pattern)));
   if (extremes) device.check(native.sk_pass_want_extremes(pass, extremes.handle));
   if (frames && reduction.frames) {
     const form = [pass, dtypeCode(reduction.frames), Number(stream.frameCount > positions)] as const;
-    device.check(
-      frames instanceof DeviceBuffer
-        ? native.sk_pass_want_frames(...form, frames.handle)
-        : native.sk_pass_want_frames_in(...form, frames, frames.byteLength),
-    );
+    device.check(native.sk_pass_want_frames(...form, lend(frames)));
   }
   if (pixelImages && reduction.pixelImages) {
     device.check(
@@ -161,15 +164,13 @@ async function runPass(
   if (!overflowed) unlessKept.move();
   return {
     work: reduction.work?.map((each, i) => takeResults(device, work[i], each, positions)),
-    sums: sums.map((buffer, i) =>
-      buffer.read(reduction.masks?.[i] instanceof Uint8Array ? sumDtype : "float64", positions),
-    ),
+    sums,
     moments: moments && {
-      total: moments.total.read(sumDtype, positions),
+      total: moments.total,
       row: moments.both.read("float64", positions),
       col: moments.both.read("float64", positions, positions),
     },
-    pattern: pattern?.read(sumDtype, pixels),
+    pattern,
     extremes: extremes && {
       least: extremes.read("float64", pixels),
       greatest: extremes.read("float64", pixels, pixels),

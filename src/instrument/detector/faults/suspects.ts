@@ -15,21 +15,36 @@ const LEAST_ODDNESS = 5;
 /** So many positions show the usual difference. */
 const SAMPLED = 300;
 
-type Image = (position: number) => number;
-
-/** A value less the median of its four neighbours. At an edge, the neighbour opposite counts twice. */
-function departureAt(image: Image, at: number, rows: number, cols: number): number {
-  const col = at % cols;
-  const up = rows === 1 ? 0 : at < cols ? cols : -cols;
-  const down = at >= (rows - 1) * cols ? up : cols;
-  const left = cols === 1 ? up : col === 0 ? 1 : -1;
-  const right = cols === 1 ? down : col === cols - 1 ? -1 : 1;
-  const a = image(at + left);
-  const b = image(at + right);
-  const c = image(at + (up || left));
-  const d = image(at + (down || right));
-  return image(at) - (a + b + c + d - Math.min(a, b, c, d) - Math.max(a, b, c, d)) / 2;
-}
+/**
+ * At each place, the value less the median of its four neighbours; at an edge, the neighbour opposite counts twice.
+ * With `isShare`, a value is the sum as a share of the total.
+ */
+const listDepartures = twinned(
+  "listDepartures",
+  (
+    out: Float64Array,
+    places: Int32Array,
+    sums: Float64Array,
+    totals: Float64Array,
+    isShare: number,
+    cols: number,
+  ): void => {
+    const image = (at: number): number => (!isShare ? sums[at] : totals[at] > 0 ? sums[at] / totals[at] : 0);
+    for (let i = 0; i < places.length; i++) {
+      const at = places[i];
+      const col = at % cols;
+      const up = sums.length === cols ? 0 : at < cols ? cols : -cols;
+      const down = at >= sums.length - cols ? up : cols;
+      const left = cols === 1 ? up : col === 0 ? 1 : -1;
+      const right = cols === 1 ? down : col === cols - 1 ? -1 : 1;
+      const a = image(at + left);
+      const b = image(at + right);
+      const c = image(at + (up || left));
+      const d = image(at + (down || right));
+      out[i] = image(at) - (a + b + c + d - Math.min(a, b, c, d) - Math.max(a, b, c, d)) / 2;
+    }
+  },
+);
 
 /** The positions at which the total, or one of three shares of it, jumps from the last. The limits are squared. */
 const listJumps = twinned(
@@ -61,37 +76,50 @@ const listJumps = twinned(
 );
 
 /** By the frames' totals, and by three other sums as shares of those. The oddest come first. */
-export function findSuspects(totals: Float64Array, sums: readonly Float64Array[], [rows, cols]: Pair): Suspect[] {
+export function findSuspects(totals: Float64Array, sums: readonly Float64Array[], [, cols]: Pair): Suspect[] {
   if (totals.length < 8) return [];
-  const images: Image[] = [
-    (at) => totals[at],
-    ...sums.map(
-      (own): Image =>
-        (at) =>
-          totals[at] > 0 ? own[at] / totals[at] : 0,
-    ),
-  ];
+  const departuresAt = (places: Int32Array): Float64Array[] =>
+    [totals, ...sums].map((image, which) => {
+      const departures = new Float64Array(places.length);
+      listDepartures(departures, places, image, totals, Number(which > 0), cols);
+      return departures;
+    });
   const stride = Math.floor(totals.length / SAMPLED) | 1;
-  const sampled = new Float64Array(Math.floor(totals.length / stride));
-  const deviations = images.map((image) => {
-    for (let at = 0; at < sampled.length; at++) sampled[at] = departureAt(image, at * stride, rows, cols);
-    return spreadOf(sampled).deviation || Number.POSITIVE_INFINITY;
-  });
-  const limits = deviations.map((deviation) => (LEAST_ODDNESS * deviation) ** 2);
-  const oddness = new Map<number, number>();
-  const jumps = new Int32Array(totals.length);
-  const count = listJumps(jumps, totals, sums[0], sums[1], sums[2], limits[0], limits[1], limits[2], limits[3]);
-  const waiting = [...jumps.subarray(0, count)].flatMap((at) => [at - 1, at]);
-  for (let at = waiting.pop(); at !== undefined; at = waiting.pop()) {
-    if (oddness.has(at) || at < 0 || at >= totals.length) continue;
-    let own = 0;
-    for (let image = 0; image < images.length; image++)
-      own = Math.max(own, Math.abs(departureAt(images[image], at, rows, cols)) / deviations[image]);
-    oddness.set(at, own);
-    // Only the ends of a run of bad frames jump.
-    if (own > LEAST_ODDNESS) waiting.push(at - 1, at + 1);
+  const sampled = new Int32Array(Math.floor(totals.length / stride)).map((_, at) => at * stride);
+  const usual = departuresAt(sampled).map((each) => spreadOf(each).deviation || Number.POSITIVE_INFINITY);
+  const limits = usual.map((deviation) => (LEAST_ODDNESS * deviation) ** 2);
+  const queue = new Int32Array(totals.length);
+  const count = listJumps(queue, totals, sums[0], sums[1], sums[2], limits[0], limits[1], limits[2], limits[3]);
+
+  const isQueued = new Uint8Array(totals.length);
+  let end = 0;
+  const enqueue = (at: number): void => {
+    if (isQueued[at] !== 0) return;
+    isQueued[at] = 1;
+    queue[end++] = at;
+  };
+  for (const at of queue.slice(0, count)) {
+    enqueue(at - 1);
+    enqueue(at);
   }
-  return Array.from(oddness, ([position, own]) => ({ position, oddness: own }))
-    .filter((suspect) => suspect.oddness > LEAST_ODDNESS)
-    .sort((a, b) => b.oddness - a.oddness || a.position - b.position);
+  const suspects: Suspect[] = [];
+  for (let first = 0; first < end; ) {
+    const places = queue.subarray(first, end);
+    first = end;
+    const [a, b, c, d] = departuresAt(places);
+    for (let i = 0; i < places.length; i++) {
+      const oddness = Math.max(
+        Math.abs(a[i]) / usual[0],
+        Math.abs(b[i]) / usual[1],
+        Math.abs(c[i]) / usual[2],
+        Math.abs(d[i]) / usual[3],
+      );
+      if (!(oddness > LEAST_ODDNESS)) continue;
+      suspects.push({ position: places[i], oddness });
+      // Only the ends of a run of bad frames jump.
+      enqueue(places[i] - 1);
+      enqueue(places[i] + 1);
+    }
+  }
+  return suspects.sort((a, b) => b.oddness - a.oddness || a.position - b.position);
 }
