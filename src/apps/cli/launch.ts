@@ -27,6 +27,9 @@ async function bundled(): Promise<string | undefined> {
   );
 }
 
+// The collector waits until the heap has grown by a share of its size. An array that is never touched costs no memory,
+// and spares a short command its first collections.
+Object.assign(globalThis, { ballast: new ArrayBuffer(32 * 2 ** 20) });
 // The recording thread of live needs the sources too, since it starts from its own file.
 const path = loadsOwnCode(process.argv.slice(2)) ? undefined : await bundled();
 if (path) require(path);

@@ -1,6 +1,6 @@
 // One pass over frames on a native device.
 import type { Address } from "../../../ffi/runtime.ts";
-import { type ArrayDtype, isFloat, sizeOf, sumDtypeOf, type TypedArray, zeros } from "../../core/arrays.ts";
+import { type ArrayDtype, bytesOf, isFloat, sizeOf, sumDtypeOf, type TypedArray, zeros } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area, shapeOfRegion } from "../../core/geometry.ts";
 import {
@@ -108,6 +108,9 @@ async function runPass(
   const pattern = reduction.pattern ? zeros(sumDtype, pixels) : undefined;
   const extremes = reduction.extremes ? allocate("float64", 2 * pixels) : undefined;
   const frames = framesTo ?? (reduction.frames && zeros(reduction.frames, positions * pixels));
+  // Adding to a page that was never written first maps a shared one, and replacing that interrupts every core.
+  const addedTo = [pattern, !framesTo && stream.frameCount > positions ? (frames as TypedArray) : undefined];
+  for (const values of addedTo) if (values) bytesOf(values).fill(0);
   const correction = reduction.correction && createWork(device, reduction.correction, resources);
   const work = (reduction.work ?? []).map((each) => createWork(device, each, resources));
   const pixelImages = reduction.pixelImages && new NativePixelImages(device, positions, reduction.pixelImages);
