@@ -22,6 +22,17 @@ test("the bundle gives the sources' answer, follows a change, and is done withou
   expect(hashes()).toEqual(hashes(notAFolder));
   const [first] = builds();
   appendFileSync(join(copy, "src/core/text.ts"), 'console.error("changed");\n');
+  stemkit(["--version"]);
   expect(stemkit(["--version"]).stderr).toBe("changed\n");
   expect(builds()).toEqual([expect.not.stringContaining(first)]);
+  // What an analysis's own build leaves out would be loaded from the sources, and speak twice.
+  const screened = scratch();
+  for (const words of [
+    ["screen", demo, "--out", screened],
+    ["fft", screened, "--out", scratch()],
+  ]) {
+    stemkit(words);
+    const { stdout, stderr } = stemkit([...words, "--refresh"]);
+    expect([stdout.includes("done in"), stderr.match(/changed/g)]).toEqual([true, ["changed"]]);
+  }
 });

@@ -16,8 +16,11 @@ function stampOfSources(): string {
   return Bun.hash(stamps).toString(36);
 }
 
-async function bundled(): Promise<string | undefined> {
-  const folder = join(cacheFolder(), `command-${Bun.hash(packageRoot).toString(36)}`, stampOfSources());
+/** Each analysis has a build of its own, since the whole file is read. */
+async function bundled(word = ""): Promise<string | undefined> {
+  const isAnalysis = /^[a-z]+$/.test(word) && existsSync(join(packageRoot, "src/analyses", word, "definition.ts"));
+  const builds = join(cacheFolder(), `command-${Bun.hash(packageRoot).toString(36)}`, stampOfSources());
+  const folder = join(builds, isAnalysis ? word : "all");
   const path = join(folder, "main.js");
   if (existsSync(path)) return path;
   // Where the cache cannot be written, the sources serve.
@@ -31,6 +34,6 @@ async function bundled(): Promise<string | undefined> {
 // and spares a short command its first collections.
 Object.assign(globalThis, { ballast: new ArrayBuffer(32 * 2 ** 20) });
 // The recording thread of live needs the sources too, since it starts from its own file.
-const path = loadsOwnCode(process.argv.slice(2)) ? undefined : await bundled();
+const path = loadsOwnCode(process.argv.slice(2)) ? undefined : await bundled(process.argv[2]);
 if (path) require(path);
 else await import("./main.ts");
