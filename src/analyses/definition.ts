@@ -145,6 +145,13 @@ export function soleViewOf(
   return !takesSeveral(definition) && isDataset(first) ? viewOf(first) : undefined;
 }
 
+/** An option that is an open dataset counts by its key. */
+export function withDatasetKeys(options: object): object {
+  return Object.fromEntries(
+    Object.entries(options).map(([name, value]) => [name, isOpenDataset(value) ? keyOf(viewOf(value), {}, {}) : value]),
+  );
+}
+
 /** A result counts by what it holds: a user may have changed that and left its key. */
 export function keyFor(
   definition: Pick<Definition, "name" | "inputs" | "options" | "own">,
@@ -152,9 +159,7 @@ export function keyFor(
   given: object,
   keyOfView: typeof keyOf = keyOf,
 ): string {
-  const options = Object.fromEntries(
-    Object.entries(given).map(([name, value]) => [name, isOpenDataset(value) ? keyOf(viewOf(value), {}, {}) : value]),
-  );
+  const options = withDatasetKeys(given);
   const view = soleViewOf(definition, inputs);
   if (view) return keyOfView(view, definition.options, options, ...(definition.own ? [definition.own.code] : []));
   const values = inputs.map((input) => {

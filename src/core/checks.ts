@@ -11,6 +11,11 @@ export function checkPositive(name: string, value: number): number {
   return value;
 }
 
+export function checkBetween(name: string, value: number, least: number, most: number): number {
+  if (value >= least && value <= most) return value;
+  throw invalidOption(`${name} must be from ${least} to ${most}, not ${value}`);
+}
+
 export function checkWhole(name: string, value: number, least: number, most = Number.MAX_SAFE_INTEGER): number {
   if (Number.isInteger(value) && value >= least && value <= most) return value;
   const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;

@@ -93,3 +93,14 @@ export function controlOf({ signal, onProgress }: Watching, stage: string): Cont
   signal?.throwIfAborted();
   return { signal, advance: (fraction, details) => onProgress?.({ stage, fraction, ...details }) };
 }
+
+/** Gives a function that starts each piece of work once those before it have ended, however they did. */
+export function takingTurns(): <Value>(work: () => Value | Promise<Value>) => Promise<Value> {
+  let last: Promise<unknown> = Promise.resolve();
+  return (work) => {
+    const answer = last.then(work);
+    // It holds no answer, which may be large.
+    last = answer.then(() => {}).catch(() => {});
+    return answer;
+  };
+}

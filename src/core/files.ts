@@ -56,6 +56,10 @@ export function isListed(path: string): boolean {
   }
 }
 
+export function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
+
 /** The path of a file that goes with another by its name. Windows and some copies leave an extension, or all of `ending`, in capitals. */
 export function spelled(stem: string, ending: string, exists: (path: string) => boolean = existsSync): string {
   const endings = [ending, ending.replace(/\.[^.]*$/, (extension) => extension.toUpperCase()), ending.toUpperCase()];

@@ -69,10 +69,18 @@ export function isRecord(value: unknown): value is Readonly<Record<string, unkno
 
 export const SWITCH: Kind<boolean> = kindOf("true or false", (value) => typeof value === "boolean");
 export const TEXT: Kind<string> = kindOf("text", (value) => typeof value === "string");
+export const FUNCTION: Kind = kindOf("a function", (value) => typeof value === "function");
 
 export function numberIn(unit: string, least = Number.NEGATIVE_INFINITY): Kind<number> {
   const expected = `a number in ${unit}${Number.isFinite(least) ? `, ${least} or more` : ""}`;
   return kindOf(expected, (value) => Number.isFinite(value) && (value as number) >= least);
+}
+
+export function between(what: string, least: number, most: number): Kind<number> {
+  return kindOf(
+    `${what} from ${least} to ${most}`,
+    (value) => typeof value === "number" && value >= least && value <= most,
+  );
 }
 
 export function whole(least: number, most = Number.MAX_SAFE_INTEGER): Kind<number> {
@@ -105,6 +113,28 @@ export function recordOf<Value>(expected: string, each: (value: unknown) => bool
 export function group<Members extends OptionTable>(members: Members): Kind<boolean | OptionsOf<Members>> {
   const expected = `true, false, or some of ${Object.keys(members).join(", ")}`;
   return { ...kindOf(expected, (value) => typeof value === "boolean" || isRecord(value)), members };
+}
+
+export function objectOf(members: OptionTable): Kind {
+  return { ...kindOf("an object of options", isRecord), members };
+}
+
+/** One that is only checked, and that no flag or reference shows. */
+export function plainOption(kind: Kind): Option {
+  return { kind, help: "" };
+}
+
+export function defined<Values extends object>(values: Values): Values {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Values;
+}
+
+/** Those of the options that a table lists, and that are set. */
+export function within<Table extends OptionTable>(table: Table, options: object): OptionsOf<Table> {
+  return Object.fromEntries(Object.entries(defined(options)).filter(([name]) => name in table)) as OptionsOf<Table>;
+}
+
+export function without<Values extends object>(table: OptionTable, options: Values): Values {
+  return Object.fromEntries(Object.entries(options).filter(([name]) => !(name in table))) as Values;
 }
 
 /** Follows the refusal of a flag's text, without its full stop, where a decimal comma may be the cause. */

@@ -4,6 +4,7 @@ import type { Calibration, Sourced } from "../core/calibration.ts";
 import { invalidOption } from "../core/errors.ts";
 import { formatShape, type Pair, sameShape } from "../core/geometry.ts";
 import type { OptionsOf } from "../core/options.ts";
+import { defined } from "../core/options.ts";
 import { checkPossible, formatRange, isWithinRange, likelySlip, QUANTITIES } from "../core/plausible.ts";
 import { formatNumber } from "../core/text.ts";
 import type { Source } from "../io/source.ts";
@@ -120,5 +121,5 @@ export function binCalibration(calibration: Calibration, bin: number, scanBin: n
         ? { value: [step.value[0] * scanBin, step.value[1] * scanBin], origin: originAfter(step.origin, scanBin) }
         : undefined,
   };
-  return Object.fromEntries(Object.entries(binned).filter(([, value]) => value !== undefined));
+  return defined(binned);
 }

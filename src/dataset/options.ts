@@ -6,6 +6,7 @@ import type { SavedCalibration } from "../core/calibration.ts";
 import type { Pair, Region } from "../core/geometry.ts";
 import {
   choice,
+  FUNCTION,
   isPair,
   isRecord,
   type Kind,
@@ -237,15 +238,16 @@ export const CALIBRATION = {
   },
 } as const satisfies OptionTable;
 
-const isFunction = (value: unknown): boolean => typeof value === "function";
+/** All that `open` takes. */
+export const OPENING = { ...READING, ...SELECTION, ...CALIBRATION } as const satisfies OptionTable;
 
 export const PROGRESS = {
   signal: {
-    kind: kindOf<AbortSignal>("an AbortSignal", (value) => isFunction(Object(value).throwIfAborted)),
+    kind: kindOf<AbortSignal>("an AbortSignal", (value) => FUNCTION.accepts(Object(value).throwIfAborted)),
     help: "abort this signal to stop the work",
   },
   onProgress: {
-    kind: kindOf("a function", isFunction),
+    kind: FUNCTION,
     help: "a function that is called with the stage of the work, and how far it has come",
   },
 } as const satisfies OptionTable;

@@ -93,13 +93,15 @@ export interface Result<
   readonly timing: Timing;
 }
 
-export function sha256(...parts: ArrayBufferView[]): string {
-  return parts.reduce((hash, part) => hash.update(bytesOf(part)), createHash("sha256")).digest("hex");
+export function sha256(...parts: (string | ArrayBufferView)[]): string {
+  const hash = createHash("sha256");
+  for (const part of parts) hash.update(typeof part === "string" ? part : bytesOf(part));
+  return hash.digest("hex");
 }
 
 /** An option's value as JSON that is the same however the value was written. An array of numbers becomes its hash. */
 function plain(value: unknown): unknown {
-  if (ArrayBuffer.isView(value)) return sha256(Buffer.from(value.constructor.name), value);
+  if (ArrayBuffer.isView(value)) return sha256(value.constructor.name, value);
   if (Array.isArray(value)) return value.map(plain);
   if (!isRecord(value)) return value;
   const names = Object.keys(value).sort();
@@ -175,12 +177,12 @@ export function keyOf(view: View, table: OptionTable, options: object, ...others
 /** Only for a result that has just been computed: one that is saved may be of files that have changed since. */
 export function keyAfterReading(view: View, table: OptionTable, options: object, ...others: unknown[]): string {
   const chosen = [deciding(SELECTION, view.selection), deciding(table, options), view.calibration(options)];
-  return sha256(Buffer.from(JSON.stringify([codeRevision(), recordSource(view), chosen, others])));
+  return sha256(JSON.stringify([codeRevision(), recordSource(view), chosen, others]));
 }
 
 /** Likewise for work on values that are at hand, such as results and the keys of datasets. */
 export function keyOfValues(values: readonly unknown[], table: OptionTable, options: object): string {
-  return sha256(Buffer.from(JSON.stringify([codeRevision(), plain(values), deciding(table, options)])));
+  return sha256(JSON.stringify([codeRevision(), plain(values), deciding(table, options)]));
 }
 
 export function recordBackend({ name, device, threads }: Backend): Result["backend"] {
@@ -188,6 +190,6 @@ export function recordBackend({ name, device, threads }: Backend): Result["backe
 }
 
 /** What holding a result takes. */
-export function bytesOfArrays({ arrays }: Result): number {
+export function bytesOfArrays({ arrays }: { readonly arrays: object }): number {
   return Object.values(arrays).reduce((total, array) => total + (array?.data.byteLength ?? 0), 0);
 }

@@ -1,8 +1,8 @@
 // Finds a path's format in the table, and has it opened.
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { invalidOption, StemkitError } from "../core/errors.ts";
-import { type FileIdentity, InputFile } from "../core/files.ts";
+import { type FileIdentity, InputFile, isFolder } from "../core/files.ts";
 import { Access, NotAnAcquisition, type RawOptions, type SourceOptions, UnforeseenFailure } from "./access.ts";
 import type { Format } from "./format.ts";
 import { FORMATS } from "./formats/table.ts";
@@ -78,7 +78,7 @@ export async function openSource(
   access: Access = new Access(options.confineTo),
 ): Promise<{ source: Source; files: readonly FileIdentity[] }> {
   access.touch(path);
-  const isOrdinaryFolder = !formatOfFolder(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory();
+  const isOrdinaryFolder = !formatOfFolder(path) && isFolder(path);
   const opening = (isOrdinaryFolder ? openAsFrames : openAsOne)(path, access, options);
   const source = await opening.catch((error) => {
     throw error instanceof StemkitError ? error : new UnforeseenFailure(path, error);

@@ -1,6 +1,6 @@
 import { materialNamed } from "../../core/crystal/materials.ts";
 import type { Cif } from "../../core/crystal/source.ts";
-import { kindOf, type OptionTable, SWITCH } from "../../core/options.ts";
+import { between, kindOf, type OptionTable, SWITCH } from "../../core/options.ts";
 import { ELLIPSE, ORIENTATION } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
 import { SEARCH_OPTIONS } from "../disks/options.ts";
@@ -23,10 +23,7 @@ export const ORIENTATION_OPTIONS = {
     help: "a CIF, or a common material such as Au, Si or ferrite; repeat it for each phase that the specimen may hold",
   },
   precessionDeg: {
-    kind: kindOf<number>(
-      "a number of degrees from 0 to 5",
-      (value) => typeof value === "number" && value >= 0 && value <= 5,
-    ),
+    kind: between("a number of degrees", 0, 5),
     flag: "--precession <DEG>",
     parse: "degrees",
     help: "the half angle of the cone on which the beam was precessed (default: 0)",

@@ -58,7 +58,7 @@ const withThreshold = (options: OrientationOptions): OrientationOptions => ({
 
 function ownParameters(options: OrientationOptions): object {
   const { precessionDeg = 0, rotationDeg, transposed = false, refine = true, ellipse } = options;
-  const crystals = cifsOf(options).map(({ name, cif }) => ({ name, sha256: sha256(Buffer.from(cif)) }));
+  const crystals = cifsOf(options).map(({ name, cif }) => ({ name, sha256: sha256(cif) }));
   return { crystals, precessionDeg, rotationDeg, transposed, refine, ellipse };
 }
 

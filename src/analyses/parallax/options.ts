@@ -1,4 +1,4 @@
-import { kindOf, type OptionTable, SWITCH } from "../../core/options.ts";
+import { between, type OptionTable, SWITCH } from "../../core/options.ts";
 import { GEOMETRY, ORIENTATION, PROBE, UPSAMPLE } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
 
@@ -12,7 +12,7 @@ export const PARALLAX_OPTIONS = {
     help: "with --aberrations, fit the defocus and astigmatism that you left out, in place of taking them as 0",
   },
   amplitudeContrast: {
-    kind: kindOf<number>("a share from 0 to 1", (share) => typeof share === "number" && share >= 0 && share <= 1),
+    kind: between("a share", 0, 1),
     flag: "--amplitude-contrast <SHARE>",
     parse: "number",
     help: "how much of the specimen's contrast comes from absorption, for the transfer function (default: 0.07, as for protein in ice)",

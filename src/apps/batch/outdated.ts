@@ -11,7 +11,7 @@ import { recordIn } from "./step-folder.ts";
 /** Changes with the frames or the way that they are read, and not with a move or a change of permissions. */
 export function stateOf({ files, reading }: Pick<Origin, "files" | "reading">): string {
   const contents = files.map(({ path, bytes, modifiedNs }) => [basename(path), bytes, modifiedNs]);
-  return sha256(Buffer.from(JSON.stringify([contents, reading])));
+  return sha256(JSON.stringify([contents, reading]));
 }
 
 /** Undefined for a folder that is no step of this source, or does not say. */

@@ -9,50 +9,52 @@ import {
   choice,
   firstFault,
   isRecord,
-  type Kind,
   kindOf,
   type Option,
   type OptionTable,
+  objectOf,
+  plainOption,
   SWITCH,
   whole,
 } from "../../core/options.ts";
 import { type CalibrationOptions, overrideCalibration } from "../../dataset/calibration.ts";
-import { CALIBRATION, READING, SELECTION } from "../../dataset/options.ts";
+import { CALIBRATION, OPENING, SELECTION } from "../../dataset/options.ts";
 import { analysisOfStep } from "./step-analysis.ts";
 import { INPUT_FORM, stepIn } from "./step-inputs.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
 
-const field = (kind: Kind): Option => ({ kind, help: "" });
-const holding = (members: OptionTable): Option => field({ ...kindOf("an object of options", isRecord), members });
+const holding = (members: OptionTable): Option => plainOption(objectOf(members));
 
 const NAME = kindOf("the letters A to Z, digits, _ or -, and not arrays, images or screen", (name) =>
   /^(?!(arrays|images|screen)$)[\w-]{1,64}$/i.test(typeof name === "string" ? name : ""),
 );
 const EVERY_STEP = {
-  name: field(NAME),
-  run: field(kindOf("", () => true)),
+  name: plainOption(NAME),
+  run: plainOption(kindOf("", () => true)),
   select: holding({ ...SELECTION, ...CALIBRATION }),
 };
-const INPUTS = field(
+const INPUTS = plainOption(
   kindOf(
     'a list such as ["*_0", "*_90"] or ["*/disks"]',
     (inputs) => Array.isArray(inputs) && inputs.every((input) => typeof input === "string" && INPUT_FORM.test(input)),
   ),
 );
 const CONVERT = {
-  format: field(choice(["arina", "emd", "hspy", "npy"])),
-  center: field(SWITCH),
-  electrons: field(SWITCH),
-  dtype: field(choice([...DTYPES, "scaled_uint16"])),
-  saturate: field(SWITCH),
-  framesPerShard: field(whole(1)),
+  format: plainOption(choice(["arina", "emd", "hspy", "npy"])),
+  center: plainOption(SWITCH),
+  electrons: plainOption(SWITCH),
+  dtype: plainOption(choice([...DTYPES, "scaled_uint16"])),
+  saturate: plainOption(SWITCH),
+  framesPerShard: plainOption(whole(1)),
 };
-const CUSTOM = { version: field(kindOf("text or a number", (value) => ["string", "number"].includes(typeof value))) };
+const CUSTOM = {
+  version: plainOption(kindOf("text or a number", (value) => ["string", "number"].includes(typeof value))),
+};
 const PIPELINE = {
-  open: holding({ ...READING, ...SELECTION, ...CALIBRATION }),
+  open: holding(OPENING),
   screen: holding(SCREEN_OPTIONS),
-  steps: field(kindOf("a list of steps", (steps) => Array.isArray(steps) && steps.every(isRecord))),
+  steps: plainOption(kindOf("a list of steps", (steps) => Array.isArray(steps) && steps.every(isRecord))),
 };
 
 function faultAgainst(table: OptionTable, values: object, prefix = ""): string | undefined {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { FileLock } from "../../../ffi/lock.ts";
 import { chooseBackend, memoryBudget, type RunOptions } from "../../compute/choose.ts";
 import { invalidOption, StemkitError, writeFailure } from "../../core/errors.ts";
+import { defined } from "../../core/options.ts";
 import { clearAbandoned } from "../../core/staging.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
@@ -33,18 +34,15 @@ export type Task = Chosen & Pick<Inspection, "problem">;
 
 const INDEX_EVERY_MS = 10_000;
 
-function over<Options extends object>(under: Options | undefined, given: Options | undefined): Options {
-  return {
-    ...under,
-    ...Object.fromEntries(Object.entries(given ?? {}).filter(([, value]) => value !== undefined)),
-  } as Options;
-}
-
 export async function workOf(options: BatchOptions): Promise<Work> {
   const { out, backend, threads, memoryBytes, signal, onProgress, refresh, tiff, overwrite } = options;
   if (!out) throw invalidOption("a batch needs a folder to write to");
   const loaded = await loadPipeline(options.pipeline);
-  const pipeline = { ...loaded, open: over(loaded.open, options.open), screen: over(loaded.screen, options.screen) };
+  const pipeline = {
+    ...loaded,
+    open: { ...loaded.open, ...defined(options.open ?? {}) },
+    screen: { ...loaded.screen, ...defined(options.screen ?? {}) },
+  };
   const run = { backend, threads, memoryBytes, signal, onProgress };
   // What would fail every acquisition alike is better said once. Slurm's nodes may have what this one lacks.
   memoryBudget(run);

@@ -1,13 +1,13 @@
 // The arrays that a pipeline names: files and bundles, which are read once, and those of an acquisition's earlier steps.
 import { invalidOption } from "../../core/errors.ts";
-import { group, type OptionTable } from "../../core/options.ts";
+import { group, type OptionTable, plainOption } from "../../core/options.ts";
 import { arrayOfResult, type FindArray, resolveArrays } from "../../dataset/named-arrays.ts";
 import { SELECTION } from "../../dataset/options.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { arrayAt } from "../../output/bundle/array-at.ts";
 import { analysisOfStep } from "./step-analysis.ts";
 
-const SELECTING = { kind: group(SELECTION), help: "" };
+const SELECTING = plainOption(group(SELECTION));
 
 /** As in a step's inputs, a * is the acquisition itself. */
 const OF_A_STEP = /^\*\/([\w-]+)\/(\w+)/;

@@ -3,6 +3,7 @@ import { Command, type Option as Flag } from "commander";
 import type { Definition } from "../../analyses/definition.ts";
 import { ANALYSES } from "../../analyses/registry.ts";
 import type { OptionTable } from "../../core/options.ts";
+import { without } from "../../core/options.ts";
 import { addAnalysis } from "../cli/analysis.ts";
 import { addFlags, addRunFlags, addSourceFlags, readNamedArrays } from "../cli/flags.ts";
 import { addTools } from "../cli/tools.ts";
@@ -53,7 +54,7 @@ export interface SessionCommands {
 export async function sessionCommands({ name, options, sessions }: Definition): Promise<SessionCommands | undefined> {
   if (!sessions) return undefined;
   const { adjustable } = await sessions();
-  const fixed = Object.fromEntries(Object.entries(options).filter(([option]) => !(option in adjustable)));
+  const fixed = without(adjustable, options);
   const shared = Object.values(adjustable)
     .flatMap((option) => [option, ...Object.values(option.kind.members ?? {})])
     .filter(({ sharesFlag }) => sharesFlag);

@@ -5,6 +5,7 @@ import { collectGarbage } from "../../../ffi/web.ts";
 import { ANALYSES } from "../../analyses/registry.ts";
 import type { RunOptions } from "../../compute/choose.ts";
 import { bytesOf } from "../../core/arrays.ts";
+import { takingTurns } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
@@ -74,7 +75,7 @@ function extentOf([word]: readonly string[]): Extent {
   };
 }
 
-let turn: Promise<unknown> = Promise.resolve();
+const takeTurn = takingTurns();
 
 /** A command has the process's folder, terminal and inputs to itself, so they take turns. Reading frames does not wait. */
 function inTurn<Answer>(
@@ -83,7 +84,7 @@ function inTurn<Answer>(
   call: Call,
   work: (flags: string[], words: string[], printed: string[]) => Promise<Answer>,
 ): Promise<Answer> {
-  const answer = turn.then(async () => {
+  return takeTurn(async () => {
     call.signal.throwIfAborted();
     // A pickled scan may come from a computer with other folders.
     if (existsSync(cwd)) process.chdir(cwd);
@@ -101,8 +102,6 @@ function inTurn<Answer>(
       commandInputs.length = 0;
     }
   });
-  turn = answer.catch(() => {});
-  return answer;
 }
 
 async function run(invocation: Invocation & { module?: string }, call: Call): Promise<unknown> {

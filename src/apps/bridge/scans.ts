@@ -6,6 +6,7 @@ import { controlOf } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
 import { area, type Pair, type Region } from "../../core/geometry.ts";
+import { without } from "../../core/options.ts";
 import { type Dataset, type OpenOptions, open, viewOf } from "../../dataset/dataset.ts";
 import { deriveDataset } from "../../dataset/derive.ts";
 import { READING, SELECTION } from "../../dataset/options.ts";
@@ -77,11 +78,10 @@ export class HeldScan implements LentScan {
     const view = viewOf(this.dataset);
     const names = Object.keys(options);
     if (names.some((name) => name in READING)) {
-      const reading = Object.fromEntries(Object.entries(options).filter(([name]) => name in READING));
-      const rest = Object.fromEntries(Object.entries(options).filter(([name]) => !(name in READING)));
       if (view.acquisition.derivedFrom)
         throw invalidOption("this scan's frames have been read already, so say how to read the file when you open it");
-      return await new HeldScan(await open(this.path, { ...this.options, ...reading }), this.#running).borrow(rest);
+      const reopened = await open(this.path, { ...this.options, ...(within(READING, options) as OpenOptions) });
+      return await new HeldScan(reopened, this.#running).borrow(without(READING, options));
     }
     const selectsAgain = names.some((name) => name in SELECTION && name !== "badPixels");
     const isWithin = selectsAgain && RESHAPING.some((name) => view.selection[name] !== undefined);

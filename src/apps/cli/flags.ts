@@ -5,7 +5,7 @@ import { invalidOption } from "../../core/errors.ts";
 import { firstFault, type Option, type OptionsOf, type OptionTable, type ParserName } from "../../core/options.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
 import { resolveArrays } from "../../dataset/named-arrays.ts";
-import { BAD_PIXELS, CALIBRATION, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
+import { BAD_PIXELS, CALIBRATION, OPENING, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
 import { arrayAt } from "../../output/bundle/array-at.ts";
 import { hostSignal } from "./terminal.ts";
 import * as parse from "./values.ts";
@@ -84,8 +84,12 @@ export function optionsFrom<Table extends OptionTable>(table: Table, flags: obje
   return options as OptionsOf<Table>;
 }
 
-export function addCalibrationFlags(command: Command, table: OptionTable = CALIBRATION): Command {
-  return addFlags(command, table, "Calibration (give the values before any binning; a unit may follow, as in 0.02nm):");
+export function addCalibrationFlags(command: Command): Command {
+  return addFlags(
+    command,
+    CALIBRATION,
+    "Calibration (give the values before any binning; a unit may follow, as in 0.02nm):",
+  );
 }
 
 export function addReadingFlags(command: Command): Command {
@@ -112,7 +116,7 @@ export function addRunFlags(command: Command): Command {
 }
 
 export function openOptions(flags: SourceFlags): OpenOptions {
-  const options = optionsFrom({ ...READING, ...SELECTION, ...CALIBRATION }, flags) as OpenOptions;
+  const options = optionsFrom(OPENING, flags) as OpenOptions;
   return flags.random === undefined
     ? options
     : { ...options, positions: { random: flags.random, seed: flags.seed ?? 0 } };

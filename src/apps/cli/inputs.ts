@@ -1,10 +1,8 @@
-// From the paths that a command is given to the inputs of its analysis.
-import { statSync } from "node:fs";
 import { basename } from "node:path";
 import type { Definition } from "../../analyses/definition.ts";
 import { type Input, isDataset, type ScanImage, slotAt } from "../../analyses/inputs.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
-import { InputFile, identify } from "../../core/files.ts";
+import { InputFile, identify, isFolder } from "../../core/files.ts";
 import { parseNpyHeader } from "../../core/npy.ts";
 import { byNumberedName } from "../../core/text.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
@@ -31,8 +29,7 @@ async function listed(given: readonly Place[]): Promise<Place[]> {
   const { Search } = await import("../../dataset/search.ts");
   const places: Place[] = [];
   for (const place of given) {
-    const isFolder = statSync(place.path, { throwIfNoEntry: false })?.isDirectory();
-    const found = isFolder ? await new Search(place.path, place.options).look() : undefined;
+    const found = isFolder(place.path) ? await new Search(place.path, place.options).look() : undefined;
     places.push(...(found?.map(({ inspection: { path }, options }) => ({ path, options })) ?? [place]));
   }
   if (places.length > 0) return places.sort((a, b) => byNumberedName(a.path, b.path));

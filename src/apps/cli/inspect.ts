@@ -1,7 +1,7 @@
-import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Calibration } from "../../core/calibration.ts";
+import { isFolder } from "../../core/files.ts";
 import { formatShape } from "../../core/geometry.ts";
 import { formatBytes, formatCount, formatNumber, plural } from "../../core/text.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
@@ -57,7 +57,7 @@ function describe(found: Inspection): string {
 async function run(word: string, flags: SourceFlags & { json?: boolean }): Promise<void> {
   const [path, options] = fileBehind(word, openOptions(flags));
   const { formatOfFolder } = await import("../../io/open-source.ts");
-  const isOrdinaryFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory() && !formatOfFolder(path);
+  const isOrdinaryFolder = isFolder(path) && !formatOfFolder(path);
   const listed = isOrdinaryFolder
     ? await (await import("../../dataset/discover.ts")).discover(path, options)
     : await (await import("../../dataset/inspect.ts")).inspect(path, options);

@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { isFolder } from "../../core/files.ts";
 import { byNumberedName, plural } from "../../core/text.ts";
 import { readJson } from "../../output/bundle/format.ts";
 import type { MovieOptions } from "../../output/movie/movie.ts";
@@ -15,8 +16,7 @@ interface Flags extends MovieOptions {
 
 /** A folder of bundles stands for them, less a series' average. */
 function bundlesIn(path: string): string[] {
-  if (existsSync(join(path, "manifest.json")) || !statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    return [path];
+  if (existsSync(join(path, "manifest.json")) || !isFolder(path)) return [path];
   const isMember = (folder: string): boolean => {
     const manifest = readJson(folder, "manifest.json");
     return existsSync(join(folder, "manifest.json")) && !Object(manifest?.results).average;

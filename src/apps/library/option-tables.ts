@@ -1,31 +1,39 @@
 // The options that each public function takes, other than the analyses. One that is missing here does not compile.
 import { definitionOf } from "../../analyses/definition.ts";
 import { screen } from "../../analyses/table.ts";
-import { group, isRecord, type Kind, kindOf, type Option, type OptionTable, SWITCH } from "../../core/options.ts";
-import { CALIBRATION, DETECTOR, LAYOUT, PROGRESS, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
+import {
+  FUNCTION,
+  group,
+  type Kind,
+  kindOf,
+  type Option,
+  objectOf,
+  plainOption,
+  SWITCH,
+  TEXT,
+} from "../../core/options.ts";
+import { CALIBRATION, DETECTOR, LAYOUT, OPENING, PROGRESS, RUNNING, SELECTION } from "../../dataset/options.ts";
 import { LIVE_OPTIONS } from "../live/options.ts";
 
 function ofKind<Name extends string>(kind: Kind, ...names: Name[]): Record<Name, Option> {
-  return Object.fromEntries(names.map((name) => [name, { kind, help: "" }])) as Record<Name, Option>;
+  return Object.fromEntries(names.map((name) => [name, plainOption(kind)])) as Record<Name, Option>;
 }
 
 const switches = <Name extends string>(...names: Name[]): Record<Name, Option> => ofKind(SWITCH, ...names);
 const VALUE = kindOf("a value or undefined", (value) => value !== null);
 /** Options whose values the function checks itself. */
 const own = <Name extends string>(...names: Name[]): Record<Name, Option> => ofKind(VALUE, ...names);
-const holding = (members: OptionTable): Kind => ({ ...kindOf("an object of options", isRecord), members });
 
-const OPEN = { ...READING, ...SELECTION, ...CALIBRATION };
 const CONTRAST = { ...own("limits", "percentiles"), ...switches("log") };
 
 export const OPTION_TABLES = {
-  open: OPEN,
+  open: OPENING,
   saveBundle: { ...PROGRESS, ...switches("tiff", "overwrite") },
   save: { ...RUNNING, ...switches("overwrite"), ...own("framesPerShard", "array") },
   narrow: { ...RUNNING, ...switches("saturate") },
   wrap: { ...LAYOUT, ...DETECTOR, ...SELECTION, ...CALIBRATION, ...own("name") },
-  inspect: OPEN,
-  discover: { ...OPEN, ...own("previous") },
+  inspect: OPENING,
+  discover: { ...OPENING, ...own("previous") },
   read: RUNNING,
   readFrame: RUNNING,
   fold: RUNNING,
@@ -39,12 +47,13 @@ export const OPTION_TABLES = {
     ...RUNNING,
     ...switches("tiff", "refresh", "overwrite"),
     ...own("out", "pipeline", "onItem"),
-    ...ofKind(holding(OPEN), "open"),
-    ...ofKind(holding(definitionOf(screen).options), "screen"),
+    ...ofKind(objectOf(OPENING), "open"),
+    ...ofKind(objectOf(definitionOf(screen).options), "screen"),
     ...ofKind(group(own("settleSeconds")), "watch"),
     ...ofKind(group(own("sbatch")), "slurm"),
   },
   live: LIVE_OPTIONS,
+  series: { ...ofKind(TEXT, "out"), ...switches("refresh", "tiff", "overwrite"), ...ofKind(FUNCTION, "onMember") },
   figure: {
     ...own("limits", "percentiles", "log", "colormap", "marks", "widthMm", "widthPx", "dpi", "fontPt", "columns"),
     ...own("letters"),

@@ -13,7 +13,17 @@ import type { ArrayDtype, NdArray } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { invalidOption, messageOf, StemkitError } from "../../core/errors.ts";
 import { area } from "../../core/geometry.ts";
-import { firstFault, isRecord, type Kind, kindOf, type Option, type OptionTable, TEXT } from "../../core/options.ts";
+import {
+  defined,
+  FUNCTION,
+  firstFault,
+  isRecord,
+  kindOf,
+  type OptionTable,
+  plainOption,
+  TEXT,
+  within,
+} from "../../core/options.ts";
 import { checkCall } from "../../dataset/checked.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { unresolved } from "../../dataset/named-arrays.ts";
@@ -48,26 +58,24 @@ export interface OwnAnalysis<Options, Results extends object, Found extends Arra
   ): Findings<Results, Found> | Promise<Findings<Results, Found>>;
 }
 
-const field = (kind: Kind): Option => ({ kind, help: "" });
-const RECORD = field(kindOf("an object", isRecord));
+const RECORD = plainOption(kindOf("an object", isRecord));
 const DECLARED: OptionTable = {
-  name: field(TEXT),
-  summary: field(TEXT),
+  name: plainOption(TEXT),
+  summary: plainOption(TEXT),
   options: RECORD,
-  version: field(kindOf("text or a number", (version) => TEXT.accepts(version) || Number.isFinite(version))),
-  run: field(kindOf("a function", (run) => typeof run === "function")),
+  version: plainOption(kindOf("text or a number", (version) => TEXT.accepts(version) || Number.isFinite(version))),
+  run: plainOption(FUNCTION),
 };
 const FOUND: OptionTable = {
   arrays: RECORD,
   results: RECORD,
-  warnings: field(kindOf("a list of sentences", (warnings) => Array.isArray(warnings) && warnings.every(TEXT.accepts))),
+  warnings: plainOption(
+    kindOf("a list of sentences", (warnings) => Array.isArray(warnings) && warnings.every(TEXT.accepts)),
+  ),
 };
 
 /** A step, folders of a bundle, a route of the server and a tab. */
 const TAKEN = ["convert", "arrays", "images", "load", "detectors"];
-
-const valuesIn = (table: OptionTable, options: object): object =>
-  Object.fromEntries(Object.entries(options).filter(([name, value]) => name in table && value !== undefined));
 
 /** As a bundle will give it back. Sums of counts are BigInts, which JSON lacks. */
 function asJson(results: object): object {
@@ -106,9 +114,9 @@ function computationOf(own: OwnAnalysis<Record<string, OwnOption>, object, Array
     const stages = new Stages(options);
     const values = valuesOf(options);
     const view = viewOf(given);
-    using dataset = given.select(valuesIn(CALIBRATION, options));
+    using dataset = given.select(within(CALIBRATION, options));
     const parameters = Object.entries(values).map(([option, value]) => [option, recorded(value)]);
-    const found = await stages.run(name, () => findingsOf(dataset, values, valuesIn(RUNNING, options)));
+    const found = await stages.run(name, () => findingsOf(dataset, values, within(RUNNING, options) as RunOptions));
     const fault = isRecord(found) ? firstFault(FOUND, found, true) : { path: "it", problem: "is no object" };
     if (fault) throw ownFault(`must return { arrays, results, warnings }, but ${fault.path} ${fault.problem}`);
     const result = {
@@ -117,7 +125,7 @@ function computationOf(own: OwnAnalysis<Record<string, OwnOption>, object, Array
       parameters: { calibration: dataset.calibration, ...Object.fromEntries(parameters) },
       backend: recordBackend(await chooseBackend(options)),
       results: asJson(found.results ?? {}),
-      arrays: valuesIn(Object(found.arrays), found.arrays ?? {}) as Arrays,
+      arrays: defined(found.arrays ?? {}),
       warnings: [...new Set([...dataset.warnings, ...(found.warnings ?? [])])],
       metrics: { frames: area(view.scanShape) },
       timing: stages.timing(),
@@ -150,7 +158,7 @@ export function defineAnalysis<
     options: tableOf(own.options ?? {}),
     stored: { arrays: [], results: {} },
     thumbnails: [],
-    own: { code: sha256(Buffer.from(JSON.stringify([String(own.run), own.version, own.options]))) },
+    own: { code: sha256(JSON.stringify([String(own.run), own.version, own.options])) },
     computation: async () => computationOf(own as never),
     presentation: async () => ({ present: (await import("../../analyses/presentation/present.ts")).presentAsData }),
   }) as never;

@@ -51,13 +51,11 @@ function sourcesOf(entry: string): Map<string, string> {
   return sources;
 }
 
-const hashOf = (text: string): string => sha256(Buffer.from(text));
-
 /** For each module that a user's module has imported, the hash of the text that this process holds. */
 const loaded = new Map<string, string>();
 
 function forgetIfChanged(imports: readonly (readonly [path: string, text: string])[]): void {
-  const changed = imports.find(([path, text]) => loaded.has(path) && loaded.get(path) !== hashOf(text));
+  const changed = imports.find(([path, text]) => loaded.has(path) && loaded.get(path) !== sha256(text));
   if (changed && runtime.name !== "bun")
     throw new Error(`${changed[0]} has changed, and ${runtime.name} cannot load it again: start a new process`);
   if (changed) {
@@ -65,7 +63,7 @@ function forgetIfChanged(imports: readonly (readonly [path: string, text: string
     for (const path of loaded.keys()) delete createRequire(import.meta.url).cache[path];
     loaded.clear();
   }
-  for (const [path, text] of imports) loaded.set(path, hashOf(text));
+  for (const [path, text] of imports) loaded.set(path, sha256(text));
 }
 
 /** Its default export, and a hash of the code behind it. */
@@ -74,7 +72,7 @@ export async function importOwn(path: string): Promise<{ contents: unknown; modu
   // So a module can lie anywhere. The executable provides its own copy as it starts.
   if (!inExecutable) provideModule("stemkit", join(packageRoot, "mod.ts"));
   const sources = sourcesOf(entry);
-  const moduleHash = hashOf([...sources.values()].join("\0"));
+  const moduleHash = sha256([...sources.values()].join("\0"));
   forgetIfChanged([...sources].slice(1));
   const module = await import(`${pathToFileURL(entry).href}?${moduleHash}`);
   if (module.default === undefined) throw new Error("it has no default export");

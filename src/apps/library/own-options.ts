@@ -10,11 +10,12 @@ import {
   kindOf,
   type Option,
   type OptionTable,
+  plainOption,
   SWITCH,
   TEXT,
   whole,
 } from "../../core/options.ts";
-import { CALIBRATION, READING, RUNNING, SELECTION } from "../../dataset/options.ts";
+import { OPENING, RUNNING } from "../../dataset/options.ts";
 
 interface Types {
   number: number;
@@ -50,18 +51,17 @@ export type OwnValues<Options> = {
 };
 export type TableOf<Options> = { readonly [Name in keyof Options]: Option<TypeOf<Options[Name]>> };
 
-const field = (kind: Kind): Option => ({ kind, help: "" });
-const LIMIT = field(kindOf("a number", Number.isFinite));
+const LIMIT = plainOption(kindOf("a number", Number.isFinite));
 const FIELDS: OptionTable = {
-  help: field(TEXT),
-  default: field(kindOf("a value", () => true)),
-  type: field(choice(["number", "integer", "text", "switch", "array"])),
-  choices: field(kindOf("a list of words", (words) => Array.isArray(words) && words.every(TEXT.accepts))),
+  help: plainOption(TEXT),
+  default: plainOption(kindOf("a value", () => true)),
+  type: plainOption(choice(["number", "integer", "text", "switch", "array"])),
+  choices: plainOption(kindOf("a list of words", (words) => Array.isArray(words) && words.every(TEXT.accepts))),
   least: LIMIT,
   most: LIMIT,
 };
 
-const COMMON: OptionTable = { ...READING, ...SELECTION, ...CALIBRATION, ...RUNNING };
+const COMMON: OptionTable = { ...OPENING, ...RUNNING };
 /** What a command, a batch's step or a request takes beside the common options. */
 const TAKEN = "out json tiff refresh overwrite random seed help version name run select inputs with flags".split(" ");
 

@@ -3,11 +3,12 @@ import { type AnalysisOptions, allOptionsOf, definitionOf, runAnalysis } from ".
 import type { SERIES_OPTIONS } from "../../analyses/series/options.ts";
 import type { SsbResult } from "../../analyses/ssb/ssb.ts";
 import * as table from "../../analyses/table.ts";
-import { kindOf, type OptionTable, SWITCH, TEXT } from "../../core/options.ts";
+import type { OptionTable } from "../../core/options.ts";
 import { checkCall } from "../../dataset/checked.ts";
 import type { Dataset } from "../../dataset/dataset.ts";
 import { bundlesIn } from "../../output/bundle/parts.ts";
 import type { ReuseOptions } from "../../output/bundle/reuse.ts";
+import { OPTION_TABLES } from "./option-tables.ts";
 
 export interface SeriesOptions extends Omit<AnalysisOptions<typeof SERIES_OPTIONS>, "average">, ReuseOptions {
   /** Keeps each member's bundle in `out/NAME`, and reuses those that are current. */
@@ -17,12 +18,7 @@ export interface SeriesOptions extends Omit<AnalysisOptions<typeof SERIES_OPTION
 
 const SERIES = definitionOf(table.series);
 const { average: _byAverageWaves, ...OWN } = allOptionsOf(SERIES);
-const OPTIONS: OptionTable = {
-  ...OWN,
-  out: { kind: TEXT, help: "" },
-  ...Object.fromEntries(["refresh", "tiff", "overwrite"].map((name) => [name, { kind: SWITCH, help: "" }])),
-  onMember: { kind: kindOf("a function", (value) => typeof value === "function"), help: "" },
-};
+const OPTIONS: OptionTable = { ...OWN, ...OPTION_TABLES.series };
 
 /** SSB of each dataset, in their order. */
 export async function series(datasets: readonly Dataset[], options: SeriesOptions = {}): Promise<SsbResult[]> {

@@ -3,7 +3,9 @@
 import { join, resolve } from "node:path";
 import { definitionOf } from "../../analyses/definition.ts";
 import { type ScreenResult, type SsbResult, screen, ssb } from "../../analyses/table.ts";
+import { takingTurns } from "../../core/control.ts";
 import { invalidOption, messageOf, StemkitError } from "../../core/errors.ts";
+import { within } from "../../core/options.ts";
 import { type OpenOptions, open, viewOf } from "../../dataset/dataset.ts";
 import { CALIBRATION } from "../../dataset/options.ts";
 import { isCalibrated } from "../../instrument/bright-field/bright-field.ts";
@@ -13,7 +15,7 @@ import { nameOf } from "../batch/pipeline.ts";
 import type { Work } from "../batch/process.ts";
 import { Runner, type Task, workOf } from "../batch/runner.ts";
 import type { Watcher } from "./arriving.ts";
-import { FRAMES, type LiveOptions, RUN, SCREENING, within } from "./options.ts";
+import { FRAMES, type LiveOptions, RUN, SCREENING } from "./options.ts";
 import type { Tally } from "./recording/scan.ts";
 
 const RESULTS = "results";
@@ -37,7 +39,7 @@ export class Analyst {
   readonly #runner: Runner | undefined;
   readonly #watcher: Watcher;
   /** A slow pipeline must not hold back the next scan's focus, so each has a queue of its own. */
-  #quick: Promise<unknown> = Promise.resolve();
+  readonly #quick = takingTurns();
   #slow: Promise<unknown> = Promise.resolve();
   #waitingForPipeline = 0;
   readonly #unfinished = new Set<Promise<unknown>>();
@@ -114,9 +116,7 @@ export class Analyst {
 
   async #finish(name: string, file: string, reading: OpenOptions, ended: Promise<Tally>): Promise<FinishedScan> {
     const tally = await ended;
-    const analysed = this.#quick.then(() => this.#analyse(name, file, reading));
-    this.#quick = analysed.then(() => {});
-    return { name, file, ...tally, ...(await analysed) };
+    return { name, file, ...tally, ...(await this.#quick(() => this.#analyse(name, file, reading))) };
   }
 
   /** Scans are taken in the order in which they end. It never rejects. */

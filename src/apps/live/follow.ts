@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { indices } from "../../core/arrays.ts";
 import { readFailure, StemkitError } from "../../core/errors.ts";
+import { isFolder } from "../../core/files.ts";
 import { acquisitionName, type OpenOptions } from "../../dataset/dataset.ts";
 import { mainFileOf } from "../../dataset/discover.ts";
 import { intendedShape } from "../../dataset/scan-layout.ts";
@@ -184,16 +185,16 @@ export async function follow(
   patienceMs: number = PATIENCE_MS,
 ): Promise<void> {
   const path = resolve(given);
-  const isFolder = (): boolean => Boolean(statSync(path, { throwIfNoEntry: false })?.isDirectory());
+
   const isWanted = (name: string): boolean =>
     name === basename(path) || (!name.startsWith(".") && formatOfEnding(name) !== undefined);
   const follower = new Follower(reading, watcher);
-  let states = isFolder() ? statesIn(path, isWanted) : new Map<string, string>();
-  watcher.notice(`Watching ${given} for ${isFolder() ? "new scans" : "frames"}.`, false);
+  let states = isFolder(path) ? statesIn(path, isWanted) : new Map<string, string>();
+  watcher.notice(`Watching ${given} for ${isFolder(path) ? "new scans" : "frames"}.`, false);
   try {
     while (!watcher.signal.aborted) {
       const lookedAt = performance.now();
-      const inFolder = isFolder();
+      const inFolder = isFolder(path);
       const folder = inFolder ? path : dirname(path);
       const most = inFolder ? (scans ?? Number.POSITIVE_INFINITY) : 1;
       const earlier = states;

@@ -2,9 +2,10 @@
 import { accessSync, constants } from "node:fs";
 import type { Mask } from "../../analyses/reductions/masks.ts";
 import { chooseBackend, threadsOf } from "../../compute/choose.ts";
+import { takingTurns } from "../../core/control.ts";
 import { invalidOption, messageOf, writeFailure } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { checkOptions } from "../../core/options.ts";
+import { checkOptions, defined, within } from "../../core/options.ts";
 import { makeFolder } from "../../core/staging.ts";
 import { overrideCalibration } from "../../dataset/calibration.ts";
 import { acquisitionOf, type Dataset, type OpenOptions } from "../../dataset/dataset.ts";
@@ -14,7 +15,7 @@ import { addressOf } from "../../io/streams/table.ts";
 import { Analyst, type FinishedScan } from "./analyst.ts";
 import { type Arriving, News, type Watcher } from "./arriving.ts";
 import { follow } from "./follow.ts";
-import { FRAMES, type LiveOptions, OWN, within } from "./options.ts";
+import { FRAMES, type LiveOptions, OWN } from "./options.ts";
 import { type Bearings, type PartialResult, Preview } from "./preview.ts";
 import { receive, recorderSettings } from "./receive.ts";
 import { waitingDataset } from "./waiting-dataset.ts";
@@ -58,7 +59,7 @@ function liveScanOf(
 ): LiveScan {
   const { name, file, source } = scan.facts;
   let prepared: Promise<Preview | undefined> | undefined;
-  let turn: Promise<unknown> = Promise.resolve();
+  const inTurn = takingTurns();
   let hasFailed = false;
   // An exception would end the loop over scans, and the recording with it.
   function report(error: unknown): undefined {
@@ -90,9 +91,7 @@ function liveScanOf(
           await scan.news.next;
           continue;
         }
-        const step = turn.then(() => preview.step()).catch(report);
-        turn = step;
-        const partial = await step;
+        const partial = await inTurn(() => preview.step()).catch(report);
         if (partial) yield partial;
       }
     },
@@ -131,10 +130,8 @@ export async function* live(source: string, options: LiveOptions): AsyncGenerato
   const news = new News();
   const waiting: LiveScan[] = [];
   const { disk, rotationDeg, transposed } = options;
-  const given = Object.fromEntries(
-    Object.entries({ disk, rotationDeg, transposed }).filter(([, each]) => each !== undefined),
-  );
-  const bearings: Bearings = { given, detectors: options.detectors };
+
+  const bearings: Bearings = { given: defined({ disk, rotationDeg, transposed }), detectors: options.detectors };
   const watcher: Watcher = {
     signal: AbortSignal.any([leaving.signal, ...(options.signal ? [options.signal] : [])]),
     notice: (text, isWarning) => options.onNotice?.({ text, isWarning }),

@@ -1,7 +1,17 @@
 import { definitionOf } from "../../analyses/definition.ts";
 import { isMask, type Mask } from "../../analyses/reductions/mask-forms.ts";
 import { screen } from "../../analyses/table.ts";
-import { isRecord, kindOf, type OptionsOf, type OptionTable, recordOf, TEXT, whole } from "../../core/options.ts";
+import {
+  FUNCTION,
+  isRecord,
+  type Kind,
+  kindOf,
+  type OptionsOf,
+  type OptionTable,
+  recordOf,
+  TEXT,
+  whole,
+} from "../../core/options.ts";
 import { BAD_PIXELS, CALIBRATION, DETECTOR, LAYOUT, RAW, RUNNING } from "../../dataset/options.ts";
 import type { Pipeline } from "../batch/pipeline.ts";
 
@@ -32,7 +42,7 @@ export const OWN = {
     help: "the virtual detectors of the partial results (default: bf and adf, as screening has them)",
   },
   onNotice: {
-    kind: kindOf<(notice: Notice) => void>("a function", (value) => typeof value === "function"),
+    kind: FUNCTION as Kind<(notice: Notice) => void>,
     help: "a function that is told at once of the connection, lost frames, refused messages and the disk",
   },
 } as const satisfies OptionTable;
@@ -45,9 +55,3 @@ export const RUN = { backend, threads, memoryBytes, signal } as const satisfies 
 export const LIVE_OPTIONS = { ...OWN, ...FRAMES, ...CALIBRATION, ...SCREENING, ...RUN } as const satisfies OptionTable;
 
 export type LiveOptions = OptionsOf<typeof LIVE_OPTIONS> & { readonly out: string };
-
-/** Those of the options that a table lists, and that are set. */
-export function within<Table extends OptionTable>(table: Table, options: object): OptionsOf<Table> {
-  const entries = Object.entries(options).filter(([name, value]) => name in table && value !== undefined);
-  return Object.fromEntries(entries) as OptionsOf<Table>;
-}

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import type { Hono } from "hono";
 import { detectorScale, scanScale } from "../../analyses/presentation/presentation.ts";
+import { takingTurns } from "../../core/control.ts";
 import { viewOf } from "../../dataset/dataset.ts";
 import { RUNNING } from "../../dataset/options.ts";
 import { changed, type Flags, patched, withPaths } from "../viewer/flags.ts";
@@ -60,18 +61,16 @@ export function addAcquisitions(api: Hono, { catalogue, workspace, jobs, flags }
     c.json(await described(await catalogue.find(c.req.param("id"), settingsOf(c.req)))),
   );
   // Changes take turns, since each starts from what the last one saved.
-  let turn: Promise<unknown> = Promise.resolve();
+  const inTurn = takingTurns();
   api.patch("/acquisitions/:id/settings", async (c) => {
     const changes = flagsIn(await c.req.text(), "The body");
     checkNames(SETTINGS, patched({}, changes));
-    const saving = turn.then(async () => {
+    return await inTurn(async () => {
       const plain = await catalogue.find(c.req.param("id"));
       const settings = patched((await savedFor(plain))?.settings ?? {}, changes);
       await saveSettings(plain, await under(plain, settings), settings);
-      return settings;
+      return c.json(settings);
     });
-    turn = saving.catch(() => undefined);
-    return c.json(await saving);
   });
   api.get("/acquisitions/:id/size", async (c) =>
     c.json(await workspace.size(await readyEntry(c, catalogue), waitingOf(c))),

@@ -1,6 +1,7 @@
 // Draws a figure of what a page shows. The page sends the very values, so that the figure cannot be of anything else.
 import type { Hono, HonoRequest } from "hono";
 import * as z from "zod";
+import { takingTurns } from "../../core/control.ts";
 import * as display from "../../core/display/display.ts";
 import { sum } from "../../core/maths.ts";
 import { decodeNpy } from "../../core/npy.ts";
@@ -111,7 +112,7 @@ function rasterBytesOf(item: FigureItem): number {
 }
 
 export function addFigures(api: Hono, { memory }: Service): void {
-  let turn: Promise<unknown> = Promise.resolve();
+  const inTurn = takingTurns();
   let rasteriserBytes = RASTER_BYTES.included;
 
   async function draw(request: HonoRequest, isPng: boolean, room: Room): Promise<Uint8Array> {
@@ -137,11 +138,9 @@ export function addFigures(api: Hono, { memory }: Service): void {
   api.post(`${FIGURE_PATH}/:format{png|svg}`, async (c) => {
     const isPng = c.req.param("format") === "png";
     using room = memory.reserve(Math.min(lengthOf(c.req), READ_AHEAD_BYTES), "This figure");
-    const answer = turn.then(async () => {
+    return await inTurn(async () => {
       const figure = await draw(c.req, isPng, room).finally(() => room.reserve(0));
       return send(c, memory, bytes(figure, isPng ? "image/png" : "image/svg+xml"));
     });
-    turn = answer.catch(() => undefined);
-    return await answer;
   });
 }

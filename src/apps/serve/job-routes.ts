@@ -1,11 +1,11 @@
 // The routes that start analyses, and follow, cancel and read their jobs.
 import type { Context, Hono } from "hono";
 import type { Definition } from "../../analyses/definition.ts";
+import { withDatasetKeys } from "../../analyses/definition.ts";
 import { checkKinds } from "../../analyses/inputs.ts";
 import { ANALYSES, analysisNamed } from "../../analyses/registry.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { isOpenDataset, viewOf } from "../../dataset/dataset.ts";
-import { keyOf, keyOfValues, type Result } from "../../dataset/provenance.ts";
+import { bytesOfArrays, keyOfValues, type Result } from "../../dataset/provenance.ts";
 import type { Scan } from "../cli/flags.ts";
 import {
   arrayOf,
@@ -24,15 +24,10 @@ import type { Made, Making, Waiting } from "./memory.ts";
 import { notFound } from "./refusal.ts";
 import { type JobRequest, jobOf, queryOf, settingsOf, WAIT } from "./requests.ts";
 import { send } from "./sending.ts";
-import { bytesIn } from "./workspace.ts";
 
 /** Options may hold arrays and datasets. */
 function keyOfRequest(options: object, ...others: unknown[]): string {
-  const values = Object.entries(options).map(([name, value]) => [
-    name,
-    isOpenDataset(value) ? keyOf(viewOf(value), {}, {}) : value,
-  ]);
-  return keyOfValues([Object.fromEntries(values), ...others], {}, {});
+  return keyOfValues([withDatasetKeys(options), ...others], {}, {});
 }
 
 /** The first of two steps, if this analysis is either of them. */
@@ -55,7 +50,7 @@ async function inSteps(
   async function make({ signal, onProgress }: Making): Promise<Made<Result>> {
     const firstRequest = { ...request, options: Object.fromEntries(early) };
     const value = await workspace.analyse(first, [entry], firstRequest, { signal, onProgress });
-    return { value, bytes: bytesIn(value) };
+    return { value, bytes: bytesOfArrays(value) };
   }
   const key = `${first.name} ${keyOfRequest(Object.fromEntries(early), request.select)} ${entry.key}`;
   using found = await memory.hold(key, `The result of ${first.name}`, make, waiting);
@@ -135,7 +130,12 @@ export function addJobs(api: Hono, service: Service): void {
     const job = jobs.start(order, async (waiting, id) => {
       const value = await analysed(service, definition, inputs, request, waiting);
       const { result } = value;
-      using _kept = await memory.hold(id, "This result", async () => ({ value, bytes: bytesIn(result) }), waiting);
+      using _kept = await memory.hold(
+        id,
+        "This result",
+        async () => ({ value, bytes: bytesOfArrays(result) }),
+        waiting,
+      );
       return summary(result);
     });
     return c.json(job, 202);

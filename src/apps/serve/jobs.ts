@@ -1,6 +1,7 @@
 // Work that outlasts a request. Long analyses take turns; the rest start at once.
 import { randomUUID } from "node:crypto";
 import type { Progress } from "../../core/control.ts";
+import { takingTurns } from "../../core/control.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Job as JobView } from "../viewer/protocol.ts";
 import type { Waiting } from "./memory.ts";
@@ -31,7 +32,7 @@ const isOpen = ({ view }: Job): boolean => view.state === "queued" || view.state
 export class Jobs {
   readonly #jobs = new Map<string, Job>();
   readonly #onForget: (id: string) => void;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = takingTurns();
 
   constructor(onForget: (id: string) => void) {
     this.#onForget = onForget;
@@ -76,8 +77,7 @@ export class Jobs {
       Object.assign(view, { progress: undefined, previews: undefined });
       Object.assign(soFar, { preview: undefined, last: undefined });
     }
-    const ended = takesTurn ? this.#turn.then(run) : run();
-    if (takesTurn) this.#turn = ended;
+    const ended = takesTurn ? this.#inTurn(run) : run();
     this.#jobs.set(view.id, { view, key, stop, ended, followers: 1, soFar });
     return view;
   }

@@ -3,7 +3,7 @@
 import type { HonoRequest } from "hono";
 import * as z from "zod";
 import type { Definition } from "../../analyses/definition.ts";
-import { checkOptions, isRecord, kindOf, type Option } from "../../core/options.ts";
+import { checkOptions, isRecord, kindOf, type Option, objectOf } from "../../core/options.ts";
 import { type FindArray, resolveArrays } from "../../dataset/named-arrays.ts";
 import { CALIBRATION, SELECTION } from "../../dataset/options.ts";
 import type { Selection } from "../../dataset/view.ts";
@@ -92,7 +92,7 @@ export function settingsOf(request: HonoRequest): Flags {
 }
 
 const SELECT: Option = {
-  kind: { ...kindOf("an object of options", isRecord), members: SELECTION },
+  kind: objectOf(SELECTION),
   help: "the part of the acquisition to analyse",
 };
 

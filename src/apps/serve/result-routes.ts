@@ -10,6 +10,7 @@ import { analysisOf } from "../../analyses/registry.ts";
 import { product } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Result } from "../../dataset/provenance.ts";
+import { bytesOfArrays } from "../../dataset/provenance.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
 import type { Presented } from "../viewer/protocol.ts";
 import { type Kept, keptResult, patternOf, type Service, waitingOf } from "./answers.ts";
@@ -17,7 +18,6 @@ import type { Lease, Made, Making } from "./memory.ts";
 import { notFound } from "./refusal.ts";
 import { inPlace, positionIn } from "./scattered.ts";
 import { bytes, npy, send } from "./sending.ts";
-import { bytesIn } from "./workspace.ts";
 
 /** For each pixel of a result's largest image: its Fourier transform, and the pictures that are drawn of it. */
 const PRESENTING_BYTES = 48;
@@ -35,7 +35,7 @@ async function presentationOf({ result, origin }: Kept, { reserve }: Making): Pr
   const value = { ...own, panels: own.panels.map((panel) => inPlace(panel, result, scale)) };
   return {
     value,
-    bytes: bytesIn({ arrays: value.panels.flatMap(({ array, across }) => [array, across ?? []].flat()) }),
+    bytes: bytesOfArrays({ arrays: value.panels.flatMap(({ array, across }) => [array, across ?? []].flat()) }),
   };
 }
 
@@ -128,7 +128,7 @@ export function addResults(api: Hono, service: Service): void {
     using kept = await keptResult(c, service);
     const { result } = kept.value;
     // The arrays and their TIFFs, as files and again in the archive. Before that, the report is drawn.
-    using room = memory.reserve(Math.max(5 * bytesIn(result), 2 * presentingBytes(result)), "This bundle");
+    using room = memory.reserve(Math.max(5 * bytesOfArrays(result), 2 * presentingBytes(result)), "This bundle");
     const archive = await zipped(result, waitingOf(c).signal);
     room.reserve(0);
     return send(c, memory, bytes(archive, "application/zip"));

@@ -1,5 +1,3 @@
-// How one acquisition is to be read: what a request may set, and what is remembered from one start to the next.
-import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -9,6 +7,7 @@ import type { OptionTable } from "../../core/options.ts";
 import { replaceFile } from "../../core/staging.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
 import { CALIBRATION, READING, SELECTION } from "../../dataset/options.ts";
+import { sha256 } from "../../dataset/provenance.ts";
 import type { Found } from "../../dataset/search.ts";
 import { type Flags, isFlags } from "../viewer/flags.ts";
 import { type Fingerprint, fingerprintOf } from "./fingerprint.ts";
@@ -38,7 +37,7 @@ function areOtherFrames(then: Frames, now: Frames): boolean {
   );
 }
 
-export const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
+export const digest = (text: string): string => sha256(text).slice(0, 16);
 
 /** Not in the cache, which anyone may clear, and never among the data. */
 function settingsFolder(): string {

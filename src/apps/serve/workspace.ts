@@ -14,6 +14,7 @@ import { checkRegion, type Pair } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
+import { bytesOfArrays } from "../../dataset/provenance.ts";
 import { readFrame } from "../../dataset/read.ts";
 import { INCLUDED_BYTES, readingOf } from "../../dataset/reading.ts";
 import { load, type ResidentDataset, residentSize } from "../../dataset/resident/load.ts";
@@ -62,10 +63,6 @@ async function withinReserve<Value>(
     if (!(error instanceof StemkitError) || error.neededBytes === undefined) throw error;
     return attempt(error.neededBytes - PROCESS_BYTES + 2 * keptBack);
   });
-}
-
-export function bytesIn({ arrays }: { arrays: object }): number {
-  return Object.values(arrays).reduce((total, array: NdArray) => total + array.data.byteLength, 0);
 }
 
 export class Workspace {
@@ -181,7 +178,7 @@ export class Workspace {
       const { value } = await withinReserve(making, bytes, 0, async (memoryBytes) =>
         runAnalysis(OPENING, await this.#catalogue.open(entry), { ...this.#run, ...watching(making), memoryBytes }),
       );
-      return { value: value as Screening, bytes: bytesIn(value) };
+      return { value: value as Screening, bytes: bytesOfArrays(value) };
     });
   }
 
@@ -242,7 +239,7 @@ export class Workspace {
     const results = given.filter((each) => "arrays" in each);
     // Acquisitions are read one at a time. An analysis counts the results that it is given in its budget.
     const passBytes = Math.max(0, ...sizes.map((size) => size.passBytes));
-    const least = sum(sizes.map(({ positions }) => 1500 * positions)) + passBytes + 2 * sum(results.map(bytesIn));
+    const least = sum(sizes.map(({ positions }) => 1500 * positions)) + passBytes + 2 * sum(results.map(bytesOfArrays));
     const countsBytes = Math.max(0, ...sizes.map(({ positions, pixels }) => 4 * positions * pixels));
     const bytes = Math.ceil(Math.max(least, Math.min(least + countsBytes, 0.75 * this.#memory.freeBytes)));
     const inputs: Input[] = [];

@@ -1,6 +1,5 @@
 // What a simulation is asked for: a preset, and changes to it.
-import { checkChoice, checkFinite, checkPositive, checkWhole } from "../../core/checks.ts";
-import { invalidOption } from "../../core/errors.ts";
+import { checkBetween, checkChoice, checkFinite, checkPositive, checkWhole } from "../../core/checks.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type Aberrations, checkAberrations } from "../../core/optics/aberrations.ts";
@@ -78,10 +77,6 @@ const DEFAULTS = {
   framesPerShard: 10_000,
   seed: 1,
 } as const;
-
-function checkBetween(name: string, value: number, least: number, most: number): void {
-  if (!(value >= least && value <= most)) throw invalidOption(`${name} must be from ${least} to ${most}, not ${value}`);
-}
 
 /** These have no default, and are in the truth only when given. */
 const OPTIONAL = ["crystal", "transposed", "descanPx", "stretch", "stretchAngleDeg"] as const;

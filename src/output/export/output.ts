@@ -1,5 +1,5 @@
 // Writes the files of one acquisition so that it appears whole or not at all.
-import { existsSync, lstatSync, rmSync, statSync } from "node:fs";
+import { existsSync, lstatSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { ArrayScale } from "../../analyses/presentation/presentation.ts";
 import type { ArrayDtype, Dtype, NdArray, TypedArray } from "../../core/arrays.ts";
@@ -7,6 +7,7 @@ import type { Calibration } from "../../core/calibration.ts";
 import { type Control, lastChance } from "../../core/control.ts";
 import { StemkitError, writeFailure } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
+import { isFolder } from "../../core/files.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { rename } from "../../core/rename.ts";
 import { SET_ASIDE, Staging } from "../../core/staging.ts";
@@ -58,7 +59,7 @@ export function refusal(file: string, reason: string, nextStep = "Choose another
 function checkFree(paths: readonly string[], output: Output, { overwrite, inputs }: Rules): void {
   const taken = paths.filter((path) => lstatSync(path, { throwIfNoEntry: false })).reverse();
   checkNotInputs(taken, inputs());
-  const folder = taken.find((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
+  const folder = taken.find((path) => isFolder(path));
   if (folder && !output.isFolder) throw refusal(folder, "this is a folder", "Give the name of a file");
   output.checkPlace?.(taken);
   if (taken.length > 0 && !overwrite)

@@ -1,6 +1,7 @@
 // Frames as a Zarr folder that is one array, and a result as a group of them.
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { isFolder } from "../../core/files.ts";
 import { NOTE_NAME, noteText, RESULT_NAME } from "../../io/note.ts";
 import { writeChunks } from "./chunks.ts";
 import { type Arrays, type FramesWithAxes, type Output, refusal } from "./output.ts";
@@ -19,7 +20,7 @@ function attributesOf(names: readonly string[], axes: Signal["axes"]): object {
 }
 
 function checkReplaceable(path: string): void {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  if (!isFolder(path)) return;
   if (![".zarray", ".zgroup", "zarr.json"].some((mark) => existsSync(join(path, mark))))
     throw refusal(path, "this folder is of another kind, and will not be overwritten");
   const foreign = foreignPartOf(path);

@@ -7,6 +7,7 @@ import { checkFinite } from "../../core/checks.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../../core/display/display.ts";
 import type { Limits } from "../../core/display/scale.ts";
 import { invalidOption } from "../../core/errors.ts";
+import { defined } from "../../core/options.ts";
 import type { Origin, Result } from "../../dataset/provenance.ts";
 import { openBundle } from "../bundle/open.ts";
 import { writeOutput } from "../export/output.ts";
@@ -104,8 +105,7 @@ export async function figureItems(
   }
   const images = items.filter(isImage);
   return items.map((item, i) => {
-    const own = Object.entries(requests[i]).filter(([, value]) => value !== undefined);
-    const look = { ...options, ...(requests[i].percentiles && { limits: undefined }), ...Object.fromEntries(own) };
+    const look = { ...options, ...(requests[i].percentiles && { limits: undefined }), ...defined(requests[i]) };
     const isAlike = (other: FigurePanel): boolean =>
       isImage(item) && other.unit === item.unit && other.name === item.name;
     return styled(item, look, images.filter(options.sameLimits ? isAlike : (other) => other === item));

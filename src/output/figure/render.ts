@@ -1,10 +1,10 @@
 // Panels and plots as the bytes of one figure.
 import type { Plot } from "../../analyses/presentation/presentation.ts";
-import { checkWhole } from "../../core/checks.ts";
+import { checkBetween, checkWhole } from "../../core/checks.ts";
 import { Markup, svg } from "../../core/display/markup.ts";
 import { plotSvg } from "../../core/display/plot.ts";
 import { withResolution } from "../../core/display/png.ts";
-import { invalidOption, StemkitError } from "../../core/errors.ts";
+import { StemkitError } from "../../core/errors.ts";
 import { formatShape, type Pair } from "../../core/geometry.ts";
 import { type FigurePanel, imageCell } from "./image-cell.ts";
 import { type Cell, layOut } from "./layout.ts";
@@ -42,11 +42,6 @@ function plotCell(plot: Plot, em: number): Cell {
   return { title: plot.title, aspect: PLOT_ASPECT, widthAt, draw };
 }
 
-function within(what: string, value: number, least: number, most: number): number {
-  if (value >= least && value <= most) return value;
-  throw invalidOption(`${what} must be from ${least} to ${most}, not ${value}`);
-}
-
 /** Text stays text in the SVG, so that a drawing program can edit it. */
 export async function renderFigure(
   items: readonly FigureItem[],
@@ -55,11 +50,11 @@ export async function renderFigure(
 ): Promise<Uint8Array> {
   checkWhole("the number of panels", items.length, 1, MOST_PANELS);
   checkWhole("the number of columns", style.columns ?? 1, 1, MOST_PANELS);
-  const widthMm = within("the width in mm", style.widthMm ?? (items.length > 1 ? 180 : 85), 20, 2000);
-  const em = within("the font's size in points", style.fontPt ?? 8, 3, 72);
+  const widthMm = checkBetween("the width in mm", style.widthMm ?? (items.length > 1 ? 180 : 85), 20, 2000);
+  const em = checkBetween("the font's size in points", style.fontPt ?? 8, 3, 72);
   const widthPx =
     style.widthPx === undefined
-      ? Math.round((within("the dots an inch", style.dpi ?? 300, 50, 2400) * widthMm) / MM_PER_INCH)
+      ? Math.round((checkBetween("the dots an inch", style.dpi ?? 300, 50, 2400) * widthMm) / MM_PER_INCH)
       : checkWhole("the width in pixels", style.widthPx, 100, 20_000);
   const width = widthMm * POINTS_PER_MM;
   const dotsPerPoint = widthPx / width;

@@ -6,7 +6,7 @@ import { present } from "../../analyses/presentation/present.ts";
 import type { Panel } from "../../analyses/presentation/presentation.ts";
 import type { AnyResult } from "../../analyses/registry.ts";
 import type { RunOptions } from "../../compute/choose.ts";
-import { checkFinite, checkWhole } from "../../core/checks.ts";
+import { checkBetween, checkFinite, checkWhole } from "../../core/checks.ts";
 import { controlOf } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
@@ -80,7 +80,7 @@ export async function movie(
   checkWhole("the number of panels", panels?.length ?? 1, 1, 7);
   checkWhole("the height", options.height ?? 16, 16, 8192);
   for (const limit of options.limits ?? []) checkFinite("a limit", limit);
-  if (!(fps >= 0.01 && fps <= 50)) throw invalidOption(`the frames a second must be from 0.01 to 50, not ${fps}`);
+  checkBetween("the frames a second", fps, 0.01, 50);
   if (labels && labels.length !== frames.length)
     throw invalidOption(`there are ${labels.length} labels for ${frames.length} frames`);
   const encode = format === ".gif" ? writeGif : mp4Writer();
