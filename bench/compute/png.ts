@@ -12,7 +12,7 @@ import { insist } from "../harness/gates.ts";
 import type { Trial } from "../harness/measure.ts";
 
 export async function pngWriting(fixture: Fixture, ours: boolean): Promise<Trial> {
-  const pictures = (await present(await screen(fixture.dataset))).panels.map(draw);
+  const pictures = (await present(await screen(fixture.dataset))).panels.map((panel) => draw(panel));
   const images = pictures.map(({ values, limits, array }) => ({
     data: indicesOf(values, limits),
     shape: array.shape as Pair,

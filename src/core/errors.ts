@@ -54,6 +54,11 @@ export function invalidOption(reason: string): StemkitError {
   return new StemkitError("invalid-option", reason);
 }
 
+/** For `catch`: an expected failure becomes undefined, and any other is thrown on. */
+export function ignoreExpected(error: unknown): undefined {
+  if (!(error instanceof StemkitError)) throw error;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -15,6 +15,15 @@ export function formatNumber(value: number, digits = 3): string {
   return size >= 1e9 || (size > 0 && size < 1e-4) ? rounded.toExponential() : String(rounded);
 }
 
+export function formatPercent(share: number, digits = 2): string {
+  return `${formatNumber(100 * share, digits)}%`;
+}
+
+/** A value of the calibration. A step that is the same along both axes is given once. */
+export function formatValues(value: number | readonly number[], between = ", "): string {
+  return [...new Set([value].flat().map((each) => formatNumber(each, 5)))].join(between);
+}
+
 export function formatBytes(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   return `${formatNumber(bytes / 1024 ** power)} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
@@ -29,6 +38,11 @@ export function formatLength(angstrom: number, smallestUnit: "Å" | "nm" = "Å")
 /** Text from a file must not steer the terminal that it is printed on. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, "\ufffd");
+}
+
+export function asciiJson(value: unknown): string {
+  const text = JSON.stringify(value, (_, part) => (typeof part === "bigint" ? Number(part) : part));
+  return text.replace(/[^ -~]/g, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** Orders scan_2 before scan_10. */

@@ -11,6 +11,15 @@ function endOfString(text: string, start: number): number {
   return at + 1;
 }
 
+/** Undefined if it is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Parses the documents of one acquisition. The limits hold for them together, since all may be held at once. */
 export class JsonReader {
   readonly #file: string | undefined;
@@ -25,12 +34,7 @@ export class JsonReader {
   parse(bytes: number, read: () => string): unknown {
     this.#bytes += bytes;
     checkLimit("the size of its metadata in bytes", this.#bytes, LIMITS.jsonBytes, this.#file);
-    const text = this.#checked(read());
-    try {
-      return JSON.parse(text);
-    } catch {
-      return undefined;
-    }
+    return parseJson(this.#checked(read()));
   }
 
   /** As strict JSON. Throws at the first value past a limit. */

@@ -10,6 +10,7 @@ import { isPair, isRecord } from "../core/options.ts";
 import { QUANTITIES } from "../core/plausible.ts";
 import { plural } from "../core/text.ts";
 import { NotAnAcquisition } from "./access.ts";
+import { parseJson } from "./json.ts";
 import { known, knownPair, knownShape, type Narrowing, type Source } from "./source.ts";
 
 export const NOTE_NAME = "stemkit";
@@ -80,18 +81,9 @@ function wereWrittenLater({ origin }: Record<string, unknown>, { frames, note }:
 }
 
 export function noteText(note: Omit<Note, "scanShape"> & Partial<Note>): string {
-  const { scanShape, detectorShape, calibration, badPixels, narrowing, pixelFromDisk, sampleCrc32, origin } = note;
-  const rest = {
-    scanShape,
-    detectorShape,
-    badPixels,
-    narrowing,
-    pixelFromDisk,
-    sampleCrc32,
-    recorded: note.recorded,
-    origin,
-  };
-  const values = Object.entries(calibration).map(([name, sourced]) => [name, sourced?.value]);
+  const { scanShape, detectorShape, badPixels, narrowing, pixelFromDisk, sampleCrc32, recorded, origin } = note;
+  const rest = { scanShape, detectorShape, badPixels, narrowing, pixelFromDisk, sampleCrc32, recorded, origin };
+  const values = Object.entries(note.calibration).map(([name, sourced]) => [name, sourced?.value]);
   return `${JSON.stringify({ format: FORMAT, version: VERSION, ...Object.fromEntries(values), ...rest })}\n`;
 }
 
@@ -106,14 +98,6 @@ export function narrowingWarnings(narrowing: Narrowing | undefined): string[] {
     return [`These frames are for browsing only: ${narrowing.changed} values were clipped or rounded.`];
   if (narrowing?.kind !== "scaled") return [];
   return [`These frames are scaled: each true value is ${narrowing.min} + ${narrowing.scale} × the stored one.`];
-}
-
-function parsed(text: string): Record<string, unknown> | undefined {
-  try {
-    return JSON.parse(text.replace(/^\uFEFF/, "")) ?? undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** It is copied into results, so nothing that is nested in it may come along. */
@@ -168,7 +152,7 @@ function isOfScan({ scanShape, store, framesExpected }: Source, noted: Pair): bo
 /** A note that does not describe these frames is left out, with a warning. Give `beside` if it lies outside their file. */
 export function withNote(source: Source, text: string | undefined, beside?: Beside): Source {
   if (text === undefined || !source.store) return source;
-  const note = parsed(text) ?? {};
+  const note: Record<string, unknown> = Object(parseJson(text.replace(/^\uFEFF/, "")));
   const numbers = (name: string): number[] => (Array.isArray(note[name]) ? note[name].filter(Number.isFinite) : []);
   const pair = (name: string): [number?, number?] => [numbers(name)[0], numbers(name)[1]];
   const { detectorShape, dtype } = source.store;

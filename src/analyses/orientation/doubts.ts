@@ -1,5 +1,5 @@
 // Whether an orientation map can be used as it is, and what its reader must know.
-import { formatNumber } from "../../core/text.ts";
+import { formatNumber, formatPercent } from "../../core/text.ts";
 import type { OrientationFindings } from "./result.ts";
 import { PRESENT_SHARE, type Strangers } from "./strangers.ts";
 
@@ -35,8 +35,6 @@ const MOST_LOST_SHARE = 1 / 3;
 /** Shares of the patterns of a similar phase that was not given. */
 const STRANGE = { noted: 0.01, doubted: PRESENT_SHARE };
 
-const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
-
 export function judge(
   findings: Pick<OrientationFindings, "indexed" | "afterglows" | "frame" | "pixelPerAngstrom" | "pixelMrad">,
   evidence: Evidence,
@@ -51,11 +49,11 @@ export function judge(
   const strangeShare = (strangers.dropped.size + strangers.suspected) / withSpots;
   const strange =
     strangers.resized / withSpots > strangeShare / 2
-      ? `${percent(strangers.resized / withSpots)} of the patterns with spots are of a lattice that is ${percent(Math.abs(strangers.dilation))} ${strangers.dilation > 0 ? "larger" : "smaller"} than the crystal's. That is another phase of the same structure, so they are not indexed. Add it with --crystal${evidence.isRefined ? ", since only the pixel size tells which of the two is the one that you gave" : ""}.`
-      : `${percent(strangeShare)} of the patterns with spots are in grains that fit only with a distorted lattice, and are not indexed or not reliable. They are probably of a similar phase that was not given, such as a polymorph. Add it with --crystal.`;
-  const unfitted = `No crystal fits ${percent(unexplainedShare)} of the patterns that have spots. They may be of a phase that was not given, which --crystal adds, or of many grains at once.`;
-  const ambiguous = `At ${percent(1 - reliableShare)} of the positions that show one grain, a clearly different answer, such as a twin, fits nearly as well, or the spots are too few. Use those that are marked reliable. Precession, more dose or a shorter camera length shows the outer spots that settle it.`;
-  const tooFew = `${percent(sparseShare)} of the patterns that have spots have too few to be indexed. Precession, more dose or a shorter camera length shows more.`;
+      ? `${formatPercent(strangers.resized / withSpots)} of the patterns with spots are of a lattice that is ${formatPercent(Math.abs(strangers.dilation))} ${strangers.dilation > 0 ? "larger" : "smaller"} than the crystal's. That is another phase of the same structure, so they are not indexed. Add it with --crystal${evidence.isRefined ? ", since only the pixel size tells which of the two is the one that you gave" : ""}.`
+      : `${formatPercent(strangeShare)} of the patterns with spots are in grains that fit only with a distorted lattice, and are not indexed or not reliable. They are probably of a similar phase that was not given, such as a polymorph. Add it with --crystal.`;
+  const unfitted = `No crystal fits ${formatPercent(unexplainedShare)} of the patterns that have spots. They may be of a phase that was not given, which --crystal adds, or of many grains at once.`;
+  const ambiguous = `At ${formatPercent(1 - reliableShare)} of the positions that show one grain, a clearly different answer, such as a twin, fits nearly as well, or the spots are too few. Use those that are marked reliable. Precession, more dose or a shorter camera length shows the outer spots that settle it.`;
+  const tooFew = `${formatPercent(sparseShare)} of the patterns that have spots have too few to be indexed. Precession, more dose or a shorter camera length shows more.`;
   const isAmbiguous = 1 - reliableShare > AMBIGUOUS.doubted;
   // A calibration in doubt leaves nothing reliable, and is itself the likely cause of what is lost.
   const isUnsettled = evidence.isByChance || rivalPixel !== undefined;
@@ -69,15 +67,15 @@ export function judge(
   const change = nominalPixel ? Math.abs(pixelPerAngstrom / nominalPixel - 1) : 0;
   const doubts = [
     evidence.isByChance &&
-      `Only a minority of the patterns fit, at a pixel size of ${pixel(pixelPerAngstrom)}${addedStretch > USUAL_STRETCH ? ` and a distortion of ${percent(addedStretch)}` : ""}, as those of a wrong crystal do by chance. So no position is marked reliable. Check the crystal and add any missing phase, and give the camera's --pixel-size and --ellipse, or a --calibration.`,
+      `Only a minority of the patterns fit, at a pixel size of ${pixel(pixelPerAngstrom)}${addedStretch > USUAL_STRETCH ? ` and a distortion of ${formatPercent(addedStretch)}` : ""}, as those of a wrong crystal do by chance. So no position is marked reliable. Check the crystal and add any missing phase, and give the camera's --pixel-size and --ellipse, or a --calibration.`,
     !evidence.isByChance &&
       change > USUAL_PIXEL_ERROR &&
-      `The crystals fit at a pixel size of ${pixel(pixelPerAngstrom)}, which is ${percent(change)} from the nominal ${pixel(nominalPixel ?? 0)}. Either that is wrong, or the specimen is another crystal of the same structure. If you are sure of the crystal, give the fitted size with --pixel-size.`,
+      `The crystals fit at a pixel size of ${pixel(pixelPerAngstrom)}, which is ${formatPercent(change)} from the nominal ${pixel(nominalPixel ?? 0)}. Either that is wrong, or the specimen is another crystal of the same structure. If you are sure of the crystal, give the fitted size with --pixel-size.`,
     rivalPixel &&
       `A pixel size of ${pixel(rivalPixel)} fits nearly as well as ${pixel(pixelPerAngstrom)}, with other phases or orientations, so no position is marked reliable. Give a closer one with --pixel-size, and --no-refine if it is exact.`,
     isOneOrientation &&
       addedStretch > USUAL_STRETCH &&
-      `The crystal fits only if the camera stretches patterns by ${percent(addedStretch)}, and one orientation cannot tell that from a wrong crystal. Measure the distortion on a standard, and give it with --ellipse or --calibration.`,
+      `The crystal fits only if the camera stretches patterns by ${formatPercent(addedStretch)}, and one orientation cannot tell that from a wrong crystal. Measure the distortion on a standard, and give it with --ellipse or --calibration.`,
     strangeShare > STRANGE.doubted && strange,
     ...(isMuchLost || isAmbiguous ? losses : []),
   ];

@@ -6,7 +6,7 @@ import { area } from "../../core/geometry.ts";
 import { median, sum } from "../../core/maths.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import { percentile } from "../../core/robust.ts";
-import { formatCount, formatLength, formatNumber } from "../../core/text.ts";
+import { formatCount, formatLength, formatNumber, formatPercent } from "../../core/text.ts";
 import type { WithDisks } from "../disks/disks.ts";
 import { aperturePx, disksEvidence, samplePanels } from "../disks/present.ts";
 import { confidenceFacts } from "../presentation/evidence.ts";
@@ -31,7 +31,6 @@ const AXES = ["x, along the columns", "y, along the rows", "z, along the beam"];
 
 const disksIn = (result: OrientationResult): WithDisks => ({ ...result, operation: "disks" });
 const dimmed = (colour: number): number => (colour >> 1) & 0x7f7f7f;
-const percent = (part: number, whole: number): string => `${formatNumber((100 * part) / whole)}%`;
 
 function facts(result: OrientationResult): Fact[] {
   const { results, arrays, parameters, source } = result;
@@ -50,10 +49,14 @@ function facts(result: OrientationResult): Fact[] {
     ...shapeFacts(result),
     ...results.crystals.map(({ name, symbol, positions }) => ({
       label: name,
-      value: percent(positions, area(source.scanShape)),
+      value: formatPercent(positions / area(source.scanShape), 3),
       note: `of the scan; ${symbol}`,
     })),
-    { label: "Reliable", value: percent(results.reliable, results.indexed), note: "of the indexed positions" },
+    {
+      label: "Reliable",
+      value: formatPercent(results.reliable / results.indexed, 3),
+      note: "of the indexed positions",
+    },
     // Scattered positions have no neighbours to make grains with.
     ...(source.positions
       ? []
@@ -246,7 +249,11 @@ export function present(result: OrientationResult): Presentation {
     title: "Orientation",
     facts: facts(result),
     evidence: [
-      { label: "Two grains in", value: percent(results.overlapping, results.indexed), note: "of the indexed patterns" },
+      {
+        label: "Two grains in",
+        value: formatPercent(results.overlapping / results.indexed, 3),
+        note: "of the indexed patterns",
+      },
       ...disksEvidence(disksIn(result)),
     ],
     get panels() {

@@ -85,14 +85,18 @@ export async function pattern(
 }
 
 /** Finds the direct beam in the mean pattern, in a pass of its own. */
-export async function searchForBeam(dataset: Dataset, options: RunOptions): Promise<DiskSearch & { disk: Disk }> {
+export async function searchMeanPattern(dataset: Dataset, options: RunOptions): Promise<DiskSearch> {
   const view = viewOf(dataset);
   const mean = toFloat64((await pattern(dataset, "mean", options)).data);
-  const countStep = isFloat(view.dtype) ? 0 : 1 / area(view.scanShape);
-  const search = findDisk(mean, view.detectorShape, view.badInView(), countStep);
+  return findDisk(mean, view.detectorShape, view.badInView(), isFloat(view.dtype) ? 0 : 1 / area(view.scanShape));
+}
+
+/** Throws if it finds none. */
+export async function searchForBeam(dataset: Dataset, options: RunOptions): Promise<DiskSearch & { disk: Disk }> {
+  const search = await searchMeanPattern(dataset, options);
   if (search.disk) return { ...search, disk: search.disk };
   throw new StemkitError("no-signal", "its mean pattern shows no bright-field disk", {
-    file: view.acquisition.path,
+    file: viewOf(dataset).acquisition.path,
     nextStep: "Give --disk ROW,COL,RADIUS, or detectors in pixels with a centre",
   });
 }

@@ -1,23 +1,17 @@
 // The commands that Python offers: the command line's own, and a few that give something which stays open.
-import { Command, type Option as Flag } from "commander";
+import type { Command, Option as Flag } from "commander";
 import type { Definition } from "../../analyses/definition.ts";
 import { ANALYSES } from "../../analyses/registry.ts";
 import type { OptionTable } from "../../core/options.ts";
 import { without } from "../../core/options.ts";
 import { addAnalysis } from "../cli/analysis.ts";
-import { addFlags, addRunFlags, addSourceFlags, readNamedArrays } from "../cli/flags.ts";
+import { addFlags, addRunFlags, addSharedFlags, addSourceFlags, quietCommand, readNamedArrays } from "../cli/flags.ts";
 import { addTools } from "../cli/tools.ts";
-import * as parse from "../cli/values.ts";
-
-/** Failures are thrown, and nothing is printed. Subcommands inherit that. */
-function quiet(name: string): Command {
-  return new Command(name).exitOverride().configureOutput({ writeErr: () => {} });
-}
 
 const addOwn = (command: Command, table: OptionTable): Command => addFlags(readNamedArrays(command, table), table);
 
 export function commandLine(): readonly Command[] {
-  const stemkit = quiet("stemkit");
+  const stemkit = quietCommand("stemkit");
   for (const definition of ANALYSES) addAnalysis(stemkit, definition);
   addTools(stemkit);
   return stemkit.commands;
@@ -26,19 +20,19 @@ export function commandLine(): readonly Command[] {
 /** Of a user's own analysis. */
 export async function commandIn(module: string): Promise<Command> {
   const { analysisInModule } = await import("../library/own-analysis.ts");
-  const stemkit = quiet("stemkit");
+  const stemkit = quietCommand("stemkit");
   addAnalysis(stemkit, await analysisInModule(module));
   return stemkit.commands[0];
 }
 
 export function openCommand(): Command {
-  return addRunFlags(addSourceFlags(quiet("open").argument("<FILE>"))).description(
+  return addRunFlags(addSourceFlags(quietCommand("open").argument("<FILE>"))).description(
     "open an acquisition as a scan that is indexed like an array, and read only where it is",
   );
 }
 
 export function loadCommand(): Command {
-  return addRunFlags(addSourceFlags(quiet("load").argument("<FILE>"))).description(
+  return addRunFlags(addSourceFlags(quietCommand("load").argument("<FILE>"))).description(
     "read an acquisition into memory, exact and compressed, as a scan on which all further work is quicker",
   );
 }
@@ -55,23 +49,18 @@ export async function sessionCommands({ name, options, sessions }: Definition): 
   if (!sessions) return undefined;
   const { adjustable } = await sessions();
   const fixed = without(adjustable, options);
-  const shared = Object.values(adjustable)
-    .flatMap((option) => [option, ...Object.values(option.kind.members ?? {})])
-    .filter(({ sharesFlag }) => sharesFlag);
+
   return {
     fixed,
     adjustable,
     prepare: () =>
-      addRunFlags(addSourceFlags(addOwn(quiet(`prepare_${name}`).argument("<FILE>"), fixed))).description(
+      addRunFlags(addSourceFlags(addOwn(quietCommand(`prepare_${name}`).argument("<FILE>"), fixed))).description(
         `read an acquisition once, as a session whose reconstruct gives each further ${name} result quickly`,
       ),
     step: () =>
-      shared
-        .reduce(
-          (command, { flag = "", help }) => command.option(flag, help, parse.number),
-          addOwn(quiet("reconstruct"), adjustable),
-        )
-        .description("give the result for these options, from what the session has prepared"),
+      addSharedFlags(addOwn(quietCommand("reconstruct"), adjustable), adjustable).description(
+        "give the result for these options, from what the session has prepared",
+      ),
   };
 }
 

@@ -6,7 +6,7 @@ import { controlOf } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
 import { area, type Pair, type Region } from "../../core/geometry.ts";
-import { without } from "../../core/options.ts";
+import { within, without } from "../../core/options.ts";
 import { type Dataset, type OpenOptions, open, viewOf } from "../../dataset/dataset.ts";
 import { deriveDataset } from "../../dataset/derive.ts";
 import { READING, SELECTION } from "../../dataset/options.ts";

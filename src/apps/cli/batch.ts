@@ -2,7 +2,6 @@ import type { Command } from "commander";
 import { SCREEN_OPTIONS } from "../../analyses/screen/options.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { formatNumber } from "../../core/text.ts";
-import { toJson } from "../../output/bundle/format.ts";
 import type { BatchItem } from "../batch/item.ts";
 import {
   addFlags,
@@ -13,7 +12,7 @@ import {
   optionsFrom,
   runOptions,
 } from "./flags.ts";
-import { ProgressBar, print, printError, untilStopped, whileWriting } from "./terminal.ts";
+import { ProgressBar, print, printError, printOutcome, untilStopped, whileWriting } from "./terminal.ts";
 import * as parse from "./values.ts";
 
 interface Flags extends OutputFlags {
@@ -67,7 +66,7 @@ async function run(folder: string, sbatch: string[], flags: Flags): Promise<void
     result.jobs?.length && `Slurm jobs: ${result.jobs.join(", ")} (the last writes the index)`,
     `Index: ${result.index}`,
   ];
-  print(flags.json ? toJson(result).trimEnd() : lines.filter(Boolean).join("\n"));
+  printOutcome(flags.json, result, lines.filter(Boolean).join("\n"));
   if (troubled.length > 0) process.exitCode = 1;
 }
 

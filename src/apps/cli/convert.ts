@@ -7,7 +7,7 @@ import type { Disk } from "../../instrument/beam/bands.ts";
 import { BUNDLE_FORMAT, readJson, toJson } from "../../output/bundle/format.ts";
 import { addRunFlags, addSourceFlags, openOptions, type RunFlags, runOptions, type SourceFlags } from "./flags.ts";
 import { openInput } from "./lent.ts";
-import { ProgressBar, print, whileWriting } from "./terminal.ts";
+import { ProgressBar, print, printOutcome, whileWriting } from "./terminal.ts";
 import * as parse from "./values.ts";
 
 interface Flags extends SourceFlags, RunFlags {
@@ -29,7 +29,7 @@ async function convertBundle(folder: string, out: string, { json, overwrite, arr
     throw invalidOption("a bundle is converted as it is, so it takes no flags but --array, --overwrite and --json");
   const result = await openBundle(folder);
   const { files, arrays } = await whileWriting((signal) => saveArrays(result, out, { overwrite, array, signal }));
-  print(json ? toJson({ format: formatOfOutput(out), files, arrays }).trimEnd() : `Wrote ${out}: ${arrays.join(", ")}`);
+  printOutcome(json, { format: formatOfOutput(out), files, arrays }, `Wrote ${out}: ${arrays.join(", ")}`);
 }
 
 async function run(file: string, out: string, flags: Flags): Promise<void> {

@@ -1,5 +1,5 @@
 // Flags from tables of options, and the library's options back from the flags.
-import { type Command, Option as Flag } from "commander";
+import { Command, Option as Flag } from "commander";
 import type { RunOptions } from "../../compute/choose.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { firstFault, type Option, type OptionsOf, type OptionTable, type ParserName } from "../../core/options.ts";
@@ -63,6 +63,25 @@ export function addFlags(command: Command, table: OptionTable, heading?: string)
     if (kind.members) addFlags(command, kind.members).optionsGroup(heading ?? "Options:");
   }
   return command;
+}
+
+/** Each option that has a flag, those within groups too. */
+function flagged(table: OptionTable): Option[] {
+  return Object.values(table)
+    .flatMap((option) => [option, ...flagged(option.kind.members ?? {})])
+    .filter(({ flag }) => flag);
+}
+
+/** For a command that may lack the options with which those flags are declared. */
+export function addSharedFlags(command: Command, table: OptionTable): Command {
+  for (const { flag = "", help } of flagged(table).filter(({ sharesFlag }) => sharesFlag))
+    if (!command.options.some((added) => added.flags === flag)) command.option(flag, help, parse.number);
+  return command;
+}
+
+/** Failures are thrown, and nothing is printed. Subcommands inherit that. */
+export function quietCommand(name?: string): Command {
+  return new Command(name).exitOverride().configureOutput({ writeErr: () => {} });
 }
 
 function valuesOf(table: OptionTable, flags: object): Record<string, unknown> {

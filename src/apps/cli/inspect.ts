@@ -3,12 +3,11 @@ import type { Command } from "commander";
 import type { Calibration } from "../../core/calibration.ts";
 import { isFolder } from "../../core/files.ts";
 import { formatShape } from "../../core/geometry.ts";
-import { formatBytes, formatCount, formatNumber, plural } from "../../core/text.ts";
+import { formatBytes, formatCount, formatValues, plural } from "../../core/text.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
-import { toJson } from "../../output/bundle/format.ts";
 import { addSourceFlags, openOptions, type SourceFlags } from "./flags.ts";
 import { fileBehind } from "./lent.ts";
-import { print, table } from "./terminal.ts";
+import { printOutcome, table } from "./terminal.ts";
 
 const CALIBRATION: readonly (readonly [name: Exclude<keyof Calibration, "ellipse">, label: string, unit: string])[] = [
   ["voltageKv", "Voltage", "kV"],
@@ -24,10 +23,7 @@ function describeValue(
   unit: string,
 ): string | undefined {
   const known = found.calibration[name];
-  if (known) {
-    const values = new Set([known.value].flat().map((value) => formatNumber(value, 5)));
-    return `${[...values].join(", ")} ${unit} (${known.origin})`;
-  }
+  if (known) return `${formatValues(known.value)} ${unit} (${known.origin})`;
   if (name === "stepAngstrom" && found.uncalibratedStepAngstrom)
     return `uncalibrated (${found.uncalibratedStepAngstrom.origin})`;
   return name.startsWith("pixel") || !found.format ? undefined : "not recorded";
@@ -64,8 +60,8 @@ async function run(word: string, flags: SourceFlags & { json?: boolean }): Promi
   // A folder of frames is itself the acquisition.
   const [first, second] = [listed].flat();
   const found = !second && first?.path === resolve(path) ? first : listed;
-  if (flags.json) print(toJson(found).trimEnd());
-  else print([found].flat().map(describe).join("\n\n") || `There are no acquisitions in ${path}.`);
+  const text = [found].flat().map(describe).join("\n\n") || `There are no acquisitions in ${path}.`;
+  printOutcome(flags.json, found, text);
 }
 
 export function addInspect(program: Command): void {

@@ -3,9 +3,8 @@ import { favoursGpu, keepMeasurements, type Measurement } from "../../compute/me
 import { StemkitError } from "../../core/errors.ts";
 import { formatBytes, formatNumber, plural } from "../../core/text.ts";
 import { RUNNING } from "../../dataset/options.ts";
-import { toJson } from "../../output/bundle/format.ts";
 import { addFlags, addSourceFlags, type OutputFlags, openOptions, optionsFrom } from "./flags.ts";
-import { ProgressBar, print, untilStopped } from "./terminal.ts";
+import { ProgressBar, printOutcome, untilStopped } from "./terminal.ts";
 
 const OPTIONS = { threads: RUNNING.threads, memoryBytes: RUNNING.memoryBytes };
 
@@ -37,7 +36,7 @@ async function run(file: string, flags: OutputFlags): Promise<void> {
     }
   });
   progress[Symbol.dispose]();
-  print(flags.json ? toJson(all).trimEnd() : all.map(describeMeasurement).join("\n"));
+  printOutcome(flags.json, all, all.map(describeMeasurement).join("\n"));
 }
 
 export function addMeasure(program: Command): void {

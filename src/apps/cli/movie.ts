@@ -5,7 +5,7 @@ import { isFolder } from "../../core/files.ts";
 import { byNumberedName, plural } from "../../core/text.ts";
 import { readJson } from "../../output/bundle/format.ts";
 import type { MovieOptions } from "../../output/movie/movie.ts";
-import { ProgressBar, print, whileWriting } from "./terminal.ts";
+import { print, writingWithBar } from "./terminal.ts";
 import * as parse from "./values.ts";
 import { withWildcards } from "./wildcards.ts";
 
@@ -30,9 +30,7 @@ function bundlesIn(path: string): string[] {
 async function run(given: string[], { out, sort, ...options }: Flags): Promise<void> {
   const { movie } = await import("../../output/movie/movie.ts");
   const bundles = (sort ? given.toSorted(byNumberedName) : given).flatMap(bundlesIn);
-  using progress = new ProgressBar();
-  await whileWriting((signal) => movie(bundles, out, { ...options, signal, onProgress: progress.show }));
-  progress[Symbol.dispose]();
+  await writingWithBar((watching) => movie(bundles, out, { ...options, ...watching }));
   print(`Wrote ${out}: ${plural(bundles.length, "frame")}`);
 }
 

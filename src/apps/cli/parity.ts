@@ -5,10 +5,9 @@ import { invalidOption } from "../../core/errors.ts";
 import { formatNumber } from "../../core/text.ts";
 import { RUNNING } from "../../dataset/options.ts";
 import { DISK, PROBE, UPSAMPLE } from "../../instrument/options.ts";
-import { toJson } from "../../output/bundle/format.ts";
 import type { Verdict } from "../parity/parity.ts";
 import { addFlags, addSourceFlags, type OutputFlags, openOptions, optionsFrom } from "./flags.ts";
-import { ProgressBar, print, printError, table, whileWriting } from "./terminal.ts";
+import { printError, printOutcome, table, writingWithBar } from "./terminal.ts";
 
 const OPTIONS = { ...DISK, ...PROBE, ...UPSAMPLE, threads: RUNNING.threads, memoryBytes: RUNNING.memoryBytes };
 
@@ -49,18 +48,16 @@ async function run(file: string, flags: Flags): Promise<void> {
     import("../parity/parity.ts"),
   ]);
   using dataset = await open(file, openOptions(flags));
-  using progress = new ProgressBar();
+
   const options = {
     ...optionsFrom(OPTIONS, flags),
     goldens,
     recapture,
     backends: await backendsOf(flags.backend),
     out: flags.out ?? folderFor(dataset),
-    onProgress: progress.show,
   };
-  const verdicts = await whileWriting((signal) => parity(dataset, { ...options, signal }));
-  progress[Symbol.dispose]();
-  print(flags.json ? toJson(verdicts).trimEnd() : verdicts.map(describe).join("\n"));
+  const verdicts = await writingWithBar((watching) => parity(dataset, { ...options, ...watching }));
+  printOutcome(flags.json, verdicts, verdicts.map(describe).join("\n"));
   const failed = verdicts.filter(({ holds }) => !holds).map(({ operation, backend }) => `${operation} on ${backend}`);
   if (failed.length === 0) return;
   printError(`stemkit: ${file}: gates are broken by ${failed.join(", ")}. Do not trust such a back end here.`);

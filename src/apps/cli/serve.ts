@@ -50,7 +50,7 @@ async function ownAnalyses(modules: readonly string[] = []): Promise<Definition[
 
 async function run(folder: string, flags: ServeFlags, typed: Flags): Promise<void> {
   const { serve } = await import("../serve/server.ts");
-  const { keepOutputPrivate, newToken } = await import("../serve/token.ts");
+  const { newToken } = await import("../serve/token.ts");
   const port = checkWhole("the port", flags.port, 0, 65535);
   const options = runOptions(flags);
   const { threads } = await chooseBackend(options);
@@ -59,9 +59,8 @@ async function run(folder: string, flags: ServeFlags, typed: Flags): Promise<voi
   const token = flags.token !== false && newToken();
   const open = openOptions(flags);
   const own = await ownAnalyses(flags.analysis);
-  const url = await serve(folder, { own, port, backend, threads, memoryBytes, open, flags: typed, token });
-  if (token) keepOutputPrivate();
-  const link = token ? `${url}/?token=${token}` : url;
+  const link = await serve(folder, { own, port, backend, threads, memoryBytes, open, flags: typed, token });
+
   print(`Serving ${folder} at ${link} (${backend}, within ${formatBytes(memoryBytes)}). Ctrl-C ends it.`);
   await new Promise(() => {});
 }

@@ -1,66 +1,38 @@
 import { type Command, Option } from "commander";
-import type { Pair } from "../../core/geometry.ts";
-import { toJson } from "../../output/bundle/format.ts";
 import type { SimulateOptions } from "../simulate/simulate.ts";
 import { withPlaying } from "./play.ts";
-import { ProgressBar, print, whileWriting } from "./terminal.ts";
+import { printOutcome, writingWithBar } from "./terminal.ts";
 import * as parse from "./values.ts";
 
-type Numbers =
-  | "radius"
-  | "dose"
-  | "cell"
-  | "shard"
-  | "voltage"
-  | "semiangle"
-  | "step"
-  | "rotation"
-  | "depth"
-  | "thickness"
-  | "strength"
-  | "dead"
-  | "descan"
-  | "stretch"
-  | "stretchAngle"
-  | "memory";
-type Flags = Partial<Record<Numbers, number> & Record<"scan" | "detector" | "offset" | "tilt", Pair>> &
-  Pick<
-    SimulateOptions,
-    "preset" | "crystal" | "aberrations" | "background" | "dtype" | "seed" | "threads" | "overwrite"
-  > & {
-    transpose?: boolean;
-    json?: boolean;
-  };
+/** The options whose flags have other names. */
+const OPTION_OF: Readonly<Record<string, keyof SimulateOptions>> = {
+  scan: "scanShape",
+  detector: "detectorShape",
+  radius: "radiusPx",
+  offset: "offsetPx",
+  dose: "electronsPerFrame",
+  cell: "cellSteps",
+  voltage: "voltageKv",
+  semiangle: "semiangleMrad",
+  step: "stepAngstrom",
+  rotation: "rotationDeg",
+  transpose: "transposed",
+  descan: "descanPx",
+  stretchAngle: "stretchAngleDeg",
+  depth: "depthNm",
+  tilt: "tiltMrad",
+  strength: "peakPhaseRad",
+  dead: "deadPixels",
+  shard: "framesPerShard",
+  memory: "memoryBytes",
+};
 
-async function run(prefix: string, flags: Flags): Promise<void> {
+async function run(prefix: string, flags: { json?: boolean; thickness?: number }): Promise<void> {
   const { simulate } = await import("../simulate/simulate.ts");
-  using progress = new ProgressBar();
-  const options: SimulateOptions = {
-    ...flags,
-    scanShape: flags.scan,
-    detectorShape: flags.detector,
-    radiusPx: flags.radius,
-    offsetPx: flags.offset,
-    electronsPerFrame: flags.dose,
-    cellSteps: flags.cell,
-    voltageKv: flags.voltage,
-    semiangleMrad: flags.semiangle,
-    stepAngstrom: flags.step,
-    rotationDeg: flags.rotation,
-    transposed: flags.transpose,
-    descanPx: flags.descan,
-    stretchAngleDeg: flags.stretchAngle,
-    depthNm: flags.depth ?? flags.thickness,
-    tiltMrad: flags.tilt,
-    peakPhaseRad: flags.strength,
-    deadPixels: flags.dead,
-    framesPerShard: flags.shard,
-    memoryBytes: flags.memory,
-    onProgress: progress.show,
-  };
-  const made = await whileWriting((signal) => simulate(prefix, { ...options, signal }));
-  progress[Symbol.dispose]();
-  print(flags.json ? toJson(made).trimEnd() : `Wrote ${made.path}, with its phase and truth beside it`);
+  const named = Object.entries(flags).map(([flag, value]) => [OPTION_OF[flag] ?? flag, value]);
+  const options: SimulateOptions = { depthNm: flags.thickness, ...Object.fromEntries(named) };
+  const made = await writingWithBar((watching) => simulate(prefix, { ...options, ...watching }));
+  printOutcome(flags.json, made, `Wrote ${made.path}, with its phase and truth beside it`);
 }
 
 export function addSimulate(program: Command): void {

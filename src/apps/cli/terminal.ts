@@ -2,6 +2,7 @@
 import { writeSync } from "node:fs";
 import { lastChance, type Progress } from "../../core/control.ts";
 import { printable } from "../../core/text.ts";
+import { toJson } from "../../output/bundle/format.ts";
 
 /** A program that runs commands in this process, one at a time, and stands in for their terminal. */
 export interface Host {
@@ -36,6 +37,11 @@ export function write(descriptor: number, contents: string | Uint8Array): void {
 export function print(text: string): void {
   if (host) host.print(text);
   else write(1, `${printable(text)}\n`);
+}
+
+/** For a program, or else for people. */
+export function printOutcome(asJson: boolean | undefined, outcome: unknown, text: string): void {
+  print(asJson ? toJson(outcome).trimEnd() : text);
 }
 
 export function printError(text: string): void {
@@ -108,4 +114,12 @@ export async function untilStopped<Value>(work: (signal: AbortSignal) => Promise
  */
 export function whileWriting<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
   return untilStopped((signal) => work(signal).finally(() => lastChance(signal)));
+}
+
+/** `whileWriting`, under a bar that is gone when the work ends. */
+export async function writingWithBar<Value>(
+  work: (watching: { signal: AbortSignal; onProgress: ProgressBar["show"] }) => Promise<Value>,
+): Promise<Value> {
+  using progress = new ProgressBar();
+  return await whileWriting((signal) => work({ signal, onProgress: progress.show }));
 }

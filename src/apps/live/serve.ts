@@ -1,9 +1,8 @@
 // `stemkit live --serve`: the page, behind the same guards as the viewer.
 import { Hono } from "hono";
 import { invalidOption } from "../../core/errors.ts";
-import { viewerAssets } from "../serve/assets.ts";
 import { startServer } from "../serve/server.ts";
-import { keepOutputPrivate, newToken } from "../serve/token.ts";
+import { newToken } from "../serve/token.ts";
 import { Monitor } from "./monitor.ts";
 import { packed, type Ring } from "./page/protocol.ts";
 
@@ -29,8 +28,5 @@ export function serveLive(source: string, port: number, needsToken: boolean): { 
     monitor.setRings(rings ?? undefined);
     return new Response(null, { status: 204 });
   });
-  const token = needsToken && newToken();
-  const url = startServer(api, viewerAssets("apps/live/page/index.html"), token, port);
-  if (token) keepOutputPrivate();
-  return { link: token ? `${url}/?token=${token}` : url, monitor };
+  return { link: startServer(api, "apps/live/page/index.html", needsToken && newToken(), port), monitor };
 }

@@ -5,7 +5,8 @@ import { arrayOfResult, type FindArray, type FoundArray } from "../../dataset/na
 import { sha256 } from "../../dataset/provenance.ts";
 import { resultOfJob, type Service, waitingOf } from "./answers.ts";
 import type { Waiting } from "./memory.ts";
-import { Refusal, tooLarge } from "./refusal.ts";
+import { badRequest, Refusal } from "./refusal.ts";
+import { contentLength } from "./requests.ts";
 
 export const ARRAYS_PATH = "/arrays";
 /** A float64 image of 2048 × 2048, with its header. */
@@ -21,7 +22,7 @@ export function arraysOf(service: Service, waiting: Waiting): FindArray {
       return arrayOfResult(kept.value.result, array, "the job");
     }
     if (!/^arrays\/\w+$/.test(name))
-      throw new Refusal(400, "invalid-option", "An array is named as jobs/ID/ARRAY, or as arrays/ID once uploaded.");
+      throw badRequest("An array is named as jobs/ID/ARRAY, or as arrays/ID once uploaded.");
     using uploaded = await service.memory.holdIfReady<FoundArray>(name, waiting);
     if (uploaded) return uploaded.value;
     throw new Refusal(410, "evicted", "That array is not here, or has made way for other work. Upload it again.");
@@ -30,9 +31,7 @@ export function arraysOf(service: Service, waiting: Waiting): FindArray {
 
 export function addUploads(api: Hono, { memory }: Service): void {
   api.post(ARRAYS_PATH, async (c) => {
-    const bytes = Number(c.req.header("content-length"));
-    if (!Number.isInteger(bytes)) throw new Refusal(411, "invalid-option", "An array needs a Content-Length.");
-    if (bytes > MOST_ARRAY_BYTES) throw tooLarge(MOST_ARRAY_BYTES);
+    const bytes = contentLength(c.req, "An array", MOST_ARRAY_BYTES);
     using _room = memory.reserve(COPIES_OF_BODY * bytes, "This array");
     const body = Buffer.from(await c.req.arrayBuffer());
     const name = `arrays/${sha256(body)}`;

@@ -18,7 +18,7 @@ function packageFiles(): Record<string, string> {
   };
 }
 
-export function viewerAssets(pagePath = "apps/viewer/index.html"): Map<string, Asset> {
+export function viewerAssets(pagePath: string): Map<string, Asset> {
   const files = packageFiles();
   const read = (path: string): string => readFileSync(files[path] ?? join(packageRoot, "src", path), "utf8");
   const page = read(pagePath);

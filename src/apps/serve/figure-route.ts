@@ -5,11 +5,12 @@ import { takingTurns } from "../../core/control.ts";
 import * as display from "../../core/display/display.ts";
 import { sum } from "../../core/maths.ts";
 import { decodeNpy } from "../../core/npy.ts";
+import { parseJson } from "../../io/json.ts";
 import type { FigureItem } from "../../output/figure/render.ts";
 import type { Service } from "./answers.ts";
 import { MIB, type Room } from "./memory.ts";
-import { Refusal, tooLarge } from "./refusal.ts";
-import { checked, parseJson } from "./requests.ts";
+import { badRequest } from "./refusal.ts";
+import { checked, contentLength } from "./requests.ts";
 import { bytes, send } from "./sending.ts";
 
 export const FIGURE_PATH = "/figures";
@@ -79,15 +80,10 @@ const PLOT = z.object({ title: caption, x: AXIS, y: AXIS, series: z.array(SERIES
 async function imageIn(part: unknown, name: string): Promise<ReturnType<typeof decodeNpy>> {
   const array = part instanceof Blob && decodeNpy(Buffer.from(await part.arrayBuffer()), name);
   if (array && array.shape.length === 2 && array.data.length > 0 && array.dtype !== "complex64") return array;
-  throw new Refusal(400, "invalid-option", `${name} must be a real image, as .npy.`);
+  throw badRequest(`${name} must be a real image, as .npy.`);
 }
 
-function lengthOf(request: HonoRequest): number {
-  const length = Number(request.header("content-length"));
-  if (!Number.isInteger(length)) throw new Refusal(411, "invalid-option", "A figure needs a Content-Length.");
-  if (length > MOST_FIGURE_BYTES) throw tooLarge(MOST_FIGURE_BYTES);
-  return length;
-}
+const lengthOf = (request: HonoRequest): number => contentLength(request, "A figure", MOST_FIGURE_BYTES);
 
 async function itemsIn(form: FormData): Promise<FigureItem[]> {
   const items: object[] = [];
@@ -119,7 +115,7 @@ export function addFigures(api: Hono, { memory }: Service): void {
     const bodyBytes = COPIES_OF_BODY * lengthOf(request);
     room.reserve(bodyBytes);
     const form = await request.raw.formData().catch(() => {
-      throw new Refusal(400, "invalid-option", "The body must be a form, with a panel and its array, or a plot.");
+      throw badRequest("The body must be a form, with a panel and its array, or a plot.");
     });
     room.reserve(bodyBytes + BYTES_PER_CHARACTER * `${form.getAll("panel")}${form.get("plot")}`.length);
     const items = await itemsIn(form);

@@ -36,6 +36,10 @@ export function refusalOf(error: unknown): Refusal {
   return new Refusal(500, "internal", "stemkit failed unexpectedly; its terminal has the details.");
 }
 
+export function badRequest(message: string, details?: Details): Refusal {
+  return new Refusal(400, "invalid-option", message, details);
+}
+
 export function notFound(what: string): Refusal {
   return new Refusal(404, "not-found", `There is no such ${what}.`);
 }

@@ -7,9 +7,10 @@ import { checkOptions, isRecord, kindOf, type Option, objectOf } from "../../cor
 import { type FindArray, resolveArrays } from "../../dataset/named-arrays.ts";
 import { CALIBRATION, SELECTION } from "../../dataset/options.ts";
 import type { Selection } from "../../dataset/view.ts";
+import { parseJson } from "../../io/json.ts";
 import { type Flags, isFlags } from "../viewer/flags.ts";
 import { parseRegion } from "../viewer/regions.ts";
-import { Refusal } from "./refusal.ts";
+import { badRequest, Refusal, tooLarge } from "./refusal.ts";
 import { nameOfFlag, type Place, refused, withOptions } from "./typed.ts";
 
 export interface JobRequest {
@@ -58,29 +59,28 @@ export function checked<Schema extends z.ZodType>(schema: Schema, value: unknown
   const parsed = schema.safeParse(value, { error: problemOf });
   if (parsed.success) return parsed.data;
   const [{ path, message }] = parsed.error.issues;
-  throw new Refusal(400, "invalid-option", `${path.length > 0 ? `${path.join(".")} ` : ""}${message}.`);
+  throw badRequest(`${path.length > 0 ? `${path.join(".")} ` : ""}${message}.`);
 }
 
 /** Without `token` and `settings`, which any route may be given. */
 export function queryOf<Schema extends z.ZodType>(request: HonoRequest, schema: Schema): z.output<Schema> {
   const entries = [...new URL(request.url).searchParams];
-  if (new Map(entries).size < entries.length) throw new Refusal(400, "invalid-option", "A parameter is given twice.");
+  if (new Map(entries).size < entries.length) throw badRequest("A parameter is given twice.");
   const { token: _token, settings: _settings, ...own } = Object.fromEntries(entries);
   return checked(schema, own);
 }
 
-/** Undefined if it is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+/** Of a body that is read only once there is room for it. */
+export function contentLength(request: HonoRequest, what: string, mostBytes: number): number {
+  const length = Number(request.header("content-length"));
+  if (!Number.isInteger(length)) throw new Refusal(411, "invalid-option", `${what} needs a Content-Length.`);
+  if (length > mostBytes) throw tooLarge(mostBytes);
+  return length;
 }
 
 function checkFlags(flags: unknown, what: string): Flags {
   if (isFlags(flags)) return flags;
-  throw new Refusal(400, "invalid-option", `${what} must be JSON such as {"bin": "2", "serpentine": true}.`);
+  throw badRequest(`${what} must be JSON such as {"bin": "2", "serpentine": true}.`);
 }
 
 export function flagsIn(text: string, what: string): Flags {
@@ -116,7 +116,7 @@ export async function jobOf(
   place: Place,
 ): Promise<JobRequest> {
   const body: unknown = await request.json().catch(() => undefined);
-  if (!isRecord(body)) throw new Refusal(400, "invalid-option", "The body must be JSON: an object of options.");
+  if (!isRecord(body)) throw badRequest("The body must be JSON: an object of options.");
   const { check } = await definition.computation();
   const { flags, ...beside } = body;
   if (flags !== undefined && Object.keys(beside).every((name) => name in BESIDE)) {

@@ -4,6 +4,7 @@ import { packageVersion } from "../../../ffi/package.ts";
 import { bytesOf } from "../../core/arrays.ts";
 import { collectIfTight } from "../../core/garbage.ts";
 import { type encodeNpy, npyHeader } from "../../core/npy.ts";
+import { asciiJson } from "../../core/text.ts";
 import { type Memory, MIB } from "./memory.ts";
 
 /** A socket on loopback takes this much at once, so an answer of this size waits for no one. */
@@ -20,8 +21,7 @@ export function bytes(contents: Uint8Array, type: string): Content {
 }
 
 export function npy({ dtype, shape, data }: Parameters<typeof encodeNpy>[0], provenance: object): Content {
-  const text = JSON.stringify({ stemkit: packageVersion, ...provenance });
-  const ascii = text.replace(/[^ -~]/g, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const ascii = asciiJson({ stemkit: packageVersion, ...provenance });
   const headers = { "Content-Type": "application/octet-stream", "Stemkit-Provenance": ascii };
   return { parts: [npyHeader(dtype, shape), bytesOf(data)], headers };
 }

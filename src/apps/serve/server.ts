@@ -18,7 +18,7 @@ import { fewAtOnce, sameSiteOnly } from "./guard.ts";
 import { Jobs } from "./jobs.ts";
 import { Memory, MIB, RUNTIME_BYTES } from "./memory.ts";
 import { notFound, refusalOf, tooLarge } from "./refusal.ts";
-import { tokenOnly } from "./token.ts";
+import { keepOutputPrivate, tokenOnly } from "./token.ts";
 import { Workspace } from "./workspace.ts";
 
 export interface ServeOptions extends Required<Pick<RunOptions, "backend" | "threads" | "memoryBytes">> {
@@ -77,25 +77,21 @@ function appOf(api: Hono, assets: ReadonlyMap<string, Asset>, token: string | fa
   return app;
 }
 
-/** A page and its API, behind the guards. Returns the URL. */
-export function startServer(
-  api: Hono,
-  assets: ReadonlyMap<string, Asset>,
-  token: string | false,
-  port: number,
-): string {
-  const app = appOf(api, assets, token);
+/** A page and its API, behind the guards. Returns the link, which is about to be printed. */
+export function startServer(api: Hono, pagePath: string, token: string | false, port: number): string {
+  const app = appOf(api, viewerAssets(pagePath), token);
+  let url: string;
   try {
-    return `http://${LOOPBACK}:${listen(port, (request) => app.fetch(request))}`;
+    url = `http://${LOOPBACK}:${listen(port, (request) => app.fetch(request))}`;
   } catch (cause) {
-    throw new StemkitError("output", `port ${port} is in use, or not allowed`, {
-      nextStep: "Choose another with --port",
-      cause,
-    });
+    const nextStep = "Choose another with --port";
+    throw new StemkitError("output", `port ${port} is in use, or not allowed`, { nextStep, cause });
   }
+  if (token) keepOutputPrivate();
+  return token ? `${url}/?token=${token}` : url;
 }
 
-/** Serves until the process ends. Returns its URL. */
+/** Serves until the process ends. Returns its link. */
 export async function serve(
   folder: string,
   { port, open = {}, flags = {}, own, token, memoryBytes, backend, threads }: ServeOptions,
@@ -111,5 +107,6 @@ export async function serve(
   await catalogue.refresh();
   const jobs = new Jobs((id) => memory.evictIdle(id));
   const workspace = new Workspace(catalogue, memory, run);
-  return startServer(apiOf({ catalogue, memory, workspace, jobs, run, flags, own }), viewerAssets(), token, port);
+  const api = apiOf({ catalogue, memory, workspace, jobs, run, flags, own });
+  return startServer(api, "apps/viewer/index.html", token, port);
 }

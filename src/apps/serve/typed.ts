@@ -1,22 +1,22 @@
 // Options as they are typed on a command line. The viewer's forms send them so, and the command's own parser reads
 // them, which is why the command that the viewer offers repeats what it shows.
-import { Command, CommanderError } from "commander";
+import { CommanderError } from "commander";
 import { MATERIAL_NAMES, materialNamed } from "../../core/crystal/materials.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import type { Option, OptionTable, ParserName } from "../../core/options.ts";
 import { commandInputs } from "../../output/inputs.ts";
-import { addFlags, flagName, optionsFrom, readCompanions, type Scan } from "../cli/flags.ts";
-import * as parse from "../cli/values.ts";
+import {
+  addFlags,
+  addSharedFlags,
+  flagName,
+  optionsFrom,
+  quietCommand,
+  readCompanions,
+  type Scan,
+} from "../cli/flags.ts";
 import { type Field, type Flags, namesFile, withPaths, wordsOf } from "../viewer/flags.ts";
 import { MANIFEST, pathIn } from "./folder.ts";
-import { Refusal } from "./refusal.ts";
-
-/** Each option that has a flag, those within groups too. */
-function flagged(table: OptionTable): Option[] {
-  return Object.values(table)
-    .flatMap((option) => [option, ...flagged(option.kind.members ?? {})])
-    .filter(({ flag }) => flag);
-}
+import { badRequest, type Refusal } from "./refusal.ts";
 
 export const nameOfFlag = (option: Option): string => flagName(option).slice(2);
 
@@ -52,7 +52,7 @@ export function fieldsOf(table: OptionTable, group?: string): Field[] {
 }
 
 export function refused(flag: string, message: string): Refusal {
-  return new Refusal(400, "invalid-option", message, { flag });
+  return badRequest(message, { flag });
 }
 
 /** The file that is read for a field's text, if that names one. It throws unless that lies in the folder. */
@@ -73,11 +73,7 @@ function namedFiles(table: OptionTable, flags: Flags, folder: string): string[] 
 }
 
 async function parsed(table: OptionTable, flags: Flags, { folder, scan }: Place): Promise<object> {
-  const command = addFlags(new Command(), table)
-    .exitOverride()
-    .configureOutput({ writeErr: () => {} });
-  for (const { flag = "" } of flagged(table).filter(({ sharesFlag }) => sharesFlag))
-    if (!command.options.some((added) => added.flags === flag)) command.option(flag, "", parse.number);
+  const command = addSharedFlags(addFlags(quietCommand(), table), table);
   try {
     const located = withPaths(fieldsOf(table), flags, (name) => pathIn(folder, name));
     const values = command.parse(wordsOf(located, "="), { from: "user" }).opts();

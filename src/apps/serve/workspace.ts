@@ -9,8 +9,9 @@ import { pattern, virtualImages } from "../../analyses/reductions/reductions.ts"
 import { ANALYSES } from "../../analyses/registry.ts";
 import { PROCESS_BYTES, type RunOptions } from "../../compute/choose.ts";
 import type { NdArray } from "../../core/arrays.ts";
+import { sizeOf } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";
-import { checkRegion, type Pair } from "../../core/geometry.ts";
+import { area, checkRegion, type Pair } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import type { Result } from "../../dataset/provenance.ts";
@@ -29,14 +30,10 @@ type Size = Awaited<ReturnType<typeof residentSize>>;
 
 const OPENING = ANALYSES.find(({ tab }) => tab?.role === "opening") as Definition;
 
-function sizesOf({ inspection: { scanShape = [0, 0], detectorShape = [0, 0], dtype = "float64" } }: Entry): {
-  positions: number;
-  pixels: number;
-  passBytes: number;
-} {
-  const positions = scanShape[0] * scanShape[1];
-  const pixels = detectorShape[0] * detectorShape[1];
-  const frameBytes = (pixels * Number(/\d+/.exec(dtype))) / 8;
+function sizesOf({ inspection }: Entry): { positions: number; pixels: number; passBytes: number } {
+  const { scanShape = [0, 0], detectorShape = [0, 0], dtype = "float64" } = inspection;
+  const [positions, pixels] = [scanShape, detectorShape].map(area);
+  const frameBytes = pixels * sizeOf(dtype);
   // A pass that makes frames holds a block of them, and as much again on its way in and out.
   return { positions, pixels, passBytes: 4 * Math.min(128 * MIB, Math.min(positions, 512) * frameBytes) + 64 * pixels };
 }

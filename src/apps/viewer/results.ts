@@ -84,24 +84,7 @@ async function rasterOf(
     fetchArray(route, signal),
     panel.isField ? fetchArray(`${route}/across`, signal) : undefined,
   ]);
-  const { scale, centre, isPolar, unit, factor, palette, log, limits, marks, colours, isDiagram } = panel;
-  const kind = `${analysis} ${panel.name.replace(STACKED, "$1")}`;
-  return {
-    array: values,
-    across,
-    scale,
-    centre,
-    isPolar,
-    unit,
-    factor,
-    palette,
-    log,
-    limits,
-    marks,
-    colours,
-    isDiagram,
-    kind,
-  };
+  return { ...panel, array: values, across, kind: `${analysis} ${panel.name.replace(STACKED, "$1")}` };
 }
 
 async function pictureOf(

@@ -1,7 +1,7 @@
 // An acquisition's settings and their form. The server alone keeps them and is sent only changes, so that no old address
 // or second window can put back what it once knew.
 import type { Calibration } from "../../core/calibration.ts";
-import { formatNumber } from "../../core/text.ts";
+import { formatValues } from "../../core/text.ts";
 import { json, refusedOf } from "./client.ts";
 import { find, setText } from "./dom.ts";
 import { drawFlagForm } from "./flag-form.ts";
@@ -90,7 +90,7 @@ export function changeSettings(changes: Partial<Flags>): void {
 }
 
 function recorded(sourced: Calibration[Exclude<keyof Calibration, "ellipse">]): string | undefined {
-  return sourced && [...new Set([sourced.value].flat())].map((value) => formatNumber(value, 5)).join(", ");
+  return sourced && formatValues(sourced.value);
 }
 
 /** Those that most acquisitions need come first, unless the file has yet to be described. */

@@ -1,6 +1,8 @@
 // Reads and decodes the frames of a block in plain TypeScript.
 import { sizeOf } from "../../core/arrays.ts";
 import type { FrameBlock } from "../../core/blocks.ts";
+import { area, wholeRegion } from "../../core/geometry.ts";
+import type { FrameStore } from "../source.ts";
 import { assembleFrames } from "./tiles.ts";
 import { ChunkValues } from "./values.ts";
 
@@ -22,4 +24,11 @@ export function* decodeBlock(
       if (target >= 0) yield { bytes: values.subarray(i * frameBytes, (i + 1) * frameBytes), frame, target };
     }
   }
+}
+
+/** One frame as it is stored, for the few that are looked at without a back end. */
+export async function decodedFrame(store: FrameStore, frame: number): Promise<Uint8Array | undefined> {
+  const request = { frames: Int32Array.of(frame), targets: Int32Array.of(0), window: wholeRegion(store.detectorShape) };
+  for await (const block of store.blocks(request))
+    for (const { bytes } of decodeBlock(block, area(store.detectorShape))) return new Uint8Array(bytes);
 }

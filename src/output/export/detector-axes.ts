@@ -1,13 +1,11 @@
 // The detector's axes for other programs, which neither find the direct beam nor take a pixel's size from the semiangle.
 
-import { pattern } from "../../analyses/reductions/reductions.ts";
+import { searchMeanPattern } from "../../analyses/reductions/reductions.ts";
 import type { RunOptions } from "../../compute/choose.ts";
-import { isFloat, toFloat64 } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
-import { area, type Pair } from "../../core/geometry.ts";
+import type { Pair } from "../../core/geometry.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
-import { type Dataset, viewOf } from "../../dataset/dataset.ts";
-import { findDisk } from "../../instrument/beam/find-disk.ts";
+import type { Dataset } from "../../dataset/dataset.ts";
 import type { FramesWithAxes } from "./output.ts";
 
 /** Measured in a pass of its own. */
@@ -17,12 +15,9 @@ export async function measureAxes(
   options: RunOptions,
   warnings: string[],
 ): Promise<Pick<FramesWithAxes, "axes" | "beam" | "pixelFromDisk">> {
-  const view = viewOf(dataset);
   const { semiangleMrad, pixelMrad, pixelPerAngstrom } = calibration;
-  const mean = toFloat64((await pattern(dataset, "mean", options)).data);
-  const countStep = isFloat(view.dtype) ? 0 : 1 / area(view.scanShape);
-  const { disk, round, edge } = findDisk(mean, view.detectorShape, view.badInView(), countStep);
-  const [rows, cols] = view.detectorShape;
+  const { disk, round, edge } = await searchMeanPattern(dataset, options);
+  const [rows, cols] = dataset.detectorShape;
   const beam: Pair = disk ? [disk.row, disk.col] : [(rows - 1) / 2, (cols - 1) / 2];
   const hasPixel = pixelMrad || pixelPerAngstrom;
   if (hasPixel && !disk)

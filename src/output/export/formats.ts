@@ -1,8 +1,9 @@
 // Which format a path asks for.
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { invalidOption } from "../../core/errors.ts";
 import { Hdf5Writer } from "./hdf5-writer.ts";
 import type { Output } from "./output.ts";
+import { singleFile } from "./output.ts";
 
 export type Format = "arina" | "npy" | "emd" | "hspy" | "zspy" | "zarr" | "resident" | "csv" | "ang" | "ctf" | "mrc";
 
@@ -16,10 +17,9 @@ export function formatOfOutput(path: string): Format {
 }
 
 export function hdf5Output(path: string, fill: (file: Hdf5Writer) => void | Promise<void>): Output {
-  async function write(folder: string): Promise<void> {
-    using file = new Hdf5Writer(join(folder, basename(path)));
+  return singleFile(path, async (target) => {
+    using file = new Hdf5Writer(target);
     await fill(file);
     file.finish();
-  }
-  return { names: [basename(path)], write };
+  });
 }

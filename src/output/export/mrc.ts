@@ -1,11 +1,11 @@
 // One array of a result as MRC2014: an image or a volume of float32, with the size of its pixels.
 import { writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
 import type { AxisScale } from "../../analyses/presentation/presentation.ts";
 import { bytesOf } from "../../core/arrays.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { mean } from "../../core/maths.ts";
 import type { Arrays, Output } from "./output.ts";
+import { singleFile } from "./output.ts";
 
 type Named = Arrays["arrays"][number];
 
@@ -90,9 +90,8 @@ function headerOf({ name, array, scale }: Named, values: Float32Array): Buffer {
 /** The values are in their unit, as the format has no place for a factor. */
 export function mrcOutput(path: string, named: Named): Output {
   const { factor = 1 } = named.scale;
-  async function write(folder: string): Promise<void> {
+  return singleFile(path, async (target) => {
     const values = Float32Array.from(named.array.data as ArrayLike<number | bigint>, (value) => factor * Number(value));
-    writeFileSync(join(folder, basename(path)), Buffer.concat([headerOf(named, values), bytesOf(values)]));
-  }
-  return { names: [basename(path)], write };
+    writeFileSync(target, Buffer.concat([headerOf(named, values), bytesOf(values)]));
+  });
 }

@@ -1,14 +1,10 @@
-// An orientation map as EBSD software keeps it: EDAX's .ang and Oxford's .ctf. x runs along the scan's columns and y
-// along its rows, in the positions and in the Euler angles alike.
-import { open } from "node:fs/promises";
-import { basename, join } from "node:path";
 import type { OrientationResult } from "../../analyses/table.ts";
-import { type Control, pause } from "../../core/control.ts";
 import { hasAxisAlongA } from "../../core/crystal/colour-key.ts";
 import type { Lattice, LaueClass } from "../../core/crystal/crystal.ts";
 import { cross, DEGREE, frameOf, fromEuler, rowOf, times, toEuler, transposed } from "../../core/crystal/rotations.ts";
 import type { Pair } from "../../core/geometry.ts";
 import type { Output } from "./output.ts";
+import { textFile } from "./output.ts";
 
 /** EDAX's code for each Laue class. Oxford's is its place here, from 1. */
 // biome-ignore format: one table
@@ -131,19 +127,17 @@ export function orientationsOutput(path: string, format: "ang" | "ctf", result: 
   const known = result.parameters.calibration.stepAngstrom?.value;
   const step: Pair = known ? [known[0] * MICRONS_PER_ANGSTROM, known[1] * MICRONS_PER_ANGSTROM] : [1, 1];
   const [rows, cols] = result.source.scanShape;
-  async function write(folder: string, control: Control): Promise<void> {
+  return textFile(path, function* () {
     const { header, line } = { ang, ctf }[format](result, step);
     // Readers find the grid by dividing by the step as it is written.
     const [down, across] = step.map((length) => Number(microns(length)));
-    await using file = await open(join(folder, basename(path)), "wx");
-    await file.appendFile(`${header.join("\r\n")}\r\n`);
+
+    yield `${header.join("\r\n")}\r\n`;
     for (let row = 0; row < rows; row++) {
       const lines = Array.from({ length: cols }, (_, col) =>
         line(row * cols + col, microns(col * across), microns(row * down)),
       );
-      await file.appendFile(`${lines.join("\r\n")}\r\n`);
-      await pause(control);
+      yield `${lines.join("\r\n")}\r\n`;
     }
-  }
-  return { names: [basename(path)], write };
+  });
 }

@@ -1,10 +1,11 @@
 // Writes the files of one acquisition so that it appears whole or not at all.
 import { existsSync, lstatSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { open } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import type { ArrayScale } from "../../analyses/presentation/presentation.ts";
 import type { ArrayDtype, Dtype, NdArray, TypedArray } from "../../core/arrays.ts";
 import type { Calibration } from "../../core/calibration.ts";
-import { type Control, lastChance } from "../../core/control.ts";
+import { type Control, lastChance, pause } from "../../core/control.ts";
 import { StemkitError, writeFailure } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
 import { isFolder } from "../../core/files.ts";
@@ -46,8 +47,24 @@ export interface Output {
   write(folder: string, control: Control): Promise<void>;
 }
 
+/** `write` is given the path at which to make it. */
+export function singleFile(path: string, write: (target: string, control: Control) => Promise<void>): Output {
+  return { names: [basename(path)], write: (folder, control) => write(join(folder, basename(path)), control) };
+}
+
+/** It can be stopped after each of its pieces. */
+export function textFile(path: string, pieces: () => Iterable<string>): Output {
+  return singleFile(path, async (target, control) => {
+    await using file = await open(target, "wx");
+    for (const piece of pieces()) {
+      await file.appendFile(piece);
+      await pause(control);
+    }
+  });
+}
+
 interface Rules {
-  readonly overwrite: boolean;
+  readonly overwrite?: boolean;
   /** Asked again once the output is made, since a movie opens its bundles as it goes. */
   inputs(): readonly FileIdentity[];
 }

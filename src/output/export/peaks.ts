@@ -1,9 +1,5 @@
-// The Bragg disks of a result, as a table and as py4DSTEM keeps them.
-import { open } from "node:fs/promises";
-import { basename, join } from "node:path";
 import type { AnyResult } from "../../analyses/registry.ts";
 import { ndArray, toFloat64 } from "../../core/arrays.ts";
-import { type Control, pause } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { mean } from "../../core/maths.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
@@ -11,6 +7,7 @@ import type { Result } from "../../dataset/provenance.ts";
 import { writeCalibration } from "./emd.ts";
 import type { Hdf5Writer } from "./hdf5-writer.ts";
 import type { Output } from "./output.ts";
+import { textFile } from "./output.ts";
 
 type WithPeaks = Extract<AnyResult, { operation: "disks" | "strain" | "orientation" }>;
 
@@ -38,16 +35,13 @@ export function peaksCsvOutput(path: string, { arrays, source }: WithPeaks): Out
     return lines;
   }
 
-  async function write(folder: string, control: Control): Promise<void> {
-    await using file = await open(join(folder, basename(path)), "wx");
-    await file.appendFile(CSV_HEADER);
+  return textFile(path, function* () {
+    yield CSV_HEADER;
     for (let first = 0; first < area(source.scanShape); first += POSITIONS_PER_WRITE) {
       const length = Math.min(POSITIONS_PER_WRITE, area(source.scanShape) - first);
-      await file.appendFile(Array.from({ length }, (_, i) => linesOf(first + i)).join(""));
-      await pause(control);
+      yield Array.from({ length }, (_, i) => linesOf(first + i)).join("");
     }
-  }
-  return { names: [basename(path)], write };
+  });
 }
 
 /** A `BraggVectors` beside the result's arrays, with the origins in its calibration. Its x is our row. */

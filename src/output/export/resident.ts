@@ -1,6 +1,5 @@
 // Frames in their resident form, as one file. docs/resident.md specifies it.
 import { appendFileSync } from "node:fs";
-import { basename, join } from "node:path";
 import { crc32 } from "node:zlib";
 import type { RunOptions } from "../../compute/choose.ts";
 import { bytesOf } from "../../core/arrays.ts";
@@ -12,6 +11,7 @@ import type { View } from "../../dataset/view.ts";
 import { type Contents, type Extent, FOOTER_BYTES, MARK, VERSION } from "../../io/formats/resident.ts";
 import { type Note, noteText } from "../../io/note.ts";
 import type { Output } from "./output.ts";
+import { singleFile } from "./output.ts";
 
 class ResidentFile {
   readonly #path: string;
@@ -58,7 +58,6 @@ class ResidentFile {
 }
 
 export function residentOutput(path: string, selected: View, note: Note, options: RunOptions): Output {
-  const name = basename(path);
   // As in every saved format, medians are written, since reopening zeroes what the note lists as bad.
   const view = selected.policy === "median" ? selected : viewToKeep(selected);
 
@@ -88,11 +87,10 @@ export function residentOutput(path: string, selected: View, note: Note, options
     file.finish({ runs, totals: coder.totals() }, noteText(note));
   }
 
-  function write(folder: string): Promise<void> {
-    const file = new ResidentFile(join(folder, name));
+  return singleFile(path, (target) => {
+    const file = new ResidentFile(target);
     const resident = wholeResidentOf(view);
     const control = controlOf(options, "write");
     return resident && !resident.saved ? copy(file, resident, control) : encode(file, control);
-  }
-  return { names: [name], write };
+  });
 }

@@ -70,12 +70,8 @@ export async function saveArrays(
   };
   const output = outputs[format]?.();
   if (!output) throw invalidOption(`${path} must end in .emd, .hspy, .zspy, .zarr or .mrc, to hold a result's arrays`);
-  const files = await writeOutput(
-    path,
-    output,
-    { overwrite: options.overwrite ?? false, inputs: () => inputsOf(source) },
-    { signal: options.signal },
-  );
+  const rules = { overwrite: options.overwrite, inputs: () => inputsOf(source) };
+  const files = await writeOutput(path, output, rules, { signal: options.signal });
   return {
     files,
     arrays: HELD[format] ?? (single ? [single] : contents.arrays).map(({ name }) => name),

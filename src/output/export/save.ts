@@ -79,7 +79,7 @@ export async function saveFrames(
     zspy: () => zarrOutput(path, withAxes(writeHyperspyFrames)),
     zarr: () => zarrOutput(path, withAxes(writeZarrFrames)),
   };
-  const rules = { overwrite: options.overwrite ?? false, inputs: () => acquisition.files };
+  const rules = { overwrite: options.overwrite, inputs: () => acquisition.files };
   const files = await writeOutput(path, outputs[format](), rules, { signal: options.signal });
   return { files, warnings };
 }

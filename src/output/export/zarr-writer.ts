@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { deflate, deflateSync } from "node:zlib";
 import { type ArrayDtype, bytesOf, type Dtype, type NdArray } from "../../core/arrays.ts";
 import { npyDescr } from "../../core/npy.ts";
+import { asciiJson } from "../../core/text.ts";
 import type { PutChunk, Tree } from "./signal.ts";
 
 const FASTEST = { level: 1 };
@@ -65,14 +66,10 @@ export class ZarrWriter implements Tree {
   async finish(): Promise<void> {
     await this.#storeAllBut(0);
     // Some versions of zarr read its JSON as ASCII.
-    const jsonOf = (record: object): string =>
-      JSON.stringify(record, (_, value) => (typeof value === "bigint" ? Number(value) : value)).replace(
-        /[^ -~]/g,
-        (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`,
-      );
+
     for (const [folder, { attributes, array }] of this.#nodes) {
-      writeFileSync(join(folder, array ? ".zarray" : ".zgroup"), jsonOf({ zarr_format: 2, ...array }));
-      writeFileSync(join(folder, ".zattrs"), jsonOf(attributes));
+      writeFileSync(join(folder, array ? ".zarray" : ".zgroup"), asciiJson({ zarr_format: 2, ...array }));
+      writeFileSync(join(folder, ".zattrs"), asciiJson(attributes));
     }
   }
 }

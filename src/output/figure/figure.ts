@@ -1,8 +1,9 @@
 // Images and plots of results, as a figure for a paper or a talk.
 import { writeFileSync } from "node:fs";
-import { basename, extname, join } from "node:path";
+import { extname } from "node:path";
 import { present } from "../../analyses/presentation/present.ts";
 import type { Presentation } from "../../analyses/presentation/presentation.ts";
+import { toFloat32 } from "../../core/arrays.ts";
 import { checkFinite } from "../../core/checks.ts";
 import { type Colormap, type Contrast, limits as percentilesOf } from "../../core/display/display.ts";
 import type { Limits } from "../../core/display/scale.ts";
@@ -10,10 +11,10 @@ import { invalidOption } from "../../core/errors.ts";
 import { defined } from "../../core/options.ts";
 import type { Origin, Result } from "../../dataset/provenance.ts";
 import { openBundle } from "../bundle/open.ts";
-import { writeOutput } from "../export/output.ts";
+import { singleFile, writeOutput } from "../export/output.ts";
 import { inputsOf } from "../inputs.ts";
 import { limitsOf } from "../report/draw.ts";
-import { type FigurePanel, valuesOf } from "./image-cell.ts";
+import type { FigurePanel } from "./image-cell.ts";
 import { type FigureItem, type FigureStyle, renderFigure } from "./render.ts";
 
 /** `limits` are in the unit of the colour bar. What is not given is as in the report. */
@@ -66,7 +67,9 @@ function shownLimits(panel: FigurePanel, { limits, percentiles }: Look): Limits 
     if (low < high) return [low, high];
     throw invalidOption(`the limits must rise, not go from ${low} to ${high}`);
   }
-  const [low, high] = percentiles ? percentilesOf(panel.array, percentiles) : limitsOf(panel, valuesOf(panel));
+  const [low, high] = percentiles
+    ? percentilesOf(panel.array, percentiles)
+    : limitsOf(panel, toFloat32(panel.array.data));
   return [low * (panel.factor ?? 1), high * (panel.factor ?? 1)];
 }
 
@@ -120,14 +123,10 @@ export async function figure(
 ): Promise<void> {
   const format = extname(path).slice(1).toLowerCase();
   if (format !== "svg" && format !== "png") throw invalidOption(`${path} must end in .svg or .png`);
-  const name = basename(path);
+
   const sources: Origin[] = [];
-  const write = async (folder: string): Promise<void> =>
-    writeFileSync(join(folder, name), await renderFigure(await figureItems(panels, options, sources), format, options));
-  await writeOutput(
-    path,
-    { names: [name], write },
-    { overwrite: options.overwrite ?? false, inputs: () => sources.flatMap(inputsOf) },
-    {},
+  const output = singleFile(path, async (target) =>
+    writeFileSync(target, await renderFigure(await figureItems(panels, options, sources), format, options)),
   );
+  await writeOutput(path, output, { overwrite: options.overwrite, inputs: () => sources.flatMap(inputsOf) }, {});
 }

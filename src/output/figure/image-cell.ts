@@ -1,20 +1,20 @@
 // One image of a figure: its pixels, marks, scale bar and colour key. Lengths are in points.
 import { marksOf, type Panel } from "../../analyses/presentation/presentation.ts";
-import { type NdArray, ndArray, toFloat32 } from "../../core/arrays.ts";
-import { cssColour, rgbaOfColours } from "../../core/display/colours.ts";
+import { type NdArray, ndArray } from "../../core/arrays.ts";
+import { cssColour } from "../../core/display/colours.ts";
 import { colorWheel } from "../../core/display/display.ts";
 import { text, textWidth } from "../../core/display/lettering.ts";
 import { marksSvg } from "../../core/display/marks.ts";
 import { Markup, svg } from "../../core/display/markup.ts";
 import { type Colormap, palette } from "../../core/display/palettes.ts";
-import { colormapPng, encodePng } from "../../core/display/png.ts";
+import { encodePng } from "../../core/display/png.ts";
 import type { Limits } from "../../core/display/scale.ts";
 import { aspectOf, barOf } from "../../core/display/scale-bar.ts";
 import { indicesOf } from "../../core/display/stretch.ts";
 import { linearTicks, logTicks, type Tick } from "../../core/display/ticks.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { formatNumber } from "../../core/text.ts";
-import { limitsOf } from "../report/draw.ts";
+import { draw } from "../report/draw.ts";
 import type { Cell, Drawing } from "./layout.ts";
 
 /** A report's panel, with any colour map. */
@@ -117,24 +117,10 @@ function scaleBarOf({ array, scale }: FigurePanel, [height, width]: Pair, em: nu
   return { markup, height };
 }
 
-export function valuesOf({ array }: Panel): Float32Array {
-  return toFloat32(array.data);
-}
-
-function painted(panel: FigurePanel, em: number): { png: Buffer; key: (width: number) => Drawing } {
-  const shape = panel.array.shape as Pair;
-  if (panel.colours) return { png: encodePng(rgbaOfColours(valuesOf(panel)), shape), key: () => legend(panel, em) };
-  if (panel.across) {
-    const { data, limits } = colorWheel(panel.array, panel.across, { longest: panel.limits?.[1] });
-    return { png: encodePng(data, shape), key: () => wheelKey(panel, limits[1], em) };
-  }
-  const values = valuesOf(panel);
-  const limits = limitsOf(panel, values);
-  const colormap = panel.colormap ?? panel.palette ?? "gray";
-  return {
-    png: colormapPng(indicesOf(values, limits, panel.log), values, shape, colormap),
-    key: (width) => colourBar(panel, limits, colormap, width, em),
-  };
+function keyOf(panel: FigurePanel, limits: Limits, width: number, em: number): Drawing {
+  if (panel.colours) return legend(panel, em);
+  if (panel.across) return wheelKey(panel, limits[1], em);
+  return colourBar(panel, limits, panel.colormap ?? panel.palette ?? "gray", width, em);
 }
 
 export function imageCell(panel: FigurePanel, em: number, dotsPerPoint: number): Cell {
@@ -143,19 +129,19 @@ export function imageCell(panel: FigurePanel, em: number, dotsPerPoint: number):
   const beside = barOf(shape, panel.scale).upright ? 2.2 * em : 0;
   const widthAt = (height: number): number => Math.max(KEY_WIDTHS.least * em, aspect * height + beside);
 
-  function draw(height: number): Drawing {
+  function drawAt(height: number): Drawing {
     const size: Pair = [height, aspect * height];
-    const { png, key } = painted(panel, em);
+    const { png, limits } = draw(panel, panel.colormap);
     // Enlarged pixels stay square. Reduced ones are averaged, or a lattice would show false fringes.
     const crisp = height * dotsPerPoint >= 2 * shape[0];
     const marks = marksOf(panel);
     const clippedMarks = svg`<svg width="${size[1]}" height="${height}">${marksSvg(marks, shape, size, em)}</svg>`;
     const bar = panel.isDiagram ? { markup: svg``, height } : scaleBarOf(panel, size, em);
     const keyTop = bar.height + 0.45 * em;
-    const colours = key(Math.min(widthAt(height), KEY_WIDTHS.most * em));
+    const colours = keyOf(panel, limits, Math.min(widthAt(height), KEY_WIDTHS.most * em), em);
     const markup = svg`${embedded(png, size, crisp)}${marks.length > 0 && clippedMarks}${bar.markup}
 <g transform="translate(0 ${keyTop})">${colours.markup}</g>`;
     return { markup, height: keyTop + colours.height };
   }
-  return { title: panel.title ?? panel.name, aspect, widthAt, draw };
+  return { title: panel.title ?? panel.name, aspect, widthAt, draw: drawAt };
 }

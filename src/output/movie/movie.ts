@@ -1,6 +1,6 @@
 // A series of results as a GIF or an MP4.
 import { existsSync } from "node:fs";
-import { basename, extname, join, resolve } from "node:path";
+import { extname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { present } from "../../analyses/presentation/present.ts";
 import type { Panel } from "../../analyses/presentation/presentation.ts";
@@ -13,7 +13,7 @@ import type { FileIdentity } from "../../core/files.ts";
 import { firstInputOf } from "../../dataset/provenance.ts";
 import { OUTDATED } from "../bundle/format.ts";
 import { openBundle } from "../bundle/open.ts";
-import { writeOutput } from "../export/output.ts";
+import { singleFile, writeOutput } from "../export/output.ts";
 import { inputsOf } from "../inputs.ts";
 import { mp4Writer, writeGif } from "./encode.ts";
 import { filmOf, type Look, type Scene } from "./film.ts";
@@ -87,12 +87,8 @@ export async function movie(
   const control = controlOf(options, "draw");
   const inputs = new Map<string, FileIdentity>();
   const scenes = frames.map((frame, i) => sceneOf(frame, panels, labels ? labels[i] : undefined, inputs));
-  const write = async (folder: string): Promise<void> =>
-    encode(resolve(folder, basename(path)), { ...(await filmOf(scenes, options, labels !== false, control)), fps });
-  await writeOutput(
-    path,
-    { names: [basename(path)], write },
-    { overwrite: options.overwrite ?? false, inputs: () => [...inputs.values()] },
-    control,
+  const output = singleFile(path, async (target) =>
+    encode(resolve(target), { ...(await filmOf(scenes, options, labels !== false, control)), fps }),
   );
+  await writeOutput(path, output, { overwrite: options.overwrite, inputs: () => [...inputs.values()] }, control);
 }

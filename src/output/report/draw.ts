@@ -3,7 +3,7 @@
 import type { Panel } from "../../analyses/presentation/presentation.ts";
 import { toFloat32 } from "../../core/arrays.ts";
 import { rgbaOfColours } from "../../core/display/colours.ts";
-import { colorWheel } from "../../core/display/display.ts";
+import { type Colormap, colorWheel } from "../../core/display/display.ts";
 import { colormapPng, encodePng } from "../../core/display/png.ts";
 import { type Limits, percentileLimits } from "../../core/display/scale.ts";
 import { indicesOf } from "../../core/display/stretch.ts";
@@ -23,7 +23,7 @@ export function limitsOf(panel: Panel, values: Float32Array): Limits {
   return panel.palette === "diverging" ? [-reach, reach] : [low, high];
 }
 
-export function draw(panel: Panel): Picture {
+export function draw(panel: Panel, colormap: Colormap = panel.palette ?? "gray"): Picture {
   const values = toFloat32(panel.array.data);
   const shape = panel.array.shape as Pair;
   if (panel.colours) return { ...panel, values, limits: [0, 1], png: encodePng(rgbaOfColours(values), shape) };
@@ -32,6 +32,6 @@ export function draw(panel: Panel): Picture {
     return { ...panel, values, limits, png: encodePng(data, shape) };
   }
   const limits = limitsOf(panel, values);
-  const png = colormapPng(indicesOf(values, limits, panel.log), values, shape, panel.palette ?? "gray");
+  const png = colormapPng(indicesOf(values, limits, panel.log), values, shape, colormap);
   return { ...panel, values, limits, png };
 }

@@ -5,7 +5,7 @@ import { analysisNamed } from "../../analyses/registry.ts";
 import type { Sourced } from "../../core/calibration.ts";
 import { formatShape, type Pair, type Region } from "../../core/geometry.ts";
 import { sum } from "../../core/maths.ts";
-import { formatBytes, formatNumber, plural } from "../../core/text.ts";
+import { formatBytes, formatNumber, formatValues, plural } from "../../core/text.ts";
 import { describeGiven } from "../../dataset/flat-field.ts";
 import type { Origin, Result, SourceRecord } from "../../dataset/provenance.ts";
 import type { Corrections } from "../../instrument/geometry/geometry.ts";
@@ -70,8 +70,7 @@ function provenance(result: Result): Row[] {
   const { source, backend, timing } = result;
   const { calibration } = result.parameters;
   const sourced = (known: Sourced<number | readonly number[]> | undefined, unit: string): string | undefined =>
-    known &&
-    `${[...new Set([known.value].flat().map((value) => formatNumber(value, 5)))].join(" × ")} ${unit} (${known.origin})`;
+    known && `${formatValues(known.value, " × ")} ${unit} (${known.origin})`;
   return [
     ...(source.inputs?.map((input, i): Row => [`Input ${i + 1}`, describeInput(input)]) ??
       rowsOfFrames(source as SourceRecord)),

@@ -2,7 +2,7 @@
 import { colorIndices, percentileLimits, toRgba, withNanColour } from "../../../core/display/scale.ts";
 import { lengthsOf, wheelColours } from "../../../core/display/wheel.ts";
 import { formatShape, type Pair } from "../../../core/geometry.ts";
-import { formatCount, formatNumber, plural } from "../../../core/text.ts";
+import { formatCount, formatNumber, formatPercent, plural } from "../../../core/text.ts";
 import { element, find, setChildren, setText } from "../../viewer/dom.ts";
 import { drawPlot } from "../../viewer/plots.ts";
 import { authorization, takeTokenFromLink } from "../../viewer/token.ts";
@@ -56,9 +56,7 @@ function showGauges({ scan, shown, finished, framesPerSecond, scansWaiting }: St
   );
   gauge(
     "clipping",
-    clipped === undefined
-      ? shown && "Level unknown:\ngive --saturation"
-      : `${formatNumber(100 * clipped, 2)}% of frames`,
+    clipped === undefined ? shown && "Level unknown:\ngive --saturation" : `${formatPercent(clipped)} of frames`,
     Boolean(clipped),
   );
   const { focus } = last ?? {};
