@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, openSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { apiOf } from "../../src/apps/serve/api.ts";
+import { apiOf } from "../../src/apps/serve/routes/api.ts";
 import { startServer } from "../support/server.ts";
 import { cliCommand, eventually, fixture, scratch } from "../support/tools.ts";
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { encodeNpy, open, pattern } from "../../mod.ts";
 import { digest } from "../../src/apps/serve/settings.ts";
-import { commandLine } from "../../src/apps/viewer/flags.ts";
+import { commandLine } from "../../src/apps/viewer/forms/flags.ts";
 import { hashOf, stateOf } from "../../src/apps/viewer/state.ts";
 import { settingsFolder, startServer } from "../support/server.ts";
 import { demo, fixture, python, scratch, succeed, withPython } from "../support/tools.ts";

@@ -4,13 +4,13 @@ import { DEGREE, fromEuler, misorientation } from "../../core/crystal/rotations.
 import { StemkitError } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { mean, sum } from "../../core/maths.ts";
-import { type Calibrated, distortionOf, type Known } from "./calibrate.ts";
+import { type Calibrated, distortionOf, type Known } from "./calibration/calibrate.ts";
+import { isMisfit, STANDS_ALONE } from "./choice/verdicts.ts";
 import type { Evidence } from "./doubts.ts";
 import { BOUNDARY_DEG } from "./grains.ts";
 import type { Answers, Matcher } from "./matcher.ts";
 import type { Grains, Maps } from "./result.ts";
 import type { Strangers } from "./strangers.ts";
-import { isMisfit, STANDS_ALONE } from "./verdicts.ts";
 
 /** A pattern that one answer explains so far shows one grain. */
 const ONE_GRAIN_SHARE = 0.7;

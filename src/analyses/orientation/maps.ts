@@ -11,11 +11,11 @@ import {
   transposed,
 } from "../../core/crystal/rotations.ts";
 import { area, type Pair } from "../../core/geometry.ts";
+import type { Verdicts } from "./choice/verdicts.ts";
 import { strainOf } from "./indexing.ts";
 import type { Answer, Matcher } from "./matcher.ts";
 import { AFTERGLOW, type Maps } from "./result.ts";
 import type { Optics, Spot } from "./spots.ts";
-import type { Verdicts } from "./verdicts.ts";
 
 export async function mapsOf(
   matcher: Matcher,

@@ -18,10 +18,12 @@ import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import { STORED_DISKS } from "../disks/definition.ts";
 import * as disks from "../disks/disks.ts";
 import { savedParameters } from "../disks/saved.ts";
-import { calibrate, type Known, sampleOf } from "./calibrate.ts";
+import { calibrate, type Known, sampleOf } from "./calibration/calibrate.ts";
+import { withGapsFilled } from "./choice/gaps.ts";
+import { lendersOf, needsSums } from "./choice/sums.ts";
+import { decide } from "./choice/verdicts.ts";
 import { judge } from "./doubts.ts";
 import { evidenceOf, findingsOf, samplesOf } from "./findings.ts";
-import { withGapsFilled } from "./gaps.ts";
 import { grainsOf, regionsOf } from "./grains.ts";
 import { libraryOf } from "./library.ts";
 import { mapsOf } from "./maps.ts";
@@ -30,8 +32,6 @@ import type { OrientationOptions } from "./options.ts";
 import type { OrientationResult } from "./result.ts";
 import { Spots } from "./spots.ts";
 import { removeStrangers } from "./strangers.ts";
-import { lendersOf, needsSums } from "./sums.ts";
-import { decide } from "./verdicts.ts";
 
 /** Lower than for strain: a stray spot costs the matching little, and a faint true one tells it much. */
 const USUAL_THRESHOLD = 3.3;

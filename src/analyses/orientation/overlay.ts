@@ -4,8 +4,8 @@ import type { Mark } from "../../core/display/marks.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { apply, inverse } from "../../core/linear-algebra.ts";
 import type { Overlay } from "../interaction.ts";
+import { warped } from "./calibration/warp.ts";
 import { AFTERGLOW, type OrientationResult } from "./result.ts";
-import { warped } from "./warp.ts";
 
 export const OVERLAY_NOTE =
   "green rings are where the fit puts its spots, yellow ones a second grain's, and red dots are spots that nothing explains";

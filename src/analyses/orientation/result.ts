@@ -6,7 +6,7 @@ import type { Matrix } from "../../core/linear-algebra.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { DisksArrays, DisksFindings } from "../disks/disks.ts";
 
-import type { Warp } from "./warp.ts";
+import type { Warp } from "./calibration/warp.ts";
 
 /** In `peak_grain`, where 1 and 2 are the grains, and 0 is neither. */
 export const AFTERGLOW = 3;

@@ -5,9 +5,9 @@ import { select } from "../../core/maths.ts";
 import { peaksOf, type WithDisks } from "../disks/disks.ts";
 import type { Peaks } from "../disks/peaks.ts";
 import { afterglowsAmong, showsAfterglow } from "./afterglow.ts";
+import { factorAt, NO_WARP, type Warp } from "./calibration/warp.ts";
 import { thresholdAt } from "./matching/pattern.ts";
 import { HEADER, MOST_SPOTS, PATTERN_VALUES, RULES, type Setting, SPOT_VALUES } from "./matching/rules.ts";
-import { factorAt, NO_WARP, type Warp } from "./warp.ts";
 
 export interface Camera {
   /** From a step on the detector, as (row, column), to (y, x) in round pixels. Its determinant is ±1. */

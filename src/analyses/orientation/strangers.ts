@@ -4,7 +4,7 @@ import { DEGREE, fromEuler, misorientation } from "../../core/crystal/rotations.
 import type { Pair } from "../../core/geometry.ts";
 import { median, sum } from "../../core/maths.ts";
 import { greatestStrain } from "../strain/deformation.ts";
-import { neighboursOf } from "./choose.ts";
+import { neighboursOf } from "./choice/choose.ts";
 import { BOUNDARY_DEG } from "./grains.ts";
 import type { Matcher } from "./matcher.ts";
 import { AFTERGLOW, type Maps } from "./result.ts";

@@ -1,15 +1,15 @@
 // The commands that are not analyses.
 import { type Command, Option } from "commander";
-import { addBatch } from "./batch.ts";
-import { addConvert } from "./convert.ts";
-import { addFigure } from "./figure.ts";
-import { addInspect } from "./inspect.ts";
-import { addLive } from "./live.ts";
-import { addMeasure } from "./measure.ts";
-import { addMovie } from "./movie.ts";
-import { addParity } from "./parity.ts";
-import { addServe } from "./serve.ts";
-import { addSimulate } from "./simulate.ts";
+import { addBatch } from "./commands/batch.ts";
+import { addConvert } from "./commands/convert.ts";
+import { addFigure } from "./commands/figure.ts";
+import { addInspect } from "./commands/inspect.ts";
+import { addLive } from "./commands/live.ts";
+import { addMeasure } from "./commands/measure.ts";
+import { addMovie } from "./commands/movie.ts";
+import { addParity } from "./commands/parity.ts";
+import { addServe } from "./commands/serve.ts";
+import { addSimulate } from "./commands/simulate.ts";
 
 export function addTools(stemkit: Command): void {
   const commands = [addInspect, addConvert, addSimulate];
@@ -22,5 +22,5 @@ export function addTools(stemkit: Command): void {
       new Option("--build <BACKEND>", "compile the library of this GPU back end first").choices(["cuda", "metal"]),
     )
     .option("--json", "print the outcome as JSON, and nothing else")
-    .action(async (flags) => (await import("./doctor.ts")).doctor(flags));
+    .action(async (flags) => (await import("./commands/doctor.ts")).doctor(flags));
 }

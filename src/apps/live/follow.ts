@@ -8,7 +8,7 @@ import { isFolder } from "../../core/files.ts";
 import { acquisitionName, type OpenOptions } from "../../dataset/dataset.ts";
 import { mainFileOf } from "../../dataset/discover.ts";
 import { intendedShape } from "../../dataset/scan-layout.ts";
-import { MASTER_SUFFIX } from "../../io/formats/arina.ts";
+import { MASTER_SUFFIX } from "../../io/formats/arina/arina.ts";
 import { formatOfEnding, openSource } from "../../io/open-source.ts";
 import type { FrameStore, Source } from "../../io/source.ts";
 import { joinStores } from "../../io/stores.ts";

@@ -6,7 +6,7 @@ import type { FrameBlock } from "../../core/blocks.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
 import { overrideCalibration } from "../../dataset/calibration.ts";
-import { DETECTOR_SETTING } from "../../io/formats/arina.ts";
+import { DETECTOR_SETTING } from "../../io/formats/arina/arina.ts";
 import { type FrameRequest, type FrameStore, known, type Source } from "../../io/source.ts";
 import { BLOCK_CHUNKS, inPieces, joinStores } from "../../io/stores.ts";
 import type { Address } from "../../io/streams/table.ts";

@@ -12,7 +12,7 @@ import { CALIBRATION } from "../../dataset/options.ts";
 import { keyOfValues } from "../../dataset/provenance.ts";
 import { type Found, Search } from "../../dataset/search.ts";
 import { RAW_ADVICE } from "../../io/access.ts";
-import { changed, type FileKind, type Flags } from "../viewer/flags.ts";
+import { changed, type FileKind, type Flags } from "../viewer/forms/flags.ts";
 import { BARE_ENDING, CIF_ENDING, filesIn, MANIFEST } from "./folder.ts";
 import { notFound, Refusal } from "./refusal.ts";
 import { digest, SETTINGS } from "./settings.ts";

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Progress } from "../../core/control.ts";
 import { takingTurns } from "../../core/control.ts";
 import type { Result } from "../../dataset/provenance.ts";
-import type { Job as JobView } from "../viewer/protocol.ts";
+import type { Job as JobView } from "../viewer/server/protocol.ts";
 import type { Waiting } from "./memory.ts";
 import { notFound, Refusal, refusalOf } from "./refusal.ts";
 

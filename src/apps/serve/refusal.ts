@@ -1,6 +1,6 @@
 // Every request that is not answered gets a status, a code and a sentence.
 import { type ErrorCode, StemkitError } from "../../core/errors.ts";
-import type { Refused } from "../viewer/protocol.ts";
+import type { Refused } from "../viewer/server/protocol.ts";
 
 type Details = Omit<Refused, "code" | "message"> & { readonly budgetBytes?: number };
 

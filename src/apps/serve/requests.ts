@@ -8,8 +8,8 @@ import { type FindArray, resolveArrays } from "../../dataset/named-arrays.ts";
 import { CALIBRATION, SELECTION } from "../../dataset/options.ts";
 import type { Selection } from "../../dataset/view.ts";
 import { parseJson } from "../../io/json.ts";
-import { type Flags, isFlags } from "../viewer/flags.ts";
-import { parseRegion } from "../viewer/regions.ts";
+import { type Flags, isFlags } from "../viewer/forms/flags.ts";
+import { parseRegion } from "../viewer/tools/regions.ts";
 import { badRequest, Refusal, tooLarge } from "./refusal.ts";
 import { nameOfFlag, type Place, refused, withOptions } from "./typed.ts";
 

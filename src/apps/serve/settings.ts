@@ -9,7 +9,7 @@ import type { Inspection } from "../../dataset/inspect.ts";
 import { CALIBRATION, READING, SELECTION } from "../../dataset/options.ts";
 import { sha256 } from "../../dataset/provenance.ts";
 import type { Found } from "../../dataset/search.ts";
-import { type Flags, isFlags } from "../viewer/flags.ts";
+import { type Flags, isFlags } from "../viewer/forms/flags.ts";
 import { type Fingerprint, fingerprintOf } from "./fingerprint.ts";
 
 const { positions: _scattered, ...RASTER_SELECTION } = SELECTION;

@@ -14,7 +14,7 @@ import {
   readCompanions,
   type Scan,
 } from "../cli/flags.ts";
-import { type Field, type Flags, namesFile, withPaths, wordsOf } from "../viewer/flags.ts";
+import { type Field, type Flags, namesFile, withPaths, wordsOf } from "../viewer/forms/flags.ts";
 import { MANIFEST, pathIn } from "./folder.ts";
 import { badRequest, type Refusal } from "./refusal.ts";
 

@@ -1,17 +1,17 @@
 // The tab of an analysis: its form, its result, and what can be dragged on that.
 import { find, setText, whenChanged } from "./dom.ts";
-import { drawFlagForm } from "./flag-form.ts";
-import type { Opened } from "./opened.ts";
-import type { Controls } from "./pane.ts";
-import type { Showing } from "./picture.ts";
-import { drawProbeSliders } from "./probe-sliders.ts";
-import { typeOptions } from "./probe-values.ts";
-import type { AnalysisForm } from "./protocol.ts";
-import { formatRegion, parseRegion } from "./regions.ts";
+import { drawFlagForm } from "./forms/flag-form.ts";
+import { drawProbeSliders } from "./forms/probe-sliders.ts";
+import { typeOptions } from "./forms/probe-values.ts";
+import type { Controls } from "./panes/pane.ts";
+import type { Showing } from "./panes/picture.ts";
 import { showResult } from "./results.ts";
-import { askFor, changeOptions, isLive, type Standing } from "./runs.ts";
-import { regionMark, regionTool, type ScanImage } from "./scan-tools.ts";
+import type { Opened } from "./server/opened.ts";
+import type { AnalysisForm } from "./server/protocol.ts";
+import { askFor, changeOptions, isLive, type Standing } from "./server/runs.ts";
 import { state } from "./store.ts";
+import { formatRegion, parseRegion } from "./tools/regions.ts";
+import { regionMark, regionTool, type ScanImage } from "./tools/scan-tools.ts";
 import { standIn } from "./virtual-images.ts";
 
 const hasReference = ({ fields }: AnalysisForm): boolean => fields.some(({ name }) => name === "reference");

@@ -1,10 +1,10 @@
 // A result's plots and facts, beside its picture.
 import type { Fact } from "../../analyses/presentation/presentation.ts";
-import { dimUnless } from "./dimming.ts";
 import { element, find, setChildren, setText, whenChanged } from "./dom.ts";
-import { drawPlot } from "./plots.ts";
+import { dimUnless } from "./panes/dimming.ts";
+import { drawPlot } from "./panes/plots.ts";
 import { choose } from "./results.ts";
-import type { Standing } from "./runs.ts";
+import type { Standing } from "./server/runs.ts";
 
 function factRows({ label, value, note }: Fact): HTMLElement[] {
   return [element("dt", {}, label), element("dd", {}, value, " ", element("small", {}, note ?? ""))];

@@ -1,25 +1,25 @@
 // The viewer. `draw` makes the whole page from the state and the answers so far, and asks for those that it lacks.
 import { drawAnalysisForm, referenceControls, showAnalysis } from "./analysis-tab.ts";
-import { classControls, drawSelectedClass, selectedClass } from "./classes.ts";
-import { drawKeys } from "./colour-keys.ts";
-import { keepAsking, type Server, server, trouble } from "./connection.ts";
-import { detectorMarks, detectorTool, drawDetectorForm } from "./detectors.ts";
 import { find, setText } from "./dom.ts";
 import { drawFacts } from "./facts.ts";
-import { followGrid } from "./grid.ts";
-import { drawJobs, leaveJobsOnClosing } from "./jobs.ts";
+import { drawSettings } from "./forms/settings.ts";
 import { drawNavigation, listenToKeys } from "./navigation.ts";
-import { type Among, factsOf, type Opened, opening, screenedAs } from "./opened.ts";
-import { type Controls, Pane } from "./pane.ts";
+import { drawKeys } from "./panes/colour-keys.ts";
+import { type Controls, Pane } from "./panes/pane.ts";
 import { drawPatternChoices, showPattern } from "./patterns.ts";
-import type { AnalysisForm, Screened } from "./protocol.ts";
 import { drawPanelChoice } from "./results.ts";
-import { type Standing, standingOf } from "./runs.ts";
-import { patternControls, scanImageOf } from "./scan-tools.ts";
-import { drawSettings } from "./settings.ts";
+import { keepAsking, type Server, server, trouble } from "./server/connection.ts";
+import { drawJobs, leaveJobsOnClosing } from "./server/jobs.ts";
+import { type Among, factsOf, type Opened, opening, screenedAs } from "./server/opened.ts";
+import type { AnalysisForm, Screened } from "./server/protocol.ts";
+import { type Standing, standingOf } from "./server/runs.ts";
+import { takeTokenFromLink } from "./server/token.ts";
 import { keepDrawn, state } from "./store.ts";
 import { drawTabs, isOnShow } from "./tabs.ts";
-import { takeTokenFromLink } from "./token.ts";
+import { classControls, drawSelectedClass, selectedClass } from "./tools/classes.ts";
+import { detectorMarks, detectorTool, drawDetectorForm } from "./tools/detectors.ts";
+import { followGrid } from "./tools/grid.ts";
+import { patternControls, scanImageOf } from "./tools/scan-tools.ts";
 import { leaveDetectors, showDetectors } from "./virtual-images.ts";
 
 const NOT_RUN: Standing = { isOfOptions: false, isAsked: false, isPending: false };

@@ -1,8 +1,8 @@
 // The list of acquisitions, and the keys that move among them and the tabs.
 import { byNumberedName, formatBytes } from "../../core/text.ts";
-import type { Server } from "./connection.ts";
 import { element, find, setChildren, setText } from "./dom.ts";
-import type { Listed, Standing } from "./protocol.ts";
+import type { Server } from "./server/connection.ts";
+import type { Listed, Standing } from "./server/protocol.ts";
 import { openAcquisition, state } from "./store.ts";
 
 function standingInWords({ ready, problem, scanShape, memory }: Standing): string {

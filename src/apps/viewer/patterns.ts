@@ -1,18 +1,18 @@
 // The pattern of the chosen part of the scan, with what the analysis on show found in it.
 import type { Overlay } from "../../analyses/interaction.ts";
 import { type Region, shapeOfRegion, wholeRegion } from "../../core/geometry.ts";
-import { Answer } from "./answer.ts";
-import { fetchArray, json } from "./client.ts";
 import { find, setText } from "./dom.ts";
-import type { Flags } from "./flags.ts";
-import type { Among, Opened } from "./opened.ts";
-import type { Picture, Showing } from "./picture.ts";
-import { formatRegion, regionInFile } from "./regions.ts";
-import type { Outcome } from "./runs.ts";
-import { pointOf, regionWithin } from "./scan-tools.ts";
-import { changeSettings } from "./settings.ts";
+import type { Flags } from "./forms/flags.ts";
+import { changeSettings } from "./forms/settings.ts";
+import type { Picture, Showing } from "./panes/picture.ts";
+import { Answer } from "./server/answer.ts";
+import { fetchArray, json } from "./server/client.ts";
+import type { Among, Opened } from "./server/opened.ts";
+import type { Outcome } from "./server/runs.ts";
 import type { State } from "./state.ts";
 import { state, update } from "./store.ts";
+import { formatRegion, regionInFile } from "./tools/regions.ts";
+import { pointOf, regionWithin } from "./tools/scan-tools.ts";
 import { detectorFlag, viaImageCommand } from "./virtual-images.ts";
 
 /** One way to choose a pattern. */

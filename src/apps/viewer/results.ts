@@ -1,15 +1,15 @@
 // An analysis's result: the choice among its panels and plots, the one that is chosen, and its facts.
 import type { Plot } from "../../analyses/presentation/presentation.ts";
 import { type Pair, sameShape } from "../../core/geometry.ts";
-import { Answer } from "./answer.ts";
-import { fetchArray } from "./client.ts";
 import { find, setChoices } from "./dom.ts";
-import { wordsOf } from "./flags.ts";
-import { tabTitleOf, titleOf } from "./names.ts";
-import type { Opened } from "./opened.ts";
-import { origin, type Picture, type Raster, type Showing } from "./picture.ts";
-import type { AnalysisForm, Presented, PresentedPanel } from "./protocol.ts";
-import type { Outcome, Standing } from "./runs.ts";
+import { wordsOf } from "./forms/flags.ts";
+import { tabTitleOf, titleOf } from "./forms/names.ts";
+import { origin, type Picture, type Raster, type Showing } from "./panes/picture.ts";
+import { Answer } from "./server/answer.ts";
+import { fetchArray } from "./server/client.ts";
+import type { Opened } from "./server/opened.ts";
+import type { AnalysisForm, Presented, PresentedPanel } from "./server/protocol.ts";
+import type { Outcome, Standing } from "./server/runs.ts";
 import { state, update } from "./store.ts";
 
 type Item = PresentedPanel | Plot;

@@ -2,7 +2,7 @@
 import type { Limits } from "../../core/display/scale.ts";
 import type { Pair, Region } from "../../core/geometry.ts";
 import { isPair, isRecord } from "../../core/options.ts";
-import { type Flags, isFlags } from "./flags.ts";
+import { type Flags, isFlags } from "./forms/flags.ts";
 
 /** A disk or an annulus, in detector pixels. */
 export type Band = Readonly<Record<"row" | "col" | "inner" | "outer", number>>;

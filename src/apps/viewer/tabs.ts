@@ -1,7 +1,7 @@
 // The tabs, in their groups. Only the tabs of one group are on show.
 import { button, find, setChildren } from "./dom.ts";
-import { tabTitleOf } from "./names.ts";
-import type { AnalysisForm, Presented } from "./protocol.ts";
+import { tabTitleOf } from "./forms/names.ts";
+import type { AnalysisForm, Presented } from "./server/protocol.ts";
 import { DETECTORS_TAB } from "./state.ts";
 import { state, update } from "./store.ts";
 

@@ -1,17 +1,18 @@
 // Each detector's image, kept in step with it.
-import { Answer } from "./answer.ts";
-import { fetchArray } from "./client.ts";
-import { coloursOf, contrastOf, paint } from "./contrast.ts";
-import { DETECTOR_COLOURS, detectorsOf, faultOf } from "./detectors.ts";
-import { dimUnless } from "./dimming.ts";
+
 import { element, find, setChildren, whenChanged } from "./dom.ts";
-import type { Flags } from "./flags.ts";
-import { jobFor, runJob } from "./jobs.ts";
-import { analysisFor } from "./names.ts";
-import type { Among, Opened } from "./opened.ts";
-import { origin, type Picture, type Showing } from "./picture.ts";
+import type { Flags } from "./forms/flags.ts";
+import { analysisFor } from "./forms/names.ts";
+import { coloursOf, contrastOf, paint } from "./panes/contrast.ts";
+import { dimUnless } from "./panes/dimming.ts";
+import { origin, type Picture, type Showing } from "./panes/picture.ts";
+import { Answer } from "./server/answer.ts";
+import { fetchArray } from "./server/client.ts";
+import { jobFor, runJob } from "./server/jobs.ts";
+import type { Among, Opened } from "./server/opened.ts";
 import { type Band, MOST_DETECTORS } from "./state.ts";
 import { update } from "./store.ts";
+import { DETECTOR_COLOURS, detectorsOf, faultOf } from "./tools/detectors.ts";
 
 const loaded = new Answer<object>();
 const images = Array.from({ length: MOST_DETECTORS }, () => new Answer<Picture>());

@@ -9,7 +9,7 @@ import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength
 import { formatNumber } from "../../core/text.ts";
 import { type CalibrationOptions, calibrationWarnings } from "../../dataset/calibration.ts";
 import type { View } from "../../dataset/view.ts";
-import { DETECTOR_SETTING } from "../../io/formats/arina.ts";
+import { DETECTOR_SETTING } from "../../io/formats/arina/arina.ts";
 import { lessDark, UNCLIPPED } from "../detector/model.ts";
 import { recordDetector } from "../detector/record.ts";
 import { viewWithoutAfterglow } from "../detector/response/undo-afterglow.ts";

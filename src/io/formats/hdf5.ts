@@ -14,15 +14,15 @@ import { type Readable, readableFrames, writtenFrames } from "../hdf5/virtual.ts
 import { NOTE_NAME, RESULT_NAME, refuseResult, withNote } from "../note.ts";
 import { isReordered, orderedStore } from "../ordered.ts";
 import type { FrameStore, Source } from "../source.ts";
-import { abtemHdf5 } from "./abtem.ts";
-import { isArina, MASTER_SUFFIX, masterOfShard, readArina, SHARD_SUFFIX } from "./arina.ts";
-import type { Facts } from "./convention.ts";
-import { emd, prismatic } from "./emd.ts";
-import { hyperspy } from "./hyperspy.ts";
-import { defaultSignal, nexus } from "./nexus.ts";
+import { isArina, MASTER_SUFFIX, masterOfShard, readArina, SHARD_SUFFIX } from "./arina/arina.ts";
+import { abtemHdf5 } from "./conventions/abtem.ts";
+import type { Facts } from "./conventions/convention.ts";
+import { emd, prismatic } from "./conventions/emd.ts";
+import { hyperspy } from "./conventions/hyperspy.ts";
+import { defaultSignal, nexus } from "./conventions/nexus.ts";
+import { veloxEmd, veloxFrames } from "./conventions/velox-emd.ts";
 import { isStempy, readStempy } from "./stempy.ts";
 import { refuseUnread } from "./unread.ts";
-import { veloxEmd, veloxFrames } from "./velox-emd.ts";
 
 export const choosesDataset = true;
 
@@ -105,5 +105,5 @@ export async function openFormat(path: string, access: Access, dataset: string |
     return withNote(arina ? readArina(root) : readDataset(root, dataset), root.textAttribute(NOTE_NAME));
   });
   if (!source.store || source.pixelMask || !SHARD_SUFFIX.test(path)) return source;
-  return { ...source, pixelMask: await (await import("./arina-marks.ts")).markedPixels(source.store) };
+  return { ...source, pixelMask: await (await import("./arina/arina-marks.ts")).markedPixels(source.store) };
 }

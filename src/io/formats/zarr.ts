@@ -13,10 +13,10 @@ import { NOTE_NAME, RESULT_NAME, refuseResult, withNote } from "../note.ts";
 import type { Source } from "../source.ts";
 import { folderStorage, zipStorage } from "../zarr/storage.ts";
 import { ZarrNode } from "../zarr/tree.ts";
-import { abtemZarr } from "./abtem.ts";
-import type { Facts } from "./convention.ts";
-import { hyperspyFacts } from "./hyperspy.ts";
-import { evenStep } from "./measured.ts";
+import { abtemZarr } from "./conventions/abtem.ts";
+import type { Facts } from "./conventions/convention.ts";
+import { hyperspyFacts } from "./conventions/hyperspy.ts";
+import { evenStep } from "./conventions/measured.ts";
 
 export const choosesDataset = true;
 

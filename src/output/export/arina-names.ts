@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { StemkitError } from "../../core/errors.ts";
 import { spelled } from "../../core/files.ts";
 import { Access } from "../../io/access.ts";
-import { isArina, MASTER_SUFFIX, SHARD_SUFFIX } from "../../io/formats/arina.ts";
+import { isArina, MASTER_SUFFIX, SHARD_SUFFIX } from "../../io/formats/arina/arina.ts";
 import { Hdf5Files, type Hdf5Node, LibraryNeeded } from "../../io/hdf5/tree.ts";
 import { lookUp } from "../inputs.ts";
 import { refusal } from "./output.ts";

@@ -5,7 +5,7 @@ import { encodeFrames } from "../../compute/cpu/encode.ts";
 import { ndArray, sizeOf } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
-import { MASTER_SUFFIX } from "../../io/formats/arina.ts";
+import { MASTER_SUFFIX } from "../../io/formats/arina/arina.ts";
 import { NOTE_NAME, noteText } from "../../io/note.ts";
 import { checkNamesAreOwn, leftOver } from "./arina-names.ts";
 import { Hdf5Writer } from "./hdf5-writer.ts";

@@ -1,7 +1,7 @@
 // The self-calibration must not run away, and a calibration in doubt leaves nothing reliable.
 import { expect, test } from "bun:test";
 import { orientation } from "../../../mod.ts";
-import { byMerit, contest, isByChance } from "../../../src/analyses/orientation/contest.ts";
+import { byMerit, contest, isByChance } from "../../../src/analyses/orientation/calibration/contest.ts";
 import { sum } from "../../../src/core/maths.ts";
 import { cifOf, polycrystal, randomGrains } from "../../support/polycrystal.ts";
 

@@ -4,8 +4,8 @@ import { lengthsOf, wheelColours } from "../../../core/display/wheel.ts";
 import { formatShape, type Pair } from "../../../core/geometry.ts";
 import { formatCount, formatNumber, formatPercent, plural } from "../../../core/text.ts";
 import { element, find, setChildren, setText } from "../../viewer/dom.ts";
-import { drawPlot } from "../../viewer/plots.ts";
-import { authorization, takeTokenFromLink } from "../../viewer/token.ts";
+import { drawPlot } from "../../viewer/panes/plots.ts";
+import { authorization, takeTokenFromLink } from "../../viewer/server/token.ts";
 import { type Picture, type Ring, type State, unpacked } from "./protocol.ts";
 import { COLOURS, Rings } from "./rings.ts";
 
