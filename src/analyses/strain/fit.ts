@@ -42,7 +42,7 @@ const OUTLIER_SIGMAS = 4;
 const FAINT_PX = 0.25;
 const VAGUE_PX = 0.5;
 /** A disk keeps a quarter of its weight when the square of its miss is so many variances. */
-const FORGIVEN = 20;
+export const FORGIVEN = 20;
 /** Weights that fall so leave this share of the misfit of normal errors. */
 const FORGIVEN_SHARE = 0.84;
 /** The guess counts as a disk that is this unsure, which keeps a round with too few from running away. */

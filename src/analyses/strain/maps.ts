@@ -7,6 +7,7 @@ import { type Tensor, tensorOf } from "./deformation.ts";
 import { shortestPx } from "./fit.ts";
 import { type Fits, matrixAt } from "./grains.ts";
 import type { Patterns } from "./lattice.ts";
+import { matchErrors, type Witnesses } from "./shells.ts";
 
 /** Each grain's, if it has one. */
 type References = readonly (Matrix | undefined)[];
@@ -64,11 +65,17 @@ export function reflectionImage({ peaks }: Patterns, fits: Fits, reference: Matr
 export function mapsIn(
   fits: Fits,
   references: References,
+  witnesses: Witnesses,
   toFrame: Matrix,
   names: readonly string[],
 ): Record<string, Float32Array> {
   const { values, errors } = strainMaps(fits, references, toFrame);
   const parts = ["along", "across", "shear", "rotation"] as const;
+  matchErrors(
+    parts.map((part) => errors[part]),
+    witnesses,
+    toFrame,
+  );
   return Object.fromEntries(
     names.flatMap((name, i) => [
       [name, values[parts[i]]],

@@ -25,6 +25,7 @@ import { wanderOf } from "./misses.ts";
 import type { StrainOptions } from "./options.ts";
 import { firstGrainIn, referGrains } from "./references.ts";
 import { understatement } from "./roughness.ts";
+import { witnessesAmong } from "./shells.ts";
 
 interface StrainFindings extends disks.DisksFindings {
   /** g1 and g2 of the reference, in detector pixels. */
@@ -148,12 +149,18 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
 
   const orientation = orientationMatrix(options.rotationDeg ?? 0, Boolean(options.transposed));
   const toScan = multiply(orientation, rounding);
-  const images = mapsIn(fits, references, toScan, ["strain_rr", "strain_cc", "strain_rc", "lattice_rotation"]);
+  const witnesses = witnessesAmong(patterns, fits, fitted, lattice.scatterPx);
+  const images = mapsIn(fits, references, witnesses, toScan, [
+    "strain_rr",
+    "strain_cc",
+    "strain_rc",
+    "lattice_rotation",
+  ]);
   const axis = options.axis && apply(multiply(toScan, reference), options.axis);
   const axisDeg = axis && (Math.atan2(axis[1], axis[0]) * 180) / Math.PI;
   if (axisDeg !== undefined) {
     const toAxes = multiply(orientationMatrix(-axisDeg, false), toScan);
-    Object.assign(images, mapsIn(fits, references, toAxes, ["strain_uu", "strain_vv", "strain_uv"]));
+    Object.assign(images, mapsIn(fits, references, witnesses, toAxes, ["strain_uu", "strain_vv", "strain_uv"]));
   }
   const { factor, isRough } = understatement(images, fits, scanShape[1]);
   for (const name of Object.keys(images).filter((each) => factor > 1 && each.endsWith("_error")))
