@@ -66,7 +66,7 @@ export function judge(evidence: Evidence, options: StrainOptions): { doubts: str
         typicalError > ROUGH_ERROR &&
         "The disks are shaded, and their rims too blurred for that to be corrected, so the strain may be off by twice its error. Use precession or a longer camera length.",
       worseError > USELESS_ERROR &&
-        `The error of a strain is ${percent(worseError, 1)}, as the disks are few or faint. Sum neighbouring patterns with --scan-bin.`,
+        `The error of a strain is ${percent(worseError, 1)}, as the disks are few, faint or unevenly lit. Sum neighbouring patterns with --scan-bin, or use precession.`,
       distortion > Math.max(HARMLESS_STRAIN, typicalError) &&
         `Turned grains differ in shape from the reference by up to ${percent(distortion, 1)}, which a stretch of the camera would cause too. Give --ellipse, or --own-reference.`,
     ]),

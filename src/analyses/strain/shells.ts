@@ -20,7 +20,8 @@ interface Sighting {
 /** The disks of a few patterns, by their positions. */
 export type Witnesses = ReadonlyMap<number, readonly Sighting[]>;
 
-const SAMPLED_POSITIONS = 40;
+const SAMPLED_POSITIONS = 32;
+const LEAST_SIGHTINGS = 4;
 /** Spacings within this ratio are one shell's. */
 const ONE_SHELL = 1.04;
 /** A shell that all but fixes the fit leaves no miss. The fit's own error then counts, as if this share of the fit were others'. */
@@ -32,51 +33,39 @@ const BELIEVED_PATTERNS = 2;
 /** Disks that agree better than this have the same error in every pattern, as in a simulation without noise. */
 const LEAST_FACTOR = 0.5;
 
-/** What a reflection misses by throughout its grain cancels against the reference, and is taken off. */
-export function witnessesAmong(
-  { peaks }: Patterns,
-  fits: Fits,
-  fitted: readonly number[],
-  scatterPx: number,
-): Witnesses {
+function sampleOf({ peaks }: Patterns, fits: Fits, positions: readonly number[], scatterPx: number): Witnesses {
   const { values, errorsPx, offsets } = peaks;
   const witnesses = new Map<number, Sighting[]>();
-  const count = Math.min(SAMPLED_POSITIONS, fitted.length);
+  const count = Math.min(SAMPLED_POSITIONS, positions.length);
   for (let i = 0; i < count; i++) {
-    const position = fitted[Math.floor(((i + 0.5) * fitted.length) / count)];
+    const position = positions[Math.floor(((i + 0.5) * positions.length) / count)];
     const basis = matrixAt(fits.bases, position);
     const toIndices = inverse(basis);
     const sightings: Sighting[] = [];
     for (let peak = offsets[position]; peak < offsets[position + 1]; peak++) {
-      const seen: Pair = [
-        values[3 * peak] - fits.originRows[position],
-        values[3 * peak + 1] - fits.originCols[position],
-      ];
+      const seen: Pair = [values[3 * peak] - fits.originRows[position], values[3 * peak + 1] - fits.originCols[position]];
       const [h, k] = apply(toIndices, seen).map(Math.round);
       const placePx = apply(basis, [h, k]);
       const missPx: [number, number] = [seen[0] - placePx[0], seen[1] - placePx[1]];
       const offPx = Math.hypot(missPx[0], missPx[1]);
-      if (offPx > tolerancePx({ basis, scatterPx }, errorsPx[peak])) continue;
+      if (!(offPx < tolerancePx({ basis, scatterPx }, errorsPx[peak]))) continue;
       const weight = 1 / (errorsPx[peak] ** 2 + scatterPx ** 2 + offPx ** 2 / FORGIVEN);
-      sightings.push({
-        reflection: (fits.grains[position] * 1024 + h) * 1024 + k,
-        placePx,
-        missPx,
-        weight,
-        noiseWeight: (weight * errorsPx[peak]) ** 2,
-      });
+      const reflection = (fits.grains[position] * 1024 + h) * 1024 + k;
+      sightings.push({ reflection, placePx, missPx, weight, noiseWeight: (weight * errorsPx[peak]) ** 2 });
     }
-    witnesses.set(
-      position,
-      sightings.sort((a, b) => lengthOf(a) - lengthOf(b)),
-    );
+    witnesses.set(position, sightings.sort((a, b) => lengthOf(a) - lengthOf(b)));
   }
-  for (const same of Map.groupBy([...witnesses.values()].flat(), ({ reflection }) => reflection).values()) {
-    if (same.length < 2) continue;
-    const usual = meanOf(same, "missPx");
-    const unbiased = Math.sqrt(same.length / (same.length - 1));
-    for (const { missPx } of same) for (const axis of [0, 1]) missPx[axis] = unbiased * (missPx[axis] - usual[axis]);
-  }
+  return witnesses;
+}
+
+/** What a reflection misses by in its reference does not show in the strain, and is taken off. */
+export function witnessesAmong(patterns: Patterns, fits: Fits, fitted: readonly number[], references: readonly number[], scatterPx: number): Witnesses {
+  const [witnesses, unstrained] = [fitted, references].map((some) => sampleOf(patterns, fits, some, scatterPx));
+  const usual = new Map<number, Pair>();
+  for (const [reflection, same] of Map.groupBy([...unstrained.values()].flat(), ({ reflection }) => reflection))
+    if (same.length >= LEAST_SIGHTINGS) usual.set(reflection, meanOf(same, "missPx"));
+  for (const { reflection, missPx } of [...witnesses.values()].flat())
+    for (const axis of [0, 1]) missPx[axis] -= usual.get(reflection)?.[axis] ?? 0;
   return witnesses;
 }
 

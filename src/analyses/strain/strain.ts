@@ -149,7 +149,8 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
 
   const orientation = orientationMatrix(options.rotationDeg ?? 0, Boolean(options.transposed));
   const toScan = multiply(orientation, rounding);
-  const witnesses = witnessesAmong(patterns, fits, fitted, lattice.scatterPx);
+  const unstrained = ownReference ? [...inReference, ...fitted.filter((at) => fits.grains[at] > 0)] : inReference;
+  const witnesses = witnessesAmong(patterns, fits, fitted, unstrained, lattice.scatterPx);
   const images = mapsIn(fits, references, witnesses, toScan, [
     "strain_rr",
     "strain_cc",
