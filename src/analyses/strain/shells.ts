@@ -26,8 +26,8 @@ const LEAST_SIGHTINGS = 4;
 const ONE_SHELL = 1.04;
 /** A shell that all but fixes the fit leaves no miss. The fit's own error then counts, as if this share of the fit were others'. */
 const UNCHECKED = 0.05;
-/** Shading that moves all the shells in step leaves no miss. In thick foils its variance is about that of the shading that does. */
-const UNSEEN_SHADING = 1;
+/** Shading that moves all the shells in step leaves no miss. In thick foils its variance is about this share of the rest. */
+const UNSEEN_SHADING = 0.7;
 /** The fits' own errors count as so many patterns, which steadies the factor of a tiny scan. */
 const BELIEVED_PATTERNS = 2;
 /** Disks that agree better than this have the same error in every pattern, as in a simulation without noise. */
@@ -43,7 +43,10 @@ function sampleOf({ peaks }: Patterns, fits: Fits, positions: readonly number[],
     const toIndices = inverse(basis);
     const sightings: Sighting[] = [];
     for (let peak = offsets[position]; peak < offsets[position + 1]; peak++) {
-      const seen: Pair = [values[3 * peak] - fits.originRows[position], values[3 * peak + 1] - fits.originCols[position]];
+      const seen: Pair = [
+        values[3 * peak] - fits.originRows[position],
+        values[3 * peak + 1] - fits.originCols[position],
+      ];
       const [h, k] = apply(toIndices, seen).map(Math.round);
       const placePx = apply(basis, [h, k]);
       const missPx: [number, number] = [seen[0] - placePx[0], seen[1] - placePx[1]];
@@ -53,13 +56,22 @@ function sampleOf({ peaks }: Patterns, fits: Fits, positions: readonly number[],
       const reflection = (fits.grains[position] * 1024 + h) * 1024 + k;
       sightings.push({ reflection, placePx, missPx, weight, noiseWeight: (weight * errorsPx[peak]) ** 2 });
     }
-    witnesses.set(position, sightings.sort((a, b) => lengthOf(a) - lengthOf(b)));
+    witnesses.set(
+      position,
+      sightings.sort((a, b) => lengthOf(a) - lengthOf(b)),
+    );
   }
   return witnesses;
 }
 
 /** What a reflection misses by in its reference does not show in the strain, and is taken off. */
-export function witnessesAmong(patterns: Patterns, fits: Fits, fitted: readonly number[], references: readonly number[], scatterPx: number): Witnesses {
+export function witnessesAmong(
+  patterns: Patterns,
+  fits: Fits,
+  fitted: readonly number[],
+  references: readonly number[],
+  scatterPx: number,
+): Witnesses {
   const [witnesses, unstrained] = [fitted, references].map((some) => sampleOf(patterns, fits, some, scatterPx));
   const usual = new Map<number, Pair>();
   for (const [reflection, same] of Map.groupBy([...unstrained.values()].flat(), ({ reflection }) => reflection))
