@@ -29,11 +29,7 @@ const RIMLESS = 0.7;
 const RIPPLE_PX = 1.5;
 
 /** The ring, with whatever shoulders and neighbours it is seen to have. */
-export function resolve(
-  profile: readonly ProfilePoint[],
-  { radiusPx, widthPx }: Ring,
-  reach: number,
-): PeakFit | undefined {
+function resolve(profile: readonly ProfilePoint[], { radiusPx, widthPx }: Ring, reach: number): PeakFit | undefined {
   const points = about(profile, radiusPx, reach * widthPx);
   const isSound = (fit: PeakFit | undefined): fit is PeakFit =>
     fit?.peaks.every(

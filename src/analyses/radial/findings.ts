@@ -10,7 +10,7 @@ import { scaleByProfile } from "./by-profile.ts";
 import { scaleByRing } from "./by-ring.ts";
 import { type Match, scaleByStandard } from "./by-standard.ts";
 import type { Scale } from "./calibrate.ts";
-import { fineProfile } from "./fit-peaks.ts";
+import { fineProfile, type ProfilePoint } from "./fit-peaks.ts";
 import type { Measured } from "./geometry.ts";
 import type { RingOptions } from "./options.ts";
 import { ringsOfStandard, type StandardRings } from "./standards.ts";
@@ -35,8 +35,26 @@ const MOST_CLIPPED = 0.05;
 /** Clipping lowers both sides of a ring alike, and so does not move it until this share is clipped and it has lost its top. */
 const FLATTENED = 0.5;
 
+/** The mean pattern's profile in steps of less than a pixel, whole and without the radii at which the detector clips. */
+export function profilesOf(
+  view: View,
+  { geometry, meanPattern, maskedInMean }: Measured,
+  clipped: readonly number[],
+  options: RingOptions,
+): Record<"whole" | "unclipped", ProfilePoint[]> {
+  const whole = fineProfile(
+    meanPattern,
+    view.detectorShape[1],
+    maskedInMean,
+    outlineOf(geometry.disk, geometry.ellipse),
+  );
+  const isClipped = ({ radiusPx }: ProfilePoint): boolean =>
+    clipped[Math.round(radiusPx / (options.ringWidthPx ?? 1))] > MOST_CLIPPED;
+  return { whole, unclipped: whole.filter((point) => !isClipped(point)) };
+}
+
 function matchOf(view: View, measured: Measured, clipped: readonly number[], options: RingOptions): Match {
-  const { geometry, search, rings, meanPattern, maskedInMean } = measured;
+  const { search, rings } = measured;
   const { ring, standard } = options;
   const refusal = (reason: string, nextStep: string): StemkitError =>
     new StemkitError("no-signal", reason, { file: view.acquisition.path, nextStep });
@@ -45,16 +63,8 @@ function matchOf(view: View, measured: Measured, clipped: readonly number[], opt
       "its mean pattern has no ring that runs all the way round, and separate spots, as from too few grains, do not calibrate",
       "Use a powder, such as a gold film, and if its grains are coarse, record a larger area of it. The spots of one crystal are for stemkit strain",
     );
-  const profile = fineProfile(
-    meanPattern,
-    view.detectorShape[1],
-    maskedInMean,
-    outlineOf(geometry.disk, geometry.ellipse),
-  );
+  const { whole: profile, unclipped } = profilesOf(view, measured, clipped, options);
   function byStandard(known: StandardRings, found: RingFit): Match | undefined {
-    const unclipped = profile.filter(
-      ({ radiusPx }) => !(clipped[Math.round(radiusPx / (options.ringWidthPx ?? 1))] > MOST_CLIPPED),
-    );
     const byPeaks = (): Match | undefined => scaleByStandard(profile, found, known);
     const byProfile = (): Match | undefined => scaleByProfile(unclipped, found, known);
     // Rings that a probe's disk has merged can pass for single ones.

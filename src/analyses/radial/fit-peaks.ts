@@ -41,8 +41,8 @@ const BACKGROUND_TERMS = 3;
  * A beam that is swept round a circle has its level weighted by the radius to the power -1/2, and a ring that is widened
  * by a spread of spacings does not. Either is possible, so the fit takes the middle and `leanOf` is how far off it may be.
  */
-const LEAN = 0.25;
-const FWHM_PER_SIGMA = 2.355;
+export const LEAN = 0.25;
+export const FWHM_PER_SIGMA = 2.355;
 const MOST_ROUNDS = 30;
 /** Of the exponent in a peak's shape: from the cusp of fine grains, past a Gaussian's 2, to the flat top of a wide beam. */
 export const POWERS: Pair = [1, 6];

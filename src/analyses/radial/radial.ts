@@ -14,7 +14,7 @@ import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { survey } from "../../instrument/survey/survey.ts";
-import { judge, type PixelFindings, pixelFindings } from "./findings.ts";
+import { judge, type PixelFindings, pixelFindings, profilesOf } from "./findings.ts";
 import { fluctuationsOf } from "./fluctuation.ts";
 import { measureRings, type RingGeometry } from "./geometry.ts";
 import { centresOf, layoutOf, polarOfMean } from "./layout.ts";
@@ -134,7 +134,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       confidence: doubts.length > 0 ? "low" : "high",
       ...geometry,
       ...pixel,
-      peaks: peaksOf(view, measured, pixel),
+      peaks: peaksOf(measured, profilesOf(view, measured, fluctuations.clipped, options).unclipped, pixel),
       detector,
     },
     arrays: {

@@ -5,7 +5,7 @@
 import type { Pair } from "../../core/geometry.ts";
 import { LeastSquares } from "../../core/linear-algebra.ts";
 import { clamp, dot, mean, median } from "../../core/maths.ts";
-import { deviationAboutZero } from "../../core/robust.ts";
+import { deviationAboutZero, spreadOf } from "../../core/robust.ts";
 import { type Outline, roundLength } from "./outline.ts";
 import { type Pattern, squareMeans, valueAt } from "./pattern.ts";
 
@@ -57,6 +57,8 @@ interface Crossing {
 const SECTORS = 32;
 const MOST_STEPS = 300;
 const MOST_RINGS = 8;
+/** From each width of ring that is sought to the next. */
+const WIDTH_RATIO = 1.5;
 const ROUNDS = 6;
 const REWEIGHINGS = 3;
 /** Of a ring's width, the windows through which its place is sought. */
@@ -142,10 +144,6 @@ function across(sectors: readonly Float64Array[], step: number): number[] {
   return sectors.map((levels) => levels[step]).filter(Number.isFinite);
 }
 
-function spreadOf(values: readonly number[], middle = median(values)): number {
-  return deviationAboutZero(values.map((value) => value - middle)) || 0;
-}
-
 /** The step of the peak that lies uphill. NaN if there is none. */
 function topNear(heights: Float64Array, start: number): number {
   let top = start;
@@ -170,7 +168,7 @@ function roughnessOf(tops: readonly number[]): number {
 function ringsOf({ stepPx, sectors, typical, knee }: Polar): Ring[] {
   const steps = sectors[0].length;
   const candidates: (Ring & { clarity: number })[] = [];
-  for (let width = Math.max(2, 2 / stepPx); width < steps / 5; width *= 1.5) {
+  for (let width = Math.max(2, 2 / stepPx); width < steps / 5; width *= WIDTH_RATIO) {
     const rough = heightsOf(typical, width);
     const heights = sectors.map((levels) => heightsOf(levels, width));
     const side = Math.round(width);
@@ -181,12 +179,15 @@ function ringsOf({ stepPx, sectors, typical, knee }: Polar): Ring[] {
         Number.isNaN(rough[beside])
           ? typical[beside] < typical[step] - 0.3 * rough[step]
           : rough[beside] < -0.1 * rough[step];
-      if (!(fallsAt(step - side) && fallsAt(step + side))) continue;
+      // Close to a stop no wider window has room, so this one must serve for a wider ring.
+      const isCramped = Number.isNaN(typical[step - Math.floor(1.5 * WIDTH_RATIO * width)]);
+      const fallsWithin = (steps: number): boolean => fallsAt(step - steps) && fallsAt(step + steps);
+      if (!(fallsWithin(side) || (isCramped && fallsWithin(Math.round(WIDTH_RATIO * width))))) continue;
       const seen = across(heights, step);
       const height = median(seen);
       // Spots and a texture's arcs only add to a ring, so its dimmer half shows the noise.
       const dimmer = seen.filter((own) => own <= height);
-      const error = (1.25 * spreadOf(dimmer, height)) / Math.sqrt(seen.length);
+      const error = (1.25 * deviationAboutZero(dimmer.map((own) => height - own))) / Math.sqrt(seen.length);
       const lit = seen.filter((own) => own > 0.2 * height).length / seen.length;
       if (seen.length < LEAST_SECTORS || !(height > LEAST_CONTRAST * Math.tanh(typical[step]))) continue;
       const isEven = lit >= LEAST_LIT && height > SIGNIFICANT * error;
@@ -203,7 +204,7 @@ function ringsOf({ stepPx, sectors, typical, knee }: Polar): Ring[] {
           radiusPx: step * stepPx,
           widthPx: width * stepPx,
           height: knee * (Math.sinh(typical[step]) - Math.sinh(typical[step] - height)),
-          unevenness: spreadOf(seen, height) / height,
+          unevenness: spreadOf(seen).deviation / height,
           clarity: height / width ** 0.25,
         });
     }
@@ -294,7 +295,7 @@ function equationsOf(crossings: readonly Crossing[], outline: Outline, change: r
         return { sector, slopes, missPx, left: missPx - dot(change, slopes) };
       });
       const middle = median(all.map(({ left }) => left));
-      const spread = Math.max(own[0].leastErrorPx / 2, spreadOf(all.map(({ left }) => left)));
+      const spread = Math.max(own[0].leastErrorPx / 2, spreadOf(all.map(({ left }) => left)).deviation);
       const kept = all.filter(({ left }) => Math.abs(left - middle) < 3.5 * spread);
       if (kept.length < LEAST_SECTORS) return [];
       // Taking off the means leaves the ring's radius out of the fit.
