@@ -33,7 +33,7 @@ const BELIEVED_PATTERNS = 2;
 /** Disks that agree better than this have the same error in every pattern, as in a simulation without noise. */
 const LEAST_FACTOR = 0.5;
 
-function sampleOf({ peaks }: Patterns, fits: Fits, positions: readonly number[], scatterPx: number): Witnesses {
+function sampleOf({ peaks }: Patterns, fits: Fits, positions: ArrayLike<number>, scatterPx: number): Witnesses {
   const { values, errorsPx, offsets } = peaks;
   const witnesses = new Map<number, Sighting[]>();
   const count = Math.min(SAMPLED_POSITIONS, positions.length);
@@ -68,7 +68,7 @@ function sampleOf({ peaks }: Patterns, fits: Fits, positions: readonly number[],
 export function witnessesAmong(
   patterns: Patterns,
   fits: Fits,
-  fitted: readonly number[],
+  fitted: ArrayLike<number>,
   references: readonly number[],
   scatterPx: number,
 ): Witnesses {

@@ -1,6 +1,6 @@
 // Disks with the fringes of a thick foil inside them, which are alike in reflections of one spacing.
 import { expect, test } from "bun:test";
-import { disks, strain, wrap } from "../../../mod.ts";
+import { strain, wrap } from "../../../mod.ts";
 import { mean } from "../../../src/core/maths.ts";
 import { addSpot, counted, flatDisk } from "../../support/spots.ts";
 
