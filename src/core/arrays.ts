@@ -119,6 +119,14 @@ export function toFloat64(data: TypedArray): Float64Array {
   return values;
 }
 
+/** As `toFloat64`, for sums that nothing else will read: they are overwritten. */
+export function intoFloat64(sums: TypedArray<SumDtype>): Float64Array {
+  if (sums instanceof Float64Array) return sums;
+  const values = viewAs("float64", bytesOf(sums));
+  joinHalves(values, viewAs("uint32", bytesOf(sums)), Number(sums instanceof BigInt64Array));
+  return values;
+}
+
 /**
  * Frees arrays that nothing will read again, and leaves them empty. The next ones then get memory that is already in use,
  * which costs a third as much as what the system has yet to supply.

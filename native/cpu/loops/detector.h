@@ -35,7 +35,12 @@ inline void sumCells(Doubles cells, Doubles pattern, Index cols, Index sidePx) {
   require(cols > 0 && sidePx > 0, "a pattern has no columns");
   for (Index row = 0, at = 0; at < pattern.length; row++) {
     const Index first = row / sidePx * ((cols + sidePx - 1) / sidePx);
-    for (Index col = 0; col < cols; col++, at++) cells[first + col / sidePx] += std::isnan(pattern[at]) ? 0 : pattern[at];
+    for (Index col = 0, cell = first; col < cols; cell++) {
+      double total = cells[cell];
+      for (const Index end = std::min(cols, col + sidePx); col < end; col++, at++)
+        total += std::isnan(pattern[at]) ? 0 : pattern[at];
+      cells[cell] = total;
+    }
   }
 }
 

@@ -63,9 +63,9 @@ function logScale(value: number): number {
   return Math.fround(Math.sign(value) * Math.log1p(Math.abs(value)));
 }
 
-function onLogScale(values: Float32Array): Float32Array {
+function onLogScale(values: Float32Array, stretch: number): Float32Array {
   const out = new Float32Array(values.length);
-  for (let i = 0; i < values.length; i++) out[i] = logScale(values[i]);
+  for (let i = 0; i < values.length; i++) out[i] = values[i] === 0 ? 0 : logScale(Math.fround(values[i] * stretch));
   return out;
 }
 
@@ -79,9 +79,10 @@ function scaled(
   values: Float32Array,
   limits: Limits,
   log: boolean,
+  stretch = 1,
 ): [values: Float32Array, low: number, range: number] {
   const [low, high] = limits.map((limit) => (log ? logScale(Math.fround(limit)) : Math.fround(limit)));
-  return [log ? onLogScale(values) : values, low, Math.fround(high - low)];
+  return [log ? onLogScale(values, stretch) : values, low, Math.fround(high - low)];
 }
 
 /** The array clamps, and takes NaN as 0. */
@@ -100,8 +101,9 @@ function indicesOf(values: Float32Array, low: number, range: number): Uint8Array
   return new Uint8Array(indices.buffer);
 }
 
-export function colorIndices(values: Float32Array, limits: Limits, log: boolean): Uint8Array {
-  const [shown, low, range] = scaled(values, limits, log);
+/** On a logarithmic scale, the values are first multiplied by `stretch`. */
+export function colorIndices(values: Float32Array, limits: Limits, log: boolean, stretch = 1): Uint8Array {
+  const [shown, low, range] = scaled(values, limits, log, stretch);
   const indices = indicesOf(shown, low, range);
   if (log) release(shown);
   return indices;

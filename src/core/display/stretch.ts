@@ -8,6 +8,5 @@ export function stretchOf([, high]: Limits, log: boolean): number {
 
 export function indicesOf(values: Float32Array, limits: Limits, log = false): Uint8Array {
   const stretch = stretchOf(limits, log);
-  const shown = stretch === 1 ? values : values.map((value) => value * stretch);
-  return colorIndices(shown, [limits[0] * stretch, limits[1] * stretch], log);
+  return colorIndices(values, [limits[0] * stretch, limits[1] * stretch], log, stretch);
 }

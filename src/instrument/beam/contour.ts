@@ -12,13 +12,13 @@ export function extremesOf(pattern: Float64Array): Pair {
   return [least, greatest];
 }
 
-function countLevels(counts: Float64Array, pattern: Float64Array, least: number, scale: number): void {
-  for (let i = 0; i < pattern.length; i++) counts[Math.floor((pattern[i] - least) * scale)]++;
+function countLevels(counts: Int32Array, pattern: Float64Array, least: number, scale: number): void {
+  for (let i = 0; i < pattern.length; i++) counts[((pattern[i] - least) * scale) | 0]++;
 }
 
 /** The level that splits the pattern into the two most distinct classes (Otsu's method). */
 export function splittingLevel(pattern: Float64Array, least: number, greatest: number): number {
-  const counts = new Float64Array(256);
+  const counts = new Int32Array(256);
   const scale = 255.999 / (greatest - least);
   countLevels(counts, pattern, least, scale);
   const total = counts.reduce((sum, count, bin) => sum + count * bin, 0);

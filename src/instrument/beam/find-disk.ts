@@ -85,10 +85,9 @@ function findBeam(values: Float64Array, shape: Pair, countStep: number, isThorou
 }
 
 function findFaintBeam(values: Float64Array, shape: Pair, countStep: number, isThorough: boolean): Found | undefined {
-  const faint = countStep > 0 && values.every((value) => value < LEAST_COUNTS * countStep);
-  if (!faint) return findBeam(values, shape, countStep, isThorough);
   const [least, greatest] = extremesOf(values);
-  if (greatest - least > LEAST_COUNTS * countStep) return findBeam(values, shape, countStep, isThorough);
+  const isFaint = countStep > 0 && Math.max(greatest, greatest - least) < LEAST_COUNTS * countStep;
+  if (!isFaint) return findBeam(values, shape, countStep, isThorough);
   const sidePx = greatest - least < 15 * countStep ? 5 : 3;
   return findBeam(smoothed(patternOf(values, shape, countStep), sidePx), shape, countStep / sidePx ** 2, isThorough);
 }

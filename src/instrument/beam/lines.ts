@@ -14,10 +14,12 @@ export function valuesOf(pattern: Float64Array, { length, pixelAt }: Lines, line
 
 function sumLines(ofRows: Float64Array, ofCols: Float64Array, pattern: Float64Array): void {
   for (let row = 0, at = 0; row < ofRows.length; row++) {
+    let total = 0;
     for (let col = 0; col < ofCols.length; col++, at++) {
-      ofRows[row] += pattern[at];
+      total += pattern[at];
       ofCols[col] += pattern[at];
     }
+    ofRows[row] = total;
   }
 }
 

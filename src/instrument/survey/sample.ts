@@ -1,8 +1,9 @@
 // A few hundred frames, summed by part of the scan: enough for a first disk, and to see it wander.
 import type { Backend, Reduced } from "../../compute/backend.ts";
-import { release, type TypedArray, toFloat64 } from "../../core/arrays.ts";
+import { intoFloat64, type SumDtype, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { area, type Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import { clamp } from "../../core/maths.ts";
 import { percentile } from "../../core/robust.ts";
 import { sumInGroups } from "../../dataset/reduce-scan.ts";
@@ -57,8 +58,9 @@ export function positionsByCell([rows, cols]: Pair): number[][] {
   );
 }
 
+/** It takes the place of the sum. */
 export function meanPatternOf({ pattern }: Reduced, frames: number): Float64Array {
-  const mean = toFloat64(pattern as TypedArray);
+  const mean = intoFloat64(pattern as TypedArray<SumDtype>);
   for (let pixel = 0; pixel < mean.length; pixel++) mean[pixel] /= frames;
   return mean;
 }
@@ -97,8 +99,7 @@ export async function sumCells(
       pattern: sums.subarray(cell * pixels, (cell + 1) * pixels) as ArrayLike<number>,
     }),
   );
-  const mean = meanPatternOf(reduced, countFrames(summed));
-  if (reduced.pattern !== mean) release(reduced.pattern as TypedArray);
+  const mean = withLoops(backend.loops, () => meanPatternOf(reduced, countFrames(summed)));
   return { cells: summed, mean };
 }
 

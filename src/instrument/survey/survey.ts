@@ -198,7 +198,6 @@ export async function survey(
   using _planes = reduced.pixelImages;
 
   const meanPattern = withLoops(backend.loops, () => meanPatternOf(reduced, positions));
-  if (reduced.pattern !== meanPattern) release(reduced.pattern as TypedArray);
   const moments = reduced.moments as NonNullable<Reduced["moments"]>;
   const brightField = { mask: firstMasks[1], sums: reduced.sums[1], radiusPx: first.radiusPx };
   const passed = { meanPattern, moments, brightField, binWeights: partialBinWeights(view) };
