@@ -75,6 +75,7 @@ class Cells {
         reach(size_t(setup.number("reach"))),
         side(setup.number("side")),
         floor(float(setup.number("floor"))),
+        flattening(float(setup.number("flattening"))),
         offsets(setup.array("offsets", 2 * setup.positions)),
         dark(floatsOf(setup.array("dark", rows * cols), rows * cols)),
         gain(floatsOf(setup.array("gain", rows * cols), rows * cols)),
@@ -88,22 +89,26 @@ class Cells {
         around(used.size()) {
     require(!used.empty() && side >= 1 && basis.size() % used.size() == 0, "the basis does not fit the cells");
     sumAround(used);
-    const float flattening = float(setup.number("flattening"));
-    for (const float count : around) flattenings.push_back(count > 0 ? flattening / count : 0);
+    for (const float count : around) shares.push_back(count > 0 ? 1 / count : 0);
   }
 
   void operator()(const float *frame, size_t position, Floats &results) {
     gather(frame, offsets + 2 * position);
     float *const own = cells.data();
     const size_t count = cells.size();
-    const float root = std::sqrt(std::sqrt(floor));
+    const float root = std::sqrt(floor);
     if (floor > 0) {
 #pragma omp simd
-      for (size_t at = 0; at < count; at++) own[at] = std::sqrt(std::sqrt(std::max(0.f, own[at] + floor))) - root;
+      for (size_t at = 0; at < count; at++) own[at] = std::sqrt(std::max(0.f, own[at] + floor)) - root;
     }
     for (size_t at = 0; at < count; at++) own[at] *= used[at];
     sumAround(cells);
-    for (size_t at = 0; at < count; at++) own[at] = used[at] * (own[at] - flattenings[at] * around[at]);
+    const float slope = floor > 0 ? 1.f : 0.f, least = floor > 0 ? 2 * root : 1.f;
+#pragma omp simd
+    for (size_t at = 0; at < count; at++) {
+      const float mean = shares[at] * around[at];
+      own[at] = used[at] * (own[at] - flattening * mean) / (slope * std::max(0.f, mean) + least);
+    }
     if (basis.empty()) results = cells;
     else multiply<1>(own, basis, count, results);
   }
@@ -162,10 +167,10 @@ class Cells {
 
   const size_t rows, cols, cellRows, cellCols, reach;
   const double side;
-  const float floor;
+  const float floor, flattening;
   const double *const offsets;
   const Floats dark, gain, used, basis;
-  Floats byRows, turned, byCols, cells, lines, around, flattenings;
+  Floats byRows, turned, byCols, cells, lines, around, shares;
 };
 
 const RegisterWork<Products> products("products");

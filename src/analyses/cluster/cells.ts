@@ -26,8 +26,8 @@ export type CellSetting = CellGrid & {
   readonly dark: Float64Array;
   readonly gain: Float64Array;
   /**
-   * Cells are taken to their fourth root, so that which spots are there counts for more than how bright they are. This is
-   * added first, and keeps the noise of the faintest down. 0 leaves the cells in electrons.
+   * Each cell's root is divided by the mean of those around it, so that which spots are there counts for more than how
+   * bright they are. This is added first, and keeps the noise of the faintest down. 0 leaves the cells in electrons.
    */
   readonly floor: number;
   /** The share of its surroundings that is taken off each cell, and how many cells away those reach. */
@@ -62,7 +62,10 @@ function sharesOf(pixel: number, offset: number, side: number, cells: number): P
   return shares.filter(([cell]) => cell >= 0 && cell < cells);
 }
 
-function flattened(cells: Float64Array, { shape: [rows, cols], used, flattening, reach }: CellSetting): Float64Array {
+function flattened(
+  cells: Float64Array,
+  { shape: [rows, cols], used, flattening, reach, floor }: CellSetting,
+): Float64Array {
   return cells.map((value, cell) => {
     if (!used[cell]) return 0;
     const [row, col] = [Math.floor(cell / cols), cell % cols];
@@ -74,7 +77,8 @@ function flattened(cells: Float64Array, { shape: [rows, cols], used, flattening,
         count += used[r * cols + c];
       }
     }
-    return value - (flattening * total) / count;
+    const around = total / count;
+    return (value - flattening * around) / (floor > 0 ? Math.max(0, around) + 2 * Math.sqrt(floor) : 1);
   });
 }
 
@@ -96,7 +100,7 @@ export const cellsOfFrames = defineWork(
           }
         }
       }
-      const steady = floor > 0 ? sums.map((sum) => Math.max(0, sum + floor) ** 0.25 - floor ** 0.25) : sums;
+      const steady = floor > 0 ? sums.map((sum) => Math.sqrt(Math.max(0, sum + floor)) - Math.sqrt(floor)) : sums;
       const cells = flattened(steady, setting);
       if (basis.length === 0) return cells;
       return Array.from({ length: basis.length / cells.length }, (_, row) =>

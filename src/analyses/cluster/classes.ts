@@ -1,10 +1,11 @@
 // From each position's scores to its class.
+import type { Pair } from "../../core/geometry.ts";
 import { dot, median, sum } from "../../core/maths.ts";
 import type { Random } from "../../core/random.ts";
 import { percentile } from "../../core/robust.ts";
-import { assign } from "./assign.ts";
-import { nearestOf, smallGroups } from "./k-means.ts";
-import { Group, gapBetween, kindsAmong } from "./kinds.ts";
+import { redrawBorders } from "./borders.ts";
+import { centresOf, nearestOf, smallGroups } from "./k-means.ts";
+import { Group, gapBetween, kindsAmong, type Neighbours } from "./kinds.ts";
 import { MOST_CLASSES } from "./options.ts";
 import { type Multiply, normalise, picked, type Rows, rowAt, rowsOf, stacked, transposed } from "./rows.ts";
 
@@ -17,7 +18,7 @@ const MEMBERS_PER_GROUP = 8;
 /** A small scan can have as many kinds as a larger one, so its groups are smaller. */
 const USUAL_GROUPS = 100;
 /** Vacuum scatters nothing, so it has under this share of the usual noise. */
-const VACUUM_NOISE = 0.25;
+const VACUUM_NOISE = 0.35;
 /** For patterns without noise: a hundredth of what one electron in an empty cell gives. */
 const LEAST_NOISE = 0.003;
 
@@ -32,12 +33,9 @@ export interface Classes {
 }
 
 /** What is usual in the scan, such as a film's halo or a camera's glow, is kept at this share, so that faint spots count. */
-const SHARE_OF_USUAL = 0.3;
-/** A camera that has a dark level leaves some of its pattern in every frame. */
-const SHARE_WITH_DARK = 0.15;
+const SHARE_OF_USUAL = 0.15;
 
 function usualDirection(sample: Rows): Float32Array {
-  normalise(sample);
   const columns = transposed(sample);
   const usual = rowsOf(
     new Float32Array(sample.width).map((_, part) => median(rowAt(columns, part))),
@@ -58,19 +56,22 @@ function noiseOf(sample: Rows): number {
 }
 
 /**
- * How strongly a position scatters says little of what is there, so only its direction is kept. Each gets one more part,
- * as long as the noise, so that patterns of nothing but noise point the same way. Vacuum points the other way.
+ * How strongly a position scatters says little of what is there, so only its direction is kept. What is usual comes last but
+ * one. The last part is as long as the noise, so that patterns of nothing but noise point the same way, and vacuum the other.
  */
-function directionsOf({ count, width, values }: Rows, usual: Float32Array, share: number, noise: number): Rows {
-  const directions = new Float32Array(count * (width + 1));
-  for (let row = 0; row < count; row++) {
+function directionsOf({ count, width, values }: Rows, sample: Rows): Rows {
+  const noise = noiseOf(sample);
+  normalise(sample);
+  const usual = usualDirection(sample);
+  const directions = new Float32Array(count * (width + 2));
+  for (let row = 0, first = 0; row < count; row++, first += width + 2) {
     const own = values.subarray(row * width, (row + 1) * width);
     const along = dot(own, usual);
-    directions[row * (width + 1) + width] = dot(own, own) < (VACUUM_NOISE * noise) ** 2 ? -noise : noise;
-    for (let part = 0; part < width; part++)
-      directions[row * (width + 1) + part] = own[part] - (1 - share) * along * usual[part];
+    for (let part = 0; part < width; part++) directions[first + part] = own[part] - along * usual[part];
+    directions[first + width] = SHARE_OF_USUAL * along;
+    directions[first + width + 1] = dot(own, own) < (VACUUM_NOISE * noise) ** 2 ? -noise : noise;
   }
-  const rows = rowsOf(directions, width + 1);
+  const rows = rowsOf(directions, width + 2);
   normalise(rows);
   return rows;
 }
@@ -93,83 +94,109 @@ function rivalsOf(kinds: readonly Group[], points: Rows): Classes["rivals"] {
 }
 
 /** Neighbours share their signal and not their noise, so what they have in common beyond their class's mean is signal. */
-function unexplainedShare(points: Rows, beside: Rows, classOf: Int32Array, besideClassOf: Int32Array): number {
+function unexplainedShare(sample: readonly number[], points: Rows, beside: Int32Array, classOf: Int32Array): number {
   const parts = points.width - 1;
-  const within = [...classOf.keys()].filter((point) => classOf[point] === besideClassOf[point]);
-  const together = sum(within.map((point) => dot(rowAt(points, point).subarray(0, parts), rowAt(beside, point))));
-  const explained = [...Map.groupBy(within, (point) => classOf[point]).values()].map(
-    (members) => dot(Group.of(members, points).sum.subarray(0, parts), Group.of(members, beside).sum) / members.length,
-  );
+  const within = sample.filter((at) => classOf[at] === classOf[beside[at]]);
+  const together = sum(within.map((at) => dot(rowAt(points, at).subarray(0, parts), rowAt(points, beside[at]))));
+  const explained = [...Map.groupBy(within, (at) => classOf[at]).values()].map((members) => {
+    const group = Group.of(members, points);
+    return dot(group.sum.subarray(0, parts), group.moved(beside, points).sum) / members.length;
+  });
   // Noise alone leaves a little of either, so the share is of the signal and a part of the noise.
   return (together - sum(explained)) / (Math.max(0, together) + NOISE_SHARE * within.length) || 0;
+}
+
+/** The positions outside the sample that its groups account for least, in small groups. They may be of a rare kind. */
+async function rareGroups(
+  all: Rows,
+  others: Int32Array,
+  likeness: Float32Array,
+  random: Random,
+  multiply: Multiply,
+): Promise<number[][]> {
+  const limit = Float32Array.from(others, (at) => likeness[at]).sort()[MOST_STRANGERS] ?? Number.POSITIVE_INFINITY;
+  const strangers = others.filter((at) => likeness[at] < limit);
+  if (strangers.length === 0) return [];
+  const groups = await smallGroups(picked(all, strangers), MOST_RARE_GROUPS, random, multiply);
+  return groups.map((members) => members.map((member) => strangers[member]));
+}
+
+/** Whether two sets of the groups meet anywhere in the scan. `groupAt` has the nearest group to each position outside them. */
+function touchingOf(groups: readonly Group[], groupAt: Int32Array, [, cols]: Pair): Neighbours["touch"] {
+  for (const [group, { members }] of groups.entries()) for (const member of members) groupAt[member] = group;
+  const meets = groups.map(() => new Uint8Array(groups.length));
+  for (let at = 0; at < groupAt.length; at++) {
+    if (at >= cols) meets[groupAt[at]][groupAt[at - cols]] = 1;
+    if (at % cols > 0) meets[groupAt[at]][groupAt[at - 1]] = 1;
+  }
+  return (...pair) => {
+    const [first, second] = pair.map(({ members }) => [...new Set(members.map((member) => groupAt[member]))]);
+    return first.some((a) => second.some((b) => meets[a][b] || meets[b][a]));
+  };
+}
+
+interface Sorting {
+  readonly wanted?: number;
+  /** Absent for scattered positions. */
+  readonly scanShape?: Pair;
 }
 
 /** `good` lists the positions to sort. The others get -1. */
 export async function classesOf(
   scores: Rows,
   good: Int32Array,
-  { wanted, hasDark }: { readonly wanted?: number; readonly hasDark: boolean },
+  { wanted, scanShape }: Sorting,
   random: Random,
   multiply: Multiply,
 ): Promise<Classes> {
-  const own = good.length === scores.count ? scores : picked(scores, good);
-  const chosen = [...random.sample(own.count, Math.min(own.count, MOST_SAMPLED))];
-  const all = directionsOf(
-    own,
-    usualDirection(picked(own, chosen)),
-    hasDark ? SHARE_WITH_DARK : SHARE_OF_USUAL,
-    noiseOf(picked(own, chosen)),
-  );
-  const split = (points: Rows, most: number): Promise<number[][]> =>
-    smallGroups(points, Math.min(most, points.count), random, multiply);
-  let points = picked(all, chosen);
-  const even = points.count / MEMBERS_PER_GROUP;
+  const chosen = random.sample(good.length, Math.min(good.length, MOST_SAMPLED)).map((at) => good[at]);
+  const all = directionsOf(scores, picked(scores, chosen));
+  const even = chosen.length / MEMBERS_PER_GROUP;
   const most = Math.max(
     2 * (wanted ?? 1),
     Math.min(MOST_CLASSES, Math.ceil(even)),
     Math.min(USUAL_GROUPS, Math.ceil(2 * even)),
   );
-  const groups = (await split(points, most)).map((members) => Group.of(members, points));
-  if (chosen.length < all.count) {
-    const { likeness } = await nearestOf(all, centresOfGroups(groups, all.width), multiply);
-    const limit = likeness.toSorted()[Math.min(MOST_STRANGERS, all.count - chosen.length)];
-    const taken = new Set(chosen);
-    const strangers = [...likeness.keys().filter((point) => likeness[point] < limit && !taken.has(point))];
-    const first = chosen.length;
-    chosen.push(...strangers);
-    points = picked(all, chosen);
-    const rare = strangers.length > 0 ? await split(picked(all, strangers), MOST_RARE_GROUPS) : [];
-    for (const members of rare)
-      groups.push(
-        Group.of(
-          members.map((member) => first + member),
-          points,
-        ),
-      );
-  }
+  const groups = (await smallGroups(picked(all, chosen), most, random, multiply)).map((members) =>
+    Group.of(
+      members.map((member) => chosen[member]),
+      all,
+    ),
+  );
+  const taken = new Set(chosen);
+  const others = good.filter((at) => !taken.has(at));
+  const nearest = await nearestOf(all, centresOfGroups(groups, all.width), multiply);
+  for (const members of await rareGroups(all, others, nearest.likeness, random, multiply))
+    groups.push(Group.of(members, all));
 
-  const neighbours = chosen.map((point) => Math.min(all.count - 1, point ^ 1));
-  const beside = picked(all, neighbours);
-  const kinds = kindsAmong(groups, points, beside, wanted).slice(0, MOST_CLASSES);
-  const { index, likeness } = await assign(all, centresOfGroups(kinds, all.width), multiply);
+  const beside = new Int32Array(all.count);
+  for (let at = 0; at < good.length; at++) beside[good[at]] = good[Math.min(good.length - 1, at ^ 1)];
+  const touch = scanShape ? touchingOf(groups, nearest.index, scanShape) : () => true;
+  const kinds = kindsAmong(groups, all, { beside, touch }, wanted).slice(0, MOST_CLASSES);
+  const { index } = await nearestOf(all, centresOfGroups(kinds, all.width), multiply);
+  const kindOf = new Int32Array(all.count).fill(-1);
+  for (const at of good) kindOf[at] = index[at];
+  if (scanShape) redrawBorders(kindOf, all, kinds.length, scanShape);
 
   const sizes = new Int32Array(kinds.length);
-  for (const kind of index) sizes[kind]++;
+  for (const at of good) sizes[kindOf[at]]++;
   const order = [...sizes.keys()].filter((kind) => sizes[kind] > 0).sort((a, b) => sizes[b] - sizes[a]);
   const rankOf = sizes.map((_, kind) => order.indexOf(kind));
-  const classesAt = (some: number[]): Int32Array => Int32Array.from(some, (point) => index[point]);
-  const classes = {
-    unexplained: unexplainedShare(points, beside, classesAt(chosen), classesAt(neighbours)),
-    label: new Int32Array(scores.count).fill(-1),
-    likeness: new Float32Array(scores.count).fill(Number.NaN),
+  const centres = centresOf(all, kindOf, kinds.length);
+  return {
+    unexplained: unexplainedShare(
+      groups.flatMap(({ members }) => members),
+      all,
+      beside,
+      kindOf,
+    ),
+    label: kindOf.map((kind) => rankOf[kind] ?? -1),
+    likeness: Float32Array.from(kindOf, (kind, at) =>
+      kind < 0 ? Number.NaN : dot(rowAt(all, at), rowAt(centres, kind)),
+    ),
     rivals: rivalsOf(
       order.map((kind) => kinds[kind]),
-      points,
+      all,
     ),
   };
-  for (let at = 0; at < good.length; at++) {
-    classes.label[good[at]] = rankOf[index[at]];
-    classes.likeness[good[at]] = likeness[at];
-  }
-  return classes;
 }

@@ -131,9 +131,8 @@ export async function run(dataset: Dataset, options: ClusterOptions): Promise<Cl
     multiply: multiplierOn(chosen, options),
   };
   const scores = await stages.run("compress", (control) => scoresToSort(scene, control));
-  const classes = await stages.run("sort", () =>
-    classesOf(scores, good, { wanted: options.classes, hasDark: Boolean(found.detector.dark) }, random, scene.multiply),
-  );
+  const sorting = { wanted: options.classes, scanShape: view.positions ? undefined : scanShape };
+  const classes = await stages.run("sort", () => classesOf(scores, good, sorting, random, scene.multiply));
   const parts = await stages.run("split", (control) => split(scene, options, control));
 
   const members = Map.groupBy(good, (position) => classes.label[position]);

@@ -7,13 +7,13 @@ const ROUNDS = 3;
 /** Bounds the products that are held at once. */
 const ROWS_AT_ONCE = 2 ** 14;
 
-export interface Nearest {
+interface Nearest {
   readonly index: Int32Array;
   /** The product with that centre. */
   readonly likeness: Float32Array;
 }
 
-export function pickLargest({ count, width, values }: Rows, { index, likeness }: Nearest, first: number): void {
+function pickLargest({ count, width, values }: Rows, { index, likeness }: Nearest, first: number): void {
   for (let row = 0; row < count; row++) {
     let best = row * width;
     for (let at = best + 1; at < (row + 1) * width; at++) if (values[at] > values[best]) best = at;
@@ -22,18 +22,12 @@ export function pickLargest({ count, width, values }: Rows, { index, likeness }:
   }
 }
 
-/** `pick` is given the products of some points with the centres, and the first of those points. */
-export async function nearestOf(
-  points: Rows,
-  centres: Rows,
-  multiply: Multiply,
-  pick: typeof pickLargest = pickLargest,
-): Promise<Nearest> {
+export async function nearestOf(points: Rows, centres: Rows, multiply: Multiply): Promise<Nearest> {
   const { count, width, values } = points;
   const nearest = { index: new Int32Array(count), likeness: new Float32Array(count) };
   for (let first = 0; first < count; first += ROWS_AT_ONCE) {
     const part = rowsOf(values.subarray(first * width, (first + ROWS_AT_ONCE) * width), width);
-    pick(await multiply(part, centres), nearest, first);
+    pickLargest(await multiply(part, centres), nearest, first);
   }
   return nearest;
 }
@@ -70,7 +64,7 @@ async function seedsOf(points: Rows, count: number, random: Random, multiply: Mu
 
 /** The points of each group. None is empty. */
 export async function smallGroups(points: Rows, most: number, random: Random, multiply: Multiply): Promise<number[][]> {
-  const seeds = await seedsOf(points, most, random, multiply);
+  const seeds = await seedsOf(points, Math.min(most, points.count), random, multiply);
   let { index } = await nearestOf(points, picked(points, seeds), multiply);
   for (let round = 0; round < ROUNDS; round++)
     ({ index } = await nearestOf(points, centresOf(points, index, seeds.length), multiply));

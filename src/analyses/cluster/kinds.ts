@@ -5,8 +5,12 @@ import { type Rows, rowAt } from "./rows.ts";
 
 /** Patterns as alike as this differ only as thickness, dose or a slight tilt makes them. */
 const SAME_LIKENESS = 0.95;
+/** For that, what is usual counts for more, or the slightest change in a film would be all that there is to compare. */
+const USUAL_WEIGHT = 2.5;
 /** Patterns less alike than this have different spots, even if overlapping grains lead from one to the other. */
-const LEAST_LIKENESS = 0.6;
+const LEAST_LIKENESS = 0.45;
+/** Groups that do not meet in the scan are no bent grain, so less of a difference parts them. */
+const LEAST_LIKENESS_APART = 0.8;
 /** The distance between two groups over the sum of their widths. The halves of an even spread give 1.4. */
 const LEAST_GAP = 2;
 /** Over the root of its members, what a small group adds to that: a few rows of a bent grain look narrow. */
@@ -16,7 +20,7 @@ const LEAST_PERSISTENCE = 0.4;
 /** A smaller group's width cannot be measured. */
 const LEAST_MEMBERS = 3;
 /** A group is the overlap of two larger ones if their sum is so like it. */
-const OVERLAP_LIKENESS = 0.9;
+const OVERLAP_LIKENESS = 0.85;
 
 export class Group {
   readonly members: readonly number[];
@@ -46,11 +50,23 @@ export class Group {
     );
   }
 
-  /** Without the last part, which draws faint patterns together. */
-  spotsLikenessTo(other: Group): number {
-    const [own, others] = [this, other].map(({ sum, members }) => sum[sum.length - 1] / members.length);
-    const lengths = Math.sqrt(Math.max(0, this.length ** 2 - own ** 2) * Math.max(0, other.length ** 2 - others ** 2));
-    return lengths > 1e-6 ? (this.likenessTo(other) * this.length * other.length - own * others) / lengths : 0;
+  /** The group of its members' neighbours. */
+  moved(beside: Int32Array, points: Rows): Group {
+    return Group.of(
+      this.members.map((member) => beside[member]),
+      points,
+    );
+  }
+
+  /** Without the last part, which draws faint patterns together. The one before, of what is usual, counts so many times. */
+  spotsLikenessTo(other: Group, usualWeight = 1): number {
+    const product = (a: Group, b: Group, whole: number): number => {
+      const [usual, last] = [2, 1].map((back) => a.sum[a.sum.length - back] * b.sum[a.sum.length - back]);
+      return whole + ((usualWeight ** 2 - 1) * usual - last) / (a.members.length * b.members.length);
+    };
+    const [own, others] = [this, other].map((group) => Math.max(0, product(group, group, group.length ** 2)));
+    const between = product(this, other, this.likenessTo(other) * this.length * other.length);
+    return own * others > 1e-12 ? between / Math.sqrt(own * others) : 0;
   }
 
   likenessTo(other: Group): number {
@@ -78,9 +94,15 @@ export function gapBetween(a: Group, b: Group, points: Rows): number {
 }
 
 /** The share of two groups' difference that their neighbours in the scan have too. A difference of noise has none. */
-function persistence(a: Group, b: Group, beside: Rows): number {
+function persistence(a: Group, b: Group, points: Rows, beside: Int32Array): number {
   const line = lineBetween(a, b);
-  return dot(line, lineBetween(Group.of(a.members, beside), Group.of(b.members, beside))) / dot(line, line);
+  return dot(line, lineBetween(a.moved(beside, points), b.moved(beside, points))) / dot(line, line);
+}
+
+export interface Neighbours {
+  /** For each point, one next to it in the scan. */
+  readonly beside: Int32Array;
+  touch(a: Group, b: Group): boolean;
 }
 
 interface Pairing {
@@ -124,12 +146,18 @@ function isOverlap(group: Group, larger: readonly Group[]): boolean {
   });
 }
 
-/** The largest first. `beside` holds a neighbour of each point. There are `wanted` of them if that is given, and if there are so many groups. */
-export function kindsAmong(groups: readonly Group[], points: Rows, beside: Rows, wanted?: number): Group[] {
+/** The largest first. There are `wanted` of them if that is given, and if there are so many groups. */
+export function kindsAmong(
+  groups: readonly Group[],
+  points: Rows,
+  { beside, touch }: Neighbours,
+  wanted?: number,
+): Group[] {
   function isOneKind({ a, b, likeness }: Pairing): boolean {
     const fewer = Math.min(a.members.length, b.members.length);
-    if (fewer < LEAST_MEMBERS || likeness >= SAME_LIKENESS) return true;
-    if (likeness < LEAST_LIKENESS && persistence(a, b, beside) > LEAST_PERSISTENCE) return false;
+    if (fewer < LEAST_MEMBERS || a.spotsLikenessTo(b, USUAL_WEIGHT) >= SAME_LIKENESS) return true;
+    const isUnlike = likeness < LEAST_LIKENESS || (likeness < LEAST_LIKENESS_APART && !touch(a, b));
+    if (isUnlike && persistence(a, b, points, beside) > LEAST_PERSISTENCE) return false;
     return !(gapBetween(a, b, points) > LEAST_GAP + GAP_ERROR / Math.sqrt(fewer));
   }
   const natural = joined(groups, wanted ?? 1, LEAST_LIKENESS, isOneKind);

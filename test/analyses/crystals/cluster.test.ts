@@ -112,6 +112,19 @@ test("each of nine grains in a small scan has its own class", async () => {
   expect(adjustedRandIndex(label.data, inRegion)).toBe(1);
 });
 
+test("the border runs along the middle of an overlap, though one grain is far brighter", async () => {
+  const faint = (down, across) => 0.05 * MATTER[5](down, across) + 0.2 * MATTER[1](down, across);
+  const share = (row, col) => Math.max(0, Math.min(1, 0.5 + (col + 0.3 * row - 14.05) / 2.5));
+  const { scan, truth } = scanOf([MATTER[3], faint], (row, col) => [share(row, col), 1 - share(row, col)]);
+  expect(adjustedRandIndex((await cluster(scan)).arrays.label.data, truth)).toBeGreaterThan(0.93);
+});
+
+test("a grain with one faint spot is told from the film under it", async () => {
+  const grain = (down, across) => MATTER[1](down, across) + 0.8 * spot(down - 9, across - 17);
+  const { scan, truth } = scanOf([MATTER[1], grain], (row, col) => Number(row > 9 && col > 15));
+  expect(adjustedRandIndex((await cluster(scan)).arrays.label.data, truth)).toBeGreaterThan(0.95);
+});
+
 test("non-negative factors recover a mixture, and one principal component holds it", async () => {
   const share = (col) => Math.max(0, Math.min(1, (col - 3) / 17));
   const { scan } = scanOf([MATTER[3], MATTER[5]], (_, col) => [share(col), 1 - share(col)]);
