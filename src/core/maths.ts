@@ -29,6 +29,11 @@ export function mean(values: ArrayLike<number>): number {
   return sum(values) / values.length;
 }
 
+/** Every so many of the items, from the first, so that no more than `most` remain. */
+export function thinned<Item>(items: readonly Item[], most: number): Item[] {
+  return items.filter((_, at) => at % Math.ceil(items.length / most) === 0);
+}
+
 export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
   let total = 0;
   for (let i = 0; i < a.length; i++) total += a[i] * b[i];

@@ -3,6 +3,7 @@ import type { BadPixelPolicy } from "../compute/backend.ts";
 import type { Source } from "../io/source.ts";
 import { type Dataset, datasetOf } from "./dataset.ts";
 import { recordSource } from "./provenance.ts";
+import { plainLayout } from "./scan-layout.ts";
 import type { Acquisition, View } from "./view.ts";
 
 /** The bad pixels that stay bad in a copy of a view's frames. Binned or filled in, they hold real counts. */
@@ -18,6 +19,7 @@ export function deriveDataset(
   badPixels = view.policy === "keep" ? view.policy : ("zero" as BadPixelPolicy),
 ): Dataset {
   const { name, path, files, source } = view.acquisition;
+  const { unchosenScans } = view.acquisition.layout;
   const derived: Source = {
     format: source.format,
     pixelMask: lastingMask(view),
@@ -27,14 +29,7 @@ export function deriveDataset(
     ...changes,
     warnings: [...view.warnings, ...(changes.warnings ?? [])],
   };
-  const layout = {
-    shape: view.scanShape,
-    origin: "the selection",
-    serpentine: false,
-    flyback: 0,
-    unchosenScans: view.acquisition.layout.unchosenScans,
-    warnings: [],
-  };
+  const layout = { ...plainLayout(view.scanShape, "the selection"), unchosenScans };
   const detector = view.given && { record: view.given, clipLevels: view.clipLevels() };
   const acquisition = { name, path, files, derivedFrom: recordSource(view), source: derived, detector, store, layout };
   return datasetOf(acquisition, { badPixels });

@@ -9,6 +9,7 @@ import { Access, isWithin, type RawOptions, type SourceOptions } from "../io/acc
 import { type DetectorOptions, givenDetector, type Reference } from "./flat-field.ts";
 import { sha256 } from "./provenance.ts";
 import { reduceScan } from "./reduce-scan.ts";
+import { plainLayout } from "./scan-layout.ts";
 import { sourceAt } from "./source-at.ts";
 import { type Acquisition, View } from "./view.ts";
 
@@ -26,7 +27,7 @@ async function average(path: string, { source, files }: Awaited<ReturnType<typeo
   const { store, narrowing, pixelMask } = source;
   if (!store) throw source.problem ?? invalidOption(`the reference ${path} holds no frames`);
   const frames = store.frameCount;
-  const layout = { shape: [1, frames] as const, origin: "its frames", serpentine: false, flyback: 0, warnings: [] };
+  const layout = plainLayout([1, frames], "its frames");
   const view = new View({ name: path, path, files, source, store, layout }, { badPixels: "keep" });
   const backend = await chooseBackend({ backend: frames > 1 ? "cpu" : "reference" });
   const { pattern } = await reduceScan(view, backend, { pattern: true }, {});

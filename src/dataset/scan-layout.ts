@@ -66,6 +66,11 @@ export interface ScanLayout {
   readonly warnings: readonly string[];
 }
 
+/** Frames that are stored row after row, with none to drop. */
+export function plainLayout(shape: Pair, origin: string): ScanLayout {
+  return { shape, origin, serpentine: false, flyback: 0, warnings: [] };
+}
+
 /** `scan` counts those that are summed. */
 export function storedFrame(layout: ScanLayout, scan: number, row: number, col: number): number {
   const { shape, serpentine, flyback, firstFrame = 0 } = layout;

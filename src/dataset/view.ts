@@ -149,18 +149,25 @@ export class View {
     return binCalibration(recorded, this.bin, this.positions ? undefined : this.scanBin);
   }
 
+  /** Calls back with each stored pixel in the window, and the pixel of the view that it falls in. */
+  forEachPixel(visit: (stored: number, inView: number) => void): void {
+    const { window, bin, detectorShape } = this;
+    const stride = this.acquisition.store.detectorShape[1];
+    const [left, right] = window.cols;
+    for (let row = window.rows[0]; row < window.rows[1]; row++) {
+      const first = Math.floor((row - window.rows[0]) / bin) * detectorShape[1];
+      for (let col = left; col < right; col++) visit(row * stride + col, first + (((col - left) / bin) | 0));
+    }
+  }
+
   /** 1 for each pixel of the view that is bad, or whose bin is at least half bad. */
   badInView(): Uint8Array {
-    const { window, bin, bad } = this;
-    const stride = this.acquisition.store.detectorShape[1];
+    const { bad } = this;
     if (sameShape(this.detectorShape, this.acquisition.store.detectorShape)) return bad.slice();
     const balance = new Int32Array(area(this.detectorShape));
-    for (let row = window.rows[0]; row < window.rows[1]; row++) {
-      const first = Math.floor((row - window.rows[0]) / bin) * this.detectorShape[1];
-      for (let col = window.cols[0]; col < window.cols[1]; col++) {
-        balance[first + Math.floor((col - window.cols[0]) / bin)] += bad[row * stride + col] ? 1 : -1;
-      }
-    }
+    this.forEachPixel((pixel, inView) => {
+      balance[inView] += bad[pixel] ? 1 : -1;
+    });
     const marked = new Uint8Array(balance.length);
     for (let pixel = 0; pixel < marked.length; pixel++) if (balance[pixel] >= 0) marked[pixel] = 1;
     return marked;
@@ -182,8 +189,7 @@ export class View {
    * that happens, and by default the given saturation. A pixel of which nothing can clip has infinity.
    */
   clipLevels(raw?: number): Float64Array | undefined {
-    const { window, bin, bad, flatField } = this;
-    const stride = this.acquisition.store.detectorShape[1];
+    const { bad, flatField } = this;
     const levelsAt = (level?: number): Float64Array | undefined => {
       if (level === undefined) return undefined;
       return flatField ? correctedLevels(level, flatField) : new Float64Array(bad.length).fill(level);
@@ -191,11 +197,9 @@ export class View {
     const stored = levelsAt(raw) ?? this.acquisition.detector?.clipLevels ?? levelsAt(this.given?.saturation);
     if (!stored) return undefined;
     const levels = new Float64Array(area(this.detectorShape));
-    for (let row = window.rows[0]; row < window.rows[1]; row++) {
-      const first = Math.floor((row - window.rows[0]) / bin) * this.detectorShape[1];
-      for (let col = window.cols[0], pixel = row * stride + col; col < window.cols[1]; col++, pixel++)
-        if (!bad[pixel]) levels[first + Math.floor((col - window.cols[0]) / bin)] += stored[pixel];
-    }
+    this.forEachPixel((pixel, inView) => {
+      if (!bad[pixel]) levels[inView] += stored[pixel];
+    });
     return levels.map((level) => level * this.framesPerPosition || Number.POSITIVE_INFINITY);
   }
 

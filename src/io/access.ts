@@ -29,7 +29,7 @@ export interface SourceOptions extends RawOptions {
 
 /** Sound, but not 4D-STEM data: searches of a folder pass over it. */
 export class NotAnAcquisition extends StemkitError {
-  constructor(file: string, reason: string, nextStep: string) {
+  constructor(file: string, reason: string, nextStep = "Give the acquisition's own file") {
     super("unsupported", reason, { file, nextStep });
   }
 }

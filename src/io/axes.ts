@@ -124,7 +124,7 @@ export function scanOfShape(
   const axes = scanAxesOf(shape);
   if (axes.length === 0) {
     const reason = `${what} is ${shape.length === 0 ? "one value" : formatShape(shape)}, which is neither a pattern nor a stack of them`;
-    throw new NotAnAcquisition(file, reason, "Give the acquisition's own file");
+    throw new NotAnAcquisition(file, reason);
   }
   if (axes.length === 1) return { framesExpected: axes[0] };
   const [rows, cols] = axes.slice(-2);

@@ -19,7 +19,7 @@ export function mayHoldFrames(shape: readonly number[], isReal: boolean): boolea
 }
 
 export function holdsNoFrames(file: string): NotAnAcquisition {
-  return new NotAnAcquisition(file, "it holds no pattern, and no stack of them", "Give the acquisition's own file");
+  return new NotAnAcquisition(file, "it holds no pattern, and no stack of them");
 }
 
 function listOf(candidates: readonly Candidate[]): string {

@@ -89,8 +89,7 @@ export function noteText(note: Omit<Note, "scanShape"> & Partial<Note>): string 
 
 /** Some of a result's arrays have three or four axes, and would be taken for frames. */
 export function refuseResult(file: string, record: string | undefined): void {
-  if (record !== undefined)
-    throw new NotAnAcquisition(file, "it holds a stemkit result, and no frames", "Give the acquisition's own file");
+  if (record !== undefined) throw new NotAnAcquisition(file, "it holds a stemkit result, and no frames");
 }
 
 export function narrowingWarnings(narrowing: Narrowing | undefined): string[] {

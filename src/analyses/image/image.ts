@@ -12,7 +12,7 @@ import { detectorValues, View } from "../../dataset/view.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { beamWarnings, isBeamInDoubt } from "../../instrument/survey/warnings.ts";
-import { formOf, type MaskForm } from "../reductions/mask-forms.ts";
+import { formOf, type MaskForm, usualMasks } from "../reductions/mask-forms.ts";
 import { maskPixels } from "../reductions/masks.ts";
 import { checkRoomFor, reduceView, searchForBeam } from "../reductions/reductions.ts";
 import type { ImageOptions, Masks } from "./options.ts";
@@ -67,10 +67,6 @@ export function parameters(view: View, options: ImageOptions): Result["parameter
 
 const USUAL_MASKS = 2;
 
-function usualMasks({ radiusPx }: Disk): Masks {
-  return { bf: { kind: "disk", radiusPx }, adf: { kind: "annulus", innerPx: radiusPx, outerPx: 2 * radiusPx } };
-}
-
 export async function run(dataset: Dataset, options: ImageOptions): Promise<ImageResult> {
   const stages = new Stages(options);
   const view = viewOf(dataset);
@@ -88,7 +84,7 @@ export async function run(dataset: Dataset, options: ImageOptions): Promise<Imag
   }
 
   await checkRoomFor(view, options.masks ? Object.keys(options.masks).length : USUAL_MASKS, options);
-  const named = formsOf(options.masks ?? usualMasks(await brightField()));
+  const named = formsOf(options.masks ?? usualMasks((await brightField()).radiusPx));
   const semiangleMrad = options.semiangleMrad ?? view.selection.semiangleMrad;
   const pixelMrad = options.pixelMrad ?? view.selection.pixelMrad;
   const calibrated = new View(view.acquisition, { ...view.selection, semiangleMrad, pixelMrad });

@@ -4,6 +4,7 @@ import { colourKeyOf, depthIn, sectorOf } from "../../core/crystal/colour-key.ts
 import type { Lattice } from "../../core/crystal/crystal.ts";
 import { fromEuler, inverse3, rowOf, transform, transposed, unit, type Vector3 } from "../../core/crystal/rotations.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { thinned } from "../../core/maths.ts";
 import type { Mark, Panel } from "../presentation/presentation.ts";
 import { indicesText } from "./overlay.ts";
 import type { OrientationResult } from "./result.ts";
@@ -83,7 +84,7 @@ export function polePanel({ arrays, results }: OrientationResult, number: number
       turned.findIndex((other) => Math.abs(transform([...other, ...other, ...other], normal)[0]) > 0.99) === i,
   );
   const all = [...arrays.crystal.data.keys()].filter((at) => arrays.crystal.data[at] === number);
-  const positions = all.filter((_, i) => i % Math.ceil(all.length / MOST_POLES) === 0);
+  const positions = thinned(all, MOST_POLES);
   const half = (SIDE - 1) / 2;
   const directions = Array.from({ length: SIDE * SIDE }, (_, at) =>
     directionAt(Math.floor(at / SIDE) / half - 1, (at % SIDE) / half - 1),

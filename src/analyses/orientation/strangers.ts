@@ -2,7 +2,7 @@
 import type { Lattice } from "../../core/crystal/crystal.ts";
 import { DEGREE, fromEuler, misorientation } from "../../core/crystal/rotations.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { median, sum } from "../../core/maths.ts";
+import { median, sum, thinned } from "../../core/maths.ts";
 import { greatestStrain } from "../strain/deformation.ts";
 import { neighboursOf } from "./choice/choose.ts";
 import { BOUNDARY_DEG } from "./grains.ts";
@@ -37,9 +37,6 @@ const JUDGED = 16;
 /** Fewer positions than this are mostly a boundary's mixed patterns, which fit badly in any scan. */
 const LEAST_SUSPECTED = 4;
 
-const judgedAmong = (positions: readonly number[]): number[] =>
-  positions.filter((_, i) => i % Math.ceil(positions.length / JUDGED) === 0);
-
 /** Whether most of a grain also shows one of its neighbours, whose spots then pull at its own. */
 function isOverlapped(grain: readonly number[], maps: Maps, crystals: readonly Lattice[]): boolean {
   const { crystal, euler, second_crystal, second_euler } = maps;
@@ -47,7 +44,7 @@ function isOverlapped(grain: readonly number[], maps: Maps, crystals: readonly L
   const around = grain
     .flatMap((at) => neighboursOf(crystal.shape as Pair, at))
     .filter((at) => crystal.data[at] >= 0 && !own.has(at));
-  const judged = judgedAmong(grain);
+  const judged = thinned(grain, JUDGED);
   const overlapped = judged.filter((at) => {
     const second = fromEuler(second_euler.data.subarray(3 * at));
     return around.some(
@@ -74,7 +71,7 @@ function fitOf(grain: readonly number[], maps: Maps, spots: Spots) {
   const measured = grain.filter((at) => Number.isFinite(maps.strain_error.data[at]));
   // A grain that mostly shows one row of spots has no strain to be judged by.
   if (measured.length < grain.length / 4) return [];
-  const judged = judgedAmong(measured);
+  const judged = thinned(measured, JUDGED);
   const [along, across, shear, error] = [maps.strain_rr, maps.strain_cc, maps.strain_rc, maps.strain_error].map(
     ({ data }) => median(judged.map((at) => data[at])),
   );

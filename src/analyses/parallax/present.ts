@@ -2,30 +2,21 @@ import { ndArray } from "../../core/arrays.ts";
 import { formatLength } from "../../core/text.ts";
 import type { ProbeOptions } from "../../instrument/options.ts";
 import { givenValues } from "../../instrument/probe/setting.ts";
-import { detectorFacts } from "../presentation/detector.ts";
-import {
-  confidenceFacts,
-  correctionFacts,
-  evidencePanels,
-  evidenceScales,
-  fitFacts,
-} from "../presentation/evidence.ts";
-import { aberrationFacts, originOfParameter, spectrumPanel } from "../presentation/phase.ts";
+import { evidencePanels, evidenceScales, fitFacts } from "../presentation/evidence.ts";
+import { originOfParameter, probeFacts, spectrumPanel } from "../presentation/phase.ts";
 import {
   axesOf,
   detectorScale,
   type Panel,
   type Presentation,
   patternPanel,
-  rotationFact,
   scanScale,
-  shapeFacts,
 } from "../presentation/presentation.ts";
 import type { ParallaxResult } from "./parallax.ts";
 
 export function present(result: ParallaxResult): Presentation {
   const { arrays, results } = result;
-  const { aberrations, rotationDeg, transposed, polarity, residualAngstrom, disk, upsample } = results;
+  const { polarity, residualAngstrom, disk, upsample } = results;
   const scale = scanScale(result, upsample);
   const { fitted = ["C10", "C12", "phi12", ...(polarity ? ["rotation"] : [])] } = results;
   const given = givenValues(result.parameters as ProbeOptions);
@@ -45,12 +36,7 @@ export function present(result: ParallaxResult): Presentation {
   return {
     title: "Parallax",
     facts: [
-      ...shapeFacts(result),
-      ...detectorFacts(results.detector),
-      ...correctionFacts(results),
-      ...aberrationFacts(aberrations, originOf),
-      rotationFact(rotationDeg, transposed, originOf("rotation")),
-      ...confidenceFacts(results),
+      ...probeFacts(result, originOf),
       ...(residualAngstrom === undefined
         ? []
         : [{ label: "Fit of the shifts", value: formatLength(residualAngstrom), note: "median miss" }]),

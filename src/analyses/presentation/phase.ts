@@ -4,7 +4,14 @@ import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { spectrumGeometry, spectrumMagnitudes } from "../../core/display/spectrum.ts";
 import { ABERRATION_KINDS, type Values } from "../../core/optics/aberrations.ts";
 import { formatLength, formatNumber } from "../../core/text.ts";
+import type { Result } from "../../dataset/provenance.ts";
+import type { DetectorFindings } from "../../instrument/detector/record.ts";
+import type { Confidence } from "../../instrument/dpc/polarity.ts";
+import type { Corrections } from "../../instrument/geometry/geometry.ts";
+import { detectorFacts } from "./detector.ts";
+import { confidenceFacts, correctionFacts } from "./evidence.ts";
 import type { Fact, Panel, PixelScale } from "./presentation.ts";
+import { rotationFact, shapeFacts } from "./presentation.ts";
 
 /** How a parameter of the probe got its value. */
 export function originOfParameter(name: string, fitted: readonly string[], given: object): string {
@@ -14,7 +21,7 @@ export function originOfParameter(name: string, fitted: readonly string[], given
 }
 
 /** `originOf` says how a parameter got its value. */
-export function aberrationFacts(values: Values, originOf: (name: string) => string): Fact[] {
+function aberrationFacts(values: Values, originOf: (name: string) => string): Fact[] {
   return ABERRATION_KINDS.filter(({ size }) => values[size] !== undefined).map(({ size, angle }) => {
     const turned =
       angle &&
@@ -37,4 +44,26 @@ export function spectrumPanel(image: NdArray<"float32" | "float64">, scale: Pixe
     log: true,
     large: true,
   };
+}
+
+interface Probed {
+  readonly detector?: DetectorFindings;
+  readonly corrected?: Corrections;
+  readonly aberrations: Values;
+  readonly rotationDeg: number;
+  readonly transposed: boolean;
+  readonly confidence?: Confidence;
+}
+
+/** The facts with which the report of any reconstruction begins. */
+export function probeFacts(result: Result<string, Probed>, originOf: (name: string) => string): Fact[] {
+  const { results } = result;
+  return [
+    ...shapeFacts(result),
+    ...detectorFacts(results.detector),
+    ...correctionFacts(results),
+    ...aberrationFacts(results.aberrations, originOf),
+    rotationFact(results.rotationDeg, results.transposed, originOf("rotation")),
+    ...confidenceFacts(results),
+  ];
 }

@@ -22,6 +22,11 @@ export type MaskForm =
 /** A bare array of the detector's shape is its weights. */
 export type Mask = MaskForm | NdArray;
 
+/** The bright field and the annular dark field of a disk with this radius. */
+export function usualMasks(radiusPx: number): Record<string, MaskForm> {
+  return { bf: { kind: "disk", radiusPx }, adf: { kind: "annulus", innerPx: radiusPx, outerPx: 2 * radiusPx } };
+}
+
 export function formOf(mask: Mask): MaskForm {
   return isRecord(mask) && "data" in mask ? { kind: "weights", weights: mask as NdArray } : (mask as MaskForm);
 }

@@ -1,38 +1,15 @@
 import { formatNumber, plural } from "../../core/text.ts";
-import { detectorFacts } from "../presentation/detector.ts";
-import {
-  confidenceFacts,
-  correctionFacts,
-  evidencePanels,
-  evidenceScales,
-  fitFacts,
-  otherBranchPanel,
-} from "../presentation/evidence.ts";
-import { aberrationFacts, originOfParameter, spectrumPanel } from "../presentation/phase.ts";
-import {
-  axesOf,
-  type Panel,
-  type Presentation,
-  patternPanel,
-  rotationFact,
-  scanScale,
-  shapeFacts,
-} from "../presentation/presentation.ts";
+import { evidencePanels, evidenceScales, fitFacts, otherBranchPanel } from "../presentation/evidence.ts";
+import { originOfParameter, probeFacts, spectrumPanel } from "../presentation/phase.ts";
+import { axesOf, type Panel, type Presentation, patternPanel, scanScale } from "../presentation/presentation.ts";
 import type { SsbResult } from "./ssb.ts";
 
 export function present(result: SsbResult): Presentation {
   const { arrays, results, parameters } = result;
-  const { aberrations, rotationDeg, transposed, depthNm, tiltMrad, varianceLoss, fit, disk, upsample } = results;
+  const { depthNm, tiltMrad, varianceLoss, fit, disk, upsample } = results;
   const scale = scanScale(result, upsample);
   const originOf = (name: string): string => originOfParameter(name, fit?.free ?? [], parameters.given as object);
-  const facts = [
-    ...shapeFacts(result),
-    ...detectorFacts(results.detector),
-    ...correctionFacts(results),
-    ...aberrationFacts(aberrations, originOf),
-    rotationFact(rotationDeg, transposed, originOf("rotation")),
-    ...confidenceFacts(results),
-  ];
+  const facts = probeFacts(result, originOf);
   if (depthNm > 0)
     facts.push({
       label: "Depth",

@@ -13,7 +13,7 @@ import { findCurrent } from "../../output/bundle/reuse.ts";
 import { type SaveBundleOptions, saveBundle } from "../../output/bundle/save.ts";
 import { type OutputFlags, openOptions, optionsFrom, runOptions } from "./flags.ts";
 import { inputsAt } from "./inputs.ts";
-import { ProgressBar, print, table, whileWriting } from "./terminal.ts";
+import { ProgressBar, print, table, whileWriting, writingWithBar } from "./terminal.ts";
 
 async function summarise(result: Result, place: readonly [string, string], reused: boolean): Promise<void> {
   const { name, device, threads } = result.backend;
@@ -55,11 +55,9 @@ async function runInParts(
 ): Promise<void> {
   const { bundlesIn } = await import("../../output/bundle/parts.ts");
   const { out = "", refresh, tiff, overwrite } = flags;
-  const result = await whileWriting(async (signal) => {
-    using progress = new ProgressBar();
-    const running = { signal, onProgress: progress.show };
+  const result = await writingWithBar((running) => {
     const keeper = bundlesIn(out, { refresh, tiff, overwrite, ...running });
-    return await runAnalysis(definition, inputs, { ...options, ...running }, { keeper });
+    return runAnalysis(definition, inputs, { ...options, ...running }, { keeper });
   });
   if (flags.json) print(toJson({ ...result.results, warnings: result.warnings }).trimEnd());
   else await summarise(result, ["Bundles", out], false);

@@ -1,4 +1,6 @@
 // What can be seen of a scan while it arrives. Each step is the native pass over the frames that have come since the last.
+
+import { usualMasks } from "../../analyses/reductions/mask-forms.ts";
 import { type Mask, maskPixels } from "../../analyses/reductions/masks.ts";
 import type { Backend, Reduced, Reduction } from "../../compute/backend.ts";
 import { isFloat, isSigned, type NdArray, ndArray, sizeOf, toFloat64 } from "../../core/arrays.ts";
@@ -52,10 +54,6 @@ export interface Bearings {
   detectors?: Readonly<Record<string, Mask>>;
   last?: { readonly disk: Disk; readonly detectorShape: Pair };
   orientation?: Orientation;
-}
-
-function usualDetectors({ radiusPx }: Disk): Record<string, Mask> {
-  return { bf: { kind: "disk", radiusPx }, adf: { kind: "annulus", innerPx: radiusPx, outerPx: 2 * radiusPx } };
 }
 
 function scatter(into: Float64Array, positions: Int32Array, values: Float64Array): void {
@@ -143,7 +141,7 @@ export class Preview {
     const disk = this.#disk as Disk;
     const asked = this.#bearings.detectors;
     if (this.#layers.asked === asked && this.#layers.disk === disk) return;
-    const detectors = asked ?? usualDetectors(disk);
+    const detectors = asked ?? usualMasks(disk.radiusPx);
     this.#layers = { asked, disk, detectors };
     this.#masks = await Promise.all(
       Object.values(detectors).map((mask) => maskPixels(this.#view, mask, async () => disk)),

@@ -12,24 +12,12 @@ import { hasSums, type Runs, type Sums, type Totals } from "./runs.ts";
 /** A dragged mask differs little from a recent one, so only the difference is summed. */
 export const IMAGES_KEPT = 4;
 
-/** Calls back with each stored pixel that counts in the view, and the pixel of the view that it falls in. */
-function forEachCounted(view: View, visit: (stored: number, inView: number) => void): void {
-  const { window, bin, detectorShape, bad, policy, acquisition } = view;
-  const stride = acquisition.store.detectorShape[1];
-  const [left, right] = window.cols;
-  for (let row = window.rows[0]; row < window.rows[1]; row++) {
-    const first = Math.floor((row - window.rows[0]) / bin) * detectorShape[1];
-    for (let col = left; col < right; col++) {
-      const pixel = row * stride + col;
-      if (policy === "keep" || !bad[pixel]) visit(pixel, first + (((col - left) / bin) | 0));
-    }
-  }
-}
+const isCounted = ({ policy, bad }: View, pixel: number): boolean => policy === "keep" || !bad[pixel];
 
 function storedMask(view: View, mask: Uint8Array): Uint8Array {
   const stored = new Uint8Array(view.bad.length);
-  forEachCounted(view, (pixel, inView) => {
-    if (mask[inView]) stored[pixel] = 1;
+  view.forEachPixel((pixel, inView) => {
+    if (mask[inView] && isCounted(view, pixel)) stored[pixel] = 1;
   });
   return stored;
 }
@@ -37,7 +25,7 @@ function storedMask(view: View, mask: Uint8Array): Uint8Array {
 /** The stored pixels behind each of some pixels of the view, padded with -1 to a whole bin. */
 function storedPixels(view: View, pixels: Uint32Array): Int32Array {
   const behind = new Map(Array.from(pixels, (pixel): [number, number[]] => [pixel, []]));
-  forEachCounted(view, (pixel, inView) => behind.get(inView)?.push(pixel));
+  view.forEachPixel((pixel, inView) => isCounted(view, pixel) && behind.get(inView)?.push(pixel));
   const stored = new Int32Array(pixels.length * view.bin ** 2).fill(-1);
   for (const [i, pixel] of pixels.entries()) stored.set(behind.get(pixel) ?? [], i * view.bin ** 2);
   return stored;

@@ -6,6 +6,7 @@ import { StemkitError } from "../../core/errors.ts";
 import { area, binnedShape, type Pair } from "../../core/geometry.ts";
 import { plural } from "../../core/text.ts";
 import type { Counts } from "../scan-layout.ts";
+import { plainLayout } from "../scan-layout.ts";
 import { holds, type Shown, shapesOf } from "../scan-mismatch.ts";
 import { readPositions } from "../stream.ts";
 import { type Acquisition, View } from "../view.ts";
@@ -97,8 +98,8 @@ export async function shapeShown(frames: Omit<Acquisition, "layout">, counts: Co
     if (!(error instanceof StemkitError)) throw error;
   });
   if (!backend) return { doubt: "Its frames cannot be looked at without the cpu back end." };
-  const oneRow: Pair = [1, frames.store.frameCount];
-  const acquisition = { ...frames, layout: { shape: oneRow, origin: "", serpentine: false, flyback: 0, warnings: [] } };
+
+  const acquisition = { ...frames, layout: plainLayout([1, frames.store.frameCount], "its frames") };
   const modest = { ...backend, threads: Math.min(backend.threads, MOST_THREADS) };
   const asking = looks(frames.store, counts);
   let look = asking.next();

@@ -25,7 +25,7 @@ function setsOfFiles(folder: string, dataset: string | undefined): NumberedFiles
   }
   if (all.length === 0) {
     const reason = "this is not a file, nor a folder with a numbered TIFF, DM, MRC or .npy file for each frame";
-    throw new NotAnAcquisition(folder, reason, "Give the acquisition's own file");
+    throw new NotAnAcquisition(folder, reason);
   }
   const chosen = all.filter(({ template }) => template.includes(dataset ?? ""));
   if (chosen.length > 0) return chosen;
@@ -86,11 +86,7 @@ async function patternsIn(
 ): Promise<{ first: Source; patterns: Map<string, FrameStore | StemkitError> }> {
   const patterns = new Map<string, FrameStore | StemkitError>();
   const notFrames = (reason: string): StemkitError =>
-    new NotAnAcquisition(
-      folder,
-      `its files are not the frames of one scan: ${reason}`,
-      "Give the acquisition's own file",
-    );
+    new NotAnAcquisition(folder, `its files are not the frames of one scan: ${reason}`);
   let first: { name: string; source: Source; kind: string } | undefined;
   for (const name of names) {
     await pause({});

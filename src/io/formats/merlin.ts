@@ -138,7 +138,7 @@ function readSeries(files: readonly string[], access: Access, depth?: number): P
 function checkIsMerlinHeader(path: string): void {
   using file = new InputFile(path);
   if (file.read(0, 16).toString("latin1").replaceAll("\0", "").includes("HDR")) return;
-  throw new NotAnAcquisition(path, "this is not a Merlin header", "Give the acquisition's own file");
+  throw new NotAnAcquisition(path, "this is not a Merlin header");
 }
 
 /** A lone .mib stands for itself and its header, and a numbered series is opened by its header. */

@@ -177,7 +177,7 @@ export function openFormat(file: string, access: Access, dataset: string | undef
     const all = seriesIn(root);
     const series = bestCandidate(file, dataset === undefined ? all : all.filter(({ path }) => path.includes(dataset)));
     if (!series && dataset !== undefined) throw noSuchDataset(file, dataset, all);
-    if (!series) throw new NotAnAcquisition(file, "it holds no series of patterns", "Give the acquisition's own file");
+    if (!series) throw new NotAnAcquisition(file, "it holds no series of patterns");
     const frames = framesOf(series.group);
     const { stepM, ...raster } = rasterOf(series.group, frames.store.frameCount);
     const calibration = calibrationOf(series, stepM);

@@ -2,10 +2,8 @@
 
 import { formatLength, formatNumber, plural } from "../../../core/text.ts";
 import { describeOrientation } from "../../../instrument/dpc/orientation.ts";
-import { detectorFacts } from "../../presentation/detector.ts";
-import { confidenceFacts, correctionFacts } from "../../presentation/evidence.ts";
-import { aberrationFacts } from "../../presentation/phase.ts";
-import { type Fact, rotationFact, shapeFacts } from "../../presentation/presentation.ts";
+import { probeFacts } from "../../presentation/phase.ts";
+import type { Fact } from "../../presentation/presentation.ts";
 import type { PtychoResult } from "../result.ts";
 import type { Sounding } from "../slab/sounding.ts";
 
@@ -13,20 +11,14 @@ export const percent = (share: number): string => `${formatNumber(100 * share, 2
 
 export function factsOf(result: PtychoResult): Fact[] {
   const { results, arrays, parameters } = result;
-  const { aberrations, rotationDeg, transposed, thicknessNm, tiltMrad, resolution, modeShares, sounding, scan } =
-    results;
+  const { thicknessNm, tiltMrad, resolution, modeShares, sounding, scan } = results;
   const [slices] = arrays.object.shape;
   const originOf = (name: string): string =>
     results.fitted.includes(name) ? "fitted" : name in (parameters.given as object) ? "given" : "taken as 0";
   const foundUnless = (name: string): string =>
     name in (parameters.given as object) ? "given" : sounding ? "found" : "taken as 0";
   const facts: (Fact | false | undefined)[] = [
-    ...shapeFacts(result),
-    ...detectorFacts(results.detector),
-    ...correctionFacts(results),
-    ...aberrationFacts(aberrations, originOf),
-    rotationFact(rotationDeg, transposed, originOf("rotation")),
-    ...confidenceFacts(results),
+    ...probeFacts(result, originOf),
     { label: "Pixel", value: formatLength(results.pixelAngstrom) },
     slices > 1 && { label: "Thickness", value: `${formatNumber(thicknessNm)} nm`, note: foundUnless("depth") },
     slices > 1 && {

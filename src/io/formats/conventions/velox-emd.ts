@@ -57,11 +57,7 @@ export function veloxFrames(root: Hdf5Node): Found | undefined {
   const patterns = ofCameras.filter(({ settings }) => isReciprocal(settings));
   const best = bestCandidate(root.filePath, patterns.length > 0 ? patterns : ofCameras);
   if (best) return best;
-  throw new NotAnAcquisition(
-    root.filePath,
-    "it holds Velox's scanned images, and no camera's frames",
-    "Give the acquisition's own file",
-  );
+  throw new NotAnAcquisition(root.filePath, "it holds Velox's scanned images, and no camera's frames");
 }
 
 /** The scan's settings are saved even when the beam stood still, so they count only if they fit the frames. */

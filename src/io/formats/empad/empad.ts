@@ -34,8 +34,7 @@ function scanSettings(root: XmlElement | undefined, mode: string): XmlElement | 
 
 function readXml(file: string): { root: XmlElement; raw: string } {
   const text = readText(file, LIMITS.headerBytes);
-  if (!/<raw_?file\b/.test(text))
-    throw new NotAnAcquisition(file, "this XML file names no EMPAD raw_file", "Give the acquisition's own file");
+  if (!/<raw_?file\b/.test(text)) throw new NotAnAcquisition(file, "this XML file names no EMPAD raw_file");
   try {
     const root = parseXml(text).root as XmlElement;
     const path = elementAt(root, "raw_file")?.attributes.filename ?? elementAt(root, "rawfile.filename")?.text;
