@@ -62,7 +62,7 @@ export { type Aberrations, type CartesianAberrations, toCartesian, toPolar } fro
 export { imageShift, type MeasuredShift } from "./src/core/optics/shifts.ts";
 export { wavelengthAngstrom } from "./src/core/optics/wavelength.ts";
 export type { Dataset, OpenOptions } from "./src/dataset/dataset.ts";
-export type { DiscoverOptions } from "./src/dataset/discover.ts";
+export type { DiscoverOptions } from "./src/dataset/folders/discover.ts";
 export type { Inspection } from "./src/dataset/inspect.ts";
 export type { Block, Volume } from "./src/dataset/read.ts";
 export type { ResidentDataset } from "./src/dataset/resident/load.ts";

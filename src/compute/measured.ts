@@ -4,7 +4,7 @@ import { cpus } from "node:os";
 import { dirname, join } from "node:path";
 import { cacheFolder } from "../../ffi/cache.ts";
 import { packageVersion } from "../../ffi/package.ts";
-import { rename } from "../core/rename.ts";
+import { rename } from "../core/writing/rename.ts";
 
 /** A GPU must win by more than timings vary. */
 const MOST_SHARE_OF_CPU_TIME = 0.9;

@@ -8,8 +8,8 @@ import { defined } from "../core/options.ts";
 import { checkPossible, formatRange, isWithinRange, likelySlip, QUANTITIES } from "../core/plausible.ts";
 import { formatNumber } from "../core/text.ts";
 import type { Source } from "../io/source.ts";
+import { GIVEN } from "./layout/scan-mismatch.ts";
 import type { CALIBRATION } from "./options.ts";
-import { GIVEN } from "./scan-mismatch.ts";
 
 /** Values as recorded, before any binning. Each overrides the file's. */
 export type CalibrationOptions = OptionsOf<typeof CALIBRATION>;

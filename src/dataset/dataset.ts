@@ -10,10 +10,10 @@ import type { FrameStore, Narrowing, Source } from "../io/source.ts";
 import { chunkingOf } from "../io/stores.ts";
 import { calibrationWarnings } from "./calibration.ts";
 import { checkCall } from "./checked.ts";
-import type { DetectorOptions } from "./flat-field.ts";
+import { framesToConsult, type LayoutOptions, resolveLayout, type Settled, withShown } from "./layout/scan-layout.ts";
 import { CALIBRATION, DETECTOR, SELECTION } from "./options.ts";
 import { placedOn } from "./positions.ts";
-import { framesToConsult, type LayoutOptions, resolveLayout, type Settled, withShown } from "./scan-layout.ts";
+import type { DetectorOptions } from "./references/flat-field.ts";
 import { sourceAt } from "./source-at.ts";
 import { blamingChanges } from "./unchanged.ts";
 import { type Acquisition, type Selection, View } from "./view.ts";
@@ -111,7 +111,7 @@ export async function acquisitionOf(
     layout: resolveLayout(path, source, settled),
   };
   if (Object.keys(DETECTOR).every((name) => Object(options)[name] === undefined)) return recorded;
-  return (await import("./references.ts")).withDetectorFiles(recorded, options);
+  return (await import("./references/references.ts")).withDetectorFiles(recorded, options);
 }
 
 /** Reads headers and references only, unless the frames must show the scan's shape. Files are opened read-only and without locks, and none stays open. */

@@ -2,8 +2,8 @@
 import type { BadPixelPolicy } from "../compute/backend.ts";
 import type { Source } from "../io/source.ts";
 import { type Dataset, datasetOf } from "./dataset.ts";
+import { plainLayout } from "./layout/scan-layout.ts";
 import { recordSource } from "./provenance.ts";
-import { plainLayout } from "./scan-layout.ts";
 import type { Acquisition, View } from "./view.ts";
 
 /** The bad pixels that stay bad in a copy of a view's frames. Binned or filled in, they hold real counts. */

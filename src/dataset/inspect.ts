@@ -10,7 +10,7 @@ import { SINGLE_PATTERN } from "../io/axes.ts";
 import type { Source } from "../io/source.ts";
 import { calibrationWarnings } from "./calibration.ts";
 import { acquisitionName, acquisitionOf, type OpenOptions, settledLayout } from "./dataset.ts";
-import { intendedShape, type Settled } from "./scan-layout.ts";
+import { intendedShape, type Settled } from "./layout/scan-layout.ts";
 import { sourceAt } from "./source-at.ts";
 import { View } from "./view.ts";
 

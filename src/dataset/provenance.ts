@@ -9,9 +9,9 @@ import type { FileIdentity } from "../core/files.ts";
 import type { Pair, Region } from "../core/geometry.ts";
 import { isRecord, type OptionTable } from "../core/options.ts";
 import type { Narrowing } from "../io/source.ts";
-import type { DetectorRecord } from "./flat-field.ts";
+import type { ScanLayout } from "./layout/scan-layout.ts";
 import { READING, SELECTION } from "./options.ts";
-import type { ScanLayout } from "./scan-layout.ts";
+import type { DetectorRecord } from "./references/flat-field.ts";
 import { checkFirstFiles, checkUnchanged } from "./unchanged.ts";
 import type { View } from "./view.ts";
 

@@ -26,9 +26,9 @@ import {
 } from "../core/geometry.ts";
 import type { FrameRequest, FrameStore, Source } from "../io/source.ts";
 import { binCalibration, type CalibrationOptions, overrideCalibration } from "./calibration.ts";
-import { correctedLevels, type DetectorRecord, type GivenDetector } from "./flat-field.ts";
+import { type ScanLayout, storedFrame } from "./layout/scan-layout.ts";
 import { choosePositions, type Positions } from "./positions.ts";
-import { type ScanLayout, storedFrame } from "./scan-layout.ts";
+import { correctedLevels, type DetectorRecord, type GivenDetector } from "./references/flat-field.ts";
 
 /** Coordinates are those of the file: before any region or bin. */
 export interface Selection extends CalibrationOptions {

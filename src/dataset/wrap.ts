@@ -5,9 +5,9 @@ import { formatShape, type Pair } from "../core/geometry.ts";
 import { knownShape, type Source } from "../io/source.ts";
 import { joinStores, memoryStore } from "../io/stores.ts";
 import { type Dataset, datasetOf } from "./dataset.ts";
-import type { DetectorOptions } from "./flat-field.ts";
-import { withDetectorArrays } from "./references.ts";
-import { framesToConsult, type LayoutOptions, resolveLayout, withShown } from "./scan-layout.ts";
+import { framesToConsult, type LayoutOptions, resolveLayout, withShown } from "./layout/scan-layout.ts";
+import type { DetectorOptions } from "./references/flat-field.ts";
+import { withDetectorArrays } from "./references/references.ts";
 import { shapeShownIn } from "./shown-shape/shape.ts";
 import type { Selection } from "./view.ts";
 

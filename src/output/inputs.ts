@@ -3,7 +3,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { StemkitError } from "../core/errors.ts";
 import { type FileIdentity, identify, withFolders } from "../core/files.ts";
-import { type Seal, sealOf } from "../core/privacy.ts";
+import { type Seal, sealOf } from "../core/writing/privacy.ts";
 import type { Origin } from "../dataset/provenance.ts";
 
 /** A process that runs many commands empties it between them. */

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { encodeNpy, inspect, open, read, screen, wrap } from "../../mod.ts";
 import { viewOf } from "../../src/dataset/dataset.ts";
-import { framesToConsult, resolveLayout, withShown } from "../../src/dataset/scan-layout.ts";
+import { framesToConsult, resolveLayout, withShown } from "../../src/dataset/layout/scan-layout.ts";
 import { shapeShownIn } from "../../src/dataset/shown-shape/shape.ts";
 import { flattened, SPECIMENS } from "../support/flattened.ts";
 import {

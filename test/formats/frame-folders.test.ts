@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { copyFileSync, mkdirSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { batch, discover, encodeNpy, inspect, open, read } from "../../mod.ts";
-import { Search } from "../../src/dataset/search.ts";
+import { Search } from "../../src/dataset/folders/search.ts";
 import { countsOf, valuesOf } from "../support/counts.ts";
 import { writeMrc } from "../support/mrc.ts";
 import {

@@ -17,7 +17,7 @@ test("only the system's own files use what one system lacks", () => {
     "native/cpu/system/windows.cpp",
   ]);
   // The first is a cache, which is done without if it cannot be kept.
-  expect(filesWith("src/**/*.ts", /renameSync/)).toEqual(["src/apps/cli/bundle.ts", "src/core/rename.ts"]);
+  expect(filesWith("src/**/*.ts", /renameSync/)).toEqual(["src/apps/cli/bundle.ts", "src/core/writing/rename.ts"]);
 });
 
 const executable = once(async () => {

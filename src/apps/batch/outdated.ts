@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { writeFailure } from "../../core/errors.ts";
-import { rename } from "../../core/rename.ts";
+import { rename } from "../../core/writing/rename.ts";
 import { firstInputOf, type Origin, type SourceRecord, sha256 } from "../../dataset/provenance.ts";
 import { OUTDATED } from "../../output/bundle/format.ts";
 import { isSameOwner, type Owner, ownerOf } from "../../output/bundle/owner.ts";

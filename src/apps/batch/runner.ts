@@ -4,7 +4,7 @@ import type { FileLock } from "../../../ffi/lock.ts";
 import { chooseBackend, memoryBudget, type RunOptions } from "../../compute/choose.ts";
 import { invalidOption, StemkitError, writeFailure } from "../../core/errors.ts";
 import { defined } from "../../core/options.ts";
-import { clearAbandoned } from "../../core/staging.ts";
+import { clearAbandoned } from "../../core/writing/staging.ts";
 import type { OpenOptions } from "../../dataset/dataset.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
 import type { ReuseOptions } from "../../output/bundle/reuse.ts";

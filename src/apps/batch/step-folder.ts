@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "nod
 import { dirname, join, sep } from "node:path";
 import { StemkitError, writeFailure } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
-import { rename } from "../../core/rename.ts";
-import { SET_ASIDE, Staging } from "../../core/staging.ts";
+import { rename } from "../../core/writing/rename.ts";
+import { SET_ASIDE, Staging } from "../../core/writing/staging.ts";
 import { carryOver } from "../../output/bundle/destination.ts";
 import { readJson, toJson } from "../../output/bundle/format.ts";
 import { checkNotInputs, sealFor } from "../../output/inputs.ts";

@@ -26,7 +26,7 @@ function imageAt(path: string): ScanImage | undefined {
 
 /** A folder stands for its acquisitions, each with the options for reading that it needs. */
 async function listed(given: readonly Place[]): Promise<Place[]> {
-  const { Search } = await import("../../dataset/search.ts");
+  const { Search } = await import("../../dataset/folders/search.ts");
   const places: Place[] = [];
   for (const place of given) {
     const found = isFolder(place.path) ? await new Search(place.path, place.options).look() : undefined;

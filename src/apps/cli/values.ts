@@ -210,7 +210,7 @@ export function npyFile(path: string): NdArray {
 /** One pattern, or the mean of any acquisition. Parsers cannot wait, so the command reads it later. */
 export function patternFile(path: string): (scanPath: string, options: OpenOptions) => Promise<NdArray> {
   return async (scanPath, options) => {
-    const { companionFrame } = await import("../../dataset/companion.ts");
+    const { companionFrame } = await import("../../dataset/references/companion.ts");
     const { frame, files } = await companionFrame(path, scanPath, options);
     for (const input of files) addCommandInput(input.path);
     return frame;

@@ -8,7 +8,7 @@ import * as ptychography from "../../analyses/ssb/ssb.ts";
 import * as shifts from "../../core/optics/shifts.ts";
 import { checked, checkedNow } from "../../dataset/checked.ts";
 import * as datasets from "../../dataset/dataset.ts";
-import * as discovery from "../../dataset/discover.ts";
+import * as discovery from "../../dataset/folders/discover.ts";
 import * as inspection from "../../dataset/inspect.ts";
 import { PROGRESS } from "../../dataset/options.ts";
 import * as reading from "../../dataset/read.ts";

@@ -6,7 +6,7 @@ import { takingTurns } from "../../core/control.ts";
 import { invalidOption, messageOf, writeFailure } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { checkOptions, defined, within } from "../../core/options.ts";
-import { makeFolder } from "../../core/staging.ts";
+import { makeFolder } from "../../core/writing/staging.ts";
 import { overrideCalibration } from "../../dataset/calibration.ts";
 import { acquisitionOf, type Dataset, type OpenOptions } from "../../dataset/dataset.ts";
 import { CALIBRATION, LAYOUT, RAW } from "../../dataset/options.ts";

@@ -2,7 +2,7 @@
 // They outlast a copy, an edit of the metadata, and the arrival of more frames or a sidecar.
 import { crc32 } from "node:zlib";
 import { ignoreExpected } from "../../core/errors.ts";
-import type { Found } from "../../dataset/search.ts";
+import type { Found } from "../../dataset/folders/search.ts";
 import { sourceAt } from "../../dataset/source-at.ts";
 import { decodedFrame } from "../../io/codecs/block.ts";
 import { spreadFrames } from "../../io/stores.ts";

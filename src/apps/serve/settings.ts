@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { writeFailure } from "../../core/errors.ts";
 import type { OptionTable } from "../../core/options.ts";
-import { replaceFile } from "../../core/staging.ts";
+import { replaceFile } from "../../core/writing/staging.ts";
+import type { Found } from "../../dataset/folders/search.ts";
 import type { Inspection } from "../../dataset/inspect.ts";
 import { CALIBRATION, READING, SELECTION } from "../../dataset/options.ts";
 import { sha256 } from "../../dataset/provenance.ts";
-import type { Found } from "../../dataset/search.ts";
 import { type Flags, isFlags } from "../viewer/forms/flags.ts";
 import { type Fingerprint, fingerprintOf } from "./fingerprint.ts";
 

@@ -2,8 +2,8 @@
 import { cpSync, existsSync, linkSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { StemkitError, systemCodeOf, writeFailure } from "../../core/errors.ts";
-import { sealOf } from "../../core/privacy.ts";
-import { rename } from "../../core/rename.ts";
+import { sealOf } from "../../core/writing/privacy.ts";
+import { rename } from "../../core/writing/rename.ts";
 import { checkNotInputs, inputsOf } from "../inputs.ts";
 import { BUNDLE_FORMAT, BUNDLE_VERSION, ownFilesOf, readRecord } from "./format.ts";
 import { isSameOwner, OthersBundle, type Owner, ownerOf } from "./owner.ts";

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { Keeper } from "../../analyses/definition.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { makeFolder } from "../../core/staging.ts";
+import { makeFolder } from "../../core/writing/staging.ts";
 import { viewOf } from "../../dataset/dataset.ts";
 import { checkDestination } from "./destination.ts";
 import { findCurrent, type ReuseOptions } from "./reuse.ts";

@@ -13,7 +13,7 @@ import { messageOf, writeFailure } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import { npyHeader } from "../../core/npy.ts";
-import { SET_ASIDE, Staging } from "../../core/staging.ts";
+import { SET_ASIDE, Staging } from "../../core/writing/staging.ts";
 import { type Result, sha256 } from "../../dataset/provenance.ts";
 import { inputsOf, lookUp, sealFor } from "../inputs.ts";
 import { draw, type Picture } from "../report/draw.ts";

@@ -10,8 +10,8 @@ import { StemkitError, writeFailure } from "../../core/errors.ts";
 import type { FileIdentity } from "../../core/files.ts";
 import { isFolder } from "../../core/files.ts";
 import type { Pair } from "../../core/geometry.ts";
-import { rename } from "../../core/rename.ts";
-import { SET_ASIDE, Staging } from "../../core/staging.ts";
+import { rename } from "../../core/writing/rename.ts";
+import { SET_ASIDE, Staging } from "../../core/writing/staging.ts";
 import type { Note } from "../../io/note.ts";
 import { checkNotInputs, sealFor } from "../inputs.ts";
 

@@ -6,7 +6,7 @@ import { crc32 } from "node:zlib";
 import { cacheFolder } from "../../../../ffi/cache.ts";
 import { bytesOf, type Dtype, dtypeOf, viewAs } from "../../../core/arrays.ts";
 import { messageOf } from "../../../core/errors.ts";
-import { replaceFile } from "../../../core/staging.ts";
+import { replaceFile } from "../../../core/writing/staging.ts";
 
 const USUAL_SECONDS = 5;
 /** Saving takes at most one part in this many of a run, unless a time is given. */

@@ -55,7 +55,7 @@ async function run(word: string, flags: SourceFlags & { json?: boolean }): Promi
   const { formatOfFolder } = await import("../../../io/open-source.ts");
   const isOrdinaryFolder = isFolder(path) && !formatOfFolder(path);
   const listed = isOrdinaryFolder
-    ? await (await import("../../../dataset/discover.ts")).discover(path, options)
+    ? await (await import("../../../dataset/folders/discover.ts")).discover(path, options)
     : await (await import("../../../dataset/inspect.ts")).inspect(path, options);
   // A folder of frames is itself the acquisition.
   const [first, second] = [listed].flat();

@@ -3,7 +3,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ndArray } from "../../../core/arrays.ts";
 import { area } from "../../../core/geometry.ts";
-import { rename } from "../../../core/rename.ts";
+import { rename } from "../../../core/writing/rename.ts";
 import { NOTE_NAME } from "../../../io/note.ts";
 import { linkShards, shardName, writeStemMetadata } from "../../../output/export/arina.ts";
 import { Hdf5Writer } from "../../../output/export/hdf5-writer.ts";

@@ -1,6 +1,6 @@
 // A Merlin stream as Merlin itself saves one: a .mib of the frames with their headers, and a .hdr.
 import { writeFileSync } from "node:fs";
-import { replaceFile } from "../../../core/staging.ts";
+import { replaceFile } from "../../../core/writing/staging.ts";
 import { NOTE_NAME } from "../../../io/note.ts";
 import { noteOf, PlacedWriter, type Recording, type RecordingPlan } from "./recording.ts";
 

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { messageOf, StemkitError, systemCodeOf, writeFailure } from "../../../core/errors.ts";
 import { formatShape } from "../../../core/geometry.ts";
 import { formatCount, plural } from "../../../core/text.ts";
-import { holds } from "../../../dataset/scan-mismatch.ts";
+import { holds } from "../../../dataset/layout/scan-mismatch.ts";
 import { formatRuns } from "../../../io/note.ts";
 import type { ConnectionListener } from "../../../io/streams/connection.ts";
 import { demand, type FrameKind, type Series } from "../../../io/streams/protocol.ts";

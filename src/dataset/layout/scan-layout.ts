@@ -1,13 +1,13 @@
 // Which stored frame lies at each scan position. A shape is taken from the user, else from the file,
 // else from what the frames show; it is never bent to fit the frames that happen to be there.
 
-import type { Sourced } from "../core/calibration.ts";
-import { checkWhole } from "../core/checks.ts";
-import { invalidOption, StemkitError } from "../core/errors.ts";
-import { formatShape, type Pair } from "../core/geometry.ts";
-import { checkLimit, LIMITS } from "../core/limits.ts";
-import { formatCount, plural } from "../core/text.ts";
-import type { Source } from "../io/source.ts";
+import type { Sourced } from "../../core/calibration.ts";
+import { checkWhole } from "../../core/checks.ts";
+import { invalidOption, StemkitError } from "../../core/errors.ts";
+import { formatShape, type Pair } from "../../core/geometry.ts";
+import { checkLimit, LIMITS } from "../../core/limits.ts";
+import { formatCount, plural } from "../../core/text.ts";
+import type { Source } from "../../io/source.ts";
 import {
   askForShape,
   GIVEN,

@@ -1,17 +1,17 @@
 // Dark and gain references, read from files or taken from arrays.
 import { extname, resolve } from "node:path";
-import { chooseBackend } from "../compute/choose.ts";
-import { type NdArray, type TypedArray, toFloat64 } from "../core/arrays.ts";
-import { invalidOption } from "../core/errors.ts";
-import type { FileIdentity } from "../core/files.ts";
-import { area, formatShape } from "../core/geometry.ts";
-import { Access, isWithin, type RawOptions, type SourceOptions } from "../io/access.ts";
+import { chooseBackend } from "../../compute/choose.ts";
+import { type NdArray, type TypedArray, toFloat64 } from "../../core/arrays.ts";
+import { invalidOption } from "../../core/errors.ts";
+import type { FileIdentity } from "../../core/files.ts";
+import { area, formatShape } from "../../core/geometry.ts";
+import { Access, isWithin, type RawOptions, type SourceOptions } from "../../io/access.ts";
+import { plainLayout } from "../layout/scan-layout.ts";
+import { sha256 } from "../provenance.ts";
+import { reduceScan } from "../reduce-scan.ts";
+import { sourceAt } from "../source-at.ts";
+import { type Acquisition, View } from "../view.ts";
 import { type DetectorOptions, givenDetector, type Reference } from "./flat-field.ts";
-import { sha256 } from "./provenance.ts";
-import { reduceScan } from "./reduce-scan.ts";
-import { plainLayout } from "./scan-layout.ts";
-import { sourceAt } from "./source-at.ts";
-import { type Acquisition, View } from "./view.ts";
 
 function referenceOfArray(option: string, { shape, data }: NdArray): Reference {
   if (shape.length !== 2 || data.length !== area([shape[0], shape[1]]))

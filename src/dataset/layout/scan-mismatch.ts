@@ -1,9 +1,9 @@
 // Which scans a number of frames could be, and what to say when they are not the one that was meant.
-import type { Sourced } from "../core/calibration.ts";
-import { StemkitError } from "../core/errors.ts";
-import { area, formatShape, type Pair } from "../core/geometry.ts";
-import { formatCount, plural } from "../core/text.ts";
-import type { Source } from "../io/source.ts";
+import type { Sourced } from "../../core/calibration.ts";
+import { StemkitError } from "../../core/errors.ts";
+import { area, formatShape, type Pair } from "../../core/geometry.ts";
+import { formatCount, plural } from "../../core/text.ts";
+import type { Source } from "../../io/source.ts";
 
 export const GIVEN = "given";
 export const SHOWN = "shown by the frames";

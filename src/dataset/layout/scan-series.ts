@@ -1,8 +1,8 @@
 // Which scans are read, of an acquisition that holds several one after another.
-import { checkWhole } from "../core/checks.ts";
-import { invalidOption, StemkitError } from "../core/errors.ts";
-import { formatCount, plural } from "../core/text.ts";
-import type { Source } from "../io/source.ts";
+import { checkWhole } from "../../core/checks.ts";
+import { invalidOption, StemkitError } from "../../core/errors.ts";
+import { formatCount, plural } from "../../core/text.ts";
+import type { Source } from "../../io/source.ts";
 
 export interface SeriesOptions {
   /** Which scan of a series, or of repeated scans, from 0. Default: the first, with a warning. */

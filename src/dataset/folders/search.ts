@@ -1,9 +1,9 @@
 // Looks through a mixed folder, for the server and for batches. Options that describe one kind of file are for the files that need them.
-import { area } from "../core/geometry.ts";
-import type { OpenOptions } from "./dataset.ts";
+import { area } from "../../core/geometry.ts";
+import type { OpenOptions } from "../dataset.ts";
+import { type Inspection, inspect } from "../inspect.ts";
+import { SHOWN } from "../layout/scan-mismatch.ts";
 import { discover } from "./discover.ts";
-import { type Inspection, inspect } from "./inspect.ts";
-import { SHOWN } from "./scan-mismatch.ts";
 
 export interface Found {
   readonly inspection: Inspection;

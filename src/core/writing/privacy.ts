@@ -1,8 +1,8 @@
 // Output is no more readable than what it was made from, or than what it replaces.
 import { chmodSync, chownSync, lstatSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { systemCodeOf } from "./errors.ts";
-import { withFolders } from "./files.ts";
+import { systemCodeOf } from "../errors.ts";
+import { withFolders } from "../files.ts";
 
 const OWNER = 0o700;
 const GROUP = 0o070;

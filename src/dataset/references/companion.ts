@@ -1,10 +1,10 @@
 // Another recording by a scan's camera, such as its probe in vacuum, as one frame that can be compared with the scan's.
 import { resolve } from "node:path";
-import type { FlatField } from "../compute/backend.ts";
-import type { NdArray } from "../core/arrays.ts";
-import type { FileIdentity } from "../core/files.ts";
-import { sameShape } from "../core/geometry.ts";
-import { type OpenOptions, open, viewOf } from "./dataset.ts";
+import type { FlatField } from "../../compute/backend.ts";
+import type { NdArray } from "../../core/arrays.ts";
+import type { FileIdentity } from "../../core/files.ts";
+import { sameShape } from "../../core/geometry.ts";
+import { type OpenOptions, open, viewOf } from "../dataset.ts";
 import { medianOfFinite } from "./flat-field.ts";
 import { rawOptionsFor, readReference } from "./references.ts";
 

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync 
 import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { crc32 } from "node:zlib";
-import { systemCodeOf, writeFailure } from "./errors.ts";
+import { systemCodeOf, writeFailure } from "../errors.ts";
 import { sealOf } from "./privacy.ts";
 import { rename } from "./rename.ts";
 

@@ -1,13 +1,13 @@
 // Finds the acquisitions in a folder and below it.
 import { type Dirent, existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, join, resolve, sep } from "node:path";
-import { pause } from "../core/control.ts";
-import { HELD_OPEN, isMangled, readFailure, StemkitError } from "../core/errors.ts";
-import { isWithin, NotAnAcquisition } from "../io/access.ts";
-import { numberedFilesAmong } from "../io/formats/frame-names.ts";
-import { formatOfEnding, formatOfFolder, hasPartEnding } from "../io/open-source.ts";
-import type { OpenOptions } from "./dataset.ts";
-import { type Inspection, inspect, notReady } from "./inspect.ts";
+import { pause } from "../../core/control.ts";
+import { HELD_OPEN, isMangled, readFailure, StemkitError } from "../../core/errors.ts";
+import { isWithin, NotAnAcquisition } from "../../io/access.ts";
+import { numberedFilesAmong } from "../../io/formats/frame-names.ts";
+import { formatOfEnding, formatOfFolder, hasPartEnding } from "../../io/open-source.ts";
+import type { OpenOptions } from "../dataset.ts";
+import { type Inspection, inspect, notReady } from "../inspect.ts";
 
 /** Fewer numbered images than this, for a folder and for each acquisition in it, are pictures and not a scan's frames. */
 const LEAST_FRAMES = 8;

@@ -1,12 +1,12 @@
 // What the user says of the detector, and the correction that follows: (raw - dark) / gain / units.
 import { basename } from "node:path";
-import type { FlatField } from "../compute/backend.ts";
-import { type NdArray, sizeOf } from "../core/arrays.ts";
-import { invalidOption } from "../core/errors.ts";
-import { area, formatShape, type Pair, sameShape } from "../core/geometry.ts";
-import { mean, select } from "../core/maths.ts";
-import { formatCount } from "../core/text.ts";
-import type { FrameStore, Source } from "../io/source.ts";
+import type { FlatField } from "../../compute/backend.ts";
+import { type NdArray, sizeOf } from "../../core/arrays.ts";
+import { invalidOption } from "../../core/errors.ts";
+import { area, formatShape, type Pair, sameShape } from "../../core/geometry.ts";
+import { mean, select } from "../../core/maths.ts";
+import { formatCount } from "../../core/text.ts";
+import type { FrameStore, Source } from "../../io/source.ts";
 
 /** A reference is the path of one frame or of an acquisition to average, or an array of the detector's shape. */
 export interface DetectorOptions<Path = string> {

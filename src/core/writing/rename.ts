@@ -1,6 +1,6 @@
 // Renaming that waits for Windows, where a virus scanner or the indexer holds a new file open for a moment.
 import { renameSync } from "node:fs";
-import { systemCodeOf } from "./errors.ts";
+import { systemCodeOf } from "../errors.ts";
 
 const HELD_OPEN = ["EPERM", "EACCES", "EBUSY"];
 /** Two seconds in all. */
