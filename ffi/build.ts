@@ -41,7 +41,7 @@ const PORTABLE_KERNELS = [["kernels/kernels.cpp"], ["multislice/kernel.cpp"]];
 const KERNELS: Record<string, string[][]> = {
   x64: [
     ["kernels/kernels.cpp", "-DSK_AVX2", "-mavx2", "-mfma", "-mbmi2"],
-    ["kernels/avx512.cpp", "-DSK_AVX512", "-mbmi2", ...AVX512],
+    ["kernels/avx512.cpp", "-DSK_AVX512", "-mbmi2", "-mgfni", ...AVX512],
     ["multislice/kernel.cpp", "-DSK_AVX2", "-mavx2", "-mfma"],
     ["multislice/kernel.cpp", "-DSK_AVX512", "-mavx512f", "-mfma"],
   ],

@@ -23,6 +23,8 @@ export const INDEX_BYTES_PER_CHUNK = 16;
 const SMALL_CHUNK_BYTES = 2 ** 18;
 /** The native pass sums this many frames of bitshuffle/LZ4 at a time. */
 const BATCH_FRAMES = 16;
+/** A whole batch of frames of up to this size may be held as bit planes. */
+const MOST_AHEAD_BYTES = 144 * 2 ** 10;
 
 /** `sizes` gives the chunks' stored sizes, and is called only if they matter. */
 export function chunkingOfGrid(
@@ -37,6 +39,7 @@ export function chunkingOfGrid(
     chunkBytes <= SMALL_CHUNK_BYTES ? chunkBytes : (sizes()?.reduce((a, b) => Math.max(a, b), 0) ?? 0);
   const batched = !isTiled && framesPerChunk === 1 && filters[0]?.kind === "bitshuffle-lz4";
   const fetchedBytes = batched ? BATCH_FRAMES * storedBytes : FETCH_BYTES + storedBytes;
+  const framesAhead = batched && chunkBytes <= MOST_AHEAD_BYTES ? BATCH_FRAMES : 0;
   // Filters write to two buffers in turn, and a block of Blosc may be as large as its chunk.
   const stages = clamp(filters.filter(({ kind }) => kind !== "fletcher32").length, 1, 2);
   const copies = stages + Number(filters.some(({ kind }) => kind === "blosc"));
@@ -45,7 +48,7 @@ export function chunkingOfGrid(
     chunkBytes,
     spanFrames,
     stackBytes: isTiled ? Math.ceil(framesPerChunk * shelfBytesPerFrame(tiling, dtype)) : 0,
-    decoderBytes: fetchedBytes + copies * chunkBytes,
+    decoderBytes: fetchedBytes + (copies + framesAhead) * chunkBytes,
     heldBytes: INDEX_BYTES_PER_CHUNK * grid.chunkCount,
   };
 }

@@ -2,6 +2,7 @@
 #include "lz4_lanes.h"
 #include "planes.h"
 #include "run_tile.h"
+#include "unshuffle.h"
 
 namespace sk {
 namespace {
@@ -74,6 +75,7 @@ Kernels avx512Kernels() {
   table.name = "avx512";
   table.vectorBytes = kVector;
   table.lz4Batch = lz4Batch;
+  table.unshuffleBits = unshuffleBits;
   table.usedPlanes = usedPlanes;
   table.maskedCount = maskedCount;
   table.planeMoments = planeMoments;

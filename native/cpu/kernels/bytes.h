@@ -52,6 +52,8 @@ typedef uint8_t Bytes __attribute__((vector_size(64)));
 typedef uint16_t Words __attribute__((vector_size(64)));
 typedef uint32_t Totals __attribute__((vector_size(64)));
 
+SK_INLINE Bytes zipLow(Bytes a, Bytes b) { return (Bytes)_mm512_unpacklo_epi8((__m512i)a, (__m512i)b); }
+SK_INLINE Bytes zipHigh(Bytes a, Bytes b) { return (Bytes)_mm512_unpackhi_epi8((__m512i)a, (__m512i)b); }
 SK_INLINE bool any(Bytes v) { return _mm512_test_epi64_mask((__m512i)v, (__m512i)v); }
 SK_INLINE Totals addBytes(Totals sums, Bytes v) { return sums + (Totals)_mm512_sad_epu8((__m512i)v, __m512i{}); }
 SK_INLINE Totals addProducts(Totals sums, Words a, Words b) {

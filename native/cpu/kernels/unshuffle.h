@@ -31,6 +31,17 @@ SK_INLINE void zipRows(const Bytes *from, Bytes *to) {
 }
 #endif
 
+#ifdef SK_AVX512
+// Zipping works within quarters of a vector. Bytes that are first put in this order come out of it in their own.
+struct ZipOrder {
+  alignas(64) uint8_t from[64];
+  constexpr ZipOrder() : from() {
+    for (int at = 0; at < 64; at++) from[at] = uint8_t(at % 16 / 2 * 8 + at / 16 * 2 + at % 2);
+  }
+};
+constexpr ZipOrder kZipOrder;
+#endif
+
 // One byte of each element, from planes `first` to `first + count`, bytes `begin` to `end`.
 inline void unshuffleSlice(const BitPlanes &planes, unsigned first, unsigned count, size_t begin, size_t end,
                            uint8_t *out) {
@@ -38,7 +49,20 @@ inline void unshuffleSlice(const BitPlanes &planes, unsigned first, unsigned cou
   const uint8_t *rows[8];
   for (unsigned bit = 0; bit < 8; bit++) rows[bit] = bit < count ? planeOf(planes, first + bit) + begin : empty;
   for (size_t at = 0; at < end - begin;) {
-#if SK_VECTORS
+#if defined(SK_AVX512)
+    // A byte of each plane, the highest first, is a matrix that one instruction transposes.
+    Bytes a[8], b[8];
+#pragma GCC unroll 8
+    for (int bit = 0; bit < 8; bit++)
+      a[7 - bit] = (Bytes)_mm512_permutexvar_epi8(load<__m512i>(kZipOrder.from), load<__m512i>(rows[bit] + at));
+    zipRows(a, b);
+    zipRows(b, a);
+    zipRows(a, b);
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++)
+      store(out + 8 * at + 64 * i, _mm512_gf2p8affine_epi64_epi8(_mm512_set1_epi64(0x8040201008040201), (__m512i)b[i], 0));
+    at += kVector;
+#elif SK_VECTORS
     Bytes a[8], b[8];
 #pragma GCC unroll 8
     for (int bit = 0; bit < 8; bit++) a[bit] = load<Bytes>(rows[bit] + at);
@@ -63,7 +87,7 @@ inline void unshuffleSlice(const BitPlanes &planes, unsigned first, unsigned cou
 
 template <class T>
 void unshuffleAs(const BitPlanes &planes, unsigned used, uint8_t *out) {
-  alignas(32) uint8_t slice[kUnshuffleRun];
+  alignas(64) uint8_t slice[kUnshuffleRun];
   for (size_t begin = 0; begin < planes.planeBytes; begin += kUnshuffleRun / 8) {
     const size_t end = begin + kUnshuffleRun / 8 < planes.planeBytes ? begin + kUnshuffleRun / 8 : planes.planeBytes;
     const size_t count = 8 * (end - begin);

@@ -41,6 +41,18 @@ void convertFrame(const T *__restrict frame, size_t pixels, bool add, Out *__res
     for (size_t i = 0; i < pixels; i++) out[i] = Out(frame[i]);
 }
 
+template <class T>
+void addToTotals(Total *__restrict totals, const T *__restrict values, size_t count) {
+  for (size_t i = 0; i < count; i++) totals[i].add(double(values[i]));
+}
+
+#if defined(__x86_64__)
+template <class T>
+__attribute__((target("avx512f"), flatten)) void addToTotalsWithAvx512(Total *totals, const T *values, size_t count) {
+  addToTotals(totals, values, count);
+}
+#endif
+
 }  // namespace
 
 FrameReducer::FrameReducer(const Plan &plan, const Kernels &kernels, PositionLocks &locks)
@@ -133,10 +145,17 @@ void FrameReducer::keepResults(size_t which, ByteRange results, size_t position)
   std::vector<Total> &totals = floats.totals[which];
   totals.resize(summed);
   const auto add = [&](const auto *values) {
-    for (size_t i = 0; i < summed; i++) totals[i].add(double(values[i]));
+#if defined(__x86_64__)
+    if (kernels.vectorBytes == 64) return addToTotalsWithAvx512(totals.data(), values, summed);
+#endif
+    addToTotals(totals.data(), values, summed);
   };
   if (work.kind.dtype == SK_F32) add(reinterpret_cast<const float *>(results.data));
   else add(reinterpret_cast<const double *>(results.data));
+}
+
+void FrameReducer::doWork(int32_t dtype, const void *frame, size_t position) {
+  for (size_t i = 0; i < workers.size(); i++) keepResults(i, workers[i]->workOn(dtype, frame, position), position);
 }
 
 void FrameReducer::storeFrame(const void *frame, size_t position) {
@@ -203,7 +222,7 @@ void FrameReducer::reduce(uint8_t *stored, size_t position) {
     }
     kernels.widenExtremes(dtype, frame, pixels, extremes.data(), extremes.data() + pixels);
   }
-  for (size_t i = 0; i < workers.size(); i++) keepResults(i, workers[i]->workOn(dtype, frame, position), position);
+  doWork(dtype, frame, position);
   if (plan.frames) storeFrame(frame, position);
   if (const Gather &gather = plan.gather; gather.out)
     overflowed |= !kernels.gather(dtype, frame, gather.pixels.data(), gather.adjacent.data(), gather.adjacent.size(),

@@ -43,6 +43,8 @@ class FrameReducer {
 
   // Changes `frame`.
   void reduce(uint8_t *frame, size_t position);
+  // The analyses' own work alone, on a prepared frame. Its dtype may be narrower than the plan's.
+  void doWork(int32_t dtype, const void *frame, size_t position);
 
   // This thread's share of the outputs that span frames. A pattern is in either its counts or `floats`.
   void addCountsTo(uint64_t *sums) const;

@@ -216,7 +216,7 @@ void sk_pass::reduceChunks(const ChunkList &list, size_t first, size_t end, Work
     }
     if (count == 0) continue;
     if (!worker.planes) worker.planes = std::make_unique<PlaneReducer>(plan, *tables, device.kernels);
-    worker.planes->reduce(batch, count);
+    worker.planes->reduce(batch, count, worker.frames);
   }
 }
 

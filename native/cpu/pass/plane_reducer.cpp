@@ -10,6 +10,9 @@ namespace {
 constexpr size_t kLargestBlock = 16384;
 // Picking a pixel out of planes costs about as much as unshuffling this many.
 constexpr size_t kPickCost = 32;
+// Frames that are to be rebuilt wait as planes for the rest of their batch. Larger frames, or smaller blocks with their
+// slack, would leave the cache. src/io/chunked.ts allows for their memory.
+constexpr size_t kLargestRebuilt = 144 << 10, kLeastRebuiltBlock = 4 << 10;
 // A frame's sums are its total, its row and column moments, then one for each mask.
 constexpr size_t kMoments = 3;
 
@@ -41,12 +44,14 @@ bool PlaneTables::serves(const Plan &plan, const Kernels &kernels, size_t blockE
   const bool countsAsStored =
       plan.dtype <= SK_U32 && !plan.limitsCounts() && (plan.policy != kBadMedian || plan.replaced.empty());
   const bool onlySums = plan.weights.empty() && !plan.extremes && !plan.frames && !plan.correction &&
-                        plan.work.empty() && plan.gather.pixels.size() * kPickCost <= plan.storedPixels();
+                        plan.gather.pixels.size() * kPickCost <= plan.storedPixels();
+  const bool batchFits = plan.work.empty() || (plan.storedPixels() * sizeOf(plan.dtype) <= kLargestRebuilt &&
+                                               blockElements * sizeOf(plan.dtype) >= kLeastRebuiltBlock);
   // The moments are summed as integers.
   const bool momentsFit =
       plan.storedPixels() * std::max(plan.rows, plan.cols) <= UINT64_MAX >> 8 * std::min<size_t>(sizeOf(plan.dtype), 4);
   return kernels.vectorBytes && blockElements <= kLargestBlock && wholeFrames && countsAsStored && onlySums &&
-         momentsFit;
+         batchFits && momentsFit;
 }
 
 PlaneTables::PlaneTables(const Plan &plan, size_t vectorBytes, size_t blockElements) : blockElements(blockElements) {
@@ -93,6 +98,8 @@ PlaneReducer::PlaneReducer(const Plan &plan, const PlaneTables &tables, const Ke
       tables(tables),
       kernels(kernels),
       bits(unsigned(8 * sizeOf(plan.dtype))),
+      batchPlanes(kBatch * tables.blocks.size()),
+      batchUsed(batchPlanes.size()),
       inOrder(plan.gather.pixels.size()),
       allAdjacent(plan.gather.adjacent.size(), 1) {
   std::iota(inOrder.begin(), inOrder.end(), 0);
@@ -150,20 +157,36 @@ void PlaneReducer::write(const Frame &frame, const uint64_t *sums, const uint32_
                                   frame.position, plan.gather.dtype, plan.gather.out);
 }
 
-void PlaneReducer::reduce(Frame *frames, size_t count) {
+// As bytes, if its counts fit them.
+void PlaneReducer::rebuildFor(FrameReducer &others, size_t frame, size_t position) {
+  unsigned mostUsed = 0;
+  for (size_t at = frame; at < batchUsed.size(); at += kBatch) mostUsed = std::max(mostUsed, batchUsed[at]);
+  const int32_t dtype = mostUsed <= 8 ? SK_U8 : plan.dtype;
+  const size_t size = sizeOf(dtype);
+  uint8_t *const values = rebuilt.reserve(roundUp(plan.storedPixels(), 8) * size);
+  for (size_t block = 0, at = frame; block < tables.blocks.size(); block++, at += kBatch)
+    kernels.unshuffleBits(batchPlanes[at], batchUsed[at], size, values + tables.blocks[block].first * size);
+  for (uint32_t pixel : plan.replaced) memset(values + pixel * size, 0, size);
+  others.doWork(dtype, values, position);
+}
+
+void PlaneReducer::reduce(Frame *frames, size_t count, FrameReducer &others) {
   const size_t sumCount = kMoments + plan.masks.size(), pickCount = inOrder.size();
   batchSums.assign(count * sumCount, 0);
   batchPicks.assign(count * pickCount, 0);
   // Blocks are a power of two long; the odd spacing keeps them from sharing cache sets.
   const size_t spacing = roundUp(tables.blockElements * bits / 8 + kSlack, 64) + 13 * 64;
-  uint8_t *const buffers = decoded.reserve(kBatch * spacing);
+  const bool rebuilds = !plan.work.empty();
+  uint8_t *const allBuffers = decoded.reserve(kBatch * spacing * (rebuilds ? tables.blocks.size() : 1));
   const uint8_t *const empty = emptyPlane.reserve(tables.blockElements / 8);
   // One at a time, a block is summed while it is still in the nearest cache.
   const size_t together = kernels.lz4Batch ? kBatch : 1;
 
   for (const PlaneTables::Block &block : tables.blocks) {
-    BitPlanes planes[kBatch];
-    unsigned used[kBatch] = {}, mostUsed = 0;
+    const size_t first = rebuilds ? kBatch * size_t(&block - tables.blocks.data()) : 0;
+    uint8_t *const buffers = allBuffers + first * spacing;
+    BitPlanes *const planes = &batchPlanes[first];
+    unsigned *const used = &batchUsed[first], mostUsed = 0;
     for (size_t i = 0; i < count; i++) {
       if (i == 0 || together == 1)
         decode(block, frames + i, std::min(together, count), buffers + i * spacing, spacing, planes + i);
@@ -176,11 +199,12 @@ void PlaneReducer::reduce(Frame *frames, size_t count) {
     if (!plan.pattern) continue;
     for (unsigned bit = 0; bit < mostUsed; bit++) {
       const uint8_t *addends[kBatch];
-      for (size_t i = 0; i < kBatch; i++) addends[i] = bit < used[i] ? planeOf(planes[i], bit) : empty;
+      for (size_t i = 0; i < kBatch; i++) addends[i] = i < count && bit < used[i] ? planeOf(planes[i], bit) : empty;
       kernels.countPlanes(addends, planes[0].planeBytes, bit, counters.reserve(tables.counterBytes) + block.counters);
     }
   }
   for (size_t i = 0; i < count; i++) write(frames[i], &batchSums[i * sumCount], batchPicks.data() + i * pickCount);
+  for (size_t i = 0; rebuilds && i < count; i++) rebuildFor(others, i, frames[i].position);
 }
 
 void PlaneReducer::addPatternTo(uint64_t *pattern) {

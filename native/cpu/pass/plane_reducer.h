@@ -4,7 +4,7 @@
 
 #include "../codecs/bitshuffle.h"
 #include "../device/device.h"
-#include "plan.h"
+#include "frame_reducer.h"
 
 namespace sk {
 
@@ -50,8 +50,8 @@ class PlaneReducer {
 
   PlaneReducer(const Plan &plan, const PlaneTables &tables, const Kernels &kernels);
 
-  // Takes up to kBatch frames.
-  void reduce(Frame *frames, size_t count);
+  // Takes up to kBatch frames. They are rebuilt only for an analysis's own work, which `others` does.
+  void reduce(Frame *frames, size_t count, FrameReducer &others);
   void addPatternTo(uint64_t *pattern);
 
   bool overflowed = false;
@@ -60,13 +60,17 @@ class PlaneReducer {
   void decode(const PlaneTables::Block &block, Frame *frames, size_t count, uint8_t *out, size_t spacing,
               BitPlanes *planes) const;
   void sum(const PlaneTables::Block &block, const BitPlanes &planes, unsigned used, uint64_t *sums) const;
+  void rebuildFor(FrameReducer &others, size_t frame, size_t position);
   void write(const Frame &frame, const uint64_t *sums, const uint32_t *picked);
 
   const Plan &plan;
   const PlaneTables &tables;
   const Kernels &kernels;
   const unsigned bits;
-  Scratch decoded, emptyPlane, counters;
+  Scratch decoded, emptyPlane, counters, rebuilt;
+  // kBatch for each block, and how many of their planes are in use.
+  std::vector<BitPlanes> batchPlanes;
+  std::vector<unsigned> batchUsed;
   std::vector<uint64_t> batchSums;
   std::vector<uint32_t> batchPicks, inOrder;
   std::vector<uint8_t> allAdjacent;

@@ -32,7 +32,7 @@ inline bool runsAvx512Kernels() {
   constexpr uint32_t kMasksAndZmm = 0xe0;
   static const bool runs = runsAvx2Kernels() && hasAll(savedRegisters(), kMasksAndZmm) &&
                            hasAll(CpuidLeaf(7).b, bit_AVX512F | bit_AVX512BW | bit_AVX512VL) &&
-                           hasAll(CpuidLeaf(7).c, bit_AVX512VBMI | bit_AVX512VBMI2) &&
+                           hasAll(CpuidLeaf(7).c, bit_AVX512VBMI | bit_AVX512VBMI2 | bit_GFNI) &&
                            hasAll(CpuidLeaf(7).c, bit_AVX512VNNI | bit_AVX512BITALG | bit_AVX512VPOPCNTDQ);
   return runs;
 }

@@ -109,7 +109,8 @@ class RingStatistics {
       : ringSums(setup),
         rings(size_t(setup.number("rings"))),
         typical(setup.array("typical", rings)),
-        keepsCells(setup.number("keepsCells") != 0) {}
+        keepsCells(setup.number("keepsCells") != 0),
+        moments(2 * rings) {}
 
   void operator()(const double *frame, size_t position, std::vector<double> &results) {
     ringSums(frame, position, cells);
@@ -117,17 +118,28 @@ class RingStatistics {
   }
 
   // `results` comes empty.
-  void fromCells(const std::vector<double> &cells, std::vector<double> &results) const {
+  void fromCells(const std::vector<double> &cells, std::vector<double> &results) {
+    const double *whole = cells.data();
+    if (cells.size() > kCellValues * rings) {
+      wholeRings.assign(kCellValues * rings, 0);
+      for (size_t first = 0; first < cells.size(); first += wholeRings.size())
+        for (size_t i = 0; i < wholeRings.size(); i++) wholeRings[i] += cells[first + i];
+      whole = wholeRings.data();
+    }
+    // The divisions have a loop of their own, which can be vectorised.
+    double *const means = moments.data(), *const meanSquares = means + rings;
+    const size_t count = rings;
+#pragma omp simd
+    for (size_t ring = 0; ring < count; ring++) {
+      means[ring] = whole[kCellValues * ring] / whole[kCellValues * ring + 2];
+      meanSquares[ring] = whole[kCellValues * ring + 1] / whole[kCellValues * ring + 2];
+    }
     results.resize(kTotals * rings);
-    for (size_t ring = 0; ring < rings; ring++) {
-      double whole[kCellValues] = {};
-      for (size_t at = kCellValues * ring; at < cells.size(); at += kCellValues * rings)
-        for (size_t i = 0; i < kCellValues; i++) whole[i] += cells[at + i];
-      const auto [sum, squares, pixels, maskedSum] = whole;
+    for (size_t ring = 0; ring < count; ring++) {
       double *const totals = &results[kTotals * ring];
-      totals[0] = sum + maskedSum;
-      if (pixels == 0) continue;
-      const double mean = sum / pixels, variance = squares / pixels - mean * mean, excess = mean - typical[ring];
+      totals[0] = whole[kCellValues * ring] + whole[kCellValues * ring + 3];
+      if (whole[kCellValues * ring + 2] == 0) continue;
+      const double variance = meanSquares[ring] - means[ring] * means[ring], excess = means[ring] - typical[ring];
       totals[1] = 1;
       totals[2] = excess;
       totals[3] = excess * excess;
@@ -150,7 +162,7 @@ class RingStatistics {
   const size_t rings;
   const double *const typical;
   const bool keepsCells;
-  std::vector<double> cells;
+  std::vector<double> moments, cells, wholeRings;
 };
 
 #if defined(__x86_64__)
@@ -162,6 +174,11 @@ class TiledRingWorker : public FrameWorker, RingSums {
 
   ByteRange workOn(int32_t dtype, const void *frame, size_t position) override {
     if (!sumTiles(dtype, frame, position)) return general->workOn(dtype, frame, position);
+    return fromTiles();
+  }
+
+ private:
+  __attribute__((target("avx512f"), flatten)) ByteRange fromTiles() {
     const size_t count = size_t(rings);
     cells.resize(4 * count);
     for (size_t ring = 0; ring < count; ring++) {
@@ -175,7 +192,6 @@ class TiledRingWorker : public FrameWorker, RingSums {
     return {reinterpret_cast<const uint8_t *>(results.data()), results.size() * sizeof(double)};
   }
 
- private:
   // Planning the tiles costs about as much as they save in this many frames.
   static constexpr size_t kWorthPlanning = 32;
 
@@ -188,6 +204,7 @@ class TiledRingWorker : public FrameWorker, RingSums {
       listPixels(position);
       tiles.plan(rows, cols, 2 * rings, [&](size_t pixel) { return groupOf[pixel] / 2 + groupOf[pixel] % 2 * rings; });
     }
+    if (dtype == SK_U8) return tiles.sum(static_cast<const uint8_t *>(frame));
     if (dtype != SK_U16) withType(dtype, [&](auto zero) { narrow(static_cast<const decltype(zero) *>(frame)); });
     if (tiles.sum(dtype == SK_U16 ? static_cast<const uint16_t *>(frame) : narrowed.data())) return true;
     // The next frames are likely to be as bright.
@@ -209,7 +226,7 @@ class TiledRingWorker : public FrameWorker, RingSums {
   }
 
   const size_t positions;
-  const RingStatistics statistics;
+  RingStatistics statistics;
   const std::unique_ptr<FrameWorker> general;
   RingTiles tiles;
   size_t framesToPassOver = 0;
@@ -222,7 +239,7 @@ std::unique_ptr<FrameWorker> makeWorker(WorkSetup &setup, const Kernels &kernels
   std::unique_ptr<FrameWorker> general = RegisterWork<RingStatistics>::make(setup, kernels);
 #if defined(__x86_64__)
   const bool hasAvx512 = kernels.vectorBytes == 64;
-  if (hasAvx512 && setup.number("sectors") == 1 && std::min(setup.rows, setup.cols) >= RingTiles::kSide)
+  if (hasAvx512 && setup.number("sectors") == 1)
     return std::make_unique<TiledRingWorker>(setup, std::move(general));
 #endif
   return general;
