@@ -1,28 +1,23 @@
 // The tuned version of src/analyses/disks/search.ts, which explains the method and the parameters.
 #include "disks/blobs.h"
-#include "disks/responses.h"
-#include "disks/summit.h"
+#include "disks/climbs.h"
 
 namespace sk {
 namespace {
 
-class DiskSearch {
+template <int Width>
+class DiskSearch : public FrameWorker {
  public:
-  using Value = float;
-
   explicit DiskSearch(WorkSetup &setup)
       : rows(int(setup.rows)),
         cols(int(setup.cols)),
         image(rows, cols, reachOf(setup.array("edge")) + 4),
         blobs(setup),
-        hill(image, setup.array("edge")),
+        climber(setup, image),
         measures(setup, image.stride),
         usable(setup.array("usable", setup.rows * setup.cols)),
         dark(setup.array("dark").begin(), setup.array("dark").end()),
         hasRim(setup.number("hasRim") != 0),
-        newtonSteps(int(setup.number("newtonSteps"))),
-        mostSteps(int(setup.number("mostSteps"))),
-        scanStep(std::max(1, int(setup.number("scanStep")))),
         clearThresholds(setup.number("clearThresholds")),
         clearScore(clearThresholds * setup.number("coarseThreshold")),
         sameRadii(setup.number("sameRadii")),
@@ -53,110 +48,125 @@ class DiskSearch {
       for (size_t i = 0; i < 5; i++)
         require(given[at + i] >= 0 && given[at + i] < double(rows) * cols, "a stand-in lies outside the frame");
       const auto pixelAt = [&](size_t i) { return image.at(int(given[at + i]) / cols, int(given[at + i]) % cols); };
-      StandIn standIn{pixelAt(0), {}, {}};
+      const int lowestSource = int(*std::max_element(&given[at + 1], &given[at + 5])) / cols;
+      StandIn standIn{pixelAt(0), {}, {}, int(given[at]) / cols, lowestSource};
+      require(standIns.empty() || standIns.back().row <= standIn.row, "the stand-ins must come row by row");
       for (size_t i = 0; i < 4; i++) standIn.sources[i] = pixelAt(1 + i), standIn.weights[i] = float(given[at + 5 + i]);
       standIns.push_back(standIn);
     }
   }
 
-  void operator()(const float *frame, size_t, std::vector<float> &results) {
-    makeReady(frame);
-    hill.forget();
-    found.clear();
+  ByteRange workOn(int32_t dtype, const void *frame, size_t) override {
+    makeReady(dtype, frame);
+    const std::vector<Top> &tops = blobs.tops();
+    candidates.clear();
+    climbs.clear();
     float spread = 0;
-    for (const Blobs::Top &top : blobs.topsIn(image)) {
+    for (const Top &top : tops) {
       spread = std::max(spread, top.spread);
-      if (hasRim && blobs.shoulderOf(top) < mostShoulder && placeByEdge(top)) continue;
-      double row, col;
-      if (!blobs.findMiddle(top, row, col) || isSpike(top, nearest(row), nearest(col))) continue;
-      if (hasRim || !placeByEdge(top)) placeByMiddle(top, row, col);
+      Candidate candidate{top};
+      if (!hasRim && !findMiddle(candidate)) continue;
+      candidate.isClimbed = !hasRim || blobs.shoulderOf(top) < mostShoulder;
+      candidates.push_back(candidate);
+      const int row = pixelOf(top.row), col = pixelOf(top.col);
+      if (candidate.isClimbed)
+        climbs.push_back({row, col, std::clamp(row + blobs.offsetPx(top, blobs.stride), 0, rows - 1),
+                          std::clamp(col + blobs.offsetPx(top, 1), 0, cols - 1)});
+    }
+    finish(climbs.data(), climbs.data() + climbs.size());
+    found.clear();
+    const Climb *climb = climbs.data();
+    for (Candidate &candidate : candidates) {
+      if (candidate.isClimbed && placeByEdge(candidate.top, *climb++)) continue;
+      if (!hasRim || findMiddle(candidate)) placeByMiddle(candidate);
     }
     if (hasRim) addOutshone(spread);
+    results.clear();
     for (const Found &disk : found)
-      if (!isBeaten(disk)) results.insert(results.end(), {disk.row, disk.col, disk.counts, disk.error});
+      if (!isBeaten(disk)) results.push_back(disk);
+    return {reinterpret_cast<const uint8_t *>(results.data()), results.size() * sizeof(Found)};
   }
+
+ protected:
+  // It is called from several places, and is compiled once for each instruction set.
+  virtual void finish(Climb *first, Climb *end) { climber.finish(first, end); }
 
  private:
   struct StandIn {
     float *pixel;
     const float *sources[4];
     float weights[4];
+    int row, lowestSource;
   };
   struct Found {
     float row, col, counts, error;
   };
+  struct Candidate {
+    Top top;
+    bool isClimbed = false;
+    // Its middle, once that has been found.
+    double row = 0, col = 0;
+  };
 
   static int nearest(double place) { return int(std::floor(place + 0.5)); }
 
-  void makeReady(const float *frame) {
+  int pixelOf(int binned) const { return binned * blobs.bin + blobs.bin / 2; }
+
+  template <class T>
+  void takeRow(const T *from, int row) {
+    float *const to = image.at(row, 0);
     const float least = floor;
     const int count = cols;
-    for (int row = 0; row < rows; row++) {
-      const float *const from = frame + ptrdiff_t(row) * cols;
-      float *const to = image.at(row, 0);
 #pragma omp simd
-      for (int col = 0; col < count; col++) to[col] = from[col] < least ? least : from[col];
-      if (dark.empty()) continue;
-      const float *const level = dark.data() + ptrdiff_t(row) * cols;
-#pragma omp simd
-      for (int col = 0; col < count; col++) to[col] -= level[col];
-    }
-    for (const auto &[pixel, sources, weights] : standIns)
-      *pixel =
-          weights[0] * *sources[0] + weights[1] * *sources[1] + weights[2] * *sources[2] + weights[3] * *sources[3];
-    image.repeatEdges();
+    for (int col = 0; col < count; col++) to[col] = float(from[col]) < least ? least : float(from[col]);
   }
 
-  bool climb(int &row, int &col) {
-    for (int step = 0; step <= mostSteps && row >= 0 && col >= 0 && row < rows && col < cols; step++) {
-      const float *const middle = hill.around(row, col, 1);
-      int bestDown = 0, bestAcross = 0;
-      float best = *middle;
-      for (int down = -1; down <= 1; down++)
-        for (int across = -1; across <= 1; across++)
-          if (middle[down * kLanes + across] > best)
-            best = middle[down * kLanes + across], bestDown = down, bestAcross = across;
-      if (bestDown == 0 && bestAcross == 0) return true;
-      row += bestDown;
-      col += bestAcross;
-    }
-    return false;
-  }
-
-  bool placeByEdge(const Blobs::Top &top) {
-    const int row = top.row * blobs.bin + blobs.bin / 2, col = top.col * blobs.bin + blobs.bin / 2;
-    const bool isClear = hasRim && top.score > clearScore * top.spread;
-    if (placeFromPixel(row, col, top.spread, isClear ? trueCurvature : 1, 1)) return true;
-    if (!isClear) return false;
-    const int bottom = std::min(rows - 1, row + mostSteps), right = std::min(cols - 1, col + mostSteps);
-    const int tile = (kRows - 1) / scanStep * scanStep + scanStep;
-    int bestRow = row, bestCol = col;
-    float best = *hill.around(row, col, 0);
-    for (int first = std::max(0, row - mostSteps); first <= bottom; first += tile) {
-      for (int left = std::max(0, col - mostSteps); left <= right; left += tile) {
-        const float *const heights = hill.from(first, left);
-        for (int r = first; r < first + tile && r <= bottom; r += scanStep)
-          for (int c = left; c < left + tile && c <= right; c += scanStep)
-            if (const float height = heights[(r - first) * kLanes + c - left]; height > best)
-              best = height, bestRow = r, bestCol = c;
+  // A row is binned as soon as those that its stand-ins draw on have been taken, while it is in the nearest cache.
+  void makeReady(int32_t dtype, const void *frame) {
+    const StandIn *standIn = standIns.data(), *const end = standIn + standIns.size();
+    for (int row = 0, taken = 0; row < rows; row++) {
+      const StandIn *last = standIn;
+      int needed = row;
+      for (; last < end && last->row <= row; last++) needed = std::max(needed, last->lowestSource);
+      for (; taken <= needed; taken++) {
+        const ptrdiff_t first = ptrdiff_t(taken) * cols;
+        withType(dtype, [&](auto zero) { takeRow(static_cast<const decltype(zero) *>(frame) + first, taken); });
+        float *const line = image.at(taken, 0);
+        const int count = dark.empty() ? 0 : cols;
+#pragma omp simd
+        for (int col = 0; col < count; col++) line[col] -= dark[first + col];
       }
+      for (; standIn < last; standIn++) {
+        const float *const *const from = standIn->sources, *const weights = standIn->weights;
+        *standIn->pixel = weights[0] * *from[0] + weights[1] * *from[1] + weights[2] * *from[2] + weights[3] * *from[3];
+      }
+      image.repeatEnds(row);
+      blobs.addRow(image.at(row, 0), row);
     }
-    return placeFromPixel(bestRow, bestCol, top.spread, trueCurvature, 1) ||
-           placeFromPixel(row, col, top.spread, 1, 1);
+    image.repeatTopAndBottom();
   }
 
-  bool placeFromPixel(int row, int col, float spread, double curvatures, double thresholds) {
-    if (!climb(row, col) || usable[ptrdiff_t(row) * cols + col] == 0) return false;
-    const float *const middle = hill.around(row, col, 2);
-    Heights heights;
-    for (int down = -2; down <= 2; down++) std::copy_n(middle + down * kLanes - 2, 5, heights.rows[down + 2].at);
-    const Summit summit = summitOf(heights, newtonSteps);
-    if (!summit.isFound) return false;
-    const DiskMeasures::Values measured = measures.at(image.at(row, col));
+  Climb finished(Climb climb) {
+    if (climb.row >= 0 && climb.col >= 0 && climb.row < rows && climb.col < cols) finish(&climb, &climb + 1);
+    return climb;
+  }
+
+  bool placeByEdge(const Top &top, const Climb &climb) {
+    const bool isClear = hasRim && top.score > clearScore * top.spread;
+    if (placeAt(climb, top.spread, isClear ? trueCurvature : 1, 1)) return true;
+    if (!isClear) return false;
+    const Climb wider = finished(climber.fromHighestNear(pixelOf(top.row), pixelOf(top.col)));
+    return placeAt(wider, top.spread, trueCurvature, 1) || placeAt(climb, top.spread, 1, 1);
+  }
+
+  bool placeAt(const Climb &summit, float spread, double curvatures, double thresholds) {
+    const int row = summit.row, col = summit.col;
+    if (!summit.isFound || usable[ptrdiff_t(row) * cols + col] == 0) return false;
+    const auto measured = measures.at(image.at(row, col));
     const double variance = edgeNoise * gain * std::max(measured.level + offset, leastLevel * gain);
     const double strength = summit.height / (spread * std::sqrt(variance));
-    const double down = (measured.shadeDown - shadePerSlope * (middle[kLanes] - middle[-kLanes]) / 2) / summit.height;
-    const double across = (measured.shadeAcross - shadePerSlope * (middle[1] - middle[-1]) / 2) / summit.height;
+    const double down = (measured.shadeDown - shadePerSlope * summit.slopeDown) / summit.height;
+    const double across = (measured.shadeAcross - shadePerSlope * summit.slopeAcross) / summit.height;
     const double shade = std::sqrt(down * down + across * across);
     const bool isRound = summit.curvature > curvatures * leastCurvature * summit.height && shade < mostShade;
     if (!(strength > thresholds * threshold && isRound)) return false;
@@ -182,7 +192,7 @@ class DiskSearch {
       const int row = nearest(2 * other.row - one.row), col = nearest(2 * other.col - one.col);
       const size_t known = found.size();
       if (!isNew(float(row), float(col), known)) return;
-      const bool isFound = placeFromPixel(row, col, spread, trueCurvature, clearThresholds);
+      const bool isFound = placeAt(finished({row, col}), spread, trueCurvature, clearThresholds);
       if (isFound && !isNew(found.back().row, found.back().col, known)) found.pop_back();
     };
     for (size_t i = 0; i < found.size(); i++) {
@@ -198,7 +208,13 @@ class DiskSearch {
       std::stable_sort(found.begin(), found.end(), [](const Found &a, const Found &b) { return a.row < b.row; });
   }
 
-  void placeByMiddle(const Blobs::Top &top, double row, double col) {
+  bool findMiddle(Candidate &candidate) {
+    auto &[top, isClimbed, row, col] = candidate;
+    return blobs.findMiddle(top, row, col) && !isSpike(top, nearest(row), nearest(col));
+  }
+
+  void placeByMiddle(const Candidate &candidate) {
+    const auto &[top, isClimbed, row, col] = candidate;
     if (usable[ptrdiff_t(nearest(row)) * cols + nearest(col)] == 0) return;
     const float counts = measures.at(image.at(nearest(row), nearest(col))).counts;
     if (!(counts > 0)) return;
@@ -207,7 +223,7 @@ class DiskSearch {
                      float(radius * std::sqrt(ofNoise * ofNoise + middleShading * middleShading))});
   }
 
-  bool isSpike(const Blobs::Top &top, int row, int col) {
+  bool isSpike(const Top &top, int row, int col) {
     const int bin = blobs.bin;
     const float *brightest = image.at(row, col);
     for (int r = std::max(0, row - bin); r <= std::min(rows - 1, row + bin); r++)
@@ -221,7 +237,7 @@ class DiskSearch {
   // Disks come nearly row by row, so only the neighbours in the list can be close.
   bool isBeaten(const Found &disk) const {
     const float farRows =
-        apart + 2 * float(std::max(2 * mostSteps + 2 + std::fabs(shadePull) * mostShade, blobs.reachPx()));
+        apart + 2 * float(std::max(2 * climber.mostSteps + 2 + std::fabs(shadePull) * mostShade, blobs.reachPx()));
     const auto beats = [&](const Found &other, bool onTies) {
       const float down = disk.row - other.row, across = disk.col - other.col;
       return down * down + across * across < apart * apart &&
@@ -236,24 +252,49 @@ class DiskSearch {
   }
 
   const int rows, cols;
-  Padded image;
-  Blobs blobs;
-  Hill hill;
-  const DiskMeasures measures;
+  Padded<Width> image;
+  Blobs<Width> blobs;
+  Climber<Width> climber;
+  const DiskMeasures<Width> measures;
   const double *const usable;
   const std::vector<float> dark;
   const bool hasRim;
-  const int newtonSteps, mostSteps, scanStep;
   const double clearThresholds, clearScore, sameRadii, touchingRadii, trueCurvature;
   const double gain, offset, threshold, leastCurvature, mostShade, shadePull, unitError;
   const double shadePerSlope, edgeNoise, mostShoulder, leastNeighbour, radius;
   const double leastLevel, unsurePull, middleNoise, middleShading;
   const float floor, apart, leastCounts;
   std::vector<StandIn> standIns;
-  std::vector<Found> found;
+  std::vector<Candidate> candidates;
+  std::vector<Climb> climbs;
+  std::vector<Found> found, results;
 };
 
-const RegisterWork<DiskSearch> registered("disks");
+#if defined(__x86_64__)
+// The same source, inlined here and so compiled again for an instruction set.
+#define SK_DISK_SEARCH(Name, width, instructions)                                                                      \
+  struct Name : DiskSearch<width> {                                                                                    \
+    using DiskSearch::DiskSearch;                                                                                      \
+    __attribute__((target(instructions), flatten)) ByteRange workOn(int32_t type, const void *frame, size_t) override { \
+      return DiskSearch::workOn(type, frame, 0);                                                                       \
+    }                                                                                                                  \
+    __attribute__((target(instructions), flatten, noinline)) void finish(Climb *first, Climb *end) override {          \
+      DiskSearch::finish(first, end);                                                                                  \
+    }                                                                                                                  \
+  }
+SK_DISK_SEARCH(Avx2DiskSearch, kLanes, "avx2,fma");
+SK_DISK_SEARCH(Avx512DiskSearch, kMostLanes, "avx512f,avx512bw,avx512vl,fma");
+#endif
+
+std::unique_ptr<FrameWorker> makeWorker(WorkSetup &setup, [[maybe_unused]] const Kernels &kernels) {
+#if defined(__x86_64__)
+  if (kernels.vectorBytes == 64) return std::make_unique<Avx512DiskSearch>(setup);
+  if (&kernels != &portableKernels) return std::make_unique<Avx2DiskSearch>(setup);
+#endif
+  return std::make_unique<DiskSearch<kLanes>>(setup);
+}
+
+const WorkKind registered = workKinds()["disks"] = {SK_F32, makeWorker};
 
 }  // namespace
 }  // namespace sk

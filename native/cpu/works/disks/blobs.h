@@ -1,6 +1,8 @@
 // The tuned version of src/analyses/disks/blobs.ts.
 #pragma once
 
+#include <cstring>
+
 #include "image.h"
 
 namespace sk {
@@ -14,13 +16,14 @@ std::vector<double> surroundOf(std::vector<double> filter) {
   return filter;
 }
 
+struct Top {
+  int row, col;
+  float score, level, spread;
+};
+
+template <int Width>
 class Blobs {
  public:
-  struct Top {
-    int row, col;
-    float score, level, spread;
-  };
-
   explicit Blobs(WorkSetup &setup)
       : bin(std::max(1, int(setup.number("bin")))),
         rows(int(setup.rows) / bin),
@@ -40,23 +43,57 @@ class Blobs {
         roots(rows, cols, reachOf(setup.array("coarse"))),
         taps(setup.array("coarse"), roots.stride),
         around(surroundOf(setup.array("coarse")), roots.stride),
-        line(size_t(cols * bin)),
+        line(size_t(stride * bin)),
         scores(size_t(rows + kRows) * size_t(stride)),
-        isTop(size_t(stride)),
+        isTop(scores.size()),
         isMember(scores.size()) {
     require(!levels.empty(), "the noise has no levels");
     require(rows > 0 && cols > 0, "the bin is larger than the frame");
   }
 
-  const std::vector<Top> &topsIn(Padded &image) {
-    for (int row = 0; row < rows; row++) binRow(image, row);
-    roots.repeatEdges();
-    for (int row = 0; row < rows; row += kRows)
-      for (int col = 0; col < cols; col += kLanes)
-        taps.respond(roots.at(row, col), &scores[size_t(row) * stride + col], stride);
-    found.clear();
-    for (int row = 1; row < rows - 1; row++) listTops(row);
+  // Takes each row of the frame in turn, while it is in the nearest cache.
+  void addRow(const float *from, int row) {
+    if (row >= rows * bin) return;
+    float *const sums = line.data(), *const out = roots.at(row / bin, 0);
+    const int count = cols;
+    if (bin == 1) std::copy_n(from, count, out);
+    else if (row % bin == 0) std::copy_n(from, count * bin, sums);
+    else
+      for (int col = 0; col < count * bin; col += Width) Vector<Width>::at(sums + col) += Vector<Width>::at(from + col);
+    if (row % bin != bin - 1) return;
+    if (bin == 2) sumAcross<2>(out);
+    if (bin == 3) sumAcross<3>(out);
+    if (bin == 4) sumAcross<4>(out);
+    if (bin > 4) sumAcross<0>(out);
+    const float shift = offset, scale = perGain, added = rootOffset;
+    const int whole = stride;
+#pragma omp simd
+    for (int col = 0; col < whole; col++) {
+      const float counts = (out[col] + shift) * scale;
+      out[col] = 2 * std::sqrt(0.5f * (counts + std::fabs(counts)) + added);
+    }
+  }
+
+  const std::vector<Top> &tops() {
+    for (int row = 0; row < rows; row++) roots.repeatEnds(row);
+    roots.repeatTopAndBottom();
+    for (int row = 0; row < rows; row += kRows) {
+      for (int col = 0; col < cols; col += Width) {
+        const auto load = [from = roots.at(row, col)](ptrdiff_t step, auto &lanes) {
+          lanes = Vector<Width>::at(from + step);
+        };
+        taps.respond<Width>(load, &scores[size_t(row) * stride + col], stride);
+      }
+    }
+    listTops();
     return found;
+  }
+
+  // By a parabola through the scores, how many pixels from the middle of its bin a top lies. `step` is 1 or `stride`.
+  int offsetPx(const Top &top, int step) const {
+    const float *const here = &scores[size_t(top.row) * stride + top.col];
+    const float share = (here[step] - here[-step]) / (2 * (2 * top.score - here[step] - here[-step]));
+    return int(std::min(4.f, std::max(0.f, (share + 0.5f) * bin - bin / 2 + 2))) - 2;
   }
 
   float shoulderOf(const Top &top) const {
@@ -92,7 +129,7 @@ class Blobs {
   double countsOf(double level) const { return level * level / 4 - rootOffset; }
   double reachPx() const { return (mostReach + 1) * bin; }
 
-  const int bin;
+  const int bin, rows, cols, stride;
 
  private:
   void join(int row, int col) {
@@ -110,9 +147,9 @@ class Blobs {
   template <int Bin>
   void sumAcross(float *out) const {
     const float *const from = line.data();
-    const int count = Bin ? Bin : bin;
+    const int count = Bin ? Bin : bin, whole = stride;
 #pragma omp simd
-    for (int col = 0; col < cols; col++) {
+    for (int col = 0; col < whole; col++) {
       float total = 0;
 #pragma GCC unroll 4
       for (int i = 0; i < count; i++) total += from[col * count + i];
@@ -120,59 +157,40 @@ class Blobs {
     }
   }
 
-  void binRow(Padded &image, int row) {
-    float *const sums = line.data(), *const out = roots.at(row, 0);
-    const int width = cols * bin, count = cols;
-    std::copy_n(image.at(row * bin, 0), width, bin == 1 ? out : sums);
-    for (int i = 1; i < bin; i++) {
-      const float *const from = image.at(row * bin + i, 0);
-#pragma omp simd
-      for (int col = 0; col < width; col++) sums[col] += from[col];
-    }
-    if (bin == 2) sumAcross<2>(out);
-    if (bin == 3) sumAcross<3>(out);
-    if (bin == 4) sumAcross<4>(out);
-    if (bin > 4) sumAcross<0>(out);
-    const float shift = offset, scale = perGain, added = rootOffset;
-#pragma omp simd
-    for (int col = 0; col < count; col++) {
-      const float counts = (out[col] + shift) * scale;
-      out[col] = 2 * std::sqrt(0.5f * (counts + std::fabs(counts)) + added);
-    }
-  }
-
-  void listTops(int row) {
-    const float *const here = &scores[size_t(row) * stride], *const above = here - stride, *const below = here + stride;
-    int32_t *const tops = isTop.data();
-    const int last = cols - 1;
+  void listTops() {
+    const float *const here = scores.data() + stride, *const above = here - stride, *const below = here + stride;
+    uint8_t *const tops = isTop.data();
+    const int end = (rows - 2) * stride;
     const float least = threshold * float(*std::min_element(spreads, spreads + levels.size()));
-    int32_t any = 0;
-#pragma omp simd reduction(| : any)
-    for (int col = 1; col < last; col++) {
-      const float score = here[col];
-      tops[col] = (score > least) & (score > above[col - 1]) & (score > above[col]) & (score > above[col + 1]) &
-                  (score > here[col - 1]) & (score >= here[col + 1]) & (score >= below[col - 1]) &
-                  (score >= below[col]) & (score >= below[col + 1]);
-      any |= tops[col];
+#pragma omp simd
+    for (int at = 1; at <= end; at++) {
+      const float score = here[at];
+      tops[at] = (score > least) & (score > above[at - 1]) & (score > above[at]) & (score > above[at + 1]) &
+                 (score > here[at - 1]) & (score >= here[at + 1]) & (score >= below[at - 1]) & (score >= below[at]) &
+                 (score >= below[at + 1]);
     }
-    for (int col = 1; any && col < last; col++) {
-      if (!tops[col]) continue;
+    found.clear();
+    for (int at = 1; at < end; at++) {
+      const void *const next = memchr(tops + at, 1, size_t(end - at));
+      if (!next) break;
+      at = int(static_cast<const uint8_t *>(next) - tops);
+      const int row = at / stride + 1, col = at % stride;
+      if (col == 0 || col >= cols - 1) continue;
       const float level = around.at(roots.at(row, col)), spread = spreadAt(level);
-      if (here[col] > std::max(threshold * spread, leastContrast * level))
-        found.push_back({row, col, here[col], level, spread});
+      if (here[at] > std::max(threshold * spread, leastContrast * level))
+        found.push_back({row, col, here[at], level, spread});
     }
   }
 
-  const int rows, cols, stride;
   const float perGain, offset, threshold, leastContrast, rootOffset, outlineShare, outlineSigmas, leastOutlineShare;
   const double mostReach;
   const std::vector<double> &levels;
   const double *const spreads;
-  Padded roots;
+  Padded<Width> roots;
   const Taps taps, around;
-  std::vector<float> line, scores;
-  std::vector<int32_t> isTop;
-  std::vector<uint8_t> isMember;
+  Floats line;
+  std::vector<float> scores;
+  std::vector<uint8_t> isTop, isMember;
   std::vector<std::pair<int, int>> members;
   std::vector<Top> found;
 };

@@ -1,4 +1,4 @@
-// Images with margins, and filters that give eight neighbouring responses at once.
+// Images with margins, and filters that give a vector of neighbouring responses at once.
 #pragma once
 
 #include <algorithm>
@@ -9,13 +9,34 @@
 namespace sk {
 namespace {
 
-constexpr int kLanes = 8;
+// The floats in a vector of AVX2, and of AVX-512.
+constexpr int kLanes = 8, kMostLanes = 16;
 // So many rows of responses, and of the image under them, fill the registers of AVX2.
 constexpr int kRows = 7;
-typedef float Lanes __attribute__((vector_size(4 * kLanes), aligned(4), may_alias));
-inline const Lanes &lanesAt(const float *values) { return *reinterpret_cast<const Lanes *>(values); }
-inline Lanes &lanesAt(float *values) { return *reinterpret_cast<Lanes *>(values); }
-inline int wholeLanes(int count) { return (count + kLanes - 1) / kLanes * kLanes; }
+
+template <int Width>
+struct Vector {
+  typedef float Lanes __attribute__((vector_size(4 * Width)));
+  typedef float Unaligned __attribute__((vector_size(4 * Width), aligned(4), may_alias));
+  static const Unaligned &at(const float *values) { return *reinterpret_cast<const Unaligned *>(values); }
+  static Unaligned &at(float *values) { return *reinterpret_cast<Unaligned *>(values); }
+};
+
+inline int wholeLanes(int count) { return (count + kMostLanes - 1) / kMostLanes * kMostLanes; }
+
+// Zeros that start on a cache line.
+class Floats {
+ public:
+  explicit Floats(size_t count = 0) : lines(ceilDiv(count, kMostLanes)) {}
+  float *data() { return reinterpret_cast<float *>(lines.data()); }
+  const float *data() const { return reinterpret_cast<const float *>(lines.data()); }
+
+ private:
+  struct alignas(4 * kMostLanes) Line {
+    float values[kMostLanes];
+  };
+  std::vector<Line> lines;
+};
 
 int reachOf(const std::vector<double> &filter) {
   const int side = int(std::lround(std::sqrt(double(filter.size()))));
@@ -23,31 +44,35 @@ int reachOf(const std::vector<double> &filter) {
   return side / 2;
 }
 
-// An image with a margin, in which its edge is repeated.
+// An image with a margin, in which its edge is repeated. Its rows start on cache lines.
+template <int Width>
 struct Padded {
   Padded(int rows, int cols, int margin)
       : rows(rows),
         cols(cols),
         margin(margin),
-        stride(wholeLanes(cols + 2 * margin)),
+        side(wholeLanes(margin)),
+        stride(wholeLanes(cols) + 2 * side),
         values(size_t(rows + 2 * margin + kRows + 1) * size_t(stride)) {}
 
-  float *at(int row, int col) { return values.data() + ptrdiff_t(row + margin) * stride + col + margin; }
+  float *at(int row, int col) { return values.data() + ptrdiff_t(row + margin) * stride + col + side; }
 
-  void repeatEdges() {
-    for (int row = 0; row < rows; row++) {
-      float *const line = at(row, 0);
-      std::fill(line - margin, line, line[0]);
-      std::fill(line + cols, line + cols + margin, line[cols - 1]);
-    }
+  void repeatEnds(int row) {
+    float *const line = at(row, 0);
+    const auto first = line[0] + typename Vector<Width>::Lanes{}, last = line[cols - 1] + decltype(first){};
+    for (int col = 0; col < margin; col += Width)
+      Vector<Width>::at(line - col - Width) = first, Vector<Width>::at(line + cols + col) = last;
+  }
+
+  void repeatTopAndBottom() {
     for (int step = 1; step <= margin; step++) {
-      std::copy_n(at(0, -margin), stride, at(-step, -margin));
-      std::copy_n(at(rows - 1, -margin), stride, at(rows - 1 + step, -margin));
+      std::copy_n(at(0, -side), stride, at(-step, -side));
+      std::copy_n(at(rows - 1, -side), stride, at(rows - 1 + step, -side));
     }
   }
 
-  const int rows, cols, margin, stride;
-  std::vector<float> values;
+  const int rows, cols, margin, side, stride;
+  Floats values;
 };
 
 // A filter's weights that are not 0, in runs down its columns.
@@ -78,24 +103,26 @@ class Taps {
     return totals[0] + totals[1] + totals[2] + totals[3];
   }
 
-  // At `kRows` runs of lanes, one under another. Each run of the image is loaded once for all of them.
-  void respond(const float *middle, float *out, ptrdiff_t outStride) const {
-    Lanes totals[kRows] = {}, window[kRows];
+  // At `kRows` vectors, one under another. `load` gives the image's vector some steps from the first, once for all of them.
+  template <int Width, class Load>
+  void respond(Load load, float *out, ptrdiff_t outStride) const {
+    typename Vector<Width>::Lanes totals[kRows] = {}, window[kRows];
     const float *weight = weights.data();
     for (const Run &run : runs) {
-      const float *from = middle + run.step;
+      ptrdiff_t step = run.step;
 #pragma GCC unroll 8
-      for (int row = 1; row < kRows; row++, from += stride) window[row] = lanesAt(from);
-      for (const float *const end = weight + run.length; weight < end; weight++, from += stride) {
+      for (int row = 1; row < kRows; row++, step += stride) load(step, window[row]);
+      for (const float *const end = weight + run.length; weight < end; weight++, step += stride) {
 #pragma GCC unroll 8
         for (int row = 0; row < kRows; row++) {
-          window[row] = row + 1 < kRows ? window[row + 1] : lanesAt(from);
+          if (row + 1 < kRows) window[row] = window[row + 1];
+          else load(step, window[row]);
           totals[row] += *weight * window[row];
         }
       }
     }
 #pragma GCC unroll 8
-    for (int row = 0; row < kRows; row++) lanesAt(out + row * outStride) = totals[row];
+    for (int row = 0; row < kRows; row++) Vector<Width>::at(out + row * outStride) = totals[row];
   }
 
  private:

@@ -2,38 +2,61 @@
 #pragma once
 
 #include "image.h"
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
 
 namespace sk {
 namespace {
 
-// The edge filter's responses on a patch of the frame, which moves when a climb leaves it.
-class Hill {
+#if defined(__x86_64__)
+__attribute__((target("avx512f"))) inline void loadHalves(const float *low, const float *high, __m512 &lanes) {
+  const __m512d half = _mm512_castpd256_pd512(_mm256_castps_pd(_mm256_loadu_ps(low)));
+  lanes = _mm512_castpd_ps(_mm512_insertf64x4(half, _mm256_castps_pd(_mm256_loadu_ps(high)), 1));
+}
+#endif
+
+// The edge filter's responses on patches of the frame, as many as fit side by side in a vector.
+template <int Width>
+class Hills {
  public:
-  Hill(Padded &image, const std::vector<double> &edge) : image(image), taps(edge, image.stride) {}
+  static constexpr int kPatches = Width / kLanes;
 
-  // Gives the height at a pixel, from which those up to `reach` away are at steps of `kLanes` and 1.
-  const float *around(int row, int col, int reach) {
-    if (!(col - reach >= left && col + reach < left + kLanes && row - reach >= top && row + reach < top + kRows))
-      from(row - kRows / 2, col - 3);
-    return heights + (row - top) * kLanes + col - left;
+  Hills(Padded<Width> &image, const std::vector<double> &edge) : image(image), taps(edge, image.stride) {}
+
+  // It has no heights until `compute`.
+  void move(int patch, int row, int col) { tops[patch] = row - kRows / 2, lefts[patch] = col - 3; }
+
+  // Whether it has the heights up to `reach` away from a pixel.
+  bool holds(int patch, int row, int col, int reach) const {
+    const int down = row - tops[patch], across = col - lefts[patch];
+    return (across >= reach) & (across + reach < kLanes) & (down >= reach) & (down + reach < kRows);
   }
 
-  // Gives the patch whose first pixel this is.
-  const float *from(int row, int col) {
-    taps.respond(image.at(top = row, left = col), heights, kLanes);
-    return heights;
+  // Its neighbours are at steps of `Width` and 1.
+  const float *at(int patch, int row, int col) const {
+    return heights + (row - tops[patch]) * Width + patch * kLanes + col - lefts[patch];
   }
 
-  void forget() { top = left = -4 * kLanes; }
+  void compute() {
+    const float *const first = image.at(tops[0], lefts[0]);
+    const float *const last = image.at(tops[kPatches - 1], lefts[kPatches - 1]);
+    const auto load = [&](ptrdiff_t step, auto &lanes) {
+      if constexpr (kPatches == 1) lanes = Vector<kLanes>::at(first + step);
+      else loadHalves(first + step, last + step, lanes);
+    };
+    taps.respond<Width>(load, heights, Width);
+  }
 
  private:
-  Padded &image;
+  Padded<Width> &image;
   const Taps taps;
-  int top = 0, left = 0;
-  float heights[kRows * kLanes];
+  int tops[kPatches] = {}, lefts[kPatches] = {};
+  alignas(64) float heights[kRows * Width];
 };
 
 // The four filters that are applied once to a disk, interleaved in runs of lanes.
+template <int Width>
 class DiskMeasures {
  public:
   struct Values {
@@ -46,40 +69,44 @@ class DiskMeasures {
                                      setup.array("shadeAcross", edge.size()), setup.array("counts", edge.size())};
     const int reach = reachOf(edge), side = 2 * reach + 1;
     for (int row = 0; row < side; row++) {
-      for (int first = 0; first < side; first += kLanes) {
-        Run run{(row - reach) * stride + first - reach, {}};
-        bool isUsed = false;
+      for (int first = 0; first < side; first++) {
+        if (std::none_of(filters, filters + 4, [&](auto *filter) { return filter[row * side + first] != 0; })) continue;
+        steps.push_back((row - reach) * stride + first - reach);
+        Run &run = runs.emplace_back();
         for (int filter = 0; filter < 4; filter++) {
-          for (int col = first; col < std::min(side, first + kLanes); col++) {
+          for (int col = first; col < std::min(side, first + Width); col++) {
             const double weight = filters[filter][row * side + col];
             run.weights[filter][col - first] = float(filter == 0 ? weight * weight : weight);
-            isUsed |= weight != 0;
           }
         }
-        if (isUsed) runs.push_back(run);
+        first += Width - 1;
       }
     }
   }
 
   Values at(const float *middle) const {
-    Lanes totals[4] = {};
-    for (const Run &run : runs) {
+    typename Vector<Width>::Lanes totals[4] = {};
+    for (size_t run = 0; run < runs.size(); run++) {
 #pragma GCC unroll 4
       for (int filter = 0; filter < 4; filter++)
-        totals[filter] += lanesAt(run.weights[filter]) * lanesAt(middle + run.step);
+        totals[filter] += Vector<Width>::at(runs[run].weights[filter]) * Vector<Width>::at(middle + steps[run]);
     }
-    float sums[4] = {};
-    for (int filter = 0; filter < 4; filter++)
-      for (int lane = 0; lane < kLanes; lane++) sums[filter] += totals[filter][lane];
-    return {sums[0], sums[1], sums[2], sums[3]};
+    return {sumOf<Width>(totals[0]), sumOf<Width>(totals[1]), sumOf<Width>(totals[2]), sumOf<Width>(totals[3])};
   }
 
  private:
-  struct Run {
-    int32_t step;
-    float weights[4][kLanes];
+  template <int Count>
+  static float sumOf(const typename Vector<Count>::Lanes &lanes) {
+    const float *const values = reinterpret_cast<const float *>(&lanes);
+    if constexpr (Count == 4) return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+    else return sumOf<Count / 2>(Vector<Count / 2>::at(values) + Vector<Count / 2>::at(values + Count / 2));
+  }
+
+  struct alignas(64) Run {
+    float weights[4][Width];
   };
   std::vector<Run> runs;
+  std::vector<int32_t> steps;
 };
 
 }  // namespace
