@@ -2,13 +2,19 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { sourceFiles } from "../../ffi/native.ts";
+import { mapOfDisks } from "../../src/analyses/disks/images.ts";
+import { joinedPeaks } from "../../src/analyses/disks/peaks.ts";
+import { fitsAt } from "../../src/analyses/strain/fit.ts";
 import { cpuDevice } from "../../src/compute/cpu/cpu.ts";
 import { runNativeLoop } from "../../src/compute/cpu/loops.ts";
-import { addInto, combination, fromFloat64, toFloat64 } from "../../src/core/arrays.ts";
+import { startsOf } from "../../src/compute/frame-work.ts";
+import { addInto, combination, fromFloat64, indices, toFloat64 } from "../../src/core/arrays.ts";
 import { PLAIN_FOURIER } from "../../src/core/fft.ts";
 import { withLoops } from "../../src/core/loops.ts";
 import { Random } from "../../src/core/random.ts";
 import { fillPixels, findSpikes } from "../../src/instrument/beam/clean-pattern.ts";
+import { measurePattern } from "../../src/instrument/beam/find-disk.ts";
+import { focusOfSlopes } from "../../src/instrument/beam/focus.ts";
 import { removeSpikes } from "../../src/instrument/detector/faults/spikes.ts";
 import { findSuspects } from "../../src/instrument/detector/faults/suspects.ts";
 import { counterOf } from "../../src/instrument/detector/model.ts";
@@ -86,6 +92,48 @@ test("sums in 64 bits, bad pixels, bad frames and pictures", () => {
     expect(removeSpikes(frame.slice(), usual, shape, counterOf(1), 8).map(({ pixel }) => pixel)).toContain(100);
     draw({ array: array(frame) });
     draw({ array: array(frame), across: array(usual) });
+  });
+  expect([...differing]).toEqual([]);
+});
+
+test("the direct beam among disks and in rings, and the lattice of the disks", () => {
+  const random = new Random(8);
+  const shape = [61, 70];
+  const patternOf = (levelAt) =>
+    Float64Array.from({ length: 61 * 70 }, (_, at) => {
+      const [down, across] = [Math.floor(at / 70) - 29.3, (at % 70) - 36.1];
+      const radiusPx = Math.hypot(down, 1.03 * across);
+      return 50 / (1 + (radiusPx / 12) ** 2) + levelAt(down, across, radiusPx) + 0.2 * random.normal();
+    });
+  const offGrid = (px) => px - 13 * Math.round(px / 13);
+  const crystal = patternOf((down, across) => 80 * Number(Math.hypot(offGrid(down), offGrid(across)) < 4));
+  const powder = patternOf((_, __, radiusPx) => 30 * Math.exp(-((radiusPx - 20) ** 2) / 4) + 900 * 2 ** -radiusPx);
+  withLoops(compareTwins, () => {
+    for (const pattern of [crystal, powder])
+      expect(measurePattern(pattern, shape, new Uint8Array(pattern.length), 0).disk.row).toBeCloseTo(29.3, 0);
+    focusOfSlopes({ values: powder, shape });
+  });
+
+  // From too few disks to many, some of them on one line, astray or vague.
+  const lists = Array.from({ length: 60 }, (_, position) =>
+    Array.from({ length: position >> 1 }, () => {
+      const [h, k] = [random.below(7) - 3, position % 5 ? random.below(7) - 3 : Number(random.uniform() < 0.1)];
+      const errorPx = random.uniform() < 0.1 ? 2 : 0.1;
+      return [30 + 9.1 * h + k + errorPx * random.normal(), 35 + 10 * k + errorPx * random.normal(), 5, errorPx];
+    }).flat(),
+  );
+  const band = { starts: startsOf(lists.map(({ length }) => length)), values: new Float32Array(lists.flat()) };
+  const [rows, cols] = [30.2, 34.9].map((place) => new Float32Array(lists.length).fill(place));
+  withLoops(compareTwins, () => {
+    const peaks = joinedPeaks([band], lists.length);
+    mapOfDisks(peaks, { rows, cols, centre: [30, 35] }, shape);
+    for (const bendsPx of [undefined, Float32Array.from({ length: 1250 }, () => 0.1 * random.normal())]) {
+      const lattice = { basis: [9, 1, 0, 10], scatterPx: 0.05, leastDisks: 3, leastShare: 0.6, bendsPx };
+      const fitted = fitsAt({ peaks, originRows: rows, originCols: cols }, indices(lists.length), lattice).filter(
+        Boolean,
+      );
+      expect(fitted.length).toBeWithin(30, 55);
+    }
   });
   expect([...differing]).toEqual([]);
 });

@@ -4,9 +4,11 @@
 #include <tuple>
 
 #include "arrays.h"
+#include "beam.h"
 #include "detector.h"
 #include "display.h"
 #include "dpc.h"
+#include "lattice.h"
 
 using namespace sk;
 using namespace sk::loops;
@@ -56,7 +58,9 @@ const Twin kTwins[] = {
     TWIN(fadeInto),    TWIN(listStrongCells), TWIN(sumCurls),   TWIN(integrateSpectrum),
     TWIN(joinHalves),  TWIN(addHalves),       TWIN(listUnsound), TWIN(listUncleared),    TWIN(findBright),
     TWIN(sumCells),    TWIN(listJumps),       TWIN(copyOutside), TWIN(indexColours),     TWIN(paintWheel),
-    TWIN(splitIntoHalves), TWIN(listDepartures),
+    TWIN(splitIntoHalves), TWIN(filterInto),   TWIN(takeGradient), TWIN(listRidges),     TWIN(missRings),
+    TWIN(addRay),      TWIN(slopesOfSquares), TWIN(voteAlongSlopes), TWIN(numberRings),  TWIN(sortIntoRings),
+    TWIN(splitFound),  TWIN(addToMap),        TWIN(fitPatterns), TWIN(listDepartures),
 };
 
 }  // namespace

@@ -1,10 +1,12 @@
 // The Bragg disks of every pattern: a look at a sample, one pass, and the direct beam among what it found.
+
 import type { Backend } from "../../compute/backend.ts";
 import { chooseBackend } from "../../compute/choose.ts";
 import { fromFloat64, type NdArray, ndArray, type TypedArray, toFloat32, toFloat64 } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { area, type Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import { sum } from "../../core/maths.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
@@ -227,7 +229,11 @@ export async function findDisks(
       peak_errors: ndArray("float32", [count], peaks.errorsPx),
       origin_row: ndArray("float32", scanShape, origins.rows),
       origin_col: ndArray("float32", scanShape, origins.cols),
-      bragg_map: ndArray("float32", detectorShape, mapOfDisks(peaks, origins, detectorShape)),
+      bragg_map: ndArray(
+        "float32",
+        detectorShape,
+        withLoops(backend.loops, () => mapOfDisks(peaks, origins, detectorShape)),
+      ),
       template: ndArray("float32", [side, side], new Float32Array(template.values)),
       sample_patterns: ndArray("float32", [samples.length, ...detectorShape], toFloat32(patterns as TypedArray)),
       ...Object.fromEntries(darkFields),

@@ -1,9 +1,11 @@
 // The disks of a whole scan, and the pass that finds them.
+
 import type { Backend, FrameStream, Reduced, Reduction } from "../../compute/backend.ts";
 import { type FrameResults, resultsAt, startsOf } from "../../compute/frame-work.ts";
 import { indices, toFloat64 } from "../../core/arrays.ts";
 import { type Control, partOf, pause } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
+import { twinned, withLoops } from "../../core/loops.ts";
 import { positionsPerSpan } from "../../dataset/reading.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
@@ -29,7 +31,14 @@ const BAND_POSITIONS = 16_384;
 /** The two searches count a spot that lies between their sizes alike, within this factor. */
 const FAR_BRIGHTER = 1.5;
 
-function joined(bands: readonly FrameResults[], positions: number): Peaks {
+const splitFound = twinned("splitFound", (values: Float32Array, errorsPx: Float32Array, found: Float32Array): void => {
+  for (let peak = 0; peak < errorsPx.length; peak++) {
+    for (let i = 0; i < 3; i++) values[3 * peak + i] = found[FOUND_VALUES * peak + i];
+    errorsPx[peak] = found[FOUND_VALUES * peak + 3];
+  }
+});
+
+export function joinedPeaks(bands: readonly FrameResults[], positions: number): Peaks {
   const count = bands.reduce((total, { values }) => total + values.length / FOUND_VALUES, 0);
   const peaks = {
     values: new Float32Array(3 * count),
@@ -39,10 +48,8 @@ function joined(bands: readonly FrameResults[], positions: number): Peaks {
   let position = 0;
   for (const { starts, values } of bands) {
     const first = peaks.offsets[position];
-    for (let at = 0, peak = first; at < values.length; at += FOUND_VALUES, peak++) {
-      for (let i = 0; i < 3; i++) peaks.values[3 * peak + i] = values[at + i];
-      peaks.errorsPx[peak] = values[at + 3];
-    }
+    const errorsPx = peaks.errorsPx.subarray(first, first + values.length / FOUND_VALUES);
+    splitFound(peaks.values.subarray(3 * first), errorsPx, values as Float32Array);
     for (let i = 1; i < starts.length; i++) peaks.offsets[++position] = first + starts[i] / FOUND_VALUES;
   }
   return peaks;
@@ -125,7 +132,7 @@ export async function findPeaks(
     await onBand(count, first + stream.positions);
     await pause(control);
   }
-  return { peaks: joined(bands, positions), sums, nonFinite };
+  return { peaks: withLoops(backend.loops, () => joinedPeaks(bands, positions)), sums, nonFinite };
 }
 
 /** The arrays that were given are spoiled. */

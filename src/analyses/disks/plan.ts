@@ -1,10 +1,12 @@
 // What a sample of the scan says about how to search it: the reflections' shape, the noise, and the pixels to distrust.
+
 import type { Backend } from "../../compute/backend.ts";
 import { isFloat, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { collectIfTight } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import { clamp, median } from "../../core/maths.ts";
 import { readPositions } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
@@ -136,7 +138,9 @@ export async function planSearch(
   const vacuum = await vacuumPattern(view, backend, options, control);
   const position: Pair = [(view.scanShape[0] - 1) / 2, (view.scanShape[1] - 1) / 2];
   const sight = (pattern: Float64Array, count: number): DiskSearch =>
-    measurePattern(lessDark(pattern, detector), shape, bad, isFloat(view.dtype) ? 0 : 1 / count);
+    withLoops(backend.loops, () =>
+      measurePattern(lessDark(pattern, detector), shape, bad, isFloat(view.dtype) ? 0 : 1 / count),
+    );
 
   /** The mean of the whole sample tells the beam and the shadows best. But descan blurs it, and then a cell may serve. */
   const whole = sight(sample.mean, countFrames(sample.cells));
@@ -157,7 +161,7 @@ export async function planSearch(
     const beam = { ...rest, disk };
     const masked = maskedPixels(whole, bad, shape, detector);
     const glow = glowAboutStop(beam, lessDark(sample.mean, detector), shape);
-    const setting = new Setting(frames, shape, masked, detector, { glow, shadow: whole.shadow });
+    const setting = new Setting(backend, frames, shape, masked, detector, { glow, shadow: whole.shadow });
     const means = cells.map((cell) => ({ frames: cell.frames, mean: () => meanOf(cell) }));
     // A beam that is hidden may have no size, and a search for the smallest spots passes over all others.
     const radiusPx = beam.edge === "none" && !options.disk ? Math.max(disk.radiusPx, SPOT_RADIUS_PX) : disk.radiusPx;

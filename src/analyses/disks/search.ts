@@ -29,7 +29,7 @@ function withOutshone(disks: readonly number[][], placer: Placer, spread: number
 }
 
 /** Row, column, intensity and error of each disk. The blobs are those of the frame, which has been made ready. */
-export function disksAmong(blobs: Blobs, frame: Float64Array, placer: Placer, search: Search): number[] {
+function disksAmong(blobs: Blobs, frame: Float64Array, placer: Placer, search: Search): number[] {
   function diskAt(top: Top): number[] {
     const byRim = search.hasRim && blobs.shoulderOf(top) < search.mostShoulder && placer.byEdge(top);
     if (byRim) return byRim;

@@ -44,7 +44,7 @@ const SAME_SIZE = 1.15;
 const SMALLEST_SOUGHT_PX = 1.5;
 /** From this radius up, and if under this share of the disks are sure, larger rims are tried. One must be worth so many times as much. */
 const WIDER = { radiusPx: 5, sureShare: 0.3, factors: [1, 1.12, 1.25, 1.4], gain: 1.5 };
-/** Each cell costs a search in plain code. */
+/** Each cell costs a search. */
 const MOST_CELLS = 6;
 
 const isSame = (onePx: number, otherPx: number): boolean => Math.abs(Math.log(onePx / otherPx)) < Math.log(SAME_SIZE);

@@ -1,9 +1,11 @@
 // The geometry that the rings are summed about, and the mean pattern that it gives.
+
 import type { Backend } from "../../compute/backend.ts";
 import { isFloat, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import type { Stages } from "../../core/control.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { area } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DiskSearch, measurePattern, unusablePixels } from "../../instrument/beam/find-disk.ts";
@@ -64,8 +66,10 @@ export async function measureRings(
   const positions = area(view.scanShape);
   const bad = view.badInView();
   for (const pixel of [...found.faults.deadPixels, ...found.faults.hotPixels]) bad[pixel] = 1;
+  const inStage = <Value>(work: () => Value): Promise<Value> =>
+    stages.run("rings", () => withLoops(backend.loops, work));
   const search = found.search.isGlance
-    ? await stages.run("rings", () =>
+    ? await inStage(() =>
         measurePattern(
           found.signalPattern,
           shape,
@@ -84,9 +88,7 @@ export async function measureRings(
   const maskOf = (marginPx: number): Uint8Array =>
     shadow ? grown(shadow, shape, marginPx).map((isDark, pixel) => isDark | faulty[pixel]) : faulty;
   const masked = maskOf(penumbraPx(shape));
-  const steady = await stages.run("rings", () =>
-    measureGeometry(view, { ...found, search, disk: beam }, options, LEAST_DESCAN_PX),
-  );
+  const steady = await inStage(() => measureGeometry(view, { ...found, search, disk: beam }, options, LEAST_DESCAN_PX));
   const { descan } = steady;
 
   const { dark } = found.detector;
@@ -109,7 +111,9 @@ export async function measureRings(
   };
   const rings =
     descan || (given && search.rings)
-      ? fitRings(ringPatternOf(meanPattern, shape, maskedInMean, hidden ? 0 : steady.disk.radiusPx), start, !given)
+      ? await inStage(() =>
+          fitRings(ringPatternOf(meanPattern, shape, maskedInMean, hidden ? 0 : steady.disk.radiusPx), start, !given),
+        )
       : search.rings;
 
   const byRings = rings && (hidden || search.edge === "none" || rings.centreErrorPx < BEAM_ERROR_PX);

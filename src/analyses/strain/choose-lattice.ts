@@ -3,8 +3,8 @@ import { StemkitError } from "../../core/errors.ts";
 import { area, type Region, shapeOfRegion } from "../../core/geometry.ts";
 import type { WithDisks } from "../disks/disks.ts";
 import { gridOf } from "../disks/origins.ts";
-import type { Lattice } from "./fit.ts";
-import { basisOf, commonestLattice, latticeNear, type Patterns, SAMPLED_POSITIONS } from "./lattice.ts";
+import type { Lattice, Patterns } from "./fit.ts";
+import { basisOf, commonestLattice, latticeNear, SAMPLED_POSITIONS } from "./lattice.ts";
 import type { StrainOptions } from "./options.ts";
 
 export function refusal({ source }: WithDisks, reason: string, nextStep: string): StemkitError {

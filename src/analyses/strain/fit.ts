@@ -1,6 +1,16 @@
 // Fits an origin and two lattice vectors to one pattern's disks, and says whether the pattern is of that lattice.
+
 import { determinant, inverse, type Matrix } from "../../core/linear-algebra.ts";
+import { twinned } from "../../core/loops.ts";
 import type { Peaks } from "../disks/peaks.ts";
+
+/** Disks, with the direct beam of each pattern. */
+export interface Patterns {
+  readonly peaks: Peaks;
+  readonly originRows: Float32Array;
+  readonly originCols: Float32Array;
+  readonly radiusPx: number;
+}
 
 /** What the patterns of one crystal are like. */
 export interface Lattice {
@@ -68,7 +78,7 @@ export function tolerancePx({ basis, scatterPx }: Pick<Lattice, "basis" | "scatt
 /** Whether all but one of some indices lie on a line, so that a stray disk would be read as strain. That one is not the beam's. */
 function hangsOnOne(hs: readonly number[], ks: readonly number[]): boolean {
   // Two of any three are on that line.
-  for (let skipped = 0; skipped < 3; skipped++) {
+  for (let skipped = 0; skipped < 3 && hs.length >= 3; skipped++) {
     const [a, b] = [(skipped + 1) % 3, (skipped + 2) % 3];
     let off = 0;
     for (let i = 0; i < hs.length && off < 2; i++)
@@ -76,24 +86,22 @@ function hangsOnOne(hs: readonly number[], ks: readonly number[]): boolean {
         off += hs[i] === 0 && ks[i] === 0 ? 2 : 1;
     if (off < 2 && (hs[a] !== hs[b] || ks[a] !== ks[b])) return true;
   }
-  return false;
+  return hs.length < 3;
 }
 
 /**
  * Weighted least squares, in which a disk's weight falls as it misses the lattice of the round before. This runs for
  * every disk of the scan, so it is written out in scalars. Undefined if the pattern is not of the lattice.
  */
-export function fitPattern(
-  peaks: Peaks,
-  position: number,
+function fitPattern(
+  { values, errorsPx }: Omit<Peaks, "offsets">,
+  first: number,
+  end: number,
   originRow: number,
   originCol: number,
-  lattice: Lattice,
+  lattice: Omit<Lattice, "usualShare">,
 ): Fit | undefined {
-  const { values, errorsPx } = peaks;
   const { bendsPx } = lattice;
-  const first = peaks.offsets[position] | 0;
-  const end = peaks.offsets[position + 1] | 0;
   if (end - first < lattice.leastDisks) return undefined;
   let [firstRow, secondRow, firstCol, secondCol] = lattice.basis;
   const shortest = shortestPx(lattice.basis);
@@ -137,7 +145,7 @@ export function fitPattern(
       let missDown = row - h * firstRow - k * secondRow;
       let missAcross = col - h * firstCol - k * secondCol;
       const bend = bendAt(h, k);
-      if (bendsPx && bend >= 0) {
+      if (bendsPx?.length && bend >= 0) {
         missDown -= bendsPx[bend];
         missAcross -= bendsPx[bend + 1];
       }
@@ -209,4 +217,57 @@ export function fitPattern(
     originRow += down / w - firstDown * meanH - secondDown * meanK;
     originCol += across / w - firstAcross * meanH - secondAcross * meanK;
   }
+}
+
+/** A `Fit`, in the order of its fields. Each comes with the pattern's origin and the range of its disks, and then zeros. */
+const FIT_VALUES = 14;
+
+const fitPatterns = twinned(
+  "fitPatterns",
+  (
+    fits: Float64Array,
+    values: Float32Array,
+    errorsPx: Float32Array,
+    bendsPx: Float32Array,
+    numbers: Float64Array,
+  ): void => {
+    const [a, b, c, d, scatterPx, leastDisks, leastShare] = numbers;
+    const lattice = { basis: [a, b, c, d] as const, scatterPx, leastDisks, leastShare, bendsPx };
+    for (let at = 0; at < fits.length; at += FIT_VALUES) {
+      const fit = fitPattern({ values, errorsPx }, fits[at + 2] | 0, fits[at + 3] | 0, fits[at], fits[at + 1], lattice);
+      if (fit) fits.set(Object.values(fit).flat(), at);
+    }
+  },
+);
+
+/** Undefined for each pattern that is not of the lattice. */
+export function fitsAt(
+  { peaks, originRows, originCols }: Patterns,
+  positions: ArrayLike<number>,
+  lattice: Lattice,
+): (Fit | undefined)[] {
+  const { basis, scatterPx, leastDisks, leastShare, bendsPx = new Float32Array() } = lattice;
+  const fits = new Float64Array(FIT_VALUES * positions.length);
+  for (let i = 0, at = 0; i < positions.length; i++, at += FIT_VALUES) {
+    fits[at] = originRows[positions[i]];
+    fits[at + 1] = originCols[positions[i]];
+    fits[at + 2] = peaks.offsets[positions[i]];
+    fits[at + 3] = peaks.offsets[positions[i] + 1];
+  }
+  const numbers = Float64Array.of(...basis, scatterPx, leastDisks, leastShare, shortestPx(basis));
+  fitPatterns(fits, peaks.values, peaks.errorsPx, bendsPx, numbers);
+  return Array.from({ length: positions.length }, (_, i) => {
+    const at = FIT_VALUES * i;
+    if (fits[at + 12] === 0) return undefined;
+    return {
+      originRow: fits[at],
+      originCol: fits[at + 1],
+      basis: [fits[at + 2], fits[at + 3], fits[at + 4], fits[at + 5]],
+      covariance: [fits[at + 6], fits[at + 7], fits[at + 8], fits[at + 9]],
+      residualPx: fits[at + 10],
+      misfit: fits[at + 11],
+      disks: fits[at + 12],
+      share: fits[at + 13],
+    };
+  });
 }

@@ -1,11 +1,14 @@
 // Gives each pattern to the lattice that explains it best, finding one lattice after another.
+import { QUICK_LOOPS } from "../../compute/cpu/loops.ts";
 import { indices } from "../../core/arrays.ts";
 import { type Control, pause } from "../../core/control.ts";
 import { inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
+import { withLoops } from "../../core/loops.ts";
 import { median } from "../../core/maths.ts";
 import { greatestStrain, indexedLike, tensorOf, turnDeg } from "./deformation.ts";
-import type { Lattice } from "./fit.ts";
-import { commonestLattice, fitAt, type Patterns, SAMPLED_POSITIONS } from "./lattice.ts";
+import type { Patterns } from "./fit.ts";
+import { type Fit, fitsAt, type Lattice } from "./fit.ts";
+import { commonestLattice, SAMPLED_POSITIONS } from "./lattice.ts";
 import { withBends } from "./misses.ts";
 
 /** For each position; NaN where there is no fit. */
@@ -79,8 +82,7 @@ export async function fitGrains(
   };
 
   /** Whether the pattern is now explained. */
-  function offer(position: number, lattice: Lattice, grain: number): boolean {
-    const fit = fitAt(patterns, position, lattice);
+  function offer(position: number, fit: Fit | undefined, lattice: Lattice, grain: number): boolean {
     const held = fits.grains[position] < 0 ? 0 : fits.shares[position] + BETTER_SHARE;
     if (!fit || fit.share < held || !isAlike(fit.basis, lattice.basis)) return false;
     for (let part = 0; part < 4; part++) {
@@ -100,14 +102,18 @@ export async function fitGrains(
   function sampleOf(positions: Int32Array, lattice: Lattice): number[] {
     const sample: number[] = [];
     const residuals: number[] = [];
-    for (let i = 0; i < positions.length; i += Math.ceil(positions.length / BEND_POSITIONS)) {
-      const fit = fitAt(patterns, positions[i], lattice);
+    const stride = Math.ceil(positions.length / BEND_POSITIONS);
+    const tried = Array.from({ length: Math.ceil(positions.length / stride) }, (_, i) => positions[i * stride]);
+    for (const [i, fit] of fitsAt(patterns, tried, lattice).entries()) {
       if (!fit || fit.share <= EXPLAINED * lattice.usualShare || !isAlike(fit.basis, lattice.basis)) continue;
-      sample.push(positions[i]);
+      sample.push(tried[i]);
       residuals.push(fit.residualPx);
     }
     return median(residuals) > STRAIGHT_PX ? sample : [];
   }
+
+  const bentAmong = (positions: Int32Array, lattice: Lattice): Lattice =>
+    withLoops(QUICK_LOOPS, () => withBends(patterns, sampleOf(positions, lattice), lattice));
 
   let left = indices(fits.disks.length).filter((position) => offsets[position + 1] - offsets[position] >= 3);
   let lattice: Lattice | undefined = first;
@@ -116,19 +122,24 @@ export async function fitGrains(
     const known = bases.findIndex((other) => isAlike(basis, other));
     const grain = known < 0 ? bases.length : known;
     const before = left.length;
-    const bent = withBends(patterns, sampleOf(left, lattice), lattice);
+    const bent = bentAmong(left, lattice);
     let kept = 0;
-    for (let i = 0; i < before; i++) {
-      if (!offer(left[i], bent, grain)) left[kept++] = left[i];
-      if (i % POSITIONS_PER_STEP > 0) continue;
-      control.advance?.((fits.disks.length - before + i - kept + 1) / fits.disks.length);
+    for (let done = 0; done < before; ) {
+      const some = left.subarray(done, done + POSITIONS_PER_STEP);
+      for (const fit of withLoops(QUICK_LOOPS, () => fitsAt(patterns, some, bent))) {
+        if (!offer(left[done], fit, bent, grain)) left[kept++] = left[done];
+        done++;
+      }
+      control.advance?.((fits.disks.length - before + done - kept) / fits.disks.length);
       await pause(control);
     }
     left = left.subarray(0, kept);
     if (known < 0 && fits.grains.includes(grain)) bases.push(basis);
     if (round > 0 && kept === before) break;
     const stride = Math.ceil(kept / SAMPLED_POSITIONS);
-    const next = commonestLattice(patterns, Array.from(left.filter((_, i) => i % stride === 0)));
+    const next = withLoops(QUICK_LOOPS, () =>
+      commonestLattice(patterns, Array.from(left.filter((_, i) => i % stride === 0))),
+    );
     const rounded = next && indexedLike(multiply(rounding, next.basis), multiply(rounding, first.basis));
     lattice = rounded && { ...next, basis: multiply(inverse(rounding), rounded) };
   }

@@ -2,16 +2,7 @@
 import type { Pair } from "../../core/geometry.ts";
 import { determinant, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { clamp, median, sum } from "../../core/maths.ts";
-import type { Peaks } from "../disks/peaks.ts";
-import { type Fit, fitPattern, type Lattice, shortestPx, tolerancePx } from "./fit.ts";
-
-/** Disks, with the direct beam of each pattern. */
-export interface Patterns {
-  readonly peaks: Peaks;
-  readonly originRows: Float32Array;
-  readonly originCols: Float32Array;
-  readonly radiusPx: number;
-}
+import { type Fit, fitsAt, type Lattice, type Patterns, shortestPx, tolerancePx } from "./fit.ts";
 
 export const SAMPLED_POSITIONS = 144;
 const MOST_SEEDS = 12;
@@ -57,14 +48,6 @@ export function vectorsOf(basis: Matrix): [Pair, Pair] {
     [basis[0], basis[2]],
     [basis[1], basis[3]],
   ];
-}
-
-export function fitAt(
-  { peaks, originRows, originCols }: Patterns,
-  position: number,
-  lattice: Lattice,
-): Fit | undefined {
-  return fitPattern(peaks, position, originRows[position], originCols[position], lattice);
 }
 
 /** The shortest vector nearest to the rows axis, and then the next shortest, toward the columns axis from it. */
@@ -143,7 +126,8 @@ function latticeOfPattern(patterns: Patterns, position: number): Matrix | undefi
   const fitWith = (rough: Matrix): Fit[] => {
     const basis = tidied(rough);
     const fit =
-      shortestPx(basis) >= Math.max(3, patterns.radiusPx) && fitAt(patterns, position, loosely(basis, LEAST_SHARE));
+      shortestPx(basis) >= Math.max(3, patterns.radiusPx) &&
+      fitsAt(patterns, [position], loosely(basis, LEAST_SHARE))[0];
     return fit ? [fit] : [];
   };
   const fits = steps.flatMap((first, i) =>
@@ -161,7 +145,7 @@ function latticeOfPattern(patterns: Patterns, position: number): Matrix | undefi
 }
 
 function fitsOf(patterns: Patterns, positions: readonly number[], lattice: Lattice): Fit[] {
-  return positions.flatMap((position) => fitAt(patterns, position, lattice) ?? []);
+  return fitsAt(patterns, positions, lattice).filter((fit) => fit !== undefined);
 }
 
 /** A lattice is tried from one pattern after another, passing over those that an earlier one explains. */
@@ -178,7 +162,7 @@ function commonestBasis(patterns: Patterns, positions: readonly number[]): Matri
     // Every other seed is the richest, in case the usual pattern is of glass.
     const from = seed % 2 ? waiting.reduce((a, b) => (countAt(b) > countAt(a) ? b : a)) : waiting[0];
     const basis = latticeOfPattern(patterns, from);
-    const fits = positions.map((position) => basis && fitAt(patterns, position, loosely(basis, LEAST_SHARE)));
+    const fits = basis ? fitsAt(patterns, positions, loosely(basis, LEAST_SHARE)) : [];
     waiting = waiting.filter(
       (position) => position !== from && !((fits[positions.indexOf(position)]?.share ?? 0) > 0.8),
     );

@@ -2,8 +2,8 @@
 import type { Pair } from "../../core/geometry.ts";
 import { apply, inverse } from "../../core/linear-algebra.ts";
 import { median } from "../../core/maths.ts";
-import { BEND_ORDERS, bendAt, type Lattice, tolerancePx } from "./fit.ts";
-import { fitAt, type Patterns } from "./lattice.ts";
+import type { Patterns } from "./fit.ts";
+import { BEND_ORDERS, bendAt, fitsAt, type Lattice, tolerancePx } from "./fit.ts";
 
 interface Miss {
   readonly stepPx: Pair;
@@ -19,8 +19,8 @@ const BEND_ROUNDS = 2;
 function missesOf(patterns: Patterns, positions: readonly number[], lattice: Lattice): Map<number, Miss[]> {
   const { values, errorsPx, offsets } = patterns.peaks;
   const misses = new Map<number, Miss[]>();
-  for (const position of positions) {
-    const fit = fitAt(patterns, position, lattice);
+  for (const [i, fit] of fitsAt(patterns, positions, lattice).entries()) {
+    const position = positions[i];
     if (!fit) continue;
     const toIndices = inverse(fit.basis);
     for (let peak = offsets[position]; peak < offsets[position + 1]; peak++) {

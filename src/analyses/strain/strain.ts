@@ -1,9 +1,11 @@
 // Strain maps: the disks, the lattice that they share, and how each pattern's differs from the reference's.
 import { budgetFor, PROCESS_BYTES } from "../../compute/choose.ts";
+import { QUICK_LOOPS } from "../../compute/cpu/loops.ts";
 import { indices, type NdArray, ndArray } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { area, checkRegion, type Pair } from "../../core/geometry.ts";
 import { apply, type Matrix, multiply } from "../../core/linear-algebra.ts";
+import { withLoops } from "../../core/loops.ts";
 import { mean, median, sum } from "../../core/maths.ts";
 import { orientationMatrix } from "../../core/optics/shifts.ts";
 import type { Dataset } from "../../dataset/dataset.ts";
@@ -17,9 +19,10 @@ import { savedParameters } from "../disks/saved.ts";
 import { chooseLattice, refusal } from "./choose-lattice.ts";
 import { allowForCrowding } from "./crowding.ts";
 import { judge } from "./doubts.ts";
+import type { Patterns } from "./fit.ts";
 import { shortestPx } from "./fit.ts";
 import { fitGrains } from "./grains.ts";
-import { type Patterns, vectorsOf } from "./lattice.ts";
+import { vectorsOf } from "./lattice.ts";
 import { mapsIn, reflectionImage } from "./maps.ts";
 import { wanderOf } from "./misses.ts";
 import type { StrainOptions } from "./options.ts";
@@ -125,7 +128,9 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
     originCols: found.arrays.origin_col.data,
     radiusPx: disk.radiusPx,
   };
-  const lattice = await stages.run("lattice", () => chooseLattice(found, patterns, region, options));
+  const lattice = await stages.run("lattice", () =>
+    withLoops(QUICK_LOOPS, () => chooseLattice(found, patterns, region, options)),
+  );
   const givenEllipse = options.ellipse ?? searched.calibration.ellipse?.value;
   const rounding = roundingMatrix(givenEllipse ?? ellipse);
   const { maxStrain = USUAL_MAX_STRAIN, ownReference = false } = options;

@@ -1,19 +1,12 @@
 // Every disk of a pattern. They are all images of one aperture, so they share a size and a shape. Each edge
 // votes for the centre that a disk of some radius would have, and faint edges count as much as bright ones.
+
 import type { Pair } from "../../core/geometry.ts";
 import { clamp, sum } from "../../core/maths.ts";
+import { type Edge, edgesOf } from "./gradient.ts";
 import type { Outline } from "./outline.ts";
-import { type Pattern, radialProfile, valueAt } from "./pattern.ts";
+import { type Pattern, radialProfile } from "./pattern.ts";
 import { traceRim } from "./trace-rim.ts";
-
-export interface Edge {
-  readonly row: number;
-  readonly col: number;
-  /** The unit vector toward the bright side. */
-  readonly down: number;
-  readonly across: number;
-  readonly slope: number;
-}
 
 export interface Spot {
   readonly point: Pair;
@@ -43,48 +36,10 @@ const OBLONG_PIXELS: Stretch[] = [
   { u: 0.6, v: 0 },
   { u: -0.6, v: 0 },
 ];
-const MOST_EDGES = 20_000;
 const MOST_SPOTS = 400;
 const LEAST_COMPLETE = 0.35;
 /** Where disks account for this share of the edges, none is left for a ring. */
 export const ALL_DISKS = 0.55;
-
-/** The ridges of the gradient that stand clear of the noise, and of a smooth background's slope. */
-function edgesOf({ values, shape, noiseAt }: Pattern, blind: Uint8Array | undefined): Edge[] {
-  const [rows, cols] = shape;
-  const downs = new Float32Array(values.length);
-  const acrosses = new Float32Array(values.length);
-  const slopes = new Float64Array(values.length);
-  let steepest = 0;
-  for (let row = 1; row < rows - 1; row++) {
-    for (let at = row * cols + 1; at < (row + 1) * cols - 1; at++) {
-      // Scharr's weights, whose directions are truest.
-      const falling = values[at + cols + 1] - values[at - cols - 1];
-      const rising = values[at + cols - 1] - values[at - cols + 1];
-      const down = (3 * (falling + rising) + 10 * (values[at + cols] - values[at - cols])) / 32;
-      const across = (3 * (falling - rising) + 10 * (values[at + 1] - values[at - 1])) / 32;
-      downs[at] = down;
-      acrosses[at] = across;
-      slopes[at] = Math.sqrt(down * down + across * across);
-      if (slopes[at] > steepest) steepest = slopes[at];
-    }
-  }
-  const edges: Edge[] = [];
-  for (let at = 0; at < values.length; at++) {
-    const slope = blind?.[at] ? 0 : slopes[at];
-    if (!(slope > 1e-4 * steepest && slope > 0.03 * values[at] && slope > 2.2 * noiseAt(values[at]))) continue;
-    const row = Math.floor(at / cols);
-    const col = at % cols;
-    const down = downs[at] / slope;
-    const across = acrosses[at] / slope;
-    const ahead = valueAt(slopes, shape, row + down, col + across);
-    const behind = valueAt(slopes, shape, row - down, col - across);
-    if (!(slope >= ahead && slope > behind)) continue;
-    const shift = (ahead - behind) / (2 * (2 * slope - ahead - behind));
-    edges.push({ row: row + shift * down, col: col + shift * across, down, across, slope });
-  }
-  return edges.length > MOST_EDGES ? edges.sort((a, b) => b.slope - a.slope).slice(0, MOST_EDGES) : edges;
-}
 
 /** What a cell of the ballot sums over its votes. */
 const VOTES = 0;

@@ -1,5 +1,7 @@
 // The diffuse scattering between the disks. It is round about the direct beam, whatever the crystal's tilt.
+
 import type { Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { mean, median, sum } from "../../core/maths.ts";
 import { ALL_DISKS, centreFor, type Disks } from "./all-disks.ts";
 import { type Outline, roundLength } from "./outline.ts";
@@ -89,27 +91,50 @@ function samplesOf({ values, shape: [rows, cols], noiseAt }: Pattern, covered: U
     }));
 }
 
-/** Each sample's logarithm, less that of its ring about the centre. */
-function residuals(samples: readonly Sample[], [row, col]: Pair, model: Outline, ringPx: number): Float64Array {
-  const points = new Float64Array(samples.length);
-  const totals = new Float64Array(RINGS + 2);
-  const weights = new Float64Array(RINGS + 2);
-  for (let i = 0; i < samples.length; i++) {
-    const sample = samples[i];
-    points[i] = Math.min(RINGS, roundLength(model, sample.row - row, sample.col - col) / ringPx);
-    const ring = Math.floor(points[i]);
-    const part = points[i] - ring;
-    totals[ring] += (1 - part) * sample.log;
-    weights[ring] += 1 - part;
-    totals[ring + 1] += part * sample.log;
-    weights[ring + 1] += part;
-  }
-  for (let ring = 0; ring < totals.length; ring++) totals[ring] /= weights[ring] || 1;
-  for (let i = 0; i < samples.length; i++) {
-    const ring = Math.floor(points[i]);
-    points[i] = Math.abs(samples[i].log - totals[ring] - (points[i] - ring) * (totals[ring + 1] - totals[ring]));
-  }
-  return points;
+/** How far each sample's logarithm is from that of its ring about a centre. `samples` has rows, columns and logarithms. Returns the sum. */
+const missRings = twinned(
+  "missRings",
+  (
+    misses: Float64Array,
+    samples: Float64Array,
+    row: number,
+    col: number,
+    u: number,
+    v: number,
+    ringPx: number,
+    rings: number,
+  ): number => {
+    const totals = new Float64Array(rings + 2);
+    const weights = new Float64Array(rings + 2);
+    for (let i = 0; i < misses.length; i++) {
+      misses[i] = Math.min(rings, roundLength({ u, v }, samples[3 * i] - row, samples[3 * i + 1] - col) / ringPx);
+      const ring = Math.floor(misses[i]);
+      const part = misses[i] - ring;
+      totals[ring] += (1 - part) * samples[3 * i + 2];
+      weights[ring] += 1 - part;
+      totals[ring + 1] += part * samples[3 * i + 2];
+      weights[ring + 1] += part;
+    }
+    for (let ring = 0; ring < totals.length; ring++) totals[ring] /= weights[ring] || 1;
+    let total = 0;
+    for (let i = 0; i < misses.length; i++) {
+      const ring = Math.floor(misses[i]);
+      misses[i] = Math.abs(samples[3 * i + 2] - totals[ring] - (misses[i] - ring) * (totals[ring + 1] - totals[ring]));
+      total += misses[i];
+    }
+    return total;
+  },
+);
+
+/** Gives the function for the mean miss about a centre, which leaves each sample's in `misses`. */
+function misfitOf(
+  samples: readonly Sample[],
+  { u, v }: Outline,
+  ringPx: number,
+  misses: Float64Array = new Float64Array(samples.length),
+): (centre: Pair) => number {
+  const packed = new Float64Array(samples.flatMap(({ row, col, log }) => [row, col, log]));
+  return ([row, col]) => missRings(misses, packed, row, col, u, v, ringPx, RINGS) / samples.length;
 }
 
 /** The share of samples with another one across the centre from them. Only those put roundness to the test. */
@@ -153,7 +178,8 @@ function fitBackground(pattern: Pattern, covered: Uint8Array, model: Outline): B
   let samples = samplesOf(pattern, covered);
   if (samples.length < LEAST_SAMPLES) return undefined;
   const ringPx = Math.max(1.5, Math.hypot(rows, cols) / Math.min(RINGS, samples.length / 6));
-  const misfit = (centre: Pair): number => mean(residuals(samples, centre, model, ringPx));
+  const left = new Float64Array(samples.length);
+  let misfit = misfitOf(samples, model, ringPx, left);
 
   const high = quantile(
     samples.map(({ log }) => log),
@@ -163,9 +189,10 @@ function fitBackground(pattern: Pattern, covered: Uint8Array, model: Outline): B
   const start: Pair = [mean(bright.map(({ row }) => row)), mean(bright.map(({ col }) => col))];
   const rough = descend(misfit, start, 2 * ringPx);
   // Disks too faint to have been found, and the edge of a shadow, are not background.
-  const left = residuals(samples, rough, model, ringPx);
+  misfit(rough);
   const limit = quantile(left, 0.85);
   samples = samples.filter((_, i) => left[i] <= limit);
+  misfit = misfitOf(samples, model, ringPx);
   const centre = descend(misfit, rough, ringPx / 2);
 
   const typical = median(samples.map(({ log }) => log));

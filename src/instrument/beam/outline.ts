@@ -40,7 +40,7 @@ export function outlineOf(disk: Disk, ellipse: Ellipse | undefined): Outline {
 }
 
 /** The length of a step, on the scale where the outline is a circle of its radius. */
-export function roundLength({ u, v }: Outline, down: number, across: number): number {
+export function roundLength({ u, v }: Pick<Outline, "u" | "v">, down: number, across: number): number {
   const square = (1 - u) * down * down + (1 + u) * across * across - 2 * v * down * across;
   return Math.sqrt(square / Math.sqrt(1 - u * u - v * v));
 }

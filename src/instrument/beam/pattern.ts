@@ -95,8 +95,8 @@ export function smoothed({ values, shape }: Pattern, sidePx: number): Float64Arr
   return filtered(values, shape, new Float64Array(sidePx).fill(1 / sidePx));
 }
 
-/** Returns the function that gives the mean of a square about a point; NaN for a point off the detector. */
-export function squareMeans({ values, shape: [rows, cols] }: Pattern, halfSidePx: number): (place: Pair) => number {
+/** For each corner of the pixels, the sum of those above it and to its left. */
+export function areaSums({ values, shape: [rows, cols] }: Pattern): Float64Array {
   const width = cols + 1;
   const sums = new Float64Array((rows + 1) * width);
   for (let row = 0; row < rows; row++) {
@@ -106,7 +106,14 @@ export function squareMeans({ values, shape: [rows, cols] }: Pattern, halfSidePx
       sums[(row + 1) * width + col + 1] = sums[row * width + col + 1] + running;
     }
   }
-  const shape: Pair = [rows + 1, width];
+  return sums;
+}
+
+/** Returns the function that gives the mean of a square about a point; NaN for a point off the detector. */
+export function squareMeans(pattern: Pattern, halfSidePx: number): (place: Pair) => number {
+  const [rows, cols] = pattern.shape;
+  const sums = areaSums(pattern);
+  const shape: Pair = [rows + 1, cols + 1];
   return ([row, col]) => {
     if (!(row >= 0 && col >= 0 && row <= rows - 1 && col <= cols - 1)) return Number.NaN;
     const top = Math.max(0, row + 0.5 - halfSidePx);

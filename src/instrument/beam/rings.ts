@@ -4,10 +4,12 @@
 
 import type { Pair } from "../../core/geometry.ts";
 import { LeastSquares } from "../../core/linear-algebra.ts";
+import { twinned } from "../../core/loops.ts";
 import { clamp, dot, mean, median } from "../../core/maths.ts";
 import { deviationAboutZero, spreadOf } from "../../core/robust.ts";
+import { filtered } from "../../core/smoothing.ts";
 import { type Outline, roundLength } from "./outline.ts";
-import { type Pattern, squareMeans, valueAt } from "./pattern.ts";
+import { valueAt } from "./pattern.ts";
 
 export interface Ring {
   readonly radiusPx: number;
@@ -92,9 +94,29 @@ export function ringPatternOf(
   masked: Uint8Array | undefined,
   beamPx: number,
 ): RingPattern {
-  const values = Float64Array.from(pattern, (value, pixel) => (masked?.[pixel] ? Number.NaN : value));
+  const values = new Float64Array(pattern);
+  for (let at = 0; masked && at < values.length; at++) if (masked[at]) values[at] = Number.NaN;
   return { values, shape, innerPx: 1.2 * beamPx + 2 };
 }
+
+const addRay = twinned(
+  "addRay",
+  (
+    levels: Float64Array,
+    values: Float64Array,
+    rows: number,
+    cols: number,
+    row: number,
+    col: number,
+    down: number,
+    across: number,
+    rays: number,
+  ): void => {
+    const shape: Pair = [rows, cols];
+    for (let step = 0; step < levels.length; step++)
+      levels[step] += valueAt(values, shape, row + step * down, col + step * across) / rays;
+  },
+);
 
 function polarOf({ values, shape, innerPx }: RingPattern, outline: Outline): Polar {
   const reachPx = Math.hypot(
@@ -108,9 +130,16 @@ function polarOf({ values, shape, innerPx }: RingPattern, outline: Outline): Pol
     for (let ray = 0; ray < rays; ray++) {
       const angle = angleOf(sector + (ray + 0.5) / rays - 0.5);
       const along = stepPx / roundLength(outline, Math.cos(angle), Math.sin(angle));
-      const [down, across] = [along * Math.cos(angle), along * Math.sin(angle)];
-      for (let step = 0; step < levels.length; step++)
-        levels[step] += valueAt(values, shape, outline.row + step * down, outline.col + step * across) / rays;
+      addRay(
+        levels,
+        values,
+        ...shape,
+        outline.row,
+        outline.col,
+        along * Math.cos(angle),
+        along * Math.sin(angle),
+        rays,
+      );
     }
     return levels.fill(Number.NaN, 0, Math.ceil(innerPx / stepPx));
   });
@@ -126,18 +155,21 @@ function polarOf({ values, shape, innerPx }: RingPattern, outline: Outline): Pol
   return { stepPx, knee, sectors: sectors.map((levels) => levels.map(logOf)), typical: middles.map(logOf) };
 }
 
-/** How far a ring of this width would stand over a straight background, at each step. */
-function heightsOf(levels: Float64Array, width: number): Float64Array {
+/** How far a ring of this width would stand over a straight background, at each step of each line. */
+function heightsOf(lines: readonly Float64Array[], width: number): Float64Array[] {
+  const steps = lines[0].length;
+  const image = new Float64Array(lines.length * steps);
+  for (const [line, levels] of lines.entries()) image.set(levels, line * steps);
   const reach = Math.floor(1.5 * width);
   const wave = Array.from({ length: 2 * reach + 1 }, (_, tap) => (Math.PI * (tap - reach)) / (reach + 0.5));
   const weights = wave.map((phase) => (Math.cos(phase) + Math.cos(2 * phase)) / (0.4 * wave.length));
-  const heights = new Float64Array(levels.length).fill(Number.NaN);
-  for (let step = reach; step < levels.length - reach; step++) {
-    let height = 0;
-    for (let tap = 0; tap < weights.length; tap++) height += weights[tap] * levels[step - reach + tap];
-    heights[step] = height;
-  }
-  return heights;
+  const heights = filtered(image, [lines.length, steps], [1], weights);
+  return lines.map((_, line) =>
+    heights
+      .subarray(line * steps, (line + 1) * steps)
+      .fill(Number.NaN, 0, reach)
+      .fill(Number.NaN, Math.max(0, steps - reach)),
+  );
 }
 
 function across(sectors: readonly Float64Array[], step: number): number[] {
@@ -169,8 +201,7 @@ function ringsOf({ stepPx, sectors, typical, knee }: Polar): Ring[] {
   const steps = sectors[0].length;
   const candidates: (Ring & { clarity: number })[] = [];
   for (let width = Math.max(2, 2 / stepPx); width < steps / 5; width *= WIDTH_RATIO) {
-    const rough = heightsOf(typical, width);
-    const heights = sectors.map((levels) => heightsOf(levels, width));
+    const [rough, ...heights] = heightsOf([typical, ...sectors], width);
     const side = Math.round(width);
     for (let step = 2 * side; step < steps; step++) {
       if (!(rough[step] > rough[step - 1] && rough[step] >= rough[step + 1])) continue;
@@ -228,7 +259,7 @@ function crossingsOf({ stepPx, sectors }: Polar, rings: readonly Ring[]): Crossi
     // A narrower window keeps clear of a crystal's spots beside the ring, and of the detector's edge.
     const { tops, width } = WINDOWS.map((share) => {
       const width = Math.max(share * widthPx, Math.min(2, widthPx)) / stepPx;
-      const tops = sectors.map((levels) => topNear(heightsOf(levels, width), Math.round(radiusPx / stepPx)));
+      const tops = heightsOf(sectors, width).map((heights) => topNear(heights, Math.round(radiusPx / stepPx)));
       const seen = tops.filter(Number.isFinite).length;
       return { tops, width, cost: (roughnessOf(tops) + 0.02 * width) / Math.sqrt(share) / seen ** 3 };
     }).reduce((a, b) => (b.cost < a.cost || Number.isNaN(a.cost) ? b : a));
@@ -347,35 +378,6 @@ function showsEllipse(equations: readonly Equation[], { u, v }: Outline): boolea
   };
   const independent = (all.length - 5) / sharing(all, solve(all, 4)?.change ?? []);
   return gainOf(all, all) * independent > SIGNIFICANT_ELLIPSE ** 2 && gainOf(even, odd) > 0 && gainOf(odd, even) > 0;
-}
-
-/** The point that most of the pattern's steepest slopes face, as those of rings do whatever lies under them. */
-export function focusOfSlopes(pattern: Pattern): Pair {
-  const [rows, cols] = pattern.shape;
-  const cellPx = Math.max(2, Math.max(rows, cols) / 64);
-  const levelAt = squareMeans(pattern, cellPx / 2);
-  const slopes: { row: number; col: number; down: number; along: number; size: number }[] = [];
-  for (let row = cellPx; row < rows - cellPx; row += cellPx / 2) {
-    for (let col = cellPx; col < cols - cellPx; col += cellPx / 2) {
-      const down = levelAt([row + 1, col]) - levelAt([row - 1, col]);
-      const along = levelAt([row, col + 1]) - levelAt([row, col - 1]);
-      const size = Math.hypot(down, along);
-      if (size > 0) slopes.push({ row: row / cellPx, col: col / cellPx, down: down / size, along: along / size, size });
-    }
-  }
-  const [height, width] = [Math.ceil(rows / cellPx), Math.ceil(cols / cellPx)];
-  const votes = new Float64Array(height * width);
-  for (const { row, col, down, along } of slopes.sort((a, b) => b.size - a.size).slice(0, slopes.length / 4)) {
-    // Near the slope itself lies the middle of a spot, or of a stop's tip.
-    for (let step = 3; step < Math.max(height, width); step++) {
-      for (let signed = -step; signed <= step; signed += 2 * step) {
-        const [r, c] = [Math.round(row + signed * down), Math.round(col + signed * along)];
-        if (r >= 0 && c >= 0 && r < height && c < width) votes[r * width + c]++;
-      }
-    }
-  }
-  const best = votes.indexOf(Math.max(...votes));
-  return [Math.floor(best / width) * cellPx, (best % width) * cellPx];
 }
 
 /** Starts from a rough centre, and keeps its shape unless `withEllipse`. Undefined if the pattern has no rings. */

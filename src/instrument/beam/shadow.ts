@@ -1,7 +1,9 @@
 // What keeps electrons from the detector: a beam stop, a field aperture, or a blank margin. A shadow is far darker
 // than the rest of its ring about the beam, and it ends abruptly.
+
 import type { Pair } from "../../core/geometry.ts";
-import { median } from "../../core/maths.ts";
+import { twinned } from "../../core/loops.ts";
+import { mean, median } from "../../core/maths.ts";
 import { type Outline, roundLength } from "./outline.ts";
 import { type Pattern, quantile, sampleOf, smoothed } from "./pattern.ts";
 
@@ -101,19 +103,40 @@ interface Sight {
   readonly blurPx: number;
 }
 
-function ringsOf(values: Float64Array, levels: Float64Array, ringOf: Int32Array, onDisks: Uint8Array): Rings {
-  const rings: number[][] = [];
-  const sums: number[] = [];
-  for (let at = 0; at < levels.length; at++) {
-    const ring = ringOf[at];
-    while (rings.length <= ring) {
-      rings.push([]);
-      sums.push(0);
-    }
-    if (onDisks[at]) continue;
-    rings[ring].push(levels[at]);
-    sums[ring] += values[at];
+const numberRings = twinned(
+  "numberRings",
+  (ringOf: Int32Array, cols: number, row: number, col: number, u: number, v: number): void => {
+    for (let down = 0, at = 0; at < ringOf.length; down++)
+      for (let across = 0; across < cols; across++)
+        ringOf[at++] = roundLength({ u, v }, down - row, across - col) + 0.5;
+  },
+);
+
+/** `ends` comes as zeros, one more than there are rings. */
+const sortIntoRings = twinned(
+  "sortIntoRings",
+  (sorted: Float64Array, ends: Int32Array, ringOf: Int32Array, onDisks: Uint8Array, levels: Float64Array): void => {
+    for (let at = 0; at < levels.length; at++) if (!onDisks[at]) ends[ringOf[at] + 1]++;
+    for (let ring = 1; ring < ends.length; ring++) ends[ring] += ends[ring - 1];
+    for (let at = 0; at < levels.length; at++) if (!onDisks[at]) sorted[ends[ringOf[at]]++] = levels[at];
+  },
+);
+
+function ringsOf(
+  { values, shape: [, cols] }: Pattern,
+  levels: Float64Array,
+  ringOf: Int32Array,
+  onDisks: Uint8Array,
+): Rings {
+  const length = 1 + Math.max(...[0, cols - 1, -cols, -1].map((corner) => ringOf.at(corner) as number));
+  const sorted = new Float64Array(values.length);
+  function inRings(image: Float64Array): Float64Array[] {
+    const ends = new Int32Array(length + 1);
+    sortIntoRings(sorted, ends, ringOf, onDisks, image);
+    return Array.from({ length }, (_, ring) => sorted.subarray(ends[ring - 1] ?? 0, ends[ring]));
   }
+  const sharp = inRings(values).map(mean);
+  const rings = inRings(levels);
   const [lower, upper] = [0.25, 0.6].map((share) => {
     const found = new Array<number>(rings.length);
     // A ring that lies wholly on disks takes after the next.
@@ -121,7 +144,7 @@ function ringsOf(values: Float64Array, levels: Float64Array, ringOf: Int32Array,
       found[ring] = rings[ring].length > 0 ? quantile(rings[ring], share) : (found[ring + 1] ?? 0);
     return found;
   });
-  return { lower, upper, sharp: sums.map((total, ring) => total / rings[ring].length) };
+  return { lower, upper, sharp };
 }
 
 /** The last ring that a stop darkens wholly, and the first beyond its edge. Both are 0 if the middle is lit. */
@@ -190,10 +213,8 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
   const { noise, blurPx } = sight;
 
   const ringOf = new Int32Array(values.length);
-  for (let row = 0; row < rows; row++)
-    for (let col = 0; col < cols; col++)
-      ringOf[row * cols + col] = roundLength(centre, row - centre.row, col - centre.col) + 0.5;
-  const rings = ringsOf(values, levels, ringOf, onDisks);
+  numberRings(ringOf, cols, centre.row, centre.col, centre.u, centre.v);
+  const rings = ringsOf(pattern, levels, ringOf, onDisks);
   const { darkPx, edgePx } = stopOf(rings, sight);
   const { light, fieldPx } = expectedLight(rings, sight, edgePx, Math.max(2 * centre.radiusPx, Math.min(...shape) / 4));
   const lightAt = (at: number): number => light[ringOf[at]];

@@ -1,0 +1,135 @@
+// Twins for src/analyses/disks and src/analyses/strain.
+#pragma once
+
+#include <vector>
+
+#include "values.h"
+
+namespace sk::loops {
+
+inline void splitFound(Floats values, Floats errors, Floats found) {
+  for (Index peak = 0; peak < errors.length; peak++) {
+    for (Index i = 0; i < 3; i++) values[3 * peak + i] = found[4 * peak + i];
+    errors[peak] = found[4 * peak + 3];
+  }
+}
+
+inline void addToMap(Doubles map, Floats values, Doubles offsets, Floats originRows, Floats originCols, Index rows,
+                     Index cols, double centreRow, double centreCol) {
+  for (Index position = 0; position < originRows.length; position++) {
+    const double down = centreRow - originRows[position], across = centreCol - originCols[position];
+    for (Index peak = Index(offsets[position]); peak < offsets[position + 1]; peak++) {
+      const double row = values[3 * peak] + down, col = values[3 * peak + 1] + across;
+      if (!(row >= 0 && col >= 0 && row < rows - 1 && col < cols - 1)) continue;
+      const Index at = Index(row) * cols + Index(col);
+      const double lower = row - Index(row), right = col - Index(col);
+      map[at] += (1 - lower) * (1 - right);
+      map[at + 1] += (1 - lower) * right;
+      map[at + cols] += lower * (1 - right);
+      map[at + cols + 1] += lower * right;
+    }
+  }
+}
+
+namespace fit {
+
+// src/analyses/strain/fit.ts explains these.
+constexpr double kSlacks[] = {0.04, 0.01, 0.002, 0, 0};
+constexpr double kFirstOrders = 3, kReach = 0.35, kOnLattice = 0.12, kOutlierSigmas = 4, kFaintPx = 0.25, kVaguePx = 0.5,
+                 kForgiven = 20, kForgivenShare = 0.84, kGuessPx = 30, kBendOrders = 12;
+constexpr Index kValues = 14;
+
+inline double squared(double value) { return value * value; }
+
+inline bool hangsOnOne(const std::vector<double> &hs, const std::vector<double> &ks) {
+  for (size_t skipped = 0; skipped < 3 && hs.size() >= 3; skipped++) {
+    const size_t a = (skipped + 1) % 3, b = (skipped + 2) % 3;
+    int off = 0;
+    for (size_t i = 0; i < hs.size() && off < 2; i++)
+      if ((hs[b] - hs[a]) * (ks[i] - ks[a]) != (ks[b] - ks[a]) * (hs[i] - hs[a])) off += hs[i] == 0 && ks[i] == 0 ? 2 : 1;
+    if (off < 2 && (hs[a] != hs[b] || ks[a] != ks[b])) return true;
+  }
+  return hs.size() < 3;
+}
+
+// `fit` comes with the pattern's origin and the range of its disks, and is changed only if it is of the lattice.
+inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bendsPx, Doubles lattice,
+                       std::vector<double> &hs, std::vector<double> &ks) {
+  double originRow = fit[0], originCol = fit[1];
+  double firstRow = lattice[0], secondRow = lattice[1], firstCol = lattice[2], secondCol = lattice[3];
+  const double scatter = squared(lattice[4]), leastDisks = lattice[5], leastShare = lattice[6], shortest = lattice[7];
+  const Index first = Index(fit[2]), end = Index(fit[3]);
+  if (end - first < leastDisks) return;
+  const double cell = std::abs(firstRow * secondCol - secondRow * firstCol);
+  const double firstRadius = std::max(kFirstOrders * shortest, 1.5 * cell / shortest), reach = squared(kReach * shortest);
+  hs.clear(), ks.clear();
+  for (size_t round = 0;; round++) {
+    const bool isLast = round + 1 == std::size(kSlacks);
+    const double slack = squared(kSlacks[round]), perVague = slack > 0 ? 1 / squared(kVaguePx) : 0;
+    const double perArea = 1 / (firstRow * secondCol - secondRow * firstCol), guess = 1 / squared(kGuessPx);
+    double w = guess, wh = 0, wk = 0, whh = guess, whk = 0, wkk = guess, down = 0, downH = 0, downK = 0, across = 0,
+           acrossH = 0, acrossK = 0, misfit = 0, disks = 0, onLattice = 0, all = 0;
+    for (Index peak = first; peak < end; peak++) {
+      const double row = values[3 * peak] - originRow, col = values[3 * peak + 1] - originCol;
+      const double radiusSquared = row * row + col * col;
+      if (round == 0 && radiusSquared > firstRadius * firstRadius) continue;
+      const double h = std::floor((secondCol * row - secondRow * col) * perArea + 0.5);
+      const double k = std::floor((firstRow * col - firstCol * row) * perArea + 0.5);
+      double missDown = row - h * firstRow - k * secondRow, missAcross = col - h * firstCol - k * secondCol;
+      if (bendsPx.length > 0 && std::abs(h) <= kBendOrders && std::abs(k) <= kBendOrders) {
+        const Index bend = Index(2 * ((h + kBendOrders) * (2 * kBendOrders + 1) + k + kBendOrders));
+        missDown -= bendsPx[bend], missAcross -= bendsPx[bend + 1];
+      }
+      const double miss = missDown * missDown + missAcross * missAcross, noise = squared(errorsPx[peak]);
+      const double variance = noise + scatter + slack * (radiusSquared + shortest * shortest);
+      const double forgiving = variance + miss * (1 / kForgiven);
+      double weight;
+      if (isLast) {
+        const double sureness = h == 0 && k == 0 ? 0 : 1 / (1 + noise / (kFaintPx * kFaintPx));
+        all += sureness;
+        if (std::sqrt(miss) > std::min(kOnLattice * shortest, kOutlierSigmas * std::sqrt(variance) + 0.2)) continue;
+        onLattice += sureness;
+        hs.push_back(h), ks.push_back(k);
+        disks += sureness > 0;
+        weight = 1 / forgiving;
+        misfit += weight * miss;
+      } else {
+        if (miss > reach) continue;
+        weight = variance / (forgiving * forgiving * (1 + noise * perVague));
+      }
+      w += weight, wh += weight * h, wk += weight * k;
+      whh += weight * h * h, whk += weight * h * k, wkk += weight * k * k;
+      down += weight * missDown, downH += weight * missDown * h, downK += weight * missDown * k;
+      across += weight * missAcross, acrossH += weight * missAcross * h, acrossK += weight * missAcross * k;
+    }
+    const double meanH = wh / w, meanK = wk / w, ofH = whh - wh * meanH, ofBoth = whk - wh * meanK, ofK = wkk - wk * meanK;
+    const double per = 1 / (ofH * ofK - ofBoth * ofBoth), hh = ofK * per, hk = -ofBoth * per, kk = ofH * per;
+    if (isLast) {
+      const double share = onLattice / all;
+      const bool liesOnALine = std::sqrt(hh + kk) > kOnLattice * std::min(shortest, kGuessPx);
+      if (disks < leastDisks || !(share >= leastShare) || liesOnALine || hangsOnOne(hs, ks)) return;
+      const double scale = (misfit + 4) / (std::max(0., 2 * disks - 5) + 4), grown = scale / kForgivenShare;
+      const double found[kValues] = {originRow,  originCol,  firstRow,   secondRow,  firstCol,
+                                     secondCol,  grown * hh, grown * hk, grown * hk, grown * kk,
+                                     std::sqrt(misfit / w), scale, disks, share};
+      return void(std::copy_n(found, kValues, fit.data));
+    }
+    const double firstDown = hh * (downH - down * meanH) + hk * (downK - down * meanK);
+    const double secondDown = hk * (downH - down * meanH) + kk * (downK - down * meanK);
+    const double firstAcross = hh * (acrossH - across * meanH) + hk * (acrossK - across * meanK);
+    const double secondAcross = hk * (acrossH - across * meanH) + kk * (acrossK - across * meanK);
+    firstRow += firstDown, secondRow += secondDown, firstCol += firstAcross, secondCol += secondAcross;
+    originRow += down / w - firstDown * meanH - secondDown * meanK;
+    originCol += across / w - firstAcross * meanH - secondAcross * meanK;
+  }
+}
+
+}  // namespace fit
+
+inline void fitPatterns(Doubles fits, Floats values, Floats errorsPx, Floats bendsPx, Doubles lattice) {
+  std::vector<double> hs, ks;
+  for (Index at = 0; at + fit::kValues <= fits.length; at += fit::kValues)
+    fit::fitPattern({fits.data + at, fit::kValues}, values, errorsPx, bendsPx, lattice, hs, ks);
+}
+
+}  // namespace sk::loops
