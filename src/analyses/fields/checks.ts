@@ -3,17 +3,23 @@
 import type { Pair, Region } from "../../core/geometry.ts";
 import { LeastSquares } from "../../core/linear-algebra.ts";
 import { dot, mean } from "../../core/maths.ts";
+import { percentile } from "../../core/robust.ts";
 import { formatNumber } from "../../core/text.ts";
 import type { VectorField } from "../../instrument/dpc/center-of-mass.ts";
 import { bareAreaOf, SAME_BRIGHTNESS } from "../../instrument/geometry/bare-area.ts";
-import { type Descan, type Sighting, termsAt } from "../../instrument/geometry/descan.ts";
+import { type Descan, type Sighting, STILL, termsAt } from "../../instrument/geometry/descan.ts";
 import { CURVED, PLANE } from "../../instrument/geometry/plateau-search.ts";
-import { blockMap, isSeen, lengthOf, MAP_SIDE } from "../../instrument/geometry/shift-map.ts";
+import { blockMap, isSeen, lengthOf, MAP_SIDE, noisePx, residualsOf } from "../../instrument/geometry/shift-map.ts";
 
 /** The root mean square of each of a surface's terms over the scan. */
 const SIZES = [1 / 12, 1 / 12, 4 / 45, 4 / 45, 1 / 36].map(Math.sqrt);
 /** Of the field. A smaller error in the zero does no harm. */
 const MOST_OFFSET = 0.1;
+/** Of the noise: how far it moves the ends of a range, which lie this share of the map from either extreme. */
+const [OFFSET_BY_NOISE, EXTREME] = [0.3, 0.03];
+/** Of the scan. A field that only passes through a level spends less of it there. */
+const LEAST_RESTING = 0.15;
+const SETTLING_ROUNDS = 6;
 
 /** How far from 0 the surface through some sightings may be over the whole scan, term by term. */
 function slackOf(sightings: readonly Sighting[], scanShape: Pair, count: number): number[] {
@@ -45,30 +51,60 @@ export function unprovenPx(descan: Descan, left: VectorField, { rows, cols }: Re
   return Math.hypot(...ofPlane, ...bends.map((bend, i) => Math.min(bend, ofBends[i])));
 }
 
-/** Undefined if the scan has no vacuum of its own in which the disk keeps still. Else whether it rests at the zero there, and a doubt if not. */
-export function checkDrift(
+const centresOf = (field: VectorField, scanShape: Pair): Pair[] =>
+  blockMap(field, scanShape, MAP_SIDE)
+    .sightings.filter(isSeen)
+    .map(({ centre }) => centre);
+
+/** How far from the zero the disk lies in the scan's own vacuum. Undefined if there is none, or a fringing field fills it. */
+function offsetInVacuum(
   shift: VectorField,
   scanShape: Pair,
   totals: Float64Array,
   vacuumTotal: number,
-): { doubts: string[] } | undefined {
+  mostPx: number,
+): number | undefined {
   const bare = bareAreaOf(totals);
   if (!(bare && Math.abs(bare.total / vacuumTotal - 1) < SAME_BRIGHTNESS)) return undefined;
   const [row, col] = [shift.row, shift.col].map((part) => part.map((own, at) => (bare.isBare(at) ? own : Number.NaN)));
-  const centresOf = (field: VectorField): Pair[] =>
-    blockMap(field, scanShape, MAP_SIDE)
-      .sightings.filter(isSeen)
-      .map(({ centre }) => centre);
-  const empty = centresOf({ row, col });
+  const empty = centresOf({ row, col }, scanShape);
   const offset = [0, 1].map((axis) => mean(empty.map((centre) => centre[axis])));
-  const offsetPx = Math.hypot(...offset);
   const spreadPx = lengthOf(empty.map(([down, across]) => [down - offset[0], across - offset[1]]));
-  const mostPx = MOST_OFFSET * lengthOf(centresOf(shift));
   // A fringing field varies by as much as it is strong.
-  if (offsetPx < Math.max(mostPx, spreadPx)) return offsetPx < mostPx ? { doubts: [] } : undefined;
-  return {
-    doubts: [
-      `Where the scan passes through vacuum, the disk lies ${formatNumber(offsetPx, 2)} px from its place in the vacuum scan. Unless an even field fills that space, the beam drifted between the two. Add --reference with that region.`,
-    ],
-  };
+  const offsetPx = Math.hypot(...offset);
+  return offsetPx > mostPx && offsetPx < spreadPx ? undefined : offsetPx;
+}
+
+/**
+ * How far the zero lies from a level at which the field rests, or from the middle of its range, about which domains and vortices are
+ * balanced. A beam that drifted would meet either only by chance. A level holds the places within `reachPx` of it.
+ */
+function offsetOfField(places: readonly Pair[], reachPx: number): number {
+  const partsOf = (some: readonly Pair[]): number[][] => [0, 1].map((axis) => some.map((place) => place[axis]));
+  const middle = partsOf(places).map((part) => (percentile(part, EXTREME) + percentile(part, 1 - EXTREME)) / 2);
+  let level = [0, 0];
+  let resting: Pair[] = [];
+  for (let round = 0; round < SETTLING_ROUNDS; round++) {
+    resting = places.filter(([row, col]) => Math.hypot(row - level[0], col - level[1]) <= reachPx);
+    level = partsOf(resting).map(mean);
+  }
+  const isLevel = resting.length > LEAST_RESTING * places.length;
+  return Math.min(Math.hypot(...middle), isLevel ? Math.hypot(...level) : Number.POSITIVE_INFINITY);
+}
+
+/** A beam that drifted between a scan and its vacuum scan adds a constant. So something in the scan itself must bear out the zero. */
+export function driftDoubts(shift: VectorField, scanShape: Pair, totals: Float64Array, vacuumTotal?: number): string[] {
+  const map = blockMap(shift, scanShape, MAP_SIDE);
+  const places = centresOf(shift, scanShape);
+  const scatterPx = noisePx(residualsOf(map, STILL), map.shape);
+  const mostPx = MOST_OFFSET * lengthOf(places) + OFFSET_BY_NOISE * scatterPx;
+  const inVacuum = vacuumTotal ? offsetInVacuum(shift, scanShape, totals, vacuumTotal, mostPx) : undefined;
+  const offsetPx = inVacuum ?? offsetOfField(places, mostPx + scatterPx);
+  if (offsetPx <= mostPx) return [];
+  const offset = `${formatNumber(offsetPx, 2)} px`;
+  return [
+    inVacuum === undefined
+      ? `The field neither rests at the vacuum scan's zero nor swings evenly about it, but lies ${offset} to one side. That may be real, or the beam drifted between the two scans. Add --reference with a region that has no field, or check that vacuum scans from before and after agree.`
+      : `Where the scan passes through vacuum, the disk lies ${offset} from its place in the vacuum scan. Unless an even field fills that space, the beam drifted between the two. Add --reference with that region.`,
+  ];
 }

@@ -31,7 +31,7 @@ const ZEROS = {
   sides: "both sides of the field",
   mean: "the scan's mean",
 };
-const DRIFTS = ["right only if the beam did not drift between the scans", "the scan's own vacuum agrees"];
+const DRIFTS = ["right only if the beam did not drift between the scans", "the scan itself bears it out"];
 const DESCANS = {
   vacuum: "measured in the vacuum scan",
   plateaus: "measured where the field is even",

@@ -16,7 +16,7 @@ import {
   residualsOf,
   structurePx,
 } from "../../instrument/geometry/shift-map.ts";
-import { checkDrift, unprovenPx } from "./checks.ts";
+import { driftDoubts, unprovenPx } from "./checks.ts";
 import type { FieldsOptions } from "./options.ts";
 import type { VacuumPath } from "./vacuum.ts";
 
@@ -25,7 +25,7 @@ export interface Zero {
   readonly from: "vacuum" | "reference" | "sides" | "mean";
   /** `plateaus` are even areas, such as domains. `smooth` means all of the scan, which showed nothing else. */
   readonly descanFrom: "vacuum" | "plateaus" | "smooth" | "none";
-  /** Present if zero is from the vacuum: whether the scan has vacuum of its own that bears it out. If not, it rests on a steady beam. */
+  /** Present if zero is from the vacuum: whether the scan's own vacuum, or its field, bears it out. If not, it rests on a steady beam. */
   readonly isChecked?: boolean;
 }
 
@@ -166,11 +166,11 @@ export function takeZero(
   }
   const from = reference ? "reference" : vacuum ? "vacuum" : rest ? "sides" : "mean";
   const shift = { row: moved.row.map((place) => place - level[0]), col: moved.col.map((place) => place - level[1]) };
-  const drift = from === "vacuum" && vacuum?.total ? checkDrift(shift, scanShape, totals, vacuum.total) : undefined;
-  doubts.push(...(drift?.doubts ?? []));
+  const drift = from === "vacuum" ? driftDoubts(shift, scanShape, totals, vacuum?.total) : undefined;
+  doubts.push(...(drift ?? []));
   return {
     shift,
-    zero: { from, descanFrom, ...(from === "vacuum" && { isChecked: drift?.doubts.length === 0 }) },
+    zero: { from, descanFrom, ...(drift && { isChecked: drift.length === 0 }) },
     descan: descan === STILL || (!isScanned && !own?.descan) ? undefined : descan,
     doubts,
   };

@@ -28,6 +28,7 @@ import { centresLessPlane } from "../../instrument/dpc/center-of-mass.ts";
 import {
   type Dpc,
   integrateDpc,
+  isTelling,
   type RotationEvidence,
   type SettledOrientation,
   settleOrientation,
@@ -35,7 +36,7 @@ import {
 import { type DpcInput, OrientationFinder } from "../../instrument/dpc/orientation.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { centresBesideField, dpcInputOf } from "../../instrument/geometry/dpc-input.ts";
-import { fieldDoubts, geometryBesideField } from "../../instrument/geometry/field-signs.ts";
+import { fieldDoubts, geometryBesideField, hiddenFieldWarning } from "../../instrument/geometry/field-signs.ts";
 import { type Corrections, correctionsOf, type PatternGeometry } from "../../instrument/geometry/geometry.ts";
 import type { OrientationOptions } from "../../instrument/options.ts";
 import { spareMemory } from "../../instrument/survey/budget.ts";
@@ -100,7 +101,7 @@ function analyseDpc(
   input: DpcInput,
   options: OrientationOptions,
   { field, isShaded }: PatternGeometry,
-): Dpc & SettledOrientation & { isShaded?: boolean } {
+): Dpc & SettledOrientation & { isShaded?: boolean; hasSignal: boolean } {
   const finder = new OrientationFinder(input);
   const orientation = settleOrientation(finder, options);
   return {
@@ -108,6 +109,7 @@ function analyseDpc(
     ...integrateDpc(input, orientation, field !== undefined),
     // A defocused probe has contrast within its disk too, but with no shift of the disk, and plainly no curl.
     isShaded: isShaded && (field !== undefined || !finder.find().transposeIsClear),
+    hasSignal: field !== undefined || isTelling(finder.find()),
   };
 }
 
@@ -159,7 +161,14 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
         ),
   );
 
+  // Where descan was all that moved the disk, it may be the very field that was sought.
+  const isLone = dpc?.hasSignal === false;
+  const hidden =
+    options.descan === undefined && (isLone || field || asked.calibration.semiangleMrad)
+      ? hiddenFieldWarning(geometry, found, asked.calibration)
+      : [];
   const doubts = [
+    ...(isLone ? hidden : []),
     ...fieldDoubts({ field, isShaded: dpc?.isShaded }, options),
     ...(dpc?.doubts ?? ["The scan is under 3 positions wide, so there is no DPC and no rotation."]),
   ];
@@ -208,6 +217,7 @@ export async function run(dataset: Dataset, options: ScreenOptions): Promise<Scr
       ...surveyWarnings(view, found, options.disk !== undefined),
       ...calibrationWarnings(view, options),
       ...fieldWarnings(geometry),
+      ...(isLone ? [] : hidden),
       // Clipping or overflow is then the cause of any doubt about the rotation.
       ...(dpc && (isBrightFieldFlat(detector) || detector.wrapsAfter) ? [] : doubts),
     ],

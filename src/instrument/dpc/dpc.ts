@@ -56,7 +56,8 @@ function doubtOf(found: FoundOrientation, transposeGiven: boolean): string | und
   return undefined;
 }
 
-function isTelling({ uncertaintyDeg, curlRatio }: FoundOrientation): boolean {
+/** Whether the centre of mass holds more than noise, and has little curl. */
+export function isTelling({ uncertaintyDeg, curlRatio }: FoundOrientation): boolean {
   return uncertaintyDeg <= TELLING_DEG && curlRatio <= MOST_CURL;
 }
 

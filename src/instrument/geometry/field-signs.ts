@@ -6,11 +6,13 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { withLoops } from "../../core/loops.ts";
 import { mean, sum } from "../../core/maths.ts";
 import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
+import { formatNumber } from "../../core/text.ts";
 import type { CalibrationOptions } from "../../dataset/calibration.ts";
 import type { View } from "../../dataset/view.ts";
 import type { GeometryOptions } from "../options.ts";
 import { sumCells } from "../survey/sample.ts";
 import type { Survey } from "../survey/survey.ts";
+import { bareAreaOf } from "./bare-area.ts";
 import { descanAt, followRim, STILL, wanderPx } from "./descan.ts";
 import { measureGeometry, type PatternGeometry, roundingMatrix, withDescan } from "./geometry.ts";
 import { gridOver, mapOn, residualsOf, structurePx, surfaceOf, TOO_FEW_NODES } from "./shift-map.ts";
@@ -139,4 +141,27 @@ export function fieldDoubts(
     isShaded &&
       "Most of the centre of mass comes from contrast within the disk, as grains and bends give it, and not from a shift of the disk. So DPC and iDPC do not show the field. Run fields, which follows the disk's edge.",
   ].filter((doubt) => typeof doubt === "string");
+}
+
+/** In mrad. A film of iron that is 200 nm thick deflects the beam this far. */
+const STRONGEST_FIELD_MRAD = 0.3;
+/** Of the detector's side. A smaller disk was recorded for the diffraction around it, and not for its shift. */
+const LEAST_RADIUS_SHARE = 1 / 8;
+
+/** One scan cannot tell descan from a field that is a plane or a bowl. This says so, if the recording leaves room for such a field. */
+export function hiddenFieldWarning(
+  { descan, disk }: PatternGeometry,
+  { totals, detectorShape }: Survey,
+  { semiangleMrad, pixelMrad, stepAngstrom }: Calibration,
+): string[] {
+  if (!descan || disk.radiusPx < LEAST_RADIUS_SHARE * Math.min(...detectorShape)) return [];
+  const mradPerPx = pixelMrad?.value ?? (semiangleMrad?.value ?? 0) / disk.radiusPx;
+  const mayBeField =
+    mradPerPx * disk.radiusPx <= ATOMIC_MRAD &&
+    !(stepAngstrom && Math.max(...stepAngstrom.value) < ATOMIC_STEP) &&
+    (mradPerPx * wanderPx(descan)) / 2 < STRONGEST_FIELD_MRAD &&
+    // A path that goes on beside the specimen is the instrument's.
+    !bareAreaOf(totals);
+  const warning = `A smooth move of the disk, by ${formatNumber(wanderPx(descan), 2)} px over the scan, was taken off as descan. A field that changes evenly across the scan looks the same. Say which it is with --descan or --no-descan, or run fields with a --vacuum scan.`;
+  return mayBeField ? [warning] : [];
 }

@@ -98,6 +98,30 @@ test("the scan's own vacuum shows whether the beam drifted", async () => {
   expect([drifted.results.confidence, drifted.warnings.join()]).toEqual(["low", expect.stringContaining("drifted")]);
 });
 
+test("without vacuum of its own, the field must bear out the vacuum scan's zero", async () => {
+  const domains = (row, col) => [0.2, 0.5].map((part) => part * Math.tanh(20 * (0.4 * row + col - 0.15)));
+  const junction = (_, col) => [0, 0.6 * Math.max(0, 1 - Math.abs(col) / 0.3)];
+  for (const field of [domains, junction]) {
+    const { scan } = deflected({ ...SMALL, field });
+    for (const [drift, confidence] of [
+      [[0, 0], "high"],
+      [[0.1, -0.06], "low"],
+    ]) {
+      const vacuum = deflected({ ...SMALL, side: 4, descan: () => drift, dose: 1e5, seed: 2 }).scan;
+      expect((await fields(scan, { ...UPRIGHT, vacuum })).results.confidence).toBe(confidence);
+    }
+  }
+});
+
+test("screen doubts a smooth move that is all there is, unless no field could give it", async () => {
+  const { scan } = deflected({ ...SMALL, field: plane });
+  const judged = async (options) => (await screen(scan, { ...UPRIGHT, ...options })).results.confidence;
+  expect((await screen(scan, { ...UPRIGHT, ...OPTICS })).warnings.join()).toContain("was taken off as descan");
+  expect([await judged({}), await judged(OPTICS)]).toEqual(["low", "low"]);
+  for (const settled of [{ descan: true }, { descan: false }, { voltageKv: 200, semiangleMrad: 25 }])
+    expect(await judged(settled)).toBe("high");
+});
+
 test("a field that slopes over most of the scan is not vouched for as descan", async () => {
   const scan = besideVacuum((row, col) => [0.8 * row, 0.6 + 0.8 * col], plane);
   const measured = await fields(scan, { ...UPRIGHT, reference: { rows: [10, 14], cols: [0, 4] } });
