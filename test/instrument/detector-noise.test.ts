@@ -97,7 +97,9 @@ test("offsets of each frame and each row spoil neither the units nor the exposur
   const values = recorded(electrons(), { units: 100, read: 0.15, rowNoise: 0.15 });
   const offsets = Float32Array.from({ length: values.length / PIXELS }, () => 20 * random.normal());
   const { detector } = (await screened(values.map((value, at) => value + offsets[Math.floor(at / PIXELS)]))).results;
-  expect(detector.unitsPerElectron.value).toBeWithin(80, 120);
+  const { estimate, uncertainty } = detector.unitsPerElectron;
+  expect(Math.abs(estimate - 100)).toBeLessThan(2 * uncertainty);
+  expect(uncertainty).toBeLessThan(30);
   expect([detector.blurPx.value, detector.faults.flicker]).toEqual([0, 0]);
 });
 

@@ -36,6 +36,7 @@ function describe(detector: DetectorFindings): string | undefined {
     pedestal.origin === "given" ? "dark given" : pedestal.value !== 0 && `pedestal ${shown(pedestal) ?? "unknown"}`,
     readNoise.value && `read noise ${shown(readNoise, 2)}`,
     blurPx.value && `blur ${shown(blurPx, 2)} px${glow ? " with a long tail" : ""}`,
+    detector.gamma && `gamma ${formatNumber(detector.gamma, 2)}`,
     afterglow && `afterglow ${percent(afterglow.share)}`,
     missedShare && `dead time loses ${percent(missedShare)}`,
     threshold.value && `zero under ${formatNumber(threshold.value)}`,

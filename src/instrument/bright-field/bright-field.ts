@@ -28,6 +28,7 @@ import { harmOf } from "./detector-harm.ts";
 import type { BrightField } from "./field.ts";
 import { withBadPixels, withoutFaultyPixels } from "./hot-pixels.ts";
 import { surveyMemory } from "./memory-plan.ts";
+import { remadeFrames } from "./remade-frames.ts";
 import { restorationOf, sharpened, withHolesFilled, withoutOverexposed } from "./restoration.ts";
 import { refineByRim } from "./rim.ts";
 
@@ -118,16 +119,23 @@ export async function findBrightField(
   const memoryBytes = Math.min(memoryBudget(options), backend.deviceBytes ?? Infinity);
   const surveyOf = (each: View): Promise<Survey> =>
     survey(each, backend, checkDisk(options.disk), stages, surveyMemory(each, backend, options));
-  let [inPlace, found] = await surveyInPlace(selected, surveyOf);
+  const [stored, asStored] = await surveyInPlace(selected, surveyOf);
+  const remade = remadeFrames(stored, backend, asStored, options.disk !== undefined);
+  const inPlace = remade?.view ?? stored;
+  let found = remade ? await surveyOf(inPlace) : asStored;
   const leftOut = selected.policy === "keep" ? [] : found.search.hotPixels;
-  const { afterglow, readNoise, threshold, stored } = found.detector;
+  const { afterglow, readNoise, threshold, stored: limits } = found.detector;
   const prompt = afterglow
-    ? viewWithoutAfterglow(inPlace, backend, afterglow, found.faults, stored?.saturation)
+    ? viewWithoutAfterglow(inPlace, backend, afterglow, found.faults, limits?.saturation)
     : inPlace;
   const cooled = leftOut.length > 0 ? withBadPixels(prompt, leftOut) : prompt;
-  const { missedTriggers } = found.faults;
+  const { missedTriggers } = asStored.faults;
   if (cooled !== inPlace) found = await surveyOf(cooled);
-  found = { ...found, faults: { ...found.faults, missedTriggers } };
+  found = {
+    ...found,
+    detector: { ...found.detector, ...remade?.response },
+    faults: { ...found.faults, missedTriggers },
+  };
   const view = withoutFaultyPixels(cooled, found.faults);
   if (!options.disk && !found.search.disk)
     throw noSignal(view, "its mean pattern shows no bright-field disk", "Screen it, or give --disk ROW,COL,RADIUS");
@@ -173,9 +181,9 @@ export async function findBrightField(
   const current = currentWeights(view, found, darkFields, exposure);
   const evenWeights = current?.map((weight, position) => weight * (exposure?.[position] ?? 1));
 
-  const asRecorded = afterglow ? { ...detector, afterglow, readNoise, threshold, stored } : detector;
-  const recordedDetector = recordDetector(selected, asRecorded, found);
-  const harm = harmOf(detector, recordedDetector, pixels, means);
+  const asRecorded = afterglow ? { ...detector, afterglow, readNoise, threshold, stored: limits } : detector;
+  const recorded = recordDetector(remade?.view ?? selected, asRecorded, found);
+  const harm = harmOf(detector, recorded, pixels, means);
   // Screening's own warnings of the detector speak of sums, and the harm's take their place.
   const unclipped = {
     ...found,
@@ -190,6 +198,7 @@ export async function findBrightField(
   };
   const warnings = [
     ...surveyWarnings(view, unclipped, options.disk !== undefined),
+    ...(remade ? [remade.warning] : []),
     ...harm.warnings,
     ...doubts,
     ...calibrationWarnings(view, options),
@@ -225,7 +234,7 @@ export async function findBrightField(
         ? { descan, exposure, evenWeights, restoration, meanPattern }
         : undefined,
     detector,
-    recordedDetector,
+    recordedDetector: remade ? recordDetector(selected, asStored.detector, asStored) : recorded,
     signalPattern,
     calibration,
     aperture,

@@ -66,3 +66,33 @@ export async function sampleFrames(
   const frames = await readFrames(view, backend, positions, control);
   return { shape: view.detectorShape, bad: view.badInView(), frames, positions };
 }
+
+/** Of the square that `readPatch` reads: between these, as the frames' size allows, and within the scan. */
+export function patchSideOf({ scanShape, detectorShape }: View, least: number, most: number): number {
+  return Math.min(clamp(Math.floor(Math.sqrt((2 * MOST_VALUES) / area(detectorShape))), least, most), ...scanShape);
+}
+
+/** For each of the `pixels`, an image of what `read` takes from the frames in a square in the middle of the scan. */
+export async function readPatch(
+  view: View,
+  backend: Backend,
+  side: number,
+  pixels: readonly number[],
+  control: Control,
+  read = (frame: Frame, pixel: number): number => frame[pixel],
+): Promise<Float64Array[]> {
+  const [rows, cols] = view.scanShape;
+  const corner = ((rows - side) >> 1) * cols + ((cols - side) >> 1);
+  const positions = Int32Array.from(
+    { length: side * side },
+    (_, at) => corner + Math.floor(at / side) * cols + (at % side),
+  );
+  const images = pixels.map(() => new Float64Array(positions.length));
+  const atOnce = Math.ceil(MOST_VALUES / 4 / area(view.detectorShape));
+  for (let first = 0; first < positions.length; first += atOnce) {
+    const frames = await readFrames(view, backend, positions.subarray(first, first + atOnce), control);
+    for (const [at, frame] of frames.entries())
+      for (let i = 0; i < pixels.length; i++) images[i][first + at] = read(frame, pixels[i]);
+  }
+  return images;
+}

@@ -7,7 +7,7 @@ import { percentile } from "../../core/robust.ts";
 import { View } from "../../dataset/view.ts";
 import { type FrameSample, MOST_VALUES, sampleFrames } from "./frame-sample.ts";
 import { counterOf, type DetectorModel, given, isKnown, type Response, UNCLIPPED, UNKNOWN } from "./model.ts";
-import { evennessOf, seemsTooEven, unevenCounterOf } from "./noise/evenness.ts";
+import { evennessOf, isPoissonThroughout, seemsTooEven, unevenCounterOf } from "./noise/evenness.ts";
 import { countsElectrons } from "./response/counting.ts";
 import { fullScaleReached, isClipped, type Levels, levelsOf, stuckPixels } from "./response/levels.ts";
 
@@ -53,7 +53,8 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
   const stepOf = ({ levels }: Sampled): number => levels.step / (view.given?.unitsPerElectron ?? 1);
   const glance = withLevels(await sampleFrames(stored, backend, GLANCE_VALUES, control));
   const counts =
-    countsElectrons(glance, glance.levels, (2 * GLANCE_PAIRS) / glance.frames.length) &&
+    (countsElectrons(glance, glance.levels, (2 * GLANCE_PAIRS) / glance.frames.length) ||
+      isPoissonThroughout(glance, glance.levels)) &&
     !seemsTooEven(glance, glance.levels.step);
   const mayWrap = fullScaleReached(glance.levels) !== undefined;
   if (counts && view.given?.saturation === undefined && !isClipped(glance, glance.levels) && !mayWrap)
@@ -106,8 +107,17 @@ async function measure(view: View, backend: Backend, control: Control): Promise<
     units.uncertainty !== undefined &&
     sample.frames.length < Math.min(ENOUGH_FRAMES, area(view.scanShape));
   const model = { ...(isFaint ? respond(await sampleOf(view, MOST_VALUES)) : response), ...limits };
-  if (model.kind !== "integrating") return model;
-  return await (await import("./response/afterglow.ts")).withAfterglow(view, backend, model, meanPattern, control);
+  if (model.kind !== "integrating" && !model.isNonlinear) return model;
+  const [{ withRimResponse }, { withAfterglow }, { withSpread }, { findDarkDrift }] = await Promise.all([
+    import("./response/rim-response.ts"),
+    import("./response/afterglow.ts"),
+    import("./response/single-electrons.ts"),
+    import("./dark/drift.ts"),
+  ]);
+  const darkDrift = zeroed ? undefined : findDarkDrift(sample.frames, meanPattern, model);
+  const refined = { ...withSpread(model, sample, meanPattern), darkDrift };
+  const checked = await withRimResponse(view, backend, refined, meanPattern, zeroed, control);
+  return await withAfterglow(view, backend, checked, meanPattern, control);
 }
 
 export async function measureDetector(view: View, backend: Backend, control: Control): Promise<DetectorModel> {

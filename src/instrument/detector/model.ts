@@ -20,6 +20,16 @@ export interface Afterglow {
   readonly decay: number;
 }
 
+/** A value is `black + height * signal ** power`, for a signal that is 1 in the disk. The noise is that signal's, there. */
+export type Gamma = Readonly<Record<"power" | "black" | "height" | "noiseUnits" | "readNoise", number>>;
+
+/** Some dim pixels and their usual levels, which show a frame's own dark level. Its changes are this `share` of a frame's signal. */
+export interface DarkDrift {
+  readonly share: number;
+  readonly pixels: readonly number[];
+  readonly levels: readonly number[];
+}
+
 /** Past this share, undoing an afterglow would raise the noise without bound. */
 export const MOST_AFTERGLOW = 0.4;
 
@@ -39,13 +49,18 @@ export interface DetectorModel {
   readonly threshold: Quantity;
   /** The shot noise's variance over the signal, for a sum of many pixels. It is 0 for noiseless data. */
   readonly noiseUnits: number;
+  /** Present if electrons may leave unequal signals: the factor by which the units are then more than their mean. */
+  readonly spread?: { readonly value: number; readonly error: number };
   /** The share of an electron's signal that lies in a long tail, and that tail's standard deviation. */
   readonly glow?: { readonly share: number; readonly blurPx: number };
   readonly afterglow?: Afterglow;
+  readonly darkDrift?: DarkDrift;
   /** Whether whole frames, or whole lines of them, have offsets that change from frame to frame. */
   readonly hasLineOffsets?: boolean;
   /** Whether the noise suggests that the values are not in proportion to the electrons, as with a gamma. */
   readonly isNonlinear?: boolean;
+  /** Present if that bend was measured. */
+  readonly gamma?: Gamma;
   /** Of the electrons in the bright pixels, the least share that a counter misses in its dead time. */
   readonly missedShare?: number;
   /** What to take off each pixel to leave its electrons' signal. Absent if that is nothing. */
@@ -166,3 +181,6 @@ export function pixelVariance(model: DetectorModel, signal: number): number {
 export function faintestMean({ noiseUnits, readNoise }: DetectorModel, frames: number): number {
   return noiseUnits / frames + readNoise.value / Math.sqrt(frames) / 3;
 }
+
+/** A power that keeps the sign, and so gives noise about 0 no bias. */
+export const raised = (level: number, power: number): number => Math.sign(level) * Math.abs(level) ** power;

@@ -25,7 +25,7 @@ export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQu
   readonly afterglow?: DetectorModel["afterglow"];
   /** Of the disk's electrons, the least share that the counter's dead time loses. */
   readonly missedShare?: number;
-  /** The threshold over the disk's mean level. */
+  /** The threshold, less any pedestal, over the disk's mean level. */
   readonly thresholdShare?: number;
   /** Whether a dark level was taken off in what is derived. */
   readonly darkRemoved: boolean;
@@ -39,6 +39,10 @@ export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQu
   readonly wrapsNegatives?: boolean;
   /** Present if the noise suggests that the values are not in proportion to the electrons. */
   readonly isNonlinear?: boolean;
+  /** The power of the electrons that the values go with. Present if it was measured, and is not 1. */
+  readonly gamma?: number;
+  /** How much the dark level changes from frame to frame, as a share of a frame's signal. Present if that is harmful. */
+  readonly darkDrift?: number;
   /** The lists end at 1,000. */
   readonly faults?: {
     readonly badFrameCount: number;
@@ -109,11 +113,20 @@ export function withoutHotPixels(pattern: Float64Array, shape: Pair, hot: readon
   return fillPixels(pattern, shape, marked);
 }
 
+/** One electron's mean signal. The model's units are those of equal electrons that would be as noisy. */
+function meanSignalOf({ unitsPerElectron: units, spread }: DetectorModel): Quantity {
+  if (!spread || units.origin === "given") return units;
+  const value = units.value / spread.value;
+  const share = Math.hypot((units.uncertainty ?? 0) / units.value, spread.error / spread.value);
+  return { value, origin: "unknown", uncertainty: share * value };
+}
+
 function doseOf(
   { detectorShape }: View,
-  { unitsPerElectron: units, pedestal }: DetectorModel,
+  detector: DetectorModel,
   { signalPattern, faults: { exposure, hotPixels } }: Surveyed,
 ): RecordedQuantity {
+  const [units, { pedestal }] = [meanSignalOf(detector), detector];
   const cooled = withoutHotPixels(signalPattern, detectorShape, hotPixels);
   const usualExposure = exposure ? sum(exposure) / exposure.filter((own) => own > 0).length : 1;
   const value = sum(cooled) / usualExposure / units.value;
@@ -124,9 +137,14 @@ function doseOf(
   return recordOf({ value, uncertainty, origin: isSure ? "measured" : "unknown" });
 }
 
-function thresholdShareOf(view: View, { threshold }: DetectorModel, { disk, signalPattern }: Surveyed): number {
+function thresholdShareOf(
+  view: View,
+  { threshold, pedestal }: DetectorModel,
+  { disk, signalPattern }: Surveyed,
+): number {
   const bright = bandMask(view.detectorShape, disk, 0, disk.radiusPx);
-  return (threshold.value * view.bin ** 2 * view.framesPerPosition * sum(bright)) / dot(signalPattern, bright) || 0;
+  const hidden = threshold.value * view.bin ** 2 * view.framesPerPosition - Math.max(0, pedestal.value);
+  return (Math.max(0, hidden) * sum(bright)) / dot(signalPattern, bright) || 0;
 }
 
 function clippingOf(
@@ -149,7 +167,7 @@ export function recordDetector(view: View, detector: DetectorModel, surveyed?: S
   return {
     kind,
     pedestal: recordOf(detector.pedestal, typeof dark === "number" ? dark : undefined),
-    unitsPerElectron: recordOf(detector.unitsPerElectron, unitsPerElectron),
+    unitsPerElectron: recordOf(meanSignalOf(detector), unitsPerElectron),
     readNoise: recordOf(detector.readNoise),
     blurPx: recordOf(detector.blurPx),
     saturation: recordOf(detector.saturation, stored?.saturation),
@@ -163,6 +181,8 @@ export function recordDetector(view: View, detector: DetectorModel, surveyed?: S
     ...(wrapsAfter && { wrapsAfter }),
     ...(wrapsNegatives && { wrapsNegatives }),
     ...(isNonlinear && { isNonlinear }),
+    ...(detector.darkDrift && { darkDrift: detector.darkDrift.share }),
+    ...(detector.gamma && { gamma: detector.gamma.power }),
     ...(surveyed && { electronsPerFrame: doseOf(view, detector, surveyed), faults: faultsOf(view, surveyed.faults) }),
   };
 }

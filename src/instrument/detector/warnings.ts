@@ -71,12 +71,17 @@ const describeMisses = (rows: readonly number[]): string =>
 
 /** Of what weakens every phase and cannot be undone. */
 export function lossWarnings(detector: DetectorFindings): string[] {
-  const { threshold, thresholdShare = 0, afterglow, isNonlinear = false, faults } = detector;
+  const { threshold, thresholdShare = 0, afterglow, darkDrift, gamma, isNonlinear = false, faults } = detector;
   const missed = faults?.missedTriggers;
   return [
     missed?.undone === false &&
       `${describeMisses(missed.rows)}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
+    darkDrift !== undefined &&
+      `The dark level changes between frames by ${percent(darkDrift)} of their signal, which shows in the virtual images and spoils DPC. ssb, parallax and ptycho take it out. Let the camera settle, and take a new dark reference.`,
+    gamma !== undefined &&
+      `The camera has a gamma of about ${formatNumber(gamma, 2)}, so intensities are not in proportion, and contrasts are too ${gamma < 1 ? "weak" : "strong"}. ssb, parallax and ptycho undo that. For anything else, set the camera's gamma to 1.`,
     isNonlinear &&
+      gamma === undefined &&
       "The camera's noise does not grow in step with its signal, as with a gamma, so intensities are not in proportion, and contrasts may be far too weak. Check that the gamma is 1, and that the contrast is not enhanced. A screen with a strong glow can look the same.",
     thresholdShare > MOST_THRESHOLD_SHARE &&
       `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${percent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,

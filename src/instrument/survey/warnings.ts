@@ -59,7 +59,7 @@ function gapWarnings(search: DiskSearch): string[] {
     dim && `The detector is dead or dim in ${dim}, as in a gap between chips. ${fate}`,
     bright && `The detector counts too much in ${bright}, as the wide pixels do where chips meet. ${fate}`,
     isSqueezed(search) &&
-      `The frames lack about ${lackingPx} pixels between the chips, which squeezes the disk, so DPC and any phase are distorted. Save the frames with the gap inserted, or record with the disk on one chip.`,
+      `The frames lack about ${lackingPx} pixels between the chips, which squeezes the disk, so DPC is distorted. ssb, parallax and ptycho insert the gap, unless you give --disk. For anything else, save the frames with the gap inserted.`,
   ].filter((warning): warning is string => Boolean(warning));
 }
 

@@ -3,7 +3,7 @@
 // those electrons outside the disk coherently would have left more contrast inside it.
 import { LeastSquares } from "../../../core/linear-algebra.ts";
 import { clamp, mean, sum } from "../../../core/maths.ts";
-import { shareBelow } from "../../../instrument/bright-field/rim.ts";
+import { shareBelow } from "../../../instrument/beam/soft-disk.ts";
 import type { PixelFacts } from "./response.ts";
 
 /** From the rim. Nearer, the aperture's own edge reaches. */

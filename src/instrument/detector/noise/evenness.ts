@@ -3,6 +3,7 @@
 import { percentile } from "../../../core/robust.ts";
 import type { FrameSample } from "../frame-sample.ts";
 import { counterOf, measured, type Response } from "../model.ts";
+import type { Levels } from "../response/levels.ts";
 import { stencil } from "./curvature.ts";
 
 type Sample = Pick<FrameSample, "frames" | "bad" | "shape">;
@@ -19,10 +20,17 @@ const LEAST_SHORTFALL = 0.06;
 const LEAST_SHARED_RATIO = 0.33;
 /** Of each of the four neighbours. Beyond it the ratio hardly changes. */
 const MOST_CHANCE = 0.3;
+const LEAST_LEVEL_RATIO = 10;
+const POISSON_TOLERANCE = 0.15;
 const CHANCE_STEP = 2 ** -9;
 
-/** The variance in the bright pixels over Poisson's, by the curvature over `reachPx`, and its standard error. */
-function varianceRatio({ frames, bad, shape: [rows, cols] }: Sample, step: number, reachPx: number): [number, number] {
+/** The variance in the bright pixels, or the others, over Poisson's, by the curvature over `reachPx`, and its standard error. */
+function varianceRatio(
+  { frames, bad, shape: [rows, cols] }: Sample,
+  step: number,
+  reachPx: number,
+  ofBright = true,
+): [number, number] {
   // Places this far apart share next to none of their noise.
   const spacing = Math.max(reachPx + 1, Math.round(Math.sqrt((rows * cols) / MOST_PLACES)));
   const down = reachPx * cols;
@@ -41,7 +49,7 @@ function varianceRatio({ frames, bad, shape: [rows, cols] }: Sample, step: numbe
   const ratios: number[] = [];
   const expected: number[] = [];
   for (const pixel of places) {
-    if (frames[0][pixel] + last[pixel] < usual || stencil(bad, pixel, down, reachPx, 1) > 0) continue;
+    if (frames[0][pixel] + last[pixel] < usual === ofBright || stencil(bad, pixel, down, reachPx, 1) > 0) continue;
     for (let at = 1; at < frames.length; at += 2) {
       const before = frames[at - 1];
       const after = frames[at];
@@ -69,6 +77,16 @@ const fallsShort = ([ratio, error]: readonly number[], errors: number): boolean 
 
 export const seemsTooEven = (glance: Sample, step: number): boolean =>
   fallsShort(varianceRatio(glance, step, 1), SUSPECT);
+
+/** For counts too many for any pixel to be dim: Poisson's noise at two levels far apart, which no pedestal or blur leaves. */
+export function isPoissonThroughout(glance: Sample, { least, step }: Levels): boolean {
+  const [frame] = glance.frames;
+  if (step === 0 || least < 0 || !(LEAST_LEVEL_RATIO * percentile(frame, 0.25) < percentile(frame, 0.99))) return false;
+  return [false, true].every((ofBright) => {
+    const [ratio, error] = varianceRatio(glance, step, 1, ofBright);
+    return Math.abs(ratio - 1) + error < POISSON_TOLERANCE;
+  });
+}
 
 /** What the two ratios are if an electron also counts in each of its four neighbours with this chance. */
 function ratiosOfSharing(chance: number): [fine: number, coarse: number] {

@@ -22,10 +22,21 @@ const LEFT_BY_DIFFERENCES = 0.1;
 
 type Matrix = Float64Array[];
 
+/** Four sums at once, since each addition waits for the last. This is most of the time that a camera takes to measure. */
 function inner(a: Float64Array, b: Float64Array): number {
-  let total = 0;
-  for (let at = 0; at < a.length; at++) total += a[at] * b[at];
-  return total;
+  let first = 0;
+  let second = 0;
+  let third = 0;
+  let fourth = 0;
+  let at = 0;
+  for (; at + 3 < a.length; at += 4) {
+    first += a[at] * b[at];
+    second += a[at + 1] * b[at + 1];
+    third += a[at + 2] * b[at + 2];
+    fourth += a[at + 3] * b[at + 3];
+  }
+  for (; at < a.length; at++) first += a[at] * b[at];
+  return first + second + third + fourth;
 }
 
 function addMultiple(sum: Float32Array | Float64Array, factor: number, values: Float32Array | Float64Array): void {

@@ -2,17 +2,18 @@
 // scan's rows, and still white down its columns, which show how much of any smoothness is the specimen's.
 import type { Backend } from "../../../compute/backend.ts";
 import type { Control } from "../../../core/control.ts";
-import { area, frequencyIndex } from "../../../core/geometry.ts";
+import { frequencyIndex } from "../../../core/geometry.ts";
 import { clamp, mean, median, sum } from "../../../core/maths.ts";
 import { deviationAboutZero, percentile } from "../../../core/robust.ts";
 import type { View } from "../../../dataset/view.ts";
-import { MOST_VALUES, readFrames } from "../frame-sample.ts";
+import { patchSideOf, readPatch } from "../frame-sample.ts";
 import { type Afterglow, type DetectorModel, lessDark, unknown } from "../model.ts";
 import { STENCIL_GAIN, stencil } from "../noise/curvature.ts";
 import { curvatureResponse } from "../noise/noise-tiles.ts";
 
 /** The sides of the patch of the scan that is read. */
-const MOST_SIDE = 24;
+const MOST_SIDE = 36;
+const USUAL_SIDE = 24;
 const LEAST_SIDE = 12;
 const MOST_PIXELS = 256;
 const LEAST_PIXELS = 16;
@@ -21,7 +22,7 @@ const MOST_CLIPPED = 0.35;
 /** In standard deviations. A spike or a bad frame counts for no more. */
 const OUTLYING = 4;
 const SHARES = Array.from({ length: 61 }, (_, at) => at / 100);
-const DECAYS = [0, 0.15, 0.3, 0.45, 0.6];
+const DECAYS = [0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.85, 0.9];
 /** A smaller share weakens no phase by over 3%. */
 const LEAST_SHARE = 0.04;
 /** In standard errors. */
@@ -44,10 +45,14 @@ interface Scene {
 
 /** What an afterglow leaves of the power at each frequency from 0 to a half, for a row of `side` frames. */
 function transferOf({ share, decay }: Afterglow, side: number): number[] {
+  const tail = (share ** 2 * (1 - decay)) / (1 + decay);
+  const withNext = (1 - share) * share * (1 - decay) + tail * decay;
   return Array.from({ length: (side >> 1) + 1 }, (_, index) => {
-    const cosine = Math.cos((2 * Math.PI * index) / side);
-    const [now, before] = [1 - share, share - decay];
-    return (now ** 2 + before ** 2 + 2 * now * before * cosine) / (1 + decay ** 2 - 2 * decay * cosine);
+    let power = (1 - share) ** 2 + tail;
+    // A short row holds only part of a slow tail.
+    for (let lag = 1, shared = withNext; lag < side && shared > 1e-4; lag++, shared *= decay)
+      power += 2 * (1 - lag / side) * shared * Math.cos((2 * Math.PI * index * lag) / side);
+    return power;
   });
 }
 
@@ -116,32 +121,29 @@ function fitFloor(
 }
 
 /** What the curvature over `reachPx` shows. Undefined if the disk is too small, or if that is no noise. */
-async function smoothingAt(scene: Scene, reachPx: number): Promise<(Afterglow & { errors: number }) | undefined> {
+async function smoothingAt(
+  scene: Scene,
+  reachPx: number,
+  decays = DECAYS,
+): Promise<(Afterglow & { errors: number }) | undefined> {
   const { view, backend, detector, level, control } = scene;
-  const [rows, cols] = view.scanShape;
-  const side = Math.min(MOST_SIDE, rows, cols);
+  const side = patchSideOf(view, USUAL_SIDE, MOST_SIDE);
   const [, stride] = view.detectorShape;
   const pixels = flatPixels(scene, reachPx);
   if (side < LEAST_SIDE || pixels.length < LEAST_PIXELS) return undefined;
 
-  const corner = ((rows - side) >> 1) * cols + ((cols - side) >> 1);
-  const positions = Int32Array.from(
-    { length: side * side },
-    (_, at) => corner + Math.floor(at / side) * cols + (at % side),
+  const images = await readPatch(
+    view,
+    backend,
+    side,
+    pixels,
+    control,
+    (frame, pixel) => stencil(frame, pixel, reachPx * stride, reachPx) / Math.sqrt(STENCIL_GAIN),
   );
-  const images = pixels.map(() => new Float64Array(positions.length));
-  const atOnce = Math.ceil(MOST_VALUES / 4 / area(view.detectorShape));
-  for (let first = 0; first < positions.length; first += atOnce) {
-    const frames = await readFrames(view, backend, positions.subarray(first, first + atOnce), control);
-    for (const [at, frame] of frames.entries())
-      for (let i = 0; i < pixels.length; i++)
-        images[i][first + at] = stencil(frame, pixels[i], reachPx * stride, reachPx) / Math.sqrt(STENCIL_GAIN);
-  }
-
   const power = powerOf(images, side, backend);
   const readVariance = detector.readNoise.value ** 2;
   const alongRows = floorAlong(power, side, 1, side);
-  const { share, decay, errors } = fitFloor(alongRows, side, readVariance, DECAYS);
+  const { share, decay, errors } = fitFloor(alongRows, side, readVariance, decays);
   const ofSpecimen = fitFloor(floorAlong(power, side, side, 1), side, readVariance, [decay]).share;
   const isNoise = Math.min(...alongRows) - readVariance < MOST_EXCESS * shotVarianceOf(detector, level, reachPx);
   return isNoise && share >= 2 * ofSpecimen ? { share: share - ofSpecimen, decay, errors } : undefined;
@@ -156,7 +158,7 @@ async function findAfterglow(scene: Scene): Promise<Afterglow | undefined> {
   const fine = await smoothingAt(scene, reachPx);
   if (!fine || !(fine.errors > SIGNIFICANT) || fine.share < LEAST_SHARE) return undefined;
   // An afterglow is the same at every scale. A specimen that is smoother along the rows shows more at a coarser one.
-  const coarse = await smoothingAt(scene, reachPx + 1);
+  const coarse = await smoothingAt(scene, reachPx + 1, [fine.decay]);
   if (coarse && coarse.share > MOST_GROWTH * fine.share + LEAST_SHARE / 2) return undefined;
   return { share: Number(fine.share.toFixed(2)), decay: fine.decay };
 }

@@ -15,6 +15,7 @@ import { type NoiseTiles, noiseTiles } from "../noise/noise-tiles.ts";
 import type { SoundSample } from "../sound-sample.ts";
 import type { Levels } from "./levels.ts";
 import { isNonlinear } from "./linearity.ts";
+import { spreadByFloor } from "./single-electrons.ts";
 
 /** A pixel that is clipped or zeroed more often than this shows too little of its noise. */
 const MOST_CENSORED = 0.03;
@@ -184,6 +185,7 @@ function responseOf(
       fit.blurPx.error < 0.2 && !isFew,
     ),
     noiseUnits,
+    spread: spreadByFloor(floor, noiseUnits, fit.blurPx.value, read / noiseUnits),
     // A threshold hides the dim pixels in which a glow shows.
     ...(fit.glowShare.value > LEAST_GLOW &&
       !isFew &&
@@ -284,7 +286,9 @@ function asCounter(response: Response, tiles: NoiseTiles, levels: Levels): Respo
     blurPx.value < 0.45;
   if (least < 0 || !(isExact || (isSimple && isNone(pedestal, 0.3 * step) && isNone(readNoise, 0.5 * step))))
     return undefined;
-  return isSimple ? counterOf(step) : { ...response, ...counterOf(units.value), unitsPerElectron: units, blurPx };
+  return isSimple
+    ? counterOf(step)
+    : { ...response, ...counterOf(units.value), spread: undefined, unitsPerElectron: units, blurPx };
 }
 
 /** For each pixel, the shares of its values that are `clipped`, and `zeroed` by a threshold. The sample is used up. */

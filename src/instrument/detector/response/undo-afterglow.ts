@@ -9,8 +9,8 @@ import { framesPerBlock, inPieces } from "../../../io/stores.ts";
 import { readFrames } from "../frame-sample.ts";
 import { type Afterglow, type Faults, MOST_AFTERGLOW } from "../model.ts";
 
-const FAINTEST_WEIGHT = 0.005;
-const MOST_FRAMES_BACK = 12;
+const FAINTEST_WEIGHT = 0.002;
+const MOST_FRAMES_BACK = 24;
 
 /** What to add to a frame of its difference from the one before, from the one before that, and so on. */
 function weightsOf({ share, decay }: Afterglow): number[] {
