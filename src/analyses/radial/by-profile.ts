@@ -199,7 +199,7 @@ export function scaleByProfile(
   const rings = placeGroups(points, spacings, model, widthOf(model.guess));
   const sizes = rings.map(({ spacingAngstrom, radiusPx }) => spacingAngstrom * radiusPx);
   if (!(Math.abs(sizes[0] / sizes[1] - 1) < 2 * LOOSEST)) return undefined;
-  const scale = scaleOf(rings, Math.exp(model.guess[1]), found.stretchError);
+  const scale = scaleOf(rings, Math.exp(model.guess[1]), found);
   const radii = radiiOf(model.guess, spacings);
   const heightOf = (spacing: number): number => {
     const ring = spacings.indexOf(spacing);

@@ -128,5 +128,5 @@ export function scaleByRing(bare: readonly ProfilePoint[], found: RingFit, known
   // On a film's halo, or with a shoulder that is barely resolved, a peak moves by more than chance with the stretch of background that is fitted.
   const swayPx = Math.max(0, ...rivals.map((other) => Math.abs(other.radiusPx - radiusPx) - other.errorPx));
   const errorPx = Math.hypot(peak.errorPx, swayPx);
-  return scaleOf([{ spacingAngstrom: known.spacingAngstrom, radiusPx, errorPx }], fit.widthPx, found.stretchError);
+  return scaleOf([{ spacingAngstrom: known.spacingAngstrom, radiusPx, errorPx }], fit.widthPx, found);
 }

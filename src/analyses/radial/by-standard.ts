@@ -162,7 +162,7 @@ function matchOf(
   if (Math.abs(sizes[0] / sizes[1] - 1) > 2 * LOOSEST) return undefined;
   // Two faint rings that merge are easily taken for one of them, which then disagrees with the rest.
   const agreeing = rings.filter((_, i) => i < 2 || Math.abs(sizes[i] / median(sizes) - 1) < LOOSEST / 2);
-  const scale = scaleOf(agreeing, widthPx, found.stretchError);
+  const scale = scaleOf(agreeing, widthPx, found);
   const radiusOf = (spacing: number): number => 1 / (spacing * scale.pixelPerAngstrom);
   const heightOf = (spacing: number): number => {
     if (radiusOf(spacing) > outermostPx + widthPx) return Number.NaN;

@@ -1,5 +1,6 @@
 // The size of a pixel, from rings whose spacings are known.
-import { sum } from "../../core/maths.ts";
+import { median, sum } from "../../core/maths.ts";
+import type { RingFit } from "../../instrument/beam/rings.ts";
 import { leanOf, type ProfilePoint } from "./fit-peaks.ts";
 
 export interface CalibratingRing {
@@ -59,19 +60,24 @@ function distortionOf(
   return slope ** 2 * leverage > SIGNIFICANT ** 2 * scatter ? Math.abs(slope) * meanSquare : 0;
 }
 
-export function scaleOf(rings: readonly CalibratingRing[], widthPx: number, stretchError: number): Scale {
+/** As a share, how far an ellipse that is left moves the rings. It does not average out where a stop hides part of them, or a texture lights only arcs. */
+function ovalityOf({ rings, stretchError, stretchLeft = 0 }: RingFit): number {
+  const texture = Math.min(1, median(rings.map(({ unevenness }) => unevenness)));
+  return Math.hypot(stretchError / 8, (texture * Math.hypot(stretchError, stretchLeft)) / 4);
+}
+
+export function scaleOf(rings: readonly CalibratingRing[], widthPx: number, found: RingFit): Scale {
   const sizes = rings.map(({ spacingAngstrom, radiusPx }) => 1 / (spacingAngstrom * radiusPx));
   const weights = rings.map(({ radiusPx, errorPx }) => (radiusPx / errorPx) ** 2);
   const pixelPerAngstrom = sum(sizes.map((size, i) => size * weights[i])) / sum(weights);
   const misses = sizes.map((size) => size / pixelPerAngstrom - 1);
   const squares = sum(misses.map((miss, i) => weights[i] * miss ** 2));
   const lean = sum(rings.map(({ radiusPx }, i) => weights[i] * leanOf(radiusPx, widthPx))) / sum(weights);
-  // Rings that disagree by more than their errors show the true error. And where part of each ring is missing, an
-  // error of the ellipse does not average out.
+  // Rings that disagree by more than their errors show the true error.
   const share = Math.sqrt(Math.max(1, squares / Math.max(1, rings.length - 1)) / sum(weights));
   return {
     pixelPerAngstrom,
-    pixelError: pixelPerAngstrom * Math.hypot(share, lean, stretchError / 8, distortionOf(rings, misses, weights)),
+    pixelError: pixelPerAngstrom * Math.hypot(share, lean, ovalityOf(found), distortionOf(rings, misses, weights)),
     calibratingRings: rings,
   };
 }

@@ -109,8 +109,10 @@ export async function measureRings(
     ...outlineOf(steady.disk, given ?? steady.ellipse),
     ...(search.rings && { row: search.rings.outline.row, col: search.rings.outline.col }),
   };
+  // A powder's separate disks were passed over as a crystal's. A standard's ratios will tell whether they are.
+  const isSpotty = options.standard && !search.rings && search.edge === "sharp" && !hidden;
   const rings =
-    descan || (given && search.rings)
+    descan || isSpotty || (given && search.rings)
       ? await inStage(() =>
           fitRings(ringPatternOf(meanPattern, shape, maskedInMean, hidden ? 0 : steady.disk.radiusPx), start, !given),
         )

@@ -28,6 +28,8 @@ export interface RingFit {
   readonly centreErrorPx: number;
   /** The standard error of the stretch, whether or not one was found. */
   readonly stretchError: number;
+  /** The stretch that was seen, less 1, if it was too unsure to be taken into `outline`. */
+  readonly stretchLeft?: number;
 }
 
 /** Pixels that say nothing are NaN, and so is the direct beam out to `innerPx`. */
@@ -407,7 +409,8 @@ export function fitRings(pattern: RingPattern, start: Outline, withEllipse: bool
     if (!circle) return isMeasured ? fit : undefined;
     // On part of a turn, an ellipse that could not be measured still moves the centre.
     const apartPx = Math.hypot(circle.outline.row - step.outline.row, circle.outline.col - step.outline.col);
-    return { ...circle, stretchError, centreErrorPx: Math.max(circle.centreErrorPx, fit.centreErrorPx, apartPx) };
+    const centreErrorPx = Math.max(circle.centreErrorPx, fit.centreErrorPx, apartPx);
+    return { ...circle, stretchError, stretchLeft: Math.hypot(u, v), centreErrorPx };
   }
 }
 

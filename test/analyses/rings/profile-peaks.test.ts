@@ -1,9 +1,9 @@
-// The list of a profile's peaks, where rings merge.
+// Rings that merge, lie close to a stop, or are made of disks.
 import { expect, test } from "bun:test";
 import { radial, wrap } from "../../../mod.ts";
 import { separatePeaks } from "../../../src/analyses/radial/separate-peaks.ts";
 import { Random } from "../../../src/core/random.ts";
-import { counted } from "../../support/spots.ts";
+import { addSpot, counted, flatDisk } from "../../support/spots.ts";
 
 const bump = (offPx, sigmaPx) => Math.exp(-0.5 * (offPx / sigmaPx) ** 2);
 /** Gold's rings: the sum of the squared indices, and the height. 331 and 420 are 2.6% apart. */
@@ -71,4 +71,21 @@ test("a glass's first halo is found close to a beam stop, and is the one that ca
   const { results } = await radial(scan, { ring: { spacingAngstrom: 3.2 } });
   expect(results.peaks.map(({ radiusPx }) => radiusPx)).toEqual([expect.closeTo(26, 0), expect.closeTo(47.5, 0)]);
   expect(results.pixelPerAngstrom * 3.2 * 26).toBeCloseTo(1, 1.5);
+});
+
+test("a standard calibrates although its rings are a convergent probe's separate disks", async () => {
+  const random = new Random(4);
+  const pattern = new Float64Array(128 * 128).fill(3);
+  addSpot(pattern, 128, [63.4, 65.2], 3000, flatDisk(4));
+  for (const [ring, [, height]] of GOLD.entries())
+    for (let spot = 0; spot < 50 * Math.sqrt(height); spot++) {
+      const angle = 2 * Math.PI * random.uniform();
+      const place = [63.4 + 0.56 * RADII[ring] * Math.cos(angle), 65.2 + 0.56 * RADII[ring] * Math.sin(angle)];
+      addSpot(pattern, 128, place, 20 * Math.log(random.uniform()) ** 2, flatDisk(4));
+    }
+  const { results } = await radial(wrap({ shape: [1, 1, 128, 128], data: Uint16Array.from(counted(pattern, 0)) }), {
+    standard: "Au",
+  });
+  expect(Math.abs(results.pixelPerAngstrom - 1 / (28 * 2.3545))).toBeLessThan(3 * results.pixelError);
+  expect(results.confidence).toBe("high");
 });
