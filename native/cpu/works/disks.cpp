@@ -23,6 +23,10 @@ class DiskSearch : public FrameWorker {
         sameRadii(setup.number("sameRadii")),
         touchingRadii(setup.number("touchingRadii")),
         trueCurvature(setup.number("trueCurvature")),
+        foretoldPx(setup.number("foretoldPx")),
+        foretoldThresholds(setup.number("foretoldThresholds")),
+        roomRadii(setup.number("roomRadii")),
+        straddlingRadii(setup.number("straddlingRadii")),
         gain(setup.number("gain")),
         offset(setup.number("offset")),
         threshold(setup.number("edgeThreshold")),
@@ -184,24 +188,39 @@ class DiskSearch : public FrameWorker {
              float(radii * radii * radius * radius);
     };
     const size_t count = found.size();
-    const auto isNew = [&](float row, float col, size_t among) {
+    const auto isClear = [&](float row, float col, size_t among, double radii) {
       return std::none_of(found.data(), found.data() + among,
-                          [&](const Found &known) { return isWithin(known, row, col, 1); });
+                          [&](const Found &known) { return isWithin(known, row, col, radii); });
     };
-    const auto seekBeyond = [&](Found one, Found other) {
-      const int row = nearest(2 * other.row - one.row), col = nearest(2 * other.col - one.col);
+    const auto seek = [&](Found one, Found other, float steps, double clearRadii) {
+      const float row = one.row + steps * (other.row - one.row), col = one.col + steps * (other.col - one.col);
       const size_t known = found.size();
-      if (!isNew(float(row), float(col), known)) return;
-      const bool isFound = placeAt(finished({row, col}), spread, trueCurvature, clearThresholds);
-      if (isFound && !isNew(found.back().row, found.back().col, known)) found.pop_back();
+      if (!isClear(row, col, known, clearRadii)) return;
+      const Climb climb = finished({nearest(row), nearest(col)});
+      if (!placeAt(climb, spread, 1, foretoldThresholds)) return;
+      if (!(std::hypot(found.back().row - row, found.back().col - col) < foretoldPx)) {
+        found.pop_back();
+        if (!placeAt(climb, spread, trueCurvature, clearThresholds)) return;
+      }
+      if (!isClear(found.back().row, found.back().col, known, 1)) found.pop_back();
     };
+    if (count == 0) return;
+    const Found brightest = *std::max_element(found.begin(), found.end(),
+                                              [](const Found &a, const Found &b) { return a.counts < b.counts; });
+    const auto isCrowding = [&](const Found &disk) {
+      return isWithin(disk, brightest.row, brightest.col, 2 * roomRadii);
+    };
+    if (std::count_if(found.begin(), found.end(), isCrowding) > 1)
+      for (size_t i = 0; i < count; i++)
+        if (isWithin(found[i], brightest.row, brightest.col, straddlingRadii))
+          seek(brightest, found[i], 0.5, roomRadii);
     for (size_t i = 0; i < found.size(); i++) {
       for (size_t j = 0; j < i; j++) {
         const Found one = found[i], other = found[j];
         if (!isWithin(one, other.row, other.col, touchingRadii) || isWithin(one, other.row, other.col, sameRadii))
           continue;
-        seekBeyond(one, other);
-        seekBeyond(other, one);
+        seek(one, other, 2, 1);
+        seek(other, one, 2, 1);
       }
     }
     if (found.size() > count)
@@ -260,6 +279,7 @@ class DiskSearch : public FrameWorker {
   const std::vector<float> dark;
   const bool hasRim;
   const double clearThresholds, clearScore, sameRadii, touchingRadii, trueCurvature;
+  const double foretoldPx, foretoldThresholds, roomRadii, straddlingRadii;
   const double gain, offset, threshold, leastCurvature, mostShade, shadePull, unitError;
   const double shadePerSlope, edgeNoise, mostShoulder, leastNeighbour, radius;
   const double leastLevel, unsurePull, middleNoise, middleShading;

@@ -26,6 +26,7 @@ import { judge, type SearchEvidence } from "./doubts.ts";
 import { SPOT_RADIUS_PX } from "./filters.ts";
 import { offHalos } from "./halos.ts";
 import { darkFieldImage, mapOfDisks } from "./images.ts";
+import { allowForGaps } from "./masked-pixels.ts";
 import { DisksMemory } from "./memory.ts";
 import type { Noise } from "./noise.ts";
 import type { DisksOptions } from "./options.ts";
@@ -35,6 +36,7 @@ import { findPeaks, type Peaks, without } from "./peaks.ts";
 import { planSearch } from "./plan.ts";
 import { reachOf } from "./rules.ts";
 import { USUAL_THRESHOLD } from "./setting.ts";
+import { offSidePeaks } from "./side-peaks.ts";
 import { isSpeckle } from "./speckle.ts";
 import { valuesOf } from "./vacuum.ts";
 
@@ -53,8 +55,9 @@ export interface DisksFindings extends Partial<SearchEvidence> {
   readonly ellipse?: Ellipse;
   readonly template: "data" | "probe" | "vacuum";
   readonly noise: Noise;
-  /** Present if Friedel pairs showed the errors to be too small: the factor by which `peak_errors` have been raised. */
+  /** Present if Friedel pairs showed the errors to be too small: the factor by which `peak_errors` have been raised, and what has then been added in quadrature. */
   readonly errorFactor?: number;
+  readonly shadingPx?: number;
   /** Bad, hot and shadowed ones. */
   readonly maskedPixels: number;
   /** The positions of `sample_patterns`. */
@@ -164,18 +167,21 @@ export async function findDisks(
     places,
     (position, i) => [position, toFloat64(patterns.subarray(i * pixels, (i + 1) * pixels) as TypedArray)] as const,
   ).filter(([position]) => !mended.faults.badFrames.has(position));
-  const peaks = [offHalos, offBands].reduce(
+  const peaks = [offHalos, offBands, offSidePeaks].reduce(
     (kept, sift) => sift(kept, origins, searches[0], detectorShape, sampled),
     candidates,
   );
 
+  allowForGaps(peaks, searches[0].usable, detectorShape[1]);
   const count = peaks.errorsPx.length;
   const [row, col] = origins.centre;
   const speckled = await isSpeckle(peaks, origins, radiusPx, detectorShape, async (position) =>
     toFloat64(await readPositions(view, backend, Int32Array.of(position), { signal: options.signal })),
   );
-  const { factor, offPx } = template.isSpot ? { factor: 1 } : misplacementOf(peaks, origins, radiusPx);
-  if (factor > 1) for (let peak = 0; peak < count; peak++) peaks.errorsPx[peak] *= factor;
+  const { errorFactor, shadingPx = 0, offPx } = template.isSpot ? {} : misplacementOf(peaks, origins, radiusPx);
+  if (errorFactor)
+    for (let peak = 0; peak < count; peak++)
+      peaks.errorsPx[peak] = Math.sqrt((errorFactor * peaks.errorsPx[peak]) ** 2 + shadingPx ** 2);
   const { evidence, doubts, notes } = judge(peaks, origins, origins.isOffLattice ?? beam.doubtful, speckled, offPx);
   // Clipping and a longer exposure spoil sums, but hardly move a disk.
   const searchWarnings = [
@@ -212,7 +218,7 @@ export async function findDisks(
       edge: template.isSpot && !isSmallAperture ? "soft" : "sharp",
       confidence: doubts.length > 0 ? "low" : "high",
       ...evidence,
-      ...(factor > 1 && { errorFactor: factor }),
+      ...(errorFactor && { errorFactor, shadingPx }),
       detector: record,
       beamHidden: origins.seen < area(scanShape) / 2,
       descan: origins.descan,

@@ -9,6 +9,7 @@ import { quantile, valuesAround } from "../../instrument/beam/pattern.ts";
 import { grown, pixelsOf } from "../../instrument/beam/shadow.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { longRadiusPx, type Template } from "./filters.ts";
+import type { Peaks } from "./peaks.ts";
 import { reachOf } from "./rules.ts";
 
 /** A shadow is outlined at half its depth, and an integrating detector spreads it over about so many pixels more. */
@@ -23,6 +24,8 @@ const CUT_GLOW = { radii: 2, share: 0.25 };
 const CUT_SPOT_RADII = 1.7;
 /** Of the edge filter's squared weights, the share that may fall on masked pixels. */
 const MOST_HIDDEN = 0.12;
+/** Stand-ins bridge a thin line well enough to find a disk by, but they move its rim by about `errorPx`. */
+const GAP = { halfWidthPx: 2, mostHidden: 0.55, errorPx: 0.4, mark: 2 };
 
 /** The diffuse light about a direct beam that is hidden. */
 export interface Glow {
@@ -86,14 +89,8 @@ export function standInsFor(masked: Uint8Array, [rows, cols]: Pair): number[] {
   return standIns;
 }
 
-/** 1 where a disk would lie wholly on the detector, and mostly on sound pixels. */
-export function usableCentres(
-  masked: Uint8Array,
-  shape: Pair,
-  { outline, isSpot }: Template,
-  edge: ArrayLike<number>,
-  { glow, shadow }: Stop,
-): Uint8Array {
+/** For a disk at each pixel, the share of the edge filter's squared weights that falls on masked ones. */
+function hiddenShares(masked: Uint8Array, shape: Pair, edge: ArrayLike<number>): Float64Array {
   const [rows, cols] = shape;
   const reach = reachOf(edge);
   const side = 2 * reach + 1;
@@ -120,11 +117,32 @@ export function usableCentres(
       start = line.indexOf(1, end);
     }
   }
+  return hidden;
+}
+
+/** The masked pixels that are not of a thin line, such as the gap between two chips. */
+function broadAmong(masked: Uint8Array, shape: Pair): Uint8Array {
+  const inverted = (mask: Uint8Array): Uint8Array => mask.map((own) => Number(!own));
+  return grown(inverted(grown(inverted(masked), shape, GAP.halfWidthPx)), shape, GAP.halfWidthPx);
+}
+
+/** 1 where a disk would lie wholly on the detector, and mostly on sound pixels. `GAP.mark` where only a thin line cuts it. */
+export function usableCentres(
+  masked: Uint8Array,
+  shape: Pair,
+  { outline, isSpot }: Template,
+  edge: ArrayLike<number>,
+  { glow, shadow }: Stop,
+): Uint8Array {
+  const [rows, cols] = shape;
+  const hidden = hiddenShares(masked, shape, edge);
+  const hasLines = !isSpot && pixelsOf(masked, 1).filter((at) => !shadow?.[at]).length >= Math.min(rows, cols) / 2;
+  const broad = hasLines ? hiddenShares(broadAmong(masked, shape), shape, edge) : hidden;
   const margin = Math.round(longRadiusPx(outline) + 0.5);
   const usable = new Uint8Array(hidden.length);
   for (let row = margin; row < rows - margin; row++)
     for (let at = row * cols + margin; at < (row + 1) * cols - margin; at++)
-      usable[at] = Number(hidden[at] < MOST_HIDDEN);
+      usable[at] = hidden[at] < MOST_HIDDEN ? 1 : broad[at] < MOST_HIDDEN && hidden[at] < GAP.mostHidden ? GAP.mark : 0;
   if (isSpot && shadow)
     for (const at of pixelsOf(grown(shadow, shape, Math.round(CUT_SPOT_RADII * outline.radiusPx)), 1)) usable[at] = 0;
   if (glow) leaveOutGlow(usable, shape, glow, outline.radiusPx, isSpot);
@@ -151,4 +169,12 @@ function leaveOutGlow(
     const inward = cols * Math.round((stepPx * down) / awayPx) + Math.round((stepPx * across) / awayPx);
     if (mean[at - inward] > Math.max(mean[at + inward], CUT_GLOW.share * mean[at])) usable[at] = 0;
   }
+}
+
+/** Raises the errors of the disks that a thin line cuts. */
+export function allowForGaps({ values, errorsPx }: Peaks, usable: Uint8Array, cols: number): void {
+  if (!usable.includes(GAP.mark)) return;
+  for (let peak = 0; peak < errorsPx.length; peak++)
+    if (usable[Math.round(values[3 * peak]) * cols + Math.round(values[3 * peak + 1])] === GAP.mark)
+      errorsPx[peak] = Math.hypot(errorsPx[peak], GAP.errorPx);
 }

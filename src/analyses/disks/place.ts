@@ -80,8 +80,11 @@ export class Placer {
     return this.#fromPixel(best, top.spread, FIXED.trueCurvature, 1) ?? this.#fromPixel(from, top.spread, 1, 1);
   }
 
-  /** Where no blob has been seen, more is asked. */
-  byClearRim(from: Pair, spread: number): number[] | undefined {
+  /** Where no blob has been seen, a rim must be clear, or else lie just where it was foretold. */
+  byRimAlone([row, col]: Pair, spread: number): number[] | undefined {
+    const from: Pair = [Math.round(row), Math.round(col)];
+    const faint = this.#fromPixel(from, spread, 1, FIXED.foretoldThresholds);
+    if (!faint || Math.hypot(faint[0] - row, faint[1] - col) < FIXED.foretoldPx) return faint;
     return this.#fromPixel(from, spread, FIXED.trueCurvature, FIXED.clearThresholds);
   }
 

@@ -26,8 +26,8 @@ export type BlobRules = {
 };
 
 export type Search = BlobRules & {
-  /** 1 for each pixel at which a disk may be centred. */
-  readonly usable: ArrayLike<number>;
+  /** 0 for each pixel at which no disk may be centred. */
+  readonly usable: Uint8Array;
   /** 1 for disks, which are known by their rim even where they touch. 0 for spots, which must stand alone. */
   readonly hasRim: number;
   /** Either side of a disk, in any direction, its scores average less than this share of the top. Along a ring they do not. */
@@ -43,6 +43,8 @@ export type Search = BlobRules & {
   readonly leastCounts: number;
   /** The variance of the edge's response, over what the scores' noise foretells. A camera's blur lowers it. */
   readonly edgeNoise: number;
+  /** Two disks within so many radii point to a third, which may have a rim but no blob. */
+  readonly touchingRadii: number;
   /** In standard deviations of that noise. */
   readonly edgeThreshold: number;
   readonly mostSteps: number;
@@ -82,9 +84,14 @@ export const FIXED = {
   /** A blob of so many thresholds is no noise. Its rim's peak has so many times the least curvature, and a side peak has less. */
   clearThresholds: 2,
   trueCurvature: 2.75,
-  /** Between these distances, in radii, two disks touch or nearly do. */
+  /** Two disks that are closer than so many radii are no neighbours on a lattice. */
   sameRadii: 1.5,
-  touchingRadii: 2.7,
+  /** In radii: the room that a dim disk needs from bright ones, and how far apart two may be that touch it on opposite sides. */
+  roomRadii: 1.8,
+  straddlingRadii: 5.2,
+  /** A rim that lies this close to where two neighbours point needs only so many thresholds, as few such places are tried. */
+  foretoldPx: 1.5,
+  foretoldThresholds: 1.2,
   newtonSteps: 3,
 } as const;
 

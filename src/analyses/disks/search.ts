@@ -8,21 +8,33 @@ import { keptApart, Placer } from "./place.ts";
 import { FIXED, type Search } from "./rules.ts";
 
 /** A disk that brighter ones touch makes no blob, but it has a rim. It is sought where two that touch point to a third. */
-function withOutshone(disks: readonly number[][], placer: Placer, spread: number, radiusPx: number): number[][] {
+function withOutshone(
+  disks: readonly number[][],
+  placer: Placer,
+  spread: number,
+  { radiusPx, touchingRadii }: Search,
+): number[][] {
   const isWithin = (disk: readonly number[], [row, col]: readonly number[], radii: number): boolean =>
     (disk[0] - row) ** 2 + (disk[1] - col) ** 2 < (radii * radiusPx) ** 2;
   const all = [...disks];
-  const isNew = (place: readonly number[]): boolean => !all.some((known) => isWithin(known, place, 1));
-  function seekBeyond(one: number[], other: number[]): void {
-    const next: Pair = [Math.round(2 * other[0] - one[0]), Math.round(2 * other[1] - one[1])];
-    const disk = isNew(next) && placer.byClearRim(next, spread);
-    if (disk && isNew(disk)) all.push(disk);
+  const isClear = (place: readonly number[], radii: number): boolean =>
+    !all.some((known) => isWithin(known, place, radii));
+  /** At so many steps from one disk toward another. */
+  function seek(one: number[], other: number[], steps: number, clearRadii: number): void {
+    const next: Pair = [one[0] + steps * (other[0] - one[0]), one[1] + steps * (other[1] - one[1])];
+    const disk = isClear(next, clearRadii) && placer.byRimAlone(next, spread);
+    if (disk && isClear(disk, 1)) all.push(disk);
   }
+  // Where every second disk is dim, the bright ones point only to each other.
+  const brightest = disks.reduce((a, b) => (b[2] > a[2] ? b : a), disks[0]);
+  if (disks.some((disk) => disk !== brightest && isWithin(disk, brightest, 2 * FIXED.roomRadii)))
+    for (const disk of disks)
+      if (isWithin(disk, brightest, FIXED.straddlingRadii)) seek(brightest, disk, 0.5, FIXED.roomRadii);
   for (const [i, one] of all.entries()) {
     for (const other of all.slice(0, i)) {
-      if (!isWithin(one, other, FIXED.touchingRadii) || isWithin(one, other, FIXED.sameRadii)) continue;
-      seekBeyond(one, other);
-      seekBeyond(other, one);
+      if (!isWithin(one, other, touchingRadii) || isWithin(one, other, FIXED.sameRadii)) continue;
+      seek(one, other, 2, 1);
+      seek(other, one, 2, 1);
     }
   }
   return all.length > disks.length ? all.sort((a, b) => a[0] - b[0]) : all;
@@ -41,7 +53,7 @@ function disksAmong(blobs: Blobs, frame: Float64Array, placer: Placer, search: S
   const tops = blobs.tops(search);
   const disks = tops.map(diskAt).filter(({ length }) => length > 0);
   const spread = tops.reduce((most, top) => Math.max(most, top.spread), 0);
-  const all = search.hasRim ? withOutshone(disks, placer, spread, search.radiusPx) : disks;
+  const all = search.hasRim ? withOutshone(disks, placer, spread, search) : disks;
   return keptApart(all.flat(), Math.max(2, search.radiusPx));
 }
 

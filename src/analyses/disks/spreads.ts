@@ -6,9 +6,12 @@ import { type Blur, grouped, picked, typicalSquare, WHITE_EXCESS } from "./noise
 import { reachOf, type Search } from "./rules.ts";
 
 /** A spread of 1 is that of independent pixels. */
-export type Spreads = Pick<Search, "levels" | "spreads" | "edgeNoise">;
+export type Spreads = Pick<Search, "levels" | "spreads" | "edgeNoise" | "touchingRadii">;
 
-export const UNIT_SPREADS: Spreads = { levels: [0], spreads: [1], edgeNoise: 1 };
+/** Neighbours that touch a disk hide its blob. A camera's blur leaves the noise in the blobs, so that a rim shows better even among distant ones. */
+const TOUCHING_RADII = { sharp: 2.7, blurred: 4.5, blurredNoise: 0.6 };
+
+export const UNIT_SPREADS: Spreads = { levels: [0], spreads: [1], edgeNoise: 1, touchingRadii: TOUCHING_RADII.sharp };
 
 /** A frame that has been made ready, and its blobs. */
 export type Scored = readonly [Float64Array, Blobs];
@@ -95,11 +98,11 @@ export function measureSpreads(scored: readonly Scored[], [, frameCols]: Pair, s
     const most = blur.isSure ? Math.max(blur.most, excess) : blur.most * excess;
     return { level, members, least, most, allowed: Math.max(least, Math.min(ofScore, most)) };
   });
-  const spreadsOf = (variances: number[]): Spreads => ({
-    levels: groups.map(({ level }) => level),
-    spreads: variances.map(Math.sqrt),
-    edgeNoise: Math.min(1, blur.atEdge / Math.max(1, median(variances))),
-  });
+  const spreadsOf = (variances: number[]): Spreads => {
+    const edgeNoise = Math.min(1, blur.atEdge / Math.max(1, median(variances)));
+    const touchingRadii = TOUCHING_RADII[edgeNoise < TOUCHING_RADII.blurredNoise ? "blurred" : "sharp"];
+    return { levels: groups.map(({ level }) => level), spreads: variances.map(Math.sqrt), edgeNoise, touchingRadii };
+  };
   let variances = groups.map(({ allowed }) => allowed);
   // Where the noise was understated, its own tops hid some of it from the first round. But beyond what the
   // detector's model allows, the scatter is that of faint disks, which would then hide themselves.

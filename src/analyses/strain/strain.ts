@@ -119,11 +119,12 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
   const stages = new Stages(options);
   const found = isSaved ? input : await disks.findDisks(input, options, stages, ownBytes);
   const searched = saved ?? found.parameters;
-  const { disk, ellipse, searchWarnings = [], errorFactor } = found.results;
+  const { disk, ellipse, searchWarnings = [], errorFactor = 1, shadingPx = 0 } = found.results;
   const peaks = disks.peaksOf(found.arrays);
+  const ofNoise = (errorPx: number): number => Math.sqrt(Math.max(0, errorPx ** 2 - shadingPx ** 2)) / errorFactor;
   const patterns: Patterns = {
     // The lattice measures for itself how far the disks scatter beyond their noise.
-    peaks: errorFactor ? { ...peaks, errorsPx: peaks.errorsPx.map((errorPx) => errorPx / errorFactor) } : peaks,
+    peaks: shadingPx || errorFactor > 1 ? { ...peaks, errorsPx: peaks.errorsPx.map(ofNoise) } : peaks,
     originRows: found.arrays.origin_row.data,
     originCols: found.arrays.origin_col.data,
     radiusPx: disk.radiusPx,
