@@ -9,7 +9,6 @@ import { quantile, valuesAround } from "../../instrument/beam/pattern.ts";
 import { grown, pixelsOf } from "../../instrument/beam/shadow.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { longRadiusPx, type Template } from "./filters.ts";
-import type { Peaks } from "./peaks.ts";
 import { reachOf } from "./rules.ts";
 
 /** A shadow is outlined at half its depth, and an integrating detector spreads it over about so many pixels more. */
@@ -172,7 +171,11 @@ function leaveOutGlow(
 }
 
 /** Raises the errors of the disks that a thin line cuts. */
-export function allowForGaps({ values, errorsPx }: Peaks, usable: Uint8Array, cols: number): void {
+export function allowForGaps(
+  { values, errorsPx }: Record<"values" | "errorsPx", Float32Array>,
+  usable: Uint8Array,
+  cols: number,
+): void {
   if (!usable.includes(GAP.mark)) return;
   for (let peak = 0; peak < errorsPx.length; peak++)
     if (usable[Math.round(values[3 * peak]) * cols + Math.round(values[3 * peak + 1])] === GAP.mark)
