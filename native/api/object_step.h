@@ -1,18 +1,19 @@
-/* The tuned twins of two kernels in src/analyses/ptycho/step/kernels.ts, which defines every quantity.
+/* The tuned step of ptychography's object: the kernels weighGradient, filterSlices and stepObject of
+ * src/analyses/ptycho/step/kernels.ts, which defines every quantity, and the transforms between them.
  *
  * Ownership  The buffers are freed after the job has ended.
  * Capacity   Every buffer is checked against the sizes, and every ring against the tables.
- * Failure    SK_BAD_ARGUMENT for a buffer that is too small, or voxels that are not a multiple of 16. */
+ * Failure    SK_BAD_ARGUMENT for a buffer that is too small, or a side that is not 16 times a product of 2, 3, 5 and 7.
+ */
 #pragma once
 #include "device.h"
 
 SK_BEGIN
 
-/* `sizes` are the rows, the columns, the slices, the rings, and the amplitude's gain. */
-sk_job *sk_object_filter(sk_device *device, sk_buffer *rings, sk_buffer *mixings, sk_buffer *boosts, sk_buffer *spectra,
-                         sk_buffer *filtered, const double *sizes);
-/* `sizes` are the voxels, the length, the momentum and the damping. */
-sk_job *sk_object_step(sk_device *device, sk_buffer *filtered, sk_buffer *gradient, sk_buffer *illumination,
-                       sk_buffer *velocity, sk_buffer *log_object, sk_buffer *object, const double *sizes);
+/* `buffers` are the rings, the mixings, the boosts, the gradient, the illumination, the total, the weighed gradient,
+ * working memory of complex[slices][rows][cols + 32], the velocity, the logarithm and the object. `numbers` are the
+ * rows, the columns, the slices and the count of rings; whether the total begins, the two penalties, the amplitude's
+ * gain, the damping, the length and the momentum; and whether the gradient is to be ignored. */
+sk_job *sk_object_step(sk_device *device, sk_buffer *const *buffers, const double *numbers);
 
 SK_END

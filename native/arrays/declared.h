@@ -27,7 +27,7 @@ struct SumSpansParameters { u32 threads; u32 span; u32 first; };
 struct TallyColumnsParameters { u32 threads; u32 side; u32 modes; };
 struct ToComplexParameters { u32 threads; };
 struct TransmitParameters { u32 threads; u32 rows; u32 cols; u32 modes; u32 objectRows; u32 objectCols; u32 slice; u32 conjugated; };
-struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float amplitudePenalty; float depthPenalty; };
+struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float amplitudePenalty; float depthPenalty; u32 isFirst; };
 
 #define SIGNATURE_applySlopes SIGNATURE(applySlopes, ApplySlopesParameters, IN(float, slopes, 1), IN(float, factors, 2), IN(Complex, scales, 3), OUT(Complex, waves, 4), OUT(float, backgroundGradient, 5))
 #define SIGNATURE_compareCounts SIGNATURE(compareCounts, CompareCountsParameters, IN(u32, counts, 1), IN(Complex, responses, 2), IN(Complex, scales, 3), IN(float, background, 4), IN(float, intensities, 5), OUT(float, losses, 6), OUT(float, slopes, 7))
@@ -50,7 +50,7 @@ struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float a
 #define SIGNATURE_tallyColumns SIGNATURE(tallyColumns, TallyColumnsParameters, IN(Complex, probe, 1), IN(Complex, waves, 2), IN(float, losses, 3), OUT(float, shares, 4))
 #define SIGNATURE_toComplex SIGNATURE(toComplex, ToComplexParameters, IN(float, reals, 1), OUT(Complex, values, 2))
 #define SIGNATURE_transmit SIGNATURE(transmit, TransmitParameters, IN(Complex, slices, 1), IN(u32, corners, 2), OUT(Complex, waves, 3))
-#define SIGNATURE_weighGradient SIGNATURE(weighGradient, WeighGradientParameters, IN(Complex, gradient, 1), IN(float, illumination, 2), IN(Complex, logObject, 3), OUT(Complex, weighed, 4))
+#define SIGNATURE_weighGradient SIGNATURE(weighGradient, WeighGradientParameters, IN(Complex, gradient, 1), IN(float, illumination, 2), IN(Complex, logObject, 3), OUT(Complex, total, 4), OUT(Complex, weighed, 5))
 
 #define SK_EACH_ARRAY_KERNEL(X) \
   X(applySlopes) \

@@ -14,6 +14,7 @@ FUNCTION float exponential(float value) {
 
 KERNEL(weighGradient) {
   if (THREAD >= p.threads) return;
+  total[THREAD] = p.isFirst ? gradient[THREAD] : total[THREAD] + gradient[THREAD];
   const Complex own = logObject[THREAD];
   Complex penalty = {p.amplitudePenalty * own.re, 0};
   if (THREAD >= p.pixels) penalty = penalty + (own - logObject[THREAD - p.pixels]) * p.depthPenalty;

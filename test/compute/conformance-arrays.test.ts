@@ -46,7 +46,7 @@ const KERNEL_CASES = {
   tallyColumns: [{ threads: 3 * 10, side: 10, modes: 2 }],
   sumSpans: [{ threads: 131, span: 7, first: 5 }],
   weighGradient: [
-    { threads: 3 * 77, pixels: 77, damping: 0.5, amplitudePenalty: 0.3, depthPenalty: 0.7 },
+    { threads: 3 * 77, pixels: 77, damping: 0.5, amplitudePenalty: 0.3, depthPenalty: 0.7, isFirst: false },
     { illumination: positive(3 * 77) },
   ],
   filterSlices: [

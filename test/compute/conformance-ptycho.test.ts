@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { gradientOn } from "../../src/analyses/ptycho/gradient/gradient.ts";
 import { NEVER_CLIPS, PLACEMENT, TALLIES } from "../../src/analyses/ptycho/gradient/model.ts";
-import { onGrid } from "../../src/analyses/ptycho/solve/layout.ts";
+import { onGrid, quickLength } from "../../src/analyses/ptycho/solve/layout.ts";
 import { filterOf } from "../../src/analyses/ptycho/step/filter.ts";
 import { Stepper } from "../../src/analyses/ptycho/step/stepper.ts";
 import { reference } from "../../src/compute/reference/reference.ts";
@@ -31,7 +31,7 @@ function randomCase({
   const random = new Random(side + slices);
   const values = (length, draw) => Float64Array.from({ length }, (_, i) => Math.fround(draw(i)));
   const reach = Math.floor(side / 5);
-  const objectShape = [side + 9, side + 16];
+  const objectShape = [quickLength(side + 17), quickLength(side + 16)];
   const pixels = detectorShape[0] * detectorShape[1];
   const grid = { side, subpixels, origin: detectorShape.map((length) => Math.floor(0.45 * length * subpixels)) };
   const perPixel = (draw) => onGrid(grid, detectorShape, values(pixels, draw));
@@ -87,17 +87,22 @@ async function outcomeOf({ arrays }, given, steps = false) {
   using counts = arrays.upload("u32", given.counts);
   const read = async (...names) =>
     Object.fromEntries(await Promise.all(names.map(async (name) => [name, await stepper.state[name].read()])));
-  await stepper.write(given, {});
+  await stepper.write({ ...given, total: given.logObject }, {});
   await gradient.add({ counts, placements, first: 1 }, given.poisson, {});
   const sums = await read("objectGradient", "illumination", "probeGradient", "backgroundGradient", "tallies");
   const tallyOf = (first) => sums.tallies.filter((_, at) => at >= TALLIES && at % TALLIES === first);
   const outcome = { ...sums, tallies: tallyOf(0), byRow: tallyOf(1), byCol: tallyOf(2) };
   if (!steps) return outcome;
-  const penalties = { amplitudeGain: 0.3, amplitudePenalty: 0.1, depthPenalty: 0.02 };
+  const penalties = { amplitudeGain: 0.3, amplitudePenalty: 0.1, depthPenalty: 0.02, isFirst: false };
   await stepper.stepObject({ length: 0.25, momentum: 0.5, damping: 500, ...penalties }, {});
   await stepper.stepProbe({ length: 0.05, momentum: 0.5, scattered: 10 }, {});
   await stepper.stepBackground(0.05, {});
-  return { ...outcome, ...(await read("object", "objectVelocity", "probe", "probeVelocity", "background")) };
+  const spectra = await (await stepper.spectra({})).read();
+  return {
+    ...outcome,
+    spectra,
+    ...(await read("total", "object", "objectVelocity", "probe", "probeVelocity", "background")),
+  };
 }
 
 const CASES = [
@@ -191,7 +196,7 @@ const WIDE_CASES = [64, 80, 96, 112, 128, 144, 160].map((side) =>
     side,
     slices: 2,
     modes: 1,
-    patterns: 1,
+    patterns: 2,
     detectorShape: [side - 3, side],
     dtype: "uint32",
     poisson: true,

@@ -3,7 +3,7 @@
 #include <cfloat>
 
 #include "../../constants.h"
-#include "move_voxels.h"
+#include "object_step.h"
 #include "strips.h"
 
 namespace sk {
@@ -324,11 +324,12 @@ void commitSums(const MultisliceModel &model, const MultisliceWork &work, float 
 }  // namespace
 
 #if defined(SK_AVX512)
-const MultisliceKernel avx512Multislice = {kWidth, takeObject, addPattern, commitSums, moveVoxels};
+const MultisliceKernel avx512Multislice =
 #elif defined(SK_AVX2)
-const MultisliceKernel avx2Multislice = {kWidth, takeObject, addPattern, commitSums, moveVoxels};
+const MultisliceKernel avx2Multislice =
 #else
-const MultisliceKernel portableMultislice = {kWidth, takeObject, addPattern, commitSums, moveVoxels};
+const MultisliceKernel portableMultislice =
 #endif
+    {kWidth, takeObject, addPattern, commitSums, weighBand, filterFrequencies, moveBand};
 
 }  // namespace sk

@@ -1,89 +1,66 @@
-// The two costly kernels of the object's step. As written for every back end, they divide for each index and call the
-// C library for each sine, and take half as long as the patterns do.
+// Shares the step of the object among threads, as one job of three phases. object_step.h has the phases.
 #include "../../api/object_step.h"
 
 #include <algorithm>
-#include <vector>
+#include <memory>
 
 #include "../device/device.h"
-#include "../device/dtype.h"
-#include "vectors.h"
-#include "work.h"
+#include "layout.h"
 
 using namespace sk;
 
 namespace {
 
-constexpr size_t kVoxelsPerItem = 16384, kRowsPerItem = 8;
+struct Tables {
+  Tables(size_t rows, size_t cols, size_t lanes, unsigned threads)
+      : down(rows, 0, lanes), across(cols, 0, lanes), lines(threads) {}
+
+  const StripLayout down, across;
+  std::vector<float> factors;
+  std::vector<Scratch> lines;
+};
 
 }  // namespace
 
-sk_job *sk_object_filter(sk_device *device, sk_buffer *rings, sk_buffer *mixings, sk_buffer *boosts, sk_buffer *spectra,
-                         sk_buffer *filtered, const double *sizes) {
+sk_job *sk_object_step(sk_device *device, sk_buffer *const *buffers, const double *numbers) {
   return handleOf([&] {
-    const size_t rows = size_t(sizes[0]), cols = size_t(sizes[1]), slices = size_t(sizes[2]), count = size_t(sizes[3]);
-    const size_t pixels = rows * cols;
-    const float gain = float(sizes[4]);
-    const uint32_t *const ringOf = rings->as<uint32_t>(pixels);
-    const float *const matrices = mixings->as<float>(count * slices * slices), *const boostOf =
-                                                                                   boosts->as<float>(count);
-    const float *const from = spectra->as<float>(2 * slices * pixels);
-    float *const to = filtered->as<float>(2 * slices * pixels);
-    require(pixels > 0 && *std::max_element(ringOf, ringOf + pixels) < count, "a ring lies outside the filter");
-    // Each matrix is kept by columns of whole vectors, so that a pixel's slices are mixed together.
-    const size_t padded = roundUp(slices, kWidth);
-    std::vector<float> columns(count * slices * padded);
-    for (size_t i = 0; i < count * slices * slices; i++)
-      columns[(i / (slices * slices) * slices + i % slices) * padded + i / slices % slices] = matrices[i];
-    return device->start(ceilDiv(rows, kRowsPerItem), [=](size_t item, unsigned) {
-      std::vector<float> boosted(2 * cols * slices), mixed(2 * cols * padded);
-      for (size_t row = item * kRowsPerItem; row < std::min(rows, (item + 1) * kRowsPerItem); row++) {
-        const uint32_t *const ringAt = ringOf + row * cols;
-        for (size_t slice = 0; slice < slices; slice++) {
-          const float *const own = from + 2 * (slice * rows + row) * cols;
-          const float *const other = from + 2 * (slice * rows + (row ? rows - row : 0)) * cols;
-          for (size_t col = 0; col < cols; col++) {
-            const float boost = boostOf[ringAt[col]], ofOwn = (gain + boost) / 2, ofOther = (gain - boost) / 2;
-            const size_t opposite = col ? cols - col : 0;
-            boosted[2 * (col * slices + slice)] = ofOwn * own[2 * col] + ofOther * other[2 * opposite];
-            boosted[2 * (col * slices + slice) + 1] = ofOwn * own[2 * col + 1] - ofOther * other[2 * opposite + 1];
-          }
-        }
-        for (size_t col = 0; col < cols; col++) {
-          const float *const matrix = &columns[ringAt[col] * slices * padded], *const parts =
-                                                                                   &boosted[2 * col * slices];
-          for (size_t first = 0; first < padded; first += kWidth) {
-            Value sum = {0.f, 0.f};
-            for (size_t slice = 0; slice < slices; slice++)
-              sum = sum + Value{parts[2 * slice], parts[2 * slice + 1]} * vectorAt(matrix + slice * padded + first);
-            storeValueAt(&mixed[2 * (col * padded + first)], sum);
-          }
-        }
-        for (size_t slice = 0; slice < slices; slice++)
-          for (size_t col = 0; col < cols; col++)
-            memcpy(to + 2 * ((slice * rows + row) * cols + col), &mixed[2 * (col * padded + slice)], 2 * sizeof(float));
-      }
-    });
-  });
-}
-
-sk_job *sk_object_step(sk_device *device, sk_buffer *filtered, sk_buffer *gradient, sk_buffer *illumination,
-                       sk_buffer *velocity, sk_buffer *log_object, sk_buffer *object, const double *sizes) {
-  return handleOf([&] {
-    const size_t voxels = size_t(sizes[0]);
-    require(voxels % 16 == 0, "an object's voxels must be a multiple of 16");
-    const ObjectMove move = {filtered->as<float>(2 * voxels),
-                             gradient->as<float>(2 * voxels),
-                             illumination->as<float>(voxels),
-                             velocity->as<float>(2 * voxels),
-                             log_object->as<float>(2 * voxels),
-                             object->as<float>(2 * voxels),
-                             float(sizes[1]),
-                             float(sizes[2]),
-                             float(sizes[3])};
     const MultisliceKernel *const kernel = &multisliceKernel(device->kernels.name);
-    return device->start(ceilDiv(voxels, kVoxelsPerItem), [=](size_t item, unsigned) {
-      kernel->moveVoxels(move, item * kVoxelsPerItem, std::min(voxels, (item + 1) * kVoxelsPerItem));
+    const size_t lanes = kernel->lanes, rows = size_t(numbers[0]), cols = size_t(numbers[1]);
+    const size_t slices = size_t(numbers[2]), rings = size_t(numbers[3]), voxels = slices * rows * cols;
+    const auto tables = std::make_shared<Tables>(rows, cols, lanes, device->threads);
+    ObjectStep step = {rows, cols, slices, roundUp(slices * slices + 1, lanes)};
+    step.down = tables->down.stages, step.rowOrder = tables->down.order.data();
+    step.across = tables->across.stages, step.colOrder = tables->across.order.data();
+
+    step.rings = buffers[0]->as<uint32_t>(rows * cols);
+    require(*std::max_element(step.rings, step.rings + rows * cols) < rings, "a ring lies outside the filter");
+    const float *const mixings = buffers[1]->as<float>(rings * slices * slices), *boosts = buffers[2]->as<float>(rings);
+    tables->factors.resize(rings * step.factorsOfRing);
+    for (size_t ring = 0; ring < rings; ring++) {
+      float *const factors = &tables->factors[ring * step.factorsOfRing];
+      *std::copy_n(mixings + ring * slices * slices, slices * slices, factors) = boosts[ring];
+    }
+    step.factors = tables->factors.data();
+
+    const auto complex = [&](size_t slot) { return buffers[slot]->as<float>(2 * voxels); };
+    step.gradient = complex(3), step.illumination = buffers[4]->as<float>(voxels), step.total = complex(5);
+    step.weighed = complex(6), step.halves = buffers[7]->as<float>(2 * slices * rows * (cols + 32));
+    step.velocity = complex(8), step.logObject = complex(9), step.object = complex(10);
+    step.isFirst = numbers[4], step.amplitudePenalty = float(numbers[5]), step.depthPenalty = float(numbers[6]);
+    step.amplitudeGain = float(numbers[7]), step.damping = float(numbers[8]), step.length = float(numbers[9]);
+    step.momentum = float(numbers[10]), step.isStill = numbers[11];
+
+    const size_t bands = slices * rows / lanes, strips = ceilDiv(cols / 2 + 1, lanes);
+    const size_t skipped = step.isStill ? bands + strips : 0;
+    const size_t lineFloats = lanes * std::max(2 * cols, step.factorsOfRing + 4 * slices);
+    return device->start(2 * bands + strips - skipped, [=](size_t item, unsigned worker) {
+      float *const line = tables->lines[worker].reserve<float>(lineFloats);
+      item += skipped;
+      if (item < bands) return kernel->weighBand(step, item, line);
+      const bool isFiltering = item < bands + strips;
+      const size_t inPhase = item - (isFiltering ? bands : bands + strips);
+      device->awaitEarlier(worker, inPhase);
+      (isFiltering ? kernel->filterFrequencies : kernel->moveBand)(step, inPhase, line);
     });
   });
 }

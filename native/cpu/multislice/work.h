@@ -66,12 +66,19 @@ struct MultisliceWork {
   float *blurred;
 };
 
-// The arrays and the parameters of the kernel stepObject.
-struct ObjectMove {
-  const float *filtered;
-  float *gradient, *illumination, *velocity, *logObject, *object;
-  float length, momentum, damping;
+// api/object_step.h describes these.
+struct ObjectStep {
+  // A ring's factors are its matrix and its boost, padded to whole vectors.
+  size_t rows, cols, slices, factorsOfRing;
+  FftStages<float> down, across;
+  const uint32_t *rowOrder, *colOrder, *rings;
+  const float *factors;
+  float *gradient, *illumination, *total, *weighed, *halves, *velocity, *logObject, *object;
+  float amplitudePenalty, depthPenalty, amplitudeGain, damping, length, momentum;
+  bool isFirst, isStill;
 };
+
+using ObjectPhase = void(const ObjectStep &, size_t item, float *room);
 
 struct MultisliceKernel {
   size_t lanes;
@@ -81,7 +88,7 @@ struct MultisliceKernel {
   void (*addPattern)(const MultisliceModel &, const MultislicePattern &, const MultisliceWork &, float *tallies);
   // Adds the sums to the device arrays, and clears them.
   void (*commitSums)(const MultisliceModel &, const MultisliceWork &, float *objectGradient, float *illumination);
-  void (*moveVoxels)(const ObjectMove &, size_t begin, size_t end);
+  ObjectPhase *weighBand, *filterFrequencies, *moveBand;
 };
 
 // Gives each subpixel of a grid like `counts` the sum over its pixel.

@@ -34,7 +34,7 @@ export interface Model extends PixelNoise {
   readonly modes: number;
   /** The probe is 0 further than this from frequency 0, along either axis. */
   readonly reach: number;
-  /** Its width is a multiple of 16. */
+  /** Each length is 16 times such a product too. */
   readonly objectShape: Pair;
   readonly propagator: Float64Array;
   readonly detectorShape: Pair;

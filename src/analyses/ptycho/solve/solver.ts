@@ -15,7 +15,7 @@ import { backgroundStep, objectStep, probeStep, TRAVEL_OF_A_STEP } from "../step
 import { curvaturesOf, projectedPhase, stepPositions } from "../step/positions.ts";
 import { type Carried, Stepper } from "../step/stepper.ts";
 import { unwrapColumns } from "../step/unwrap.ts";
-import { addToGauge, type Gauge, gaugeOf, movesOf, stepWarp, warped } from "../step/warp.ts";
+import { type Gauge, gaugeOf, momentsOf, movesOf, stepWarp, warped } from "../step/warp.ts";
 import { Prior } from "./faint.ts";
 import { onGrid } from "./layout.ts";
 import { type Problem, placementsOf } from "./problem.ts";
@@ -110,7 +110,7 @@ export class Solver {
       corrections: this.#corrections.slice(),
       course: structuredClone(this.course),
       batch: this.batch,
-      gauge: this.#gauge && { ...this.#gauge, moments: [...this.#gauge.moments] },
+      gauge: this.#gauge,
     };
   }
 
@@ -125,7 +125,7 @@ export class Solver {
     const ofPass = this.#counts.batches.length * TRAVEL_OF_A_STEP;
     const lastLength = lengthOfPass({ ...this.course, losses: losses.slice(0, -1) });
     return {
-      spectra: await this.#stepper.state.spectra.read(),
+      spectra: await (await this.#stepper.spectra({})).read(),
       misfit: this.#misfit,
       travel: passes * caution * ofPass,
       earlier: keptNoise && { keptNoise, travel: lastLength * ofPass },
@@ -180,10 +180,10 @@ export class Solver {
       patterns += portion.positions.length;
     }
 
-    if (this.#gauge) addToGauge(this.#gauge, problem.layout, await this.#stepper.state.objectGradient.read());
     const share = lengthOfPass(this.course);
     const isWarmingUp = detector.background !== undefined && this.passesDone < WARM_UP;
-    await this.#stepper.stepObject(objectStep(problem, patterns, isWarmingUp ? 0 : share, pass), control);
+    const step = objectStep(problem, patterns, isWarmingUp ? 0 : share, pass);
+    await this.#stepper.stepObject({ ...step, isFirst: this.batch === 0 }, control);
     await this.#stepper.stepProbe(probeStep(problem, patterns, share), control);
     if (detector.background) await this.#stepper.stepBackground(backgroundStep(patterns, share), control);
     if (++this.batch === batches.length) await this.#endPass(share, control);
@@ -213,7 +213,7 @@ export class Solver {
     const loss = sum(tallies.filter((_, at) => at % TALLIES === 0)) / (positions.length * detector.dose);
     const estimate = await this.estimate();
     const phase = projectedPhase(estimate.logObject, area(layout.objectShape));
-    const moments = this.#gauge?.moments;
+    const moments = this.#gauge && momentsOf(this.#gauge, layout, await this.#stepper.state.total.read());
     this.batch = 0;
     this.#gauge = undefined;
     if (!Number.isFinite(sum(phase)) || hasRunAway(course, loss)) return this.#goBack(loss, control);

@@ -11,19 +11,27 @@ const MOST_LOG = 1;
 /**
  * A thread for each voxel adds the penalties, on amplitudes away from 1 and on differences between neighbouring slices.
  * They count in proportion to the first slice's illumination, so their strength is the same at any dose.
+ * It also adds the bare gradient to `total`, which begins anew if the batch `isFirst`.
  */
 export const WEIGH_GRADIENT = defineArrayKernel({
   name: "weighGradient",
-  parameters: { pixels: "u32", damping: "f32", amplitudePenalty: "f32", depthPenalty: "f32" },
+  parameters: { pixels: "u32", damping: "f32", amplitudePenalty: "f32", depthPenalty: "f32", isFirst: "bool" },
   reads: { gradient: "complex", illumination: "f32", logObject: "complex" },
-  writes: { weighed: "complex" },
-  lengths: ({ threads }) => ({ gradient: threads, illumination: threads, logObject: threads, weighed: threads }),
+  writes: { total: "complex", weighed: "complex" },
+  lengths: ({ threads }) => ({
+    gradient: threads,
+    illumination: threads,
+    logObject: threads,
+    total: threads,
+    weighed: threads,
+  }),
   reference(
-    { threads, pixels, damping, amplitudePenalty, depthPenalty },
-    { gradient, illumination, logObject, weighed },
+    { threads, pixels, damping, amplitudePenalty, depthPenalty, isFirst },
+    { gradient, illumination, logObject, total, weighed },
   ) {
     for (let at = 0; at < 2 * threads; at++) {
       const voxel = at >> 1;
+      total[at] = isFirst ? gradient[at] : total[at] + gradient[at];
       let penalty = at % 2 === 0 ? amplitudePenalty * logObject[at] : 0;
       if (voxel >= pixels) penalty += depthPenalty * (logObject[at] - logObject[at - 2 * pixels]);
       if (voxel + pixels < threads) penalty += depthPenalty * (logObject[at] - logObject[at + 2 * pixels]);

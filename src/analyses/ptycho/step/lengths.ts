@@ -32,7 +32,12 @@ function typicalIllumination({ field, layout, detector }: Problem, patterns: num
 }
 
 /** In all three, `share` is that of the full length which the schedule allows. */
-export function objectStep(problem: Problem, patterns: number, share: number, pass: number): ObjectStep {
+export function objectStep(
+  problem: Problem,
+  patterns: number,
+  share: number,
+  pass: number,
+): Omit<ObjectStep, "isFirst"> {
   return {
     length: share * OBJECT_LENGTH,
     momentum: MOMENTUM,

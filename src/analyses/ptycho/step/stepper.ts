@@ -1,8 +1,8 @@
-// The state on the device, and one step of it from a batch's gradients. On `cpu`, two of its kernels have tuned twins.
+// The state on the device, and one step of it from a batch's gradients. On `cpu`, the object's step has a tuned twin.
 
-import type { Address } from "../../../../ffi/runtime.ts";
 import type { DeviceArray, DeviceArrays, Fft } from "../../../compute/arrays/arrays.ts";
 import { nativeBufferOf, nativeDeviceOf } from "../../../compute/cpu/arrays.ts";
+import type { Device } from "../../../compute/cpu/device.ts";
 import type { Control } from "../../../core/control.ts";
 import { area } from "../../../core/geometry.ts";
 import { type GradientState, type Model, TALLIES } from "../gradient/model.ts";
@@ -10,7 +10,15 @@ import type { Filter } from "./filter.ts";
 import { FILTER_SLICES, STEP_BACKGROUND, STEP_OBJECT, STEP_PROBE, WEIGH_GRADIENT } from "./kernels.ts";
 
 /** All that one step hands to the next. */
-export const CARRIED = ["logObject", "objectVelocity", "probe", "probeVelocity", "background", "tallies"] as const;
+export const CARRIED = [
+  "logObject",
+  "objectVelocity",
+  "probe",
+  "probeVelocity",
+  "background",
+  "tallies",
+  "total",
+] as const;
 export type Carried = Record<(typeof CARRIED)[number], Float32Array | Float64Array>;
 
 export interface ObjectStep {
@@ -23,6 +31,8 @@ export interface ObjectStep {
   readonly depthPenalty: number;
   /** Whether all slices take the same step. */
   readonly isTied: boolean;
+  /** Whether the batch begins a pass, over which the state's `total` sums the gradients. */
+  readonly isFirst: boolean;
 }
 
 export interface ProbeStep {
@@ -38,10 +48,22 @@ export interface Tables {
   readonly backgroundRates: Float64Array;
 }
 
-/** Six complex arrays and a real one. */
-export const BYTES_PER_VOXEL = 52;
+/** Seven complex arrays, of which one is a little wider, and a real one. */
+export const BYTES_PER_VOXEL = 62;
+/** The tuned step keeps two half spectra in `filtered`, each of whole vectors. */
+const SPARE_COLS = 32;
+const NO_STEP: ObjectStep = {
+  length: 0,
+  momentum: 0,
+  damping: 1,
+  amplitudeGain: 0,
+  amplitudePenalty: 0,
+  depthPenalty: 0,
+  isTied: false,
+  isFirst: false,
+};
 
-type Complexes = "logObject" | "objectVelocity" | "probeVelocity" | "spectra" | "filtered";
+type Complexes = "logObject" | "objectVelocity" | "probeVelocity" | "total" | "weighed" | "filtered";
 
 export class Stepper {
   readonly state: GradientState & Record<Complexes, DeviceArray<"complex">>;
@@ -53,6 +75,7 @@ export class Stepper {
   readonly #rates: DeviceArray<"f32">;
   readonly #fft: Fft;
   readonly #held: DisposableStack;
+  #isWeighedTransformed = false;
 
   constructor(arrays: DeviceArrays, model: Model, patterns: number, { filter, support, backgroundRates }: Tables) {
     using held = new DisposableStack();
@@ -64,8 +87,9 @@ export class Stepper {
       object: ofObject(),
       objectGradient: ofObject(),
       objectVelocity: ofObject(),
-      spectra: ofObject(),
-      filtered: ofObject(),
+      total: ofObject(),
+      weighed: ofObject(),
+      filtered: held.use(arrays.allocate("complex", voxels + model.slices * model.objectShape[0] * SPARE_COLS)),
       illumination: held.use(arrays.allocate("f32", voxels)),
       probe: ofProbe(),
       probeGradient: ofProbe(),
@@ -97,64 +121,88 @@ export class Stepper {
   /** What is not given starts at 0. */
   async write(carried: Partial<Carried> & Pick<Carried, "logObject" | "probe">, control: Control): Promise<void> {
     const { logObject, filtered, objectVelocity, probeVelocity, probeGradient } = this.state;
-    const zeros = new Float32Array(2 * Math.max(logObject.length, probeGradient.length));
+    const device = nativeDeviceOf(this.#arrays);
+    const zeros = new Float32Array(2 * Math.max(filtered.length, probeGradient.length));
     for (const array of [filtered, objectVelocity, probeVelocity, probeGradient])
       array.write(zeros.subarray(0, 2 * array.length));
     logObject.write(carried.logObject);
     // A step of no length makes the object from its logarithm.
-    await this.#moveObject({ length: 0, momentum: 0, damping: 1 }, control);
+    await (device ? this.#stepTuned(device, NO_STEP, control) : this.#moveObject(NO_STEP, control));
     for (const name of CARRIED) if (carried[name]) this.state[name].write(carried[name]);
   }
 
-  #moveObject(step: Pick<ObjectStep, "length" | "momentum" | "damping">, control: Control): Promise<void> {
-    const {
-      filtered,
-      objectGradient: gradient,
+  /** Of the last batch's weighed gradient. */
+  async spectra(control: Control): Promise<DeviceArray<"complex">> {
+    if (!this.#isWeighedTransformed) await this.#fft.forward(this.state.weighed, control);
+    this.#isWeighedTransformed = true;
+    return this.state.weighed;
+  }
+
+  #moveObject(step: ObjectStep, control: Control): Promise<void> {
+    const { filtered, objectGradient, illumination, objectVelocity, logObject, object } = this.state;
+    const arrays = { filtered, gradient: objectGradient, illumination, velocity: objectVelocity, logObject, object };
+    return this.#arrays.launch(STEP_OBJECT, { threads: object.length, ...step }, arrays, control);
+  }
+
+  #stepTuned(device: Device, step: ObjectStep, control: Control): Promise<void> {
+    const { objectGradient, illumination, total, weighed, filtered, objectVelocity, logObject, object } = this.state;
+    const { rings, mixings, boosts } = this.#filter;
+    const tables = [rings, step.isTied ? this.#tiedMixings : mixings, boosts];
+    const arrays = [
+      ...tables,
+      objectGradient,
       illumination,
-      objectVelocity: velocity,
+      total,
+      weighed,
+      filtered,
+      objectVelocity,
       logObject,
       object,
-    } = this.state;
-    const arrays = { filtered, gradient, illumination, velocity, logObject, object };
-    const device = nativeDeviceOf(this.#arrays);
-    if (!device) return this.#arrays.launch(STEP_OBJECT, { threads: object.length, ...step }, arrays, control);
-    const [a, b, c, d, e, f] = this.#handlesOf(arrays);
-    const sizes = Float64Array.of(object.length, step.length, step.momentum, step.damping);
-    return device.run(device.native.sk_object_step(device.handle, a, b, c, d, e, f, sizes), control);
-  }
-
-  #handlesOf(arrays: Record<string, DeviceArray>): Address[] {
-    return Object.values(arrays).map((array) => nativeBufferOf(this.#arrays, array).handle);
-  }
-
-  #filterSlices({ isTied, amplitudeGain }: ObjectStep, control: Control): Promise<void> {
-    const { spectra, filtered } = this.state;
-    const { objectShape, slices } = this.#model;
-    const [rows, cols] = objectShape;
-    const { rings, mixings, boosts } = this.#filter;
-    const arrays = { rings, mixings: isTied ? this.#tiedMixings : mixings, boosts, spectra, filtered };
-    const device = nativeDeviceOf(this.#arrays);
-    const parameters = { threads: filtered.length, rows, cols, slices, amplitudeGain };
-    if (!device) return this.#arrays.launch(FILTER_SLICES, parameters, arrays, control);
-    const [a, b, c, d, e] = this.#handlesOf(arrays);
-    const sizes = Float64Array.of(rows, cols, slices, boosts.length, amplitudeGain);
-    return device.run(device.native.sk_object_filter(device.handle, a, b, c, d, e, sizes), control);
-  }
-
-  async stepObject(step: ObjectStep, control: Control): Promise<void> {
-    const { objectGradient: gradient, illumination, logObject, spectra, filtered } = this.state;
-    const threads = logObject.length;
-    const pixels = area(this.#model.objectShape);
-    await this.#arrays.launch(
-      WEIGH_GRADIENT,
-      { threads, pixels, ...step },
-      { gradient, illumination, logObject, weighed: spectra },
+    ];
+    const handles = BigUint64Array.from(arrays, (array) => nativeBufferOf(this.#arrays, array).handle);
+    const { isFirst, amplitudePenalty, depthPenalty, amplitudeGain, damping, length, momentum } = step;
+    const sizes = [...this.#model.objectShape, this.#model.slices, boosts.length];
+    const numbers = [
+      isFirst,
+      amplitudePenalty,
+      depthPenalty,
+      amplitudeGain,
+      damping,
+      length,
+      momentum,
+      step === NO_STEP,
+    ];
+    return device.run(
+      device.native.sk_object_step(device.handle, handles, Float64Array.from([...sizes, ...numbers], Number)),
       control,
     );
-    await this.#fft.forward(spectra, control);
-    await this.#filterSlices(step, control);
-    await this.#fft.inverse(filtered, control);
-    await this.#moveObject({ ...step, length: step.length / pixels }, control);
+  }
+
+  async stepObject(given: ObjectStep, control: Control): Promise<void> {
+    const { objectGradient: gradient, illumination, logObject, total, weighed, filtered } = this.state;
+    const { objectShape, slices } = this.#model;
+    const [rows, cols] = objectShape;
+    const step = { ...given, length: given.length / (rows * cols) };
+    const device = nativeDeviceOf(this.#arrays);
+    this.#isWeighedTransformed = false;
+    if (device) return this.#stepTuned(device, step, control);
+
+    const parameters = { ...step, threads: logObject.length, pixels: rows * cols, rows, cols, slices };
+    await this.#arrays.launch(
+      WEIGH_GRADIENT,
+      parameters,
+      { gradient, illumination, logObject, total, weighed },
+      control,
+    );
+    const tables = { ...this.#filter, ...(step.isTied && { mixings: this.#tiedMixings }) };
+    await this.#arrays.launch(
+      FILTER_SLICES,
+      parameters,
+      { ...tables, spectra: await this.spectra(control), filtered },
+      control,
+    );
+    await this.#fft.inverse(filtered, control, slices);
+    await this.#moveObject(step, control);
   }
 
   stepProbe(step: ProbeStep, control: Control): Promise<void> {

@@ -13,12 +13,8 @@ import { propagated } from "../start/probe.ts";
 import type { PositionEvidence } from "./positions.ts";
 import type { Carried } from "./stepper.ts";
 
-/** The object's part of the slope, which is summed over the batches of a pass. */
-export interface Gauge {
-  /** Of each voxel's log amplitude and then of its phase, down and across, as the pass began. */
-  readonly slopes: Float32Array;
-  readonly moments: number[];
-}
+/** The slopes of each voxel's log amplitude and then of its phase, down and across, as a pass began. */
+export type Gauge = Float32Array;
 
 /**
  * In inverse radii of the aperture: a warp costs about as much as moving each probe by its effect over this distance.
@@ -55,15 +51,12 @@ export function gaugeOf({ field, layout }: Problem, logObject: ArrayLike<number>
     for (let pixel = 0; pixel < part.length; pixel++) part[pixel] = logObject[first + 2 * pixel];
     slopes.set(slopesOf(part, objectShape, field.backend.fourier), 2 * image * part.length);
   }
-  return { slopes, moments: [0, 0, 0, 0] };
+  return slopes;
 }
 
-/** Adds a batch's gradient. */
-export function addToGauge(
-  { slopes, moments }: Gauge,
-  { objectShape, side }: Layout,
-  gradient: ArrayLike<number>,
-): void {
+/** The object's part of the slope, from the sum of a pass's gradients. */
+export function momentsOf(slopes: Gauge, { objectShape, side }: Layout, gradient: ArrayLike<number>): number[] {
+  const moments = [0, 0, 0, 0];
   const [rows, cols] = objectShape;
   const ofPhase = 2 * rows * cols;
   const scale = -2 / (side * side);
@@ -87,13 +80,14 @@ export function addToGauge(
     moments[2] += scale * across * row;
     moments[3] += scale * acrossByCol;
   }
+  return moments;
 }
 
 /** The step is symmetric, as a rotation is the setting's. `curvatures` are those of the positions. */
 export function stepWarp(
   { layout, peak }: Problem,
   last: Warp | undefined,
-  { positions, tallies, moments, misfit }: PositionEvidence & Pick<Gauge, "moments">,
+  { positions, tallies, moments, misfit }: PositionEvidence & { readonly moments: readonly number[] },
   curvatures: Float64Array,
 ): Warp {
   const places = movesOf(layout, [1, 0, 0, 1]);
