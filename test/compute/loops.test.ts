@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { sourceFiles } from "../../ffi/native.ts";
 import { mapOfDisks } from "../../src/analyses/disks/images.ts";
 import { joinedPeaks } from "../../src/analyses/disks/peaks.ts";
+import { resample } from "../../src/analyses/ptycho/finish/resample.ts";
 import { fitsAt } from "../../src/analyses/strain/fit.ts";
 import { cpuDevice } from "../../src/compute/cpu/cpu.ts";
 import { runNativeLoop } from "../../src/compute/cpu/loops.ts";
@@ -135,6 +136,13 @@ test("the direct beam among disks and in rings, and the lattice of the disks", (
       expect(fitted.length).toBeWithin(30, 55);
     }
   });
+  expect([...differing]).toEqual([]);
+});
+
+test("complex images on a turned grid that reaches past their edges", () => {
+  const random = new Random(3);
+  const images = Float32Array.from({ length: 4 * 21 * 34 }, () => random.normal());
+  resample(images, [21, 34], [50, 45], { matrix: [0.9, 0.4, -0.35, 1.1], offset: [-15.2, 3] }, compareTwins);
   expect([...differing]).toEqual([]);
 });
 

@@ -8,6 +8,7 @@
 #include "detector.h"
 #include "display.h"
 #include "dpc.h"
+#include "resample.h"
 #include "lattice.h"
 
 using namespace sk;
@@ -54,6 +55,7 @@ struct Twin {
   }
 
 const Twin kTwins[] = {
+    TWIN(resampleInto),
     TWIN(combineInto), TWIN(sumOfPowers),     TWIN(copySpaced), TWIN(centreInto),        TWIN(sumRows),
     TWIN(fadeInto),    TWIN(listStrongCells), TWIN(sumCurls),   TWIN(integrateSpectrum),
     TWIN(joinHalves),  TWIN(addHalves),       TWIN(listUnsound), TWIN(listUncleared),    TWIN(findBright),

@@ -1,7 +1,9 @@
 // Complex images on another grid, by Lanczos's window. It is wide, as a reconstruction has detail up to its last pixel.
+import { QUICK_LOOPS } from "../../../compute/cpu/loops.ts";
 import { type Fourier, toComplex } from "../../../core/fft.ts";
-import { frequencyIndex, type Pair } from "../../../core/geometry.ts";
+import { area, frequencyIndex, type Pair } from "../../../core/geometry.ts";
 import type { Matrix } from "../../../core/linear-algebra.ts";
+import { type LoopRunner, twinned, withLoops } from "../../../core/loops.ts";
 
 const REACH = 4;
 const TAPS = 2 * REACH;
@@ -30,38 +32,56 @@ export interface Mapping {
   readonly offset: Pair;
 }
 
-/** Each of the images that follow one another in `source`. Beyond their edges they are 0. */
-export function resample(
-  source: ArrayLike<number>,
-  [rows, cols]: Pair,
-  shape: Pair,
-  { matrix, offset }: Mapping,
-): Float64Array {
-  const images = source.length / (2 * rows * cols);
-  const out = new Float64Array(2 * images * shape[0] * shape[1]);
-  for (let image = 0, at = 0; image < images; image++) {
-    for (let row = 0; row < shape[0]; row++) {
-      for (let col = 0; col < shape[1]; col++, at += 2) {
-        const down = matrix[0] * row + matrix[1] * col + offset[0];
-        const across = matrix[2] * row + matrix[3] * col + offset[1];
+/** `mapping` is the matrix and then the offset. */
+const resampleInto = twinned(
+  "resampleInto",
+  (
+    out: Float64Array,
+    source: Float64Array,
+    weights: Float64Array,
+    mapping: Float64Array,
+    rows: number,
+    cols: number,
+    outCols: number,
+  ): void => {
+    for (let at = 0, row = 0; at < out.length; row++) {
+      for (let col = 0; col < outCols; col++, at += 2) {
+        const down = mapping[0] * row + mapping[1] * col + mapping[4];
+        const across = mapping[2] * row + mapping[3] * col + mapping[5];
         const top = Math.floor(down) + 1 - REACH;
         const left = Math.floor(across) + 1 - REACH;
-        const ofRows = TAPS * Math.round(PHASES * (down - Math.floor(down))) - top;
-        const ofCols = TAPS * Math.round(PHASES * (across - Math.floor(across))) - left;
+        const ofRows = TAPS * Math.floor(PHASES * (down - Math.floor(down)) + 0.5) - top;
+        const ofCols = TAPS * Math.floor(PHASES * (across - Math.floor(across)) + 0.5) - left;
         const right = Math.min(cols, left + TAPS);
         for (let r = Math.max(0, top); r < top + TAPS && r < rows; r++) {
-          const first = 2 * (image * rows + r) * cols;
           let re = 0;
           let im = 0;
           for (let c = Math.max(0, left); c < right; c++) {
-            re += WEIGHTS[ofCols + c] * source[first + 2 * c];
-            im += WEIGHTS[ofCols + c] * source[first + 2 * c + 1];
+            re += weights[ofCols + c] * source[2 * (r * cols + c)];
+            im += weights[ofCols + c] * source[2 * (r * cols + c) + 1];
           }
-          out[at] += WEIGHTS[ofRows + r] * re;
-          out[at + 1] += WEIGHTS[ofRows + r] * im;
+          out[at] += weights[ofRows + r] * re;
+          out[at + 1] += weights[ofRows + r] * im;
         }
       }
     }
+  },
+);
+
+/** Each of the images that follow one another in `source`. Beyond their edges they are 0. */
+export function resample(
+  source: Float32Array | Float64Array,
+  [rows, cols]: Pair,
+  shape: Pair,
+  { matrix, offset }: Mapping,
+  loops: LoopRunner = QUICK_LOOPS,
+): Float64Array {
+  const [image, length] = [new Float64Array(2 * rows * cols), 2 * area(shape)];
+  const mapping = Float64Array.of(...matrix, ...offset);
+  const out = new Float64Array((source.length / image.length) * length);
+  for (let first = 0, at = 0; at < out.length; first += image.length, at += length) {
+    image.set(source.subarray(first, first + image.length));
+    withLoops(loops, () => resampleInto(out.subarray(at, at + length), image, WEIGHTS, mapping, rows, cols, shape[1]));
   }
   return out;
 }
