@@ -20,7 +20,6 @@ import { measureResolution, NO_RESOLUTION } from "./finish/frc.ts";
 import { checkScale, doubtsOf, explainedBy } from "./finish/judge.ts";
 import { Counts } from "./measured/counts.ts";
 import { measureDetector, mending } from "./measured/detector.ts";
-import { hidesDistortion } from "./measured/response.ts";
 import { PTYCHO_OPTIONS, type PtychoOptions } from "./options.ts";
 import { requestOf } from "./request.ts";
 import type { PtychoResult } from "./result.ts";
@@ -37,9 +36,6 @@ import { type Estimate, type Snapshot, Solver } from "./solve/solver.ts";
 import { checkDiskIsWhole, checkOverlap, checkProbeFits } from "./start/checks.ts";
 import { BRANCH_DOUBT, type DirectPhase, findStart, firstEstimate, type Start, startUnchecked } from "./start/start.ts";
 import { settleStart } from "./start/trials.ts";
-
-const SHAPE_HIDDEN =
-  "The detector blurs too much to show the scan's true step and shear, so any error in them stays in the image. Give --fixed-positions if you trust the scan.";
 
 export const check = requestOf;
 
@@ -244,7 +240,6 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
   const hasStrongContrast = (await stages.run("finish", (control) => strengthDoubts(field, control))).length > 0;
   const doubts = [
     ...ofDisk,
-    ...(hidesDistortion(field.detector) && start.sounding && !request.fixedPositions ? [SHAPE_HIDDEN] : []),
     ...doubtsOfShape(start, warp?.total),
     ...checkOverlap(field, start.setting),
     ...doubtsOfStart(start, { ...verdict, hasStrongContrast }, arrays, problem),

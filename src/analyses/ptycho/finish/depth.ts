@@ -7,7 +7,7 @@ import { radianNm } from "../../../instrument/probe/parameter-space.ts";
 export const SLICE_RADIANS = 0.8;
 export const MOST_SLICES = 64;
 /** Of a column's phase. A slice with more is a lens that focuses within its own thickness, and leaves the column too low. */
-const MOST_SLICE_PHASE = 1.5;
+export const MOST_SLICE_PHASE = 1.5;
 
 /** `peak` is the phase of the highest columns, if it is known. */
 export function slicesFor(thicknessNm: number, aperture: Aperture, peak = 0): number {

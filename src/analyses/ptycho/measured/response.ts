@@ -34,13 +34,6 @@ const NORMAL_SAMPLE = [0.16, 0.5, 0.92, 1.7].flatMap((value) => [-value, value])
 /** How much larger the noise's variance may be, if the units and the blur were measured, and if they are a guess. */
 const NOISE_ERROR = { measured: 0.5, guessed: 3 };
 
-/** A detector that blurs by more loses the edges of the diffracted disks, which alone show the scan's true shape. */
-const MOST_BLUR_PX = 1.6;
-
-export function hidesDistortion({ blurPx }: DetectorModel): boolean {
-  return blurPx.value > MOST_BLUR_PX;
-}
-
 /** The sigma of a detector's blur, and the share of the signal that is in its glow. */
 export interface Spread {
   readonly blurPx: number;

@@ -7,7 +7,7 @@ import { depthResolutionNm } from "../finish/depth.ts";
 import type { Images } from "../finish/finish.ts";
 import type { Verdict } from "../finish/judge.ts";
 import type { Problem } from "../solve/problem.ts";
-import { HEAVY_COLUMN, peakOf } from "../start/peaks.ts";
+import { HEAVY_COLUMN, peakOf } from "../start/columns.ts";
 import type { Start } from "../start/start.ts";
 
 /** Right slabs of crystals have a skewness of 2 to 4.5. Those that are stuck, or on the wrong branch, have under 1.6. */
@@ -19,10 +19,8 @@ const LEAST_OF_SLAB = 0.7;
 export const MOST_DISTORTION = 0.08;
 /** A thickness that was given is contradicted if it is off by this share, and by half the depth resolution. */
 const MOST_THICKNESS_ERROR = 0.3;
-/** A slab that explains less can be a percent or two off in the scan's shape. The iteration then mends only about half. */
-const SHARE_FOR_SHAPE = 0.95;
-/** Of shear and aspect together. */
-const MOST_SHAPE_ERROR = 0.005;
+/** Of shear and aspect together. What upsets a slab's shape upsets the whole scan's about a third as much, and 0.5% shows. */
+const MOST_SHAPE_CHANGE = 0.015;
 
 const TOO_STRONG =
   "The specimen is too thick or heavy for one slice, so columns can come out as rings, and the phase too weak.";
@@ -44,9 +42,9 @@ export function overstretched(distortion: Matrix): string {
 /** `warp` is how the whole scan changed the shape that the slab gave it. */
 export function doubtsOfShape({ sounding }: Pick<Start, "sounding">, [a, b, c, d]: Matrix = [0, 0, 0, 0]): string[] {
   const change = Math.hypot(a - d, b + c);
-  if (!sounding || sounding.explainedShare > SHARE_FOR_SHAPE || change < MOST_SHAPE_ERROR) return [];
+  if (!sounding || change < MOST_SHAPE_CHANGE) return [];
   return [
-    `The whole scan and the part that gave the thickness differ by ${formatNumber(100 * change, 2)}% on the scan's shear and aspect, so about as much may be left in the image. Give --fixed-positions if you trust the scan.`,
+    `The whole scan and the part that gave the thickness differ by ${formatNumber(100 * change, 2)}% on the scan's shear and aspect, so some of that may be left in the image. Give --fixed-positions if you trust the scan.`,
   ];
 }
 

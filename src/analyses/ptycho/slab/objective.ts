@@ -45,6 +45,11 @@ export class SlabObjective implements Objective {
     this.#preconditioner = new Preconditioner(patch);
   }
 
+  /** On the first slice, when the gradient was last taken. */
+  get light(): ArrayLike<number> {
+    return this.#lie.illumination;
+  }
+
   spreadAt(point: Float64Array): Spread {
     const { blurPx, glowShare } = spreadOf(this.#patch.problem.field.detector);
     return { blurPx: blurPx * Math.exp(point[AT.blur]), glowShare: glowShare * Math.exp(point[AT.glow]) };

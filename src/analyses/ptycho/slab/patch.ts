@@ -10,6 +10,7 @@ import type { Counts } from "../measured/counts.ts";
 import { hasFaintPatterns } from "../solve/faint.ts";
 import { MOST_CORRECTION_PX, quickLength } from "../solve/layout.ts";
 import { type Problem, placementsOf } from "../solve/problem.ts";
+import { Plane } from "../start/plane.ts";
 import { SlabOptics } from "./optics.ts";
 import { AT } from "./unknowns.ts";
 
@@ -95,6 +96,7 @@ export class Patch {
   /** The loss without a specimen, beyond the noise's. */
   readonly signal: number;
   readonly objectShape: Pair;
+  readonly plane: Plane;
   /** As in a `Specimen`, where the scan was meant to put them. */
   readonly places: Float64Array;
   /** The pixels by which a unit of the warp moves a point one pixel from the middle: a radian over the probe's radius. */
@@ -117,6 +119,7 @@ export class Patch {
     this.warpUnit = 1 / (Math.PI * problem.layout.aperture.radius * problem.layout.probeAngstrom);
     this.signal = positions.length * signalOf(problem);
     this.objectShape = [rows, cols];
+    this.plane = new Plane(this.objectShape, problem.layout, problem.field.backend.fourier);
     this.places = new Float64Array(2 * positions.length).map((_, at) => along[at % 2][at >> 1] - middle[at % 2]);
     this.#counts = counts;
     this.#placements = placementsOf(problem, positions, new Float64Array(nominal.length));

@@ -3,7 +3,7 @@ import { type Matrix, multiply } from "../../../core/linear-algebra.ts";
 import { clamp, dot } from "../../../core/maths.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
 import { onGrid } from "../solve/layout.ts";
-import { frequenciesOf } from "../start/peaks.ts";
+import { frequenciesOf } from "../start/plane.ts";
 import type { Patch } from "./patch.ts";
 import { AT } from "./unknowns.ts";
 

@@ -1,22 +1,27 @@
-// The search for the slab that fits a patch best: which orientation, which branch, and from which thickness to descend.
+// The search for the slab that fits a patch best. A light specimen is found by a plain descent from vacuum. A strong one
+// has a minimum wherever some column is stuck, so atoms are put where the first steps suggest, and the loss chooses.
 import type { Control } from "../../../core/control.ts";
-import { choosesBranch } from "../../../instrument/probe/given-probe.ts";
+import { orientationByDpc } from "../../../instrument/bright-field/orientation.ts";
+import { choosesBranch, isAligned } from "../../../instrument/probe/given-probe.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
+import type { Known } from "../start/lattice.ts";
 import type { Start } from "../start/start.ts";
 import type { Patch } from "./patch.ts";
-import { EARLY_STEPS, type Outset, SlabTrial } from "./trial.ts";
+import { SlabTrial } from "./trial.ts";
 import { MOST_MODES } from "./unknowns.ts";
 
 /** Thicknesses to start from. A descent reaches about twice or half as far. */
-const FROM = { thin: 2, middling: 5.5, thick: 12, thickest: 26 };
+const FROM = { thin: 2, middling: 4, thick: 10 };
 const USUAL_MODES = 3;
-/** How many steps tell the orientations apart, and how many the best descent may take. */
-const STEPS = { opening: 8, most: 45 };
-const TOLERANCE = 0.003;
+/** How many steps tell orientations apart, shape a plain descent, judge a guess, follow a sharpening, and end the best descent. */
+const STEPS = { opening: 8, early: 14, guess: 5, round: 6, last: 31 };
+const MOST_ROUNDS = 6;
+/** Of the signal. A descent ends when a few steps gain less, and the sharpening when a round does. */
+const TOLERANCE = { steps: 0.003, round: 0.015 };
 /** A specimen may be much thicker than it looks if its disk varies more than a sheet's, and its opening steps reach this peak or thickness. */
 const STRONG = { diskVariance: 0.03, peak: 1, thickness: 2.6 };
-/** A slab on the wrong branch has less skewness than this, and one with resolved columns has more. */
-const SURE_SKEWNESS = 1.2;
+/** A thick slab that leaves this share of the signal may be a turn of the channelled wave short. It is tried so much thicker. */
+const SHORT = { left: 0.1, factor: 1.45 };
 /** Of a slab that is thicker than this, the loss tells the two branches apart. */
 export const SURELY_THICK = 3;
 
@@ -31,10 +36,18 @@ function bestOf(trials: readonly SlabTrial[]): SlabTrial {
   return trials.reduce((a, b) => (b.loss < a.loss ? b : a));
 }
 
-/** Columns that are thick may be heavy too. They act as lenses, which a thin specimen's fit takes for a radian of defocus. */
-function outsetFrom(thickness: number, modes: number): Outset {
-  if (Math.abs(thickness) <= SURELY_THICK) return { thickness, modes };
-  return { thickness, modes, peak: Math.max(2 * Math.PI, 0.8 * Math.abs(thickness)), defocus: -Math.sign(thickness) };
+/** Between the columns of silicon and of molybdenum, at a thickness that either has. */
+function usualHeight(thickness: number): number {
+  return 4.5 * Math.sqrt(Math.abs(thickness));
+}
+
+async function sharpened(trial: SlabTrial): Promise<SlabTrial> {
+  for (let round = 0, gain = 1; round < MOST_ROUNDS && gain > TOLERANCE.round; round++) {
+    const before = trial.left;
+    trial.sharpen();
+    gain = before - (await trial.advance(STEPS.round)).left;
+  }
+  return trial;
 }
 
 /** There is a patch for each setting that may be the right one. A thickness that was given is where the descent starts. */
@@ -46,35 +59,85 @@ export async function searchSlabs(patches: readonly Patch[], start: Start, contr
   const first = request.slices === 1 ? 0 : isOpen ? FROM.thin : depth / radianNm(field.aperture, 1);
   const mayTurn = !choosesBranch(request, field.aperture);
 
-  const opening = patches.map((patch) => new SlabTrial(patch, { thickness: first, modes }, control));
-  for (const trial of opening) await trial.advance(STEPS.opening);
-  let best = bestOf(opening);
-  const { patch } = best;
-  const trials = [best];
-  const early = best.slab(1);
+  const openings = patches.map((patch) => new SlabTrial(patch, { thickness: first, modes }, control));
+  for (const trial of openings) await trial.advance(STEPS.opening);
+  const opening = bestOf(openings);
+  const early = opening.slab(1);
   const mayBeStrong =
     detector.diskVariance > STRONG.diskVariance && (early.peak > STRONG.peak || start.doubts.length > 0);
-  const isStrong = mayBeStrong || (isOpen && best.thickness > STRONG.thickness);
-
-  async function race(thicknesses: number[]): Promise<void> {
-    const runners = thicknesses.map((thickness) => {
-      const outset = isStrong ? outsetFrom(thickness, modes) : { thickness, modes };
-      return thickness === first && !outset.peak ? trials[0] : new SlabTrial(patch, outset, control);
-    });
-    for (const trial of runners) await trial.advance(EARLY_STEPS);
-    if (isOpen && !isStrong) runners[0].flattenIfSheet();
-    await bestOf(runners).advance(STEPS.most, TOLERANCE);
-    for (const trial of runners) trial.retire();
-    trials.push(...runners.filter((trial) => trial !== trials[0]));
-    best = bestOf(trials);
-  }
-  const froms = isOpen && isStrong ? [FROM.thin, FROM.middling, FROM.thick] : [first];
+  const isStrong = first > 0 && (mayBeStrong || (isOpen && opening.thickness > STRONG.thickness));
   const likely = mayTurn && start.branchInDoubt && early.skewness < 0 ? -1 : 1;
-  await race(froms.map((from) => likely * from));
-  if (first > 0 && mayTurn && isStrong && best.slab().skewness < SURE_SKEWNESS)
-    await race(froms.map((from) => -likely * from));
-  if (isOpen && Math.abs(best.thickness) > FROM.thick + 1) await race([Math.sign(best.thickness) * FROM.thickest]);
+  const guesses = isStrong ? guessesFrom(openings, mayTurn ? [likely, -likely] : [1]) : [];
 
+  const plain = likely > 0 ? opening : new SlabTrial(opening.patch, { thickness: -first, modes }, control);
+  await plain.advance(STEPS.early - (likely > 0 ? STEPS.opening : 0));
+  if (isOpen && !isStrong) plain.flattenIfSheet();
+  const trials = [plain];
+
+  /** Thick columns act as lenses, which a thin specimen's fit takes for a radian of defocus. */
+  async function tryGuess({ patch, branch, detail }: Guess, thickness: number): Promise<SlabTrial> {
+    const columns = { detail, height: usualHeight(thickness) };
+    const defocus = thickness > SURELY_THICK ? -branch : 0;
+    const trial = new SlabTrial(patch, { thickness: branch * thickness, modes, columns, defocus }, control);
+    trials.push(trial);
+    return (await trial.advance(STEPS.guess)).retire();
+  }
+  if (isStrong) {
+    const tried: SlabTrial[] = [];
+    for (const guess of guesses) {
+      tried.push(await tryGuess(guess, isOpen ? FROM.middling : first));
+      if (guess.isTelling && bestOf(trials) !== plain) break;
+    }
+    let leader = bestOf(tried);
+    if (isOpen) {
+      const guess = guesses[tried.indexOf(leader)];
+      const other = Math.abs(leader.thickness) > SURELY_THICK ? FROM.thick : FROM.thin;
+      leader = bestOf([leader, await tryGuess(guess, other)]);
+    }
+    const isPlainAhead = plain.loss < leader.loss;
+    await sharpened(leader);
+    while (isOpen && leader.left > SHORT.left && Math.abs(leader.thickness) > FROM.middling + 1) {
+      const thicker = leader.thickened(SHORT.factor);
+      trials.push(await thicker.advance(STEPS.round));
+      if (thicker.left > leader.left - TOLERANCE.round) break;
+      leader = await sharpened(thicker);
+    }
+    if (isPlainAhead) await plain.advance(STEPS.early, TOLERANCE.steps);
+  }
+  const best = bestOf(trials);
+  best.loosen();
+  await best.advance(STEPS.last, TOLERANCE.steps);
   const isOpenToPeaks = mayTurn && (start.branchInDoubt || Math.abs(best.thickness) > SURELY_THICK);
-  return { best, sign: isOpenToPeaks && best.slab(1).skewness < 0 ? -1 : 1, trials };
+  return { best: best.retire(), sign: isOpenToPeaks && best.slab(1).skewness < 0 ? -1 : 1, trials };
+}
+
+interface Guess {
+  readonly patch: Patch;
+  readonly branch: number;
+  /** Its peaks are where the columns may be. */
+  readonly detail: Known;
+  /** Whether the search may end with it, once the plain descent is beaten. */
+  readonly isTelling: boolean;
+}
+
+/**
+ * The likeliest first. Columns show in the first steps as peaks, or as pits if they have turned the wave by over half a
+ * turn. A lattice can also pass for its mirror image with astigmatism, which the centre of mass tells apart.
+ */
+function guessesFrom(openings: readonly SlabTrial[], branches: readonly number[]): Guess[] {
+  const { field, request } = openings[0].patch.problem;
+  const byDpc = orientationByDpc(field)({ rotationDeg: request.given.rotation, transposed: request.transposed });
+  const oriented = { values: { rotation: byDpc.rotationDeg }, transposed: byDpc.transposed };
+  const aligned = openings.filter(({ patch }) => isAligned(patch.problem.setting, oriented));
+  const chosen = new Set([aligned, openings].filter(({ length }) => length).map(bestOf));
+  return [...chosen].flatMap((opening) =>
+    [1, -1].flatMap((contrast) =>
+      branches.map((branch) => ({
+        patch: opening.patch,
+        branch,
+        detail: opening.detail(branch * contrast),
+        isTelling: branch === branches.at(-1),
+      })),
+    ),
+  );
 }

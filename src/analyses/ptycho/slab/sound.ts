@@ -11,11 +11,12 @@ import { radianNm } from "../../../instrument/probe/parameter-space.ts";
 import { slicesFor } from "../finish/depth.ts";
 import type { Counts } from "../measured/counts.ts";
 import type { Configuration, Problem } from "../solve/problem.ts";
+import { HEAVY_COLUMN } from "../start/columns.ts";
 import type { Start } from "../start/start.ts";
 import { MOST_DISTORTION, overstretched, strainOf } from "./doubts.ts";
 import { choosePatch, extentFor, Patch } from "./patch.ts";
 import { SURELY_THICK, searchSlabs } from "./search.ts";
-import { SHEET, type Slab, SlabTrial } from "./trial.ts";
+import { SHEET, type Slab, SlabTrial, STEPS_ALONE } from "./trial.ts";
 
 const USUAL_STEPS = 40;
 /** A slab that explains less says nothing of the specimen. */
@@ -23,7 +24,7 @@ const LEAST_SHARE = 0.4;
 /** A mode with less of the intensity is left out. */
 const LEAST_MODE_SHARE = 0.04;
 /** A thin, light slab shows its tilt only faintly, but is cheap to fit. So it is fitted again, to more patterns. */
-const AGAIN = { mostPeak: 4, patterns: 400, steps: 25, tolerance: 0.0003 };
+const AGAIN = { mostPeak: 4, patterns: 400, steps: 22, tolerance: 0.0003 };
 
 /** Turns the frame so that the scan's rows run along its own, and the distortion is a step down, a shear and a step across. */
 function squaredUp(slab: Slab): Slab {
@@ -78,11 +79,13 @@ export async function sound(
   if (isAgain) {
     const wide = held.use(new Patch(best.patch.problem, held.use(await readCounts(choosePatch(problem, more)))));
     const modes = request.modes || modesIn(found) > 1 ? best.outset.modes : 1;
-    last = new SlabTrial(wide, { thickness: best.thickness, modes, peak: found.peak, earlier: best }, control);
+    last = await new SlabTrial(wide, { thickness: best.thickness, modes, earlier: best }, control).advance(STEPS_ALONE);
+    last.loosen();
     await last.advance(AGAIN.steps, AGAIN.tolerance);
   }
 
   const slab = rotation === undefined && !request.fixedProbe ? squaredUp(last.slab(sign)) : last.slab(sign);
+  const { side, subpixels } = last.patch.problem.layout;
   const radian = radianNm(field.aperture, 1);
   const thicknessNm = radian * Math.abs(last.thickness);
   const isSheet = !request.slices && !depth && thicknessNm < radian * SHEET;
@@ -101,7 +104,8 @@ export async function sound(
     isDistortionSettled: isAgain,
     spread: slab.spread,
     peak: slab.peak,
-    probe: request.fixedProbe ? undefined : { modes: slab.probe, side: last.patch.problem.layout.side },
+    cell: slab.peak > HEAVY_COLUMN ? { positions: [...best.patch.positions], columns: best.columns(sign) } : undefined,
+    probe: request.fixedProbe ? undefined : { modes: slab.probe, side, subpixels },
     rivals: [],
     branchInDoubt: start.branchInDoubt && slab.skewness < PEAKED,
     sounding: {

@@ -7,12 +7,14 @@ import { toPolar } from "../../../core/optics/aberrations.ts";
 import { Descent } from "../../../core/optimise/lbfgs.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
 import { firstOrderParts, otherBranch, type Setting } from "../../../instrument/probe/setting.ts";
-import { MOST_SLICES, SLICE_RADIANS } from "../finish/depth.ts";
+import { MOST_SLICE_PHASE, MOST_SLICES, SLICE_RADIANS } from "../finish/depth.ts";
 import { orthogonalise } from "../finish/finish-probe.ts";
 import { explainedBy } from "../finish/judge.ts";
-import { hidesDistortion, type Spread } from "../measured/response.ts";
+import type { Spread } from "../measured/response.ts";
 import { onGrid } from "../solve/layout.ts";
-import { asPeaks, HEAVY_COLUMN, peakOf } from "../start/peaks.ts";
+import { detailOf, EVENING, heightOf, latticeColumnsIn, peakOf, phaseOf } from "../start/columns.ts";
+import type { Known } from "../start/lattice.ts";
+import type { Peak } from "../start/plane.ts";
 import { idealOpening } from "../start/probe.ts";
 import { SlabObjective } from "./objective.ts";
 import type { Patch } from "./patch.ts";
@@ -21,8 +23,9 @@ import { AT, MOST_MODES, TERMS } from "./unknowns.ts";
 /** Fewer would need too much of a thickness and a tilt to spread the specimen as far. */
 const LEAST_SLICES = 4;
 /** The phase takes these steps alone, as nothing else has a slope before there is a specimen. */
-const STEPS_ALONE = 3;
-export const EARLY_STEPS = 14;
+export const STEPS_ALONE = 3;
+/** Columns are put back a little higher than they had come. */
+const OVERSHOOT = 1.1;
 /** How many steps must together gain too little before a descent ends. */
 const PATIENCE = 4;
 /** A thinner slab is a sheet: its thickness and tilt hardly show, and one slice serves. */
@@ -49,8 +52,8 @@ export interface Outset {
   /** A negative thickness is a slab on the branch 180 degrees away. One of 0 is a single slice, and stays so. */
   readonly thickness: number;
   readonly modes: number;
-  /** The height at which the columns are put, once the first steps have shown where they are. */
-  readonly peak?: number;
+  /** The height at which columns are put, at the peaks of some detail. Without them, the phase starts as vacuum. */
+  readonly columns?: { readonly detail: Known; readonly height: number };
   /** Added to the setting's. */
   readonly defocus?: number;
   /** All but the thickness and the phase is then taken from that. */
@@ -77,7 +80,7 @@ function freeUnknowns({ problem: { request, model, field } }: Patch, isSheet: bo
   if (request.fixedProbe) free.fill(0, AT.aberrations, AT.absorption).fill(0, AT.shapes);
   if (!model.blur) free[AT.blur] = 0;
   if (!field.detector.glow) free[AT.glow] = 0;
-  if (request.fixedPositions || hidesDistortion(field.detector)) free.fill(0, AT.warp, AT.shapes);
+  if (request.fixedPositions) free.fill(0, AT.warp, AT.shapes);
   return free;
 }
 
@@ -89,9 +92,10 @@ export class SlabTrial {
   #descent: Descent;
   #steps = 0;
   #lastThickStep = STEPS_ALONE;
+  #height = 0;
 
   constructor(patch: Patch, outset: Outset, control: Control) {
-    const { thickness, modes, earlier, defocus = 0 } = outset;
+    const { thickness, modes, earlier, columns, defocus = 0 } = outset;
     const point = firstPoint(patch);
     if (earlier) point.set(earlier.#descent.point.subarray(0, -area(earlier.patch.objectShape)));
     point[AT.thickness] = thickness;
@@ -102,10 +106,19 @@ export class SlabTrial {
     this.#objective = new SlabObjective(patch, modes, control);
     this.#descent = new Descent(this.#objective, point);
     this.#objective.slices = thickness ? this.#slicesWanted : 1;
+    if (!columns) return;
+    this.#steps = STEPS_ALONE;
+    this.#putColumns(columns.detail, columns.height);
   }
 
   get loss(): number {
     return this.#descent.value;
+  }
+
+  /** The share of the patch's signal that it leaves unexplained. */
+  get left(): number {
+    const { positions, problem, signal } = this.patch;
+    return (this.loss - positions.length * problem.noiseLoss) / signal;
   }
 
   get thickness(): number {
@@ -113,42 +126,64 @@ export class SlabTrial {
   }
 
   get #slicesWanted(): number {
-    return clamp(Math.ceil(Math.abs(this.thickness) / SLICE_RADIANS), LEAST_SLICES, MOST_SLICES);
+    const wanted = Math.max(Math.abs(this.thickness) / SLICE_RADIANS, this.#height / MOST_SLICE_PHASE);
+    return clamp(Math.ceil(wanted), LEAST_SLICES, MOST_SLICES);
   }
 
-  /** Frees the unknowns whose turn has come. */
-  #prepareStep(): void {
-    const { patch, outset } = this;
-    const objective = this.#objective;
-    const late = outset.earlier ? STEPS_ALONE : EARLY_STEPS;
-    if (this.#steps === STEPS_ALONE) {
-      const { peak = 0, thickness } = outset;
-      const { point } = this.#descent;
-      const phase = patch.phaseIn(point);
-      objective.free.set(freeUnknowns(patch, objective.slices === 1).fill(0, AT.blur, AT.warp));
-      this.#descent.refresh();
-      if (peak > HEAVY_COLUMN) {
-        phase.set(
-          asPeaks(phase, thickness < 0 ? -peak : peak, patch.objectShape, patch.problem, (image) =>
-            patch.underProbes(image),
-          ),
-        );
-        this.#descent = new Descent(objective, point);
-      }
+  #putColumns(detail: Known, height: number): void {
+    const { patch } = this;
+    const { point } = this.#descent;
+    const sign = Math.sign(this.outset.thickness);
+    patch.phaseIn(point).set(phaseOf(patch.plane, latticeColumnsIn(patch.plane, detail, sign * height, EVENING)));
+    this.#height = height;
+    // The modes fade while the columns are wrong.
+    for (let mode = 1; mode < MOST_MODES; mode++) {
+      const shape = point.subarray(AT.shapes + 2 * mode * TERMS, AT.shapes + 2 * (mode + 1) * TERMS);
+      if (Math.hypot(...shape) < FAINT.mode / 2) shape[mode] = FAINT.mode;
     }
-    if (this.#steps !== late) return;
-    objective.free.set(freeUnknowns(patch, objective.slices === 1));
+    this.#objective.slices = this.#slicesWanted;
+    this.#descent = new Descent(this.#objective, point);
+  }
+
+  /** With a sign of -1, its pits are the peaks. */
+  detail(sign: number = Math.sign(this.outset.thickness)): Known {
+    const phase = this.patch.phaseIn(this.#descent.point).map((value) => sign * value);
+    return detailOf(this.patch.plane, phase, this.#objective.light);
+  }
+
+  /** Gives the columns the shape of atoms again, which frees any that were stuck. */
+  sharpen(): void {
+    const detail = this.detail();
+    this.#putColumns(detail, OVERSHOOT * heightOf(this.patch.plane, detail));
+  }
+
+  /** Another, with the same columns in a thicker slab. */
+  thickened(factor: number): SlabTrial {
+    const columns = { detail: this.detail(), height: factor * this.#height };
+    const outset = { thickness: factor * this.thickness, modes: this.outset.modes, columns, earlier: this };
+    return new SlabTrial(this.patch, outset, this.#control);
+  }
+
+  /** Frees the unknowns that would stand in for what is wrong early on: the detector's spread and the scan's shape. */
+  loosen(): void {
+    const objective = this.#objective;
+    objective.free.set(freeUnknowns(this.patch, objective.slices === 1));
     objective.isLate = true;
     if (objective.free[AT.blur]) this.#descent.refresh();
   }
 
-  /** Until it has taken `most` steps in all, or the last few took less than `tolerance` of the signal off the loss. */
+  /** For `most` steps, or until the last few took less than `tolerance` of the signal off the loss. */
   async advance(most: number, tolerance = 0): Promise<this> {
     const objective = this.#objective;
     const losses: number[] = [];
-    while (this.#steps < most) {
+    for (let step = 0; step < most; step++) {
       this.#control.advance?.(0);
-      this.#prepareStep();
+      if (this.#steps === STEPS_ALONE && !objective.isLate) {
+        objective.free.set(
+          freeUnknowns(this.patch, objective.slices === 1).fill(0, AT.blur, this.#height ? AT.shapes : AT.warp),
+        );
+        this.#descent.refresh();
+      }
       const hasFallen = await this.#descent.step();
       if (++this.#steps <= STEPS_ALONE) continue;
       losses.push(this.loss);
@@ -171,9 +206,21 @@ export class SlabTrial {
     this.#descent = new Descent(this.#objective, this.#descent.point.fill(0, AT.thickness, AT.aberrations));
   }
 
-  /** It will take no more steps. */
-  retire(): void {
+  /** Frees most of its memory. */
+  retire(): this {
     this.#descent.forget();
+    return this;
+  }
+
+  /** Those of its mean cell, in angstrom from the patch's middle, on the branch of that sign. */
+  columns(sign: number): Peak[] {
+    const { plane } = this.patch;
+    const detail = this.detail(sign);
+    return latticeColumnsIn(plane, detail, heightOf(plane, detail), 1).map(({ row, col, height }) => ({
+      row: sign * plane.pixelAngstrom * (row - plane.shape[0] / 2),
+      col: sign * plane.pixelAngstrom * (col - plane.shape[1] / 2),
+      height,
+    }));
   }
 
   /** Of how the patch's patterns vary. */

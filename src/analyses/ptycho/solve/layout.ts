@@ -48,6 +48,9 @@ export const MOST_WARP = 0.04;
 /** The disk holds frequencies up to twice its radius, and the grid should too, or nearly. */
 const LEAST_SIDE_IN_RADII = 3.6;
 
+/** Columns that turn the wave so far alias on coarser pixels, and then pull the scan's shape toward the grid. */
+const SHARP = { peak: 2 * Math.PI, pixelAngstrom: 0.21, mostFactor: 1.5 };
+
 /** The least length from `least` on that is 16 times a product of 2, 3, 5 and 7. */
 export function quickLength(least: number): number {
   for (let length = 16 * Math.max(1, Math.ceil(least / 16)); ; length += 16) {
@@ -81,7 +84,7 @@ export function subpixelsFor({ aperture }: Optics, setting: Setting): number {
 
 export function layOut(
   field: Optics,
-  { setting, distortion = [1, 0, 0, 1] }: { setting: Setting; distortion?: Matrix },
+  { setting, distortion = [1, 0, 0, 1], peak = 0 }: { setting: Setting; distortion?: Matrix; peak?: number },
 ): Layout {
   const { geometry, step, view } = field;
   const subpixels = subpixelsFor(field, setting);
@@ -91,9 +94,9 @@ export function layOut(
   const [originRow, originCol] = middle.map((at, axis) => clamp(Math.round(at), 0, lengths[axis] - 1));
   // The few pixels that a slightly off-centre disk puts past half the grid may wrap round.
   const furthest = Math.max(originRow, originCol, lengths[0] - originRow, lengths[1] - originCol);
-  const side = quickLength(
-    Math.max(...lengths, 1.8 * furthest, (LEAST_SIDE_IN_RADII * aperture.radius) / aperture.pixel),
-  );
+  const least = Math.max(...lengths, 1.8 * furthest, (LEAST_SIDE_IN_RADII * aperture.radius) / aperture.pixel);
+  const forColumns = Math.min(SHARP.mostFactor * least, 1 / (SHARP.pixelAngstrom * aperture.pixel));
+  const side = quickLength(Math.max(least, peak > SHARP.peak ? forColumns : 0));
 
   const orientation = orientationMatrix(setting.values.rotation ?? 0, setting.transposed);
   const [a, b, c, d] = multiply(orientation, roundingMatrix(geometry.ellipse)).map((entry) => entry * aperture.pixel);
@@ -148,4 +151,11 @@ export function onGrid({ side, subpixels, origin }: Layout, [rows, cols]: Pair, 
         values[Math.floor(row / subpixels) * cols + Math.floor(col / subpixels)];
   }
   return grid;
+}
+
+/** The values of an image of the object where the probes were meant to be. */
+export function atPositions({ nominal, objectShape }: Layout, image: Float64Array): Float64Array {
+  return new Float64Array(nominal.length / 2).map(
+    (_, i) => image[Math.round(nominal[2 * i]) * objectShape[1] + Math.round(nominal[2 * i + 1])],
+  );
 }

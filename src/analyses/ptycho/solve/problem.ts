@@ -7,10 +7,17 @@ import { resolvesColumns } from "../finish/depth.ts";
 import { type Model, NEVER_CLIPS, PLACEMENT } from "../gradient/model.ts";
 import { countDtypeOf } from "../measured/counts.ts";
 import type { Detector } from "../measured/detector.ts";
-import { blurOf, hidesDistortion, lossFromNoise, type Spread } from "../measured/response.ts";
+import { blurOf, lossFromNoise, type Spread } from "../measured/response.ts";
 import type { Request } from "../request.ts";
+import type { Peak } from "../start/plane.ts";
 import { propagatorOf, supportOf } from "../start/probe.ts";
 import { type Layout, layOut, onGrid } from "./layout.ts";
+
+/** The columns round a part of the scan, along the object's axes and in angstrom from the middle of its positions. */
+export interface Cell {
+  readonly positions: readonly number[];
+  readonly columns: readonly Peak[];
+}
 
 /** What is chosen or fitted before the iteration. */
 export interface Configuration {
@@ -24,6 +31,8 @@ export interface Configuration {
   readonly isDistortionSettled?: boolean;
   /** How high the highest columns are, in radians. */
   readonly peak?: number;
+  /** Present if they are heavy, and a slab has found them. */
+  readonly cell?: Cell;
   /** In place of what was measured on the disk's rim, which a thick specimen softens too. */
   readonly spread?: Spread;
 }
@@ -42,6 +51,7 @@ export interface Problem {
   readonly noiseLoss: number;
   /** These are as in its configuration. */
   readonly peak: number;
+  readonly cell?: Cell;
   readonly isDistortionSettled: boolean;
 }
 
@@ -92,11 +102,8 @@ export function poseProblem(
     spacingAngstrom,
     noiseLoss,
     peak,
-    isDistortionSettled:
-      isDistortionSettled ||
-      request.fixedPositions ||
-      hidesDistortion(field.detector) ||
-      !resolvesColumns(field.aperture),
+    cell: configuration.cell,
+    isDistortionSettled: isDistortionSettled || request.fixedPositions || !resolvesColumns(field.aperture),
   };
 }
 

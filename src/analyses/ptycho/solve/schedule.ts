@@ -42,7 +42,7 @@ const TOLERANCE_OF_FIRST = 0.006;
 /** But not while the phase grows by this share in a pass, as heavy columns are slow to reach their height. */
 const GROWTH = 0.004;
 /** It goes on while the scan as a whole is stretched or sheared by more than this in a pass. */
-const WARP_TOLERANCE = 0.005;
+const WARP_TOLERANCE = 0.002;
 /** While a pass takes more than this share off the loss, the slope by the scan's shape is mostly the object's own error. */
 const SHAPING_GAIN = 0.4;
 const LEAST_DESCENT = 4;

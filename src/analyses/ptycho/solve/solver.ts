@@ -9,7 +9,8 @@ import { denoise, filterByRing, type NoiseEvidence } from "../finish/denoise.ts"
 import { gradientOn } from "../gradient/gradient.ts";
 import { type Gradient, TALLIES } from "../gradient/model.ts";
 import type { Counts } from "../measured/counts.ts";
-import { atPositions, HEAVY_COLUMN, withColumnsRaised } from "../start/peaks.ts";
+import { HEAVY_COLUMN } from "../start/columns.ts";
+import { withColumnsRaised } from "../start/raise.ts";
 import { filterOf } from "../step/filter.ts";
 import { backgroundStep, objectStep, probeStep, TRAVEL_OF_A_STEP } from "../step/lengths.ts";
 import { curvaturesOf, projectedPhase, stepPositions } from "../step/positions.ts";
@@ -17,7 +18,7 @@ import { type Carried, Stepper } from "../step/stepper.ts";
 import { unwrapColumns } from "../step/unwrap.ts";
 import { type Gauge, gaugeOf, momentsOf, movesOf, stepWarp, warped } from "../step/warp.ts";
 import { Prior } from "./faint.ts";
-import { onGrid } from "./layout.ts";
+import { atPositions, onGrid } from "./layout.ts";
 import { type Problem, placementsOf } from "./problem.ts";
 import { type Course, hasRunAway, hasTakenShape, lengthOfPass, moreCautious, planEnd } from "./schedule.ts";
 
@@ -187,10 +188,11 @@ export class Solver {
     await this.#stepper.stepProbe(probeStep(problem, patterns, share), control);
     if (detector.background) await this.#stepper.stepBackground(backgroundStep(patterns, share), control);
     if (++this.batch === batches.length) await this.#endPass(share, control);
-    else if (problem.peak > HEAVY_COLUMN && pass === 0 && this.batch === this.#batchesBeforeRaising) {
+    else if (problem.cell && pass === 0 && this.batch === this.#batchesBeforeRaising) {
       const estimate = await this.estimate();
       const logObject = withColumnsRaised(
         problem,
+        problem.cell,
         projectedPhase(estimate.logObject, area(problem.layout.objectShape)),
       );
       await this.#stepper.write({ ...estimate, logObject }, control);

@@ -1,6 +1,6 @@
 // The probe to start from, and the propagator. A probe is a spectrum for each mode, centred in its window.
 import { multiply } from "../../../core/fft.ts";
-import { frequencyIndex } from "../../../core/geometry.ts";
+import { frequencyIndex, modulo } from "../../../core/geometry.ts";
 import { clamp, dot, median } from "../../../core/maths.ts";
 import { aberrationPhase } from "../../../core/optics/aberrations.ts";
 import { probeOf, type Setting } from "../../../instrument/probe/setting.ts";
@@ -29,6 +29,19 @@ export function propagatorOf(layout: Layout, setting: Setting, distanceAngstrom:
 export function modesOf(probe: Float64Array, side: number): Float64Array[] {
   const length = 2 * side * side;
   return Array.from({ length: probe.length / length }, (_, mode) => probe.subarray(mode * length, (mode + 1) * length));
+}
+
+/** The same frequencies, on a grid of another side. */
+export function onSide(probe: Float64Array, from: number, side: number): Float64Array {
+  const moved = new Float64Array((probe.length / from ** 2) * side ** 2);
+  const placeOf = (index: number): number => modulo(frequencyIndex(index % from, from), side);
+  for (let index = 0; 2 * index < probe.length; index++) {
+    const line = Math.floor(index / from);
+    const at = (Math.floor(line / from) * side + placeOf(line)) * side + placeOf(index);
+    moved[2 * at] += probe[2 * index];
+    moved[2 * at + 1] += probe[2 * index + 1];
+  }
+  return moved;
 }
 
 export function propagated(probe: Float64Array, side: number, factors: Float64Array): Float64Array {

@@ -32,7 +32,7 @@ import { hasFaintPatterns, isFaintAndDefocused } from "../solve/faint.ts";
 import { onGrid, subpixelsFor } from "../solve/layout.ts";
 import type { Configuration, Problem } from "../solve/problem.ts";
 import type { Estimate } from "../solve/solver.ts";
-import { idealOpening, measuredOpening, propagated, propagatorOf, startingProbe } from "./probe.ts";
+import { idealOpening, measuredOpening, onSide, propagated, propagatorOf, startingProbe } from "./probe.ts";
 
 export interface DirectPhase {
   readonly shape: Pair;
@@ -48,7 +48,7 @@ export interface Trial {
 
 export interface Start extends Configuration {
   /** Orthogonal modes at mid-depth, if a slab was fitted. */
-  readonly probe?: { readonly modes: Float64Array; readonly side: number };
+  readonly probe?: { readonly modes: Float64Array; readonly side: number; readonly subpixels: number };
   readonly sounding?: Sounding;
   /** As it was before any trials. */
   readonly fittedSetting: Setting;
@@ -267,8 +267,8 @@ export function firstEstimate(
     detector.dose - sum(detector.background?.pattern ?? []),
   );
   // A thickness can widen the probe so far that it needs a finer grid than the slab had.
-  if (probe?.side === model.side && !direct) {
-    const kept = probe.modes.subarray(0, atMidDepth.length);
+  if (probe?.subpixels === model.subpixels && !direct) {
+    const kept = onSide(probe.modes, probe.side, model.side).subarray(0, atMidDepth.length);
     const scale = Math.sqrt(dot(probe.modes, probe.modes) / dot(kept, kept));
     atMidDepth.set(kept.map((part) => scale * part));
   }

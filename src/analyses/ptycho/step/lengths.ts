@@ -3,7 +3,7 @@
 import { clamp } from "../../../core/maths.ts";
 import { wanderPx } from "../../../instrument/geometry/descan.ts";
 import type { Problem } from "../solve/problem.ts";
-import { HEAVY_COLUMN } from "../start/peaks.ts";
+import { HEAVY_COLUMN } from "../start/columns.ts";
 import type { ObjectStep, ProbeStep } from "./stepper.ts";
 
 const OBJECT_LENGTH = 0.35;

@@ -8,7 +8,7 @@ import { TALLIES } from "../gradient/model.ts";
 import { frequencyAt, type Layout, MOST_WARP } from "../solve/layout.ts";
 import type { Problem } from "../solve/problem.ts";
 import type { Warp } from "../solve/schedule.ts";
-import { HEAVY_COLUMN } from "../start/peaks.ts";
+import { HEAVY_COLUMN } from "../start/columns.ts";
 import { propagated } from "../start/probe.ts";
 import type { PositionEvidence } from "./positions.ts";
 import type { Carried } from "./stepper.ts";
@@ -20,7 +20,7 @@ export type Gauge = Float32Array;
  * In inverse radii of the aperture: a warp costs about as much as moving each probe by its effect over this distance.
  * The positions' curvatures make too little of a light specimen.
  */
-const LEVER = { heavy: 0.33, light: 0.7 };
+const LEVER = { heavy: 0.15, light: 0.7 };
 /** A shorter step is not worth resampling the object for. */
 const STEP = { least: 0.001, most: 0.015 };
 /** So is one of fewer standard errors than this. */
@@ -28,7 +28,7 @@ const LEAST_ERRORS = 3;
 /** Where those come to more than this, a slope that lasts may be the noise's, which is the same in every pass. */
 const MOST_NOISE = 0.002;
 /** The range in which the response to one step may change the length of the next. So a slope that lasts earns a step. */
-const RESPONSE = { least: 0.7, most: 4 };
+const RESPONSE = { least: 0.5, most: 2.5 };
 
 /** How far it moves each position, as pairs of pixels. */
 export function movesOf({ nominal, objectShape }: Layout, [a, b, c, d]: Matrix = [0, 0, 0, 0]): Float64Array {
