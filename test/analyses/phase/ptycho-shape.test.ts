@@ -21,14 +21,11 @@ test("a long step of the shape keeps the iteration going, unless it was only noi
   expect(lastPasses).toEqual([undefined, 7]);
 });
 
-test("a rough slab is doubted if the whole scan shears or stretches it, but not if it only scales it", () => {
-  const slab = { patterns: 64, explainedShare: 0.88, thicknessNm: 16, skewness: 3.5, peakRad: 19, trials: [] };
-  const rough = { sounding: slab };
-  expect(doubtsOfShape(rough, [0, 0.004, 0.004, 0]).join()).toContain("0.8%");
-  expect(doubtsOfShape(rough, [0.004, 0, 0, -0.004]).join()).toContain("0.8%");
-  expect(doubtsOfShape(rough, [0.01, 0, 0, 0.01])).toEqual([]);
-  expect(doubtsOfShape(rough)).toEqual([]);
-  expect(doubtsOfShape({ sounding: { ...slab, explainedShare: 1 } }, [0, 0.004, 0.004, 0])).toEqual([]);
+test("the shape is doubted if the whole scan shears the slab's by much, but not if it only scales it", () => {
+  const sounding = { patterns: 64, explainedShare: 0.88, thicknessNm: 16, skewness: 3.5, peakRad: 19, trials: [] };
+  expect(doubtsOfShape({ sounding }, [0, 0.01, 0.01, 0]).join()).toContain("2%");
+  expect(doubtsOfShape({ sounding }, [0, 0.004, 0.004, 0])).toEqual([]);
+  expect(doubtsOfShape({ sounding }, [0.02, 0, 0, 0.02])).toEqual([]);
 });
 
 test("3 nm of MoS2 at 80 kV gets more slices than its thickness alone asks for, and a sheet keeps one", () => {
