@@ -120,7 +120,7 @@ export async function findBrightField(
   const surveyOf = (each: View): Promise<Survey> =>
     survey(each, backend, checkDisk(options.disk), stages, surveyMemory(each, backend, options));
   const [stored, asStored] = await surveyInPlace(selected, surveyOf);
-  const remade = remadeFrames(stored, backend, asStored, options.disk !== undefined);
+  const remade = await remadeFrames(stored, backend, asStored, options.disk !== undefined);
   const inPlace = remade?.view ?? stored;
   let found = remade ? await surveyOf(inPlace) : asStored;
   const leftOut = selected.policy === "keep" ? [] : found.search.hotPixels;

@@ -11,8 +11,10 @@ import { View } from "../../dataset/view.ts";
 import type { FrameRequest } from "../../io/source.ts";
 import { framesPerBlock, inPieces } from "../../io/stores.ts";
 import type { Gap } from "../beam/gaps.ts";
+import { linesOf } from "../beam/lines.ts";
+import { seamsAmong } from "../beam/seams.ts";
 import { offsetOf } from "../detector/dark/drift.ts";
-import { type Frame, readFrames } from "../detector/frame-sample.ts";
+import { type Frame, MOST_VALUES, readFrames, sampleFrames } from "../detector/frame-sample.ts";
 import { type Response, raised, UNKNOWN, unknown } from "../detector/model.ts";
 import type { Survey } from "../survey/survey.ts";
 
@@ -95,13 +97,20 @@ function withGapInserted(view: View, backend: Backend, seams: readonly Gap[]): V
   );
 }
 
+async function sampledSeams(view: View, backend: Backend): Promise<Gap[]> {
+  const { frames, shape } = await sampleFrames(view, backend, MOST_VALUES / 4, {});
+  const pattern = new Float64Array(area(shape));
+  for (const frame of frames) for (let pixel = 0; pixel < pattern.length; pixel++) pattern[pixel] += frame[pixel] || 0;
+  return linesOf(pattern, shape).flatMap((lines) => seamsAmong(pattern, lines));
+}
+
 /** Undefined if the frames serve as they are. A disk that was given lies in the stored pixels, which must then stay. */
-export function remadeFrames(
+export async function remadeFrames(
   view: View,
   backend: Backend,
   { detector: { gamma, darkDrift, saturation }, search: { gaps = [] } }: Survey,
   isDiskGiven: boolean,
-): { view: View; warning: string; response?: Partial<Response> } | undefined {
+): Promise<{ view: View; warning: string; response?: Partial<Response> } | undefined> {
   if (gamma) {
     const { black, height, power, noiseUnits, readNoise } = gamma;
     return {
@@ -131,10 +140,14 @@ export function remadeFrames(
       }),
       warning: "The dark level changes from frame to frame. That was taken out.",
     };
-  const seams = gaps.filter(({ lackingPx }) => lackingPx);
-  if (seams.length === 0 || isDiskGiven) return undefined;
+  if (isDiskGiven) return undefined;
+  // A bin hides the wide pixels.
+  const unbinned = new View(view.acquisition, { ...view.selection, bin: 1 });
+  const seams = (view.bin > 1 ? await sampledSeams(unbinned, backend) : gaps).filter(({ lackingPx }) => lackingPx);
+  if (seams.length === 0) return undefined;
+  const { acquisition, selection } = withGapInserted(unbinned, backend, seams);
   return {
-    view: withGapInserted(view, backend, seams),
+    view: new View(acquisition, { ...selection, bin: view.bin }),
     warning: `The frames lack ${seams[0].lackingPx} pixels between the chips. Those were inserted, and the wide pixels' counts were shared among them.`,
   };
 }

@@ -80,14 +80,14 @@ export async function readPatch(
   pixels: readonly number[],
   control: Control,
   read = (frame: Frame, pixel: number): number => frame[pixel],
-): Promise<Float64Array[]> {
+): Promise<Float32Array[]> {
   const [rows, cols] = view.scanShape;
   const corner = ((rows - side) >> 1) * cols + ((cols - side) >> 1);
   const positions = Int32Array.from(
     { length: side * side },
     (_, at) => corner + Math.floor(at / side) * cols + (at % side),
   );
-  const images = pixels.map(() => new Float64Array(positions.length));
+  const images = pixels.map(() => new Float32Array(positions.length));
   const atOnce = Math.ceil(MOST_VALUES / 4 / area(view.detectorShape));
   for (let first = 0; first < positions.length; first += atOnce) {
     const frames = await readFrames(view, backend, positions.subarray(first, first + atOnce), control);

@@ -39,10 +39,10 @@ export async function sharedNoiseOf(
     passed += level * level;
     return Math.min(THIRDS - 1, passed / squares);
   });
-  const frames: { noise: Float64Array; currents: Float64Array; power: number }[] = [];
+  const frames: { noise: Float32Array; currents: Float64Array; power: number }[] = [];
   for (let at = side; at < side * (side - 1); at++) {
     if ((at + 1) % side < 2) continue;
-    const [noise, currents] = [new Float64Array(pixels.length), new Float64Array(THIRDS)];
+    const [noise, currents] = [new Float32Array(pixels.length), new Float64Array(THIRDS)];
     for (let i = 0; i < noise.length; i++) {
       noise[i] = stencil(images[i], at, side, 1) || 0;
       currents[thirds[i]] += (noise[i] * levels[i]) / squares;

@@ -72,7 +72,7 @@ function flatPixels({ view, detector: { clipped }, signal, level }: Scene, reach
 }
 
 /** The mean power spectrum of some square images, in which white noise has its variance. */
-function powerOf(images: Float64Array[], side: number, { fourier }: Backend): Float64Array {
+function powerOf(images: Float32Array[], side: number, { fourier }: Backend): Float64Array {
   const centred = images.map((image) => {
     const middle = percentile(image, 0.5);
     return image.map((value) => value - middle || 0);

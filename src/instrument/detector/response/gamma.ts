@@ -104,8 +104,8 @@ export function gammaOf(
     if (Math.abs(byShape) < SHAPE_ERROR) return { isNonlinear: false };
     return byShape * byNoise > 0 && Math.abs(byNoise) > PLAIN * noiseError ? { isNonlinear: true } : undefined;
   }
-  // Either can be misled, so the shape must lean the same way as the noise.
-  const agree = byShape * Math.sign(byNoise) > SHAPE_ERROR / 3;
+  // Either can be misled, so both must lean the same way.
+  const agree = byShape * Math.sign(byNoise) > SHAPE_ERROR / 3 && Math.abs(byNoise) > noiseError;
   const weights = [SHAPE_ERROR ** -2, noiseError ** -2];
   const bend = dot(weights, [byShape, byNoise]) / (weights[0] + weights[1]);
   if (agree && Math.abs(bend) * Math.sqrt(weights[0] + weights[1]) > SIGNIFICANT)

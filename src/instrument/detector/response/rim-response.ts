@@ -3,7 +3,7 @@
 // behind a threshold it tells where the signal's zero lies.
 import type { Backend } from "../../../compute/backend.ts";
 import type { Control } from "../../../core/control.ts";
-import { clamp, mean, median } from "../../../core/maths.ts";
+import { mean, median } from "../../../core/maths.ts";
 import type { View } from "../../../dataset/view.ts";
 import { findDisk } from "../../beam/find-disk.ts";
 import { farLevel, radiiOf, ringsOf } from "../../beam/soft-disk.ts";
@@ -15,7 +15,7 @@ const LEAST_RADIUS_PX = 5;
 /** How far to either side of the rim it is followed. */
 const REACH_PX = 7;
 const MOST_PAIRS = 2500;
-const FAR_PAIRS = 600;
+const FAR_PAIRS = 400;
 const APART_PX = 5;
 /** Of the disk's shot noise. More in the dark field is a gamma's doing, and does not lie under the disk too. */
 const MOST_FLOOR_NOISE = 0.05;
