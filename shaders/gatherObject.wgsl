@@ -1,4 +1,4 @@
-// The object's gradient and illumination, from the windows over each pixel.
+// The object's gradient and illumination, from the windows over each pixel, whose waves then go back through it.
 //! complex
 @compute @workgroup_size(GROUP)
 fn main(thread: Thread) {
@@ -6,6 +6,8 @@ fn main(thread: Thread) {
   if (id >= p.threads) { return; }
   let row = p.boxTop + id / p.boxCols;
   let col = p.boxLeft + id % p.boxCols;
+  let voxel = (p.slice * p.objectRows + row) * p.objectCols + col;
+  let back = conjugate(slices[voxel]);
   var sum = Complex(0.);
   var light = 0.;
   for (var pattern = 0u; pattern < p.patterns; pattern++) {
@@ -16,9 +18,9 @@ fn main(thread: Thread) {
       let at = ((pattern * p.modes + mode) * p.side + down) * p.side + across;
       sum += times(conjugate(exits[at]), waves[at]);
       light += dot(exits[at], exits[at]);
+      waves[at] = times(waves[at], back);
     }
   }
-  let voxel = (p.slice * p.objectRows + row) * p.objectCols + col;
   gradient[voxel] += sum;
   illumination[voxel] += light;
 }

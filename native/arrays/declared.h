@@ -8,7 +8,6 @@
 
 struct ApplySlopesParameters { u32 threads; u32 modes; u32 pixels; };
 struct CompareCountsParameters { u32 threads; u32 side; u32 subpixels; u32 rows; u32 cols; u32 originRow; u32 originCol; u32 countBytes; u32 isFloat; u32 firstCount; u32 poisson; float saturation; float readFloor; float unsharedNoise; };
-struct CopyWavesParameters { u32 threads; };
 struct DescanWavesParameters { u32 threads; u32 side; u32 modes; float sign; };
 struct FilterSlicesParameters { u32 threads; u32 rows; u32 cols; u32 slices; float amplitudeGain; };
 struct GatherObjectParameters { u32 threads; u32 side; u32 modes; u32 patterns; u32 objectRows; u32 objectCols; u32 slice; u32 boxTop; u32 boxLeft; u32 boxCols; };
@@ -26,15 +25,14 @@ struct StepProbeParameters { u32 threads; u32 modes; float length; float momentu
 struct SumSpansParameters { u32 threads; u32 span; u32 first; };
 struct TallyColumnsParameters { u32 threads; u32 side; u32 modes; };
 struct ToComplexParameters { u32 threads; };
-struct TransmitParameters { u32 threads; u32 rows; u32 cols; u32 modes; u32 objectRows; u32 objectCols; u32 slice; u32 conjugated; };
+struct TransmitParameters { u32 threads; u32 rows; u32 cols; u32 modes; u32 objectRows; u32 objectCols; u32 slice; };
 struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float amplitudePenalty; float depthPenalty; u32 isFirst; };
 
 #define SIGNATURE_applySlopes SIGNATURE(applySlopes, ApplySlopesParameters, IN(float, slopes, 1), IN(float, factors, 2), IN(Complex, scales, 3), OUT(Complex, waves, 4), OUT(float, backgroundGradient, 5))
 #define SIGNATURE_compareCounts SIGNATURE(compareCounts, CompareCountsParameters, IN(u32, counts, 1), IN(Complex, responses, 2), IN(Complex, scales, 3), IN(float, background, 4), IN(float, intensities, 5), OUT(float, losses, 6), OUT(float, slopes, 7))
-#define SIGNATURE_copyWaves SIGNATURE(copyWaves, CopyWavesParameters, IN(Complex, waves, 1), OUT(Complex, copies, 2))
 #define SIGNATURE_descanWaves SIGNATURE(descanWaves, DescanWavesParameters, IN(Complex, descans, 1), OUT(Complex, waves, 2))
 #define SIGNATURE_filterSlices SIGNATURE(filterSlices, FilterSlicesParameters, IN(u32, rings, 1), IN(float, mixings, 2), IN(float, boosts, 3), IN(Complex, spectra, 4), OUT(Complex, filtered, 5))
-#define SIGNATURE_gatherObject SIGNATURE(gatherObject, GatherObjectParameters, IN(u32, windows, 1), IN(Complex, exits, 2), IN(Complex, waves, 3), OUT(Complex, gradient, 4), OUT(float, illumination, 5))
+#define SIGNATURE_gatherObject SIGNATURE(gatherObject, GatherObjectParameters, IN(u32, windows, 1), IN(Complex, exits, 2), IN(Complex, slices, 3), OUT(Complex, waves, 4), OUT(Complex, gradient, 5), OUT(float, illumination, 6))
 #define SIGNATURE_gatherProbe SIGNATURE(gatherProbe, GatherProbeParameters, IN(Complex, shifts, 1), OUT(Complex, waves, 2), OUT(Complex, gradient, 3))
 #define SIGNATURE_intensity SIGNATURE(intensity, IntensityParameters, IN(Complex, waves, 1), OUT(float, patterns, 2))
 #define SIGNATURE_multiply SIGNATURE(multiply, MultiplyParameters, IN(Complex, factors, 1), OUT(Complex, waves, 2))
@@ -49,13 +47,12 @@ struct WeighGradientParameters { u32 threads; u32 pixels; float damping; float a
 #define SIGNATURE_sumSpans SIGNATURE(sumSpans, SumSpansParameters, IN(float, values, 1), OUT(float, sums, 2))
 #define SIGNATURE_tallyColumns SIGNATURE(tallyColumns, TallyColumnsParameters, IN(Complex, probe, 1), IN(Complex, waves, 2), IN(float, losses, 3), OUT(float, shares, 4))
 #define SIGNATURE_toComplex SIGNATURE(toComplex, ToComplexParameters, IN(float, reals, 1), OUT(Complex, values, 2))
-#define SIGNATURE_transmit SIGNATURE(transmit, TransmitParameters, IN(Complex, slices, 1), IN(u32, corners, 2), OUT(Complex, waves, 3))
+#define SIGNATURE_transmit SIGNATURE(transmit, TransmitParameters, IN(Complex, slices, 1), IN(u32, corners, 2), OUT(Complex, waves, 3), OUT(Complex, exits, 4))
 #define SIGNATURE_weighGradient SIGNATURE(weighGradient, WeighGradientParameters, IN(Complex, gradient, 1), IN(float, illumination, 2), IN(Complex, logObject, 3), OUT(Complex, total, 4), OUT(Complex, weighed, 5))
 
 #define SK_EACH_ARRAY_KERNEL(X) \
   X(applySlopes) \
   X(compareCounts) \
-  X(copyWaves) \
   X(descanWaves) \
   X(filterSlices) \
   X(gatherObject) \

@@ -19,10 +19,6 @@ FUNCTION float logarithm(float value) {
   return float(exponent) * .69314718f + t * (2 + s * (2.f / 3 + s * (2.f / 5 + s * (2.f / 7))));
 }
 
-KERNEL(copyWaves) {
-  if (THREAD < p.threads) copies[THREAD] = waves[THREAD];
-}
-
 KERNEL(descanWaves) {
   if (THREAD >= p.threads) return;
   const Complex descan = descans[THREAD / (p.modes * p.side * p.side)];
@@ -91,6 +87,8 @@ KERNEL(realParts) {
 KERNEL(gatherObject) {
   if (THREAD >= p.threads) return;
   const u32 row = p.boxTop + THREAD / p.boxCols, col = p.boxLeft + THREAD % p.boxCols;
+  const u32 voxel = (p.slice * p.objectRows + row) * p.objectCols + col;
+  const Complex back = conjugate(slices[voxel]);
   Complex sum = {0, 0};
   float light = 0;
   for (u32 pattern = 0; pattern < p.patterns; pattern++) {
@@ -101,9 +99,9 @@ KERNEL(gatherObject) {
       const u32 at = ((pattern * p.modes + mode) * p.side + down) * p.side + across;
       sum = sum + conjugate(exits[at]) * waves[at];
       light += squared(exits[at]);
+      waves[at] = waves[at] * back;
     }
   }
-  const u32 voxel = (p.slice * p.objectRows + row) * p.objectCols + col;
   gradient[voxel] = gradient[voxel] + sum;
   illumination[voxel] += light;
 }

@@ -21,7 +21,9 @@ KERNEL(transmit) {
   if (THREAD >= p.threads) return;
   const u32 corner = p.slice * p.objectRows * p.objectCols + corners[THREAD / (p.modes * p.rows * p.cols)];
   const Complex factor = slices[corner + THREAD / p.cols % p.rows * p.objectCols + THREAD % p.cols];
-  waves[THREAD] = waves[THREAD] * conjugateIf(p.conjugated, factor);
+  const Complex product = waves[THREAD] * factor;
+  waves[THREAD] = product;
+  exits[THREAD] = product;
 }
 
 KERNEL(multiply) {

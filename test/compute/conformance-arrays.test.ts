@@ -16,7 +16,6 @@ const signed = (index, side) => (2 * index < side ? index : index - side);
 const ORIGINS = Int32Array.from({ length: 301 }, (_, i) => ((i * 37) % 41) - 20);
 const positive = (length) => noise(new Random(2), length).map((value) => 0.1 + Math.abs(value));
 const KERNEL_CASES = {
-  copyWaves: [{ threads: 301 }],
   descanWaves: [{ threads: 3 * 2 * 100, side: 10, modes: 2, sign: -1 }],
   compareCounts: [
     {
@@ -65,7 +64,6 @@ const KERNEL_CASES = {
       objectRows: 12,
       objectCols: 15,
       slice: 1,
-      conjugated: true,
     },
     { corners: Uint32Array.of(0, 80, 33) },
   ],
@@ -116,6 +114,7 @@ async function multislice({ arrays }, { shape, objectShape, modes, probe, slices
     Float64Array.from(positions.flat(), (at) => at - Math.round(at)),
   );
   using waves = arrays.allocate("complex", threads);
+  using exits = arrays.allocate("complex", threads);
   using patterns = arrays.allocate("f32", positions.length * pixels);
 
   await arrays.launch(
@@ -135,8 +134,8 @@ async function multislice({ arrays }, { shape, objectShape, modes, probe, slices
     await fft.inverse(waves, {});
     await arrays.launch(
       TRANSMIT,
-      { threads, rows, cols, modes, objectRows, objectCols, slice, conjugated: false },
-      { slices: object, corners, waves },
+      { threads, rows, cols, modes, objectRows, objectCols, slice },
+      { slices: object, corners, waves, exits },
       {},
     );
     await fft.forward(waves, {});

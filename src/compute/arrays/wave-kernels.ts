@@ -2,7 +2,7 @@
 import { frequencyIndex } from "../../core/geometry.ts";
 import { defineArrayKernel } from "./array-kernel.ts";
 
-function multiplyAt(values: Float64Array, index: number, re: number, im: number): void {
+export function multiplyAt(values: Float64Array, index: number, re: number, im: number): void {
   const before = values[2 * index];
   values[2 * index] = before * re - values[2 * index + 1] * im;
   values[2 * index + 1] = before * im + values[2 * index + 1] * re;
@@ -31,7 +31,7 @@ export const SHIFT_PROBE = defineArrayKernel({
   },
 });
 
-/** Multiplies each wave by its window of one slice of the object, or its conjugate. `corners` are the windows' first pixels. */
+/** Multiplies each wave by its window of one slice of the object, and keeps a copy. `corners` are the windows' first pixels. */
 export const TRANSMIT = defineArrayKernel({
   name: "transmit",
   parameters: {
@@ -41,21 +41,22 @@ export const TRANSMIT = defineArrayKernel({
     objectRows: "u32",
     objectCols: "u32",
     slice: "u32",
-    conjugated: "bool",
   },
   reads: { slices: "complex", corners: "u32" },
-  writes: { waves: "complex" },
+  writes: { waves: "complex", exits: "complex" },
   lengths: ({ threads, rows, cols, modes, objectRows, objectCols, slice }) => ({
     slices: (slice + 1) * objectRows * objectCols,
     corners: Math.ceil(threads / (modes * rows * cols)),
     waves: threads,
+    exits: threads,
   }),
-  reference({ threads, rows, cols, modes, objectRows, objectCols, slice, conjugated }, { slices, corners, waves }) {
+  reference({ threads, rows, cols, modes, objectRows, objectCols, slice }, { slices, corners, waves, exits }) {
     for (let i = 0; i < threads; i++) {
       const corner = slice * objectRows * objectCols + corners[Math.floor(i / (modes * rows * cols))];
       const pixel = corner + (Math.floor(i / cols) % rows) * objectCols + (i % cols);
-      multiplyAt(waves, i, slices[2 * pixel], (conjugated ? -1 : 1) * slices[2 * pixel + 1]);
+      multiplyAt(waves, i, slices[2 * pixel], slices[2 * pixel + 1]);
     }
+    exits.set(waves.subarray(0, 2 * threads));
   },
 });
 

@@ -9,10 +9,13 @@ export interface GpuMemory extends Memory {
   readonly buffer: GpuBuffer;
 }
 
-export function gpuArrays(queue: Queue): DeviceArrays {
+/** Ptychography holds a wave for each slice and mode of each pattern, and the rest is for its object and its counts. */
+const BATCH_SHARE = 1 / 3;
+
+export function gpuArrays(queue: Queue, memoryBytes: number): DeviceArrays {
   const device: ArrayDevice<GpuMemory> = {
     mostBytes: queue.gpu.mostBufferBytes,
-    batchBytes: queue.gpu.kind === "hardware" ? 16 * queue.tileBytes : undefined,
+    batchBytes: queue.gpu.kind === "hardware" ? BATCH_SHARE * memoryBytes : undefined,
     allocate(dtype, count) {
       const buffer = queue.create(4 * count);
       return {

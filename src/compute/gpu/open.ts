@@ -15,8 +15,9 @@ export type GpuName = "webgpu" | "cuda" | "metal";
 
 /** `threads` read, and decode what the GPU cannot. */
 export function gpuBackend(name: GpuName, gpu: Gpu, memoryBytes: number, threads = 1): Backend {
-  const queue = new Queue(gpu, clamp(Math.floor(Math.min(memoryBytes, gpu.freeBytes) / 128), 2 ** 20, 2 ** 26));
-  const arrays = gpuArrays(queue);
+  const usableBytes = Math.min(memoryBytes, gpu.freeBytes);
+  const queue = new Queue(gpu, clamp(Math.floor(usableBytes / 128), 2 ** 20, 2 ** 26));
+  const arrays = gpuArrays(queue, usableBytes);
   return {
     name,
     device: gpu.device,

@@ -1,5 +1,6 @@
 // The kernels of the gradient that model.ts defines. Waves lie as [pattern][mode][row][column].
 import { defineArrayKernel } from "../../../compute/arrays/array-kernel.ts";
+import { multiplyAt } from "../../../compute/arrays/wave-kernels.ts";
 import { frequencyIndex } from "../../../core/geometry.ts";
 import { TALLIES } from "./model.ts";
 
@@ -12,17 +13,6 @@ function turned(values: Float64Array, index: number, turns: number): [re: number
 function frequenciesOf(pixel: number, side: number): [row: number, col: number] {
   return [frequencyIndex(Math.floor(pixel / side) % side, side), frequencyIndex(pixel % side, side)];
 }
-
-export const COPY_WAVES = defineArrayKernel({
-  name: "copyWaves",
-  parameters: {},
-  reads: { waves: "complex" },
-  writes: { copies: "complex" },
-  lengths: ({ threads }) => ({ waves: threads, copies: threads }),
-  reference({ threads }, { waves, copies }) {
-    copies.set(waves.subarray(0, 2 * threads));
-  },
-});
 
 /** Tilts each wave about its window's middle, so that its pattern moves by `sign` times its descan. */
 export const DESCAN_WAVES = defineArrayKernel({
@@ -41,7 +31,10 @@ export const DESCAN_WAVES = defineArrayKernel({
   },
 });
 
-/** A thread for each pixel of a box of one slice gathers from the windows over it. `windows` are their rows and columns. */
+/**
+ * A thread for each pixel of a box of one slice gathers from the windows over it, and takes their waves back through
+ * that pixel. `windows` are their rows and columns, and the box covers them all.
+ */
 export const GATHER_OBJECT = defineArrayKernel({
   name: "gatherObject",
   parameters: {
@@ -55,16 +48,16 @@ export const GATHER_OBJECT = defineArrayKernel({
     boxLeft: "u32",
     boxCols: "u32",
   },
-  reads: { windows: "u32", exits: "complex", waves: "complex" },
-  writes: { gradient: "complex", illumination: "f32" },
+  reads: { windows: "u32", exits: "complex", slices: "complex" },
+  writes: { waves: "complex", gradient: "complex", illumination: "f32" },
   lengths({ side, modes, patterns, objectRows, objectCols, slice }) {
     const waves = patterns * modes * side * side;
     const voxels = (slice + 1) * objectRows * objectCols;
-    return { windows: 2 * patterns, exits: waves, waves, gradient: voxels, illumination: voxels };
+    return { windows: 2 * patterns, exits: waves, slices: voxels, waves, gradient: voxels, illumination: voxels };
   },
   reference(
     { side, modes, patterns, objectRows, objectCols, slice },
-    { windows, exits, waves, gradient, illumination },
+    { windows, exits, slices, waves, gradient, illumination },
   ) {
     for (let i = 0; i < patterns * modes * side * side; i++) {
       const pattern = Math.floor(i / (modes * side * side));
@@ -73,6 +66,7 @@ export const GATHER_OBJECT = defineArrayKernel({
       gradient[2 * voxel] += exits[2 * i] * waves[2 * i] + exits[2 * i + 1] * waves[2 * i + 1];
       gradient[2 * voxel + 1] += exits[2 * i] * waves[2 * i + 1] - exits[2 * i + 1] * waves[2 * i];
       illumination[voxel] += exits[2 * i] ** 2 + exits[2 * i + 1] ** 2;
+      multiplyAt(waves, i, slices[2 * voxel], -slices[2 * voxel + 1]);
     }
   },
 });

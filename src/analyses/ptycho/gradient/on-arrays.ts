@@ -6,7 +6,7 @@ import type { Control } from "../../../core/control.ts";
 import { toComplex } from "../../../core/fft.ts";
 import { area } from "../../../core/geometry.ts";
 import { clamp } from "../../../core/maths.ts";
-import { COPY_WAVES, DESCAN_WAVES, GATHER_OBJECT, GATHER_PROBE, SUM_SPANS, TALLY_COLUMNS } from "./kernels.ts";
+import { DESCAN_WAVES, GATHER_OBJECT, GATHER_PROBE, SUM_SPANS, TALLY_COLUMNS } from "./kernels.ts";
 import { APPLY_SLOPES, COMPARE_COUNTS, REAL_PARTS, TO_COMPLEX } from "./loss-kernels.ts";
 import {
   type Blur,
@@ -21,6 +21,8 @@ import {
 const WAVE_BYTES = 128 * 2 ** 20;
 const MOST_PATTERNS = 128;
 const MOST_PATTERNS_ON_A_GPU = 512;
+/** So few patterns may be one of several patches that are fitted side by side. They get this share of a batch. */
+const PATCH_SHARE = 0.25;
 
 type Sizes = Pick<Model, "side" | "slices" | "modes">;
 
@@ -61,7 +63,10 @@ export class ArrayGradient implements Gradient {
 
   constructor(arrays: DeviceArrays, model: Model, state: GradientState) {
     const { side, slices, modes } = model;
-    let patterns = patternsAtOnce(model, arrays.device.batchBytes);
+    const { batchBytes } = arrays.device;
+    const all = state.tallies.length / TALLIES;
+    const share = all > MOST_PATTERNS_ON_A_GPU ? 1 : PATCH_SHARE;
+    let patterns = Math.min(all, patternsAtOnce(model, batchBytes && share * batchBytes));
     while (patterns > 1 && !arrays.holds("complex", patterns * modes * side * side)) patterns--;
     using held = new DisposableStack();
     const waves = (): DeviceArray<"complex"> => held.use(arrays.allocate("complex", patterns * modes * side * side));
@@ -177,24 +182,18 @@ export class ArrayGradient implements Gradient {
     const forward = (): Promise<void> => this.#fft.forward(waves, control, patterns * modes);
     const inverse = (): Promise<void> => this.#fft.inverse(waves, control, patterns * modes);
     const sizes = { threads, rows: side, cols: side, modes };
-    const transmit = (slice: number, conjugated: boolean): Promise<void> =>
-      arrays.launch(
-        TRANSMIT,
-        { ...sizes, objectRows, objectCols, slice, conjugated },
-        { slices: object, corners, waves },
-        control,
-      );
     const propagate = (conjugated: boolean): Promise<void> =>
       arrays.launch(MULTIPLY, { threads, period: pixels, scale: 1 / pixels, conjugated }, { factors, waves }, control);
+    const hasDescan = partOf(placements, PLACEMENT.descan, 2).some(Boolean);
     const descan = (sign: number): Promise<void> =>
-      arrays.launch(DESCAN_WAVES, { threads, side, modes, sign }, { descans, waves }, control);
+      arrays.launch(DESCAN_WAVES, { threads: hasDescan ? threads : 0, side, modes, sign }, { descans, waves }, control);
 
     await arrays.launch(SHIFT_PROBE, { ...sizes, scale: 1 }, { probe, shifts, waves }, control);
-    for (const [slice, copies] of this.#exits.entries()) {
+    for (const [slice, exits] of this.#exits.entries()) {
       if (slice > 0) await propagate(false);
       await inverse();
-      await transmit(slice, false);
-      await arrays.launch(COPY_WAVES, { threads }, { waves, copies }, control);
+      const through = { ...sizes, objectRows, objectCols, slice };
+      await arrays.launch(TRANSMIT, through, { slices: object, corners, waves, exits }, control);
       if (slice === slices - 1) await descan(1);
       await forward();
     }
@@ -237,14 +236,20 @@ export class ArrayGradient implements Gradient {
     for (let slice = slices - 1; slice >= 0; slice--) {
       await inverse();
       if (slice === slices - 1) await descan(-1);
-      const gathered = { windows, exits: this.#exits[slice], waves, gradient: objectGradient, illumination };
+      const gathered = {
+        windows,
+        exits: this.#exits[slice],
+        slices: object,
+        waves,
+        gradient: objectGradient,
+        illumination,
+      };
       await arrays.launch(
         GATHER_OBJECT,
         { ...box, side, modes, patterns, objectRows, objectCols, slice },
         gathered,
         control,
       );
-      await transmit(slice, true);
       await forward();
       if (slice > 0) await propagate(true);
     }

@@ -19,7 +19,8 @@ export interface Portion {
 /** Changes a frame in place, as it is read. */
 export type FrameChange = (frame: TypedArray<CountDtype | "float64">, position: number) => void;
 
-const PORTION_BYTES = 8 * 2 ** 20;
+/** A GPU is waited for after each portion, so one should fill its batch of waves many times over. */
+const PORTION_BYTES = { least: 8 * 2 ** 20, ofBatch: 1 / 48, most: 512 * 2 ** 20 };
 const MOST_STAGED_BYTES = 128 * 2 ** 20;
 
 export function countDtypeOf(dtype: Dtype): CountDtype {
@@ -30,9 +31,13 @@ function frameBytesOf(view: View): number {
   return area(view.detectorShape) * sizeOf(countDtypeOf(view.dtype));
 }
 
+function portionBytes({ arrays: { device } }: Backend): number {
+  return clamp(PORTION_BYTES.ofBatch * (device.batchBytes ?? 0), PORTION_BYTES.least, PORTION_BYTES.most);
+}
+
 /** What streaming takes: one portion on the host, and one on the device. */
-export function streamingBytes(view: View): number {
-  return 2 * clamp(PORTION_BYTES, frameBytesOf(view), area(view.scanShape) * frameBytesOf(view));
+export function streamingBytes(view: View, backend: Backend): number {
+  return 2 * clamp(portionBytes(backend), frameBytesOf(view), area(view.scanShape) * frameBytesOf(view));
 }
 
 export class Counts {
@@ -54,7 +59,10 @@ export class Counts {
     this.#backend = backend;
     this.#change = change;
     this.dtype = countDtypeOf(view.dtype);
-    const most = Math.max(1, Math.floor(Math.min(PORTION_BYTES, backend.arrays.device.mostBytes) / frameBytesOf(view)));
+    const most = Math.max(
+      1,
+      Math.floor(Math.min(portionBytes(backend), backend.arrays.device.mostBytes) / frameBytesOf(view)),
+    );
     this.positions = new Int32Array(batches.reduce((total, { length }) => total + length, 0));
     let dealt = 0;
     this.batches = batches.map((positions) => {
@@ -104,7 +112,9 @@ export class Counts {
   }
 
   /** Reads as many portions as fit. Those of one part of the scan go together, as they may share chunks. */
-  async keep(spareBytes: number, control: Control): Promise<void> {
+  async keep(budgetBytes: number, control: Control): Promise<void> {
+    const { deviceBytes = Number.POSITIVE_INFINITY, arrays } = this.#backend;
+    const spareBytes = Math.min(budgetBytes, deviceBytes - (arrays.device.batchBytes ?? 0));
     const stagedBytes = Math.min(MOST_STAGED_BYTES, spareBytes / 8);
     const longest = Math.max(...this.batches.map(({ length }) => length));
     const byPart = Array.from({ length: longest }, (_, part) =>

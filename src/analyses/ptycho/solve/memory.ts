@@ -47,7 +47,7 @@ function workOf(
     (modes + 1) * side * side * HOST_BYTES_PER_PROBE_VALUE +
     area(view.scanShape) * HOST_BYTES_PER_POSITION +
     gradientBytes(backend.arrays, backend.threads, { side, slices, modes }) +
-    streamingBytes(view);
+    streamingBytes(view, backend);
   return { bytes, share: 0.25, framesInOrder: 1, nextStep: NEXT_STEP };
 }
 
