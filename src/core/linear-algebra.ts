@@ -7,16 +7,17 @@ export type Matrix = readonly [number, number, number, number];
 /** As a share of its diagonal entry. A smaller pivot is rounding error, and its unknown is not fixed. */
 const LEAST_PIVOT = 1e-12;
 
-export function apply([a, b, c, d]: Matrix, [row, col]: Pair): Pair {
-  return [a * row + b * col, c * row + d * col];
+// These run for every position, and taking arrays apart would cost more than their arithmetic.
+export function apply(m: Matrix, pair: Pair): Pair {
+  return [m[0] * pair[0] + m[1] * pair[1], m[2] * pair[0] + m[3] * pair[1]];
 }
 
-export function multiply([a, b, c, d]: Matrix, [e, f, g, h]: Matrix): Matrix {
-  return [a * e + b * g, a * f + b * h, c * e + d * g, c * f + d * h];
+export function multiply(m: Matrix, n: Matrix): Matrix {
+  return [m[0] * n[0] + m[1] * n[2], m[0] * n[1] + m[1] * n[3], m[2] * n[0] + m[3] * n[2], m[2] * n[1] + m[3] * n[3]];
 }
 
-export function determinant([a, b, c, d]: Matrix): number {
-  return a * d - b * c;
+export function determinant(m: Matrix): number {
+  return m[0] * m[3] - m[1] * m[2];
 }
 
 export function inverse(matrix: Matrix): Matrix {

@@ -71,6 +71,50 @@ inline Index listRidges(Doubles ridges, Floats downs, Floats acrosses, Doubles s
   return count;
 }
 
+inline Index listCentres(Doubles peaks, Doubles edges, Index rows, Index cols, double radiusPx, double u, double v,
+                         double least) {
+  require(rows > 0 && cols > 0, "a pattern is empty");
+  struct Tally {
+    double votes, cosTwice, sinTwice, down, across, row, col, weight;
+  };
+  const double cellPx = std::max(1., 0.1 * radiusPx);
+  const Index width = Index(std::ceil(cols / cellPx)) + 3;
+  std::vector<int32_t> slots(size_t((Index(std::ceil(rows / cellPx)) + 3) * width));
+  std::vector<Index> cells;
+  std::vector<Tally> tallies(1);
+  for (Index at = 0; at < edges.length; at += 5) {
+    const double down = edges[at + 2], across = edges[at + 3];
+    const double toDown = (1 + u) * down + v * across, toAcross = v * down + (1 - u) * across;
+    const double along = radiusPx / std::sqrt(std::sqrt(1 - u * u - v * v) * (toDown * down + toAcross * across));
+    const double row = edges[at] + along * toDown, col = edges[at + 1] + along * toAcross;
+    if (!(row >= 0 && col >= 0 && row <= rows - 1 && col <= cols - 1)) continue;
+    const Index cell = Index(row / cellPx + 1.5) * width + Index(col / cellPx + 1.5);
+    if (!slots[cell]) cells.push_back(cell), tallies.emplace_back(), slots[cell] = int32_t(cells.size());
+    Tally &tally = tallies[slots[cell]];
+    tally.votes++, tally.cosTwice += down * down - across * across, tally.sinTwice += 2 * down * across;
+    tally.down += down, tally.across += across, tally.row += row, tally.col += col, tally.weight += std::sqrt(edges[at + 4]);
+  }
+  Index count = 0;
+  for (const Index cell : cells) {
+    const auto around = [&](double Tally::*field) {
+      double total = 0;
+      for (Index at = cell - width; at <= cell + width; at += width)
+        total += tallies[slots[at - 1]].*field + tallies[slots[at]].*field + tallies[slots[at + 1]].*field;
+      return total;
+    };
+    const auto lengthOf = [&](auto one, auto other) { return std::sqrt(around(one) * around(one) + around(other) * around(other)); };
+    const double votes = around(&Tally::votes);
+    if (votes < least) continue;
+    const double curved = votes - lengthOf(&Tally::cosTwice, &Tally::sinTwice);
+    if (curved < least) continue;
+    peaks[count++] = around(&Tally::row) / votes;
+    peaks[count++] = around(&Tally::col) / votes;
+    peaks[count++] = (curved - lengthOf(&Tally::down, &Tally::across)) / std::max(votes, 2 * M_PI * radiusPx);
+    peaks[count++] = around(&Tally::weight) * curved / votes;
+  }
+  return count;
+}
+
 inline double missRings(Doubles misses, Doubles samples, double row, double col, double u, double v, double ringPx,
                         Index rings) {
   std::vector<double> sums(size_t(2 * (std::max<Index>(0, rings) + 2)));

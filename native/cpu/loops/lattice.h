@@ -41,6 +41,13 @@ constexpr Index kValues = 14;
 
 inline double squared(double value) { return value * value; }
 
+// Without SSE4, std::floor is a call, about which every sum would leave its register.
+inline double floorOf(double value) {
+  if (!(std::abs(value) < 0x1p52)) return value;
+  const double whole = double(Index(value));
+  return whole - double(whole > value);
+}
+
 inline bool hangsOnOne(const std::vector<double> &hs, const std::vector<double> &ks) {
   for (size_t skipped = 0; skipped < 3 && hs.size() >= 3; skipped++) {
     const size_t a = (skipped + 1) % 3, b = (skipped + 2) % 3;
@@ -62,7 +69,9 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
   if (end - first < leastDisks) return;
   const double cell = std::abs(firstRow * secondCol - secondRow * firstCol);
   const double firstRadius = std::max(kFirstOrders * shortest, 1.5 * cell / shortest), reach = squared(kReach * shortest);
-  hs.clear(), ks.clear();
+  require(first >= 0 && end <= errorsPx.length && 3 * end <= values.length, "a disk lies outside its array");
+  hs.resize(size_t(end - first)), ks.resize(hs.size());
+  size_t kept = 0;
   for (size_t round = 0;; round++) {
     const bool isLast = round + 1 == std::size(kSlacks);
     const double slack = squared(kSlacks[round]), perVague = slack > 0 ? 1 / squared(kVaguePx) : 0;
@@ -70,17 +79,17 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
     double w = guess, wh = 0, wk = 0, whh = guess, whk = 0, wkk = guess, down = 0, downH = 0, downK = 0, across = 0,
            acrossH = 0, acrossK = 0, misfit = 0, disks = 0, onLattice = 0, all = 0;
     for (Index peak = first; peak < end; peak++) {
-      const double row = values[3 * peak] - originRow, col = values[3 * peak + 1] - originCol;
+      const double row = values.data[3 * peak] - originRow, col = values.data[3 * peak + 1] - originCol;
       const double radiusSquared = row * row + col * col;
       if (round == 0 && radiusSquared > firstRadius * firstRadius) continue;
-      const double h = std::floor((secondCol * row - secondRow * col) * perArea + 0.5);
-      const double k = std::floor((firstRow * col - firstCol * row) * perArea + 0.5);
+      const double h = floorOf((secondCol * row - secondRow * col) * perArea + 0.5);
+      const double k = floorOf((firstRow * col - firstCol * row) * perArea + 0.5);
       double missDown = row - h * firstRow - k * secondRow, missAcross = col - h * firstCol - k * secondCol;
       if (bendsPx.length > 0 && std::abs(h) <= kBendOrders && std::abs(k) <= kBendOrders) {
         const Index bend = Index(2 * ((h + kBendOrders) * (2 * kBendOrders + 1) + k + kBendOrders));
         missDown -= bendsPx[bend], missAcross -= bendsPx[bend + 1];
       }
-      const double miss = missDown * missDown + missAcross * missAcross, noise = squared(errorsPx[peak]);
+      const double miss = missDown * missDown + missAcross * missAcross, noise = squared(errorsPx.data[peak]);
       const double variance = noise + scatter + slack * (radiusSquared + shortest * shortest);
       const double forgiving = variance + miss * (1 / kForgiven);
       double weight;
@@ -89,7 +98,7 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
         all += sureness;
         if (std::sqrt(miss) > std::min(kOnLattice * shortest, kOutlierSigmas * std::sqrt(variance) + 0.2)) continue;
         onLattice += sureness;
-        hs.push_back(h), ks.push_back(k);
+        hs[kept] = h, ks[kept++] = k;
         disks += sureness > 0;
         weight = 1 / forgiving;
         misfit += weight * miss;
@@ -105,6 +114,7 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
     const double meanH = wh / w, meanK = wk / w, ofH = whh - wh * meanH, ofBoth = whk - wh * meanK, ofK = wkk - wk * meanK;
     const double per = 1 / (ofH * ofK - ofBoth * ofBoth), hh = ofK * per, hk = -ofBoth * per, kk = ofH * per;
     if (isLast) {
+      hs.resize(kept), ks.resize(kept);
       const double share = onLattice / all;
       const bool liesOnALine = std::sqrt(hh + kk) > kOnLattice * std::min(shortest, kGuessPx);
       if (disks < leastDisks || !(share >= leastShare) || liesOnALine || hangsOnOne(hs, ks)) return;

@@ -62,7 +62,7 @@ const Twin kTwins[] = {
     TWIN(sumCells),    TWIN(listJumps),       TWIN(copyOutside), TWIN(indexColours),     TWIN(paintWheel),
     TWIN(splitIntoHalves), TWIN(filterInto),   TWIN(takeGradient), TWIN(listRidges),     TWIN(missRings),
     TWIN(addRay),      TWIN(slopesOfSquares), TWIN(voteAlongSlopes), TWIN(numberRings),  TWIN(sortIntoRings),
-    TWIN(splitFound),  TWIN(addToMap),        TWIN(fitPatterns), TWIN(listDepartures),
+    TWIN(splitFound),  TWIN(addToMap),        TWIN(fitPatterns), TWIN(listCentres), TWIN(listDepartures),
 };
 
 }  // namespace

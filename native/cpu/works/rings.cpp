@@ -20,7 +20,8 @@ class RingSums {
         cols(int(setup.cols)),
         rings(int(setup.number("rings"))),
         sectors(int(setup.number("sectors"))),
-        centres(setup.array("centres", 2 * setup.positions)),
+        perPosition(setup.array("centres").size() == 2 ? 0 : 2),
+        centres(setup.array("centres", perPosition ? 2 * setup.positions : 2)),
         toRings(setup.array("toRings", 4)),
         masked(setup.array("masked", setup.rows * setup.cols)) {
     require(rings > 0 && sectors > 0, "there must be a ring and a sector");
@@ -61,11 +62,11 @@ class RingSums {
   static constexpr double kTurn = 6.283185307179586;
 
   static bool isSame(const double *a, const double *b) { return a[0] == b[0] && a[1] == b[1]; }
-  bool isListedFor(size_t position) const { return listedFor && isSame(listedFor, centres + 2 * position); }
+  bool isListedFor(size_t position) const { return listedFor && isSame(listedFor, centres + perPosition * position); }
 
   // A cell has two groups: its sound pixels, and then its masked ones.
   void listPixels(size_t position) {
-    const double *const centre = centres + 2 * position;
+    const double *const centre = centres + perPosition * position;
     groupOf.resize(size_t(rows) * cols);
     pixels.resize(groupOf.size());
     require(std::isfinite(centre[0] + centre[1] + toRings[0] + toRings[1] + toRings[2] + toRings[3]),
@@ -96,6 +97,7 @@ class RingSums {
   }
 
   const int rows, cols, rings, sectors;
+  const size_t perPosition;
   const double *const centres, *const toRings, *const masked;
   const double *listedFor = nullptr;
   std::vector<int32_t> groupOf, pixels, ends;
@@ -200,7 +202,7 @@ class TiledRingWorker : public FrameWorker, RingSums {
     if (framesToPassOver > 0) return framesToPassOver--, false;
     if (!isListedFor(position)) {
       const size_t later = position + kWorthPlanning;
-      if (later >= positions || !isSame(centres + 2 * position, centres + 2 * later)) return false;
+      if (later >= positions || !isSame(centres + perPosition * position, centres + perPosition * later)) return false;
       listPixels(position);
       tiles.plan(rows, cols, 2 * rings, [&](size_t pixel) { return groupOf[pixel] / 2 + groupOf[pixel] % 2 * rings; });
     }

@@ -6,7 +6,7 @@ import { quantile } from "../../instrument/beam/pattern.ts";
 import { rootOf } from "./blobs.ts";
 import type { Origins } from "./origins.ts";
 import { keptOf, type Peaks } from "./peaks.ts";
-import { binned, madeReady, Padded } from "./pixels.ts";
+import { binned, madeReady, Padded, type Taps } from "./pixels.ts";
 import { FIXED, reachOf, type Search, spreadAt } from "./rules.ts";
 
 /** What a disk on a halo needs: either a rim that is placed so well, or so many counts. */
@@ -35,6 +35,17 @@ function maskAbout(places: readonly Pair[], reachPx: number, [rows, cols]: Pair)
   return mask;
 }
 
+function fullFilters(
+  ready: Float64Array,
+  search: Search,
+  shape: Pair,
+): { image: Padded } & Record<"edge" | "counts" | "levels", Taps> {
+  const image = new Padded(shape, reachOf(search.edge));
+  image.set(ready);
+  const [edge, counts] = [image.tapsOf(search.edge), image.tapsOf(search.counts)];
+  return { image, edge, counts, levels: { ...edge, weights: edge.weights.map((weight) => weight * weight) } };
+}
+
 /** For each of a pattern's rings, which are a bin apart. Undefined where there is no halo. */
 function demandsOf(
   pattern: Float64Array,
@@ -47,11 +58,8 @@ function demandsOf(
   const ready = madeReady(pattern, search);
   const roots = new Padded([Math.floor(shape[0] / bin), Math.floor(shape[1] / bin)], reachOf(search.coarse) + 1);
   roots.set(binned(ready, shape, bin).map((counts) => rootOf((counts + bin * bin * offset) / gain)));
-  const image = new Padded(shape, reachOf(search.edge));
-  image.set(ready);
   const coarse = roots.tapsOf(search.coarse);
-  const [edge, counts] = [image.tapsOf(search.edge), image.tapsOf(search.counts)];
-  const levels = { ...edge, weights: edge.weights.map((weight) => weight * weight) };
+  let filters: ReturnType<typeof fullFilters> | undefined;
   const beside = maskAbout(disks, BESIDE_DISK.radii * search.radiusPx, shape);
 
   return Array.from({ length: Math.hypot(...shape) / 2 / bin }, (_, ring) => {
@@ -72,6 +80,8 @@ function demandsOf(
     for (let i = 0, low = 0; i < places.length; i++)
       if (!(scoreAt(places[i]) > 0) && ++low > QUARTILE.share * places.length) return undefined;
     const lowOf = (responseAt: (place: Pair) => number): number => quantile(places.map(responseAt), QUARTILE.share);
+    filters ??= fullFilters(ready, search, shape);
+    const { image, edge, counts, levels } = filters;
     const level = Math.max(lowOf((place) => image.response(levels, ...place)) + offset, FIXED.leastLevel * gain);
     const spread = spreadAt(search, rootOf((bin * bin * level) / gain));
     if (lowOf(scoreAt) / spread + QUARTILE.sigmas < LEAST_RIDGE) return undefined;

@@ -57,9 +57,13 @@ export interface Taps {
   readonly weights: Float64Array;
 }
 
+export const NO_FLOOR: number = -Number.MAX_SAFE_INTEGER;
+
 export type Readying = Pick<BlobRules, "floor" | "dark" | "standIns">;
 
+/** It may give the frame itself. */
 export function madeReady(frame: Float64Array, { floor, dark, standIns }: Readying): Float64Array {
+  if (floor === NO_FLOOR && dark.length + standIns.length === 0) return frame;
   const ready = frame.slice();
   for (let pixel = 0; pixel < ready.length; pixel++) if (ready[pixel] < floor) ready[pixel] = floor;
   for (let pixel = 0; pixel < dark.length; pixel++) ready[pixel] -= dark[pixel];

@@ -6,7 +6,7 @@ import { Blobs } from "./blobs.ts";
 import { filtersOf, type Template } from "./filters.ts";
 import { type Stop, standInsFor, usableCentres } from "./masked-pixels.ts";
 import { type Blur, type Noise, noiseIn } from "./noise.ts";
-import { madeReady, type Readying } from "./pixels.ts";
+import { madeReady, NO_FLOOR, type Readying } from "./pixels.ts";
 import { FOUND_VALUES, type Search } from "./rules.ts";
 import { diskSearch } from "./search.ts";
 import { measureSpreads, type Scored, UNIT_SPREADS } from "./spreads.ts";
@@ -57,7 +57,7 @@ export class Setting {
     this.#clippedMean = CLIPPED_SHARE * detector.saturation.value;
     this.#stop = stop;
     this.#readying = {
-      floor: threshold.value > 0 ? FLOOR_SHARE * threshold.value : -Number.MAX_SAFE_INTEGER,
+      floor: threshold.value > 0 ? FLOOR_SHARE * threshold.value : NO_FLOOR,
       dark: dark ?? [],
       standIns: standInsFor(masked, shape),
     };

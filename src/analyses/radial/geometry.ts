@@ -16,7 +16,7 @@ import { correctedFrames } from "../../instrument/bright-field/corrected-frames.
 import { faintestMean } from "../../instrument/detector/model.ts";
 import { type Descan, wanderPx } from "../../instrument/geometry/descan.ts";
 import { measureGeometry } from "../../instrument/geometry/geometry.ts";
-import type { Survey } from "../../instrument/survey/survey.ts";
+import type { Glimpse } from "../../instrument/survey/survey.ts";
 import type { RingOptions } from "./options.ts";
 
 export interface RingGeometry {
@@ -48,19 +48,21 @@ export interface Measured {
 }
 
 /** Less than this widens a ring by under a hundredth of a pixel. */
-const LEAST_DESCAN_PX = 0.2;
+export const LEAST_DESCAN_PX = 0.2;
 /** A beam that shows is placed about this well, so only rings that do better replace it. */
 const BEAM_ERROR_PX = 0.1;
 
 /** Back ends move frames with different rounding, which must not move a pixel to another ring. */
 const rounded = (value: number, digits: number): number => Number(value.toFixed(digits));
 
+/** `found` is of so many frames. */
 export async function measureRings(
   view: View,
   backend: Backend,
-  found: Survey,
+  found: Glimpse,
   options: RingOptions,
   stages: Stages,
+  frames: number = area(view.scanShape),
 ): Promise<Measured> {
   const shape = view.detectorShape;
   const positions = area(view.scanShape);
@@ -74,7 +76,7 @@ export async function measureRings(
           found.signalPattern,
           shape,
           bad,
-          found.detector.dark ? faintestMean(found.detector, positions) : Number(!isFloat(view.dtype)) / positions,
+          found.detector.dark ? faintestMean(found.detector, frames) : Number(!isFloat(view.dtype)) / frames,
         ),
       )
     : found.search;

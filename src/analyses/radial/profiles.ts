@@ -73,39 +73,58 @@ export function passBytes(view: View, cells: number): number {
 
 type OnCells = (cells: ArrayLike<number>, position: number) => void;
 
+type Layout = Omit<Rings, "centres">;
+
+/** Each ring's mean in one frame. */
+export async function typicalOf(
+  view: View,
+  backend: Backend,
+  layout: Layout,
+  centre: Pair,
+  position: number,
+  control: Control,
+): Promise<Float64Array> {
+  const zeros = new Float64Array(layout.rings);
+  const work = [ringStatistics({ ...layout, centres: centre, typical: zeros, keepsCells: 0 })];
+  const reduced = await backend.reduce(streamOf(view, backend, Int32Array.of(position)), { work }, control);
+  return profilesOf((reduced.work as FrameResults[])[0].totals, zeros).mean.map((mean) =>
+    Number.isFinite(mean) ? mean : 0,
+  );
+}
+
+/** `isSummed` says that the survey has done the work for these rings, about the typical means of the first frame. */
 export async function sumRings(
   view: View,
   backend: Backend,
-  layout: Omit<Rings, "centres">,
+  layout: Layout,
   centreAt: (position: number) => Pair,
   onCells: OnCells | undefined,
   found: Survey,
   control: Control,
+  isSummed = false,
 ): Promise<Profiles & { nonFinite: number }> {
   async function reduceAt(
     places: Int32Array,
-    typical: Float64Array,
     keepsCells: boolean,
     part: Control,
   ): Promise<FrameResults & { nonFinite: number }> {
     const centres = new Float64Array(2 * places.length);
-    for (const [i, place] of places.entries()) centres.set(centreAt(place), 2 * i);
+    for (let i = 0; i < places.length; i++) centres.set(centreAt(places[i]), 2 * i);
     const work = [ringStatistics({ ...layout, centres, typical, keepsCells: Number(keepsCells) })];
     const reduced = await backend.reduce(streamOf(view, backend, places), { work }, part);
     return { ...(reduced.work as FrameResults[])[0], nonFinite: reduced.nonFinite };
   }
 
   const { rings, sectors } = layout;
-  const zeros = new Float64Array(rings);
+  const { badFrames } = found.faults;
   const positions = area(view.scanShape);
-  const [sound, bad] = [false, true].map((isBad) =>
-    indices(positions).filter((place) => found.faults.badFrames.has(place) === isBad),
-  );
-  const atFirst = await reduceAt(sound.length > 0 ? sound.subarray(0, 1) : indices(1), zeros, false, {
-    signal: control.signal,
-  });
-  const typical = profilesOf(atFirst.totals, zeros).mean.map((mean) => (Number.isFinite(mean) ? mean : 0));
-  const standsOut = new Float64Array(positions);
+  const quiet = { signal: control.signal };
+  const bad = Int32Array.from(badFrames.keys()).sort();
+  const sound = bad.length > 0 ? indices(positions).filter((place) => !badFrames.has(place)) : indices(positions);
+  const typical = await typicalOf(view, backend, layout, centreAt(sound[0] ?? 0), sound[0] ?? 0, quiet);
+  const summed =
+    isSummed && bad.length === 0 && found.workDone?.values.length === positions ? found.workDone : undefined;
+  const standsOut = (summed?.values as Float64Array | undefined) ?? new Float64Array(positions);
   async function sumOver(
     all: Int32Array,
     visit: OnCells | undefined,
@@ -118,7 +137,6 @@ export async function sumRings(
       const places = all.slice(first, first + length);
       const band = await reduceAt(
         places,
-        typical,
         Boolean(visit),
         partOf(whole, first / length, Math.ceil(all.length / length)),
       );
@@ -134,8 +152,9 @@ export async function sumRings(
     }
     return { totals: totals.values(), nonFinite };
   }
-  const quiet = { signal: control.signal };
-  const { totals, nonFinite } = await sumOver(sound, onCells, control);
+  const { totals, nonFinite } = summed
+    ? { ...summed, nonFinite: found.nonFinite }
+    : await sumOver(sound, onCells, control);
   // A bad frame has no say in the means and variances, and nor has a ring that a spike hit. Their counts are kept like any others.
   const ofBad = await sumOver(bad, onCells, quiet);
   for (let at = TOTAL.counts; at < totals.length; at += TOTAL_VALUES) totals[at] += ofBad.totals[at];
@@ -148,7 +167,9 @@ export async function sumRings(
     }
   }
   await sumOver(
-    sound.filter((place) => hit.has(place)),
+    Int32Array.from(hit.keys())
+      .filter((place) => !badFrames.has(place))
+      .sort(),
     leaveOut,
     quiet,
   );

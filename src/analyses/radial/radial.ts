@@ -1,9 +1,10 @@
-// Radial profiles and polar patterns: one pass to measure the rings' geometry, and one to sum them.
+// Radial profiles and polar patterns: one pass to measure the rings' geometry and, unless a sample foretold it, one to sum them.
 import { chooseBackend } from "../../compute/choose.ts";
+import type { FrameWork } from "../../compute/frame-work.ts";
 import { isFloat, isSigned, type NdArray, ndArray, sizeOf } from "../../core/arrays.ts";
 import { Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
-import { area } from "../../core/geometry.ts";
+import { area, type Pair } from "../../core/geometry.ts";
 import { calibrationWarnings } from "../../dataset/calibration.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
 import { type Result, recordBackend, recordSource } from "../../dataset/provenance.ts";
@@ -13,14 +14,16 @@ import { type DetectorFindings, recordDetector } from "../../instrument/detector
 import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
-import { survey } from "../../instrument/survey/survey.ts";
+import { type Glimpse, survey } from "../../instrument/survey/survey.ts";
 import { judge, type PixelFindings, pixelFindings, profilesOf } from "./findings.ts";
 import { fluctuationsOf } from "./fluctuation.ts";
-import { measureRings, type RingGeometry } from "./geometry.ts";
+import { type Measured, measureRings, type RingGeometry } from "./geometry.ts";
 import { centresOf, layoutOf, polarOfMean } from "./layout.ts";
+import { borneOut, measureEarly } from "./one-pass.ts";
 import type { RadialOptions } from "./options.ts";
 import { type ProfilePeak, peaksOf } from "./peaks.ts";
-import { type Kept, keep, passBytes, sumRings } from "./profiles.ts";
+import { type Kept, keep, passBytes, sumRings, typicalOf } from "./profiles.ts";
+import { ringStatistics } from "./rings.ts";
 
 interface RadialFindings extends RingGeometry, PixelFindings {
   /** In the centre, the ellipse and the pixel. `low` comes with a warning that says what would settle it. */
@@ -47,8 +50,8 @@ type RadialArrays = Readonly<
 export type RadialResult = Result<"radial", RadialFindings, RadialArrays>;
 
 const USUAL_SECTORS = 90;
-/** For the survey, and its temporaries. */
-const BYTES_PER_POSITION = 240;
+/** For the survey, the work that is done alongside it, and their temporaries. */
+const BYTES_PER_POSITION = 320;
 
 export function parameters(view: View, options: RadialOptions): Result["parameters"] {
   const { each, ringWidthPx = 1, sectors = USUAL_SECTORS, ring, standard, disk, descan, ellipse } = options;
@@ -83,8 +86,20 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
     });
   const fewestRings = Math.ceil(Math.hypot(...detectorShape) / 2 / ringWidthPx);
   const first = planFor(fewestRings);
-  const found = await survey(view, chosen, options.disk, stages, first);
-  const measured = await measureRings(view, first.backend, found, options, stages);
+  let early: Measured | undefined;
+  async function alongside(glimpse: Glimpse): Promise<FrameWork | undefined> {
+    early = await measureEarly(view, first.backend, glimpse, options, stages);
+    // Cells that are kept come in bands, and plain work is too slow to risk.
+    if (!early || each || !chosen.workOn) return undefined;
+    const layout = { ...layoutOf(view, early.geometry, ringWidthPx), sectors: 1, masked: early.masked };
+    const centres: Pair = [early.geometry.disk.row, early.geometry.disk.col];
+    const typical = await typicalOf(view, first.backend, layout, centres, 0, { signal: options.signal });
+    return ringStatistics({ ...layout, centres, typical, keepsCells: 0 });
+  }
+  const found = await survey(view, chosen, options.disk, stages, first, { alongside });
+  const ofAll = await measureRings(view, first.backend, found, options, stages);
+  const agreed = early && borneOut(early, ofAll, view, ringWidthPx);
+  const measured = agreed ?? ofAll;
   const { geometry, masked } = measured;
   const { disk } = geometry;
   const layout = layoutOf(view, geometry, ringWidthPx);
@@ -106,6 +121,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
       kept && ((cells, position) => keep(kept, cells, position, rings)),
       found,
       control,
+      agreed !== undefined,
     ),
   );
 

@@ -4,7 +4,7 @@ import { defineWork, type FrameFunction, type FrameWork } from "../../compute/fr
 import type { Pair } from "../../core/geometry.ts";
 
 export type Rings = {
-  /** The row and column of the centre, for each position. */
+  /** The row and column of the centre, for each position or once for all. */
   readonly centres: ArrayLike<number>;
   /** From pixels to widths of a ring, on axes that make the rings round. A `Matrix`. */
   readonly toRings: ArrayLike<number>;
@@ -23,11 +23,12 @@ export const CELL_VALUES = 4;
 export function ringSums({ centres, toRings, rings, sectors, masked }: Rings, [rows, cols]: Pair): FrameFunction {
   const cells = new Float64Array(rings * sectors * CELL_VALUES);
   return (frame, position) => {
+    const [centreRow, centreCol] = [0, 1].map((axis) => centres[(2 * position + axis) % centres.length]);
     cells.fill(0);
     for (let row = 0, pixel = 0; row < rows; row++) {
       for (let col = 0; col < cols; col++, pixel++) {
-        const down = toRings[0] * (row - centres[2 * position]) + toRings[1] * (col - centres[2 * position + 1]);
-        const across = toRings[2] * (row - centres[2 * position]) + toRings[3] * (col - centres[2 * position + 1]);
+        const down = toRings[0] * (row - centreRow) + toRings[1] * (col - centreCol);
+        const across = toRings[2] * (row - centreRow) + toRings[3] * (col - centreCol);
         const ring = Math.min(rings - 1, Math.floor(Math.sqrt(down * down + across * across) + 0.5));
         const turns = sectors > 1 ? Math.atan2(across, down) / (2 * Math.PI) + 1 : 0;
         // A pixel on a diagonal can lie on a border exactly, where the last bit of an arc tangent must not decide.

@@ -17,7 +17,7 @@ const EQUAL_STRAINS = 0.01;
  * a turn and then a stretch, and the strain is V - 1.
  */
 export function tensorOf(basis: Matrix, reference: Matrix): Tensor {
-  const [first, lower, upper, second] = multiply(reference, inverse(basis));
+  const { 0: first, 1: lower, 2: upper, 3: second } = multiply(reference, inverse(basis));
   const length = Math.sqrt((first + second) ** 2 + (lower - upper) ** 2);
   const cos = (first + second) / length;
   const sin = (lower - upper) / length;

@@ -29,12 +29,12 @@ function strainMaps(fits: Fits, references: References, toFrame: Matrix): { valu
     if (fits.disks[position] === 0) return;
     const basis = multiply(toFrame, matrixAt(fits.bases, position));
     const tensor = tensorOf(basis, unstrained[fits.grains[position]] as Matrix);
-    const [a, b, c, d] = inverse(basis);
+    const { 0: a, 1: b, 2: c, 3: d } = inverse(basis);
     values.along[position] = tensor.along;
     values.across[position] = tensor.across;
     values.shear[position] = tensor.shear;
     values.rotation[position] = tensor.rotation;
-    const [hh, hk, , kk] = matrixAt(fits.covariances, position);
+    const { 0: hh, 1: hk, 3: kk } = matrixAt(fits.covariances, position);
     const along = hh * a * a + 2 * hk * a * c + kk * c * c;
     const across = hh * b * b + 2 * hk * b * d + kk * d * d;
     errors.along[position] = Math.sqrt(along);

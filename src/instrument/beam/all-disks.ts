@@ -1,20 +1,11 @@
-// Every disk of a pattern. They are all images of one aperture, so they share a size and a shape. Each edge
-// votes for the centre that a disk of some radius would have, and faint edges count as much as bright ones.
-
+// Every disk of a pattern. They are all images of one aperture, so they share a size and a shape.
 import type { Pair } from "../../core/geometry.ts";
-import { clamp, sum } from "../../core/maths.ts";
+import { sum } from "../../core/maths.ts";
 import { type Edge, edgesOf } from "./gradient.ts";
 import type { Outline } from "./outline.ts";
 import { type Pattern, radialProfile } from "./pattern.ts";
 import { traceRim } from "./trace-rim.ts";
-
-export interface Spot {
-  readonly point: Pair;
-  /** The share of a whole rim that voted for it, less what lacks an opposite side, as the end of a streak does. */
-  readonly complete: number;
-  /** How much edge it accounts for. */
-  readonly weight: number;
-}
+import { type Ballot, ballotOf, type Spot, type Stretch } from "./votes.ts";
 
 export interface Disks {
   /** The clearest disk, whose size and shape stand for all. */
@@ -28,98 +19,14 @@ export interface Disks {
   readonly explained: number;
 }
 
-type Stretch = Pick<Outline, "u" | "v">;
-
 const ROUND: Stretch = { u: 0, v: 0 };
 /** Pixels of 2:1, either way. */
 const OBLONG_PIXELS: Stretch[] = [
   { u: 0.6, v: 0 },
   { u: -0.6, v: 0 },
 ];
-const MOST_SPOTS = 400;
-const LEAST_COMPLETE = 0.35;
 /** Where disks account for this share of the edges, none is left for a ring. */
 export const ALL_DISKS = 0.55;
-
-/** What a cell of the ballot sums over its votes. */
-const VOTES = 0;
-const COS_TWICE = 1;
-const SIN_TWICE = 2;
-const ROW = 3;
-const COL = 4;
-const WEIGHT = 5;
-const DOWN = 6;
-const ACROSS = 7;
-const FIELDS = 8;
-
-/** The centre of the disk of this size and shape whose rim the edge would be. */
-export function centreFor(edge: Edge, radiusPx: number, { u, v }: Stretch): Pair {
-  const down = (1 + u) * edge.down + v * edge.across;
-  const across = v * edge.down + (1 - u) * edge.across;
-  const along = radiusPx / Math.sqrt(Math.sqrt(1 - u * u - v * v) * (down * edge.down + across * edge.across));
-  return [edge.row + along * down, edge.col + along * across];
-}
-
-function spotsOf(edges: readonly Edge[], [rows, cols]: Pair, radiusPx: number, stretch: Stretch): Spot[] {
-  const cellPx = Math.max(1, 0.1 * radiusPx);
-  const width = Math.ceil(cols / cellPx) + 3;
-  // Few cells get a vote, so each points into a short list. Slot 0 stays empty.
-  const slots = new Int32Array((Math.ceil(rows / cellPx) + 3) * width);
-  const tallies = new Float64Array((edges.length + 1) * FIELDS);
-  const cells: number[] = [];
-  for (const edge of edges) {
-    const centre = centreFor(edge, radiusPx, stretch);
-    const row = centre[0];
-    const col = centre[1];
-    if (!(row >= 0 && col >= 0 && row <= rows - 1 && col <= cols - 1)) continue;
-    const cell = (Math.round(row / cellPx) + 1) * width + Math.round(col / cellPx) + 1;
-    slots[cell] ||= cells.push(cell);
-    const at = slots[cell] * FIELDS;
-    tallies[at + VOTES]++;
-    tallies[at + COS_TWICE] += edge.down * edge.down - edge.across * edge.across;
-    tallies[at + SIN_TWICE] += 2 * edge.down * edge.across;
-    tallies[at + DOWN] += edge.down;
-    tallies[at + ACROSS] += edge.across;
-    tallies[at + ROW] += row;
-    tallies[at + COL] += col;
-    tallies[at + WEIGHT] += Math.sqrt(edge.slope);
-  }
-
-  const near = (cell: number, field: number): number => {
-    let total = 0;
-    for (let at = cell - width; at <= cell + width; at += width)
-      total +=
-        tallies[slots[at - 1] * FIELDS + field] +
-        tallies[slots[at] * FIELDS + field] +
-        tallies[slots[at + 1] * FIELDS + field];
-    return total;
-  };
-  const rimPx = 2 * Math.PI * radiusPx;
-  const least = Math.max(3, LEAST_COMPLETE * rimPx);
-  const peaks: Spot[] = [];
-  for (const cell of cells) {
-    const votes = near(cell, VOTES);
-    if (votes < least) continue;
-    // The votes of a straight edge or a ridge all lie along one line, and cancel here.
-    const curved = votes - Math.hypot(near(cell, COS_TWICE), near(cell, SIN_TWICE));
-    if (curved < least) continue;
-    const point: Pair = [near(cell, ROW) / votes, near(cell, COL) / votes];
-    const closed = curved - Math.hypot(near(cell, DOWN), near(cell, ACROSS));
-    peaks.push({
-      point,
-      complete: clamp(closed / Math.max(votes, rimPx), 0, 1),
-      weight: (near(cell, WEIGHT) * curved) / votes,
-    });
-  }
-  const apart = Math.max(2.5, 0.8 * radiusPx) ** 2;
-  const spots: Spot[] = [];
-  for (const peak of peaks.sort((a, b) => b.weight - a.weight)) {
-    const [row, col] = peak.point;
-    if (spots.every(({ point }) => (point[0] - row) ** 2 + (point[1] - col) ** 2 > apart)) spots.push(peak);
-    if (spots.length === MOST_SPOTS) break;
-  }
-  return spots;
-}
 
 /** The votes give a radius roughly. The steepest fall near it, the outer of a bullseye's, gives it well. */
 function sharpened(pattern: Pattern, rough: Outline): Outline {
@@ -187,19 +94,13 @@ function weightOf(spots: readonly Spot[]): number {
 }
 
 /** `total` is the weight of all the edges. */
-function trialsOf(
-  edges: readonly Edge[],
-  shape: Pair,
-  { u, v }: Stretch,
-  total: number,
-  [leastPx, mostPx]: Pair,
-): Trial[] {
+function trialsOf(spotsOf: Ballot, { u, v }: Stretch, total: number, [leastPx, mostPx]: Pair): Trial[] {
   const trials: Trial[] = [];
   for (let radiusPx = 1; radiusPx < mostPx; radiusPx += Math.max(0.75, 0.12 * radiusPx)) {
     if (radiusPx < leastPx) continue;
     // Disks that hold most of the edges leave too few for any that are much larger.
     if (trials.some(({ rough, weight }) => weight > ALL_DISKS * total && radiusPx > 1.3 * rough.radiusPx + 1)) break;
-    const spots = spotsOf(edges, shape, radiusPx, { u, v });
+    const spots = spotsOf(radiusPx, { u, v });
     if (spots.length === 0) continue;
     const clearest = spots.reduce((a, b) => (b.weight * b.complete > a.weight * a.complete ? b : a));
     if (countComplete(spots, 0.6) === 0 && countComplete(spots, 0.35) < 6) continue;
@@ -219,25 +120,26 @@ export function findAllDisks(
 ): Disks | undefined {
   const { shape } = pattern;
   const edges = edgesOf(pattern, blind);
+  const spotsOf = ballotOf(edges, shape);
   const total = sum(edges.map(({ slope }) => Math.sqrt(slope)));
   if (known) {
-    const spots = spotsOf(edges, shape, known.radiusPx, known);
+    const spots = spotsOf(known.radiusPx, known);
     if (spots.length > 0) return { model: known, edges, spots, loneRing: false, explained: weightOf(spots) / total };
   }
   const anyPx: Pair = [1, 0.6 * Math.max(...shape)];
   const trialsWithin = (radii: Pair): Trial[] =>
-    [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(edges, shape, stretch, total, radii));
+    [ROUND, ...(hint ? [hint] : [])].flatMap((stretch) => trialsOf(spotsOf, stretch, total, radii));
   const likely = likelyPx > 1 ? trialsWithin([0.8 * likelyPx, 1.2 * likelyPx]) : [];
   const trials = likely.some(({ spots, weight }) => spots.length >= 8 && weight > ALL_DISKS * total)
     ? likely
     : trialsWithin(anyPx);
   if (trials.every(({ weight }) => weight < 0.4 * total))
-    trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(edges, shape, stretch, total, anyPx)));
+    trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(spotsOf, stretch, total, anyPx)));
   for (const { rough, spots, weight } of trials.sort((a, b) => b.weight - a.weight).slice(0, 30)) {
     const model = sharpened(pattern, rough);
     const kind = countComplete(spots, 0.5) >= 3 ? "disk" : kindOf(pattern, model);
     if (!kind) continue;
-    const again = spotsOf(edges, shape, model.radiusPx, model);
+    const again = spotsOf(model.radiusPx, model);
     // The clearest disk may be two that overlap, whose shape then suits no other.
     if (spots.length >= 8 && weightOf(again) < 0.7 * weightOf(spots))
       return { model: rough, edges, spots, loneRing: false, explained: weight / total };

@@ -3,9 +3,10 @@
 import type { Pair } from "../../core/geometry.ts";
 import { twinned } from "../../core/loops.ts";
 import { mean, median, sum } from "../../core/maths.ts";
-import { ALL_DISKS, centreFor, type Disks } from "./all-disks.ts";
+import { ALL_DISKS, type Disks } from "./all-disks.ts";
 import { type Outline, roundLength } from "./outline.ts";
 import { type Pattern, quantile, sampleOf, smoothed } from "./pattern.ts";
+import { centreFor } from "./votes.ts";
 
 interface Sample {
   readonly row: number;

@@ -1,9 +1,10 @@
 // Spots too soft, streaked or faint to show a rim: patches that stand over their surroundings on every side.
 import type { Pair } from "../../core/geometry.ts";
 import { median, sum } from "../../core/maths.ts";
-import type { Disks, Spot } from "./all-disks.ts";
+import type { Disks } from "./all-disks.ts";
 import { type Pattern, smoothed, valueAt } from "./pattern.ts";
 import { spotAt } from "./spot.ts";
+import type { Spot } from "./votes.ts";
 
 const SIDES_PX = [3, 5, 9];
 /** In standard deviations, over the brightest side. */

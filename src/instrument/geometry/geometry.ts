@@ -50,7 +50,8 @@ export interface PatternGeometry extends Corrections {
 }
 
 /** What of a survey the geometry is measured from. */
-export type Sighted = Pick<Survey, "disk" | "meanPattern" | "search" | "cells" | "totals" | "centres">;
+export type Sighted = Pick<Survey, "disk" | "meanPattern" | "search" | "cells"> &
+  Partial<Pick<Survey, "totals" | "centres">>;
 
 /** Past this, the wander blurs the mean pattern enough to mislead the disk finder. */
 const BLURRING_PX = 2;
@@ -78,6 +79,7 @@ function alignedMean(view: View, { cells }: Sighted, descan: Descan): Float64Arr
 }
 
 function slopeOfCenterOfMass({ scanShape }: View, { totals, centres }: Sighted): Descan {
+  if (!totals || !centres) return STILL;
   const taper = taperOf(scanShape, HANN);
   const [ofRow, ofCol] = [centres.row, centres.col].map((values) => fitPlane(values, totals, scanShape, taper));
   return { downScanPx: [ofRow[0], ofCol[0]], acrossScanPx: [ofRow[1], ofCol[1]] };

@@ -4,6 +4,7 @@
 // and the pass also keeps the few pixels that lie near its three circles. Once the true disk is known,
 // the pixels that change sides are added or taken off, exactly. If one was not kept, we read again.
 import { type Backend, exactPixelImageDtype, type FrameStream, type Reduced } from "../../compute/backend.ts";
+import type { FrameResults, FrameWork } from "../../compute/frame-work.ts";
 import {
   addInto,
   fromFloat64,
@@ -65,6 +66,20 @@ export interface Survey extends Masses {
   readonly cells: readonly ScanCell[];
   readonly nonFinite: number;
   readonly passes: number;
+  /** Of the work that was done alongside. */
+  readonly workDone?: FrameResults;
+}
+
+/** What is known before the pass. */
+export type Glimpse = Pick<Survey, "meanPattern" | "signalPattern" | "detector" | "disk" | "search" | "cells"> & {
+  readonly faults: Pick<Faults, "hotPixels" | "deadPixels" | "exposure">;
+};
+
+interface Extras {
+  /** Frames that are kept out of the sample. */
+  readonly shunned?: Faults["badFrames"];
+  /** May give some work for each frame, to be done in the same pass. */
+  readonly alongside?: (glimpse: Glimpse) => Promise<FrameWork | undefined>;
 }
 
 export function checkDisk(disk: Disk | undefined): Disk | undefined {
@@ -145,14 +160,13 @@ async function correctSums(
   return true;
 }
 
-/** `shunned` frames are kept out of the sample. */
 export async function survey(
   view: View,
   chosen: Backend,
   given: Disk | undefined,
   stages: Stages,
   plan: ReadingPlan,
-  shunned?: Faults["badFrames"],
+  { shunned, alongside }: Extras = {},
 ): Promise<Survey> {
   const { reading, spareBytes } = plan;
   const backend = { ...chosen, reading };
@@ -180,6 +194,16 @@ export async function survey(
   const first = seen ?? standIn(view);
   const window = seen && windowFor(sampled, view.detectorShape, seen, detector);
   const farWeights = seen && farWeightsFor(sampled, view.detectorShape, seen, detector);
+  const faults = { hotPixels: hotIn(glimpse), deadPixels: [] };
+  const work = await alongside?.({
+    meanPattern: mean,
+    signalPattern: sampled,
+    detector,
+    faults,
+    disk: first,
+    search: glimpse,
+    cells,
+  });
   release(mean);
   const stream = streamOf(view, backend, new Int32Array());
   const dtype = exactPixelImageDtype(stream);
@@ -192,6 +216,7 @@ export async function survey(
     masks: [...firstMasks, ...(window?.levers ?? []), ...(farWeights ? [farWeights] : [])],
     moments: true,
     pattern: true,
+    work: work && [work],
     pixelImages: kept.length > 0 ? { pixels: kept, dtype } : undefined,
   };
   const reduced = await stages.run("read", (control) => reduceScan(view, backend, reduction, control));
@@ -203,7 +228,14 @@ export async function survey(
   const passed = { meanPattern, moments, brightField, binWeights: partialBinWeights(view) };
   let mended = await stages.run("disk", ({ signal }) => mend(view, backend, { signal }, detector, passed));
   if (!shunned && isSampleSpoiled(view, mended, moments.total)) {
-    const again = await survey(view, chosen, given, stages, { ...plan, spareBytes: 0 }, mended.faults.badFrames);
+    const again = await survey(
+      view,
+      chosen,
+      given,
+      stages,
+      { ...plan, spareBytes: 0 },
+      { shunned: mended.faults.badFrames },
+    );
     return { ...again, passes: again.passes + 1 };
   }
   const steadily = await stages.run("disk", () => searchIn(mended.signalPattern, positions));
@@ -263,6 +295,7 @@ export async function survey(
         mended.faults.spikes,
       ),
     cells,
+    workDone: reduced.work?.[0],
     nonFinite: reduced.nonFinite,
     passes: (corrected ? 1 : 2) + (steady?.passes ?? 0),
   };
