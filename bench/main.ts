@@ -79,6 +79,15 @@ program
   });
 program
   .command("sweep")
+  .description("every command, and the same through TypeScript, Python and HTTP, beside its peer and as its job grows")
+  .option("--only <LIST>", "the commands to time (default: all)", listOf(String))
+  .option("--doors <LIST>", "command, TypeScript, Python, HTTP, peer (default: all)", listOf(String))
+  .option("--cpu", "go by CPU time, on a computer that is busy")
+  .action(async (flags) => {
+    if (!(await (await import("./sweep/sweep.ts")).sweepFeatures(flags))) process.exitCode = 1;
+  });
+program
+  .command("combinations")
   .description("every combination of the listed values")
   .option("--operation <LIST>", OPERATIONS.join(", "), listOf(String))
   .option("--backend <LIST>", "such as cpu,cuda", listOf(String))

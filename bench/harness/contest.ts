@@ -15,6 +15,12 @@ import { scratchFolder } from "./processes.ts";
 const IMAGES = ["bf", "abf", "adf", "df", "total"] as const;
 
 export const STEMKIT: readonly string[] = [process.execPath, join(packageRoot, "bin", "stemkit.js")];
+/** The same, which also reports its own peak of memory to `timed`. */
+export const WEIGHED_STEMKIT: readonly string[] = STEMKIT.toSpliced(
+  1,
+  0,
+  `--preload=${join(import.meta.dirname, "report-peak.ts")}`,
+);
 
 export function peerScript(python: string, name: string): string[] {
   return [python, join(import.meta.dirname, "..", "peers", name)];
@@ -35,7 +41,7 @@ export interface Contest {
   readonly isByCpu?: boolean;
 }
 
-interface Took {
+export interface Took {
   readonly wallSeconds: number;
   readonly cpuSeconds: number;
   readonly peakMemory: number;
@@ -82,12 +88,13 @@ export async function screening(python: string, fixture: Fixture, target: number
   };
 }
 
-function timed(command: string[]): Took {
+export function timed(command: string[], env: Record<string, string> = {}): Took {
   const began = performance.now();
-  const { exitCode, stderr, resourceUsage } = Bun.spawnSync(command);
+  const { exitCode, stderr, resourceUsage } = Bun.spawnSync(command, { env: { ...process.env, ...env } });
   const wallSeconds = (performance.now() - began) / 1e3;
   insist(exitCode === 0, stderr.toString());
-  return { wallSeconds, cpuSeconds: Number(resourceUsage.cpuTime.total) / 1e6, peakMemory: resourceUsage.maxRSS };
+  const peakMemory = 1024 * Number(/^VmHWM:\s*(\d+)/m.exec(stderr.toString())?.[1]) || resourceUsage.maxRSS;
+  return { wallSeconds, cpuSeconds: Number(resourceUsage.cpuTime.total) / 1e6, peakMemory };
 }
 
 function medianOf(samples: readonly Took[]): Took {

@@ -45,6 +45,8 @@ const HARMLESS_DEG = 5;
 const CRYSTAL_SAMPLES = 30;
 /** In curl, over the other transposition. Straight domain walls fit both, but for their staircase of pixels. */
 const [LEAST_LEAD, LEAST_LEAD_OF_FIELD] = [0.02, 0.2];
+/** A single frequency fits both transpositions alike, and rounding must not choose between them. */
+const TIED_RATIO = 1e-9;
 const NO_MATCH: Match = { correlation: 0, significance: 0, measured: new Float64Array() };
 
 export class OrientationFinder {
@@ -83,7 +85,7 @@ export class OrientationFinder {
     const ratios = [false, true].map(
       (hand) => (signal.strength > 0 ? signal.fit(hand) : minimiseCurl(field, shape, hand, aspect)).curlRatio,
     );
-    const transposed = givenTranspose ?? ratios[1] < ratios[0];
+    const transposed = givenTranspose ?? ratios[1] < ratios[0] - TIED_RATIO;
     const own = ratios[Number(transposed)];
     const other = ratios[Number(!transposed)];
     const fit = this.#curlFit(transposed);
