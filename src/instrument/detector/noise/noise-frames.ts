@@ -121,6 +121,19 @@ function centre(frames: readonly Float32Array[], sampleMean: Float64Array): numb
   return gaps;
 }
 
+/** Pixel by pixel, which reads the frames once and keeps the work in the cache. */
+function projectOut(frames: readonly Float32Array[], components: Matrix): void {
+  const series = new Float64Array(frames.length);
+  for (let pixel = 0; pixel < frames[0].length; pixel++) {
+    for (let at = 0; at < series.length; at++) series[at] = frames[at][pixel];
+    for (const component of components) {
+      const amount = inner(component, series);
+      for (let at = 0; at < series.length; at++) series[at] -= amount * component[at];
+    }
+    for (let at = 0; at < series.length; at++) frames[at][pixel] = series[at];
+  }
+}
+
 function removeSpecimen(
   frames: readonly Float32Array[],
   sample: SoundSample,
@@ -135,12 +148,7 @@ function removeSpecimen(
     const taken = components.reduce((sum, component) => sum + component[at] ** 2, 0);
     addMultiple(levelShift, (-taken / freedom) * (frames.length / sample.frames.length), frame);
   }
-  const pattern = new Float32Array(sample.mean.length);
-  for (const component of components) {
-    pattern.fill(0);
-    for (const [at, frame] of frames.entries()) addMultiple(pattern, component[at], frame);
-    for (const [at, frame] of frames.entries()) addMultiple(frame, -component[at], pattern);
-  }
+  projectOut(frames, components);
   const restored = Math.sqrt(frames.length / freedom);
   for (const [at, frame] of frames.entries()) {
     addMultiple(frame, restored - 1, frame);
