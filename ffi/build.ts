@@ -34,7 +34,7 @@ const OWN_FLAGS: Record<string, string[]> = {
   "pass/frame_reducer.cpp": ["-O3"],
   "resident/jobs.cpp": ["-O3"],
   "resident/layers.cpp": ["-O3"],
-  "loops/loops.cpp": ["-O2", "-ffp-contract=off"],
+  "loops/loops.cpp": ["-O2", "-ffp-contract=off", "-fno-trapping-math"],
 };
 const PORTABLE_KERNELS = [["kernels/kernels.cpp"], ["multislice/kernel.cpp"]];
 /** The builds of those for each instruction set. */

@@ -27,6 +27,8 @@ inline void filterInto(Doubles result, Doubles image, Index cols, Doubles downTa
 #pragma omp simd
     for (Index i = 0; i < cols; i++) to[i] += weight * from[i];
   };
+  // A fresh page that is read before it is written is mapped twice.
+  std::fill_n(result.data, result.length, 0);
   std::vector<double> line;
   for (Index row = 0; row < rows; row++) {
     line.assign(size_t(cols + 2 * reach), 0);

@@ -16,6 +16,8 @@ inline void splitFound(Floats values, Floats errors, Floats found) {
 
 inline void addToMap(Doubles map, Floats values, Doubles offsets, Floats originRows, Floats originCols, Index rows,
                      Index cols, double centreRow, double centreCol) {
+  // A fresh page that is read before it is written is mapped twice.
+  std::fill_n(map.data, map.length, 0);
   for (Index position = 0; position < originRows.length; position++) {
     const double down = centreRow - originRows[position], across = centreCol - originCols[position];
     for (Index peak = Index(offsets[position]); peak < offsets[position + 1]; peak++) {
@@ -41,27 +43,31 @@ constexpr Index kValues = 14;
 
 inline double squared(double value) { return value * value; }
 
-// Without SSE4, std::floor is a call, about which every sum would leave its register.
+// Exact under 2^51. Without SSE4, std::floor is a call.
 inline double floorOf(double value) {
-  if (!(std::abs(value) < 0x1p52)) return value;
-  const double whole = double(Index(value));
-  return whole - double(whole > value);
+  const double nearest = (value + 0x1.8p52) - 0x1.8p52;
+  return nearest - (nearest > value ? 1. : 0.);
 }
 
-inline bool hangsOnOne(const std::vector<double> &hs, const std::vector<double> &ks) {
-  for (size_t skipped = 0; skipped < 3 && hs.size() >= 3; skipped++) {
+// Of each disk of a pattern. A round is several short loops over these, whose steps do not wait for one another.
+struct Disks {
+  std::vector<double> rows, cols, noises, radii, hs, ks, downs, acrosses, misses, variances, weights;
+};
+
+inline bool hangsOnOne(const double *hs, const double *ks, size_t count) {
+  for (size_t skipped = 0; skipped < 3 && count >= 3; skipped++) {
     const size_t a = (skipped + 1) % 3, b = (skipped + 2) % 3;
     int off = 0;
-    for (size_t i = 0; i < hs.size() && off < 2; i++)
+    for (size_t i = 0; i < count && off < 2; i++)
       if ((hs[b] - hs[a]) * (ks[i] - ks[a]) != (ks[b] - ks[a]) * (hs[i] - hs[a])) off += hs[i] == 0 && ks[i] == 0 ? 2 : 1;
     if (off < 2 && (hs[a] != hs[b] || ks[a] != ks[b])) return true;
   }
-  return hs.size() < 3;
+  return count < 3;
 }
 
 // `fit` comes with the pattern's origin and the range of its disks, and is changed only if it is of the lattice.
 inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bendsPx, Doubles lattice,
-                       std::vector<double> &hs, std::vector<double> &ks) {
+                       Disks &own) {
   double originRow = fit[0], originCol = fit[1];
   double firstRow = lattice[0], secondRow = lattice[1], firstCol = lattice[2], secondCol = lattice[3];
   const double scatter = squared(lattice[4]), leastDisks = lattice[5], leastShare = lattice[6], shortest = lattice[7];
@@ -69,43 +75,55 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
   if (end - first < leastDisks) return;
   const double cell = std::abs(firstRow * secondCol - secondRow * firstCol);
   const double firstRadius = std::max(kFirstOrders * shortest, 1.5 * cell / shortest), reach = squared(kReach * shortest);
-  require(first >= 0 && end <= errorsPx.length && 3 * end <= values.length, "a disk lies outside its array");
-  hs.resize(size_t(end - first)), ks.resize(hs.size());
-  size_t kept = 0;
+  const size_t count = size_t(std::clamp<Index>(end - first, 0, errorsPx.length));
+  auto &[rowList, colList, noiseList, radiusList, hList, kList, downList, acrossList, missList, varianceList, weightList] = own;
+  const auto sized = [count](std::vector<double> &list) { return list.resize(count), list.data(); };
+  double *const rows = sized(rowList), *const cols = sized(colList), *const noises = sized(noiseList);
+  double *const radii = sized(radiusList), *const hs = sized(hList), *const ks = sized(kList);
+  double *const downs = sized(downList), *const acrosses = sized(acrossList), *const misses = sized(missList);
+  double *const variances = sized(varianceList), *const weights = sized(weightList);
+  for (size_t i = 0; i < count; i++) {
+    const Index peak = first + Index(i);
+    rows[i] = values[3 * peak], cols[i] = values[3 * peak + 1], noises[i] = squared(errorsPx[peak]);
+  }
   for (size_t round = 0;; round++) {
     const bool isLast = round + 1 == std::size(kSlacks);
     const double slack = squared(kSlacks[round]), perVague = slack > 0 ? 1 / squared(kVaguePx) : 0;
     const double perArea = 1 / (firstRow * secondCol - secondRow * firstCol), guess = 1 / squared(kGuessPx);
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+      const double row = rows[i] - originRow, col = cols[i] - originCol;
+      radii[i] = row * row + col * col;
+      const double h = hs[i] = floorOf((secondCol * row - secondRow * col) * perArea + 0.5);
+      const double k = ks[i] = floorOf((firstRow * col - firstCol * row) * perArea + 0.5);
+      downs[i] = row - h * firstRow - k * secondRow, acrosses[i] = col - h * firstCol - k * secondCol;
+    }
+    for (size_t i = 0; bendsPx.length > 0 && i < count; i++) {
+      if (!(std::abs(hs[i]) <= kBendOrders && std::abs(ks[i]) <= kBendOrders)) continue;
+      const Index bend = Index(2 * ((hs[i] + kBendOrders) * (2 * kBendOrders + 1) + ks[i] + kBendOrders));
+      downs[i] -= bendsPx[bend], acrosses[i] -= bendsPx[bend + 1];
+    }
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+      misses[i] = downs[i] * downs[i] + acrosses[i] * acrosses[i];
+      variances[i] = noises[i] + scatter + slack * (radii[i] + shortest * shortest);
+      const double forgiving = variances[i] + misses[i] * (1 / kForgiven);
+      weights[i] = (isLast ? 1 : variances[i]) / (isLast ? forgiving : forgiving * forgiving * (1 + noises[i] * perVague));
+    }
     double w = guess, wh = 0, wk = 0, whh = guess, whk = 0, wkk = guess, down = 0, downH = 0, downK = 0, across = 0,
            acrossH = 0, acrossK = 0, misfit = 0, disks = 0, onLattice = 0, all = 0;
-    for (Index peak = first; peak < end; peak++) {
-      const double row = values.data[3 * peak] - originRow, col = values.data[3 * peak + 1] - originCol;
-      const double radiusSquared = row * row + col * col;
-      if (round == 0 && radiusSquared > firstRadius * firstRadius) continue;
-      const double h = floorOf((secondCol * row - secondRow * col) * perArea + 0.5);
-      const double k = floorOf((firstRow * col - firstCol * row) * perArea + 0.5);
-      double missDown = row - h * firstRow - k * secondRow, missAcross = col - h * firstCol - k * secondCol;
-      if (bendsPx.length > 0 && std::abs(h) <= kBendOrders && std::abs(k) <= kBendOrders) {
-        const Index bend = Index(2 * ((h + kBendOrders) * (2 * kBendOrders + 1) + k + kBendOrders));
-        missDown -= bendsPx[bend], missAcross -= bendsPx[bend + 1];
-      }
-      const double miss = missDown * missDown + missAcross * missAcross, noise = squared(errorsPx.data[peak]);
-      const double variance = noise + scatter + slack * (radiusSquared + shortest * shortest);
-      const double forgiving = variance + miss * (1 / kForgiven);
-      double weight;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+      const double h = hs[i], k = ks[i], missDown = downs[i], missAcross = acrosses[i], weight = weights[i];
       if (isLast) {
-        const double sureness = h == 0 && k == 0 ? 0 : 1 / (1 + noise / (kFaintPx * kFaintPx));
+        const double sureness = h == 0 && k == 0 ? 0 : 1 / (1 + noises[i] / (kFaintPx * kFaintPx));
         all += sureness;
-        if (std::sqrt(miss) > std::min(kOnLattice * shortest, kOutlierSigmas * std::sqrt(variance) + 0.2)) continue;
+        if (std::sqrt(misses[i]) > std::min(kOnLattice * shortest, kOutlierSigmas * std::sqrt(variances[i]) + 0.2)) continue;
         onLattice += sureness;
         hs[kept] = h, ks[kept++] = k;
         disks += sureness > 0;
-        weight = 1 / forgiving;
-        misfit += weight * miss;
-      } else {
-        if (miss > reach) continue;
-        weight = variance / (forgiving * forgiving * (1 + noise * perVague));
-      }
+        misfit += weight * misses[i];
+      } else if (misses[i] > reach || (round == 0 && radii[i] > firstRadius * firstRadius)) continue;
       w += weight, wh += weight * h, wk += weight * k;
       whh += weight * h * h, whk += weight * h * k, wkk += weight * k * k;
       down += weight * missDown, downH += weight * missDown * h, downK += weight * missDown * k;
@@ -114,10 +132,9 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
     const double meanH = wh / w, meanK = wk / w, ofH = whh - wh * meanH, ofBoth = whk - wh * meanK, ofK = wkk - wk * meanK;
     const double per = 1 / (ofH * ofK - ofBoth * ofBoth), hh = ofK * per, hk = -ofBoth * per, kk = ofH * per;
     if (isLast) {
-      hs.resize(kept), ks.resize(kept);
       const double share = onLattice / all;
       const bool liesOnALine = std::sqrt(hh + kk) > kOnLattice * std::min(shortest, kGuessPx);
-      if (disks < leastDisks || !(share >= leastShare) || liesOnALine || hangsOnOne(hs, ks)) return;
+      if (disks < leastDisks || !(share >= leastShare) || liesOnALine || hangsOnOne(hs, ks, kept)) return;
       const double scale = (misfit + 4) / (std::max(0., 2 * disks - 5) + 4), grown = scale / kForgivenShare;
       const double found[kValues] = {originRow,  originCol,  firstRow,   secondRow,  firstCol,
                                      secondCol,  grown * hh, grown * hk, grown * hk, grown * kk,
@@ -137,9 +154,9 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
 }  // namespace fit
 
 inline void fitPatterns(Doubles fits, Floats values, Floats errorsPx, Floats bendsPx, Doubles lattice) {
-  std::vector<double> hs, ks;
+  fit::Disks disks;
   for (Index at = 0; at + fit::kValues <= fits.length; at += fit::kValues)
-    fit::fitPattern({fits.data + at, fit::kValues}, values, errorsPx, bendsPx, lattice, hs, ks);
+    fit::fitPattern({fits.data + at, fit::kValues}, values, errorsPx, bendsPx, lattice, disks);
 }
 
 }  // namespace sk::loops

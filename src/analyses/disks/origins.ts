@@ -37,16 +37,16 @@ const VAGUE_PX = 1;
 const MOST_PAIRED = 48;
 
 export function beamAt({ centre, descan }: BeamSurface, scanShape: Pair, position: Pair): Pair {
-  const [down, across] = descanAt(descan, scanShape, position);
-  return [centre[0] + down, centre[1] + across];
+  const offset = descanAt(descan, scanShape, position);
+  return [centre[0] + offset[0], centre[1] + offset[1]];
 }
 
 /** The number of a position's disk that is nearest to a place, and within reach of it; or -1. */
 export function peakNear({ values, offsets }: Peaks, position: number, place: Pair, reachPx: number): number {
-  const [row, col] = place;
+  const { 0: row, 1: col } = place;
   let nearest = -1;
   let least = reachPx ** 2;
-  for (let peak = offsets[position]; peak < offsets[position + 1]; peak++) {
+  for (let peak = offsets[position] | 0; peak < offsets[position + 1]; peak++) {
     const square = (values[3 * peak] - row) ** 2 + (values[3 * peak + 1] - col) ** 2;
     if (square >= least) continue;
     least = square;
@@ -62,12 +62,12 @@ function midpointNear(
   guess: Pair,
   reachPx: number,
 ): Pair | undefined {
-  const [guessRow, guessCol] = guess;
-  const end = offsets[position + 1];
+  const { 0: guessRow, 1: guessCol } = guess;
+  const end = offsets[position + 1] | 0;
   let row = 0;
   let col = 0;
   let total = 0;
-  for (let one = offsets[position], pairs = 0; one < end && pairs < MOST_PAIRED; one++) {
+  for (let one = offsets[position] | 0, pairs = 0; one < end && pairs < MOST_PAIRED; one++) {
     // Disks are listed nearly row by row, so a partner is sought from the end, and not far past its row.
     const wantedRow = 2 * guessRow - values[3 * one];
     const wantedCol = 2 * guessCol - values[3 * one + 1];
@@ -152,7 +152,9 @@ function followBeam(peaks: Peaks, scanShape: Pair, known: KnownBeam, radiusPx: n
   forEachIndex(rows.length, (position) => {
     const guess = beamAt(surface, scanShape, [Math.floor(position / scanCols), position % scanCols]);
     const own = peakNear(peaks, position, guess, reachPx);
-    [rows[position], cols[position]] = originNear(peaks, position, guess, reachPx, own) ?? guess;
+    const origin = originNear(peaks, position, guess, reachPx, own) ?? guess;
+    rows[position] = origin[0];
+    cols[position] = origin[1];
     if (own >= 0) seen++;
   });
   return { ...surface, rows, cols, seen };
