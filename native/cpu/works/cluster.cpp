@@ -1,5 +1,6 @@
 // The tuned versions of src/analyses/cluster/cells.ts and rows.ts.
 #include <algorithm>
+#include <numeric>
 
 #include "frame_work.h"
 
@@ -81,6 +82,7 @@ class Cells {
         gain(floatsOf(setup.array("gain", rows * cols), rows * cols)),
         used(floatsOf(setup.array("used", cellRows * cellCols), cellRows * cellCols)),
         basis(floatsOf(setup.array("basis"))),
+        usedCount(std::accumulate(used.begin(), used.end(), 0.f)),
         byRows((cellRows + 2) * cols),
         turned(cols * cellRows),
         byCols((cellCols + 2) * cellRows),
@@ -101,13 +103,19 @@ class Cells {
 #pragma omp simd
       for (size_t at = 0; at < count; at++) own[at] = std::sqrt(std::max(0.f, own[at] + floor)) - root;
     }
-    for (size_t at = 0; at < count; at++) own[at] *= used[at];
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (size_t at = 0; at < count; at++) {
+      own[at] *= used[at];
+      total += own[at];
+    }
     sumAround(cells);
-    const float slope = floor > 0 ? 1.f : 0.f, least = floor > 0 ? 2 * root : 1.f;
+    const float slope = floor > 0 ? 1.f : 0.f, offset = floor > 0 ? 2 * root : 1.f;
+    const float least = std::max(0.f, total / usedCount);
 #pragma omp simd
     for (size_t at = 0; at < count; at++) {
       const float mean = shares[at] * around[at];
-      own[at] = used[at] * (own[at] - flattening * mean) / (slope * std::max(0.f, mean) + least);
+      own[at] = used[at] * (own[at] - flattening * mean) / (slope * std::max(least, mean) + offset);
     }
     if (basis.empty()) results = cells;
     else multiply<1>(own, basis, count, results);
@@ -170,6 +178,7 @@ class Cells {
   const float floor, flattening;
   const double *const offsets;
   const Floats dark, gain, used, basis;
+  const float usedCount;
   Floats byRows, turned, byCols, cells, lines, around, shares;
 };
 

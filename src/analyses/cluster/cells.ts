@@ -66,6 +66,8 @@ function flattened(
   cells: Float64Array,
   { shape: [rows, cols], used, flattening, reach, floor }: CellSetting,
 ): Float64Array {
+  // Empty corners, measured against themselves, would drown the rest in their noise.
+  const least = Math.max(0, dot(cells, used) / dot(used, used));
   return cells.map((value, cell) => {
     if (!used[cell]) return 0;
     const [row, col] = [Math.floor(cell / cols), cell % cols];
@@ -78,7 +80,7 @@ function flattened(
       }
     }
     const around = total / count;
-    return (value - flattening * around) / (floor > 0 ? Math.max(0, around) + 2 * Math.sqrt(floor) : 1);
+    return (value - flattening * around) / (floor > 0 ? Math.max(least, around) + 2 * Math.sqrt(floor) : 1);
   });
 }
 

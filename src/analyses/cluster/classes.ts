@@ -5,7 +5,7 @@ import type { Random } from "../../core/random.ts";
 import { percentile } from "../../core/robust.ts";
 import { redrawBorders } from "./borders.ts";
 import { centresOf, nearestOf, smallGroups } from "./k-means.ts";
-import { Group, gapBetween, kindsAmong, type Neighbours } from "./kinds.ts";
+import { type Evidence, Group, gapBetween, kindsAmong } from "./kinds.ts";
 import { MOST_CLASSES } from "./options.ts";
 import { type Multiply, normalise, picked, type Rows, rowAt, rowsOf, stacked, transposed } from "./rows.ts";
 
@@ -122,7 +122,7 @@ async function rareGroups(
 }
 
 /** Whether two sets of the groups meet anywhere in the scan. `groupAt` has the nearest group to each position outside them. */
-function touchingOf(groups: readonly Group[], groupAt: Int32Array, [, cols]: Pair): Neighbours["touch"] {
+function touchingOf(groups: readonly Group[], groupAt: Int32Array, [, cols]: Pair): Evidence["touch"] {
   for (const [group, { members }] of groups.entries()) for (const member of members) groupAt[member] = group;
   const meets = groups.map(() => new Uint8Array(groups.length));
   for (let at = 0; at < groupAt.length; at++) {
@@ -135,7 +135,7 @@ function touchingOf(groups: readonly Group[], groupAt: Int32Array, [, cols]: Pai
   };
 }
 
-interface Sorting {
+interface Sorting extends Pick<Evidence, "isSpotty"> {
   readonly wanted?: number;
   /** Absent for scattered positions. */
   readonly scanShape?: Pair;
@@ -145,7 +145,7 @@ interface Sorting {
 export async function classesOf(
   scores: Rows,
   good: Int32Array,
-  { wanted, scanShape }: Sorting,
+  { wanted, scanShape, isSpotty }: Sorting,
   random: Random,
   multiply: Multiply,
 ): Promise<Classes> {
@@ -172,7 +172,7 @@ export async function classesOf(
   const beside = new Int32Array(all.count);
   for (let at = 0; at < good.length; at++) beside[good[at]] = good[Math.min(good.length - 1, at ^ 1)];
   const touch = scanShape ? touchingOf(groups, nearest.index, scanShape) : () => true;
-  const kinds = kindsAmong(groups, all, { beside, touch }, wanted).slice(0, MOST_CLASSES);
+  const kinds = kindsAmong(groups, all, { beside, touch, isSpotty }, wanted).slice(0, MOST_CLASSES);
   const { index } = await nearestOf(all, centresOfGroups(kinds, all.width), multiply);
   const kindOf = new Int32Array(all.count).fill(-1);
   for (const at of good) kindOf[at] = index[at];

@@ -57,8 +57,8 @@ export type ClusterResult = Result<"cluster", ClusterFindings, ClusterArrays>;
 
 /** The survey's images, and the scores as the pass gives them, as directions, and with their products. */
 const BYTES_PER_POSITION = 300 + 16 * DIRECTIONS;
-/** The sample's cells, by rows and by columns, each with the pass's copy. */
-const BYTES_PER_SAMPLE = 1600 * 20;
+/** The sample's cells as read, and evened by rows and by columns, with the pass's copies. */
+const BYTES_PER_SAMPLE = 1600 * 24;
 const LEAST_DESCAN_PX = 0.2;
 
 export function parameters(view: View, options: ClusterOptions): Result["parameters"] {
@@ -130,8 +130,8 @@ export async function run(dataset: Dataset, options: ClusterOptions): Promise<Cl
     random,
     multiply: multiplierOn(chosen, options),
   };
-  const scores = await stages.run("compress", (control) => scoresToSort(scene, control));
-  const sorting = { wanted: options.classes, scanShape: view.positions ? undefined : scanShape };
+  const { scores, isSpotty } = await stages.run("compress", (control) => scoresToSort(scene, control));
+  const sorting = { wanted: options.classes, scanShape: view.positions ? undefined : scanShape, isSpotty };
   const classes = await stages.run("sort", () => classesOf(scores, good, sorting, random, scene.multiply));
   const parts = await stages.run("split", (control) => split(scene, options, control));
 

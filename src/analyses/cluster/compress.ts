@@ -3,7 +3,7 @@ import type { Backend } from "../../compute/backend.ts";
 import type { FrameResults } from "../../compute/frame-work.ts";
 import type { Control } from "../../core/control.ts";
 import { area } from "../../core/geometry.ts";
-import { mean, sum } from "../../core/maths.ts";
+import { dot, mean, sum } from "../../core/maths.ts";
 import type { Random } from "../../core/random.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
@@ -13,7 +13,9 @@ import type { PatternGeometry } from "../../instrument/geometry/geometry.ts";
 import type { Survey } from "../../instrument/survey/survey.ts";
 import { type CellSetting, cellsOfFrames, gridOf } from "./cells.ts";
 import type { Compressed } from "./decompose.ts";
+import { centresOf } from "./k-means.ts";
 import { type Multiply, normalise, type Rows, rowAt, rowsOf, transposed } from "./rows.ts";
+import { type SpotTest, spotTestOf } from "./spots.ts";
 import { subspaceOf } from "./subspace.ts";
 
 export const DIRECTIONS = 64;
@@ -21,6 +23,7 @@ export const MOST_SAMPLED = 2048;
 /** A diffuse background changes with thickness, and is mostly taken off. What is left tells a film from vacuum. */
 const FLATTENING = 0.9;
 const REACH_CELLS = 2;
+const COMMON_TAKEN = 0.6;
 /** Patterns without noise are taken to hold so many electrons. */
 const NOISELESS_DOSE = 1e6;
 /** Anscombe's, which steadies the noise of a count's root. */
@@ -65,13 +68,26 @@ async function readCells(scene: Scene, setting: CellSetting, control: Control, p
   return rowsOf((reduced.work as FrameResults[])[0].values as Float32Array, basis.length / used.length || used.length);
 }
 
-/** Of the flattened roots, in which a weak pattern counts as much as a strong one. */
-export async function scoresToSort(scene: Scene, control: Control): Promise<Rows> {
+/** Every pattern counts alike, but what all have in common is taken down, or a faint spot would be lost in its rounding. */
+function evened(cells: Rows): Rows {
+  const even = rowsOf(cells.values.slice(), cells.width);
+  normalise(even);
+  const common = centresOf(even, new Int32Array(even.count), 1).values;
+  for (let row = 0; row < even.count; row++) {
+    const own = rowAt(even, row);
+    const along = COMMON_TAKEN * dot(own, common);
+    for (let cell = 0; cell < own.length; cell++) own[cell] -= along * common[cell];
+  }
+  return even;
+}
+
+/** Of each cell's contrast with its surroundings. */
+export async function scoresToSort(scene: Scene, control: Control): Promise<{ scores: Rows; isSpotty: SpotTest }> {
   const { setting, sample, random, multiply } = scene;
   const cells = await readCells(scene, setting, { signal: control.signal }, sample);
-  normalise(cells);
-  const basis = await subspaceOf(cells, DIRECTIONS, random, multiply);
-  return await readCells(scene, { ...setting, basis: basis.values }, control);
+  const basis = await subspaceOf(evened(cells), DIRECTIONS, random, multiply);
+  const isSpotty = spotTestOf(cells, basis, setting);
+  return { scores: await readCells(scene, { ...setting, basis: basis.values }, control), isSpotty };
 }
 
 /** Of the electrons, each cell's over its usual noise, so that mixtures stay sums. `noise` undoes that. */

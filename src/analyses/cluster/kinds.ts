@@ -2,13 +2,14 @@
 import { dot } from "../../core/maths.ts";
 import { spreadOf } from "../../core/robust.ts";
 import { type Rows, rowAt } from "./rows.ts";
+import type { SpotTest } from "./spots.ts";
 
 /** Patterns as alike as this differ only as thickness, dose or a slight tilt makes them. */
 const SAME_LIKENESS = 0.95;
 /** For that, what is usual counts for more, or the slightest change in a film would be all that there is to compare. */
 const USUAL_WEIGHT = 2.5;
 /** Patterns less alike than this have different spots, even if overlapping grains lead from one to the other. */
-const LEAST_LIKENESS = 0.45;
+const LEAST_LIKENESS = 0.55;
 /** Groups that do not meet in the scan are no bent grain, so less of a difference parts them. */
 const LEAST_LIKENESS_APART = 0.8;
 /** The distance between two groups over the sum of their widths. The halves of an even spread give 1.4. */
@@ -99,10 +100,11 @@ function persistence(a: Group, b: Group, points: Rows, beside: Int32Array): numb
   return dot(line, lineBetween(a.moved(beside, points), b.moved(beside, points))) / dot(line, line);
 }
 
-export interface Neighbours {
+export interface Evidence {
   /** For each point, one next to it in the scan. */
   readonly beside: Int32Array;
   touch(a: Group, b: Group): boolean;
+  readonly isSpotty: SpotTest;
 }
 
 interface Pairing {
@@ -150,14 +152,17 @@ function isOverlap(group: Group, larger: readonly Group[]): boolean {
 export function kindsAmong(
   groups: readonly Group[],
   points: Rows,
-  { beside, touch }: Neighbours,
+  { beside, touch, isSpotty }: Evidence,
   wanted?: number,
 ): Group[] {
   function isOneKind({ a, b, likeness }: Pairing): boolean {
     const fewer = Math.min(a.members.length, b.members.length);
-    if (fewer < LEAST_MEMBERS || a.spotsLikenessTo(b, USUAL_WEIGHT) >= SAME_LIKENESS) return true;
-    const isUnlike = likeness < LEAST_LIKENESS || (likeness < LEAST_LIKENESS_APART && !touch(a, b));
-    if (isUnlike && persistence(a, b, points, beside) > LEAST_PERSISTENCE) return false;
+    if (fewer < LEAST_MEMBERS) return true;
+    const persists = (): boolean => persistence(a, b, points, beside) > LEAST_PERSISTENCE;
+    // However faint they are beside a film, spots that only one has make another kind.
+    if (a.spotsLikenessTo(b, 0) < LEAST_LIKENESS && persists() && isSpotty(lineBetween(a, b))) return false;
+    if (a.spotsLikenessTo(b, USUAL_WEIGHT) >= SAME_LIKENESS) return true;
+    if ((likeness < LEAST_LIKENESS || (likeness < LEAST_LIKENESS_APART && !touch(a, b))) && persists()) return false;
     return !(gapBetween(a, b, points) > LEAST_GAP + GAP_ERROR / Math.sqrt(fewer));
   }
   const natural = joined(groups, wanted ?? 1, LEAST_LIKENESS, isOneKind);
