@@ -20,8 +20,8 @@ const GAP_ERROR = 10;
 const LEAST_PERSISTENCE = 0.4;
 /** A smaller group's width cannot be measured. */
 const LEAST_MEMBERS = 3;
-/** A group is the overlap of two larger ones if their sum is so like it. */
-const OVERLAP_LIKENESS = 0.85;
+/** A group is the overlap of two larger ones if their sum is so like it. Less will do for a strip, a few times smaller than either. */
+const [OVERLAP_LIKENESS, STRIP_LIKENESS, STRIP_TIMES] = [0.85, 0.75, 4];
 
 export class Group {
   readonly members: readonly number[];
@@ -144,7 +144,9 @@ function isOverlap(group: Group, larger: readonly Group[]): boolean {
   return rest.some(({ other, likeness }) => {
     const between = first.other.likenessTo(other);
     const beyond = (likeness - between * first.likeness) / Math.sqrt(1 - between ** 2);
-    return between < LEAST_LIKENESS && beyond > 0.3 && Math.hypot(first.likeness, beyond) > OVERLAP_LIKENESS;
+    const isStrip = [first.other, other].every(({ members }) => members.length > STRIP_TIMES * group.members.length);
+    const least = isStrip ? STRIP_LIKENESS : OVERLAP_LIKENESS;
+    return between < LEAST_LIKENESS && beyond > 0.3 && Math.hypot(first.likeness, beyond) > least;
   });
 }
 
@@ -158,7 +160,8 @@ export function kindsAmong(
   function isOneKind({ a, b, likeness }: Pairing): boolean {
     const fewer = Math.min(a.members.length, b.members.length);
     if (fewer < LEAST_MEMBERS) return true;
-    const persists = (): boolean => persistence(a, b, points, beside) > LEAST_PERSISTENCE;
+    // Two members that are neighbours by chance share their own noise.
+    const persists = (): boolean => persistence(a, b, points, beside) > LEAST_PERSISTENCE + 1 / fewer;
     // However faint they are beside a film, spots that only one has make another kind.
     if (a.spotsLikenessTo(b, 0) < LEAST_LIKENESS && persists() && isSpotty(lineBetween(a, b))) return false;
     if (a.spotsLikenessTo(b, USUAL_WEIGHT) >= SAME_LIKENESS) return true;

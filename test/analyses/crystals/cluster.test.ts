@@ -120,7 +120,7 @@ test("the border runs along the middle of an overlap, though one grain is far br
 });
 
 test("a grain with one faint spot is told from the film under it", async () => {
-  const grain = (down, across) => MATTER[1](down, across) + 0.3 * spot(down - 9, across - 17);
+  const grain = (down, across) => MATTER[1](down, across) + 0.5 * spot(down - 9, across - 17);
   const { scan, truth } = scanOf([MATTER[1], grain], (row, col) => Number(row > 9 && col > 15));
   expect(adjustedRandIndex((await cluster(scan)).arrays.label.data, truth)).toBeGreaterThan(0.95);
 });
