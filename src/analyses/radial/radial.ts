@@ -128,7 +128,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
   const { mean, betweenPositions, aroundRing, nonFinite } = profiles;
   const asked = parameters(view, options);
   const whole = { ...layout, sectors: 1, masked, centres: [disk.row, disk.col] };
-  const fluctuations = fluctuationsOf(profiles, found.detector, whole, view);
+  const fluctuations = fluctuationsOf(profiles, found, whole, view);
   const pixel = pixelFindings(view, measured, options, fluctuations.clipped);
   const { pixelPerAngstrom } = pixel;
   const { doubts, notes } = judge(measured, pixel, fluctuations.clipped, options);
