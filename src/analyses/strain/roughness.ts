@@ -8,8 +8,8 @@ import type { Fits } from "./grains.ts";
 const SHADED_RESIDUAL_PX = 0.15;
 /** Shading explains no more than this. */
 const MOST_UNDERSTATED = 3;
-/** The roughness of a small map scatters by about a tenth. */
-const BEYOND_CHANCE = 1.3;
+/** The errors are right within the first share, and chance seldom adds more than the second over the root of the count. */
+const BEYOND_CHANCE = { share: 0.3, perRoot: 3.5 };
 const SAMPLED_POSITIONS = 2048;
 const LEAST_PAIRS = 24;
 
@@ -35,8 +35,11 @@ export function understatement(
       }
     }
   }
-  const excesses = deviates.filter(({ length }) => length >= LEAST_PAIRS).map(deviationAboutZero);
+  const ways = deviates.filter(({ length }) => length >= LEAST_PAIRS);
+  const excesses = ways.map(deviationAboutZero);
   if (excesses.length === 0 || median(residuals) < SHADED_RESIDUAL_PX) return { factor: 1, isRough: false };
+  const { share, perRoot } = BEYOND_CHANCE;
+  const isRough = ways.some(({ length }, way) => excesses[way] > 1 + Math.max(share, perRoot / Math.sqrt(length)));
   // Thin layers make a map rough across them but not along them, so only the smoother way raises the errors.
-  return { factor: clamp(Math.min(...excesses), 1, MOST_UNDERSTATED), isRough: Math.max(...excesses) > BEYOND_CHANCE };
+  return { factor: clamp(Math.min(...excesses), 1, MOST_UNDERSTATED), isRough };
 }
