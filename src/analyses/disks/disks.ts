@@ -148,6 +148,7 @@ export async function findDisks(
   const passed = { meanPattern, moments: sums, brightField, binWeights: partialBinWeights(view) };
   const mended = await stages.run("faults", ({ signal }) => mend(view, backend, { signal }, detector, passed));
   const candidates = without(searched.peaks, mended.faults.badFrames);
+  allowForGaps(candidates, searches[0].usable, detectorShape[1]);
   const hotPixels = beam.hotPixels.map(([row, col]) => row * detectorShape[1] + col);
   const faults = { ...mended.faults, hotPixels, deadPixels: [] };
   const record = recordDetector(view, detector, { faults, disk: beam.disk, signalPattern: mended.signalPattern });
@@ -172,7 +173,6 @@ export async function findDisks(
     candidates,
   );
 
-  allowForGaps(peaks, searches[0].usable, detectorShape[1]);
   const count = peaks.errorsPx.length;
   const [row, col] = origins.centre;
   const speckled = await isSpeckle(peaks, origins, radiusPx, detectorShape, async (position) =>

@@ -32,7 +32,8 @@ const FROM_SITE = { on: 0.12, near: 0.35 };
 const FITTED_POSITIONS = 144;
 /** Noise leaves hardly any origin so many times as far from the surface as the median one. */
 const STRAY_MEDIANS = 4;
-/** The pairs about a beam place it better than a disk of this error does. */
+/** A beam with a greater error than the first is placed by the pairs about it if they do better, unless theirs exceeds the second. */
+const SURE_PX = 0.35;
 const VAGUE_PX = 1;
 const MOST_PAIRED = 48;
 
@@ -61,6 +62,7 @@ function midpointNear(
   position: number,
   guess: Pair,
   reachPx: number,
+  mostErrorPx: number,
 ): Pair | undefined {
   const { 0: guessRow, 1: guessCol } = guess;
   const end = offsets[position + 1] | 0;
@@ -82,7 +84,7 @@ function midpointNear(
       pairs++;
     }
   }
-  return 0.5 / Math.sqrt(total) < VAGUE_PX ? [guessRow + row / total, guessCol + col / total] : undefined;
+  return 0.5 / Math.sqrt(total) < mostErrorPx ? [guessRow + row / total, guessCol + col / total] : undefined;
 }
 
 function originNear(
@@ -93,7 +95,8 @@ function originNear(
   peak = peakNear(peaks, position, guess, reachPx),
 ): Pair | undefined {
   const own: Pair | undefined = peak < 0 ? undefined : [peaks.values[3 * peak], peaks.values[3 * peak + 1]];
-  return own && peaks.errorsPx[peak] < VAGUE_PX ? own : (midpointNear(peaks, position, guess, reachPx) ?? own);
+  const errorPx = own ? Math.min(peaks.errorsPx[peak], VAGUE_PX) : VAGUE_PX;
+  return errorPx < SURE_PX ? own : (midpointNear(peaks, position, guess, reachPx, errorPx) ?? own);
 }
 
 /** The surface through most of some sightings. Those that miss `guess`, and then the surface itself, by far are left out. */
