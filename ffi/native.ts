@@ -43,6 +43,7 @@ export const SYMBOLS = {
   sk_pixel_images_read: [["handle", "u32", "u32", "i32", "u32", "bytes"], "i32"],
   sk_spectra_create: [["handle", "u32", "u32", "bytes", "u32", "u32"], "handle"],
   sk_spectra_transform: [["handle", "handle", "u32", "i32", "u32", "u32", "bytes", "bytes"], "handle"],
+  sk_spectra_interleave: [["handle", "u32"], "void"],
   sk_spectra_read: [["handle", "u32", "bytes"], "i32"],
   sk_spectra_power: [["handle", "handle"], "handle"],
   sk_spectra_shifted_sum: [["handle", "bytes", "bytes", "bytes", "u32", "handle"], "handle"],

@@ -71,6 +71,8 @@ export interface Spectra extends Disposable {
     taper: Float64Array,
     control: Control,
   ): Promise<void>;
+  /** Has later transforms take one group of 8 pixel images in every `stride`. */
+  interleave?(stride: number): void;
   /** Every pixel image's complex value at one entry of the list. */
   read(entry: number): Promise<Float32Array>;
   /** For each entry, the sum over pixel images of `|G|^2`. */

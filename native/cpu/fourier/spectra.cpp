@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "../../api/interleaving.h"
 #include "../device/device.h"
 #include "../device/dtype.h"
 #include "fft_plan.h"
@@ -38,6 +39,7 @@ struct sk_spectra {
   std::vector<Scratch> scratch;
   sk_buffer storage;
   SpectraView view;
+  size_t stride = 1;
   std::vector<uint32_t> columnStarts{0}, entryRows, entryFrequencies;
 };
 
@@ -107,14 +109,16 @@ sk_spectra *sk_spectra_create(sk_device *device, uint32_t rows, uint32_t cols, c
   });
 }
 
+void sk_spectra_interleave(sk_spectra *spectra, uint32_t stride) { spectra->stride = std::max(1u, stride); }
+
 sk_job *sk_spectra_transform(sk_spectra *spectra, sk_buffer *pixelImages, uint32_t image_count, int32_t dtype,
                              uint32_t first, uint32_t count, const float *offsets, const float *taper) {
   return handleOf([&] {
     const size_t rows = spectra->alongColumn.plan.length, cols = spectra->alongRow.plan.length;
     require(dtype == SK_U8 || dtype == SK_U16 || dtype == SK_F32, "pixel images of that dtype cannot be transformed");
-    require(
-        first % kLanes == 0 && size_t(first) + count <= image_count && count <= spectra->view.groupCapacity * kLanes,
-        "the pixel images are out of range");
+    const size_t gap = spectra->stride - 1, end = first + size_t(count) + (count ? (count - 1) / kLanes * gap * kLanes : 0);
+    require(first % kLanes == 0 && end <= image_count && count <= spectra->view.groupCapacity * kLanes,
+            "the pixel images are out of range");
     const void *const values =
         pixelImages->as<uint8_t>(sk_pixel_images_bytes(&spectra->device, uint32_t(rows * cols), image_count, dtype));
     std::vector<float> offsetCopy(offsets, offsets + count), taperCopy(taper, taper + rows + cols);
@@ -131,7 +135,7 @@ sk_job *sk_spectra_transform(sk_spectra *spectra, sk_buffer *pixelImages, uint32
                                values,
                                dtype,
                                ceilDiv(image_count, kLanes),
-                               first / kLanes,
+                               first / kLanes + group * gap,
                                offsetCopy.data(),
                                taperCopy.data()};
       spectra->device.kernels.transformGroup(work, group,

@@ -5,6 +5,7 @@ import type { Calibration } from "../../core/calibration.ts";
 import { type Control, Stages } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { withLoops } from "../../core/loops.ts";
 import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import { checkOptions } from "../../core/options.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
@@ -168,11 +169,9 @@ class Session implements SsbSession {
       (batch, first) => glance.see(batch, first),
       () => waveBy(setting),
     );
-    if (
-      !request.estimated &&
-      (await stages.run("check", () => glance.confirms(choosesBranch(request, this.#field.aperture))))
-    )
-      return { setting, wave, doubts: [] };
+    const { backend, aperture } = this.#field;
+    const confirms = (): boolean => withLoops(backend.loops, () => glance.confirms(choosesBranch(request, aperture)));
+    if (!request.estimated && (await stages.run("check", confirms))) return { setting, wave, doubts: [] };
     const verdict = await stages.run("check", async (control) => {
       using judge = await ProbeJudge.prepare(pixelImages, control);
       return await judge.judge(request, byDpc, control);

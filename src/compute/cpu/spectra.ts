@@ -62,6 +62,10 @@ export class NativeSpectra implements Spectra {
     await this.#device.run(job, control);
   }
 
+  interleave(stride: number): void {
+    this.#device.native.sk_spectra_interleave(this.#handle, stride);
+  }
+
   async read(entry: number): Promise<Float32Array> {
     const values = new Float32Array(2 * this.count);
     this.#device.check(this.#device.native.sk_spectra_read(this.#handle, entry, values));

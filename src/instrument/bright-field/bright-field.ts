@@ -4,6 +4,7 @@ import { chooseBackend, memoryBudget, type RunOptions } from "../../compute/choo
 import type { Calibration } from "../../core/calibration.ts";
 import type { Stages } from "../../core/control.ts";
 import { invalidOption, StemkitError } from "../../core/errors.ts";
+import { withLoops } from "../../core/loops.ts";
 import { mean, sum } from "../../core/maths.ts";
 import { pixelFrequency, wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import { formatNumber } from "../../core/text.ts";
@@ -13,6 +14,7 @@ import { DETECTOR_SETTING } from "../../io/formats/arina/arina.ts";
 import { lessDark, UNCLIPPED } from "../detector/model.ts";
 import { recordDetector } from "../detector/record.ts";
 import { viewWithoutAfterglow } from "../detector/response/undo-afterglow.ts";
+import type { DarkFields } from "../dpc/polarity.ts";
 import { wanderPx } from "../geometry/descan.ts";
 import { darkFieldsOf, exposureOf } from "../geometry/dpc-input.ts";
 import { fieldDoubts, geometryBesideField } from "../geometry/field-signs.ts";
@@ -142,13 +144,9 @@ export async function findBrightField(
 
   const weights = exposureOf(view, found);
   const { pixel } = apertureOf(calibration as Required<Calibration>, found.disk);
-  const ofSpecimen = specimenWanderPx(
-    darkFieldsOf(found, undefined),
-    found.totals,
-    view.scanShape,
-    stepAngstrom.value,
-    pixel,
-  );
+  const darkFieldsAt = (each?: Float64Array): DarkFields => withLoops(backend.loops, () => darkFieldsOf(found, each));
+  const plainDarkFields = darkFieldsAt();
+  const ofSpecimen = specimenWanderPx(plainDarkFields, found.totals, view.scanShape, stepAngstrom.value, pixel);
   const geometry = await geometryBesideField(
     view,
     surveyMemory(view, backend, options).backend,
@@ -177,7 +175,7 @@ export async function findBrightField(
   if (!means.some((mean) => mean > 0))
     throw noSignal(view, "there are no counts in the bright-field disk", "Check --disk and --mask");
 
-  const darkFields = darkFieldsOf(found, exposure);
+  const darkFields = exposure ? darkFieldsAt(exposure) : plainDarkFields;
   const current = currentWeights(view, found, darkFields, exposure);
   const evenWeights = current?.map((weight, position) => weight * (exposure?.[position] ?? 1));
 
@@ -242,7 +240,7 @@ export async function findBrightField(
     pixels,
     frequencies: offsets.map((offset) => offset * aperture.pixel),
     means,
-    darkFields: current ? darkFieldsOf(found, evenWeights) : darkFields,
+    darkFields: current ? darkFieldsAt(evenWeights) : darkFields,
     spoiledBy: harm.spoils ? harm.warnings[0] : undefined,
     inDoubt:
       harm.spoils ||

@@ -1,5 +1,5 @@
 // The spectra of every bright-field pixel at some frequencies. Batches that fit the cache are kept, and
-// the rest are transformed again on each visit: the batches, and so the sums, are the same either way.
+// the rest are transformed again on each visit: the sums are the same either way, but for rounding.
 // Only on a GPU do the kept batches become one, so that a sum over them takes few launches.
 import { isOnDevice, type PixelImages, type Spectra } from "../../compute/spectral.ts";
 import { type Control, partOf } from "../../core/control.ts";
@@ -8,11 +8,31 @@ import type { PixelImageSource } from "./pixel-image-source.ts";
 
 export interface Batch {
   readonly spectra: Spectra;
-  /** Cuts this batch's part from an array that has a pair for each bright-field pixel. */
-  readonly part: (pairs: Float64Array) => Float64Array;
+  /** Cuts this batch's part from an array that has a pair, or `width` values, for each bright-field pixel. */
+  readonly part: (values: Float64Array, width?: number) => Float64Array;
 }
 
 type Visitor = (batch: Batch, first: number) => Promise<void>;
+
+/** Pixel images are transformed so many at a time. */
+const GROUP = 8;
+/** Fresh memory costs more than the transform that fills it, so sums on the CPU use a part of a batch's again and again. */
+const MOST_PIECES = 8;
+/** Smaller pieces would save little, and each has a cost of its own. */
+const LEAST_PIECE_BYTES = 8 * 2 ** 20;
+const LEAST_PIECE_PIXELS = 256;
+
+/** One run of `length` values in every `stride`, from run number `first` on. */
+function everyNth(values: Float64Array, length: number, first: number, stride: number): Float64Array {
+  const taken = new Float64Array(values.length);
+  let count = 0;
+  for (let at = first * length; at < values.length; at += stride * length) {
+    const run = values.subarray(at, at + length);
+    taken.set(run, count);
+    count += run.length;
+  }
+  return taken.subarray(0, count);
+}
 
 export class SpectraSet {
   readonly frequencies: Uint32Array;
@@ -71,11 +91,27 @@ export class SpectraSet {
       await this.#cacheNext(partOf(control, this.#filledPixels / batch, Math.ceil(this.cachedPixels / batch)));
   }
 
-  async #transformAgain(first: number, control: Control): Promise<Spectra> {
-    const inputs = await this.#inputsAt(first, control);
-    this.#working ??= this.#create(this.#source.plan.batch);
-    await this.#working.transform(...inputs, control);
-    return this.#working;
+  /** In how many pieces a batch is transformed, if it may be. */
+  get #pieces(): number {
+    const { field, plan } = this.#source;
+    if (this.cachedPixels > 0 || field.backend.name !== "cpu") return 1;
+    const least = Math.max(LEAST_PIECE_BYTES / spectrumBytes(this.frequencies.length), LEAST_PIECE_PIXELS);
+    return Math.max(1, Math.floor(plan.batch / Math.max(least, field.pixels.length / MOST_PIECES)));
+  }
+
+  /** The batch from pixel `first` on. Each piece has one group of its pixels in every `pieces`, and so samples all of it. */
+  async *#transformAgain(first: number, pieces: number, control: Control): AsyncGenerator<Batch> {
+    const [pixelImages, offset, means, taper] = await this.#inputsAt(first, control);
+    this.#working ??= this.#create(GROUP * Math.ceil(this.#source.plan.batch / GROUP / pieces));
+    const spectra = this.#working;
+    spectra.interleave?.(pieces);
+    for (let piece = 0; piece < pieces && GROUP * piece < means.length; piece++) {
+      const part = (values: Float64Array, width = 2): Float64Array =>
+        everyNth(values.subarray(width * first, width * (first + means.length)), width * GROUP, piece, pieces);
+      const offsets = part(this.#source.field.means, 1);
+      await spectra.transform(pixelImages, offset + GROUP * piece, offsets, taper, partOf(control, piece, pieces));
+      yield { spectra, part };
+    }
   }
 
   /** Shows `onlooker` each batch that `work` visits, which spares transforming any of them twice. */
@@ -88,19 +124,22 @@ export class SpectraSet {
     }
   }
 
-  async forEach(visit: Visitor, control: Control): Promise<void> {
+  /** `visit` is also told how many pixels came before. With one piece to a batch, they come in order. */
+  async forEach(visit: Visitor, control: Control, pieces = 1): Promise<void> {
     const { field, plan } = this.#source;
     const batches = Math.ceil(field.pixels.length / plan.batch);
     await this.fill({ signal: control.signal });
-    for (let index = 0, first = 0; first < field.pixels.length; index++) {
-      const spectra =
-        this.#cached[index] ?? (await this.#transformAgain(first, partOf(control, first / plan.batch, batches)));
-      const from = first;
-      first += spectra.count;
-      const batch: Batch = { spectra, part: (pairs) => pairs.subarray(2 * from, 2 * (from + spectra.count)) };
-      if (this.#onlooker) await this.#onlooker(batch, from);
-      await visit(batch, from);
-      control.advance?.(first / field.pixels.length);
+    for (let index = 0, done = 0; done < field.pixels.length; index++) {
+      const [first, spectra] = [done, this.#cached[index]];
+      const part: Batch["part"] = (values, width = 2) =>
+        values.subarray(width * first, width * (first + spectra.count));
+      const again = partOf(control, first / plan.batch, batches);
+      for await (const batch of spectra ? [{ spectra, part }] : this.#transformAgain(first, pieces, again)) {
+        if (this.#onlooker) await this.#onlooker(batch, done);
+        await visit(batch, done);
+        done += batch.spectra.count;
+      }
+      control.advance?.(done / field.pixels.length);
     }
     this.#working?.[Symbol.dispose]();
     this.#working = undefined;
@@ -109,11 +148,15 @@ export class SpectraSet {
   /** The total over all pixels of something that each batch sums. */
   async sum(of: (batch: Batch, first: number) => Promise<Float64Array>, control: Control): Promise<Float64Array> {
     let total: Float64Array = new Float64Array();
-    await this.forEach(async (batch, first) => {
-      const sums = await of(batch, first);
-      if (first === 0) total = sums;
-      else for (let i = 0; i < sums.length; i++) total[i] += sums[i];
-    }, control);
+    await this.forEach(
+      async (batch, first) => {
+        const sums = await of(batch, first);
+        if (first === 0) total = sums;
+        else for (let i = 0; i < sums.length; i++) total[i] += sums[i];
+      },
+      control,
+      this.#pieces,
+    );
     return total;
   }
 

@@ -58,11 +58,15 @@ function strongestPeaks(field: BrightField, cells: Uint32Array, powers: Float64A
     const cell = cells[entry];
     const col = cell % cols;
     const row = modulo((cell - col) / cols + (rows >> 1), rows) - (rows >> 1);
-    const [here, up, down] = [0, -1, 1].map((by) => amplitudeAt(row + by, col));
-    const [left, right] = [-1, 1].map((by) => amplitudeAt(row, col + by));
+    const here = amplitudeAt(row, col);
+    const up = amplitudeAt(row - 1, col);
+    const down = amplitudeAt(row + 1, col);
+    const left = amplitudeAt(row, col - 1);
+    const right = amplitudeAt(row, col + 1);
+    if (!(here > Math.max(up, down, left, right))) continue;
     const q: Pair = [(row + offsetOf(up, here, down)) / height, (col + offsetOf(left, here, right)) / width];
     const length = Math.hypot(...q);
-    if (here > Math.max(up, down, left, right) && length > above && length <= upTo) peaks.push({ entry, cell, q });
+    if (length > above && length <= upTo) peaks.push({ entry, cell, q });
   }
   return peaks;
 }
@@ -123,11 +127,11 @@ export class Glance {
     return { settings, qPoints, sums: new Float64Array(OVERLAP_SUMS * settings.length * this.#peaks.length) };
   }
 
-  async #begin({ spectra }: Batch): Promise<void> {
+  async #begin({ spectra, part }: Batch): Promise<void> {
     const [field, setting] = [this.#field, this.#setting];
     const powers = await spectra.power({});
     const noise = noisePower(powers, spectra.count);
-    this.#noise = (noise * sum(field.means)) / sum(field.means.subarray(0, spectra.count));
+    this.#noise = (noise * sum(field.means)) / sum(part(field.means, 1));
     this.#peaks = strongestPeaks(field, this.#cells, powers, noise);
     if (this.#peaks.length === 0) return;
     const mirrors = [mirrorOf(setting), reflectedAbout(this.#peaks[0].q, setting)];
