@@ -2,8 +2,11 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { sourceFiles } from "../../ffi/native.ts";
+import { filtersOf } from "../../src/analyses/disks/filters.ts";
 import { mapOfDisks } from "../../src/analyses/disks/images.ts";
+import { usableCentres } from "../../src/analyses/disks/masked-pixels.ts";
 import { joinedPeaks } from "../../src/analyses/disks/peaks.ts";
+import { stackDisks } from "../../src/analyses/disks/template.ts";
 import { resample } from "../../src/analyses/ptycho/finish/resample.ts";
 import { fitsAt } from "../../src/analyses/strain/fit.ts";
 import { cpuDevice } from "../../src/compute/cpu/cpu.ts";
@@ -113,6 +116,10 @@ test("the direct beam among disks and in rings, and the lattice of the disks", (
     for (const pattern of [crystal, powder])
       expect(measurePattern(pattern, shape, new Uint8Array(pattern.length), 0).disk.row).toBeCloseTo(29.3, 0);
     focusOfSlopes({ values: powder, shape });
+    const outline = { row: 0, col: 0, radiusPx: 4, u: 0, v: 0 };
+    const template = stackDisks([{ pattern: crystal, found: [29.3, 36.1, 1, 0.1, 3.3, 62.1, 1, 0.1] }], shape, outline);
+    const masked = Uint8Array.from(crystal, (_, at) => at % 70 > 60 || at % 151 < 3);
+    usableCentres(masked, shape, template, filtersOf(template).edge, {});
   });
 
   // From too few disks to many, some of them on one line, astray or vague.

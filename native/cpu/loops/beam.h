@@ -117,6 +117,33 @@ inline Index listCentres(Doubles peaks, Doubles edges, Index rows, Index cols, d
   return count;
 }
 
+inline void coverDisk(Flags covered, Index rows, Index cols, double u, double v, double atRow, double atCol, double radiusPx) {
+  const double reach = radiusPx * std::sqrt(1 + 2 * std::sqrt(u * u + v * v));
+  for (double row = std::max(0., std::ceil(atRow - reach)); row <= rows - 1 && row <= atRow + reach; row++)
+    for (double col = std::max(0., std::ceil(atCol - reach)); col <= cols - 1 && col <= atCol + reach; col++)
+      if (roundLength(u, v, row - atRow, col - atCol) <= radiusPx) covered[Index(row * cols + col)] = 1;
+}
+
+inline Index listFreeCells(Doubles cells, Doubles values, Flags covered, Index rows, Index cols, Index sidePx) {
+  require(sidePx > 0, "a cell is too small");
+  Index at = 0;
+  for (Index top = 0; top < rows; top += sidePx) {
+    for (Index left = 0; left < cols; left += sidePx) {
+      double count = 0, total = 0, down = 0, across = 0, least = INFINITY;
+      for (Index row = top; row < std::min(rows, top + sidePx); row++) {
+        for (Index col = left; col < std::min(cols, left + sidePx); col++) {
+          if (covered[row * cols + col]) continue;
+          count++, total += values[row * cols + col], down += row, across += col;
+          least = std::min(least, values[row * cols + col]);
+        }
+      }
+      if (2 * count < sidePx * sidePx) continue;
+      for (const double value : {down / count, across / count, total / count, least}) cells[at++] = value;
+    }
+  }
+  return at;
+}
+
 inline double missRings(Doubles misses, Doubles samples, double row, double col, double u, double v, double ringPx,
                         Index rings) {
   std::vector<double> sums(size_t(2 * (std::max<Index>(0, rings) + 2)));

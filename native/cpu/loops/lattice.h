@@ -3,9 +3,32 @@
 
 #include <vector>
 
-#include "values.h"
+#include "beam.h"
 
 namespace sk::loops {
+
+inline void addOverRuns(Doubles hidden, Flags masked, Doubles running, Index cols, Index reach) {
+  require(cols > 0, "a mask has no columns");
+  const Index rows = masked.length / cols, side = 2 * reach + 1;
+  for (Index row = 0; row < rows; row++) {
+    for (Index start = 0, end = 0; start < cols; start = ++end) {
+      while (end < cols && masked[row * cols + end]) end++;
+      for (Index r = std::max<Index>(0, row - reach); end > start && r <= std::min(rows - 1, row + reach); r++) {
+        const Index line = (row - r + reach) * (side + 1);
+        for (Index c = std::max<Index>(0, start - reach); c < std::min(cols, end + reach); c++)
+          hidden[r * cols + c] +=
+              running[line + std::min(side, end - c + reach)] - running[line + std::max<Index>(0, start - c + reach)];
+      }
+    }
+  }
+}
+
+inline void cutAbout(Doubles cut, Doubles pattern, Index rows, Index cols, double row, double col, Index reach) {
+  require(rows > 0 && cols > 0, "a pattern is empty");
+  for (Index down = -reach, at = 0; down <= reach; down++)
+    for (Index across = -reach; across <= reach; across++)
+      cut[at++] = valueAt(pattern, rows, cols, std::clamp(row + down, 0., rows - 1.), std::clamp(col + across, 0., cols - 1.));
+}
 
 inline void splitFound(Floats values, Floats errors, Floats found) {
   for (Index peak = 0; peak < errors.length; peak++) {

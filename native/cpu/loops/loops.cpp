@@ -62,7 +62,8 @@ const Twin kTwins[] = {
     TWIN(sumCells),    TWIN(listJumps),       TWIN(copyOutside), TWIN(indexColours),     TWIN(paintWheel),
     TWIN(splitIntoHalves), TWIN(filterInto),   TWIN(takeGradient), TWIN(listRidges),     TWIN(missRings),
     TWIN(addRay),      TWIN(slopesOfSquares), TWIN(voteAlongSlopes), TWIN(numberRings),  TWIN(sortIntoRings),
-    TWIN(splitFound),  TWIN(addToMap),        TWIN(fitPatterns), TWIN(listCentres), TWIN(listDepartures),
+    TWIN(splitFound),  TWIN(addToMap),        TWIN(fitPatterns), TWIN(listCentres),
+    TWIN(coverDisk),   TWIN(listFreeCells),   TWIN(addOverRuns), TWIN(cutAbout), TWIN(listDepartures),
 };
 
 }  // namespace

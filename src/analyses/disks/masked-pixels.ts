@@ -1,6 +1,8 @@
 // The pixels that say nothing of the specimen: bad, hot, or in a beam stop's shadow. Their borders must not be taken
 // for a disk's edge, so their neighbours stand in for them, and a disk that they cut too deeply is left out.
+
 import { area, type Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { clamp, median, sum } from "../../core/maths.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DiskSearch, unusablePixels } from "../../instrument/beam/find-disk.ts";
@@ -88,34 +90,36 @@ export function standInsFor(masked: Uint8Array, [rows, cols]: Pair): number[] {
   return standIns;
 }
 
+/** `running` has the sums of a filter's first 0, 1, 2 and more weights in each of its rows, so that a run's is a difference of two. */
+const addOverRuns = twinned(
+  "addOverRuns",
+  (hidden: Float64Array, masked: Uint8Array, running: Float64Array, cols: number, reach: number): void => {
+    const [rows, side] = [masked.length / cols, 2 * reach + 1];
+    for (let row = 0; row < rows; row++) {
+      for (let start = 0, end = 0; start < cols; start = ++end) {
+        while (end < cols && masked[row * cols + end]) end++;
+        for (let r = Math.max(0, row - reach); end > start && r <= Math.min(rows - 1, row + reach); r++) {
+          const line = (row - r + reach) * (side + 1);
+          for (let c = Math.max(0, start - reach); c < Math.min(cols, end + reach); c++)
+            hidden[r * cols + c] +=
+              running[line + Math.min(side, end - c + reach)] - running[line + Math.max(0, start - c + reach)];
+        }
+      }
+    }
+  },
+);
+
 /** For a disk at each pixel, the share of the edge filter's squared weights that falls on masked ones. */
 function hiddenShares(masked: Uint8Array, shape: Pair, edge: ArrayLike<number>): Float64Array {
-  const [rows, cols] = shape;
   const reach = reachOf(edge);
   const side = 2 * reach + 1;
-  // The sum of a run of squared weights is a difference of two of these.
   const running = new Float64Array(side * (side + 1));
   for (let tap = 0; tap < edge.length; tap++) {
     const at = tap + Math.floor(tap / side);
     running[at + 1] = running[at] + edge[tap] ** 2;
   }
   const hidden = new Float64Array(area(shape));
-  function hide(row: number, start: number, end: number): void {
-    for (let r = Math.max(0, row - reach); r <= Math.min(rows - 1, row + reach); r++) {
-      const line = (row - r + reach) * (side + 1);
-      for (let c = Math.max(0, start - reach); c < Math.min(cols, end + reach); c++)
-        hidden[r * cols + c] +=
-          running[line + Math.min(side, end - c + reach)] - running[line + Math.max(0, start - c + reach)];
-    }
-  }
-  for (let row = 0; row < rows; row++) {
-    const line = masked.subarray(row * cols, (row + 1) * cols);
-    for (let start = line.indexOf(1); start >= 0; ) {
-      const end = line.indexOf(0, start) < 0 ? cols : line.indexOf(0, start);
-      hide(row, start, end);
-      start = line.indexOf(1, end);
-    }
-  }
+  addOverRuns(hidden, masked, running, shape[1], reach);
   return hidden;
 }
 

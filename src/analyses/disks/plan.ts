@@ -166,9 +166,13 @@ export async function planSearch(
     // A beam that is hidden may have no size, and a search for the smallest spots passes over all others.
     const radiusPx = beam.edge === "none" && !options.disk ? Math.max(disk.radiusPx, SPOT_RADIUS_PX) : disk.radiusPx;
     const outline = outlineOf({ ...disk, radiusPx }, beam.ellipse);
-    const seen = vacuum ?? templateOf(setting, means, outline, beam.edge === "sharp", options.disk !== undefined);
+    const seen =
+      vacuum ??
+      withLoops(backend.loops, () =>
+        templateOf(setting, means, outline, beam.edge === "sharp", options.disk !== undefined),
+      );
     const template = seen ?? templateLike(beam);
-    const search = template && setting.searchFor(template, threshold);
+    const search = template && withLoops(backend.loops, () => setting.searchFor(template, threshold));
     if (search)
       return {
         searches: [search, wideSearch(setting, template, beam, threshold)],

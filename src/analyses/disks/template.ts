@@ -1,5 +1,7 @@
 // The picture of one disk, from the disks of some patterns. Each is shaded in its own way, and their mean is not.
+
 import type { Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { clamp, dot, sum } from "../../core/maths.ts";
 import type { Outline } from "../../instrument/beam/outline.ts";
 import { valueAt } from "../../instrument/beam/pattern.ts";
@@ -89,26 +91,39 @@ function tracedOutline(values: Float64Array, rough: Outline): Outline {
   return isBorneOut && departurePx >= (isSound ? leastPx : 1) ? outline : { ...outline, u: 0, v: 0 };
 }
 
+/** A square about a point between the pixels. The pattern's edge is repeated. */
+const cutAbout = twinned(
+  "cutAbout",
+  (
+    cut: Float64Array,
+    pattern: Float64Array,
+    rows: number,
+    cols: number,
+    row: number,
+    col: number,
+    reach: number,
+  ): void => {
+    cut.set(
+      squareOf(reach, (down, across) =>
+        valueAt(pattern, [rows, cols], clamp(row + down, 0, rows - 1), clamp(col + across, 0, cols - 1)),
+      ),
+    );
+  },
+);
+
 /** Undefined if there is no disk to take it from. */
 export function stackDisks(searched: readonly Searched[], shape: Pair, outline: Outline): Template | undefined {
   const reach = templateReach(outline);
   const inside = squareOf(reach, coverOf(outline, 0));
   const near = squareOf(reach, coverOf(outline, 2));
   const around = squareOf(reach, coverOf(outline, 3)).map((cover, at) => cover - near[at]);
-  const stack = new Float64Array(inside.length);
+  const [stack, cut] = [0, 1].map(() => new Float64Array(inside.length));
   for (const { pattern, found } of searched) {
     const surest = Array.from({ length: found.length / FOUND_VALUES }, (_, disk) => disk * FOUND_VALUES)
       .sort((a, b) => found[a + 3] - found[b + 3])
       .slice(0, MOST_PER_PATTERN);
     for (const at of surest) {
-      const cut = squareOf(reach, (down, across) =>
-        valueAt(
-          pattern,
-          shape,
-          clamp(found[at] + down, 0, shape[0] - 1),
-          clamp(found[at + 1] + across, 0, shape[1] - 1),
-        ),
-      );
+      cutAbout(cut, pattern, ...shape, found[at], found[at + 1], reach);
       const background = dot(cut, around) / sum(around);
       const height = dot(cut, inside) / sum(inside) - background;
       if (!(height > 0)) continue;

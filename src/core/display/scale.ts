@@ -60,7 +60,9 @@ export function percentileLimits(values: Float32Array, lowPercent: number, highP
 }
 
 function logScale(value: number): number {
-  return Math.fround(Math.sign(value) * Math.log1p(Math.abs(value)));
+  const size = Math.abs(value);
+  // Away from 0 the two agree in float32, and the plain logarithm is quicker.
+  return Math.fround(Math.sign(value) * (size < 0.5 ? Math.log1p(size) : Math.log(1 + size)));
 }
 
 function onLogScale(values: Float32Array, stretch: number): Float32Array {

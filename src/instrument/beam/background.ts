@@ -35,11 +35,27 @@ const LEAST_SPREAD = 0.02;
 const NOISE_KEPT = 0.6;
 const LEAST_OPPOSED = 0.5;
 
-function cover(covered: Uint8Array, [rows, cols]: Pair, model: Outline, point: Pair, radiusPx: number): void {
-  const reach = radiusPx * Math.sqrt(1 + 2 * Math.hypot(model.u, model.v));
-  for (let row = Math.max(0, Math.ceil(point[0] - reach)); row <= Math.min(rows - 1, point[0] + reach); row++)
-    for (let col = Math.max(0, Math.ceil(point[1] - reach)); col <= Math.min(cols - 1, point[1] + reach); col++)
-      if (roundLength(model, row - point[0], col - point[1]) <= radiusPx) covered[row * cols + col] = 1;
+const coverDisk = twinned(
+  "coverDisk",
+  (
+    covered: Uint8Array,
+    rows: number,
+    cols: number,
+    u: number,
+    v: number,
+    atRow: number,
+    atCol: number,
+    radiusPx: number,
+  ): void => {
+    const reach = radiusPx * Math.sqrt(1 + 2 * Math.sqrt(u * u + v * v));
+    for (let row = Math.max(0, Math.ceil(atRow - reach)); row <= Math.min(rows - 1, atRow + reach); row++)
+      for (let col = Math.max(0, Math.ceil(atCol - reach)); col <= Math.min(cols - 1, atCol + reach); col++)
+        if (roundLength({ u, v }, row - atRow, col - atCol) <= radiusPx) covered[row * cols + col] = 1;
+  },
+);
+
+function cover(covered: Uint8Array, shape: Pair, { u, v }: Outline, point: Pair, radiusPx: number): void {
+  coverDisk(covered, ...shape, u, v, ...point, radiusPx);
 }
 
 /** 1 on each of the disks, and wherever `blind` is set. */
@@ -54,31 +70,55 @@ export function coveredBy(
   return covered;
 }
 
-/** The mean of each cell of a grid, where most of it is free. */
+/** The mean row, column and level, and the least level, of each cell of a grid that is mostly free. Returns how many values that makes. */
+const listFreeCells = twinned(
+  "listFreeCells",
+  (
+    cells: Float64Array,
+    values: Float64Array,
+    covered: Uint8Array,
+    rows: number,
+    cols: number,
+    sidePx: number,
+  ): number => {
+    let at = 0;
+    for (let top = 0; top < rows; top += sidePx) {
+      for (let left = 0; left < cols; left += sidePx) {
+        let count = 0;
+        let total = 0;
+        let down = 0;
+        let across = 0;
+        let least = Infinity;
+        for (let row = top; row < Math.min(rows, top + sidePx); row++) {
+          for (let col = left; col < Math.min(cols, left + sidePx); col++) {
+            if (covered[row * cols + col]) continue;
+            count++;
+            total += values[row * cols + col];
+            if (values[row * cols + col] < least) least = values[row * cols + col];
+            down += row;
+            across += col;
+          }
+        }
+        if (2 * count < sidePx ** 2) continue;
+        cells.set([down / count, across / count, total / count, least], at);
+        at += 4;
+      }
+    }
+    return at;
+  },
+);
+
 function samplesOf({ values, shape: [rows, cols], noiseAt }: Pattern, covered: Uint8Array): Sample[] {
   const free = covered.length - sum(covered);
   const sidePx = Math.max(2, Math.ceil(Math.sqrt(free / MOST_SAMPLES)));
-  const cells: (Pick<Sample, "row" | "col"> & { level: number; least: number })[] = [];
-  for (let top = 0; top < rows; top += sidePx) {
-    for (let left = 0; left < cols; left += sidePx) {
-      let count = 0;
-      let total = 0;
-      let down = 0;
-      let across = 0;
-      let least = Infinity;
-      for (let row = top; row < Math.min(rows, top + sidePx); row++) {
-        for (let col = left; col < Math.min(cols, left + sidePx); col++) {
-          if (covered[row * cols + col]) continue;
-          count++;
-          total += values[row * cols + col];
-          least = Math.min(least, values[row * cols + col]);
-          down += row;
-          across += col;
-        }
-      }
-      if (2 * count >= sidePx ** 2) cells.push({ row: down / count, col: across / count, level: total / count, least });
-    }
-  }
+  const listed = new Float64Array(4 * Math.ceil(rows / sidePx) * Math.ceil(cols / sidePx));
+  const length = listFreeCells(listed, values, covered, rows, cols, sidePx) / 4;
+  const cells = Array.from({ length }, (_, i) => ({
+    row: listed[4 * i],
+    col: listed[4 * i + 1],
+    level: listed[4 * i + 2],
+    least: listed[4 * i + 3],
+  }));
   const typical = median(cells.map(({ level }) => level));
   const lift = (3 * noiseAt(typical)) / sidePx + 0.1 * Math.abs(typical);
   // Leaving out the darkest drops a beam stop's shadow, and what else it drops is round as well.
