@@ -5,6 +5,7 @@ import { sourceFiles } from "../../ffi/native.ts";
 import { filtersOf } from "../../src/analyses/disks/filters.ts";
 import { mapOfDisks } from "../../src/analyses/disks/images.ts";
 import { usableCentres } from "../../src/analyses/disks/masked-pixels.ts";
+import { findOrigins } from "../../src/analyses/disks/origins.ts";
 import { joinedPeaks } from "../../src/analyses/disks/peaks.ts";
 import { stackDisks } from "../../src/analyses/disks/template.ts";
 import { resample } from "../../src/analyses/ptycho/finish/resample.ts";
@@ -126,7 +127,7 @@ test("the direct beam among disks and in rings, and the lattice of the disks", (
   const lists = Array.from({ length: 60 }, (_, position) =>
     Array.from({ length: position >> 1 }, () => {
       const [h, k] = [random.below(7) - 3, position % 5 ? random.below(7) - 3 : Number(random.uniform() < 0.1)];
-      const errorPx = random.uniform() < 0.1 ? 2 : 0.1;
+      const errorPx = [0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.3, 0.4, 0.9, 2][random.below(10)];
       return [30 + 9.1 * h + k + errorPx * random.normal(), 35 + 10 * k + errorPx * random.normal(), 5, errorPx];
     }).flat(),
   );
@@ -134,6 +135,7 @@ test("the direct beam among disks and in rings, and the lattice of the disks", (
   const [rows, cols] = [30.2, 34.9].map((place) => new Float32Array(lists.length).fill(place));
   withLoops(compareTwins, () => {
     const peaks = joinedPeaks([band], lists.length);
+    findOrigins(peaks, [6, 10], { place: [30.2, 34.9], position: [3, 5], isGiven: true }, 4);
     mapOfDisks(peaks, { rows, cols, centre: [30, 35] }, shape);
     for (const bendsPx of [undefined, Float32Array.from({ length: 1250 }, () => 0.1 * random.normal())]) {
       const lattice = { basis: [9, 1, 0, 10], scatterPx: 0.05, leastDisks: 3, leastShare: 0.6, bendsPx };

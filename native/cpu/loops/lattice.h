@@ -7,6 +7,8 @@
 
 namespace sk::loops {
 
+inline double squared(double value) { return value * value; }
+
 inline void addOverRuns(Doubles hidden, Flags masked, Doubles running, Index cols, Index reach) {
   require(cols > 0, "a mask has no columns");
   const Index rows = masked.length / cols, side = 2 * reach + 1;
@@ -37,6 +39,37 @@ inline void splitFound(Floats values, Floats errors, Floats found) {
   }
 }
 
+inline Index placeOrigins(Floats rows, Floats cols, Floats values, Floats errorsPx, Doubles offsets, double reachPx) {
+  // src/analyses/disks/origins.ts explains these.
+  constexpr double kSurePx = 0.35, kVaguePx = 1, kMostPaired = 48;
+  Index seen = 0;
+  for (Index position = 0; position < rows.length; position++) {
+    const double guessRow = rows[position], guessCol = cols[position];
+    const Index first = Index(offsets[position]), end = Index(offsets[position + 1]);
+    double least = squared(reachPx), errorPx = kVaguePx;
+    for (Index peak = first; peak < end; peak++) {
+      const double square = squared(values[3 * peak] - guessRow) + squared(values[3 * peak + 1] - guessCol);
+      if (square >= least) continue;
+      least = square, errorPx = std::min<double>(errorsPx[peak], kVaguePx);
+      rows[position] = values[3 * peak], cols[position] = values[3 * peak + 1];
+    }
+    seen += least < squared(reachPx);
+    if (errorPx < kSurePx) continue;
+    double row = 0, col = 0, total = 0;
+    for (Index one = first, pairs = 0; one < end && pairs < kMostPaired; one++) {
+      const double wantedRow = 2 * guessRow - values[3 * one], wantedCol = 2 * guessCol - values[3 * one + 1];
+      for (Index other = end - 1; other > one && values[3 * other] > wantedRow - 4 * reachPx; other--) {
+        const double down = (values[3 * other] - wantedRow) / 2, across = (values[3 * other + 1] - wantedCol) / 2;
+        if (down * down + across * across > squared(reachPx / 2)) continue;
+        const double weight = 1 / (squared(errorsPx[one]) + squared(errorsPx[other]) + 0.005);
+        row += weight * down, col += weight * across, total += weight, pairs++;
+      }
+    }
+    if (0.5 / std::sqrt(total) < errorPx) rows[position] = float(guessRow + row / total), cols[position] = float(guessCol + col / total);
+  }
+  return seen;
+}
+
 inline void addToMap(Doubles map, Floats values, Doubles offsets, Floats originRows, Floats originCols, Index rows,
                      Index cols, double centreRow, double centreCol) {
   // A fresh page that is read before it is written is mapped twice.
@@ -63,8 +96,6 @@ constexpr double kSlacks[] = {0.04, 0.01, 0.002, 0, 0};
 constexpr double kFirstOrders = 3, kReach = 0.35, kOnLattice = 0.12, kOutlierSigmas = 4, kFaintPx = 0.25, kVaguePx = 0.5,
                  kForgiven = 20, kForgivenShare = 0.84, kGuessPx = 30, kBendOrders = 12;
 constexpr Index kValues = 14;
-
-inline double squared(double value) { return value * value; }
 
 // Exact under 2^51. Without SSE4, std::floor is a call.
 inline double floorOf(double value) {

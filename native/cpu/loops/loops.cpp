@@ -63,7 +63,8 @@ const Twin kTwins[] = {
     TWIN(splitIntoHalves), TWIN(filterInto),   TWIN(takeGradient), TWIN(listRidges),     TWIN(missRings),
     TWIN(addRay),      TWIN(slopesOfSquares), TWIN(voteAlongSlopes), TWIN(numberRings),  TWIN(sortIntoRings),
     TWIN(splitFound),  TWIN(addToMap),        TWIN(fitPatterns), TWIN(listCentres),
-    TWIN(coverDisk),   TWIN(listFreeCells),   TWIN(addOverRuns), TWIN(cutAbout), TWIN(listDepartures),
+    TWIN(coverDisk),   TWIN(listFreeCells),   TWIN(addOverRuns), TWIN(cutAbout),
+    TWIN(placeOrigins), TWIN(listDepartures),
 };
 
 }  // namespace

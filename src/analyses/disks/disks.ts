@@ -153,11 +153,13 @@ export async function findDisks(
   const faults = { ...mended.faults, hotPixels, deadPixels: [] };
   const record = recordDetector(view, detector, { faults, disk: beam.disk, signalPattern: mended.signalPattern });
   const origins = await stages.run("origins", () =>
-    findOrigins(
-      candidates,
-      scanShape,
-      { place: [beam.disk.row, beam.disk.col], position: beam.position, isGiven: options.disk !== undefined },
-      radiusPx,
+    withLoops(backend.loops, () =>
+      findOrigins(
+        candidates,
+        scanShape,
+        { place: [beam.disk.row, beam.disk.col], position: beam.position, isGiven: options.disk !== undefined },
+        radiusPx,
+      ),
     ),
   );
   const samples = gridOf(scanShape, SAMPLE_PATTERNS);

@@ -1,6 +1,7 @@
 // Where the direct beam is in each pattern: its own disk if that shows, and else the point about which the others pair up.
 import { forEachIndex } from "../../core/garbage.ts";
 import { area, type Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { median } from "../../core/maths.ts";
 import { type Descan, descanAt, fitSurface, type Sighting } from "../../instrument/geometry/descan.ts";
 import type { Peaks } from "./peaks.ts";
@@ -99,6 +100,29 @@ function originNear(
   return errorPx < SURE_PX ? own : (midpointNear(peaks, position, guess, reachPx, errorPx) ?? own);
 }
 
+/** Moves each guess to its pattern's origin, if that shows. Returns in how many the direct beam's own disk does. */
+const placeOrigins = twinned(
+  "placeOrigins",
+  (
+    rows: Float32Array,
+    cols: Float32Array,
+    values: Float32Array,
+    errorsPx: Float32Array,
+    offsets: Float64Array,
+    reachPx: number,
+  ): number => {
+    const peaks = { values, errorsPx, offsets };
+    let seen = 0;
+    forEachIndex(rows.length, (position) => {
+      const guess: Pair = [rows[position], cols[position]];
+      const own = peakNear(peaks, position, guess, reachPx);
+      [rows[position], cols[position]] = originNear(peaks, position, guess, reachPx, own) ?? guess;
+      if (own >= 0) seen++;
+    });
+    return seen;
+  },
+);
+
 /** The surface through most of some sightings. Those that miss `guess`, and then the surface itself, by far are left out. */
 function fitBeamSurface(sightings: readonly Sighting[], scanShape: Pair, guess: BeamSurface): BeamSurface {
   let surface = guess;
@@ -151,15 +175,12 @@ function followBeam(peaks: Peaks, scanShape: Pair, known: KnownBeam, radiusPx: n
 
   const rows = new Float32Array(area(scanShape));
   const cols = new Float32Array(rows.length);
-  let seen = 0;
   forEachIndex(rows.length, (position) => {
     const guess = beamAt(surface, scanShape, [Math.floor(position / scanCols), position % scanCols]);
-    const own = peakNear(peaks, position, guess, reachPx);
-    const origin = originNear(peaks, position, guess, reachPx, own) ?? guess;
-    rows[position] = origin[0];
-    cols[position] = origin[1];
-    if (own >= 0) seen++;
+    rows[position] = guess[0];
+    cols[position] = guess[1];
   });
+  const seen = placeOrigins(rows, cols, peaks.values, peaks.errorsPx, peaks.offsets, reachPx);
   return { ...surface, rows, cols, seen };
 }
 

@@ -45,6 +45,8 @@ export interface Sighting extends DiskSearch {
   readonly position: Pair;
 }
 
+/** Frames of up to this size are summed while the detector is judged. Larger ones would take too much memory together. */
+const SIDE_BY_SIDE_PIXELS = 2 ** 16;
 const CELLS_TRIED = 3;
 /** For its level, no specimen makes a cell's pixels so many times as uneven as the others' are. */
 const GARBAGE_NOISE = 10;
@@ -130,9 +132,9 @@ export async function planSearch(
   const shape = view.detectorShape;
   const bad = view.badInView();
   const { threshold = USUAL_THRESHOLD } = options;
-  const detector = await measureDetector(view, backend, control);
-  collectIfTight();
-  const sample = await sampleScan(view, backend, control);
+  const measuring = measureDetector(view, backend, control);
+  if (area(shape) > SIDE_BY_SIDE_PIXELS) await measuring.then(collectIfTight);
+  const [detector, sample] = await Promise.all([measuring, sampleScan(view, backend, control)]);
   const cells = richestFirst(sample.cells, shape);
   const frames = countsPlainly(detector) ? [] : await framesIn(view, backend, cells, control);
   const vacuum = await vacuumPattern(view, backend, options, control);

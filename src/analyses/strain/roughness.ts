@@ -20,6 +20,7 @@ export function understatement(
   scanCols: number,
 ): { factor: number; isRough: boolean } {
   const stride = Math.ceil(grains.length / SAMPLED_POSITIONS);
+  const normals = ["strain_rr", "strain_cc"].map((name) => ({ map: maps[name], errors: maps[`${name}_error`] }));
   const residuals: number[] = [];
   const deviates: number[][] = [[], []];
   for (let at = 0; at < grains.length; at += stride) {
@@ -27,12 +28,8 @@ export function understatement(
     residuals.push(residualsPx[at]);
     for (const next of (at + 1) % scanCols > 0 ? [at + 1, at + scanCols] : [at + scanCols]) {
       if (grains[next] !== grains[at] || !(residualsPx[next] >= 0)) continue;
-      for (const name of ["strain_rr", "strain_cc"]) {
-        const errors = maps[`${name}_error`];
-        deviates[Number(next === at + scanCols)].push(
-          (maps[name][next] - maps[name][at]) / Math.hypot(errors[next], errors[at]),
-        );
-      }
+      for (const { map, errors } of normals)
+        deviates[Number(next === at + scanCols)].push((map[next] - map[at]) / Math.hypot(errors[next], errors[at]));
     }
   }
   const ways = deviates.filter(({ length }) => length >= LEAST_PAIRS);
