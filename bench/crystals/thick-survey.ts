@@ -22,6 +22,8 @@ const DETECTORS = ["empad", "counter", "undarkened", "scintillator", "shallow-co
 const SMALL_SCAN = "--box 15.8 --grid 128 --detector 64 64 --scan 28 30 --phonons 3";
 const ALLOWED = { correlation: 0.9, scale: 0.2, thickness: 0.2, tiltMrad: 1, shear: 0.005, sliceShare: 0.4 };
 const LEAST_RIGHT = 21 / 24;
+/** From this thickness on, a run is also timed with the true thickness given. Finding it may take so many times as long. */
+const SEARCH = { leastNm: 10, mostRatio: 2 };
 
 export interface Draw {
   readonly specimen: Specimen;
@@ -95,27 +97,41 @@ export function judge(
   };
 }
 
-/** Returns whether enough are right, and no wrong image has high confidence. */
+/** A refusal has no result. */
+async function timed(draw: Draw, options?: PtychoOptions): Promise<{ result?: PtychoResult; seconds: number }> {
+  const before = process.cpuUsage();
+  const result = await reconstruct(draw, options).catch((error) => {
+    if (!(error instanceof StemkitError)) throw error;
+    return undefined;
+  });
+  const { user, system } = process.cpuUsage(before);
+  return { result, seconds: (user + system) / 1e6 };
+}
+
+/** Returns whether enough are right, no wrong image has high confidence, and the thickness is found cheaply enough. */
 export async function surveyThick(first: number, count: number): Promise<boolean> {
   const rows: string[][] = [];
-  let [right, wrongAndSure] = [0, 0];
+  let [right, sure, wrongAndSure, mostRatio] = [0, 0, 0, 0];
   for (let index = first; index < first + count; index++) {
     const draw = await drawOf(index);
     const { material, thickness } = draw.specimen.truth;
-    const result = await reconstruct(draw).catch((error) => {
-      if (!(error instanceof StemkitError)) throw error;
-    });
+    const { result, seconds } = await timed(draw);
+    const ratio = thickness >= SEARCH.leastNm && seconds / (await timed(draw, { thicknessNm: thickness })).seconds;
+    mostRatio = Math.max(mostRatio, ratio || 0);
     const verdict = result && judge(draw, result);
     if (verdict?.isRight) right++;
+    if (verdict?.isRight && result?.results.confidence === "high") sure++;
     if (result?.results.confidence === "high" && !verdict?.isImageRight) wrongAndSure++;
-    const outcome = verdict ? [verdict.isRight ? "Yes" : "No", ...verdict.cells] : ["Refused"];
+    const cost = [seconds.toFixed(1), ratio ? ratio.toFixed(2) : ""];
+    const outcome = verdict ? [verdict.isRight ? "Yes" : "No", ...verdict.cells, ...cost] : ["Refused"];
     rows.push([`${index}`, `${thickness.toFixed(1)} nm of ${material}`, draw.detector, ...outcome]);
   }
   const errors = ["Thickness", "Tilt, mrad", "Shear", "Aspect", "Step"];
-  const rest = ["Slices' shares", "Slices × modes", "Confidence"];
+  const rest = ["Slices' shares", "Slices × modes", "Confidence", "CPU, s", "Over that with --thickness"];
   printTable(["Seed", "Crystal", "Detector", "All right", "Correlation", "Scale", ...errors, ...rest], rows);
   console.log(
-    `\n${right} of ${count} are right in every respect, and ${wrongAndSure} images are wrong with high confidence.`,
+    `\n${right} of ${count} are right in every respect, ${sure} of them with high confidence, and ${wrongAndSure} images are wrong with high confidence.`,
+    `From ${SEARCH.leastNm} nm on, a run that finds the thickness takes at most ${mostRatio.toFixed(2)} times the processor time of one that is given it.`,
   );
-  return right >= LEAST_RIGHT * count && wrongAndSure === 0;
+  return right >= LEAST_RIGHT * count && wrongAndSure === 0 && mostRatio <= SEARCH.mostRatio;
 }

@@ -11,7 +11,7 @@ import { HEAVY_COLUMN, peakOf } from "../start/columns.ts";
 import type { Start } from "../start/start.ts";
 
 /** Right slabs of crystals have a skewness of 2 to 4.5. Those that are stuck, or on the wrong branch, have under 1.6. */
-const SHARP_COLUMNS = 1.8;
+export const SHARP_COLUMNS = 1.8;
 const LEAST_SHARE = { slab: 0.7, result: 0.85 };
 /** Of the slab's skewness and of its peak. A result with less has columns that are stuck as rings. */
 const LEAST_OF_SLAB = 0.7;

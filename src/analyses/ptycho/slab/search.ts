@@ -4,8 +4,10 @@ import type { Control } from "../../../core/control.ts";
 import { orientationByDpc } from "../../../instrument/bright-field/orientation.ts";
 import { choosesBranch, isAligned } from "../../../instrument/probe/given-probe.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
+import { HEAVY_COLUMN } from "../start/columns.ts";
 import type { Known } from "../start/lattice.ts";
 import type { Start } from "../start/start.ts";
+import { SHARP_COLUMNS } from "./doubts.ts";
 import type { Patch } from "./patch.ts";
 import { SlabTrial } from "./trial.ts";
 import { MOST_MODES } from "./unknowns.ts";
@@ -20,8 +22,11 @@ const MOST_ROUNDS = 6;
 const TOLERANCE = { steps: 0.003, round: 0.015 };
 /** A specimen may be much thicker than it looks if its disk varies more than a sheet's, and its opening steps reach this peak or thickness. */
 const STRONG = { diskVariance: 0.03, peak: 1, thickness: 2.6 };
-/** A thick slab that leaves this share of the signal may be a turn of the channelled wave short. It is tried so much thicker. */
-const SHORT = { left: 0.1, factor: 1.45 };
+/** Of the signal: what a right slab leaves to the atoms' vibration, and by how much it beats one whose columns are stuck. */
+const LITTLE_LEFT = 0.1;
+const CLEAR_LEAD = 0.05;
+/** A slab that is at least so thick and leaves more may be a turn of the channelled wave short. It is tried so much thicker. */
+const SHORT = { least: 5, factor: 1.45 };
 /** Of a slab that is thicker than this, the loss tells the two branches apart. */
 export const SURELY_THICK = 3;
 
@@ -50,6 +55,43 @@ async function sharpened(trial: SlabTrial): Promise<SlabTrial> {
   return trial;
 }
 
+/** Every trial that it made. `plain` is the descent from vacuum, which they have to beat. */
+async function searchColumns(
+  plain: SlabTrial,
+  guesses: readonly Guess[],
+  given: number | undefined,
+  control: Control,
+): Promise<SlabTrial[]> {
+  const trials: SlabTrial[] = [];
+  async function tryGuess({ patch, branch, detail }: Guess, thickness: number, isBlunt = false): Promise<SlabTrial> {
+    const columns = { detail, height: usualHeight(thickness), isBlunt };
+    // Thick columns act as lenses, which a thin specimen's fit takes for a radian of defocus.
+    const defocus = thickness > SURELY_THICK ? -branch : 0;
+    const outset = { thickness: branch * thickness, modes: plain.outset.modes, columns, defocus };
+    const trial = await new SlabTrial(patch, outset, control).advance(isBlunt ? STEPS.early : STEPS.guess);
+    trials.push(trial.retire());
+    return trial;
+  }
+  for (const guess of guesses) {
+    await tryGuess(guess, given ?? FROM.middling);
+    if (guess.isTelling && bestOf(trials).loss < plain.loss) break;
+  }
+  const guess = guesses[trials.indexOf(bestOf(trials))];
+  if (!given) await tryGuess(guess, Math.abs(bestOf(trials).thickness) > SURELY_THICK ? FROM.thick : FROM.thin);
+  let leader = await sharpened(bestOf(trials));
+  if (leader.left > LITTLE_LEFT && leader.left > plain.left - CLEAR_LEAD) {
+    await plain.advance(STEPS.early, TOLERANCE.steps);
+    leader = bestOf([leader, await sharpened(await tryGuess(guess, Math.abs(leader.thickness), true))]);
+  }
+  while (!given && leader.left > LITTLE_LEFT && Math.abs(leader.thickness) > SHORT.least) {
+    const thicker = await leader.thickened(SHORT.factor).advance(STEPS.round);
+    trials.push(thicker);
+    if (thicker.left > leader.left - TOLERANCE.round) break;
+    leader = await sharpened(thicker);
+  }
+  return trials;
+}
+
 /** There is a patch for each setting that may be the right one. A thickness that was given is where the descent starts. */
 export async function searchSlabs(patches: readonly Patch[], start: Start, control: Control): Promise<Found> {
   const { request, field, detector } = patches[0].problem;
@@ -72,38 +114,10 @@ export async function searchSlabs(patches: readonly Patch[], start: Start, contr
   const plain = likely > 0 ? opening : new SlabTrial(opening.patch, { thickness: -first, modes }, control);
   await plain.advance(STEPS.early - (likely > 0 ? STEPS.opening : 0));
   if (isOpen && !isStrong) plain.flattenIfSheet();
+  const { skewness, peak } = plain.slab();
+  const isFound = skewness > SHARP_COLUMNS && peak < HEAVY_COLUMN && plain.left < LITTLE_LEFT;
   const trials = [plain];
-
-  /** Thick columns act as lenses, which a thin specimen's fit takes for a radian of defocus. */
-  async function tryGuess({ patch, branch, detail }: Guess, thickness: number): Promise<SlabTrial> {
-    const columns = { detail, height: usualHeight(thickness) };
-    const defocus = thickness > SURELY_THICK ? -branch : 0;
-    const trial = new SlabTrial(patch, { thickness: branch * thickness, modes, columns, defocus }, control);
-    trials.push(trial);
-    return (await trial.advance(STEPS.guess)).retire();
-  }
-  if (isStrong) {
-    const tried: SlabTrial[] = [];
-    for (const guess of guesses) {
-      tried.push(await tryGuess(guess, isOpen ? FROM.middling : first));
-      if (guess.isTelling && bestOf(trials) !== plain) break;
-    }
-    let leader = bestOf(tried);
-    if (isOpen) {
-      const guess = guesses[tried.indexOf(leader)];
-      const other = Math.abs(leader.thickness) > SURELY_THICK ? FROM.thick : FROM.thin;
-      leader = bestOf([leader, await tryGuess(guess, other)]);
-    }
-    const isPlainAhead = plain.loss < leader.loss;
-    await sharpened(leader);
-    while (isOpen && leader.left > SHORT.left && Math.abs(leader.thickness) > FROM.middling + 1) {
-      const thicker = leader.thickened(SHORT.factor);
-      trials.push(await thicker.advance(STEPS.round));
-      if (thicker.left > leader.left - TOLERANCE.round) break;
-      leader = await sharpened(thicker);
-    }
-    if (isPlainAhead) await plain.advance(STEPS.early, TOLERANCE.steps);
-  }
+  if (isStrong && !isFound) trials.push(...(await searchColumns(plain, guesses, isOpen ? undefined : first, control)));
   const best = bestOf(trials);
   best.loosen();
   await best.advance(STEPS.last, TOLERANCE.steps);

@@ -12,7 +12,7 @@ import { orthogonalise } from "../finish/finish-probe.ts";
 import { explainedBy } from "../finish/judge.ts";
 import type { Spread } from "../measured/response.ts";
 import { onGrid } from "../solve/layout.ts";
-import { detailOf, EVENING, heightOf, latticeColumnsIn, peakOf, phaseOf } from "../start/columns.ts";
+import { bluntPhaseOf, columnsIn, completed, detailOf, EVENING, heightOf, peakOf, phaseOf } from "../start/columns.ts";
 import type { Known } from "../start/lattice.ts";
 import type { Peak } from "../start/plane.ts";
 import { idealOpening } from "../start/probe.ts";
@@ -48,12 +48,19 @@ export interface Slab {
   readonly peak: number;
 }
 
+/** To be put at the peaks of some detail. */
+interface Columns {
+  readonly detail: Known;
+  readonly height: number;
+  readonly isBlunt?: boolean;
+}
+
 export interface Outset {
   /** A negative thickness is a slab on the branch 180 degrees away. One of 0 is a single slice, and stays so. */
   readonly thickness: number;
   readonly modes: number;
-  /** The height at which columns are put, at the peaks of some detail. Without them, the phase starts as vacuum. */
-  readonly columns?: { readonly detail: Known; readonly height: number };
+  /** Without them, the phase starts as vacuum. */
+  readonly columns?: Columns;
   /** Added to the setting's. */
   readonly defocus?: number;
   /** All but the thickness and the phase is then taken from that. */
@@ -108,7 +115,7 @@ export class SlabTrial {
     this.#objective.slices = thickness ? this.#slicesWanted : 1;
     if (!columns) return;
     this.#steps = STEPS_ALONE;
-    this.#putColumns(columns.detail, columns.height);
+    this.#putColumns(columns);
   }
 
   get loss(): number {
@@ -130,11 +137,14 @@ export class SlabTrial {
     return clamp(Math.ceil(wanted), LEAST_SLICES, MOST_SLICES);
   }
 
-  #putColumns(detail: Known, height: number): void {
+  #putColumns({ detail, height, isBlunt }: Columns): void {
     const { patch } = this;
     const { point } = this.#descent;
-    const sign = Math.sign(this.outset.thickness);
-    patch.phaseIn(point).set(phaseOf(patch.plane, latticeColumnsIn(patch.plane, detail, sign * height, EVENING)));
+    const { plane } = patch;
+    const [cell, signed] = [completed(plane, detail), Math.sign(this.outset.thickness) * height];
+    patch
+      .phaseIn(point)
+      .set(isBlunt ? bluntPhaseOf(plane, cell, signed) : phaseOf(plane, columnsIn(plane, cell, signed, EVENING)));
     this.#height = height;
     // The modes fade while the columns are wrong.
     for (let mode = 1; mode < MOST_MODES; mode++) {
@@ -154,7 +164,7 @@ export class SlabTrial {
   /** Gives the columns the shape of atoms again, which frees any that were stuck. */
   sharpen(): void {
     const detail = this.detail();
-    this.#putColumns(detail, OVERSHOOT * heightOf(this.patch.plane, detail));
+    this.#putColumns({ detail, height: OVERSHOOT * heightOf(this.patch.plane, detail) });
   }
 
   /** Another, with the same columns in a thicker slab. */
@@ -216,7 +226,7 @@ export class SlabTrial {
   columns(sign: number): Peak[] {
     const { plane } = this.patch;
     const detail = this.detail(sign);
-    return latticeColumnsIn(plane, detail, heightOf(plane, detail), 1).map(({ row, col, height }) => ({
+    return columnsIn(plane, completed(plane, detail), heightOf(plane, detail), 1).map(({ row, col, height }) => ({
       row: sign * plane.pixelAngstrom * (row - plane.shape[0] / 2),
       col: sign * plane.pixelAngstrom * (col - plane.shape[1] / 2),
       height,

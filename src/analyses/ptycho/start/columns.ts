@@ -1,7 +1,7 @@
 // From vacuum, a column that shifts the phase by over half a turn grows into a ring round a pit, or stays far too low.
 // But from the shape of an atom in the right place it goes the right way, even if its height is out by half.
 import { area } from "../../../core/geometry.ts";
-import { dot, mean, sum } from "../../../core/maths.ts";
+import { clamp, dot, mean, sum } from "../../../core/maths.ts";
 import { type Known, repeated, repeatsOf } from "./lattice.ts";
 import type { Peak, Plane } from "./plane.ts";
 
@@ -65,10 +65,16 @@ export function columnsIn(plane: Plane, detail: Known, height: number, power: nu
     .map((peak) => ({ ...peak, height: height * Math.min(HEIGHTS.most, peak.height / high) ** power }));
 }
 
-/** As the crystal's mean cell would have them, two repeats out from what is known. */
-export function latticeColumnsIn(plane: Plane, detail: Known, height: number, power: number): Peak[] {
+/** As the crystal's mean cell would have it, two repeats out from what is known. */
+export function completed(plane: Plane, detail: Known): Known {
   const repeats = repeatsOf(plane, detail);
-  return columnsIn(plane, repeated(plane, repeated(plane, detail, repeats), repeats), height, power);
+  return repeated(plane, repeated(plane, detail, repeats), repeats);
+}
+
+/** Its highs in their own shapes, for columns that lie too close to show as two peaks. They reach half an atom's height. */
+export function bluntPhaseOf(plane: Plane, detail: Known, height: number): Float64Array {
+  const high = heightOf(plane, detail);
+  return detail.image.map((value) => (height / 2) * clamp(value / high, 0, 1) ** 2 || 0);
 }
 
 export function phaseOf(plane: Plane, columns: readonly Peak[]): Float64Array {
