@@ -7,7 +7,7 @@ import { procNumber } from "../../bench/harness/measure.ts";
 import { encodeNpy } from "../../mod.ts";
 import { Random } from "../../src/core/random.ts";
 import { startServer } from "../support/server.ts";
-import { eventually, fixture, scratch } from "../support/tools.ts";
+import { eventually, fixture, root, scratch } from "../support/tools.ts";
 
 const BUDGET_MIB = 400;
 const start = () => startServer(fixture(""), ["--memory", `${BUDGET_MIB}MiB`]);
@@ -92,4 +92,18 @@ test("what is made to show a result is counted", async () => {
   const { panels } = await server.json(`results/${job.id}`);
   const pixels = panels.reduce((total, { shape }) => total + shape[0] * shape[1], 0);
   expect(await usedBytes(server)).toBeGreaterThanOrEqual(before + 4 * pixels);
+});
+
+test("a job whose need rises as it learns more is given what it asks for", async () => {
+  const module = join(scratch(), "greedy.ts");
+  const source = `import { defineAnalysis, StemkitError } from ${JSON.stringify(join(root, "mod.ts"))};
+    export default defineAnalysis({ name: "greedy", summary: "ask three times", options: {}, run(_, __, { memoryBytes }) {
+      const neededBytes = [260, 270, 280].map((mib) => mib * 2 ** 20).find((bytes) => bytes > memoryBytes);
+      if (neededBytes) throw new StemkitError("limit", "it needs more", { neededBytes });
+      return { arrays: {}, results: { mib: memoryBytes / 2 ** 20 } };
+    } });`;
+  writeFileSync(module, source);
+  await using server = await startServer(fixture(""), ["--memory", "1GiB", "--analysis", module]);
+  const job = await server.ended(server.json(`${await server.routeOf("demo")}/greedy`, "POST", {}));
+  expect(job.error ?? job.result.results).toEqual({ mib: 280 });
 });

@@ -44,7 +44,7 @@ const watching = ({ signal, onProgress }: Making): Waiting => ({ signal, onProgr
 
 /**
  * Reserves `bytes`, and runs with all of them but `keptBack`. Very large chunks cost more to read than the server can
- * tell, so a refusal is answered once with the library's own figure.
+ * tell, so a refusal is answered with the library's own figure, which may rise again once it has seen the frames.
  */
 async function withinReserve<Value>(
   { reserve }: Pick<Making, "reserve">,
@@ -52,14 +52,16 @@ async function withinReserve<Value>(
   keptBack: number,
   run: (memoryBytes: number) => Promise<Value>,
 ): Promise<{ value: Value; bytes: number }> {
-  async function attempt(reserved: number): Promise<{ value: Value; bytes: number }> {
+  for (let reserved = bytes; ; ) {
     reserve(reserved);
-    return { value: await run(reserved - keptBack + PROCESS_BYTES), bytes: reserved };
+    try {
+      return { value: await run(reserved - keptBack + PROCESS_BYTES), bytes: reserved };
+    } catch (error) {
+      const needed = error instanceof StemkitError ? (error.neededBytes ?? 0) - PROCESS_BYTES + 2 * keptBack : 0;
+      if (!(needed > reserved)) throw error;
+      reserved = needed;
+    }
   }
-  return attempt(bytes).catch((error) => {
-    if (!(error instanceof StemkitError) || error.neededBytes === undefined) throw error;
-    return attempt(error.neededBytes - PROCESS_BYTES + 2 * keptBack);
-  });
 }
 
 export class Workspace {
