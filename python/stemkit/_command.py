@@ -3,10 +3,7 @@
 import json
 import os
 import shutil
-from importlib import metadata
 from pathlib import Path
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 from ._errors import StemkitError
 
@@ -15,6 +12,11 @@ BUNDLED = Path(__file__).parent / "bin" / ("stemkit.exe" if os.name == "nt" else
 
 def _in_checkout() -> list[str] | None:
     """The command of the checkout that pip installed this package from."""
+    # These take longer to import than all the rest of the package.
+    from importlib import metadata
+    from urllib.parse import urlparse
+    from urllib.request import url2pathname
+
     try:
         origin = json.loads(metadata.distribution("stemkit").read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
