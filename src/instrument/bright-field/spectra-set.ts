@@ -17,7 +17,7 @@ type Visitor = (batch: Batch, first: number) => Promise<void>;
 /** Pixel images are transformed so many at a time. */
 const GROUP = 8;
 /** Fresh memory costs more than the transform that fills it, so sums on the CPU use a part of a batch's again and again. */
-const MOST_PIECES = 8;
+const MOST_PIECES = 4;
 /** Smaller pieces would save little, and each has a cost of its own. */
 const LEAST_PIECE_BYTES = 8 * 2 ** 20;
 const LEAST_PIECE_PIXELS = 256;
