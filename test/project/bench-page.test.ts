@@ -16,7 +16,10 @@ const measured = (where, times) =>
     p50Ms,
   }));
 const headlines = (records) => withHeadlines("<!-- headlines -->\n<!-- /headlines -->", records);
-const screeningOf = (records) => pageOf(records).split(/^## /m)[1];
+const screeningOf = (records) =>
+  pageOf(records)
+    .split(/^## /m)
+    .find((section) => section.startsWith("Screening"));
 
 const records = [
   ...measured(ALDER, { screen: 500, "screen/call": 400, "screen/numpy": 4000, "screen/libertem": 6000, ssb: 10 }),
