@@ -212,6 +212,12 @@ export function indices(count: number, first = 0): Int32Array {
   return values;
 }
 
+export function placesOf(values: { indexOf(value: number, from?: number): number }, value: number): number[] {
+  const places: number[] = [];
+  for (let at = values.indexOf(value); at >= 0; at = values.indexOf(value, at + 1)) places.push(at);
+  return places;
+}
+
 export function isSorted(values: Int32Array): boolean {
   if (isRun(values)) return true;
   for (let i = 1; i < values.length; i++) if (values[i] < values[i - 1]) return false;

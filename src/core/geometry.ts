@@ -13,6 +13,8 @@ export function area([rows, cols]: Pair): number {
   return rows * cols;
 }
 
+export const distance = (a: Pair, b: Pair): number => Math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2);
+
 export function wholeRegion([rows, cols]: Pair): Region {
   return { rows: [0, rows], cols: [0, cols] };
 }

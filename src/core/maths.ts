@@ -40,6 +40,10 @@ export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
   return total;
 }
 
+export function addMultiple(sum: Float32Array | Float64Array, factor: number, values: ArrayLike<number>): void {
+  for (let at = 0; at < sum.length; at++) sum[at] += factor * values[at];
+}
+
 export function clamp(value: number, least: number, most: number): number {
   return Math.min(most, Math.max(least, value));
 }

@@ -3,8 +3,7 @@
 import type { Calibration, Sourced } from "../core/calibration.ts";
 import { invalidOption } from "../core/errors.ts";
 import { formatShape, type Pair, sameShape } from "../core/geometry.ts";
-import type { OptionsOf } from "../core/options.ts";
-import { defined } from "../core/options.ts";
+import { defined, type OptionsOf } from "../core/options.ts";
 import { checkPossible, formatRange, isWithinRange, likelySlip, QUANTITIES } from "../core/plausible.ts";
 import { formatNumber } from "../core/text.ts";
 import type { Source } from "../io/source.ts";

@@ -1,5 +1,5 @@
 // Principal components and non-negative factors, both from each position's scores in one subspace.
-import { dot } from "../../core/maths.ts";
+import { addMultiple, dot } from "../../core/maths.ts";
 import { type Multiply, picked, type Rows, rowAt, rowsOf, stacked, transposed } from "./rows.ts";
 import { eigenpairs } from "./subspace.ts";
 
@@ -67,10 +67,7 @@ function purest(rows: Rows, count: number): number[] {
     const squares = left.map((row) => dot(row, row));
     const best = squares.indexOf(Math.max(...squares));
     const axis = left[best].map((part) => part / Math.sqrt(squares[best]) || 0);
-    for (const row of left) {
-      const along = dot(row, axis);
-      for (let part = 0; part < row.length; part++) row[part] -= along * axis[part];
-    }
+    for (const row of left) addMultiple(row, -dot(row, axis), axis);
     return best;
   });
 }

@@ -1,6 +1,6 @@
 // Whether the classes can be used as they are.
 import { area, type Pair } from "../../core/geometry.ts";
-import { percent } from "../../instrument/detector/warnings.ts";
+import { formatPercent } from "../../core/text.ts";
 import type { Classes } from "./classes.ts";
 import { type ClusterOptions, MOST_CLASSES } from "./options.ts";
 
@@ -28,11 +28,11 @@ export function doubtsOf(
   const closeShare = close.reduce((sum, { positions }) => sum + positions, 0) / area(scanShape);
   if (closeShare > MOST_IN_DOUBT)
     doubts.push(
-      `Classes that hold ${percent(closeShare)} of the scan run into each other, so their borders are not sharp. ${options.classes ? "The data may show fewer classes: leave out --classes." : "If the patterns are faint, give --scan-bin 2."}`,
+      `Classes that hold ${formatPercent(closeShare)} of the scan run into each other, so their borders are not sharp. ${options.classes ? "The data may show fewer classes: leave out --classes." : "If the patterns are faint, give --scan-bin 2."}`,
     );
   if (unexplained > MOST_UNEXPLAINED)
     doubts.push(
-      `The classes leave ${percent(unexplained)} of the signal unexplained, so the patterns are of more kinds, or change smoothly. Give ${options.classes ? "more --classes" : "--classes, --factors or a smaller --region"}.`,
+      `The classes leave ${formatPercent(unexplained)} of the signal unexplained, so the patterns are of more kinds, or change smoothly. Give ${options.classes ? "more --classes" : "--classes, --factors or a smaller --region"}.`,
     );
   if (!options.classes && classes.length >= MOST_CLASSES / 2)
     doubts.push("The scan has so many kinds of pattern that some may share a class. Give a smaller --region.");

@@ -1,7 +1,6 @@
 import { type NdArray, ndArray, product } from "../../core/arrays.ts";
 import { colourOfClass } from "../../core/display/colours.ts";
-import { formatNumber, plural } from "../../core/text.ts";
-import { percent } from "../../instrument/detector/warnings.ts";
+import { formatNumber, formatPercent, plural } from "../../core/text.ts";
 import { detectorFacts } from "../presentation/detector.ts";
 import { confidenceFacts, correctionFacts } from "../presentation/evidence.ts";
 import {
@@ -35,7 +34,7 @@ export function present(result: ClusterResult): Presentation {
   const onScan = scanScale(result);
   const onDetector = detectorScale(result, undefined);
   const onCells: PixelScale = { ...onDetector, size: [onDetector.size[0] * cellPx, onDetector.size[1] * cellPx] };
-  const shareOf = (label: number): string => percent(classes[label].positions / arrays.label.data.length);
+  const shareOf = (label: number): string => formatPercent(classes[label].positions / arrays.label.data.length);
   const centre = results.disk && beamCentre(result, results.disk);
   const pattern = { scale: onDetector, centre, palette: "heat", log: true, unit: "counts" } as const;
 
@@ -43,7 +42,8 @@ export function present(result: ClusterResult): Presentation {
     const patterns = layersOf(arrays[`${kind}_patterns`]);
     const [name, palette] = kind === "factor" ? ["Factor", "heat" as const] : ["Component", "diverging" as const];
     return layersOf(arrays[`${kind}_maps`]).flatMap((array, at): Panel[] => {
-      const note = kind === "component" && componentShares ? `${percent(componentShares[at])} of the variance` : "map";
+      const note =
+        kind === "component" && componentShares ? `${formatPercent(componentShares[at])} of the variance` : "map";
       return [
         { name: `${kind}_map_${at}`, array, title: `${name} ${at}`, note, scale: onScan, palette },
         { name: `${kind}_${at}`, array: patterns[at], title: `${name} ${at}'s pattern`, scale: onCells, palette },
@@ -91,7 +91,7 @@ export function present(result: ClusterResult): Presentation {
       },
     ],
     evidence: [
-      { label: "Unexplained", value: percent(Math.max(0, results.unexplainedShare)), note: "of the signal" },
+      { label: "Unexplained", value: formatPercent(Math.max(0, results.unexplainedShare)), note: "of the signal" },
       ...(gaps.length > 0
         ? [{ label: "Narrowest gap", value: formatNumber(Math.min(...gaps), 2), note: "in the two classes' widths" }]
         : []),

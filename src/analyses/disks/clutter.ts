@@ -2,13 +2,13 @@
 // Together they show what they are: they lie off the lattice of the clear disks, and many lie on edges, or are
 // mere ripples of the glow without a Friedel partner.
 import { forEachIndex } from "../../core/garbage.ts";
-import type { Pair } from "../../core/geometry.ts";
+import { distance, type Pair } from "../../core/geometry.ts";
 import { mean, median } from "../../core/maths.ts";
 import { percentile } from "../../core/robust.ts";
 import { type Pattern, valuesAround } from "../../instrument/beam/pattern.ts";
 import type { Origins } from "./origins.ts";
 import { keptOf, type Peaks } from "./peaks.ts";
-import { apartPx, latticeSteps, leadsTo, placesAt } from "./repeats.ts";
+import { latticeSteps, leadsTo, placesAt } from "./repeats.ts";
 import type { Search } from "./rules.ts";
 
 /** A clear disk has so many thresholds. At a high dose so has a band's edge, and it must also be in the surer half. */
@@ -51,7 +51,7 @@ function straysAt(peaks: Peaks, { rows, cols }: Origins, search: Search, positio
 function isOnEdge(pattern: Pattern, [row, col]: Pair, beam: Pair, radiusPx: number): boolean {
   const levelAt = (down: number, across: number): number =>
     mean(valuesAround(pattern, { row: row + down, col: col + across, radiusPx, u: 0, v: 0 }, radiusPx / 2));
-  const share = (BESIDE_RADII * radiusPx + 1) / apartPx([row, col], beam);
+  const share = (BESIDE_RADII * radiusPx + 1) / distance([row, col], beam);
   const [down, across] = [share * (row - beam[0]), share * (col - beam[1])];
   const sides = [levelAt(across, -down), levelAt(-across, down)];
   return Math.abs(sides[0] - sides[1]) > levelAt(0, 0) - mean(sides);

@@ -1,6 +1,6 @@
 // From the picture of one disk to the filters that find its like.
 import type { Pair } from "../../core/geometry.ts";
-import { clamp, dot, sum } from "../../core/maths.ts";
+import { addMultiple, clamp, dot, sum } from "../../core/maths.ts";
 import { filtered } from "../../core/smoothing.ts";
 import { type Outline, roundLength } from "../../instrument/beam/outline.ts";
 import type { Noise } from "./noise.ts";
@@ -113,11 +113,8 @@ function blindToPlanes(filter: Float64Array, where: Float64Array): Float64Array 
   const blind = filter.slice();
   // The three are nearly orthogonal, so taking each out in turn converges quickly.
   for (let round = 0; round < 4; round++) {
-    for (const [i, plane] of planes.entries()) {
-      const change = changes[i];
-      const share = dot(blind, plane) / dot(change, plane);
-      for (let at = 0; at < blind.length; at++) blind[at] -= share * change[at];
-    }
+    for (const [i, plane] of planes.entries())
+      addMultiple(blind, -dot(blind, plane) / dot(changes[i], plane), changes[i]);
   }
   return blind;
 }

@@ -1,6 +1,7 @@
 // The pixels that say nothing of the specimen: bad, hot, or in a beam stop's shadow. Their borders must not be taken
 // for a disk's edge, so their neighbours stand in for them, and a disk that they cut too deeply is left out.
 
+import { placesOf } from "../../core/arrays.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import { twinned } from "../../core/loops.ts";
 import { clamp, median, sum } from "../../core/maths.ts";
@@ -8,7 +9,7 @@ import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DiskSearch, unusablePixels } from "../../instrument/beam/find-disk.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
 import { quantile, valuesAround } from "../../instrument/beam/pattern.ts";
-import { grown, pixelsOf } from "../../instrument/beam/shadow.ts";
+import { grown } from "../../instrument/beam/shadow.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { longRadiusPx, type Template } from "./filters.ts";
 import { reachOf } from "./rules.ts";
@@ -67,7 +68,7 @@ export function maskedPixels(seen: DiskSearch, bad: Uint8Array, shape: Pair, { k
 
 /** Each masked pixel takes from the nearest sound one in each of four directions, the more the nearer. */
 export function standInsFor(masked: Uint8Array, [rows, cols]: Pair): number[] {
-  const pixels = pixelsOf(masked, 1);
+  const pixels = placesOf(masked, 1);
   const nearest = [-1, 1, -cols, cols].map((step) => {
     const found = new Int32Array(masked.length);
     for (let i = 0; i < pixels.length; i++) {
@@ -139,7 +140,7 @@ export function usableCentres(
 ): Uint8Array {
   const [rows, cols] = shape;
   const hidden = hiddenShares(masked, shape, edge);
-  const hasLines = !isSpot && pixelsOf(masked, 1).filter((at) => !shadow?.[at]).length >= Math.min(rows, cols) / 2;
+  const hasLines = !isSpot && placesOf(masked, 1).filter((at) => !shadow?.[at]).length >= Math.min(rows, cols) / 2;
   const broad = hasLines ? hiddenShares(broadAmong(masked, shape), shape, edge) : hidden;
   const margin = Math.round(longRadiusPx(outline) + 0.5);
   const usable = new Uint8Array(hidden.length);
@@ -147,7 +148,7 @@ export function usableCentres(
     for (let at = row * cols + margin; at < (row + 1) * cols - margin; at++)
       usable[at] = hidden[at] < MOST_HIDDEN ? 1 : broad[at] < MOST_HIDDEN && hidden[at] < GAP.mostHidden ? GAP.mark : 0;
   if (isSpot && shadow)
-    for (const at of pixelsOf(grown(shadow, shape, Math.round(CUT_SPOT_RADII * outline.radiusPx)), 1)) usable[at] = 0;
+    for (const at of placesOf(grown(shadow, shape, Math.round(CUT_SPOT_RADII * outline.radiusPx)), 1)) usable[at] = 0;
   if (glow) leaveOutGlow(usable, shape, glow, outline.radiusPx, isSpot);
   return usable;
 }

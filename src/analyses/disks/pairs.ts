@@ -1,10 +1,10 @@
 // How well disks are really placed. The middles of a pattern's Friedel pairs would all be one point, whatever the strain
 // and the lenses, so their scatter shows what uneven light has done to the rims, which no disk's own error can.
-import type { Pair } from "../../core/geometry.ts";
+import { distance, type Pair } from "../../core/geometry.ts";
 import { clamp, median } from "../../core/maths.ts";
 import type { Origins } from "./origins.ts";
 import type { Peaks } from "./peaks.ts";
-import { apartPx, placesAt } from "./repeats.ts";
+import { placesAt } from "./repeats.ts";
 
 export interface Misplacement {
   /** Each error must grow by the factor, and then by the length in quadrature. */
@@ -39,7 +39,7 @@ function missesAt(peaks: Peaks, { rows, cols }: Origins, position: number, radiu
   const errorsPx = peaks.errorsPx.subarray(peaks.offsets[position]);
   const pairs = places.flatMap(([row, col], one) => {
     const opposite: Pair = [2 * rows[position] - row, 2 * cols[position] - col];
-    const other = places.findIndex((place) => apartPx(place, opposite) < radiusPx);
+    const other = places.findIndex((place) => distance(place, opposite) < radiusPx);
     if (other <= one) return [];
     const sum: Pair = [row + places[other][0], col + places[other][1]];
     return [{ sum, errorPx: Math.hypot(errorsPx[one], errorsPx[other]) }];
@@ -49,9 +49,9 @@ function missesAt(peaks: Peaks, { rows, cols }: Origins, position: number, radiu
   // That point is taken from the same pairs, and so lies a little too near them.
   const unbiased = Math.sqrt(pairs.length / (pairs.length - 1.5));
   return pairs.map(({ sum, errorPx }) => ({
-    missPx: unbiased * apartPx(sum, usual),
+    missPx: unbiased * distance(sum, usual),
     errorPx,
-    fromBeamPx: apartPx(sum, [2 * rows[position], 2 * cols[position]]) / 2,
+    fromBeamPx: distance(sum, [2 * rows[position], 2 * cols[position]]) / 2,
   }));
 }
 

@@ -1,6 +1,6 @@
 import { type NdArray, ndArray } from "../../core/arrays.ts";
 import { area, type Pair } from "../../core/geometry.ts";
-import { formatCount, formatNumber, plural } from "../../core/text.ts";
+import { formatCount, formatNumber, formatPercent, plural } from "../../core/text.ts";
 import type { Ellipse } from "../../instrument/beam/outline.ts";
 import { detectorFacts } from "../presentation/detector.ts";
 import { confidenceFacts } from "../presentation/evidence.ts";
@@ -50,15 +50,14 @@ export function disksFacts(result: WithDisks): Fact[] {
 export function disksEvidence({ results }: WithDisks): Fact[] {
   const { edge, typicalErrorPx, beamShare = 0, crystalShare = 0 } = results;
   if (typicalErrorPx === undefined) return [];
-  const percent = (share: number): string => `${formatNumber(100 * share)}%`;
   return [
     {
       label: "Error of a place",
       value: `${formatNumber(typicalErrorPx, 2)} px`,
       note: edge === "soft" ? "for a usual spot, placed by its middle" : "for a usual disk, placed by its rim",
     },
-    { label: "Direct beam seen in", value: percent(beamShare), note: "of the patterns" },
-    { label: "Bragg disks in", value: percent(crystalShare), note: "of the patterns" },
+    { label: "Direct beam seen in", value: formatPercent(beamShare, 3), note: "of the patterns" },
+    { label: "Bragg disks in", value: formatPercent(crystalShare, 3), note: "of the patterns" },
     ...detectorFacts(results.detector),
   ];
 }

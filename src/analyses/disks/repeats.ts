@@ -1,5 +1,5 @@
 // What one pattern's disks say of a lattice, without fitting one: the steps by which they repeat.
-import type { Pair } from "../../core/geometry.ts";
+import { distance, type Pair } from "../../core/geometry.ts";
 import type { Peaks } from "./peaks.ts";
 
 /** A step of the lattice leads from this share of the disks to others, even in two grains. */
@@ -17,10 +17,8 @@ const HUBS = 4;
 
 const missPxFor = (radiusPx: number): number => Math.max(1.5, 0.2 * radiusPx);
 
-export const apartPx = (a: Pair, b: Pair): number => Math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2);
-
 const nearestFirst = (places: readonly Pair[], to: Pair): Pair[] =>
-  places.toSorted((a, b) => apartPx(a, to) - apartPx(b, to));
+  places.toSorted((a, b) => distance(a, to) - distance(b, to));
 
 export function placesAt({ values, offsets }: Peaks, position: number): Pair[] {
   return Array.from({ length: offsets[position + 1] - offsets[position] }, (_, i) => {
@@ -57,7 +55,7 @@ export function leadsTo(disks: readonly Pair[], from: Pair, step: Pair, radiusPx
 export function latticeSteps(disks: readonly Pair[], hub: Pair, radiusPx: number): Pair[] {
   const missPx = missPxFor(radiusPx);
   const inner = nearestFirst(disks, hub)
-    .filter((disk) => apartPx(disk, hub) > radiusPx)
+    .filter((disk) => distance(disk, hub) > radiusPx)
     .slice(0, MOST_JUDGED);
   const isRepeated = ([down, across]: Pair): boolean =>
     inner.filter((disk) => isAmong(inner, disk[0] + down, disk[1] + across, missPx)).length >=
@@ -88,7 +86,7 @@ export function siteNear(
         ),
       );
       const [site] = nearestFirst(sites, place);
-      return site ? [{ site, steps: apartPx(site, place) / Math.hypot(...steps[0]) }] : [];
+      return site ? [{ site, steps: distance(site, place) / Math.hypot(...steps[0]) }] : [];
     });
   return found.sort((a, b) => a.steps - b.steps)[0];
 }

@@ -1,9 +1,8 @@
 // A faint disk with a fringe across it shows only part of its rim, and may be placed by a side peak, some pixels off and
 // with a small error. Nothing in the disk tells that, but the sure disks of its pattern say where its reflection lies.
-import type { Pair } from "../../core/geometry.ts";
+import { distance, type Pair } from "../../core/geometry.ts";
 import { type Origins, peakNear } from "./origins.ts";
 import { keptOf, type Peaks } from "./peaks.ts";
-import { apartPx } from "./repeats.ts";
 import { FIXED, type Search } from "./rules.ts";
 
 /** Noise seldom moves a rim's true peak further than this. */
@@ -38,7 +37,7 @@ function astrayAt(peaks: Peaks, { rows, cols }: Origins, search: Search, positio
         if (square > (radiusPx + 1) ** 2) continue;
         first ??= [down, across];
         // Sums that disagree are of different crystals.
-        if (square < ASTRAY_PX ** 2 || apartPx(first, [down, across]) > 2 * ASTRAY_PX) return false;
+        if (square < ASTRAY_PX ** 2 || distance(first, [down, across]) > 2 * ASTRAY_PX) return false;
       }
     }
     const opposite: Pair = [2 * rows[position] - values[3 * peak], 2 * cols[position] - values[3 * peak + 1]];

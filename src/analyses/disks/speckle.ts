@@ -1,10 +1,10 @@
 // Tells the lumps on a glass's halo or a powder's ring from Bragg disks. They can stand far above the noise.
-import type { Pair } from "../../core/geometry.ts";
-import { mean, median } from "../../core/maths.ts";
+import { distance, type Pair } from "../../core/geometry.ts";
+import { mean, median, thinned } from "../../core/maths.ts";
 import { type Pattern, quantile, valueAt, valuesAround } from "../../instrument/beam/pattern.ts";
 import { type Origins, peakNear } from "./origins.ts";
 import type { Peaks } from "./peaks.ts";
-import { apartPx, latticeSteps, placesAt, richestPosition } from "./repeats.ts";
+import { latticeSteps, placesAt, richestPosition } from "./repeats.ts";
 
 /** A crystal's best disks fall away by at least this share of their level, at so many radii. */
 const LEAST_FALL = { share: 0.5, radii: 2, bestShare: 0.1 };
@@ -57,15 +57,14 @@ async function showsLumps(
   patternAt: (position: number) => Promise<Float64Array>,
 ): Promise<boolean> {
   const [beamRow, beamCol] = [origins.rows[position], origins.cols[position]];
-  const places = placesAt(peaks, position).filter((place) => apartPx(place, [beamRow, beamCol]) > radiusPx);
+  const places = placesAt(peaks, position).filter((place) => distance(place, [beamRow, beamCol]) > radiusPx);
   const paired = places.filter(
     ([row, col]) => peakNear(peaks, position, [2 * beamRow - row, 2 * beamCol - col], PAIRED_PX) >= 0,
   );
   // Large disks have neighbours where a ring would run on, so a lattice is not judged by that.
   if (places.length === 0 || latticeSteps(places, [beamRow, beamCol], radiusPx).length > 0) return false;
   const pattern = { values: await patternAt(position), shape, noiseAt: () => 0 };
-  const alongRings = places
-    .filter((_, i) => i % Math.ceil(places.length / MOST_JUDGED) === 0)
+  const alongRings = thinned(places, MOST_JUDGED)
     .map((place) => fallAlongRing(pattern, [beamRow, beamCol], place, radiusPx))
     .filter(Number.isFinite);
   if (alongRings.length > 0 && quantile(alongRings, ON_RING.lumpShare) < ON_RING.share) return true;

@@ -1,4 +1,4 @@
-import { formatNumber, plural } from "../../core/text.ts";
+import { formatNumber, formatPercent, plural } from "../../core/text.ts";
 import { confidenceFacts } from "../presentation/evidence.ts";
 import { distortionFacts } from "../presentation/geometry.ts";
 import {
@@ -86,9 +86,7 @@ export function present(result: PdfResult): Presentation {
     const title = `${ORDINALS[index]} distance`;
     return array ? [{ name, array, title, scale: scanScale(result), palette: "heat", unit: "Å", large: true }] : [];
   });
-  const shares = Object.entries(results.composition).map(
-    ([element, share]) => `${formatNumber(100 * share)}% ${element}`,
-  );
+  const shares = Object.entries(results.composition).map(([element, share]) => `${formatPercent(share, 3)} ${element}`);
   const alongR = ({ data }: PdfResult["arrays"]["r_angstrom"]) => ({ step: data[1], unit: "Å" }) as const;
   return {
     title: "Pair distribution function",

@@ -1,11 +1,10 @@
 // The detector's part of a report: what it is, the dose, what is clipped, and which frames are bad.
 import type { NdArray } from "../../core/arrays.ts";
 import { sum } from "../../core/maths.ts";
-import { formatCount, formatNumber, plural } from "../../core/text.ts";
+import { formatCount, formatNumber, formatPercent, plural } from "../../core/text.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
 import type { DetectorFindings, RecordedQuantity } from "../../instrument/detector/record.ts";
-import { percent } from "../../instrument/detector/warnings.ts";
 import {
   detectorScale,
   type Fact,
@@ -37,8 +36,8 @@ function describe(detector: DetectorFindings): string | undefined {
     readNoise.value && `read noise ${shown(readNoise, 2)}`,
     blurPx.value && `blur ${shown(blurPx, 2)} px${glow ? " with a long tail" : ""}`,
     detector.gamma && `gamma ${formatNumber(detector.gamma, 2)}`,
-    afterglow && `afterglow ${percent(afterglow.share)}`,
-    missedShare && `dead time loses ${percent(missedShare)}`,
+    afterglow && `afterglow ${formatPercent(afterglow.share)}`,
+    missedShare && `dead time loses ${formatPercent(missedShare)}`,
     threshold.value && `zero under ${formatNumber(threshold.value)}`,
   ];
   return parts.filter(Boolean).join("; ") || undefined;
@@ -47,7 +46,7 @@ function describe(detector: DetectorFindings): string | undefined {
 function clippingFacts({ clipped, saturation }: DetectorFindings): Fact[] {
   if (!clipped) return [];
   const { pixels, share, brightFieldShare } = clipped;
-  const value = brightFieldShare ? `${percent(brightFieldShare)} of the disk` : percent(share);
+  const value = brightFieldShare ? `${formatPercent(brightFieldShare)} of the disk` : formatPercent(share);
   return [{ label: "Clipped", value, note: `at ${saturation.value}, in ${plural(pixels, "pixel")}` }];
 }
 
@@ -58,7 +57,7 @@ function faultFacts({ faults }: DetectorFindings): Fact[] {
   const edges = ["first", "last"].flatMap((edge, at) =>
     edgeExposures[at] === 1 ? [] : [`${edge} column × ${formatNumber(edgeExposures[at])}`],
   );
-  const changes = [...(flicker > 0 ? [`flicker ${percent(flicker)}`] : []), ...edges];
+  const changes = [...(flicker > 0 ? [`flicker ${formatPercent(flicker)}`] : []), ...edges];
   return [
     badFrameCount > 0 && { label: "Bad frames", value: formatCount(badFrameCount), note: `${kinds}; left out` },
     changes.length > 0 && {

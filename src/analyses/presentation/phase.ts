@@ -10,8 +10,7 @@ import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import type { Corrections } from "../../instrument/geometry/geometry.ts";
 import { detectorFacts } from "./detector.ts";
 import { confidenceFacts, correctionFacts } from "./evidence.ts";
-import type { Fact, Panel, PixelScale } from "./presentation.ts";
-import { rotationFact, shapeFacts } from "./presentation.ts";
+import { type Fact, type Panel, type PixelScale, rotationFact, shapeFacts } from "./presentation.ts";
 
 /** How a parameter of the probe got its value. */
 export function originOfParameter(name: string, fitted: readonly string[], given: object): string {

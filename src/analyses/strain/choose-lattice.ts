@@ -1,6 +1,7 @@
 // The lattice of the reference region, or the reason why it has none.
 import { StemkitError } from "../../core/errors.ts";
 import { area, type Region, shapeOfRegion } from "../../core/geometry.ts";
+import { thinned } from "../../core/maths.ts";
 import type { WithDisks } from "../disks/disks.ts";
 import { gridOf } from "../disks/origins.ts";
 import type { Lattice, Patterns } from "./fit.ts";
@@ -22,7 +23,7 @@ export function chooseLattice(found: WithDisks, patterns: Patterns, region: Regi
   let positions = sampleOf(SAMPLED_POSITIONS);
   if (positions.length < SAMPLED_POSITIONS / 8) {
     const all = sampleOf(area(shapeOfRegion(region)));
-    positions = all.filter((_, i) => i % Math.ceil(all.length / SAMPLED_POSITIONS) === 0);
+    positions = thinned(all, SAMPLED_POSITIONS);
   }
   const elsewhere = options.reference ? "Give a --reference on the crystal. " : "";
   const look = "Run stemkit disks, whose report shows what was found";

@@ -6,8 +6,7 @@ import { inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { withLoops } from "../../core/loops.ts";
 import { median } from "../../core/maths.ts";
 import { greatestStrain, indexedLike, tensorOf, turnDeg } from "./deformation.ts";
-import type { Patterns } from "./fit.ts";
-import { type Fit, fitsAt, type Lattice } from "./fit.ts";
+import { type Fit, fitsAt, type Lattice, type Patterns } from "./fit.ts";
 import { commonestLattice, SAMPLED_POSITIONS } from "./lattice.ts";
 import { withBends } from "./misses.ts";
 

@@ -4,8 +4,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { apply, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { peakNear } from "../disks/origins.ts";
 import { type Tensor, tensorOf } from "./deformation.ts";
-import type { Patterns } from "./fit.ts";
-import { shortestPx } from "./fit.ts";
+import { type Patterns, shortestPx } from "./fit.ts";
 import { type Fits, matrixAt } from "./grains.ts";
 import { matchErrors, type Witnesses } from "./shells.ts";
 

@@ -2,8 +2,7 @@
 import type { Pair } from "../../core/geometry.ts";
 import { apply, inverse } from "../../core/linear-algebra.ts";
 import { median } from "../../core/maths.ts";
-import type { Patterns } from "./fit.ts";
-import { BEND_ORDERS, bendAt, fitsAt, type Lattice, tolerancePx } from "./fit.ts";
+import { BEND_ORDERS, bendAt, fitsAt, type Lattice, type Patterns, tolerancePx } from "./fit.ts";
 
 interface Miss {
   readonly stepPx: Pair;

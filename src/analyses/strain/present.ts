@@ -4,7 +4,7 @@ import { area, type Pair, type Region } from "../../core/geometry.ts";
 import { apply, inverse } from "../../core/linear-algebra.ts";
 import { orientationMatrix } from "../../core/optics/shifts.ts";
 import { pixelFrequency } from "../../core/optics/wavelength.ts";
-import { formatNumber } from "../../core/text.ts";
+import { formatNumber, formatPercent } from "../../core/text.ts";
 import { roundingMatrix } from "../../instrument/geometry/geometry.ts";
 import {
   aperturePx,
@@ -228,7 +228,7 @@ export function present(result: StrainResult): Presentation {
     ],
     evidence: [
       ...disksEvidence(result),
-      { label: "Typical error", value: `${formatNumber(100 * results.typicalError, 2)}%`, note: "of a normal strain" },
+      { label: "Typical error", value: formatPercent(results.typicalError), note: "of a normal strain" },
       ...fitFacts(results),
     ],
     panels: [

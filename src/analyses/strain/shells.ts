@@ -2,8 +2,7 @@
 // them is one witness and not several. How far each shell pulls the fit from the rest gives the error, whatever its cause.
 import type { Pair } from "../../core/geometry.ts";
 import { apply, inverse, type Matrix, multiply } from "../../core/linear-algebra.ts";
-import type { Patterns } from "./fit.ts";
-import { FORGIVEN, tolerancePx } from "./fit.ts";
+import { FORGIVEN, type Patterns, tolerancePx } from "./fit.ts";
 import { type Fits, matrixAt } from "./grains.ts";
 
 /** A disk on its pattern's lattice. */

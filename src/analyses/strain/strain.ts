@@ -6,7 +6,7 @@ import { Stages } from "../../core/control.ts";
 import { area, checkRegion, type Pair } from "../../core/geometry.ts";
 import { apply, type Matrix, multiply } from "../../core/linear-algebra.ts";
 import { withLoops } from "../../core/loops.ts";
-import { mean, median, sum } from "../../core/maths.ts";
+import { mean, median, sum, thinned } from "../../core/maths.ts";
 import { orientationMatrix } from "../../core/optics/shifts.ts";
 import type { Dataset } from "../../dataset/dataset.ts";
 import { bytesOfArrays, type Result } from "../../dataset/provenance.ts";
@@ -19,8 +19,7 @@ import { savedParameters } from "../disks/saved.ts";
 import { chooseLattice, refusal } from "./choose-lattice.ts";
 import { allowForCrowding } from "./crowding.ts";
 import { judge } from "./doubts.ts";
-import type { Patterns } from "./fit.ts";
-import { shortestPx } from "./fit.ts";
+import { type Patterns, shortestPx } from "./fit.ts";
 import { fitGrains } from "./grains.ts";
 import { vectorsOf } from "./lattice.ts";
 import { mapsIn, reflectionImage } from "./maps.ts";
@@ -183,7 +182,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
     median(new Float64Array(fitted).map((at) => map[at])),
   );
   const typicalError = mean(errors);
-  const watched = inReference.filter((_, i) => i % Math.ceil(inReference.length / WANDER_POSITIONS) === 0);
+  const watched = thinned(inReference, WANDER_POSITIONS);
   const { doubts, notes } = judge(
     {
       ...{ lattice, grains, typicalError, worseError: Math.max(...errors), radiusPx: disk.radiusPx },

@@ -2,8 +2,7 @@
 import type { Command, Option as Flag } from "commander";
 import type { Definition } from "../../analyses/definition.ts";
 import { ANALYSES } from "../../analyses/registry.ts";
-import type { OptionTable } from "../../core/options.ts";
-import { without } from "../../core/options.ts";
+import { type OptionTable, without } from "../../core/options.ts";
 import { addAnalysis } from "../cli/analysis.ts";
 import { addFlags, addRunFlags, addSharedFlags, addSourceFlags, quietCommand, readNamedArrays } from "../cli/flags.ts";
 import { addTools } from "../cli/tools.ts";

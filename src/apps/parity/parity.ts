@@ -2,15 +2,12 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { AnalysisOptions } from "../../analyses/definition.ts";
-import { runAnalysis } from "../../analyses/definition.ts";
+import { type AnalysisOptions, runAnalysis } from "../../analyses/definition.ts";
 import { ANALYSES_OF_ONE } from "../../analyses/registry.ts";
-import type { BackendName } from "../../compute/choose.ts";
-import { BACKEND_NAMES } from "../../compute/choose.ts";
+import { BACKEND_NAMES, type BackendName } from "../../compute/choose.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { type Dataset, viewOf } from "../../dataset/dataset.ts";
-import type { Result } from "../../dataset/provenance.ts";
-import { recordSource } from "../../dataset/provenance.ts";
+import { type Result, recordSource } from "../../dataset/provenance.ts";
 import type { DISK, PROBE, UPSAMPLE } from "../../instrument/options.ts";
 import { defaultFolder } from "../../output/bundle/owner.ts";
 import { saveBundle } from "../../output/bundle/save.ts";

@@ -1,7 +1,6 @@
 // Work that outlasts a request. Long analyses take turns; the rest start at once.
 import { randomUUID } from "node:crypto";
-import type { Progress } from "../../core/control.ts";
-import { takingTurns } from "../../core/control.ts";
+import { type Progress, takingTurns } from "../../core/control.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import type { Job as JobView } from "../viewer/server/protocol.ts";
 import type { Waiting } from "./memory.ts";

@@ -1,6 +1,7 @@
 // Limited-memory BFGS, for many unknowns and a function that is costly. It goes a step at a time, so that the caller can
 // race several descents, and can change the function a little between steps.
-import { clamp, dot } from "../maths.ts";
+import { combination } from "../arrays.ts";
+import { addMultiple, clamp, dot } from "../maths.ts";
 
 export interface Objective {
   value(point: Float64Array): Promise<number>;
@@ -14,11 +15,6 @@ export interface Objective {
 
 const MEMORY = 20;
 const MOST_TRIES = 4;
-
-function addTimes(target: Float64Array, factor: number, values: Float64Array): Float64Array {
-  for (let at = 0; at < target.length; at++) target[at] += factor * values[at];
-  return target;
-}
 
 export class Descent {
   point: Float64Array;
@@ -47,7 +43,7 @@ export class Descent {
     const rest = gradient.slice();
     const shares = history.toReversed().map(({ step, change, curvature }) => {
       const share = dot(step, rest) / curvature;
-      addTimes(rest, -share, change);
+      addMultiple(rest, -share, change);
       return share;
     });
     const direction = this.#objective.precondition(rest);
@@ -55,7 +51,7 @@ export class Descent {
     const scale = last ? last.curvature / dot(last.change, this.#objective.precondition(last.change)) : 1;
     for (let at = 0; at < direction.length; at++) direction[at] *= scale;
     for (const { step, change, curvature } of history)
-      addTimes(direction, (shares.pop() as number) - dot(change, direction) / curvature, step);
+      addMultiple(direction, (shares.pop() as number) - dot(change, direction) / curvature, step);
     return direction;
   }
 
@@ -69,12 +65,12 @@ export class Descent {
     const direction = this.#direction(this.#gradient);
     const slope = dot(direction, this.#gradient);
     for (let tries = 0, length = objective.safeShare(direction); tries < MOST_TRIES && slope > 0; tries++) {
-      const point = addTimes(this.point.slice(), -length, direction);
+      const point = combination(1, this.point, -length, direction);
       const value = await objective.value(point);
       if (value < this.value) {
         const gradient = await objective.gradient();
-        const step = addTimes(point.slice(), -1, this.point);
-        const change = addTimes(gradient.slice(), -1, this.#gradient);
+        const step = combination(1, point, -1, this.point);
+        const change = combination(1, gradient, -1, this.#gradient);
         const curvature = dot(step, change);
         if (curvature > 0) this.#history = [...this.#history.slice(1 - MEMORY), { step, change, curvature }];
         [this.point, this.value, this.#gradient] = [point, value, gradient];

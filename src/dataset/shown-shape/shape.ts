@@ -5,8 +5,7 @@ import { indices, sizeOf, type TypedArray, toFloat64 } from "../../core/arrays.t
 import { StemkitError } from "../../core/errors.ts";
 import { area, binnedShape, type Pair } from "../../core/geometry.ts";
 import { plural } from "../../core/text.ts";
-import type { Counts } from "../layout/scan-layout.ts";
-import { plainLayout } from "../layout/scan-layout.ts";
+import { type Counts, plainLayout } from "../layout/scan-layout.ts";
 import { holds, type Shown, shapesOf } from "../layout/scan-mismatch.ts";
 import { readPositions } from "../stream.ts";
 import { type Acquisition, View } from "../view.ts";

@@ -1,4 +1,5 @@
 // The direct beam of a pattern that holds more than one disk. Rings place it best, then the glow, then the other disks.
+import { placesOf } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { median } from "../../core/maths.ts";
 import { ALL_DISKS, type Disks, findAllDisks } from "./all-disks.ts";
@@ -9,7 +10,7 @@ import { focusOfSlopes } from "./focus.ts";
 import type { Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
 import { fitRings, type Ring, type RingFit, ringPatternOf } from "./rings.ts";
-import { grown, penumbraPx, pixelsOf, SHADOW, shadowOf, withoutLeaks } from "./shadow.ts";
+import { grown, penumbraPx, SHADOW, shadowOf, withoutLeaks } from "./shadow.ts";
 import { findSoftSpots } from "./soft-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
 import { stopAcrossGlow, WIDEST_DISK } from "./stop.ts";
@@ -86,7 +87,7 @@ function measureAt(pattern: Pattern, rough: Outline): Measured {
 /** The radius within which most of each ring about the centre is under the stop. */
 function stopRadiusPx(shadow: Uint8Array, pattern: Pattern, centre: Outline): number {
   const stop = { ...pattern, values: new Float64Array(shadow.length) };
-  for (const at of pixelsOf(shadow, SHADOW.stop)) stop.values[at] = 1;
+  for (const at of placesOf(shadow, SHADOW.stop)) stop.values[at] = 1;
   let radiusPx = 0;
   while (median(valuesAround(stop, centre, radiusPx)) > 0.5) radiusPx += 0.5;
   return radiusPx;
@@ -177,7 +178,7 @@ function shadowsOf(
   const radiusPx = disks?.model.radiusPx ?? 1;
   const dark = middle && shadowOf(pattern, { ...middle, radiusPx }, coveredBy(trusted(disks), shape));
   // A stop covers a disk, and has an arm besides. Anything less is a gap between the disks.
-  const stopArea = dark ? pixelsOf(dark, SHADOW.stop).length : 0;
+  const stopArea = dark ? placesOf(dark, SHADOW.stop).length : 0;
   const isGap = trusted(disks) && stopArea > 0 && stopArea < 2 * Math.PI * radiusPx ** 2;
   const about = isGap ? undefined : dark;
   // The gaps between wide disks are valleys too.

@@ -62,6 +62,14 @@ export function fillPixels(pattern: Float64Array, shape: Pair, marked: Uint8Arra
   return filled;
 }
 
+/** With their neighbours' level in their place. */
+export function withoutPixels(pattern: Float64Array, shape: Pair, pixels: readonly number[]): Float64Array {
+  if (pixels.length === 0) return pattern;
+  const marked = new Uint8Array(pattern.length);
+  for (const pixel of pixels) marked[pixel] = 1;
+  return fillPixels(pattern, shape, marked);
+}
+
 /** Nearly every pixel is cleared by its four nearest neighbours. */
 const listUncleared = twinned(
   "listUncleared",

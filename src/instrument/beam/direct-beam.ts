@@ -1,6 +1,6 @@
 // Which disk is the direct beam, or where it would be. Brightness is weak evidence: a thick or tilted crystal
 // has brighter Bragg disks, and a beam stop hides it. The pattern's symmetry about it is better.
-import type { Pair } from "../../core/geometry.ts";
+import { distance, type Pair } from "../../core/geometry.ts";
 import { clamp, mean, median } from "../../core/maths.ts";
 import type { Disks } from "./all-disks.ts";
 import { type Pattern, squareMeans, valuesAround } from "./pattern.ts";
@@ -43,7 +43,6 @@ const BLURRED_LEAK = 0.15;
 /** Of the detector's side. */
 const STOP_SLACK = 0.03;
 
-const distance = (a: Pair, b: Pair): number => Math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2);
 const middleOf = (points: readonly Pair[]): Pair => [
   mean(points.map((point) => point[0])),
   mean(points.map((point) => point[1])),

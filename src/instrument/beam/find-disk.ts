@@ -3,7 +3,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { type Beam, beamAmongOthers, LARGEST_SPOT_PX } from "./among-others.ts";
 import type { Disk } from "./bands.ts";
 import { type BrightestDisk, blurOf, brightestDisk, standsAlone } from "./brightest-disk.ts";
-import { fillPixels, findSpikes } from "./clean-pattern.ts";
+import { fillPixels, findSpikes, withoutPixels } from "./clean-pattern.ts";
 import { extremesOf } from "./contour.ts";
 import { bridged, type Gap, gapsAmong, pixelsOfGaps } from "./gaps.ts";
 import { linesOf } from "./lines.ts";
@@ -92,16 +92,9 @@ function findFaintBeam(values: Float64Array, shape: Pair, countStep: number, isT
   return findBeam(smoothed(patternOf(values, shape, countStep), sidePx), shape, countStep / sidePx ** 2, isThorough);
 }
 
-function without(values: Float64Array, shape: Pair, pixels: readonly number[]): Float64Array {
-  if (pixels.length === 0) return values;
-  const marked = new Uint8Array(values.length);
-  for (const pixel of pixels) marked[pixel] = 1;
-  return fillPixels(values, shape, marked);
-}
-
 function searchPastSpikes(values: Float64Array, shape: Pair, countStep: number, isThorough: boolean): DiskSearch {
   const beamWithout = (pixels: readonly number[]): Found | undefined =>
-    findFaintBeam(without(values, shape, pixels), shape, countStep, isThorough);
+    findFaintBeam(withoutPixels(values, shape, pixels), shape, countStep, isThorough);
   const spikes = findSpikes(values, shape, 20 * countStep);
   let hot = spikes.length > 0 ? bareSpikes(patternOf(values, shape, countStep), spikes) : [];
   let beam = beamWithout(hot);

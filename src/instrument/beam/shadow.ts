@@ -1,6 +1,7 @@
 // What keeps electrons from the detector: a beam stop, a field aperture, or a blank margin. A shadow is far darker
 // than the rest of its ring about the beam, and it ends abruptly.
 
+import { placesOf } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { twinned } from "../../core/loops.ts";
 import { mean, median } from "../../core/maths.ts";
@@ -49,12 +50,6 @@ export function grown(mask: Uint8Array, [rows, cols]: Pair, byPx: number): Uint8
   return wide;
 }
 
-export function pixelsOf(mask: Uint8Array, kind: number): number[] {
-  const pixels: number[] = [];
-  for (let at = mask.indexOf(kind); at >= 0; at = mask.indexOf(kind, at + 1)) pixels.push(at);
-  return pixels;
-}
-
 export function patchesOf(mask: Uint8Array, cols: number): number[][] {
   const left = mask.slice();
   const patches: number[][] = [];
@@ -81,7 +76,7 @@ export function patchesOf(mask: Uint8Array, cols: number): number[][] {
 export function withoutLeaks(shadow: Uint8Array, cols: number): Uint8Array {
   const filled = shadow.slice();
   const lit = new Uint8Array(shadow.length).fill(1);
-  for (const at of pixelsOf(shadow, SHADOW.stop)) lit[at] = 0;
+  for (const at of placesOf(shadow, SHADOW.stop)) lit[at] = 0;
   const isAtBorder = (at: number): boolean => at < cols || at >= lit.length - cols || (at + 1) % cols < 2;
   for (const island of patchesOf(lit, cols))
     if (island.length < LARGEST_LEAK * lit.length && !island.some(isAtBorder))
@@ -289,6 +284,6 @@ export function shadowOf(pattern: Pattern, centre: Outline, onDisks: Uint8Array)
     grown(mask, shape, sidePx >> 1),
   );
   const rimAt = (at: number): number => (byStop[at] ? SHADOW.stop : SHADOW.outside);
-  for (const at of pixelsOf(byAny, 1)) if (values[at] < DARK_SHARE * lightAt(at)) shadow[at] ||= rimAt(at);
+  for (const at of placesOf(byAny, 1)) if (values[at] < DARK_SHARE * lightAt(at)) shadow[at] ||= rimAt(at);
   return shadow;
 }

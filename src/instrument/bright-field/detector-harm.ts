@@ -1,9 +1,9 @@
 // What a detector has lost beyond repair, and what to say of it.
 import { mean } from "../../core/maths.ts";
-import { formatNumber } from "../../core/text.ts";
+import { formatNumber, formatPercent } from "../../core/text.ts";
 import type { DetectorModel } from "../detector/model.ts";
 import type { DetectorFindings } from "../detector/record.ts";
-import { deadTimeWarnings, lossWarnings, MOST_MISSED, percent, wrappingWarning } from "../detector/warnings.ts";
+import { deadTimeWarnings, lossWarnings, MOST_MISSED, wrappingWarning } from "../detector/warnings.ts";
 import type { BrightField } from "./field.ts";
 import { clippedShare } from "./restoration.ts";
 
@@ -31,7 +31,7 @@ export function harmOf(
   const { readNoise, noiseUnits, wrapsAfter, missedShare = 0 } = detector;
   if (wrapsAfter) return { spoils: true, warnings: [wrappingWarning(recorded)] };
   const clipped = clippedShare(detector, pixels);
-  const clips = `The detector clips ${percent(clipped)} of the bright field's values`;
+  const clips = `The detector clips ${formatPercent(clipped)} of the bright field's values`;
   if (clipped > MOST_CLIPPED)
     return {
       spoils: true,
@@ -63,7 +63,7 @@ export function directDoubts({ spoiledBy, survey }: BrightField, doubts: readonl
   const badShare = survey.faults.badFrames.size / survey.totals.length;
   if (badShare > MOST_BAD_FRAMES)
     return [
-      `With ${percent(badShare)} of the frames bad, the image is too weak. Give a --region without them, or use ptycho.`,
+      `With ${formatPercent(badShare)} of the frames bad, the image is too weak. Give a --region without them, or use ptycho.`,
     ];
   return spoiledBy ? [] : doubts;
 }

@@ -172,11 +172,6 @@ export function unsharedNoise({ blurPx, glow }: Pick<DetectorModel, "blurPx" | "
   return ((1 - (glow?.share ?? 0)) * blurCovariance(blurWeights(blurPx.value), 0)) ** 2;
 }
 
-/** The variance of one pixel whose mean, less the dark level, is `signal`. */
-export function pixelVariance(model: DetectorModel, signal: number): number {
-  return model.readNoise.value ** 2 + model.noiseUnits * unsharedNoise(model) * Math.max(0, signal);
-}
-
 /** The least that tells in a mean of so many frames: one electron, or a part of the read noise that remains. */
 export function faintestMean({ noiseUnits, readNoise }: DetectorModel, frames: number): number {
   return noiseUnits / frames + readNoise.value / Math.sqrt(frames) / 3;

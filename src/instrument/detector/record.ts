@@ -4,7 +4,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { dot, sum } from "../../core/maths.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
-import { fillPixels } from "../beam/clean-pattern.ts";
+import { withoutPixels } from "../beam/clean-pattern.ts";
 import { type DetectorModel, type Faults, type FrameFault, isKnown, type Quantity } from "./model.ts";
 
 export interface RecordedQuantity {
@@ -105,14 +105,6 @@ function faultsOf({ scanShape, detectorShape }: View, faults: Faults): DetectorF
   };
 }
 
-/** With their neighbours' level in their place. */
-export function withoutHotPixels(pattern: Float64Array, shape: Pair, hot: readonly number[]): Float64Array {
-  if (hot.length === 0) return pattern;
-  const marked = new Uint8Array(pattern.length);
-  for (const pixel of hot) marked[pixel] = 1;
-  return fillPixels(pattern, shape, marked);
-}
-
 /** One electron's mean signal. The model's units are those of equal electrons that would be as noisy. */
 function meanSignalOf({ unitsPerElectron: units, spread }: DetectorModel): Quantity {
   if (!spread || units.origin === "given") return units;
@@ -127,7 +119,7 @@ function doseOf(
   { signalPattern, faults: { exposure, hotPixels } }: Surveyed,
 ): RecordedQuantity {
   const [units, { pedestal }] = [meanSignalOf(detector), detector];
-  const cooled = withoutHotPixels(signalPattern, detectorShape, hotPixels);
+  const cooled = withoutPixels(signalPattern, detectorShape, hotPixels);
   const usualExposure = exposure ? sum(exposure) / exposure.filter((own) => own > 0).length : 1;
   const value = sum(cooled) / usualExposure / units.value;
   // The pedestal is taken off every pixel, so at a low dose a small error in it is a large one here.

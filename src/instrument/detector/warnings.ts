@@ -1,6 +1,6 @@
 // What a microscopist should be told of the detector.
 import type { Pair } from "../../core/geometry.ts";
-import { formatNumber, plural } from "../../core/text.ts";
+import { formatNumber, formatPercent, plural } from "../../core/text.ts";
 import { MOST_AFTERGLOW } from "./model.ts";
 import type { DetectorFindings } from "./record.ts";
 
@@ -17,8 +17,6 @@ export const MOST_MISSED = 0.15;
 
 /** A threshold hides the dark level, which may be anything under it, and weakens the contrast by its share of the disk. */
 const MOST_THRESHOLD_SHARE = 0.2;
-
-export const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
 
 export function listPlaces(places: readonly Pair[], count = places.length): string {
   const listed = places.slice(0, LISTED).map(([row, col]) => `(${row}, ${col})`);
@@ -49,14 +47,14 @@ function clippingWarning({ clipped, saturation }: DetectorFindings): string[] {
   const remedy = "Record with less current, a shorter exposure or a deeper counter.";
   if (brightFieldShare <= SPOILING_SHARE)
     return [
-      `${level}, in ${plural(pixels, "pixel")} and ${percent(share)} of all values, so the sums there are too low.`,
+      `${level}, in ${plural(pixels, "pixel")} and ${formatPercent(share)} of all values, so the sums there are too low.`,
     ];
   const harm =
     brightFieldShare > FLATTENING_SHARE
       ? "the bright-field image is nearly flat, and DPC means little"
       : "the bright field's contrast and DPC are too weak";
   return [
-    `The direct beam is clipped: ${percent(brightFieldShare)} of its values are at ${saturation.value}, so ${harm}. ${remedy}`,
+    `The direct beam is clipped: ${formatPercent(brightFieldShare)} of its values are at ${saturation.value}, so ${harm}. ${remedy}`,
   ];
 }
 
@@ -77,17 +75,17 @@ export function lossWarnings(detector: DetectorFindings): string[] {
     missed?.undone === false &&
       `${describeMisses(missed.rows)}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
     darkDrift !== undefined &&
-      `The dark level changes between frames by ${percent(darkDrift)} of their signal, which shows in the virtual images and spoils DPC. ssb, parallax and ptycho take it out. Let the camera settle, and take a new dark reference.`,
+      `The dark level changes between frames by ${formatPercent(darkDrift)} of their signal, which shows in the virtual images and spoils DPC. ssb, parallax and ptycho take it out. Let the camera settle, and take a new dark reference.`,
     gamma !== undefined &&
       `The camera has a gamma of about ${formatNumber(gamma, 2)}, so intensities are not in proportion, and contrasts are too ${gamma < 1 ? "weak" : "strong"}. ssb, parallax and ptycho undo that. For anything else, set the camera's gamma to 1.`,
     isNonlinear &&
       gamma === undefined &&
       "The camera's noise does not grow in step with its signal, as with a gamma, so intensities are not in proportion, and contrasts may be far too weak. Check that the gamma is 1, and that the contrast is not enhanced. A screen with a strong glow can look the same.",
     thresholdShare > MOST_THRESHOLD_SHARE &&
-      `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${percent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,
+      `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${formatPercent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,
     afterglow !== undefined &&
       afterglow.share > MOST_AFTERGLOW &&
-      `About ${percent(afterglow.share)} of each frame's signal lies in the frames after it. That is too much to undo, so DPC and any phase are smeared along the rows. Record with a longer exposure, and check that the camera does not average or repeat frames.`,
+      `About ${formatPercent(afterglow.share)} of each frame's signal lies in the frames after it. That is too much to undo, so DPC and any phase are smeared along the rows. Record with a longer exposure, and check that the camera does not average or repeat frames.`,
   ].filter((warning) => warning !== false);
 }
 
@@ -95,7 +93,7 @@ export function deadTimeWarnings(missedShare: number | undefined): string[] {
   if (!missedShare) return [];
   const harm = missedShare > MOST_MISSED ? ", but may still be too weak" : "";
   return [
-    `The disk's counts are more even than electrons arrive, so the counter's dead time loses ${percent(missedShare)} of them or more. DPC, ssb and parallax are strengthened by as much${harm}. Record with less current, or a longer camera length.`,
+    `The disk's counts are more even than electrons arrive, so the counter's dead time loses ${formatPercent(missedShare)} of them or more. DPC, ssb and parallax are strengthened by as much${harm}. Record with less current, or a longer camera length.`,
   ];
 }
 

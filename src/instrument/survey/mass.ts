@@ -2,10 +2,10 @@
 import { combination, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import type { View } from "../../dataset/view.ts";
+import { withoutPixels } from "../beam/clean-pattern.ts";
 import type { DiskSearch } from "../beam/find-disk.ts";
 import { type Mended, momentsLess } from "../detector/faults/faults.ts";
 import type { DetectorModel, Faults, Moments, Spike } from "../detector/model.ts";
-import { withoutHotPixels } from "../detector/record.ts";
 import { type Window, windowedMoment } from "../dpc/window.ts";
 
 /** Rays do not hit one pixel this often, beyond ten times their usual number in a pixel. */
@@ -24,7 +24,7 @@ export function withBlinking(search: DiskSearch, spikes: readonly Spike[], shape
 /** A hot pixel that is held at its mean adds the same to every frame, and so dilutes the centre of mass. */
 function excessOf(view: View, signal: Float64Array, hot: readonly number[]): Float64Array | undefined {
   if (hot.length === 0 || view.policy === "keep") return undefined;
-  return combination(1, signal, -1, withoutHotPixels(signal, view.detectorShape, hot));
+  return combination(1, signal, -1, withoutPixels(signal, view.detectorShape, hot));
 }
 
 /** A pixel that reads 0 lacks the dark level that was taken off it, which dilutes the centre of mass the other way. */

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { product } from "../../core/arrays.ts";
 import { StemkitError } from "../../core/errors.ts";
 import { checkLimit, LIMITS } from "../../core/limits.ts";
-import { formatNumber } from "../../core/text.ts";
+import { formatPercent } from "../../core/text.ts";
 import { type Access, NotAnAcquisition } from "../access.ts";
 import { type Axis, readLabels, scanOfShape, withoutPadding } from "../axes.ts";
 import { bestCandidate, type Candidate, holdsNoFrames, mayHoldFrames, noSuchDataset } from "../candidates.ts";
@@ -106,7 +106,7 @@ export async function openFormat(path: string, access: Access, dataset: string |
   }
   const store = hasBeamInCorners ? centredStore(path, array.frames(order)) : array.frames(order);
   const absent = array.absentShare(order.slice(0, -2));
-  const unwritten = `No chunks are stored for ${formatNumber(100 * absent, 2)}% of the frames, which so hold Zarr's fill value. Check that it was written and copied to its end.`;
+  const unwritten = `No chunks are stored for ${formatPercent(absent)} of the frames, which so hold Zarr's fill value. Check that it was written and copied to its end.`;
   const ordered = order.map((axis) => shape[axis]);
   const source = { ...facts, ...scanOfShape(ordered, path, found.path), dataset: found.path, store };
   const isGroupMember = isFolder && node !== root;

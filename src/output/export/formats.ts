@@ -2,8 +2,7 @@
 import { basename } from "node:path";
 import { invalidOption } from "../../core/errors.ts";
 import { Hdf5Writer } from "./hdf5-writer.ts";
-import type { Output } from "./output.ts";
-import { singleFile } from "./output.ts";
+import { type Output, singleFile } from "./output.ts";
 
 export type Format = "arina" | "npy" | "emd" | "hspy" | "zspy" | "zarr" | "resident" | "csv" | "ang" | "ctf" | "mrc";
 

@@ -4,8 +4,7 @@ import type { AxisScale } from "../../analyses/presentation/presentation.ts";
 import { bytesOf } from "../../core/arrays.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { mean } from "../../core/maths.ts";
-import type { Arrays, Output } from "./output.ts";
-import { singleFile } from "./output.ts";
+import { type Arrays, type Output, singleFile } from "./output.ts";
 
 type Named = Arrays["arrays"][number];
 

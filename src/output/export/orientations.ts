@@ -3,8 +3,7 @@ import { hasAxisAlongA } from "../../core/crystal/colour-key.ts";
 import type { Lattice, LaueClass } from "../../core/crystal/crystal.ts";
 import { cross, DEGREE, frameOf, fromEuler, rowOf, times, toEuler, transposed } from "../../core/crystal/rotations.ts";
 import type { Pair } from "../../core/geometry.ts";
-import type { Output } from "./output.ts";
-import { textFile } from "./output.ts";
+import { type Output, textFile } from "./output.ts";
 
 /** EDAX's code for each Laue class. Oxford's is its place here, from 1. */
 // biome-ignore format: one table

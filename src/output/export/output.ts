@@ -7,8 +7,7 @@ import type { ArrayDtype, Dtype, NdArray, TypedArray } from "../../core/arrays.t
 import type { Calibration } from "../../core/calibration.ts";
 import { type Control, lastChance, pause } from "../../core/control.ts";
 import { StemkitError, writeFailure } from "../../core/errors.ts";
-import type { FileIdentity } from "../../core/files.ts";
-import { isFolder } from "../../core/files.ts";
+import { type FileIdentity, isFolder } from "../../core/files.ts";
 import type { Pair } from "../../core/geometry.ts";
 import { rename } from "../../core/writing/rename.ts";
 import { SET_ASIDE, Staging } from "../../core/writing/staging.ts";

@@ -6,8 +6,7 @@ import { pixelFrequency } from "../../core/optics/wavelength.ts";
 import type { Result } from "../../dataset/provenance.ts";
 import { writeCalibration } from "./emd.ts";
 import type { Hdf5Writer } from "./hdf5-writer.ts";
-import type { Output } from "./output.ts";
-import { textFile } from "./output.ts";
+import { type Output, textFile } from "./output.ts";
 
 type WithPeaks = Extract<AnyResult, { operation: "disks" | "strain" | "orientation" }>;
 

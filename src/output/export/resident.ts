@@ -10,8 +10,7 @@ import { type Resident, wholeResidentOf } from "../../dataset/resident/store.ts"
 import type { View } from "../../dataset/view.ts";
 import { type Contents, type Extent, FOOTER_BYTES, MARK, VERSION } from "../../io/formats/resident.ts";
 import { type Note, noteText } from "../../io/note.ts";
-import type { Output } from "./output.ts";
-import { singleFile } from "./output.ts";
+import { type Output, singleFile } from "./output.ts";
 
 class ResidentFile {
   readonly #path: string;

@@ -1,5 +1,5 @@
 // A dark level that moves from frame to frame. In the dark field it outweighs the electrons, and passes for scattering.
-import { correlation, dot, mean, median } from "../../../core/maths.ts";
+import { correlation, dot, mean, median, thinned } from "../../../core/maths.ts";
 import { percentile } from "../../../core/robust.ts";
 import type { BrightField } from "../../../instrument/bright-field/field.ts";
 
@@ -23,7 +23,7 @@ export function findDarkDrift(
   const bad = view.badInView();
   const limit = percentile(signalPattern, DIM_SHARE);
   const allDim = [...signalPattern.keys()].filter((pixel) => signalPattern[pixel] <= limit && !bad[pixel]);
-  const dim = allDim.filter((_, at) => at % Math.ceil(allDim.length / MOST_PIXELS) === 0);
+  const dim = thinned(allDim, MOST_PIXELS);
   // Unlike the mean, the median hardly moves with a few electrons.
   const levelOf: DarkOffset = (frame) => median(dim.map((pixel) => frame[pixel] - (detector.dark?.[pixel] ?? 0) || 0));
   const levels = Array.from(positions, (_, at) => levelOf(frames.subarray(at * pixels, (at + 1) * pixels)));

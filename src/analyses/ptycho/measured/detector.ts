@@ -48,15 +48,11 @@ export function isUsual(weight: number): boolean {
 }
 
 /** For each pixel of the view, the share of a whole bin that it has in good stored pixels. */
-function goodShares({ window, bin, bad, policy, detectorShape, acquisition }: View): Float64Array {
-  const shares = new Float64Array(area(detectorShape));
-  const [, stride] = acquisition.store.detectorShape;
-  for (let row = window.rows[0]; row < window.rows[1]; row++) {
-    const first = Math.floor((row - window.rows[0]) / bin) * detectorShape[1];
-    for (let col = window.cols[0]; col < window.cols[1]; col++)
-      if (policy !== "zero" || !bad[row * stride + col])
-        shares[first + Math.floor((col - window.cols[0]) / bin)] += 1 / bin ** 2;
-  }
+function goodShares(view: View): Float64Array {
+  const shares = new Float64Array(area(view.detectorShape));
+  view.forEachPixel((pixel, inView) => {
+    if (view.policy !== "zero" || !view.bad[pixel]) shares[inView] += 1 / view.bin ** 2;
+  });
   return shares;
 }
 

@@ -1,13 +1,11 @@
 // The figures of a result, for the terminal and the report.
 
-import { formatLength, formatNumber, plural } from "../../../core/text.ts";
+import { formatLength, formatNumber, formatPercent, plural } from "../../../core/text.ts";
 import { describeOrientation } from "../../../instrument/dpc/orientation.ts";
 import { probeFacts } from "../../presentation/phase.ts";
 import type { Fact } from "../../presentation/presentation.ts";
 import type { PtychoResult } from "../result.ts";
 import type { Sounding } from "../slab/sounding.ts";
-
-export const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
 
 export function factsOf(result: PtychoResult): Fact[] {
   const { results, arrays, parameters } = result;
@@ -34,7 +32,7 @@ export function factsOf(result: PtychoResult): Fact[] {
     modeShares.length > 1 && {
       label: "Probe modes",
       value: `${modeShares.length}`,
-      note: modeShares.map(percent).join(", "),
+      note: modeShares.map((share) => formatPercent(share)).join(", "),
     },
     !parameters.fixedPositions &&
       scan && {

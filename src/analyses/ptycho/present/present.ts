@@ -1,6 +1,7 @@
 import { type NdArray, ndArray } from "../../../core/arrays.ts";
 import { percentileLimits } from "../../../core/display/scale.ts";
 import { dot } from "../../../core/maths.ts";
+import { formatPercent } from "../../../core/text.ts";
 import { spectrumPanel } from "../../presentation/phase.ts";
 import {
   axesOf,
@@ -14,7 +15,7 @@ import {
 } from "../../presentation/presentation.ts";
 import type { PtychoResult } from "../result.ts";
 import { depthPanels, sectionRow } from "./present-depth.ts";
-import { evidenceOf, factsOf, percent } from "./present-facts.ts";
+import { evidenceOf, factsOf } from "./present-facts.ts";
 
 function probePanels({ arrays: { probe }, results }: PtychoResult, scale: PixelScale): Panel[] {
   const [, rows, cols] = probe.shape;
@@ -28,7 +29,7 @@ function probePanels({ arrays: { probe }, results }: PtychoResult, scale: PixelS
     name: `probe_${mode + 1}`,
     array: partOf(mode, 0),
     across: partOf(mode, 1),
-    title: results.modeShares.length > 1 ? `Probe mode ${mode + 1}: ${percent(share)}` : "Probe",
+    title: results.modeShares.length > 1 ? `Probe mode ${mode + 1}: ${formatPercent(share)}` : "Probe",
     note: "at the entrance; hue is phase",
     scale,
   }));

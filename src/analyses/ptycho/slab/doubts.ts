@@ -1,7 +1,7 @@
 // The fit that a reconstruction starts from knows only thin specimens, so on a thick one its doubts say nothing of the
 // result. What does is whether the slab and the whole scan, which share no object, came to the same sharp columns.
 import type { Matrix } from "../../../core/linear-algebra.ts";
-import { formatNumber } from "../../../core/text.ts";
+import { formatNumber, formatPercent } from "../../../core/text.ts";
 import { isKnown } from "../../../instrument/detector/model.ts";
 import { depthResolutionNm } from "../finish/depth.ts";
 import type { Images } from "../finish/finish.ts";
@@ -44,7 +44,7 @@ export function doubtsOfShape({ sounding }: Pick<Start, "sounding">, [a, b, c, d
   const change = Math.hypot(a - d, b + c);
   if (!sounding || change < MOST_SHAPE_CHANGE) return [];
   return [
-    `The whole scan and the part that gave the thickness differ by ${formatNumber(100 * change, 2)}% on the scan's shear and aspect, so some of that may be left in the image. Give --fixed-positions if you trust the scan.`,
+    `The whole scan and the part that gave the thickness differ by ${formatPercent(change)} on the scan's shear and aspect, so some of that may be left in the image. Give --fixed-positions if you trust the scan.`,
   ];
 }
 

@@ -1,7 +1,6 @@
 // The routes that start analyses, and follow, cancel and read their jobs.
 import type { Context, Hono } from "hono";
-import type { Definition } from "../../../analyses/definition.ts";
-import { withDatasetKeys } from "../../../analyses/definition.ts";
+import { type Definition, withDatasetKeys } from "../../../analyses/definition.ts";
 import { checkKinds } from "../../../analyses/inputs.ts";
 import { ANALYSES, analysisNamed } from "../../../analyses/registry.ts";
 import { invalidOption } from "../../../core/errors.ts";

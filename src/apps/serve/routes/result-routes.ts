@@ -9,8 +9,7 @@ import { marksOf, type Presentation, scanScale } from "../../../analyses/present
 import { analysisOf } from "../../../analyses/registry.ts";
 import { product } from "../../../core/arrays.ts";
 import type { Pair } from "../../../core/geometry.ts";
-import type { Result } from "../../../dataset/provenance.ts";
-import { bytesOfArrays } from "../../../dataset/provenance.ts";
+import { bytesOfArrays, type Result } from "../../../dataset/provenance.ts";
 import { saveBundle } from "../../../output/bundle/save.ts";
 import type { Presented } from "../../viewer/server/protocol.ts";
 import type { Lease, Made, Making } from "../memory.ts";

@@ -1,5 +1,5 @@
 // A dark level that moves from frame to frame. Unlike scattered electrons, it lifts the dim pixels without making them noisier.
-import { mean, median } from "../../../core/maths.ts";
+import { mean, median, thinned } from "../../../core/maths.ts";
 import { percentile, spreadOf } from "../../../core/robust.ts";
 import type { Frame } from "../frame-sample.ts";
 import { type DarkDrift, type Response, unsharedNoise } from "../model.ts";
@@ -28,7 +28,7 @@ export function findDarkDrift(
   const signal = meanPattern.map((own, pixel) => own - (response.dark?.[pixel] ?? 0));
   const limit = percentile(signal, DIM_SHARE);
   const dim = [...signal.keys()].filter((pixel) => signal[pixel] <= limit);
-  const pixels = dim.filter((_, at) => at % Math.ceil(dim.length / MOST_PIXELS) === 0);
+  const pixels = thinned(dim, MOST_PIXELS);
   const floor = { pixels, levels: pixels.map((pixel) => meanPattern[pixel]) };
   const offsets = frames.map((frame) => offsetOf(frame, floor));
   const { middle, deviation } = spreadOf(offsets);

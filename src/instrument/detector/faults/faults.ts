@@ -1,7 +1,7 @@
 // What the pass shows to be wrong with single frames, and its sums without that.
 
 import type { Backend, Reduced } from "../../../compute/backend.ts";
-import { combination, type TypedArray, toFloat64 } from "../../../core/arrays.ts";
+import { combination, placesOf, type TypedArray, toFloat64 } from "../../../core/arrays.ts";
 import type { Control } from "../../../core/control.ts";
 import type { Pair } from "../../../core/geometry.ts";
 import { withLoops } from "../../../core/loops.ts";
@@ -9,7 +9,6 @@ import { dot, sum } from "../../../core/maths.ts";
 import { percentile } from "../../../core/robust.ts";
 import type { View } from "../../../dataset/view.ts";
 import { type DetectorModel, type Faults, type FrameFault, lessDark, type Moments } from "../model.ts";
-import { placesOf } from "../response/levels.ts";
 import type { Examined } from "./examine.ts";
 import { edgeExposures, flickerOf } from "./exposure.ts";
 import { findSuspects } from "./suspects.ts";

@@ -1,7 +1,7 @@
 // Frames with the specimen taken out. Its part changes all the pixels together, in a few ways from frame to frame,
 // which are the frames' principal components. Noise has no such ways.
 import { collectIfTight } from "../../../core/garbage.ts";
-import { mean } from "../../../core/maths.ts";
+import { addMultiple, mean } from "../../../core/maths.ts";
 import { Random } from "../../../core/random.ts";
 import { percentile } from "../../../core/robust.ts";
 import type { SoundSample } from "../sound-sample.ts";
@@ -37,10 +37,6 @@ function inner(a: Float64Array, b: Float64Array): number {
   }
   for (; at < a.length; at++) first += a[at] * b[at];
   return first + second + third + fourth;
-}
-
-function addMultiple(sum: Float32Array | Float64Array, factor: number, values: Float32Array | Float64Array): void {
-  for (let at = 0; at < sum.length; at++) sum[at] += factor * values[at];
 }
 
 function gramOf(frames: readonly Float32Array[], pixels: readonly number[], variance: Float32Array): Matrix {

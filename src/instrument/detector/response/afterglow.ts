@@ -3,7 +3,7 @@
 import type { Backend } from "../../../compute/backend.ts";
 import type { Control } from "../../../core/control.ts";
 import { frequencyIndex } from "../../../core/geometry.ts";
-import { clamp, mean, median, sum } from "../../../core/maths.ts";
+import { clamp, mean, median, sum, thinned } from "../../../core/maths.ts";
 import { deviationAboutZero, percentile } from "../../../core/robust.ts";
 import type { View } from "../../../dataset/view.ts";
 import { patchSideOf, readPatch } from "../frame-sample.ts";
@@ -68,7 +68,7 @@ function flatPixels({ view, detector: { clipped }, signal, level }: Scene, reach
   const flat = [...signal.keys()].filter(
     (pixel) => (pixel + reachPx) % cols >= 2 * reachPx && stencil(unfit, pixel, reachPx * cols, reachPx, 1) === 0,
   );
-  return flat.filter((_, at) => at % Math.ceil(flat.length / MOST_PIXELS) === 0);
+  return thinned(flat, MOST_PIXELS);
 }
 
 /** The mean power spectrum of some square images, in which white noise has its variance. */

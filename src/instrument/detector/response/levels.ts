@@ -1,6 +1,7 @@
 // What the values alone tell: the step between them, a pile at the greatest, and a gap above zero.
+import { placesOf } from "../../../core/arrays.ts";
 import { mean } from "../../../core/maths.ts";
-import type { Frame, FrameSample } from "../frame-sample.ts";
+import type { FrameSample } from "../frame-sample.ts";
 
 export interface Levels {
   readonly least: number;
@@ -83,12 +84,6 @@ export function countBetween({ frames, bad }: FrameSample, least: number, end: n
       if (frame[pixel] >= least && frame[pixel] < end && !bad[pixel]) count++;
   }
   return count;
-}
-
-export function placesOf(frame: Frame, value: number): number[] {
-  const places: number[] = [];
-  for (let pixel = frame.indexOf(value); pixel >= 0; pixel = frame.indexOf(value, pixel + 1)) places.push(pixel);
-  return places;
 }
 
 function countEqual({ frames, bad }: FrameSample, value: number): number {
