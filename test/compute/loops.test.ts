@@ -17,7 +17,7 @@ import { addInto, combination, fromFloat64, indices, toFloat64 } from "../../src
 import { PLAIN_FOURIER } from "../../src/core/fft.ts";
 import { withLoops } from "../../src/core/loops.ts";
 import { Random } from "../../src/core/random.ts";
-import { fillPixels, findSpikes } from "../../src/instrument/beam/clean-pattern.ts";
+import { fillPixels, findSpikes } from "../../src/instrument/beam/faults/clean-pattern.ts";
 import { measurePattern } from "../../src/instrument/beam/find-disk.ts";
 import { focusOfSlopes } from "../../src/instrument/beam/focus.ts";
 import { removeSpikes } from "../../src/instrument/detector/faults/spikes.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { open, pattern, radial, screen, wrap } from "../../mod.ts";
 import { Random } from "../../src/core/random.ts";
 import { measurePattern } from "../../src/instrument/beam/find-disk.ts";
-import { SHADOW } from "../../src/instrument/beam/shadow.ts";
+import { SHADOW } from "../../src/instrument/beam/stop/shadow.ts";
 import { descanAt, fitDescan, fitSurface, STILL } from "../../src/instrument/geometry/descan.ts";
 import { diffraction } from "../support/diffraction.ts";
 import { poisson } from "../support/nanobeam.ts";

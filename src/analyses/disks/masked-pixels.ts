@@ -9,7 +9,7 @@ import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DiskSearch, unusablePixels } from "../../instrument/beam/find-disk.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
 import { quantile, valuesAround } from "../../instrument/beam/pattern.ts";
-import { grown } from "../../instrument/beam/shadow.ts";
+import { grown } from "../../instrument/beam/stop/shadow.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { longRadiusPx, type Template } from "./filters.ts";
 import { reachOf } from "./rules.ts";

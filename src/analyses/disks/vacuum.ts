@@ -6,7 +6,7 @@ import { invalidOption } from "../../core/errors.ts";
 import { area, checkRegion, type Pair, type Region, sameShape } from "../../core/geometry.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
-import { fillPixels } from "../../instrument/beam/clean-pattern.ts";
+import { fillPixels } from "../../instrument/beam/faults/clean-pattern.ts";
 import { type DiskSearch, findDisk } from "../../instrument/beam/find-disk.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
 import { SPOT_RADIUS_PX, spotTemplate, type Template } from "./filters.ts";

@@ -13,7 +13,7 @@ import { type Result, recordBackend, recordSource } from "../../dataset/provenan
 import { planReading } from "../../dataset/reading.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../../instrument/beam/bands.ts";
-import { fillPixels } from "../../instrument/beam/clean-pattern.ts";
+import { fillPixels } from "../../instrument/beam/faults/clean-pattern.ts";
 import { noSignal } from "../../instrument/bright-field/bright-field.ts";
 import { type DetectorFindings, recordDetector } from "../../instrument/detector/record.ts";
 import { imageWithoutAfterglow } from "../../instrument/detector/response/undo-afterglow.ts";

@@ -6,14 +6,14 @@ import type { View } from "../../dataset/view.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
 import type { RingFit } from "../../instrument/beam/rings.ts";
 import { wanderPx } from "../../instrument/geometry/descan.ts";
-import { scaleByProfile } from "./by-profile.ts";
-import { scaleByRing } from "./by-ring.ts";
-import { type Match, scaleByStandard } from "./by-standard.ts";
-import type { Scale } from "./calibrate.ts";
+import { scaleByProfile } from "./calibration/by-profile.ts";
+import { scaleByRing } from "./calibration/by-ring.ts";
+import { type Match, scaleByStandard } from "./calibration/by-standard.ts";
+import type { Scale } from "./calibration/calibrate.ts";
+import { ringsOfStandard, type StandardRings } from "./calibration/standards.ts";
 import { fineProfile, type ProfilePoint } from "./fit-peaks.ts";
 import type { Measured } from "./geometry.ts";
 import type { RingOptions } from "./options.ts";
-import { ringsOfStandard, type StandardRings } from "./standards.ts";
 
 export interface PixelFindings extends Partial<Scale> {
   /** With `ring` or `standard`: where the highest ring that was used lies. */

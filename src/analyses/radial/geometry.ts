@@ -11,7 +11,7 @@ import type { Disk } from "../../instrument/beam/bands.ts";
 import { type DiskSearch, measurePattern, unusablePixels } from "../../instrument/beam/find-disk.ts";
 import { type Ellipse, ellipseOf, outlineOf } from "../../instrument/beam/outline.ts";
 import { fitRings, type RingFit, ringPatternOf } from "../../instrument/beam/rings.ts";
-import { grown, penumbraPx, SHADOW } from "../../instrument/beam/shadow.ts";
+import { grown, penumbraPx, SHADOW } from "../../instrument/beam/stop/shadow.ts";
 import { correctedFrames } from "../../instrument/bright-field/corrected-frames.ts";
 import { faintestMean } from "../../instrument/detector/model.ts";
 import { type Descan, wanderPx } from "../../instrument/geometry/descan.ts";

@@ -2,7 +2,7 @@ import { invalidOption } from "../../core/errors.ts";
 import { choice, commaAdvice, isRecord, kindOf, numberIn, type OptionTable, whole } from "../../core/options.ts";
 import { ELLIPSE, GEOMETRY } from "../../instrument/options.ts";
 import type { AnalysisOptions } from "../definition.ts";
-import { STANDARD_NAMES, type Standard, standardNamed } from "./standards.ts";
+import { STANDARD_NAMES, type Standard, standardNamed } from "./calibration/standards.ts";
 
 const MOST_SPACINGS = 32;
 

@@ -10,10 +10,10 @@ import { focusOfSlopes } from "./focus.ts";
 import type { Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
 import { fitRings, type Ring, type RingFit, ringPatternOf } from "./rings.ts";
-import { grown, penumbraPx, SHADOW, shadowOf, withoutLeaks } from "./shadow.ts";
 import { findSoftSpots } from "./soft-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
-import { stopAcrossGlow, WIDEST_DISK } from "./stop.ts";
+import { grown, penumbraPx, SHADOW, shadowOf, withoutLeaks } from "./stop/shadow.ts";
+import { stopAcrossGlow, WIDEST_DISK } from "./stop/stop.ts";
 import { traceRim } from "./trace-rim.ts";
 
 export interface Beam {

@@ -4,7 +4,7 @@ import { distance, type Pair } from "../../core/geometry.ts";
 import { clamp, mean, median } from "../../core/maths.ts";
 import type { Disks } from "./all-disks.ts";
 import { type Pattern, squareMeans, valuesAround } from "./pattern.ts";
-import { grown, penumbraPx, SHADOW } from "./shadow.ts";
+import { grown, penumbraPx, SHADOW } from "./stop/shadow.ts";
 
 export interface DirectBeam {
   readonly point: Pair;

@@ -3,16 +3,16 @@ import type { Pair } from "../../core/geometry.ts";
 import { type Beam, beamAmongOthers, LARGEST_SPOT_PX } from "./among-others.ts";
 import type { Disk } from "./bands.ts";
 import { type BrightestDisk, blurOf, brightestDisk, standsAlone } from "./brightest-disk.ts";
-import { fillPixels, findSpikes, withoutPixels } from "./clean-pattern.ts";
 import { extremesOf } from "./contour.ts";
-import { bridged, type Gap, gapsAmong, pixelsOfGaps } from "./gaps.ts";
-import { linesOf } from "./lines.ts";
+import { fillPixels, findSpikes, withoutPixels } from "./faults/clean-pattern.ts";
+import { bridged, type Gap, gapsAmong, pixelsOfGaps } from "./faults/gaps.ts";
+import { linesOf } from "./faults/lines.ts";
+import { seamsAmong } from "./faults/seams.ts";
+import { bareSpikes, hasLoneSpot, hasPartner, latticeSpikes, possibleSlivers } from "./faults/sharp-spots.ts";
 import { type Ellipse, ellipseOf } from "./outline.ts";
 import { patternOf, smoothed } from "./pattern.ts";
-import { seamsAmong } from "./seams.ts";
-import { bareSpikes, hasLoneSpot, hasPartner, latticeSpikes, possibleSlivers } from "./sharp-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
-import { WIDEST_DISK } from "./stop.ts";
+import { WIDEST_DISK } from "./stop/stop.ts";
 import { traceRim } from "./trace-rim.ts";
 
 /** With fewer counts in its brightest pixel, noise breaks a disk into patches. */

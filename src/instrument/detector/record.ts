@@ -4,7 +4,7 @@ import { area, type Pair } from "../../core/geometry.ts";
 import { dot, sum } from "../../core/maths.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
-import { withoutPixels } from "../beam/clean-pattern.ts";
+import { withoutPixels } from "../beam/faults/clean-pattern.ts";
 import { type DetectorModel, type Faults, type FrameFault, isKnown, type Quantity } from "./model.ts";
 
 export interface RecordedQuantity {

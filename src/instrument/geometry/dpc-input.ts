@@ -8,7 +8,7 @@ import { dot } from "../../core/maths.ts";
 import { wavelengthAngstrom } from "../../core/optics/wavelength.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask } from "../beam/bands.ts";
-import { fillPixels } from "../beam/clean-pattern.ts";
+import { fillPixels } from "../beam/faults/clean-pattern.ts";
 import { contrastGain } from "../detector/model.ts";
 import { imageWithoutAfterglow } from "../detector/response/undo-afterglow.ts";
 import { centresLessPlane, type VectorField } from "../dpc/center-of-mass.ts";

@@ -9,7 +9,7 @@ import type { Disk } from "../beam/bands.ts";
 import { findDisk, unusablePixels } from "../beam/find-disk.ts";
 import type { Ellipse } from "../beam/outline.ts";
 import { followRings, ringPatternOf } from "../beam/rings.ts";
-import { grown, penumbraPx } from "../beam/shadow.ts";
+import { grown, penumbraPx } from "../beam/stop/shadow.ts";
 import { fitPlane } from "../dpc/center-of-mass.ts";
 import { HANN, taperOf } from "../dpc/faded-spectrum.ts";
 import type { GeometryOptions } from "../options.ts";

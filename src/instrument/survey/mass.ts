@@ -2,7 +2,7 @@
 import { combination, type TypedArray, toFloat64 } from "../../core/arrays.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import type { View } from "../../dataset/view.ts";
-import { withoutPixels } from "../beam/clean-pattern.ts";
+import { withoutPixels } from "../beam/faults/clean-pattern.ts";
 import type { DiskSearch } from "../beam/find-disk.ts";
 import { type Mended, momentsLess } from "../detector/faults/faults.ts";
 import type { DetectorModel, Faults, Moments, Spike } from "../detector/model.ts";

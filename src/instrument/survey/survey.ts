@@ -25,9 +25,8 @@ import { reduceScan } from "../../dataset/reduce-scan.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
-
+import { pixelsOfGaps } from "../beam/faults/gaps.ts";
 import { type DiskSearch, findDisk } from "../beam/find-disk.ts";
-import { pixelsOfGaps } from "../beam/gaps.ts";
 import { findDeadPixels } from "../detector/faults/dead-pixels.ts";
 import { mend } from "../detector/faults/faults.ts";
 import { measureDetector } from "../detector/measure.ts";

@@ -1,9 +1,9 @@
 // A beam stop, found without knowing the centre: a valley with steep sides that cuts through the top of the glow.
 // A camera's blur can light it too well for `shadowOf`, and it can spoil the centre that that needs.
-import type { Pair } from "../../core/geometry.ts";
-import { median, sum } from "../../core/maths.ts";
-import { extremesOf } from "./contour.ts";
-import { type Pattern, quantile, smoothed } from "./pattern.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { median, sum } from "../../../core/maths.ts";
+import { extremesOf } from "../contour.ts";
+import { type Pattern, quantile, smoothed } from "../pattern.ts";
 import { patchesOf, penumbraPx, SHADOW } from "./shadow.ts";
 
 /** Of the detector's side, the radius of a disk that still leaves a glow to be seen. */

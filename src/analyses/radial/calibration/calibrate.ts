@@ -1,7 +1,7 @@
 // The size of a pixel, from rings whose spacings are known.
-import { median, sum } from "../../core/maths.ts";
-import type { RingFit } from "../../instrument/beam/rings.ts";
-import { leanOf, type ProfilePoint } from "./fit-peaks.ts";
+import { median, sum } from "../../../core/maths.ts";
+import type { RingFit } from "../../../instrument/beam/rings.ts";
+import { leanOf, type ProfilePoint } from "../fit-peaks.ts";
 
 export interface CalibratingRing {
   readonly spacingAngstrom: number;

@@ -1,9 +1,9 @@
 // Rids a mean pattern of pixels that would mislead the disk finder.
 
-import { release } from "../../core/arrays.ts";
-import type { Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
-import { median } from "../../core/maths.ts";
+import { release } from "../../../core/arrays.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { twinned } from "../../../core/loops.ts";
+import { median } from "../../../core/maths.ts";
 
 function neighbours(pattern: Float64Array, [rows, cols]: Pair, pixel: number, skip: Uint8Array): number[] {
   const row = Math.floor(pixel / cols);

@@ -1,6 +1,8 @@
 // The size of a pixel from one ring, whose spacing is known.
-import { mean, sum } from "../../core/maths.ts";
-import type { Ring, RingFit } from "../../instrument/beam/rings.ts";
+import { mean, sum } from "../../../core/maths.ts";
+import type { Ring, RingFit } from "../../../instrument/beam/rings.ts";
+import { fitPeaks, type Peak, type PeakFit, type ProfilePoint } from "../fit-peaks.ts";
+import type { KnownRing } from "../options.ts";
 import {
   about,
   carbonHalos,
@@ -13,8 +15,6 @@ import {
   SIGNIFICANT,
   scaleOf,
 } from "./calibrate.ts";
-import { fitPeaks, type Peak, type PeakFit, type ProfilePoint } from "./fit-peaks.ts";
-import type { KnownRing } from "./options.ts";
 
 /** Rings that merge pass for one wide ring, whose usual reach takes in more than a smooth background can follow. */
 const REACHES = [REACH, 1.5, 1.1];

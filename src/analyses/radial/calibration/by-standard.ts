@@ -1,6 +1,7 @@
 // The size of a pixel from all of a standard's rings, and whether they are that standard's.
-import { median, sum } from "../../core/maths.ts";
-import type { Ring, RingFit } from "../../instrument/beam/rings.ts";
+import { median, sum } from "../../../core/maths.ts";
+import type { Ring, RingFit } from "../../../instrument/beam/rings.ts";
+import { fitPeaks, heightsAt, type Peak, type ProfilePoint } from "../fit-peaks.ts";
 import {
   about,
   type CalibratingRing,
@@ -13,7 +14,6 @@ import {
   type Scale,
   scaleOf,
 } from "./calibrate.ts";
-import { fitPeaks, heightsAt, type Peak, type ProfilePoint } from "./fit-peaks.ts";
 import { faintFamily, type StandardRings } from "./standards.ts";
 
 /** A scale, and how the rings' heights speak against the standard that gave it. */

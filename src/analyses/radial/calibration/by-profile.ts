@@ -1,11 +1,11 @@
 // The size of a pixel from a standard's whole profile. Where a convergent probe merges the rings, or the detector clips
 // the first, the profile's peaks are not the rings' radii, but a model of all the rings together still fits it.
-import { LeastSquares } from "../../core/linear-algebra.ts";
-import { clamp, dot, median, sum } from "../../core/maths.ts";
-import type { RingFit } from "../../instrument/beam/rings.ts";
+import { LeastSquares } from "../../../core/linear-algebra.ts";
+import { clamp, dot, median, sum } from "../../../core/maths.ts";
+import type { RingFit } from "../../../instrument/beam/rings.ts";
+import { POWERS, PROBED_POWER, type ProfilePoint, ringShape, varianceOf, WIDTH_PER_PROBE } from "../fit-peaks.ts";
 import { FIRST_RINGS, type Match, objectionTo } from "./by-standard.ts";
 import { type CalibratingRing, carbonHalos, FAINT, highestOf, LOOSEST, scaleOf } from "./calibrate.ts";
-import { POWERS, PROBED_POWER, type ProfilePoint, ringShape, varianceOf, WIDTH_PER_PROBE } from "./fit-peaks.ts";
 import type { StandardRings } from "./standards.ts";
 
 /** The logarithms of the first ring's radius, of a ring's own width, of its shape's power, and of the probe's radius. */

@@ -1,8 +1,8 @@
 // Tells a parallel beam's sharp spots from hot pixels. A spot spills into its neighbours, or has partners.
-import type { Pair } from "../../core/geometry.ts";
-import { mean } from "../../core/maths.ts";
-import type { Disk } from "./bands.ts";
-import type { Pattern } from "./pattern.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { mean } from "../../../core/maths.ts";
+import type { Disk } from "../bands.ts";
+import type { Pattern } from "../pattern.ts";
 
 /** More spikes than this are a failing detector, and too many to pair up. */
 const MOST_CLUSTERS = 600;

@@ -1,8 +1,8 @@
 // Rows and columns that count nothing or too little, as between a detector's chips. They cut the disk into pieces.
 // Unlike the shadow of a beam stop or the space between disks, a gap's edge is dark along the whole line.
-import type { Pair } from "../../core/geometry.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { quantile } from "../pattern.ts";
 import { type Lines, valuesOf } from "./lines.ts";
-import { quantile } from "./pattern.ts";
 
 /** The line outside a gap's edge over the line inside. */
 const LEAST_CONTRAST = 1.5;

@@ -1,12 +1,12 @@
 // What keeps electrons from the detector: a beam stop, a field aperture, or a blank margin. A shadow is far darker
 // than the rest of its ring about the beam, and it ends abruptly.
 
-import { placesOf } from "../../core/arrays.ts";
-import type { Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
-import { mean, median } from "../../core/maths.ts";
-import { type Outline, roundLength } from "./outline.ts";
-import { type Pattern, quantile, sampleOf, smoothed } from "./pattern.ts";
+import { placesOf } from "../../../core/arrays.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { twinned } from "../../../core/loops.ts";
+import { mean, median } from "../../../core/maths.ts";
+import { type Outline, roundLength } from "../outline.ts";
+import { type Pattern, quantile, sampleOf, smoothed } from "../pattern.ts";
 
 export const SHADOW = { stop: 1, outside: 2 } as const;
 

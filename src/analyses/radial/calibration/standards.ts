@@ -1,7 +1,7 @@
 // The cubic powders that microscopists calibrate by, at room temperature.
-import type { Pair } from "../../core/geometry.ts";
-import { LeastSquares } from "../../core/linear-algebra.ts";
-import { dot, sum } from "../../core/maths.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { LeastSquares } from "../../../core/linear-algebra.ts";
+import { dot, sum } from "../../../core/maths.ts";
 
 /** Rings are named by their h² + k² + l². */
 interface Structure {

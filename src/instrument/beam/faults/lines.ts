@@ -1,5 +1,5 @@
 // A pattern's rows and columns, whose sums show a fault of a whole line.
-import type { Pair } from "../../core/geometry.ts";
+import type { Pair } from "../../../core/geometry.ts";
 
 export interface Lines {
   readonly axis: "rows" | "columns";
