@@ -9,7 +9,7 @@ import { radianNm } from "../../../instrument/probe/parameter-space.ts";
 import type { Setting } from "../../../instrument/probe/setting.ts";
 import type { Detector } from "../measured/detector.ts";
 import { RING_WIDTH } from "../step/filter.ts";
-import { TRAVEL_OF_A_STEP } from "../step/lengths.ts";
+import { travelOfAStep } from "../step/lengths.ts";
 import type { Problem } from "./problem.ts";
 
 /** Of a pixel of the disk: the specimen's variance over the shot noise's. */
@@ -39,11 +39,12 @@ export class Prior {
   readonly #travel: number;
 
   /** `powers` are those of the direct phase. */
-  constructor({ layout, setting, detector, field }: Problem, powers: Float64Array, batches: number) {
+  constructor(problem: Problem, powers: Float64Array, batches: number) {
+    const { layout, setting, detector, field } = problem;
     const { aperture, pixelAngstrom } = layout;
     const defocus = (setting.values.C10 ?? 0) / radianNm(aperture, 1);
     const electronsPerPixel = (detector.dose * pixelAngstrom ** 2) / area(field.step);
-    this.#travel = batches * TRAVEL_OF_A_STEP;
+    this.#travel = batches * travelOfAStep(problem);
     // A coarse ring has too few frequencies to show its signal, and is given that of any finer one.
     this.#stiffnesses = powers.map((_, ring) => 1 / (4 * electronsPerPixel * Math.max(...powers.subarray(ring))));
     this.#curvatures = powers.map((_, ring) => {

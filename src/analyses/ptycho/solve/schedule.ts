@@ -11,6 +11,8 @@ export interface Warp {
   readonly curvature: number;
   /** The step was then not taken. */
   readonly isSettled: boolean;
+  /** The step before overshot. So this one rests on a response that was measured, and leaves little. */
+  readonly isBracketed: boolean;
 }
 
 export interface Course {
@@ -42,12 +44,12 @@ const TOLERANCE_OF_FIRST = 0.006;
 /** But not while the phase grows by this share in a pass, as heavy columns are slow to reach their height. */
 const GROWTH = 0.004;
 /** It goes on while the scan as a whole is stretched or sheared by more than this in a pass. */
-const WARP_TOLERANCE = 0.002;
+const WARP_TOLERANCE = { open: 0.002, bracketed: 0.005 };
 /** While a pass takes more than this share off the loss, the slope by the scan's shape is mostly the object's own error. */
 const SHAPING_GAIN = 0.4;
 const LEAST_DESCENT = 4;
 /** One pass fewer will do, if its gain is under this share of the one before. */
-const SUDDEN_END = 0.06;
+const SUDDEN_END = 0.1;
 /** A loss this many times the last has run away. */
 const RUNAWAY = 1.3;
 const LEAST_CAUTION = 0.02;
@@ -80,7 +82,7 @@ export function hasTakenShape({ losses }: Course): boolean {
 
 /** After a pass. At low dose the loss is nearly all noise, and hardly shows that the positions are still moving. */
 export function planEnd(course: Course, positionStepPx: number, phaseSize: number): void {
-  const { losses } = course;
+  const { losses, warp } = course;
   const isGrowing = phaseSize > (1 + GROWTH) * (course.phaseSize ?? 0);
   course.phaseSize = phaseSize;
   // Steps that grow are swinging to and fro.
@@ -92,7 +94,8 @@ export function planEnd(course: Course, positionStepPx: number, phaseSize: numbe
   const before = gainOf(losses, losses.length - 2);
   if (losses.length < LEAST_DESCENT && last > SUDDEN_END * before) return;
   const gain = losses.length < LEAST_DESCENT ? last : (last + before) / 2;
-  const isWarping = course.warp?.isSettled === false && Math.hypot(...course.warp.step) > WARP_TOLERANCE;
+  const isWarping =
+    warp?.isSettled === false && Math.hypot(...warp.step) > WARP_TOLERANCE[warp.isBracketed ? "bracketed" : "open"];
   const isSlow = gain < TOLERANCE || (!isGrowing && gain * losses[losses.length - 1] < TOLERANCE_OF_FIRST * losses[0]);
   if ((isSlow && positionStepPx === 0 && !isWarping) || losses.length + SETTLING.length >= MOST_PASSES)
     course.lastPass = losses.length + SETTLING.length;

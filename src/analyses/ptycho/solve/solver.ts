@@ -12,7 +12,7 @@ import type { Counts } from "../measured/counts.ts";
 import { HEAVY_COLUMN } from "../start/columns.ts";
 import { withColumnsRaised } from "../start/raise.ts";
 import { filterOf } from "../step/filter.ts";
-import { backgroundStep, objectStep, probeStep, TRAVEL_OF_A_STEP } from "../step/lengths.ts";
+import { backgroundStep, objectStep, probeStep, travelOfAStep } from "../step/lengths.ts";
 import { curvaturesOf, projectedPhase, stepPositions } from "../step/positions.ts";
 import { type Carried, Stepper } from "../step/stepper.ts";
 import { unwrapColumns } from "../step/unwrap.ts";
@@ -123,7 +123,7 @@ export class Solver {
     // The passes that settle it count for little.
     const passes = this.#isFiltering ? REGROWTH : Math.max(1, this.passesDone - 1.5);
     const { caution, keptNoise, losses } = this.course;
-    const ofPass = this.#counts.batches.length * TRAVEL_OF_A_STEP;
+    const ofPass = this.#counts.batches.length * travelOfAStep(this.problem);
     const lastLength = lengthOfPass({ ...this.course, losses: losses.slice(0, -1) });
     return {
       spectra: await (await this.#stepper.spectra({})).read(),

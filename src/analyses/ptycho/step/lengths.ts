@@ -3,13 +3,13 @@
 import { clamp } from "../../../core/maths.ts";
 import { wanderPx } from "../../../instrument/geometry/descan.ts";
 import type { Problem } from "../solve/problem.ts";
-import { HEAVY_COLUMN } from "../start/columns.ts";
 import type { ObjectStep, ProbeStep } from "./stepper.ts";
 
 const OBJECT_LENGTH = 0.35;
 const PROBE_LENGTH = 0.2;
 const BACKGROUND_LENGTH = 0.25;
-const MOMENTUM = 0.5;
+/** Slices have slow directions, which more momentum speeds. One slice would only fit its noise sooner. */
+const MOMENTUM = { oneSlice: 0.5, slices: 0.65 };
 /** Of the typical illumination. */
 const DAMPING = 0.2;
 /** Specimens absorb little, so the amplitude moves more slowly than the phase, and is drawn toward 1. */
@@ -20,8 +20,14 @@ const DEPTH_PENALTY = 0.01;
 const LEAST_PHASE_BOOST = 4;
 const MOST_PHASE_BOOST = 60;
 
+function momentumOf({ model }: Problem): number {
+  return model.slices > 1 ? MOMENTUM.slices : MOMENTUM.oneSlice;
+}
+
 /** How far a full step takes the object in the end, with all that momentum adds, under a curvature of 1. */
-export const TRAVEL_OF_A_STEP: number = OBJECT_LENGTH / (1 - MOMENTUM);
+export function travelOfAStep(problem: Problem): number {
+  return OBJECT_LENGTH / (1 - momentumOf(problem));
+}
 
 /** What a batch of this many patterns gives a typical pixel that it lights. */
 function typicalIllumination({ field, layout, detector }: Problem, patterns: number): number {
@@ -40,24 +46,25 @@ export function objectStep(
 ): Omit<ObjectStep, "isFirst"> {
   return {
     length: share * OBJECT_LENGTH,
-    momentum: MOMENTUM,
+    momentum: momentumOf(problem),
     damping: DAMPING * typicalIllumination(problem, patterns),
     amplitudeGain: AMPLITUDE_GAIN,
     amplitudePenalty: AMPLITUDE_PENALTY,
     // Free from the first, the upper slices would take some heavy columns for pits, and stay so.
-    isTied: pass < (problem.peak > HEAVY_COLUMN ? 2 : 1),
+    isTied: pass === 0,
     depthPenalty: DEPTH_PENALTY * problem.request.depthSmoothing,
   };
 }
 
 /** The probe's phase shows in the disk as much as the specimen does, and through descan, which mixes neighbouring pixels. */
-export function probeStep({ field, request, detector, layout }: Problem, patterns: number, share: number): ProbeStep {
+export function probeStep(problem: Problem, patterns: number, share: number): ProbeStep {
+  const { field, request, detector, layout } = problem;
   const { descan } = field.geometry;
   const sensitivity = detector.diskVariance + (descan ? 0.1 * wanderPx(descan) ** 2 : 0);
   const diskLevel = detector.dose / (Math.PI * (layout.aperture.radius / layout.aperture.pixel) ** 2);
   return {
     length: request.fixedProbe ? 0 : (share * PROBE_LENGTH) / patterns,
-    momentum: MOMENTUM,
+    momentum: momentumOf(problem),
     scattered: diskLevel / clamp(1 / sensitivity, LEAST_PHASE_BOOST, MOST_PHASE_BOOST),
   };
 }

@@ -20,7 +20,7 @@ export type Gauge = Float32Array;
  * In inverse radii of the aperture: a warp costs about as much as moving each probe by its effect over this distance.
  * The positions' curvatures make too little of a light specimen.
  */
-const LEVER = { heavy: 0.15, light: 0.7 };
+const LEVER = { heavy: 0.25, light: 0.7 };
 /** A shorter step is not worth resampling the object for. */
 const STEP = { least: 0.001, most: 0.015 };
 /** So is one of fewer standard errors than this. */
@@ -101,10 +101,15 @@ export function stepWarp(
   const lever = peak > HEAVY_COLUMN ? LEVER.heavy : LEVER.light;
   let curvature = sum(curvatures) * (lever / (layout.aperture.radius * layout.pixelAngstrom)) ** 2;
   const noiseAt = (stiffness: number): number => LEAST_ERRORS * Math.sqrt(misfit / (2 * stiffness));
+  const isBracketed = last?.isSettled === false && dot(slopes, last.step) > 0;
   if (last?.isSettled && noiseAt(last.curvature) > MOST_NOISE) curvature = last.curvature;
   else if (last) {
     const response = (dot(slopes, last.step) - dot(last.slopes, last.step)) / dot(last.step, last.step);
-    curvature = clamp(response, RESPONSE.least * last.curvature, RESPONSE.most * last.curvature);
+    curvature = clamp(
+      response,
+      RESPONSE.least * last.curvature,
+      isBracketed ? Infinity : RESPONSE.most * last.curvature,
+    );
   }
   const before = last?.total ?? [0, 0, 0, 0];
   const step = before.map((entry, at) => {
@@ -113,7 +118,7 @@ export function stepWarp(
   }) as unknown as Matrix;
   const isSettled = Math.hypot(...step) < Math.max(STEP.least, noiseAt(curvature));
   const total = isSettled ? before : (before.map((entry, at) => entry + step[at]) as unknown as Matrix);
-  return { total, step, slopes, curvature, isSettled };
+  return { total, step, slopes, curvature, isSettled, isBracketed };
 }
 
 /** The object is stretched with the scan, and the probe's rays are moved to meet the same atoms. */
