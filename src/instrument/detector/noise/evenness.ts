@@ -21,7 +21,9 @@ const LEAST_SHARED_RATIO = 0.33;
 /** Of each of the four neighbours. Beyond it the ratio hardly changes. */
 const MOST_CHANCE = 0.3;
 const LEAST_LEVEL_RATIO = 10;
-const POISSON_TOLERANCE = 0.15;
+export const POISSON_TOLERANCE = 0.15;
+/** Of Poisson's variance, over two pixels. A blur that leaves Poisson's over one leaves more than this. */
+export const MOST_COARSE_NOISE = 1.4;
 const CHANCE_STEP = 2 ** -9;
 
 /** The variance in the bright pixels, or the others, over Poisson's, by the curvature over `reachPx`, and its standard error. */
@@ -78,14 +80,15 @@ const fallsShort = ([ratio, error]: readonly number[], errors: number): boolean 
 export const seemsTooEven = (glance: Sample, step: number): boolean =>
   fallsShort(varianceRatio(glance, step, 1), SUSPECT);
 
-/** For counts too many for any pixel to be dim: Poisson's noise at two levels far apart, which no pedestal or blur leaves. */
+/** For counts too many for any pixel to be dim: Poisson's noise at two levels far apart, and at two scales. */
 export function isPoissonThroughout(glance: Sample, { least, step }: Levels): boolean {
   const [frame] = glance.frames;
   if (step === 0 || least < 0 || !(LEAST_LEVEL_RATIO * percentile(frame, 0.25) < percentile(frame, 0.99))) return false;
-  return [false, true].every((ofBright) => {
+  const agree = [false, true].every((ofBright) => {
     const [ratio, error] = varianceRatio(glance, step, 1, ofBright);
     return Math.abs(ratio - 1) + error < POISSON_TOLERANCE;
   });
+  return agree && varianceRatio(glance, step, 2)[0] < MOST_COARSE_NOISE;
 }
 
 /** What the two ratios are if an electron also counts in each of its four neighbours with this chance. */

@@ -8,6 +8,7 @@ import { unrectify } from "../dark/rectified.ts";
 import { findStripes } from "../dark/stripes.ts";
 import { withoutLonePixels } from "../faults/lone-pixels.ts";
 import { counterOf, isKnown, measured, type Quantity, type Response, UNKNOWN, unknown } from "../model.ts";
+import { MOST_COARSE_NOISE, POISSON_TOLERANCE } from "../noise/evenness.ts";
 import { type NoiseBound, noiseBoundOf } from "../noise/noise-bound.ts";
 import { fitNoise, likeScintillator, type NoiseFit, type TileErrors } from "../noise/noise-fit.ts";
 import { LEAST_FRAMES, noiseFramesOf } from "../noise/noise-frames.ts";
@@ -24,7 +25,8 @@ const MOST_CENSORED = 0.03;
 const LEFTOVER_FACTOR = 3;
 /** A dark field of full contrast can vary this much more for each electron that a pixel holds. */
 const WARY_CONTRAST = 0.25;
-const POISSON_TOLERANCE = 0.15;
+/** Times the floor. A third of such a level is signal, whose noise then shows. */
+const WELL_ABOVE = 1.5;
 /** The share of tiles that a fit must explain. */
 const LEAST_EXPLAINED = 0.6;
 /** Chance alone leaves about one tile in a hundred unexplained. */
@@ -100,18 +102,26 @@ function fitWarily(tiles: NoiseTiles, floor: Floor, errors: Omit<TileErrors, "co
     : all;
 }
 
-/** Counts too many for a glance: the finest noise of the dim tiles is Poisson's, and that of the bright ones no less. */
-function isPoisson(tiles: NoiseTiles, { step, least }: Levels): boolean {
-  const [dim, bright] = sharesOfPoisson(tiles, step);
-  return least >= 0 && Math.abs(Math.log(dim)) < POISSON_TOLERANCE && Math.log(bright) > -POISSON_TOLERANCE;
+/** The noise at a scale over that of counts, in the dimmest eighth of the tiles above a level, and in the brightest. */
+function sharesOfPoisson({ noises }: NoiseTiles, step: number, atScale = 0, above = 0): number[] {
+  const own = noises.filter(({ scale, level }) => scale === atScale && level > above).sort((a, b) => a.level - b.level);
+  const ratios = own.map(({ variance, level }) => variance / level / step);
+  const part = Math.ceil(ratios.length / 8);
+  return [ratios.slice(0, part), ratios.slice(-part >> 1)].map((each) => percentile(each, 0.5));
 }
 
-/** The finest noise of the dim tiles and of the bright ones, over that of counts. */
-function sharesOfPoisson({ noises }: NoiseTiles, step: number): number[] {
-  const finest = noises.filter(({ scale, level }) => scale === 0 && level > 0).sort((a, b) => a.level - b.level);
-  const ratios = finest.map(({ variance, level }) => variance / level / step);
-  const part = Math.ceil(ratios.length / 8);
-  return [ratios.slice(0, part), ratios.slice(-part >> 1)].map((own) => percentile(own, 0.5));
+/**
+ * Counts too many for a glance. A pedestal can be its read noise squared, and a blur can leave Poisson's variance at one
+ * scale. So the noise must be Poisson's at two scales in the brightest tiles too or, if the specimen adds to theirs, in
+ * those that stand just clear of the floor.
+ */
+function isPoisson(tiles: NoiseTiles, { step, least }: Levels, floor: Floor): boolean {
+  const agrees = (share: number): boolean => Math.abs(Math.log(share)) < POISSON_TOLERANCE;
+  const [[dim, bright], [, brightCoarse], [clear], [clearCoarse]] = [0, WELL_ABOVE * floor.level].flatMap((above) =>
+    [0, 1].map((scale) => sharesOfPoisson(tiles, step, scale, above)),
+  );
+  const isWhite = (fine: number, coarse: number): boolean => agrees(fine) && coarse < MOST_COARSE_NOISE;
+  return least >= 0 && agrees(dim) && (isWhite(bright, brightCoarse) || (bright > 1 && isWhite(clear, clearCoarse)));
 }
 
 function quantityOf({ value, error }: Estimate, isSure: boolean): Quantity {
@@ -329,7 +339,7 @@ export function measureResponse(
       ROUNDING ** 2
   )
     return NOISELESS;
-  if (!uneven && !cut && isPoisson(tiles, levels)) return counterOf(levels.step);
+  if (!uneven && !cut && isPoisson(tiles, levels, floor)) return counterOf(levels.step);
   if (!isThresholded && !cut && isUnderBlack(sample, tiles, levels))
     return responseOverBlack(tilesWithout(sample.zeros), LEFTOVER_FACTOR * leftover);
   const darkError = darkErrorOf(sample, level, stripes);
