@@ -1,5 +1,5 @@
 // Plain loops over whole images. A command runs each only a few times, so compiling it costs more than running it. Those that cost
-// screening most have twins in native/cpu/loops that do the same arithmetic in the same order. No result depends on which one ran.
+// most have twins in native/cpu/loops that do the same arithmetic in the same order. No result depends on which one ran.
 
 export type LoopArgument =
   number | Float64Array | Float32Array | Int32Array | Uint32Array | Uint8Array | Uint8ClampedArray;

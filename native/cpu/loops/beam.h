@@ -33,7 +33,8 @@ inline void filterInto(Doubles result, Doubles image, Index cols, Doubles downTa
   for (Index row = 0; row < rows; row++) {
     line.assign(size_t(cols + 2 * reach), 0);
     for (Index tap = 0; tap < downTaps.length; tap++)
-      addWeighted(&line[reach], &image[std::clamp<Index>(row + tap - downTaps.length / 2, 0, rows - 1) * cols], downTaps[tap]);
+      addWeighted(&line[reach], &image[std::clamp<Index>(row + tap - downTaps.length / 2, 0, rows - 1) * cols],
+                  downTaps[tap]);
     for (Index i = 0; i < reach; i++) line[i] = line[reach], line[reach + cols + i] = line[reach + cols - 1];
     for (Index tap = 0; tap < acrossTaps.length; tap++) addWeighted(&result[row * cols], &line[tap], acrossTaps[tap]);
   }
@@ -63,7 +64,8 @@ inline Index listRidges(Doubles ridges, Floats downs, Floats acrosses, Doubles s
   for (Index at = 0, rows = values.length / cols; at < values.length; at++) {
     const double slope = slopes[at];
     if (!(slope > least && slope > leastShare * values[at])) continue;
-    const double row = double(at / cols), col = double(at % cols), down = downs[at] / slope, across = acrosses[at] / slope;
+    const double row = double(at / cols), col = double(at % cols), down = downs[at] / slope,
+                 across = acrosses[at] / slope;
     const double ahead = valueAt(slopes, rows, cols, row + down, col + across);
     const double behind = valueAt(slopes, rows, cols, row - down, col - across);
     if (!(slope >= ahead && slope > behind)) continue;
@@ -94,7 +96,8 @@ inline Index listCentres(Doubles peaks, Doubles edges, Index rows, Index cols, d
     if (!slots[cell]) cells.push_back(cell), tallies.emplace_back(), slots[cell] = int32_t(cells.size());
     Tally &tally = tallies[slots[cell]];
     tally.votes++, tally.cosTwice += down * down - across * across, tally.sinTwice += 2 * down * across;
-    tally.down += down, tally.across += across, tally.row += row, tally.col += col, tally.weight += std::sqrt(edges[at + 4]);
+    tally.down += down, tally.across += across, tally.row += row, tally.col += col,
+        tally.weight += std::sqrt(edges[at + 4]);
   }
   Index count = 0;
   for (const Index cell : cells) {
@@ -104,7 +107,9 @@ inline Index listCentres(Doubles peaks, Doubles edges, Index rows, Index cols, d
         total += tallies[slots[at - 1]].*field + tallies[slots[at]].*field + tallies[slots[at + 1]].*field;
       return total;
     };
-    const auto lengthOf = [&](auto one, auto other) { return std::sqrt(around(one) * around(one) + around(other) * around(other)); };
+    const auto lengthOf = [&](auto one, auto other) {
+      return std::sqrt(around(one) * around(one) + around(other) * around(other));
+    };
     const double votes = around(&Tally::votes);
     if (votes < least) continue;
     const double curved = votes - lengthOf(&Tally::cosTwice, &Tally::sinTwice);
@@ -117,7 +122,8 @@ inline Index listCentres(Doubles peaks, Doubles edges, Index rows, Index cols, d
   return count;
 }
 
-inline void coverDisk(Flags covered, Index rows, Index cols, double u, double v, double atRow, double atCol, double radiusPx) {
+inline void coverDisk(Flags covered, Index rows, Index cols, double u, double v, double atRow, double atCol,
+                      double radiusPx) {
   const double reach = radiusPx * std::sqrt(1 + 2 * std::sqrt(u * u + v * v));
   for (double row = std::max(0., std::ceil(atRow - reach)); row <= rows - 1 && row <= atRow + reach; row++)
     for (double col = std::max(0., std::ceil(atCol - reach)); col <= cols - 1 && col <= atCol + reach; col++)
@@ -161,7 +167,8 @@ inline double missRings(Doubles misses, Doubles samples, double row, double col,
   double total = 0;
   for (Index i = 0; i < misses.length; i++) {
     const Index ring = Index(misses[i]);
-    total += misses[i] = std::abs(samples[3 * i + 2] - totals[ring] - (misses[i] - ring) * (totals[ring + 1] - totals[ring]));
+    total += misses[i] =
+        std::abs(samples[3 * i + 2] - totals[ring] - (misses[i] - ring) * (totals[ring + 1] - totals[ring]));
   }
   return total;
 }
@@ -175,7 +182,8 @@ inline void addRay(Doubles levels, Doubles values, Index rows, Index cols, doubl
 inline void slopesOfSquares(Doubles slopes, Doubles sums, Index rows, Index cols, double cellPx) {
   const auto sumAt = [&](double row, double col) { return valueAt(sums, rows + 1, cols + 1, row, col); };
   const auto levelAt = [&](double row, double col) {
-    const double top = row + 0.5 - cellPx / 2, left = col + 0.5 - cellPx / 2, bottom = top + cellPx, right = left + cellPx;
+    const double top = row + 0.5 - cellPx / 2, left = col + 0.5 - cellPx / 2, bottom = top + cellPx,
+                 right = left + cellPx;
     return sumAt(bottom, right) - sumAt(bottom, left) - (sumAt(top, right) - sumAt(top, left));
   };
   require(cellPx >= 1, "a cell is too small");

@@ -29,7 +29,8 @@ inline void cutAbout(Doubles cut, Doubles pattern, Index rows, Index cols, doubl
   require(rows > 0 && cols > 0, "a pattern is empty");
   for (Index down = -reach, at = 0; down <= reach; down++)
     for (Index across = -reach; across <= reach; across++)
-      cut[at++] = valueAt(pattern, rows, cols, std::clamp(row + down, 0., rows - 1.), std::clamp(col + across, 0., cols - 1.));
+      cut[at++] =
+          valueAt(pattern, rows, cols, std::clamp(row + down, 0., rows - 1.), std::clamp(col + across, 0., cols - 1.));
 }
 
 inline void splitFound(Floats values, Floats errors, Floats found) {
@@ -65,7 +66,8 @@ inline Index placeOrigins(Floats rows, Floats cols, Floats values, Floats errors
         row += weight * down, col += weight * across, total += weight, pairs++;
       }
     }
-    if (0.5 / std::sqrt(total) < errorPx) rows[position] = float(guessRow + row / total), cols[position] = float(guessCol + col / total);
+    if (0.5 / std::sqrt(total) < errorPx)
+      rows[position] = float(guessRow + row / total), cols[position] = float(guessCol + col / total);
   }
   return seen;
 }
@@ -93,8 +95,8 @@ namespace fit {
 
 // src/analyses/strain/fit.ts explains these.
 constexpr double kSlacks[] = {0.04, 0.01, 0.002, 0, 0};
-constexpr double kFirstOrders = 3, kReach = 0.35, kOnLattice = 0.12, kOutlierSigmas = 4, kFaintPx = 0.25, kVaguePx = 0.5,
-                 kForgiven = 20, kForgivenShare = 0.84, kGuessPx = 30, kBendOrders = 12;
+constexpr double kFirstOrders = 3, kReach = 0.35, kOnLattice = 0.12, kOutlierSigmas = 4, kFaintPx = 0.25,
+                 kVaguePx = 0.5, kForgiven = 20, kForgivenShare = 0.84, kGuessPx = 30, kBendOrders = 12;
 constexpr Index kValues = 14;
 
 // Exact under 2^51. Without SSE4, std::floor is a call.
@@ -113,24 +115,26 @@ inline bool hangsOnOne(const double *hs, const double *ks, size_t count) {
     const size_t a = (skipped + 1) % 3, b = (skipped + 2) % 3;
     int off = 0;
     for (size_t i = 0; i < count && off < 2; i++)
-      if ((hs[b] - hs[a]) * (ks[i] - ks[a]) != (ks[b] - ks[a]) * (hs[i] - hs[a])) off += hs[i] == 0 && ks[i] == 0 ? 2 : 1;
+      if ((hs[b] - hs[a]) * (ks[i] - ks[a]) != (ks[b] - ks[a]) * (hs[i] - hs[a]))
+        off += hs[i] == 0 && ks[i] == 0 ? 2 : 1;
     if (off < 2 && (hs[a] != hs[b] || ks[a] != ks[b])) return true;
   }
   return count < 3;
 }
 
 // `fit` comes with the pattern's origin and the range of its disks, and is changed only if it is of the lattice.
-inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bendsPx, Doubles lattice,
-                       Disks &own) {
+inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bendsPx, Doubles lattice, Disks &own) {
   double originRow = fit[0], originCol = fit[1];
   double firstRow = lattice[0], secondRow = lattice[1], firstCol = lattice[2], secondCol = lattice[3];
   const double scatter = squared(lattice[4]), leastDisks = lattice[5], leastShare = lattice[6], shortest = lattice[7];
   const Index first = Index(fit[2]), end = Index(fit[3]);
   if (end - first < leastDisks) return;
   const double cell = std::abs(firstRow * secondCol - secondRow * firstCol);
-  const double firstRadius = std::max(kFirstOrders * shortest, 1.5 * cell / shortest), reach = squared(kReach * shortest);
+  const double firstRadius = std::max(kFirstOrders * shortest, 1.5 * cell / shortest),
+               reach = squared(kReach * shortest);
   const size_t count = size_t(std::clamp<Index>(end - first, 0, errorsPx.length));
-  auto &[rowList, colList, noiseList, radiusList, hList, kList, downList, acrossList, missList, varianceList, weightList] = own;
+  auto &[rowList, colList, noiseList, radiusList, hList, kList, downList, acrossList, missList, varianceList,
+         weightList] = own;
   const auto sized = [count](std::vector<double> &list) { return list.resize(count), list.data(); };
   double *const rows = sized(rowList), *const cols = sized(colList), *const noises = sized(noiseList);
   double *const radii = sized(radiusList), *const hs = sized(hList), *const ks = sized(kList);
@@ -162,7 +166,8 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
       misses[i] = downs[i] * downs[i] + acrosses[i] * acrosses[i];
       variances[i] = noises[i] + scatter + slack * (radii[i] + shortest * shortest);
       const double forgiving = variances[i] + misses[i] * (1 / kForgiven);
-      weights[i] = (isLast ? 1 : variances[i]) / (isLast ? forgiving : forgiving * forgiving * (1 + noises[i] * perVague));
+      weights[i] =
+          (isLast ? 1 : variances[i]) / (isLast ? forgiving : forgiving * forgiving * (1 + noises[i] * perVague));
     }
     double w = guess, wh = 0, wk = 0, whh = guess, whk = 0, wkk = guess, down = 0, downH = 0, downK = 0, across = 0,
            acrossH = 0, acrossK = 0, misfit = 0, disks = 0, onLattice = 0, all = 0;
@@ -172,7 +177,8 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
       if (isLast) {
         const double sureness = h == 0 && k == 0 ? 0 : 1 / (1 + noises[i] / (kFaintPx * kFaintPx));
         all += sureness;
-        if (std::sqrt(misses[i]) > std::min(kOnLattice * shortest, kOutlierSigmas * std::sqrt(variances[i]) + 0.2)) continue;
+        if (std::sqrt(misses[i]) > std::min(kOnLattice * shortest, kOutlierSigmas * std::sqrt(variances[i]) + 0.2))
+          continue;
         onLattice += sureness;
         hs[kept] = h, ks[kept++] = k;
         disks += sureness > 0;
@@ -183,16 +189,28 @@ inline void fitPattern(Doubles fit, Floats values, Floats errorsPx, Floats bends
       down += weight * missDown, downH += weight * missDown * h, downK += weight * missDown * k;
       across += weight * missAcross, acrossH += weight * missAcross * h, acrossK += weight * missAcross * k;
     }
-    const double meanH = wh / w, meanK = wk / w, ofH = whh - wh * meanH, ofBoth = whk - wh * meanK, ofK = wkk - wk * meanK;
+    const double meanH = wh / w, meanK = wk / w, ofH = whh - wh * meanH, ofBoth = whk - wh * meanK,
+                 ofK = wkk - wk * meanK;
     const double per = 1 / (ofH * ofK - ofBoth * ofBoth), hh = ofK * per, hk = -ofBoth * per, kk = ofH * per;
     if (isLast) {
       const double share = onLattice / all;
       const bool liesOnALine = std::sqrt(hh + kk) > kOnLattice * std::min(shortest, kGuessPx);
       if (disks < leastDisks || !(share >= leastShare) || liesOnALine || hangsOnOne(hs, ks, kept)) return;
       const double scale = (misfit + 4) / (std::max(0., 2 * disks - 5) + 4), grown = scale / kForgivenShare;
-      const double found[kValues] = {originRow,  originCol,  firstRow,   secondRow,  firstCol,
-                                     secondCol,  grown * hh, grown * hk, grown * hk, grown * kk,
-                                     std::sqrt(misfit / w), scale, disks, share};
+      const double found[kValues] = {originRow,
+                                     originCol,
+                                     firstRow,
+                                     secondRow,
+                                     firstCol,
+                                     secondCol,
+                                     grown * hh,
+                                     grown * hk,
+                                     grown * hk,
+                                     grown * kk,
+                                     std::sqrt(misfit / w),
+                                     scale,
+                                     disks,
+                                     share};
       return void(std::copy_n(found, kValues, fit.data));
     }
     const double firstDown = hh * (downH - down * meanH) + hk * (downK - down * meanK);

@@ -1,4 +1,13 @@
 // The tuned version of src/analyses/disks/search.ts, which explains the method and the parameters.
+#include <algorithm>
+#include <cstring>
+
+#include "frame_work.h"
+
+// Clang's `flatten` goes only one call deep, and what it left would be compiled for the oldest processors.
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+#endif
 #include "disks/blobs.h"
 #include "disks/climbs.h"
 
@@ -238,8 +247,8 @@ class DiskSearch : public FrameWorker {
     const float counts = measures.at(image.at(nearest(row), nearest(col))).counts;
     if (!(counts > 0)) return;
     const double ofNoise = middleNoise * top.spread / top.score;
-    found.push_back({float(row), float(col), counts,
-                     float(radius * std::sqrt(ofNoise * ofNoise + middleShading * middleShading))});
+    found.push_back(
+        {float(row), float(col), counts, float(radius * std::sqrt(ofNoise * ofNoise + middleShading * middleShading))});
   }
 
   bool isSpike(const Top &top, int row, int col) {
@@ -290,17 +299,22 @@ class DiskSearch : public FrameWorker {
   std::vector<Found> found, results;
 };
 
+#if defined(__clang__)
+#pragma clang attribute pop
+#endif
+
 #if defined(__x86_64__)
 // The same source, inlined here and so compiled again for an instruction set.
-#define SK_DISK_SEARCH(Name, width, instructions)                                                                      \
-  struct Name : DiskSearch<width> {                                                                                    \
-    using DiskSearch::DiskSearch;                                                                                      \
-    __attribute__((target(instructions), flatten)) ByteRange workOn(int32_t type, const void *frame, size_t) override { \
-      return DiskSearch::workOn(type, frame, 0);                                                                       \
-    }                                                                                                                  \
-    __attribute__((target(instructions), flatten, noinline)) void finish(Climb *first, Climb *end) override {          \
-      DiskSearch::finish(first, end);                                                                                  \
-    }                                                                                                                  \
+#define SK_DISK_SEARCH(Name, width, instructions)                                                             \
+  struct Name : DiskSearch<width> {                                                                           \
+    using DiskSearch::DiskSearch;                                                                             \
+    __attribute__((target(instructions), flatten)) ByteRange workOn(int32_t type, const void *frame,          \
+                                                                    size_t) override {                        \
+      return DiskSearch::workOn(type, frame, 0);                                                              \
+    }                                                                                                         \
+    __attribute__((target(instructions), flatten, noinline)) void finish(Climb *first, Climb *end) override { \
+      DiskSearch::finish(first, end);                                                                         \
+    }                                                                                                         \
   }
 SK_DISK_SEARCH(Avx2DiskSearch, kLanes, "avx2,fma");
 SK_DISK_SEARCH(Avx512DiskSearch, kMostLanes, "avx512f,avx512bw,avx512vl,fma");

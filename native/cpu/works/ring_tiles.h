@@ -1,6 +1,6 @@
 // Sums small counts into the cells of a pattern with AVX-512, exactly. Seven bits of a tile of 8 by 8 pixels lie in one
-// register, and it touches few rings. Each step moves up to four pixels of each of 16 consecutive cells side by side, and
-// adds them there.
+// register, and it touches few rings. Each step moves up to four pixels of each of 16 consecutive cells side by side,
+// and adds them there.
 #pragma once
 
 #include <immintrin.h>
@@ -91,7 +91,9 @@ class RingTiles {
     }
   }
 
-  SK_TILES static __m512i load(__mmask32 inside, const uint16_t *from) { return _mm512_maskz_loadu_epi16(inside, from); }
+  SK_TILES static __m512i load(__mmask32 inside, const uint16_t *from) {
+    return _mm512_maskz_loadu_epi16(inside, from);
+  }
   SK_TILES static __m512i load(__mmask32 inside, const uint8_t *from) {
     return _mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi8(inside, from));
   }
@@ -118,12 +120,15 @@ class RingTiles {
 #pragma GCC unroll 4
             for (size_t i = 0; i < 4; i++) {
               const __m512i upper = lines[2 * i], lower = lines[2 * i + 1];
-              pairs[i] = digit ? _mm512_packus_epi16(_mm512_srli_epi16(upper, kDigitBits), _mm512_srli_epi16(lower, kDigitBits))
+              pairs[i] = digit        ? _mm512_packus_epi16(_mm512_srli_epi16(upper, kDigitBits),
+                                                            _mm512_srli_epi16(lower, kDigitBits))
                          : Digits > 1 ? _mm512_packus_epi16(upper & most, lower & most)
                                       : _mm512_packus_epi16(upper, lower);
             }
-            const __m512i top = half ? _mm512_shuffle_i64x2(pairs[0], pairs[1], 0xee) : _mm512_shuffle_i64x2(pairs[0], pairs[1], 0x44);
-            const __m512i bottom = half ? _mm512_shuffle_i64x2(pairs[2], pairs[3], 0xee) : _mm512_shuffle_i64x2(pairs[2], pairs[3], 0x44);
+            const __m512i top =
+                half ? _mm512_shuffle_i64x2(pairs[0], pairs[1], 0xee) : _mm512_shuffle_i64x2(pairs[0], pairs[1], 0x44);
+            const __m512i bottom =
+                half ? _mm512_shuffle_i64x2(pairs[2], pairs[3], 0xee) : _mm512_shuffle_i64x2(pairs[2], pairs[3], 0x44);
             _mm512_store_si512(out[digit]++, _mm512_shuffle_i64x2(top, bottom, 0x88));
             _mm512_store_si512(out[digit]++, _mm512_shuffle_i64x2(top, bottom, 0xdd));
           }

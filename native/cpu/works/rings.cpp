@@ -241,8 +241,7 @@ std::unique_ptr<FrameWorker> makeWorker(WorkSetup &setup, const Kernels &kernels
   std::unique_ptr<FrameWorker> general = RegisterWork<RingStatistics>::make(setup, kernels);
 #if defined(__x86_64__)
   const bool hasAvx512 = kernels.vectorBytes == 64;
-  if (hasAvx512 && setup.number("sectors") == 1)
-    return std::make_unique<TiledRingWorker>(setup, std::move(general));
+  if (hasAvx512 && setup.number("sectors") == 1) return std::make_unique<TiledRingWorker>(setup, std::move(general));
 #endif
   return general;
 }

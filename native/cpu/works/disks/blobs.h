@@ -104,8 +104,8 @@ class Blobs {
   }
 
   bool findMiddle(const Top &top, double &row, double &col) {
-    const float outline = std::clamp(top.score - outlineSigmas * top.spread, leastOutlineShare * top.score,
-                                     outlineShare * top.score);
+    const float outline =
+        std::clamp(top.score - outlineSigmas * top.spread, leastOutlineShare * top.score, outlineShare * top.score);
     members.clear();
     join(top.row, top.col);
     double total = 0, down = 0, across = 0;

@@ -1,4 +1,5 @@
-// Climbs on the edge filter's responses, and the summits that they reach. Several go on side by side, to fill the vectors.
+// Climbs on the edge filter's responses, and the summits that they reach. Several go on side by side, to fill the
+// vectors.
 #pragma once
 
 #include "responses.h"
@@ -90,7 +91,8 @@ class Climber {
       if (bestStep != 4) continue;
       if (!hills.holds(patch, row, col, 2)) return hills.move(patch, row, col), false;
 #pragma GCC unroll 25
-      for (int at = 0; at < 25; at++) summits.heights[at / 5][at % 5][count] = middle[(at / 5 - 2) * Width + at % 5 - 2];
+      for (int at = 0; at < 25; at++)
+        summits.heights[at / 5][at % 5][count] = middle[(at / 5 - 2) * Width + at % 5 - 2];
       climb.slopeDown = (middle[Width] - middle[-Width]) / 2;
       climb.slopeAcross = (middle[1] - middle[-1]) / 2;
       atTop[count++] = &climb;

@@ -103,7 +103,8 @@ class Taps {
     return totals[0] + totals[1] + totals[2] + totals[3];
   }
 
-  // At `kRows` vectors, one under another. `load` gives the image's vector some steps from the first, once for all of them.
+  // At `kRows` vectors, one under another. `load` gives the image's vector some steps from the first, once for all of
+  // them.
   template <int Width, class Load>
   void respond(Load load, float *out, ptrdiff_t outStride) const {
     typename Vector<Width>::Lanes totals[kRows] = {}, window[kRows];

@@ -2,14 +2,19 @@
 #pragma once
 
 #include "image.h"
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(__clang__)
 #include <immintrin.h>
 #endif
 
 namespace sk {
 namespace {
 
-#if defined(__x86_64__)
+#if defined(__clang__)
+inline void loadHalves(const float *low, const float *high, Vector<kMostLanes>::Lanes &lanes) {
+  const Vector<kLanes>::Lanes first = Vector<kLanes>::at(low), second = Vector<kLanes>::at(high);
+  lanes = __builtin_shufflevector(first, second, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+}
+#elif defined(__x86_64__)
 __attribute__((target("avx512f"))) inline void loadHalves(const float *low, const float *high, __m512 &lanes) {
   const __m512d half = _mm512_castpd256_pd512(_mm256_castps_pd(_mm256_loadu_ps(low)));
   lanes = _mm512_castpd_ps(_mm512_insertf64x4(half, _mm256_castps_pd(_mm256_loadu_ps(high)), 1));
@@ -98,8 +103,13 @@ class DiskMeasures {
   template <int Count>
   static float sumOf(const typename Vector<Count>::Lanes &lanes) {
     const float *const values = reinterpret_cast<const float *>(&lanes);
-    if constexpr (Count == 4) return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
-    else return sumOf<Count / 2>(Vector<Count / 2>::at(values) + Vector<Count / 2>::at(values + Count / 2));
+    if constexpr (Count == 4) {
+      return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+    } else {
+      const typename Vector<Count / 2>::Lanes halves =
+          Vector<Count / 2>::at(values) + Vector<Count / 2>::at(values + Count / 2);
+      return sumOf<Count / 2>(halves);
+    }
   }
 
   struct alignas(64) Run {

@@ -40,7 +40,8 @@ struct Summits {
   }
 
   __attribute__((always_inline)) void takeNewtonStep(int i) {
-    const Derivatives p = alongRow(0, i), q = alongRow(1, i), r = alongRow(2, i), s = alongRow(3, i), t = alongRow(4, i);
+    const Derivatives p = alongRow(0, i), q = alongRow(1, i), r = alongRow(2, i), s = alongRow(3, i),
+                      t = alongRow(4, i);
     const Derivatives ofValues = quartic(p.value, q.value, r.value, s.value, t.value, down[i]);
     const Derivatives ofSlopes = quartic(p.slope, q.slope, r.slope, s.slope, t.slope, down[i]);
     // Relative to the height, so that no square leaves the range of a float.
