@@ -52,7 +52,6 @@ export const SYMBOLS = {
   sk_spectra_free: [["handle"], "void"],
   sk_work_exists: [["text"], "i32"],
   sk_work_create: [["text", "i32"], "handle"],
-  sk_work_on_frame: [["handle", "handle", "bytes", "u32", "u32"], "i32"],
   sk_work_set: [["handle", "text", "bytes", "u64"], "i32"],
   sk_pass_set_correction: [["handle", "handle"], "i32"],
   sk_pass_want_work: [["handle", "handle", "u32"], "i32"],

@@ -22,8 +22,6 @@ int32_t sk_pass_set_correction(sk_pass *pass, sk_work *work);
 /* The first `summed` results of each frame are added up over all frames. The rest are a list of any length for the
  * frame's position, which no other frame may share. May be called many times. */
 int32_t sk_pass_want_work(sk_pass *pass, sk_work *work, uint32_t summed);
-/* In place of a pass: does it to one frame, on the calling thread. All its results are the list of position 0. */
-int32_t sk_work_on_frame(sk_work *work, sk_device *device, const double *frame, uint32_t rows, uint32_t cols);
 
 /* double[summed]. */
 int32_t sk_work_totals(sk_work *work, double *totals, uint32_t summed);

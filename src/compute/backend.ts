@@ -148,8 +148,6 @@ export interface Backend {
   readonly arrays: DeviceArrays;
   /** One pass over the frames. A damaged chunk is an error that names its file and frame. See `openPass`. */
   reduce(frames: FrameStream, reduction: Reduction, control: Control): Promise<Reduced>;
-  /** The tuned version of some work, on one frame and at once. Absent if there are only plain versions. */
-  workOn?(work: FrameWork, frame: Float64Array, shape: Pair): ArrayLike<number>;
   /** Room for the spectra of `capacity` pixel images of uint8, uint16 or float32, over a scan of this shape. */
   spectra(shape: Pair, frequencies: Uint32Array, capacity: number): Spectra;
 }

@@ -2,11 +2,10 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { sourceFiles } from "../../ffi/native.ts";
-import { filtersOf } from "../../src/analyses/disks/filters.ts";
 import { mapOfDisks } from "../../src/analyses/disks/images.ts";
-import { usableCentres } from "../../src/analyses/disks/masked-pixels.ts";
 import { findOrigins } from "../../src/analyses/disks/origins.ts";
 import { joinedPeaks } from "../../src/analyses/disks/peaks.ts";
+import { Setting } from "../../src/analyses/disks/setting.ts";
 import { stackDisks } from "../../src/analyses/disks/template.ts";
 import { resample } from "../../src/analyses/ptycho/finish/resample.ts";
 import { fitsAt } from "../../src/analyses/strain/fit.ts";
@@ -22,7 +21,7 @@ import { measurePattern } from "../../src/instrument/beam/find-disk.ts";
 import { focusOfSlopes } from "../../src/instrument/beam/focus.ts";
 import { removeSpikes } from "../../src/instrument/detector/faults/spikes.ts";
 import { findSuspects } from "../../src/instrument/detector/faults/suspects.ts";
-import { counterOf } from "../../src/instrument/detector/model.ts";
+import { counterOf, UNCLIPPED } from "../../src/instrument/detector/model.ts";
 import { sketchOf } from "../../src/instrument/detector/noise/likeness.ts";
 import { centresLessPlane, massesOf } from "../../src/instrument/dpc/center-of-mass.ts";
 import { integrateDpc, settleOrientation } from "../../src/instrument/dpc/dpc.ts";
@@ -120,7 +119,8 @@ test("the direct beam among disks and in rings, and the lattice of the disks", (
     const outline = { row: 0, col: 0, radiusPx: 4, u: 0, v: 0 };
     const template = stackDisks([{ pattern: crystal, found: [29.3, 36.1, 1, 0.1, 3.3, 62.1, 1, 0.1] }], shape, outline);
     const masked = Uint8Array.from(crystal, (_, at) => at % 70 > 60 || at % 151 < 3);
-    usableCentres(masked, shape, template, filtersOf(template).edge, {});
+    const search = new Setting([], shape, masked, { ...counterOf(1), ...UNCLIPPED }).searcherOfMeans(template);
+    expect(search(crystal, 100).found.length).toBeGreaterThan(40);
   });
 
   // From too few disks to many, some of them on one line, astray or vague.

@@ -9,6 +9,28 @@ namespace sk::loops {
 
 inline double squared(double value) { return value * value; }
 
+inline void respondOver(Doubles out, Doubles values, Places steps, Doubles weights, Index to, Index outStride,
+                        Index from, Index stride, Index rows, Index cols) {
+  if (rows <= 0 || cols <= 0) return;
+  require(outStride >= cols && stride >= cols, "a rectangle is wider than its image");
+  // Its last pixel is looked up only so that it is checked.
+  double *const totals = (out[to + (rows - 1) * outStride + cols - 1], &out[to]);
+  for (Index row = 0; row < rows; row++) std::fill_n(totals + row * outStride, cols, 0);
+  for (Index tap = 0; tap < steps.length; tap++) {
+    const Index first = from + steps[tap];
+    const double *const under = (values[first + (rows - 1) * stride + cols - 1], &values[first]), weight = weights[tap];
+    for (Index row = 0; row < rows; row++)
+      for (Index col = 0; col < cols; col++) totals[row * outStride + col] += weight * under[row * stride + col];
+  }
+}
+
+inline void sumBins(Doubles sums, Doubles frame, Index rows, Index cols, Index bin) {
+  require(bin > 0, "a bin is too small");
+  for (Index row = 0; row < rows - rows % bin; row++)
+    for (Index col = 0, pixel = row * cols, first = row / bin * (cols / bin); col < cols / bin; col++)
+      for (Index i = 0; i < bin; i++) sums[first + col] += frame[pixel++];
+}
+
 inline void addOverRuns(Doubles hidden, Flags masked, Doubles running, Index cols, Index reach) {
   require(cols > 0, "a mask has no columns");
   const Index rows = masked.length / cols, side = 2 * reach + 1;

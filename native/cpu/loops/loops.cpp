@@ -64,7 +64,7 @@ const Twin kTwins[] = {
     TWIN(addRay),      TWIN(slopesOfSquares), TWIN(voteAlongSlopes), TWIN(numberRings),  TWIN(sortIntoRings),
     TWIN(splitFound),  TWIN(addToMap),        TWIN(fitPatterns), TWIN(listCentres),
     TWIN(coverDisk),   TWIN(listFreeCells),   TWIN(addOverRuns), TWIN(cutAbout),
-    TWIN(placeOrigins), TWIN(listDepartures),
+    TWIN(placeOrigins), TWIN(respondOver),    TWIN(sumBins), TWIN(listDepartures),
 };
 
 }  // namespace

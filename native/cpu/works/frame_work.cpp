@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "../device/device.h"
-
 using namespace sk;
 
 // Files register themselves as the library loads, in no fixed order, so the table is made on first use.
@@ -51,14 +49,6 @@ sk_work *sk_work_create(const char *name, int32_t dtype) {
 
 int32_t sk_work_set(sk_work *work, const char *parameter, const double *values, uint64_t count) {
   return statusOf([&] { work->parameters[parameter].assign(values, values + count); });
-}
-
-int32_t sk_work_on_frame(sk_work *work, sk_device *device, const double *frame, uint32_t rows, uint32_t cols) {
-  return statusOf([&] {
-    const std::unique_ptr<FrameWorker> worker = work->makeWorker(rows, cols, 1, device->kernels);
-    const ByteRange results = worker->workOn(SK_F64, frame, 0);
-    work->results = {{results.data, results.data + results.size}};
-  });
 }
 
 int32_t sk_work_totals(sk_work *work, double *totals, uint32_t summed) {

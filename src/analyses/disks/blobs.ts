@@ -43,12 +43,10 @@ export class Blobs {
   /** The frame has been made ready. */
   score(frame: Float64Array): this {
     const { bin, gain, offset } = this.#rules;
-    const [rows, cols] = this.shape;
     const roots = binned(frame, this.#frameShape, bin);
     for (let at = 0; at < roots.length; at++) roots[at] = rootOf((roots[at] + bin * bin * offset) / gain);
     this.#roots.set(roots);
-    for (let row = 0; row < rows; row++)
-      for (let col = 0; col < cols; col++) this.scores[row * cols + col] = this.#roots.response(this.#taps, row, col);
+    this.#roots.respond(this.#taps, [0, 0], this.shape, this.scores, 0, this.shape[1]);
     return this;
   }
 

@@ -171,7 +171,7 @@ export async function findDisks(
     (position, i) => [position, toFloat64(patterns.subarray(i * pixels, (i + 1) * pixels) as TypedArray)] as const,
   ).filter(([position]) => !mended.faults.badFrames.has(position));
   const peaks = [offHalos, offBands, offSidePeaks].reduce(
-    (kept, sift) => sift(kept, origins, searches[0], detectorShape, sampled),
+    (kept, sift) => withLoops(backend.loops, () => sift(kept, origins, searches[0], detectorShape, sampled)),
     candidates,
   );
 

@@ -1,8 +1,46 @@
 // Frames made ready for the search.
 import { indices } from "../../core/arrays.ts";
 import type { Pair } from "../../core/geometry.ts";
+import { twinned } from "../../core/loops.ts";
 import { clamp } from "../../core/maths.ts";
 import { type BlobRules, reachOf, STAND_IN_VALUES } from "./rules.ts";
+
+/** The responses at a rectangle of pixels, whose first is at `from` in the image and at `to` in `out`. */
+const respondOver = twinned(
+  "respondOver",
+  (
+    out: Float64Array,
+    values: Float64Array,
+    steps: Int32Array,
+    weights: Float64Array,
+    to: number,
+    outStride: number,
+    from: number,
+    stride: number,
+    rows: number,
+    cols: number,
+  ): void => {
+    for (let row = 0; row < rows; row++) {
+      for (let col = 0, middle = from + row * stride; col < cols; col++, middle++) {
+        let total = 0;
+        for (let tap = 0; tap < steps.length; tap++) total += weights[tap] * values[middle + steps[tap]];
+        out[to + row * outStride + col] = total;
+      }
+    }
+  },
+);
+
+const sumBins = twinned(
+  "sumBins",
+  (sums: Float64Array, frame: Float64Array, rows: number, cols: number, bin: number): void => {
+    const binnedCols = Math.floor(cols / bin);
+    for (let row = 0; row < rows - (rows % bin); row++) {
+      const first = Math.floor(row / bin) * binnedCols;
+      for (let col = 0, pixel = row * cols; col < binnedCols; col++)
+        for (let i = 0; i < bin; i++) sums[first + col] += frame[pixel++];
+    }
+  },
+);
 
 /** An image with a margin, in which its edge is repeated. */
 export class Padded {
@@ -43,6 +81,11 @@ export class Padded {
     };
   }
 
+  /** At a rectangle of pixels. `to` is where its first goes in `out`. */
+  respond({ steps, weights }: Taps, corner: Pair, size: Pair, out: Float64Array, to: number, outStride: number): void {
+    respondOver(out, this.values, steps, weights, to, outStride, this.at(...corner), this.stride, ...size);
+  }
+
   response({ steps, weights }: Taps, row: number, col: number): number {
     const { values } = this;
     const middle = this.at(row, col);
@@ -76,14 +119,8 @@ export function madeReady(frame: Float64Array, { floor, dark, standIns }: Readyi
 }
 
 /** Whole bins only. */
-export function binned(frame: ArrayLike<number>, [rows, cols]: Pair, bin: number): Float64Array {
-  const binnedRows = Math.floor(rows / bin);
-  const binnedCols = Math.floor(cols / bin);
-  const sums = new Float64Array(binnedRows * binnedCols);
-  for (let row = 0; row < binnedRows * bin; row++) {
-    const first = Math.floor(row / bin) * binnedCols;
-    for (let col = 0, pixel = row * cols; col < binnedCols; col++)
-      for (let i = 0; i < bin; i++) sums[first + col] += frame[pixel++];
-  }
+export function binned(frame: Float64Array, [rows, cols]: Pair, bin: number): Float64Array {
+  const sums = new Float64Array(Math.floor(rows / bin) * Math.floor(cols / bin));
+  sumBins(sums, frame, rows, cols, bin);
   return sums;
 }

@@ -6,6 +6,10 @@ import { Padded, type Taps } from "./pixels.ts";
 import { FIXED, FOUND_VALUES, reachOf, type Search } from "./rules.ts";
 import { summitOf } from "./summit.ts";
 
+/** A climb and its summit need most of the heights about its start, so they are worked out together. */
+const PATCH_REACH = 2;
+const PATCH: Pair = [2 * PATCH_REACH + 1, 2 * PATCH_REACH + 1];
+
 /** Steps to the highest neighbour until there is none higher. Undefined if that takes too long or leaves the frame. */
 function climb(
   heightAt: (row: number, col: number) => number,
@@ -33,7 +37,7 @@ export class Placer {
   readonly #taps: Record<"edge" | "level" | "shadeDown" | "shadeAcross" | "counts", Taps>;
 
   constructor(search: Search, shape: Pair) {
-    const image = new Padded(shape, reachOf(search.edge) + 2);
+    const image = new Padded(shape, reachOf(search.edge) + 2 * PATCH_REACH);
     this.#search = search;
     this.#shape = shape;
     this.#image = image;
@@ -54,7 +58,10 @@ export class Placer {
 
   #heightAt = (row: number, col: number): number => {
     const at = this.#image.at(row, col);
-    this.#heights[at] ||= this.#image.response(this.#taps.edge, row, col);
+    if (this.#heights[at] === 0) {
+      const corner: Pair = [row - PATCH_REACH, col - PATCH_REACH];
+      this.#image.respond(this.#taps.edge, corner, PATCH, this.#heights, this.#image.at(...corner), this.#image.stride);
+    }
     return this.#heights[at];
   };
 

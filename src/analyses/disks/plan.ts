@@ -163,7 +163,7 @@ export async function planSearch(
     const beam = { ...rest, disk };
     const masked = maskedPixels(whole, bad, shape, detector);
     const glow = glowAboutStop(beam, lessDark(sample.mean, detector), shape);
-    const setting = new Setting(backend, frames, shape, masked, detector, { glow, shadow: whole.shadow });
+    const setting = new Setting(frames, shape, masked, detector, { glow, shadow: whole.shadow });
     const means = cells.map((cell) => ({ frames: cell.frames, mean: () => meanOf(cell) }));
     // A beam that is hidden may have no size, and a search for the smallest spots passes over all others.
     const radiusPx = beam.edge === "none" && !options.disk ? Math.max(disk.radiusPx, SPOT_RADIUS_PX) : disk.radiusPx;

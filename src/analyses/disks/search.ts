@@ -41,7 +41,7 @@ function withOutshone(
 }
 
 /** Row, column, intensity and error of each disk. The blobs are those of the frame, which has been made ready. */
-function disksAmong(blobs: Blobs, frame: Float64Array, placer: Placer, search: Search): number[] {
+export function disksAmong(blobs: Blobs, frame: Float64Array, placer: Placer, search: Search): number[] {
   function diskAt(top: Top): number[] {
     const byRim = search.hasRim && blobs.shoulderOf(top) < search.mostShoulder && placer.byEdge(top);
     if (byRim) return byRim;

@@ -1,5 +1,4 @@
 // All that a search needs besides its template: how frames are made ready, and how noisy they are.
-import type { Backend } from "../../compute/backend.ts";
 import { area, type Pair } from "../../core/geometry.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { Blobs } from "./blobs.ts";
@@ -7,8 +6,9 @@ import { filtersOf, type Template } from "./filters.ts";
 import { type Stop, standInsFor, usableCentres } from "./masked-pixels.ts";
 import { type Blur, type Noise, noiseIn } from "./noise.ts";
 import { madeReady, NO_FLOOR, type Readying } from "./pixels.ts";
+import { Placer } from "./place.ts";
 import { FOUND_VALUES, type Search } from "./rules.ts";
-import { diskSearch } from "./search.ts";
+import { disksAmong } from "./search.ts";
 import { measureSpreads, type Scored, UNIT_SPREADS } from "./spreads.ts";
 
 /** A pattern that has been made ready, and what the search found in it. */
@@ -39,11 +39,9 @@ export class Setting {
   readonly #readying: Readying;
   readonly #noise: Noise;
   readonly #blur: Blur | undefined;
-  readonly #backend: Backend;
 
   /** `frames` are a few of the scan's. */
   constructor(
-    backend: Backend,
     frames: readonly Float64Array[],
     shape: Pair,
     masked: Uint8Array,
@@ -52,7 +50,6 @@ export class Setting {
   ) {
     const { threshold, dark } = detector;
     this.shape = shape;
-    this.#backend = backend;
     this.#masked = masked;
     this.#clippedMean = CLIPPED_SHARE * detector.saturation.value;
     this.#stop = stop;
@@ -112,12 +109,12 @@ export class Setting {
       ((mean, frames) => {
         const pattern = madeReady(mean, rough);
         const ofMean = { ...rough, gain: rough.gain / frames, leastContrast: CLEAR * rough.leastContrast };
-        const scored = (): Scored => [pattern, new Blobs(ofMean, this.shape).score(pattern)];
-        const work = diskSearch({
+        const blobs = new Blobs(ofMean, this.shape).score(pattern);
+        const search = {
           ...ofMean,
-          ...(this.#blur && measureSpreads([scored()], this.shape, ofMean, this.#blur)),
-        });
-        const found = Array.from(this.#backend.workOn?.(work, mean, this.shape) ?? work.plain(this.shape)(mean, 0));
+          ...(this.#blur && measureSpreads([[pattern, blobs]], this.shape, ofMean, this.#blur)),
+        };
+        const found = disksAmong(blobs, pattern, new Placer(search, this.shape), search);
         return { pattern, found: this.#unclipped(found, mean) };
       })
     );

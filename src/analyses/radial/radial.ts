@@ -90,7 +90,7 @@ export async function run(dataset: Dataset, options: RadialOptions): Promise<Rad
   async function alongside(glimpse: Glimpse): Promise<FrameWork | undefined> {
     early = await measureEarly(view, first.backend, glimpse, options, stages);
     // Cells that are kept come in bands, and plain work is too slow to risk.
-    if (!early || each || !chosen.workOn) return undefined;
+    if (!early || each || chosen.name !== "cpu") return undefined;
     const layout = { ...layoutOf(view, early.geometry, ringWidthPx), sectors: 1, masked: early.masked };
     const centres: Pair = [early.geometry.disk.row, early.geometry.disk.col];
     const typical = await typicalOf(view, first.backend, layout, centres, 0, { signal: options.signal });

@@ -6,7 +6,6 @@ import { NativeBand } from "./band.ts";
 import { nativeUnavailable } from "./build-advice.ts";
 import { Device } from "./device.ts";
 import { nativeFourier } from "./fourier.ts";
-import { workOnFrame } from "./frame-work.ts";
 import { nativeLoops } from "./loops.ts";
 import { reduceNatively } from "./reduce.ts";
 import { NativeSpectra } from "./spectra.ts";
@@ -39,7 +38,6 @@ export function cpuBackend(device: Device, threads: number): Backend {
     arrays: nativeArrays(device),
     band: () => new NativeBand(device),
     reduce: (frames, reduction, control) => reduceNatively(device, frames, reduction, control),
-    workOn: (work, frame, shape) => workOnFrame(device, work, frame, shape),
     spectra: (shape, frequencies, capacity) => new NativeSpectra(device, shape, frequencies, capacity),
   };
 }

@@ -1,7 +1,6 @@
 // The tuned version of some work for each frame, which the native library has by its name.
 import type { Address } from "../../../ffi/runtime.ts";
 import { zeros } from "../../core/arrays.ts";
-import { area, type Pair } from "../../core/geometry.ts";
 import { type FrameResults, type FrameWork, startsOf } from "../frame-work.ts";
 import { type Device, dtypeCode } from "./device.ts";
 
@@ -35,12 +34,4 @@ export function takeResults(
   const totals = new Float64Array(summed);
   device.check(device.native.sk_work_totals(handle, totals, summed));
   return { starts, values, totals };
-}
-
-export function workOnFrame(device: Device, work: FrameWork, frame: Float64Array, shape: Pair): ArrayLike<number> {
-  if (frame.length !== area(shape)) throw new RangeError("a frame must have the size of its shape");
-  using resources = new DisposableStack();
-  const handle = createWork(device, work, resources);
-  device.check(device.native.sk_work_on_frame(handle, device.handle, frame, ...shape));
-  return takeResults(device, handle, { ...work, summed: 0 }, 1).values;
 }
