@@ -21,11 +21,12 @@ test("a long step of the shape keeps the iteration going, unless it was only noi
   expect(lastPasses).toEqual([undefined, 7]);
 });
 
-test("the shape is doubted if the whole scan shears the slab's by much, but not if it only scales it", () => {
-  const sounding = { patterns: 64, explainedShare: 0.88, thicknessNm: 16, skewness: 3.5, peakRad: 19, trials: [] };
-  expect(doubtsOfShape({ sounding }, [0, 0.01, 0.01, 0]).join()).toContain("2%");
-  expect(doubtsOfShape({ sounding }, [0, 0.004, 0.004, 0])).toEqual([]);
-  expect(doubtsOfShape({ sounding }, [0.02, 0, 0, 0.02])).toEqual([]);
+test("behind a blur, the shape is doubted if the whole scan shears the slab's by much, but not if it only scales it", () => {
+  const spread = { blurPx: 1.4, glowShare: 0.2 };
+  expect(doubtsOfShape({ spread }, [0, 0.01, 0.01, 0]).join()).toContain("2%");
+  expect(doubtsOfShape({ spread }, [0, 0.004, 0.004, 0])).toEqual([]);
+  expect(doubtsOfShape({ spread }, [0.02, 0, 0, 0.02])).toEqual([]);
+  expect(doubtsOfShape({ spread: { blurPx: 0, glowShare: 0 } }, [0, 0.01, 0.01, 0])).toEqual([]);
 });
 
 test("3 nm of MoS2 at 80 kV gets more slices than its thickness alone asks for, and a sheet keeps one", () => {

@@ -15,19 +15,25 @@ export const SHARP_COLUMNS = 1.8;
 const LEAST_SHARE = { slab: 0.7, result: 0.85 };
 /** Of the slab's skewness and of its peak. A result with less has columns that are stuck as rings. */
 const LEAST_OF_SLAB = 0.7;
+/** Free slices can do all that a slab can, so they should explain nearly as much, or more. */
+const OF_SLAB_SHARE = 0.9;
 /** A scan is never this far out, but a wrong model stretches it to make up for something else. */
 export const MOST_DISTORTION = 0.08;
 /** A thickness that was given is contradicted if it is off by this share, and by half the depth resolution. */
 const MOST_THICKNESS_ERROR = 0.3;
-/** Of shear and aspect together. What upsets a slab's shape upsets the whole scan's about a third as much, and 0.5% shows. */
-const MOST_SHAPE_CHANGE = 0.015;
+/** Of shear and aspect together. Where a blur hides the disks' edges, what upsets a slab's shape upsets the whole scan's a third as much. */
+const SHAPE = { blurPx: 1, mostChange: 0.015 };
 
 const TOO_STRONG =
   "The specimen is too thick or heavy for one slice, so columns can come out as rings, and the phase too weak.";
 const NOT_FOUND =
   "The specimen scatters strongly, and no thickness and probe were found that give it sharp columns, so the phase may be wrong. Give --aberrations and --rotation from a thin area, and --thickness if you know it.";
+const NO_COLUMNS =
+  "The specimen shows depth, but no sharp columns that run through it. So the thickness that was found may be far too small, and fine detail may be wrong. Give --thickness if you know it.";
 const UNKNOWN_BLUR =
   "The camera's blur could not be measured, so it is not in the model. In a specimen this strong, that can weaken the phase and distort the scan. Give --dark, --gain and --units-per-electron, or include a thin area in the scan.";
+const WORSE_THAN_SLAB =
+  "The whole scan is explained less well than the part that gave the thickness, so some columns may be wrong. Leave out any --iterations. If the specimen varies, give a --region in which it does not.";
 const STUCK =
   "The columns came out blunter than they did on the part of the scan that gave the thickness, so some may be rings, and the phase too weak. If the thickness varies, give a --region in which it does not.";
 
@@ -40,9 +46,9 @@ export function overstretched(distortion: Matrix): string {
 }
 
 /** `warp` is how the whole scan changed the shape that the slab gave it. */
-export function doubtsOfShape({ sounding }: Pick<Start, "sounding">, [a, b, c, d]: Matrix = [0, 0, 0, 0]): string[] {
+export function doubtsOfShape({ spread }: Pick<Start, "spread">, [a, b, c, d]: Matrix = [0, 0, 0, 0]): string[] {
   const change = Math.hypot(a - d, b + c);
-  if (!sounding || change < MOST_SHAPE_CHANGE) return [];
+  if (!spread || spread.blurPx < SHAPE.blurPx || change < SHAPE.mostChange) return [];
   return [
     `The whole scan and the part that gave the thickness differ by ${formatPercent(change)} on the scan's shear and aspect, so some of that may be left in the image. Give --fixed-positions if you trust the scan.`,
   ];
@@ -64,7 +70,11 @@ export function doubtsOfStart(
     const remedy = request.slices === 1 ? "Leave out --slices." : "No thickness was found, so give --thickness.";
     return verdict.hasStrongContrast ? [`${TOO_STRONG} ${remedy}`, ...doubts] : doubts;
   }
-  if (!sounding || !(verdict.hasStrongContrast || sounding.peakRad > HEAVY_COLUMN)) return doubts;
+  if (!sounding) return doubts;
+  if (!verdict.hasStrongContrast && sounding.peakRad <= HEAVY_COLUMN) {
+    const isGuess = !("depth" in request.given) && !hasSharpColumns(start);
+    return isGuess && verdict.explainedShare < LEAST_SHARE.result ? [NO_COLUMNS, ...doubts] : doubts;
+  }
   if (!hasSharpColumns(start)) {
     // A specimen that changes with depth fits no slab. But it needs none, if its thickness was given.
     const isRightAnyway = doubts.length === 0 && "depth" in request.given && verdict.skewness > SHARP_COLUMNS;
@@ -80,5 +90,6 @@ export function doubtsOfStart(
     ];
   if (verdict.skewness < LEAST_OF_SLAB * sounding.skewness || peakOf(phase.data) < LEAST_OF_SLAB * sounding.peakRad)
     return [STUCK];
+  if (verdict.explainedShare < OF_SLAB_SHARE * sounding.explainedShare) return [WORSE_THAN_SLAB];
   return verdict.explainedShare > LEAST_SHARE.result ? [] : doubts;
 }

@@ -146,6 +146,8 @@ export class SlabTrial {
       .phaseIn(point)
       .set(isBlunt ? bluntPhaseOf(plane, cell, signed) : phaseOf(plane, columnsIn(plane, cell, signed, EVENING)));
     this.#height = height;
+    // With the columns' sign, a thickness that has crossed 0 belongs to no specimen.
+    point[AT.thickness] = Math.sign(signed) * Math.abs(this.thickness);
     // The modes fade while the columns are wrong.
     for (let mode = 1; mode < MOST_MODES; mode++) {
       const shape = point.subarray(AT.shapes + 2 * mode * TERMS, AT.shapes + 2 * (mode + 1) * TERMS);

@@ -2,7 +2,7 @@
 // But from the shape of an atom in the right place it goes the right way, even if its height is out by half.
 import { area } from "../../../core/geometry.ts";
 import { clamp, dot, mean, sum } from "../../../core/maths.ts";
-import { type Known, repeated, repeatsOf } from "./lattice.ts";
+import { type Known, REACHED, repeated, repeatsOf, WELL_KNOWN, whereShown } from "./lattice.ts";
 import type { Peak, Plane } from "./plane.ts";
 
 /** In radians. A lower column finds its own way. */
@@ -27,7 +27,8 @@ const OF_ATOM = sum(
 const HEIGHTS = { least: 0.08, most: 1.15 };
 /** A power that raises low columns a little, as a heavy one is slow to grow. */
 export const EVENING = 0.75;
-const WELL_KNOWN = 0.25;
+/** A gap in a crystal is wider than this. One column that is missing from the first steps is more likely stuck. */
+const GAP_ANGSTROM = 1.8;
 
 /** How far a phase rises above its mean. */
 export function peakOf(phase: Float32Array | Float64Array): number {
@@ -61,14 +62,16 @@ export function columnsIn(plane: Plane, detail: Known, height: number, power: nu
   const high = heightOf(plane, detail) || Number.POSITIVE_INFINITY;
   return plane
     .peaksIn(detail.image, HEIGHTS.least * high)
-    .filter((peak) => detail.weights[plane.indexOf(peak)] > 1e-4)
+    .filter((peak) => detail.weights[plane.indexOf(peak)] > REACHED)
     .map((peak) => ({ ...peak, height: height * Math.min(HEIGHTS.most, peak.height / high) ** power }));
 }
 
-/** As the crystal's mean cell would have it, two repeats out from what is known. */
+/** As the crystal's mean cell would have it, two repeats out from what is known, except where the crystal ends. */
 export function completed(plane: Plane, detail: Known): Known {
   const repeats = repeatsOf(plane, detail);
-  return repeated(plane, repeated(plane, detail, repeats), repeats);
+  const { image, weights } = repeated(plane, repeated(plane, detail, repeats), repeats);
+  const isShown = whereShown(plane, detail, image, GAP_ANGSTROM);
+  return { image: image.map((value, at) => (isShown[at] ? value : detail.image[at])), weights };
 }
 
 /** Its highs in their own shapes, for columns that lie too close to show as two peaks. They reach half an atom's height. */

@@ -14,6 +14,11 @@ const LEAST_LIKENESS = 0.6;
 const LEAST_OVERLAP = 0.1;
 /** Wide enough to put a repeat between the pixels. */
 const SIGMA_PX = 0.45;
+/** Weights. */
+export const WELL_KNOWN = 0.25;
+export const REACHED = 1e-4;
+const LEAST_SHOWN = 0.35;
+const FAR_ANGSTROM = 3;
 
 function weighted({ image, weights }: Known): Float64Array {
   return image.map((value, at) => value * weights[at]);
@@ -42,7 +47,18 @@ export function repeated(plane: Plane, known: Known, repeats: Float64Array): Kno
   const totals = plane.correlated(known.weights, repeats);
   const most = totals.reduce((a, b) => Math.max(a, b));
   return {
-    image: plane.correlated(weighted(known), repeats).map((total, at) => total / (totals[at] + 1e-6 * most)),
+    image: plane.correlated(weighted(known), repeats).map((total, at) => total / (totals[at] + 0.01 * REACHED * most)),
     weights: totals.map((total) => total / most),
   };
+}
+
+/**
+ * For each pixel, 1 if an image shows a fair share of what is expected within about `angstrom` of it, and otherwise 0.
+ * Where it is not known, the nearest places that are known decide.
+ */
+export function whereShown(plane: Plane, known: Known, expected: Float64Array, angstrom: number): Float64Array {
+  const { image, weights } = known;
+  const excess = image.map((value, at) => weights[at] * (value - LEAST_SHOWN * expected[at]) * expected[at]);
+  const [near, far] = [angstrom, FAR_ANGSTROM].map((sigma) => plane.blurred(excess, sigma));
+  return weights.map((weight, at) => +((weight > WELL_KNOWN ? near : far)[at] > 0));
 }
