@@ -76,7 +76,7 @@ struct sk_multislice {
 
 std::vector<Group> sk_multislice::groupsOf(const std::vector<Placement> &placements) const {
   // Enough groups for many cores, and enough in each that adding it to the state costs little.
-  const size_t most = std::clamp<size_t>(placements.size() / 24, 4, 16), side = model.side;
+  const size_t most = std::clamp<size_t>(placements.size() / 16, 4, 16), side = model.side;
   std::vector<Group> groups;
   for (size_t i = 0; i < placements.size(); i++) {
     const double *const corner = placements[i].corner;

@@ -31,11 +31,9 @@ SK_INLINE Vector operator+(Vector a, Vector b) { return a.raw + b.raw; }
 SK_INLINE Vector operator-(Vector a, Vector b) { return a.raw - b.raw; }
 SK_INLINE Vector operator*(Vector a, Vector b) { return a.raw * b.raw; }
 SK_INLINE Vector operator/(Vector a, Vector b) { return a.raw / b.raw; }
-SK_INLINE Vector choose(Bits mask, Vector yes, Vector no) {
-  return (Raw)((mask & (Bits)yes.raw) | (~mask & (Bits)no.raw));
-}
-SK_INLINE Vector least(Vector a, Vector b) { return choose(a.raw < b.raw, a, b); }
-SK_INLINE Vector greatest(Vector a, Vector b) { return choose(a.raw > b.raw, a, b); }
+SK_INLINE Vector choose(Bits mask, Vector yes, Vector no) { return mask ? yes.raw : no.raw; }
+SK_INLINE Vector least(Vector a, Vector b) { return a.raw < b.raw ? a.raw : b.raw; }
+SK_INLINE Vector greatest(Vector a, Vector b) { return a.raw > b.raw ? a.raw : b.raw; }
 SK_INLINE Vector vectorAt(const float *values) { return load<Raw>(values); }
 SK_INLINE void addAt(float *values, Vector more) { store(values, load<Raw>(values) + more.raw); }
 

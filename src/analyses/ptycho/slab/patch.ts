@@ -103,6 +103,8 @@ export class Patch {
   readonly warpUnit: number;
   readonly #counts: Counts;
   readonly #placements: Float64Array;
+  /** What each loss writes to the device. Fresh memory would cost more than filling it. */
+  #reused = new Float32Array();
   #device?: { state: GradientState; gradient: Gradient; held: DisposableStack };
 
   constructor(problem: Problem, counts: Counts) {
@@ -155,6 +157,7 @@ export class Patch {
     };
     const sizes = { slices, modes: probe.length / 2 / model.side ** 2, objectShape: this.objectShape };
     const gradient = held.use(gradientOn(arrays, { ...model, ...sizes }, state));
+    this.#reused = new Float32Array(2 * Math.max(voxels, state.probe.length));
     this.#device = { state, gradient, held: held.move() };
     return this.#device;
   }
@@ -169,7 +172,7 @@ export class Patch {
     // A line search needs the loss's exact gradient, so nothing is sharpened.
     if (specimen.spreading) gradient.setBlur({ spreading: specimen.spreading, sharpening: specimen.spreading });
     if (!isLossOnly) {
-      const values = new Float32Array(2 * Math.max(state.object.length, state.probe.length));
+      const values = this.#reused.fill(0);
       for (const array of [state.objectGradient, state.probeGradient])
         array.write(values.subarray(0, 2 * array.length));
       for (const array of [state.illumination, state.backgroundGradient]) array.write(values.subarray(0, array.length));
@@ -222,5 +225,6 @@ export class Patch {
   [Symbol.dispose](): void {
     this.#device?.held.dispose();
     this.#device = undefined;
+    this.#reused = new Float32Array();
   }
 }

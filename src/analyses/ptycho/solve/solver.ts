@@ -138,12 +138,12 @@ export class Solver {
     return !this.prior && this.problem.request.denoise && this.problem.detector.background !== undefined;
   }
 
-  /** Not while the object is still taking shape, nor in the last passes, which would not mend what resampling blurs. */
+  /** Not while the object first takes shape, nor in the last passes, which would not mend what resampling blurs. */
   get #isWarping(): boolean {
     const { losses, lastPass = Number.POSITIVE_INFINITY, warp } = this.course;
     const isInTime = losses.length >= (this.problem.peak > HEAVY_COLUMN ? 2 : 1) && losses.length + 2 < lastPass;
     // Slices and their probe absorb much of a distortion, and give it up only over many passes. One slice does not.
-    const isWanted = this.problem.model.slices === 1 ? !warp?.isSettled : hasTakenShape(this.course);
+    const isWanted = this.problem.model.slices === 1 ? !warp?.isSettled : losses.length > 1;
     // A faint specimen has no Bragg angles to hold the scan's shape, which would wander with the noise.
     return isInTime && !this.prior && !this.problem.isDistortionSettled && isWanted;
   }
@@ -246,7 +246,7 @@ export class Solver {
       const before = movesOf(layout, course.warp?.total);
       const own = this.#corrections.map((part, at) => part - before[at]);
       movedPx = stepPositions(own, evidence, curvatures, share * (course.positionCaution ?? 1));
-      if (moments) {
+      if (moments && (this.problem.model.slices === 1 || hasTakenShape(course))) {
         course.warp = stepWarp(this.problem, course.warp, { ...evidence, moments }, curvatures);
         if (!course.warp.isSettled) next = { ...next, ...warped(this.problem, next, course.warp.step) };
       }

@@ -29,6 +29,8 @@ const LEAST_ERRORS = 3;
 const MOST_NOISE = 0.002;
 /** The range in which the response to one step may change the length of the next. So a slope that lasts earns a step. */
 const RESPONSE = { least: 0.5, most: 2.5 };
+/** A cosine. The response is measured only along the last step, so it vouches only for a slope that points back along that. */
+const STRAIGHT_BACK = 0.7;
 
 /** How far it moves each position, as pairs of pixels. */
 export function movesOf({ nominal, objectShape }: Layout, [a, b, c, d]: Matrix = [0, 0, 0, 0]): Float64Array {
@@ -101,7 +103,9 @@ export function stepWarp(
   const lever = peak > HEAVY_COLUMN ? LEVER.heavy : LEVER.light;
   let curvature = sum(curvatures) * (lever / (layout.aperture.radius * layout.pixelAngstrom)) ** 2;
   const noiseAt = (stiffness: number): number => LEAST_ERRORS * Math.sqrt(misfit / (2 * stiffness));
-  const isBracketed = last?.isSettled === false && dot(slopes, last.step) > 0;
+  const isBracketed =
+    last?.isSettled === false &&
+    dot(slopes, last.step) > STRAIGHT_BACK * Math.hypot(...slopes) * Math.hypot(...last.step);
   if (last?.isSettled && noiseAt(last.curvature) > MOST_NOISE) curvature = last.curvature;
   else if (last) {
     const response = (dot(slopes, last.step) - dot(last.slopes, last.step)) / dot(last.step, last.step);
