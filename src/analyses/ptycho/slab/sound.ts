@@ -104,7 +104,10 @@ export async function sound(
     isDistortionSettled: isAgain,
     spread: slab.spread,
     peak: slab.peak,
-    cell: slab.peak > HEAVY_COLUMN ? { positions: [...best.patch.positions], columns: best.columns(sign) } : undefined,
+    cell:
+      slab.peak > HEAVY_COLUMN && slab.skewness >= PEAKED
+        ? { positions: [...best.patch.positions], columns: best.columns(sign) }
+        : undefined,
     probe: request.fixedProbe ? undefined : { modes: slab.probe, side, subpixels },
     rivals: [],
     branchInDoubt: start.branchInDoubt && slab.skewness < PEAKED,

@@ -34,12 +34,12 @@ export function repeatsOf(plane: Plane, part: Known, whole: Known = part, strict
   const likeness = plane
     .correlated(one, other)
     .map((product, at) => (overlap[at] > least ? product / Math.sqrt(ofPart[at] * ofWhole[at]) : 0));
-  const repeats = plane.peaksIn(likeness, LEAST_LIKENESS);
-  return plane.draw(
-    new Float64Array(likeness.length),
-    repeats.map((repeat) => ({ ...repeat, height: (repeat.height - LEAST_LIKENESS) ** strictness })),
-    SIGMA_PX,
-  );
+  const repeats = plane.peaksIn(likeness, LEAST_LIKENESS).sort((a, b) => b.height - a.height);
+  // The best is the part itself, which shares even its noise.
+  const best = (repeats[1]?.height ?? 1) - LEAST_LIKENESS;
+  const weightOf = (height: number): number => Math.min(1, (height - LEAST_LIKENESS) / best) ** strictness;
+  const weighed = repeats.map((repeat) => ({ ...repeat, height: weightOf(repeat.height) }));
+  return plane.draw(new Float64Array(likeness.length), weighed, SIGMA_PX);
 }
 
 /** The mean of an image's copies at each of the repeats. */

@@ -1,5 +1,6 @@
 // Filters and correlations of real images on the object's pixels. They wrap round at the edges.
 import { type Fourier, multiply, realPart, toComplex } from "../../../core/fft.ts";
+import { collectIfTight } from "../../../core/garbage.ts";
 import { frequencyIndex, type Pair } from "../../../core/geometry.ts";
 import type { Layout } from "../solve/layout.ts";
 
@@ -34,6 +35,11 @@ export class Plane {
     return Math.round(row) * this.shape[1] + Math.round(col);
   }
 
+  #imageOf(spectrum: Float64Array): Float64Array {
+    collectIfTight();
+    return realPart(this.#fourier.ifft2(spectrum, this.shape));
+  }
+
   blurred(image: ArrayLike<number>, sigmaAngstrom: number): Float64Array {
     const { shape } = this;
     const [down, across] = shape.map((length) =>
@@ -44,7 +50,7 @@ export class Plane {
     const spectrum = this.#fourier.fft2(toComplex(image), shape);
     for (let at = 0; at < spectrum.length; at++)
       spectrum[at] *= down[Math.floor((at >> 1) / shape[1])] * across[(at >> 1) % shape[1]];
-    return realPart(this.#fourier.ifft2(spectrum, shape));
+    return this.#imageOf(spectrum);
   }
 
   /** For each shift s, the sum over r of `moved`(r + s) `still`(r). */
@@ -52,7 +58,7 @@ export class Plane {
     const [product, other] = [moved, still].map((image) => this.#fourier.fft2(toComplex(image), this.shape));
     for (let at = 1; at < other.length; at += 2) other[at] = -other[at];
     multiply(product, product, other);
-    return realPart(this.#fourier.ifft2(product, this.shape));
+    return this.#imageOf(product);
   }
 
   /** Its local maxima above `least`. */
