@@ -1,4 +1,4 @@
-// The tuned version of src/analyses/disks/search.ts, which explains the method and the parameters.
+// The tuned version of src/analyses/disks/frame/search.ts, which explains the method and the parameters.
 #include <algorithm>
 #include <cstring>
 

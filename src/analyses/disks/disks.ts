@@ -21,10 +21,9 @@ import { detectorWarnings } from "../../instrument/detector/warnings.ts";
 import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import type { Descan } from "../../instrument/geometry/descan.ts";
 import { partialBinWeights } from "../../instrument/survey/partial-bins.ts";
-import { offBands } from "./clutter.ts";
 import { judge, type SearchEvidence } from "./doubts.ts";
 import { SPOT_RADIUS_PX } from "./filters.ts";
-import { offHalos } from "./halos.ts";
+import { reachOf } from "./frame/rules.ts";
 import { darkFieldImage, mapOfDisks } from "./images.ts";
 import { allowForGaps } from "./masked-pixels.ts";
 import { DisksMemory } from "./memory.ts";
@@ -34,10 +33,11 @@ import { findOrigins, gridOf } from "./origins.ts";
 import { misplacementOf } from "./pairs.ts";
 import { findPeaks, type Peaks, without } from "./peaks.ts";
 import { planSearch } from "./plan.ts";
-import { reachOf } from "./rules.ts";
 import { USUAL_THRESHOLD } from "./setting.ts";
-import { offSidePeaks } from "./side-peaks.ts";
-import { isSpeckle } from "./speckle.ts";
+import { offBands } from "./strays/clutter.ts";
+import { offHalos } from "./strays/halos.ts";
+import { offSidePeaks } from "./strays/side-peaks.ts";
+import { isSpeckle } from "./strays/speckle.ts";
 import { valuesOf } from "./vacuum.ts";
 
 /** Bundles from before the confidence was judged lack it, its evidence, `detector` and `edge`. */

@@ -3,11 +3,11 @@ import type { Pair } from "../../core/geometry.ts";
 import { addMultiple, clamp, dot, sum } from "../../core/maths.ts";
 import { filtered } from "../../core/smoothing.ts";
 import { type Outline, roundLength } from "../../instrument/beam/outline.ts";
+import type { Readying } from "./frame/pixels.ts";
+import { reachOf, type Search } from "./frame/rules.ts";
+import { type Summit, summitOf } from "./frame/summit.ts";
 import type { Noise } from "./noise.ts";
-import type { Readying } from "./pixels.ts";
-import { reachOf, type Search } from "./rules.ts";
 import type { Spreads } from "./spreads.ts";
-import { type Summit, summitOf } from "./summit.ts";
 
 /** A square picture of a disk, about 1 high on no background. The outline's centre is not used. */
 export interface Template {

@@ -12,7 +12,7 @@ import { quantile, valuesAround } from "../../instrument/beam/pattern.ts";
 import { grown } from "../../instrument/beam/stop/shadow.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
 import { longRadiusPx, type Template } from "./filters.ts";
-import { reachOf } from "./rules.ts";
+import { reachOf } from "./frame/rules.ts";
 
 /** A shadow is outlined at half its depth, and an integrating detector spreads it over about so many pixels more. */
 const PENUMBRA_PX = 1;

@@ -4,7 +4,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { clamp, mean, median } from "../../core/maths.ts";
 import { percentile } from "../../core/robust.ts";
 import { type DetectorModel, isKnown } from "../../instrument/detector/model.ts";
-import { binned } from "./pixels.ts";
+import { binned } from "./frame/pixels.ts";
 
 /** A pixel's variance is `gain * (value + offset)`. Counts have a gain of 1 and no offset. */
 export interface Noise {

@@ -5,7 +5,7 @@ import { twinned } from "../../core/loops.ts";
 import { median } from "../../core/maths.ts";
 import { type Descan, descanAt, fitSurface, type Sighting } from "../../instrument/geometry/descan.ts";
 import type { Peaks } from "./peaks.ts";
-import { placesAt, richestPosition, siteNear } from "./repeats.ts";
+import { placesAt, richestPosition, siteNear } from "./strays/repeats.ts";
 
 /** The direct beam in the middle of the scan, and how it wanders from there. */
 export interface BeamSurface {

@@ -4,7 +4,7 @@ import { distance, type Pair } from "../../core/geometry.ts";
 import { clamp, median } from "../../core/maths.ts";
 import type { Origins } from "./origins.ts";
 import type { Peaks } from "./peaks.ts";
-import { placesAt } from "./repeats.ts";
+import { placesAt } from "./strays/repeats.ts";
 
 export interface Misplacement {
   /** Each error must grow by the factor, and then by the length in quadrature. */

@@ -9,9 +9,9 @@ import { twinned, withLoops } from "../../core/loops.ts";
 import { positionsPerSpan } from "../../dataset/reading.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
+import { FOUND_VALUES, type Search } from "./frame/rules.ts";
+import { diskSearch } from "./frame/search.ts";
 import type { Searches } from "./plan.ts";
-import { FOUND_VALUES, type Search } from "./rules.ts";
-import { diskSearch } from "./search.ts";
 
 export interface Peaks {
   /** Row, column and intensity of each disk. */

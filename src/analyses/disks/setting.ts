@@ -1,14 +1,14 @@
 // All that a search needs besides its template: how frames are made ready, and how noisy they are.
 import { area, type Pair } from "../../core/geometry.ts";
 import type { DetectorModel } from "../../instrument/detector/model.ts";
-import { Blobs } from "./blobs.ts";
 import { filtersOf, type Template } from "./filters.ts";
+import { Blobs } from "./frame/blobs.ts";
+import { madeReady, NO_FLOOR, type Readying } from "./frame/pixels.ts";
+import { Placer } from "./frame/place.ts";
+import { FOUND_VALUES, type Search } from "./frame/rules.ts";
+import { disksAmong } from "./frame/search.ts";
 import { type Stop, standInsFor, usableCentres } from "./masked-pixels.ts";
 import { type Blur, type Noise, noiseIn } from "./noise.ts";
-import { madeReady, NO_FLOOR, type Readying } from "./pixels.ts";
-import { Placer } from "./place.ts";
-import { FOUND_VALUES, type Search } from "./rules.ts";
-import { disksAmong } from "./search.ts";
 import { measureSpreads, type Scored, UNIT_SPREADS } from "./spreads.ts";
 
 /** A pattern that has been made ready, and what the search found in it. */

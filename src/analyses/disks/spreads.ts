@@ -1,9 +1,9 @@
 // How noisy the blobs' scores are at each level. Their own scatter holds whatever the detector does, where no disk is near.
 import type { Pair } from "../../core/geometry.ts";
 import { median } from "../../core/maths.ts";
-import { type Blobs, rootOf } from "./blobs.ts";
+import { type Blobs, rootOf } from "./frame/blobs.ts";
+import { reachOf, type Search } from "./frame/rules.ts";
 import { type Blur, grouped, picked, typicalSquare, WHITE_EXCESS } from "./noise.ts";
-import { reachOf, type Search } from "./rules.ts";
 
 /** A spread of 1 is that of independent pixels. */
 export type Spreads = Pick<Search, "levels" | "spreads" | "edgeNoise" | "touchingRadii">;

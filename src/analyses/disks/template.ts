@@ -15,7 +15,7 @@ import {
   type Template,
   templateReach,
 } from "./filters.ts";
-import { FOUND_VALUES, reachOf } from "./rules.ts";
+import { FOUND_VALUES, reachOf } from "./frame/rules.ts";
 import type { Searched, Setting } from "./setting.ts";
 import { type Size, sizeOf } from "./size.ts";
 

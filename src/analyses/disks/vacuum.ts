@@ -10,8 +10,8 @@ import { fillPixels } from "../../instrument/beam/faults/clean-pattern.ts";
 import { type DiskSearch, findDisk } from "../../instrument/beam/find-disk.ts";
 import { outlineOf } from "../../instrument/beam/outline.ts";
 import { SPOT_RADIUS_PX, spotTemplate, type Template } from "./filters.ts";
+import { binned } from "./frame/pixels.ts";
 import type { Probe, SearchOptions } from "./options.ts";
-import { binned } from "./pixels.ts";
 import { stackDisks } from "./template.ts";
 
 /** Descan would blur the sum over more. */

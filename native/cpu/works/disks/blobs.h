@@ -1,4 +1,4 @@
-// The tuned version of src/analyses/disks/blobs.ts.
+// The tuned version of src/analyses/disks/frame/blobs.ts.
 #pragma once
 
 #include <cstring>

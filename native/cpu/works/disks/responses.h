@@ -1,4 +1,4 @@
-// What the filters of src/analyses/disks/place.ts make of a frame, near one place.
+// What the filters of src/analyses/disks/frame/place.ts make of a frame, near one place.
 #pragma once
 
 #include "image.h"

@@ -1,4 +1,4 @@
-// src/analyses/disks/summit.ts in single precision, for a vector of summits at once.
+// src/analyses/disks/frame/summit.ts in single precision, for a vector of summits at once.
 #pragma once
 
 #include <cmath>

@@ -1,7 +1,7 @@
 // Finds the disks of one frame. Each is first found as a blob, and then placed by what suits it: by the template's
 // edges if they fit, and else by its middle. native/cpu/works/disks.cpp is the tuned version.
-import { defineWork, type FrameFunction, type FrameWork } from "../../compute/frame-work.ts";
-import type { Pair } from "../../core/geometry.ts";
+import { defineWork, type FrameFunction, type FrameWork } from "../../../compute/frame-work.ts";
+import type { Pair } from "../../../core/geometry.ts";
 import { Blobs, type Top } from "./blobs.ts";
 import { madeReady } from "./pixels.ts";
 import { keptApart, Placer } from "./place.ts";

@@ -1,6 +1,6 @@
 // What one pattern's disks say of a lattice, without fitting one: the steps by which they repeat.
-import { distance, type Pair } from "../../core/geometry.ts";
-import type { Peaks } from "./peaks.ts";
+import { distance, type Pair } from "../../../core/geometry.ts";
+import type { Peaks } from "../peaks.ts";
 
 /** A step of the lattice leads from this share of the disks to others, even in two grains. */
 const LEAST_REPEATED = 0.4;

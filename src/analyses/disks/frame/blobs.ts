@@ -1,6 +1,6 @@
 // Where a frame has blobs of about the disks' size. A binned copy tells that for a few operations a pixel.
-import type { Pair } from "../../core/geometry.ts";
-import { clamp } from "../../core/maths.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { clamp } from "../../../core/maths.ts";
 import { binned, Padded, type Taps } from "./pixels.ts";
 import { type BlobRules, FIXED, reachOf, spreadAt } from "./rules.ts";
 

@@ -1,8 +1,8 @@
 // Frames made ready for the search.
-import { indices } from "../../core/arrays.ts";
-import type { Pair } from "../../core/geometry.ts";
-import { twinned } from "../../core/loops.ts";
-import { clamp } from "../../core/maths.ts";
+import { indices } from "../../../core/arrays.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { twinned } from "../../../core/loops.ts";
+import { clamp } from "../../../core/maths.ts";
 import { type BlobRules, reachOf, STAND_IN_VALUES } from "./rules.ts";
 
 /** The responses at a rectangle of pixels, whose first is at `from` in the image and at `to` in `out`. */

@@ -1,15 +1,15 @@
 // The edges and crossings of Kikuchi bands pass for faint disks, and no test of one alone tells it from a true one.
 // Together they show what they are: they lie off the lattice of the clear disks, and many lie on edges, or are
 // mere ripples of the glow without a Friedel partner.
-import { forEachIndex } from "../../core/garbage.ts";
-import { distance, type Pair } from "../../core/geometry.ts";
-import { mean, median } from "../../core/maths.ts";
-import { percentile } from "../../core/robust.ts";
-import { type Pattern, valuesAround } from "../../instrument/beam/pattern.ts";
-import type { Origins } from "./origins.ts";
-import { keptOf, type Peaks } from "./peaks.ts";
+import { forEachIndex } from "../../../core/garbage.ts";
+import { distance, type Pair } from "../../../core/geometry.ts";
+import { mean, median } from "../../../core/maths.ts";
+import { percentile } from "../../../core/robust.ts";
+import { type Pattern, valuesAround } from "../../../instrument/beam/pattern.ts";
+import type { Search } from "../frame/rules.ts";
+import type { Origins } from "../origins.ts";
+import { keptOf, type Peaks } from "../peaks.ts";
 import { latticeSteps, leadsTo, placesAt } from "./repeats.ts";
-import type { Search } from "./rules.ts";
 
 /** A clear disk has so many thresholds. At a high dose so has a band's edge, and it must also be in the surer half. */
 const CLEAR_THRESHOLDS = 2.2;

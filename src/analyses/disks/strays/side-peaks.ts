@@ -1,9 +1,9 @@
 // A faint disk with a fringe across it shows only part of its rim, and may be placed by a side peak, some pixels off and
 // with a small error. Nothing in the disk tells that, but the sure disks of its pattern say where its reflection lies.
-import { distance, type Pair } from "../../core/geometry.ts";
-import { type Origins, peakNear } from "./origins.ts";
-import { keptOf, type Peaks } from "./peaks.ts";
-import { FIXED, type Search } from "./rules.ts";
+import { distance, type Pair } from "../../../core/geometry.ts";
+import { FIXED, type Search } from "../frame/rules.ts";
+import { type Origins, peakNear } from "../origins.ts";
+import { keptOf, type Peaks } from "../peaks.ts";
 
 /** Noise seldom moves a rim's true peak further than this. */
 const ASTRAY_PX = 1.5;

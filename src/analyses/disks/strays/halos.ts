@@ -1,13 +1,13 @@
 // A halo's ridge answers to the search as a faint disk does, so noise on it passes for disks. There, a disk must stand
 // out from the rest of its ring. A few patterns say by how much, so that no frame is read twice.
-import type { Pair } from "../../core/geometry.ts";
-import { dot } from "../../core/maths.ts";
-import { quantile } from "../../instrument/beam/pattern.ts";
-import { rootOf } from "./blobs.ts";
-import type { Origins } from "./origins.ts";
-import { keptOf, type Peaks } from "./peaks.ts";
-import { binned, madeReady, Padded, type Taps } from "./pixels.ts";
-import { FIXED, reachOf, type Search, spreadAt } from "./rules.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { dot } from "../../../core/maths.ts";
+import { quantile } from "../../../instrument/beam/pattern.ts";
+import { rootOf } from "../frame/blobs.ts";
+import { binned, madeReady, Padded, type Taps } from "../frame/pixels.ts";
+import { FIXED, reachOf, type Search, spreadAt } from "../frame/rules.ts";
+import type { Origins } from "../origins.ts";
+import { keptOf, type Peaks } from "../peaks.ts";
 
 /** What a disk on a halo needs: either a rim that is placed so well, or so many counts. */
 interface Demand {

@@ -1,9 +1,9 @@
 // Tells the lumps on a glass's halo or a powder's ring from Bragg disks. They can stand far above the noise.
-import { distance, type Pair } from "../../core/geometry.ts";
-import { mean, median, thinned } from "../../core/maths.ts";
-import { type Pattern, quantile, valueAt, valuesAround } from "../../instrument/beam/pattern.ts";
-import { type Origins, peakNear } from "./origins.ts";
-import type { Peaks } from "./peaks.ts";
+import { distance, type Pair } from "../../../core/geometry.ts";
+import { mean, median, thinned } from "../../../core/maths.ts";
+import { type Pattern, quantile, valueAt, valuesAround } from "../../../instrument/beam/pattern.ts";
+import { type Origins, peakNear } from "../origins.ts";
+import type { Peaks } from "../peaks.ts";
 import { latticeSteps, placesAt, richestPosition } from "./repeats.ts";
 
 /** A crystal's best disks fall away by at least this share of their level, at so many radii. */

@@ -1,6 +1,6 @@
 // From the top of a blob to its disk: row, column, intensity and error.
-import type { Pair } from "../../core/geometry.ts";
-import { clamp } from "../../core/maths.ts";
+import type { Pair } from "../../../core/geometry.ts";
+import { clamp } from "../../../core/maths.ts";
 import { rootOf, type Top } from "./blobs.ts";
 import { Padded, type Taps } from "./pixels.ts";
 import { FIXED, FOUND_VALUES, reachOf, type Search } from "./rules.ts";
