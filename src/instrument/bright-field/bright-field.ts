@@ -20,7 +20,7 @@ import { darkFieldsOf, exposureOf } from "../geometry/dpc-input.ts";
 import { fieldDoubts, geometryBesideField } from "../geometry/field-signs.ts";
 import { type PatternGeometry, roundingMatrix } from "../geometry/geometry.ts";
 import { type GeometryOptions, UPSAMPLINGS } from "../options.ts";
-import { surveyInPlace } from "../survey/in-place.ts";
+import { surveyInPlace, withLostFramesSought } from "../survey/in-place.ts";
 import { partialBinWeights } from "../survey/partial-bins.ts";
 import { checkDisk, type Survey, survey } from "../survey/survey.ts";
 import { describeHotPixels, isBeamInDoubt, surveyWarnings } from "../survey/warnings.ts";
@@ -121,7 +121,9 @@ export async function findBrightField(
   const memoryBytes = Math.min(memoryBudget(options), backend.deviceBytes ?? Infinity);
   const surveyOf = (each: View): Promise<Survey> =>
     survey(each, backend, checkDisk(options.disk), stages, surveyMemory(each, backend, options));
-  const [stored, asStored] = await surveyInPlace(selected, surveyOf);
+  const [stored, asStored] = await surveyInPlace(selected, async (each) =>
+    withLostFramesSought(each, await surveyOf(each)),
+  );
   const remade = await remadeFrames(stored, backend, asStored, options.disk !== undefined);
   const inPlace = remade?.view ?? stored;
   let found = remade ? await surveyOf(inPlace) : asStored;

@@ -125,7 +125,9 @@ export interface MissedTriggers {
   readonly positions: readonly number[];
   /** Whether they show plainly, and account for all the empty frames at the end, so that the later frames can be put back. */
   readonly isPlain: boolean;
-  /** Whether that was done. */
+  /** Whether the camera made up the number with empty frames. */
+  readonly isEndEmpty: boolean;
+  /** Whether the later frames were put back. */
   readonly isUndone?: boolean;
 }
 

@@ -64,8 +64,8 @@ export function wrappingWarning({ wrapsAfter, wrapsNegatives }: DetectorFindings
   return `The counter overflows: after ${wrapsAfter} it starts again from 0, so the brightest values read as dark ones, and the bright field, DPC and any phase are wrong. Record with less current, a shorter exposure or a deeper counter.`;
 }
 
-const describeMisses = (rows: readonly number[]): string =>
-  `The camera missed ${plural(rows.length, "trigger")}, near ${rows.length === 1 ? "row" : "rows"} ${rows.slice(0, LISTED).join(", ")}`;
+const describeMisses = ({ rows, undone }: { rows: readonly number[]; undone: boolean }): string =>
+  `The camera missed ${plural(rows.length, "trigger")}${undone ? "" : " or more"}, or dropped as many frames, near ${new Set(rows).size === 1 ? "row" : "rows"} ${[...new Set(rows)].slice(0, LISTED).join(", ")}`;
 
 /** Of what weakens every phase and cannot be undone. */
 export function lossWarnings(detector: DetectorFindings): string[] {
@@ -73,7 +73,7 @@ export function lossWarnings(detector: DetectorFindings): string[] {
   const missed = faults?.missedTriggers;
   return [
     missed?.undone === false &&
-      `${describeMisses(missed.rows)}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
+      `${describeMisses(missed)}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
     darkDrift !== undefined &&
       `The dark level changes between frames by ${formatPercent(darkDrift)} of their signal, which shows in the virtual images and spoils DPC. ssb, parallax and ptycho take it out. Let the camera settle, and take a new dark reference.`,
     gamma !== undefined &&
@@ -123,7 +123,7 @@ function frameWarnings({ faults }: DetectorFindings, isBeamHidden: boolean): str
   );
   if (missedTriggers?.undone)
     others.push(
-      `${describeMisses(missedTriggers.rows)}. The later frames are put back in their places, in every image of this result.`,
+      `${describeMisses(missedTriggers)}. The later frames are put back in their places, in every image of this result.`,
     );
   if (badFrameCount === 0) return others;
   const places = badFrames.map(({ position }) => position);

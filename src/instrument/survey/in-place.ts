@@ -5,7 +5,15 @@ import type { FrameRequest } from "../../io/source.ts";
 import { inStoredOrder } from "../../io/stores.ts";
 import type { Survey } from "./survey.ts";
 
-/** Also gives the view in which they are in place. A position that was missed has one of the empty frames from the end. */
+/** A survey looks for lost frames only if a glance suggests them. This looks in any case. */
+export async function withLostFramesSought({ scanShape, positions }: View, found: Survey): Promise<Survey> {
+  if (positions || found.faults.missedTriggers) return found;
+  const { missedTriggers } = await import("../detector/faults/missed-triggers.ts");
+  const missed = missedTriggers(found.centres, scanShape, found.faults.badFrames);
+  return { ...found, faults: { ...found.faults, missedTriggers: missed } };
+}
+
+/** Also gives the view in which they are in place. A missed position has an empty frame from the end, or else the next frame. */
 export async function surveyInPlace(view: View, surveyOf: (view: View) => Promise<Survey>): Promise<[View, Survey]> {
   const found = await surveyOf(view);
   const missed = found.faults.missedTriggers;
@@ -14,10 +22,12 @@ export async function surveyInPlace(view: View, surveyOf: (view: View) => Promis
   const { frameCount, detectorShape, dtype } = store;
   if (!missed?.isPlain || area(view.scanShape) !== frameCount || layout.serpentine) return [view, found];
 
-  const { positions } = missed;
+  const { positions, isEndEmpty } = missed;
   function blocks(request: FrameRequest): ReturnType<typeof store.blocks> {
     const frames = request.frames.map((position) =>
-      positions.includes(position) ? frameCount - 1 : position - positions.filter((own) => own < position).length,
+      isEndEmpty && positions.includes(position)
+        ? frameCount - 1
+        : position - positions.filter((own) => own < position).length,
     );
     return store.blocks({ ...request, ...inStoredOrder(frames, request.targets, request.window) });
   }

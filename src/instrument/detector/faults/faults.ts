@@ -8,10 +8,11 @@ import { withLoops } from "../../../core/loops.ts";
 import { dot, sum } from "../../../core/maths.ts";
 import { percentile } from "../../../core/robust.ts";
 import type { View } from "../../../dataset/view.ts";
+import { massesOf } from "../../dpc/center-of-mass.ts";
 import { type DetectorModel, type Faults, type FrameFault, lessDark, type Moments } from "../model.ts";
 import type { Examined } from "./examine.ts";
 import { edgeExposures, flickerOf } from "./exposure.ts";
-import { findSuspects } from "./suspects.ts";
+import { findSuspects, jumpsEarly } from "./suspects.ts";
 
 /** What a pass gave, as it was recorded. */
 export interface Passed {
@@ -168,8 +169,9 @@ export async function mend(
           badFrames.has(at) ? 0 : ((flicker?.[at] ?? 1) * (binWeights?.[at] ?? 1)) / (weights?.[at] ?? 1),
         )
       : undefined;
+  const mayLack = empty.has(totals.length - 1) || (!view.positions && jumpsEarly(moments, shape));
   const missed =
-    empty.has(totals.length - 1) && (await import("./missed-triggers.ts")).missedTriggers(moments, shape, badFrames);
+    mayLack && (await import("./missed-triggers.ts")).missedTriggers(massesOf(moments).centres, shape, badFrames);
   const faults = { exposure, badFrames, spikes, edgeExposures: edges, ...(missed && { missedTriggers: missed }) };
   if (isSound) return { faults, moments, signalPattern: usual };
 

@@ -2,7 +2,9 @@
 
 import type { Pair } from "../../../core/geometry.ts";
 import { twinned } from "../../../core/loops.ts";
+import { clamp } from "../../../core/maths.ts";
 import { spreadOf } from "../../../core/robust.ts";
+import type { Moments } from "../model.ts";
 
 export interface Suspect {
   readonly position: number;
@@ -14,6 +16,11 @@ export interface Suspect {
 const LEAST_ODDNESS = 5;
 /** So many positions show the usual difference. */
 const SAMPLED = 300;
+const MOST_MISSES = 32;
+/** A fifth of the scan's rows are glanced at, within these limits. */
+const [LEAST_ROWS, MOST_ROWS] = [10, 24];
+/** In standard errors. */
+const LEAST_JUMP = 3;
 
 /**
  * At each place, the value less the median of its four neighbours; at an edge, the neighbour opposite counts twice.
@@ -122,4 +129,26 @@ export function findSuspects(totals: Float64Array, sums: readonly Float64Array[]
     }
   }
   return suspects.sort((a, b) => b.oddness - a.oddness || a.position - b.position);
+}
+
+/** How many lost frames are looked for. */
+export const mostMisses = (cols: number): number => Math.min(MOST_MISSES, cols >> 1);
+
+/** Whether the centre of mass jumps most before a row's end in the last rows, and not in the first, as when frames are lost. */
+export function jumpsEarly({ total, row, col }: Moments, [rows, cols]: Pair): boolean {
+  const meanStep = (early: number, firstRow: number, count: number): number => {
+    let squares = 0;
+    for (let to = (firstRow + 1) * cols - early, left = count; left-- > 0; to += cols) {
+      const down = row[to] / total[to] - row[to - 1] / total[to - 1];
+      const across = col[to] / total[to] - col[to - 1] / total[to - 1];
+      if (total[to] > 0 && total[to - 1] > 0) squares += down * down + across * across;
+    }
+    return squares / count;
+  };
+  const glanced = clamp(Math.round(rows / 5), LEAST_ROWS, MOST_ROWS);
+  const steps = new Float64Array(1 + mostMisses(cols)).map((_, early) => meanStep(early, rows - 1 - glanced, glanced));
+  const greatest = Math.max(...steps);
+  const early = steps.indexOf(greatest);
+  const usual = Math.max(steps.sort()[steps.length >> 1], meanStep(early, 0, glanced >> 1));
+  return early > 0 && greatest > (1 + LEAST_JUMP / Math.sqrt(glanced)) * usual;
 }
