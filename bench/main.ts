@@ -265,6 +265,14 @@ program
   .option("--peer-passes <N>", "after which PtyRAD is stopped, if it has not reached the target", parse.number, 200)
   .action(async ({ peerPasses }) => (await import("./analyses/ptycho.ts")).comparePtycho(peerPasses));
 program
+  .command("ptycho-speed")
+  .description("iterative ptychography of those two crystals, beside another checkout's")
+  .argument("<CHECKOUT>")
+  .option("--rounds <N>", "how many times each is run", parse.number, 5)
+  .action(async (checkout: string, { rounds }: { rounds: number }) => {
+    if (!(await (await import("./analyses/ptycho.ts")).racePtycho(resolve(checkout), rounds))) process.exitCode = 1;
+  });
+program
   .command("ptycho-crystals")
   .description("how near iterative ptychography comes to the true phase of the survey's crystals")
   .option("--count <N>", "how many", parse.number, 40)

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { openBundle, type PtychoResult, simulate } from "../../mod.ts";
+import { median } from "../../src/core/maths.ts";
 import { decodeNpy } from "../../src/core/npy.ts";
 import { formatNumber } from "../../src/core/text.ts";
 import { type Specimen, specimenOf } from "../crystals/specimens.ts";
@@ -22,6 +23,7 @@ const CASES = [
     slices: 1,
     modes: 1,
     target: 0.92,
+    speedUp: 1.2,
   },
   {
     name: "ptycho-srtio3",
@@ -32,8 +34,11 @@ const CASES = [
     slices: 8,
     modes: 2,
     target: 0.87,
+    speedUp: 1.6,
   },
 ];
+/** Correlations that differ by less are as good as each other. */
+const SAME_CORRELATION = 0.001;
 
 interface Seconds {
   readonly wall: number;
@@ -53,7 +58,7 @@ interface PeerRun {
   readonly transforms: Seconds;
 }
 
-async function runCommand(file: string, flags: string): Promise<Run> {
+async function runCommand(file: string, flags: string, checkout?: string): Promise<Run> {
   using held = new DisposableStack();
   const out = scratchFolder(held);
   const words = ["ptycho", file, ...flags.split(" ").filter(Boolean), "--backend", "cpu", "--out", out, "--refresh"];
@@ -62,7 +67,7 @@ async function runCommand(file: string, flags: string): Promise<Run> {
     process.execPath,
     "--preload",
     join(import.meta.dirname, "../harness/report-peak.ts"),
-    commandOf(),
+    commandOf(checkout),
     ...words,
   ];
   const { exitCode, stderr, resourceUsage } = Bun.spawnSync(command);
@@ -97,20 +102,56 @@ async function runPeer({ path }: Specimen, each: (typeof CASES)[number], passes:
 
 const seconds = (value: number): string => `${formatNumber(value, value < 1 ? 2 : 3)} s`;
 
+/** The case's crystal, and a scored run of a checkout on it, which has been started once. */
+async function prepared(
+  each: (typeof CASES)[number],
+  checkout?: string,
+): Promise<{ specimen: Specimen; run(): Promise<Run & { correlation: number }> }> {
+  const specimen = await specimenOf(each.name, each.simulation);
+  const { voltage, semiangle, step } = specimen.truth;
+  const flags = `--voltage ${voltage} --semiangle ${semiangle} --step ${step} --slices ${each.slices} --modes ${each.modes} ${each.flags}`;
+  const truthPath = specimen.path.replace(/\.npy$/, "_phase.npy");
+  const truth = decodeNpy(readFileSync(truthPath), truthPath).data as Float32Array;
+  await runCommand(specimen.path, `${flags} --iterations 1 --region 0:24,0:24`, checkout);
+  return {
+    specimen,
+    async run() {
+      const ran = await runCommand(specimen.path, flags, checkout);
+      return { ...ran, correlation: scorePhase(phaseAtPositions(ran.result), truth).correlation };
+    },
+  };
+}
+
+/** Whole processes, in turn. Returns whether this checkout is as good as the other, and as much faster as is wanted. */
+export async function racePtycho(checkout: string, rounds: number): Promise<boolean> {
+  const rows: string[][] = [];
+  for (const each of CASES) {
+    const sides = [await prepared(each, checkout), await prepared(each)];
+    const runs: (Run & { correlation: number })[][] = [[], []];
+    for (let round = 0; round < rounds; round++)
+      for (const side of round % 2 ? [1, 0] : [0, 1]) runs[side].push(await sides[side].run());
+    const [other, own] = runs.map((all) => ({ ...all[0], wall: median(all.map(({ whole }) => whole.wall)) }));
+    const isMet = other.wall / own.wall >= each.speedUp && own.correlation > other.correlation - SAME_CORRELATION;
+    rows.push([
+      each.title,
+      ...[other, own].map(
+        ({ wall, correlation, result }) =>
+          `${seconds(wall)}, ${correlation.toFixed(4)} after ${result.results.iterations}`,
+      ),
+      `${(other.wall / own.wall).toFixed(2)} ×`,
+      `${each.speedUp} ×, ${isMet ? "met" : "missed"}`,
+    ]);
+  }
+  printTable(["Crystal", "The other: time, correlation and passes", "This checkout", "As fast", "Target"], rows);
+  return rows.every((row) => row.at(-1)?.endsWith("met"));
+}
+
 /** PtyRAD stops at the target, or after `peerPasses`. */
 export async function comparePtycho(peerPasses: number): Promise<void> {
   const columns: Record<string, string>[] = [];
   for (const each of CASES) {
-    const specimen = await specimenOf(each.name, each.simulation);
-    const { voltage, semiangle, step } = specimen.truth;
-    const flags = `--voltage ${voltage} --semiangle ${semiangle} --step ${step} --slices ${each.slices} --modes ${each.modes} ${each.flags}`;
-    await runCommand(specimen.path, `${flags} --iterations 1 --region 0:24,0:24`);
-    const { result, whole, passSeconds } = await runCommand(specimen.path, flags);
-    const truthPath = specimen.path.replace(/\.npy$/, "_phase.npy");
-    const { correlation } = scorePhase(
-      phaseAtPositions(result),
-      decodeNpy(readFileSync(truthPath), truthPath).data as Float32Array,
-    );
+    const { specimen, run } = await prepared(each);
+    const { result, whole, passSeconds, correlation } = await run();
     insist(correlation >= each.target, `${each.name} correlates only ${correlation} with the truth`);
 
     const { passes, transforms } = await runPeer(specimen, each, peerPasses);
