@@ -24,7 +24,7 @@ import { PTYCHO_OPTIONS, type PtychoOptions } from "./options.ts";
 import { requestOf } from "./request.ts";
 import type { PtychoResult } from "./result.ts";
 import { doubtsOfShape, doubtsOfStart, hasSharpColumns } from "./slab/doubts.ts";
-import { sound } from "./slab/sound.ts";
+import { isAllGiven, sound } from "./slab/sound.ts";
 import { dealBatches } from "./solve/batches.ts";
 import { Checkpoint } from "./solve/checkpoint.ts";
 import { iterate } from "./solve/iterate.ts";
@@ -167,7 +167,7 @@ export async function run(dataset: Dataset, options: PtychoOptions): Promise<Pty
     return counts;
   }
   const soundFrom = async (start: Start): Promise<Start> =>
-    start.isFaint || !resolvesColumns(field.aperture)
+    start.isFaint || isAllGiven(request) || !resolvesColumns(field.aperture)
       ? start
       : stages.run("sound", (control) => {
           const { spareBytes } = planMemory(field, start);

@@ -10,6 +10,7 @@ import { PEAKED } from "../../../instrument/probe/branch.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
 import { slicesFor } from "../finish/depth.ts";
 import type { Counts } from "../measured/counts.ts";
+import type { Request } from "../request.ts";
 import type { Configuration, Problem } from "../solve/problem.ts";
 import { HEAVY_COLUMN } from "../start/columns.ts";
 import type { Start } from "../start/start.ts";
@@ -43,7 +44,13 @@ function modesIn({ modeShares }: Slab): number {
   return modeShares.filter((share) => share > LEAST_MODE_SHARE).length;
 }
 
-/** Returns the start as it is if there is nothing to find, the patterns are too faint for a slab, or none fits them. */
+/** A slab would then have nothing to find. */
+export function isAllGiven({ slices, modes, fixedPositions, given }: Request): boolean {
+  const isSheet = slices === 1 && modes === 1;
+  return isSheet || Boolean(fixedPositions && modes && given.depth && given.tiltRow !== undefined);
+}
+
+/** Returns the start as it is if the patterns are too faint for a slab, or none fits them. */
 export async function sound(
   start: Start,
   pose: (configuration: Configuration) => Problem,
@@ -57,9 +64,7 @@ export async function sound(
   const { request, field, detector } = problem;
   const { depth, tiltRow, tiltCol, rotation } = request.given;
   const extent = extentFor(problem);
-  const isSheetGiven = request.slices === 1 && request.modes === 1;
-  const isAllGiven = isSheetGiven || (request.fixedPositions && request.modes && depth && tiltRow !== undefined);
-  if (!extent || isAllGiven) return start;
+  if (!extent) return start;
   using held = new DisposableStack();
   const counts = held.use(await readCounts(choosePatch(problem, extent)));
   const rivals = start.rivals.map((setting) => pose({ ...start, setting }));
