@@ -6,7 +6,7 @@ import { slopesOf } from "../finish/resample.ts";
 import { TALLIES } from "../gradient/model.ts";
 import { blurOf, type Spread, spreadOf } from "../measured/response.ts";
 import type { Patch, Specimen } from "./patch.ts";
-import { type Lie, Preconditioner } from "./preconditioner.ts";
+import { type Lie, Preconditioner, type Stage } from "./preconditioner.ts";
 import { ABSORPTION_UNIT, AT } from "./unknowns.ts";
 
 /** The step of a finite difference. */
@@ -27,8 +27,8 @@ function transmissionOf(phase: Float64Array, share: number, absorption: number):
 
 export class SlabObjective implements Objective {
   slices = 1;
-  /** Whether the descent is near its end, and takes on fine detail and the warp's full step. */
-  isLate = false;
+  /** Near its end, a descent takes on fine detail and the warp's full step. */
+  stage: Stage = "early";
   /** 1 for each unknown before the amplitudes that may change. */
   readonly free: Float64Array = new Float64Array(AT.amplitudes);
   readonly modes: number;

@@ -26,13 +26,16 @@ const GAIN = {
   amplitude: 0.15,
   background: 0.25,
 };
-/** Of the typical illumination. */
-const DAMPING = 0.2;
+/** Of the typical illumination. Once the columns are right, it is the dim rim of the patch that holds the warp back. */
+const DAMPING = { early: 0.2, late: 0.2, columns: 0.05 };
 const MOST_BOOST = 3;
 /** A slab's depth averages detail away, by about this much for each radian of it and each radius of frequency. */
 const SMEAR = 0.2;
 /** In radii of the aperture. Finer detail moves slowly, or it would stand in for what is still wrong elsewhere. */
-const FINEST = { early: 1.2, late: 2 };
+const FINEST = { early: 1.2, late: 2, columns: 3.5 };
+
+/** The last is late too, for a descent that started from columns. */
+export type Stage = keyof typeof FINEST;
 
 function gainAt(at: number, isLate: boolean): number {
   if (at < AT.absorption) return at === AT.thickness ? GAIN.thickness : GAIN.optics;
@@ -93,11 +96,12 @@ export class Preconditioner {
   }
 
   /** In place: over the root of the illumination, filtered, and over that root again. */
-  #filter(byPhase: Float64Array, { point, illumination, typicalLight }: Lie, finest: number): void {
+  #filter(byPhase: Float64Array, { point, illumination, typicalLight }: Lie, stage: Stage): void {
+    const finest = FINEST[stage];
     const { objectShape, problem } = this.#patch;
     const { fft2, ifft2 } = problem.field.backend.fourier;
     const frequencies = this.#frequencies;
-    const damping = DAMPING * typicalLight;
+    const damping = DAMPING[stage] * typicalLight;
     const smear = SMEAR * point[AT.thickness];
     const spectrum = new Float64Array(2 * byPhase.length);
     for (let at = 0; at < byPhase.length; at++) spectrum[2 * at] = byPhase[at] / Math.sqrt(illumination[at] + damping);
@@ -116,7 +120,8 @@ export class Preconditioner {
   }
 
   /** Late on, the phase and the optics go along with a warp. Held still, they would allow only a small part of its step. */
-  apply(gradient: Float64Array, lie: Lie, { free, isLate }: { free: Float64Array; isLate: boolean }): Float64Array {
+  apply(gradient: Float64Array, lie: Lie, { free, stage }: { free: Float64Array; stage: Stage }): Float64Array {
+    const isLate = stage !== "early";
     const patch = this.#patch;
     const patterns = patch.positions.length;
     const step = gradient.slice();
@@ -127,7 +132,7 @@ export class Preconditioner {
     for (let i = 0; i < patch.optics.support.length; i++) step[AT.amplitudes + i] *= GAIN.amplitude / patterns;
     const ofBackground = patch.backgroundIn(step);
     for (let at = 0; at < ofBackground.length; at++) ofBackground[at] *= (GAIN.background * this.#rates[at]) / patterns;
-    this.#filter(patch.phaseIn(step), lie, isLate ? FINEST.late : FINEST.early);
+    this.#filter(patch.phaseIn(step), lie, stage);
     for (const [entry, shares] of followers.entries())
       for (const [at, share] of shares.entries()) step[at] += share * step[AT.warp + entry];
     if (isLate) this.#carry(patch.phaseIn(step), lie.slopes, step.subarray(AT.warp, AT.shapes));

@@ -121,6 +121,7 @@ export async function searchSlabs(patches: readonly Patch[], start: Start, contr
   const best = bestOf(trials);
   best.loosen();
   await best.advance(STEPS.last, TOLERANCE.steps);
+  await best.settleShape();
   const isOpenToPeaks = mayTurn && (start.branchInDoubt || Math.abs(best.thickness) > SURELY_THICK);
   return { best: best.retire(), sign: isOpenToPeaks && best.slab(1).skewness < 0 ? -1 : 1, trials };
 }

@@ -28,6 +28,8 @@ export const STEPS_ALONE = 3;
 const OVERSHOOT = 1.1;
 /** How many steps must together gain too little before a descent ends. */
 const PATIENCE = 4;
+/** The shape has settled when a round of steps changes its shear and aspect by less. */
+const SETTLING = { rounds: 3, steps: 9, change: 0.001 };
 /** A thinner slab is a sheet: its thickness and tilt hardly show, and one slice serves. */
 export const SHEET = 0.6;
 /** A descent may cross a thickness of 0 on its way to the other branch, but does not stay for this many steps. */
@@ -180,7 +182,7 @@ export class SlabTrial {
   loosen(): void {
     const objective = this.#objective;
     objective.free.set(freeUnknowns(this.patch, objective.slices === 1));
-    objective.isLate = true;
+    objective.stage = this.#height ? "columns" : "late";
     if (objective.free[AT.blur]) this.#descent.refresh();
   }
 
@@ -190,7 +192,7 @@ export class SlabTrial {
     const losses: number[] = [];
     for (let step = 0; step < most; step++) {
       this.#control.advance?.(0);
-      if (this.#steps === STEPS_ALONE && !objective.isLate) {
+      if (this.#steps === STEPS_ALONE && objective.stage === "early") {
         objective.free.set(
           freeUnknowns(this.patch, objective.slices === 1).fill(0, AT.blur, this.#height ? AT.shapes : AT.warp),
         );
@@ -208,6 +210,19 @@ export class SlabTrial {
       losses.length = 0;
     }
     return this;
+  }
+
+  /** The scan's shape hardly shows in the loss, so after columns were put it is watched itself, for some more steps. */
+  async settleShape(): Promise<void> {
+    const strain = (): number[] => {
+      const [a, b, c, d] = this.#descent.point.subarray(AT.warp, AT.shapes);
+      return [a - d, b + c].map((part) => part * this.patch.warpUnit);
+    };
+    for (let round = 0; this.#height && this.#objective.free[AT.warp] && round < SETTLING.rounds; round++) {
+      const before = strain();
+      await this.advance(SETTLING.steps);
+      if (Math.hypot(...strain().map((part, at) => part - before[at])) < SETTLING.change) return;
+    }
   }
 
   /** If it has come to rest as a sheet, it goes on with one slice, at a fraction of the cost. */
