@@ -1,5 +1,5 @@
-// How long the steps of each pass are, and when to stop. Steps stay at full length while the loss falls. Then a few
-// passes of ever shorter steps take out the noise that comes of seeing one batch at a time.
+// How long the steps of each pass are, and when to stop. Steps stay at full length while the loss falls. Then one or two
+// passes of shorter steps take out the noise that comes of seeing one batch at a time.
 import type { Matrix } from "../../../core/linear-algebra.ts";
 
 /** Matrices on the object's pixels. */
@@ -29,13 +29,16 @@ export interface Course {
   refusedLoss?: number;
   /** The root mean square of the phase after the last pass. */
   phaseSize?: number;
+  /** Whether one pass settles it. */
+  readonly isBrief?: boolean;
   /** The pass after which it ends, once that is known. */
   lastPass?: number;
   /** If the object is filtered after each pass: what the last filter left of the noise, for each ring. */
   keptNoise?: number[];
 }
 
-const SETTLING = [0.4, 0.15];
+/** The shares of the full length in the last passes. */
+const SETTLING = { usual: [0.4, 0.15], brief: [0.22] };
 export const MOST_PASSES = 200;
 /** A pass that takes less than this share off the loss ends the descent. */
 const TOLERANCE = 0.01;
@@ -54,9 +57,14 @@ const SUDDEN_END = 0.1;
 const RUNAWAY = 1.3;
 const LEAST_CAUTION = 0.02;
 
-export function lengthOfPass({ losses, caution, lastPass }: Course): number {
+export function settlingOf({ isBrief }: Course): readonly number[] {
+  return isBrief ? SETTLING.brief : SETTLING.usual;
+}
+
+export function lengthOfPass(course: Course): number {
+  const { losses, caution, lastPass } = course;
   const left = lastPass === undefined || losses.length === 0 ? Number.POSITIVE_INFINITY : lastPass - losses.length;
-  return caution * (SETTLING[SETTLING.length - left] ?? 1);
+  return caution * (settlingOf(course)[settlingOf(course).length - left] ?? 1);
 }
 
 /** The state that a pass is taken again from may have been on its way out already, so then a clear fall will do. */
@@ -97,14 +105,15 @@ export function planEnd(course: Course, positionStepPx: number, phaseSize: numbe
   const isWarping =
     warp?.isSettled === false && Math.hypot(...warp.step) > WARP_TOLERANCE[warp.isBracketed ? "bracketed" : "open"];
   const isSlow = gain < TOLERANCE || (!isGrowing && gain * losses[losses.length - 1] < TOLERANCE_OF_FIRST * losses[0]);
-  if ((isSlow && positionStepPx === 0 && !isWarping) || losses.length + SETTLING.length >= MOST_PASSES)
-    course.lastPass = losses.length + SETTLING.length;
+  if ((isSlow && positionStepPx === 0 && !isWarping) || losses.length + settlingOf(course).length >= MOST_PASSES)
+    course.lastPass = losses.length + settlingOf(course).length;
 }
 
 /** A guess, until the end is planned: the gains have been seen to fall about as the square of the pass's number. */
-export function expectedPasses({ losses, lastPass }: Course): number {
+export function expectedPasses(course: Course): number {
+  const { losses, lastPass } = course;
   if (lastPass !== undefined) return lastPass;
   const gain = losses.length < 3 ? 0 : Math.max(TOLERANCE, gainOf(losses, losses.length - 1));
   const descent = gain ? losses.length * Math.sqrt(gain / TOLERANCE) + 1 : 12;
-  return Math.min(MOST_PASSES, Math.ceil(descent) + SETTLING.length);
+  return Math.min(MOST_PASSES, Math.ceil(descent) + settlingOf(course).length);
 }

@@ -20,7 +20,7 @@ import { type Gauge, gaugeOf, momentsOf, movesOf, stepWarp, warped } from "../st
 import { Prior } from "./faint.ts";
 import { atPositions, onGrid } from "./layout.ts";
 import { type Problem, placementsOf } from "./problem.ts";
-import { type Course, hasRunAway, hasTakenShape, lengthOfPass, moreCautious, planEnd } from "./schedule.ts";
+import { type Course, hasRunAway, hasTakenShape, lengthOfPass, moreCautious, planEnd, settlingOf } from "./schedule.ts";
 
 /** A reconstruction, in the solver's own terms. */
 export interface Estimate extends Pick<Carried, "logObject" | "probe" | "background"> {
@@ -42,6 +42,8 @@ const WARM_UP = 0.4;
 const FINDING_COLUMNS = 0.45;
 /** In passes: how long noise has had to grow, where each pass ends with the filter. */
 const REGROWTH = 1.2;
+/** Of a pass that settles the object, the share that does not count toward that. */
+const SETTLING_LOSS = 0.75;
 
 function estimateIn({ logObject, probe, background, corrections }: Estimate): Estimate {
   return { logObject, probe, background, corrections };
@@ -79,8 +81,10 @@ export class Solver {
 
   /** Without `passes`, it goes on until it has converged. */
   begin(estimate: Estimate, passes: number | undefined, control: Control): Promise<void> {
+    // Passes over slices are costly, and a second one that settles them gains nothing, unless a filter follows each.
+    const isBrief = this.problem.model.slices > 1 && !this.#isFiltering && !this.prior;
     return this.resume(
-      { ...estimateIn(estimate), course: { losses: [], caution: 1, lastPass: passes }, batch: 0 },
+      { ...estimateIn(estimate), course: { losses: [], caution: 1, lastPass: passes, isBrief }, batch: 0 },
       control,
     );
   }
@@ -120,8 +124,9 @@ export class Solver {
   }
 
   async noiseEvidence(): Promise<NoiseEvidence> {
-    // The passes that settle it count for little.
-    const passes = this.#isFiltering ? REGROWTH : Math.max(1, this.passesDone - 1.5);
+    const passes = this.#isFiltering
+      ? REGROWTH
+      : Math.max(1, this.passesDone - SETTLING_LOSS * settlingOf(this.course).length);
     const { caution, keptNoise, losses } = this.course;
     const ofPass = this.#counts.batches.length * travelOfAStep(this.problem);
     const lastLength = lengthOfPass({ ...this.course, losses: losses.slice(0, -1) });
