@@ -16,7 +16,7 @@ const CERIA = { 3: 1, 4: 0.22, 8: 0.55, 11: 0.4, 12: 0.06, 16: 0.07 };
 const bump = (offPx, sigmaPx) => Math.exp(-0.5 * (offPx / sigmaPx) ** 2);
 
 /** `barrel` is the share by which the lens moves a ring at the edge. With `grains`, each ring is that many spots. */
-function filmOf(heights, { sigmaPx = 1.1, barrel = 0, grains = 0, carbon = 0 } = {}) {
+function filmOf(heights, { sigmaPx = 1.1, barrel = 0, grains = 0, carbon = 0, gamma = 1 } = {}) {
   const random = new Random(4);
   const rings = Object.entries(heights).map(([square, height]) => {
     const idealPx = FIRST_PX * Math.sqrt(square / 3);
@@ -34,7 +34,7 @@ function filmOf(heights, { sigmaPx = 1.1, barrel = 0, grains = 0, carbon = 0 } =
         for (const angle of angles)
           level += height * bump(Math.hypot(down - ownPx * Math.cos(angle), across - ownPx * Math.sin(angle)), sigmaPx);
     }
-    return poisson(random, 300 * level);
+    return gamma === 1 ? poisson(random, 300 * level) : 30 * poisson(random, 30000 * level) ** gamma;
   });
   return wrap({ data, shape: [1, 1, SIDE, SIDE] });
 }
@@ -88,7 +88,17 @@ test("a carbon film's halo under the ring is in the stated error", async () => {
   expect(Math.abs(Math.log(miss / error))).toBeLessThan(Math.log(1.5));
 });
 
-test("a lens's radial distortion is in the stated error", async () => {
-  const { miss, error } = missOf((await radial(filmOf(GOLD, { barrel: 0.012 }), { standard: "Au" })).results);
-  expect(miss / error).toBeCloseTo(1, 0);
+test.each([{ barrel: 0.012 }, { barrel: 0.02, sigmaPx: 0.6 }, { barrel: -0.02, sigmaPx: 0.6 }])(
+  "a lens's radial distortion of $barrel is in the stated error",
+  async (settings) => {
+    const { miss, error } = missOf((await radial(filmOf(GOLD, settings), { standard: "Au" })).results);
+    expect(miss / error).toBeCloseTo(1, 0);
+  },
+);
+
+test("what a gamma does to merged rings is in the stated error", async () => {
+  const { miss, error } = missOf(
+    (await radial(filmOf(GOLD, { sigmaPx: 2.2, gamma: 0.5 }), { standard: "Au" })).results,
+  );
+  expect(miss).toBeLessThan(2 * error);
 });

@@ -35,6 +35,8 @@ const MERGED = 1.4;
 const MOST_MISSING = 2;
 /** Of the highest ring. Its own tail can leave this much where no ring shows, and a strong ring has more. */
 const ABSENT = 0.1;
+/** A lens moves the outermost ring by at most this share. It takes so many rings to show that, with so little of their misses left. */
+const BEND = { most: 0.025, rings: 5, left: 0.5 };
 
 /** The share of the rings, by the root of their heights, that lie where none is foretold. */
 function unexplained(rings: readonly Ring[], foretold: readonly number[]): number {
@@ -45,6 +47,21 @@ function unexplained(rings: readonly Ring[], foretold: readonly number[]): numbe
     return Math.min(radiusPx > Math.max(...foretold) ? 0.5 : 1, (missPx / (RESOLVED * widthPx)) ** 2);
   });
   return sum(misses.map((miss, i) => miss * weights[i])) / sum(weights);
+}
+
+/** The foretold radii, drifting with their squares as a lens makes them, if many rings then suit them far better. */
+function bent(straight: readonly number[], rings: readonly Ring[]): readonly number[] {
+  if (rings.length < BEND.rings) return straight;
+  const heldPx = highestOf(rings).radiusPx;
+  const outermostPx = Math.max(...rings.map(({ radiusPx }) => radiusPx));
+  const [best] = Array.from({ length: 2 * PLACES + 1 }, (_, place) => {
+    const drift = (BEND.most * (place - PLACES)) / (PLACES * outermostPx ** 2);
+    const radii = straight.map(
+      (radiusPx) => radiusPx * (1 + drift * (Math.min(radiusPx, outermostPx) ** 2 - heldPx ** 2)),
+    );
+    return { radii, left: unexplained(rings, radii) };
+  }).sort((a, b) => a.left - b.left);
+  return best.left < BEND.left * unexplained(rings, straight) ? best.radii : straight;
 }
 
 /** Those of the foretold rings that show. One that does not would only trade its height against its neighbour's place. */
@@ -61,6 +78,23 @@ function fitShown(
   const without = others.length > 0 ? fitPeaks(points, others, widthPx, true) : undefined;
   const isNeeded = !without || (lowest.height > 0 && without.misfit - fit.misfit > NEEDED ** 2 * fit.variance);
   return isNeeded ? peaks : fitShown(points, others, widthPx);
+}
+
+/**
+ * Rings that were fitted together are one measurement. If a second fit of them seems as sure as the first and differs,
+ * the rings' shape is not the model's, as under a camera's gamma, and then none is placed better than that.
+ */
+function distinct(fitted: readonly CalibratingRing[], reachPx: number): CalibratingRing[] {
+  const rings: CalibratingRing[] = [];
+  const squares: number[] = [];
+  for (const ring of fitted) {
+    const first = rings.find(({ radiusPx }) => Math.abs(radiusPx - ring.radiusPx) <= reachPx);
+    if (!first) rings.push(ring);
+    else if (ring.errorPx <= first.errorPx)
+      squares.push((first.radiusPx - (ring.radiusPx * ring.spacingAngstrom) / first.spacingAngstrom) ** 2 / 2);
+  }
+  const leastPx = Math.sqrt(sum(squares) / Math.max(1, squares.length));
+  return rings.map((ring) => ({ ...ring, errorPx: Math.max(ring.errorPx, leastPx) }));
 }
 
 /** Rings in the right ratios may still be another material's, whose strong rings are not the standard's. A height is NaN if it is not known. */
@@ -123,7 +157,8 @@ function matchOf(
     return fit ? [{ foretold, widthPx: fit.widthPx, left: unexplained(found.rings, foretold) }] : [];
   });
   if (guesses.length === 0) return undefined;
-  const { foretold, widthPx } = guesses.reduce((a, b) => (b.left < a.left ? b : a));
+  const { foretold: straight, widthPx } = guesses.reduce((a, b) => (b.left < a.left ? b : a));
+  const foretold = bent(straight, found.rings);
   const isAt = (ring: Ring, radiusPx: number, widths: number): boolean =>
     Math.abs(ring.radiusPx - radiusPx) < widths * ring.widthPx;
   // A supporting film's halos are wider than the standard's rings.
@@ -142,7 +177,7 @@ function matchOf(
   const isMerged = widthPx > MERGED * roughPx;
   if (isMerged || strays.length > 0 || missing.length > mostMissing) return undefined;
 
-  const rings: CalibratingRing[] = [];
+  const fitted: CalibratingRing[] = [];
   const byHeight = found.rings.toSorted((a, b) => b.height - a.height);
   for (const seen of byHeight) {
     const distance = (radiusPx: number): number => Math.abs(radiusPx - seen.radiusPx);
@@ -152,11 +187,10 @@ function matchOf(
     if (!own?.length) continue;
     const peak = highestOf(own);
     const spacingAngstrom = spacings[foretold.indexOf(peak.foretoldPx)];
-    // Rings that were fitted together are one measurement.
-    const isNew = rings.every(({ radiusPx }) => Math.abs(radiusPx - peak.radiusPx) > REACH * widthPx);
-    if (isNew && peak.height > 0 && peak.errorPx < LOOSEST * peak.radiusPx)
-      rings.push({ spacingAngstrom, radiusPx: peak.radiusPx, errorPx: peak.errorPx });
+    if (peak.height > 0 && peak.errorPx < LOOSEST * peak.radiusPx)
+      fitted.push({ spacingAngstrom, radiusPx: peak.radiusPx, errorPx: peak.errorPx });
   }
+  const rings = distinct(fitted, REACH * widthPx);
   if (rings.length < 2) return undefined;
   const sizes = rings.map(({ spacingAngstrom, radiusPx }) => spacingAngstrom * radiusPx);
   if (Math.abs(sizes[0] / sizes[1] - 1) > 2 * LOOSEST) return undefined;
