@@ -5,7 +5,7 @@ import { twinned } from "../../core/loops.ts";
 import { clamp, dot, sum } from "../../core/maths.ts";
 import type { Outline } from "../../instrument/beam/outline.ts";
 import { valueAt } from "../../instrument/beam/pattern.ts";
-import { traceRim } from "../../instrument/beam/trace-rim.ts";
+import { isSharedShape, traceRim } from "../../instrument/beam/trace-rim.ts";
 import {
   coverOf,
   flatTemplate,
@@ -76,7 +76,7 @@ function evenlyLit(stack: Float64Array, outline: Outline): Float64Array {
 }
 
 /** The mean of many disks shows their shape better than any one, whose shading can pass for an ellipse. */
-function tracedOutline(values: Float64Array, rough: Outline): Outline {
+function tracedOutline(values: Float64Array, rough: Outline, isShared: (outline: Outline) => boolean): Outline {
   const reach = reachOf(values);
   const centred = { ...rough, row: reach, col: reach };
   const traced = traceRim(values, [2 * reach + 1, 2 * reach + 1], centred, 2);
@@ -88,7 +88,9 @@ function tracedOutline(values: Float64Array, rough: Outline): Outline {
   const isBorneOut = rough.radiusPx < TESTED_RADIUS_PX || disagreementPx < departurePx / 2;
   const leastPx =
     outline.radiusPx < SMALL_DISK.radiusPx ? SMALL_DISK.oblongShare * outline.radiusPx : LEAST_DEPARTURE_PX;
-  return isBorneOut && departurePx >= (isSound ? leastPx : 1) ? outline : { ...outline, u: 0, v: 0 };
+  return isBorneOut && departurePx >= (isSound ? leastPx : 1) && isShared(outline)
+    ? outline
+    : { ...outline, u: 0, v: 0 };
 }
 
 /** A square about a point between the pixels. The pattern's edge is repeated. */
@@ -111,6 +113,12 @@ const cutAbout = twinned(
   },
 );
 
+function surestOf(found: Searched["found"]): number[] {
+  return Array.from({ length: found.length / FOUND_VALUES }, (_, disk) => disk * FOUND_VALUES)
+    .sort((a, b) => found[a + 3] - found[b + 3])
+    .slice(0, MOST_PER_PATTERN);
+}
+
 /** Undefined if there is no disk to take it from. */
 export function stackDisks(searched: readonly Searched[], shape: Pair, outline: Outline): Template | undefined {
   const reach = templateReach(outline);
@@ -119,10 +127,7 @@ export function stackDisks(searched: readonly Searched[], shape: Pair, outline: 
   const around = squareOf(reach, coverOf(outline, 3)).map((cover, at) => cover - near[at]);
   const [stack, cut] = [0, 1].map(() => new Float64Array(inside.length));
   for (const { pattern, found } of searched) {
-    const surest = Array.from({ length: found.length / FOUND_VALUES }, (_, disk) => disk * FOUND_VALUES)
-      .sort((a, b) => found[a + 3] - found[b + 3])
-      .slice(0, MOST_PER_PATTERN);
-    for (const at of surest) {
+    for (const at of surestOf(found)) {
       cutAbout(cut, pattern, ...shape, found[at], found[at + 1], reach);
       const background = dot(cut, around) / sum(around);
       const height = dot(cut, inside) / sum(inside) - background;
@@ -135,7 +140,10 @@ export function stackDisks(searched: readonly Searched[], shape: Pair, outline: 
   const height = dot(stack, inside) / sum(inside);
   if (!(height > 0)) return undefined;
   const values = evenlyLit(stack, outline).map((value) => value / height);
-  return { outline: tracedOutline(values, outline), values, isSpot: false };
+  const [{ pattern, found }] = searched;
+  const places = surestOf(found).map((at): Pair => [found[at], found[at + 1]]);
+  const isShared = (traced: Outline): boolean => isSharedShape(pattern, shape, traced, places);
+  return { outline: tracedOutline(values, outline, isShared), values, isSpot: false };
 }
 
 /** Searches the cells until they have given so many sure disks. */
@@ -194,10 +202,20 @@ export function templateOf(
   // A rim that is too wide fits beside a small spot, and not about it, so one is sought only if the beam has it.
   let sought: Size = { radiusPx: beam.radiusPx, isSpot: beam.radiusPx < SPOT_RADIUS_PX || !(hasRim || isGiven) };
   let best: Template | undefined;
+  let rims: { searched: Searched[]; outline: Outline } | undefined;
   for (let round = 0; round < SIZE_ROUNDS; round++) {
     const template = like(sought);
     const { outline } = template;
     const searched = searchCells(setting, cells, template, sought.isSpot ? SIZED : ENOUGH_DISKS);
+    if (!sought.isSpot && searched.length > 0) {
+      // Disks that fade toward one side measure too small, and then their rims fit far worse than at the size before.
+      const isWorse =
+        rims &&
+        rims.outline.radiusPx > sought.radiusPx &&
+        WIDER.gain ** 2 * worthOf(searched[0]) < worthOf(rims.searched[0]);
+      if (rims && isWorse) return stackDisks(rims.searched, setting.shape, rims.outline) ?? best;
+      rims = { searched, outline };
+    }
     const seen = sizeAmong(searched, setting.shape, outline);
     // What is as large as a beam with a rim is an image of the same aperture, however it is shaded or crowded.
     const isAperture = seen && hasRim && seen.radiusPx >= SPOT_RADIUS_PX && isSame(seen.radiusPx, beam.radiusPx);

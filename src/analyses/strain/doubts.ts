@@ -21,6 +21,8 @@ export interface Evidence {
   readonly worseError: number;
   /** Whether shaded disks made the maps rougher than their own fits allowed. */
   readonly isRough: boolean;
+  /** Of a usual pattern's disks, the share on this lattice or on another. */
+  explainedShare(): number;
   wanderPx(): number;
 }
 
@@ -36,7 +38,7 @@ const LEAST_SPACING_RADII = 1.6;
 const HARMLESS_STRAIN = 0.002;
 /** With less of the reference region fitted, it does not lie on one grain. */
 const REFERENCE_SHARE = { whole: 0.8, usable: 0.5 };
-/** With less of a pattern's disks on the lattice, the rest are of another. */
+/** With less of a pattern's disks on the lattice, the rest are of another, or false. */
 const LONE_SHARE = 0.6;
 
 const percent = (share: number, digits = 0): string => `${(100 * share).toFixed(digits)}%`;
@@ -54,8 +56,13 @@ export function judge(evidence: Evidence, options: StrainOptions): { doubts: str
       : grains.filter(({ reference, tensor }) => reference && turnDeg(tensor) > GRAIN_TURN_DEG);
   const distortion = Math.max(0, ...turned.map(({ tensor }) => distortionOf(tensor)));
   const unmapped = grains.filter(({ reference }) => !reference);
+  const onLattice = `Only ${percent(lattice.usualShare)} of the disks lie on the lattice`;
+  const isShared = lattice.usualShare < LONE_SHARE;
+  const isUnexplained = isShared && evidence.explainedShare() < (1 + lattice.usualShare) / 2;
   return {
     doubts: said([
+      isUnexplained &&
+        `${onLattice}, and no other lattice explains the rest. If the report's rings are smaller than the disks, give --disk or --probe.`,
       referenceShare < REFERENCE_SHARE.usable && `${ofReference} Put --reference on one grain.`,
       radiusPx < SPOT_RADIUS_PX &&
         evidence.wanderPx() > SHADED_WANDER_PX &&
@@ -78,8 +85,7 @@ export function judge(evidence: Evidence, options: StrainOptions): { doubts: str
       unmapped.length > 0
         ? `The strain is NaN in ${plural(unmapped.length, "grain")} whose lattice is not the reference's. --own-reference measures each grain against itself.`
         : fitted < positions / 2 && `A lattice fits only ${percent(fitted / positions)} of the positions.`,
-      lattice.usualShare < LONE_SHARE &&
-        `Only ${percent(lattice.usualShare)} of the disks lie on the lattice, so crystals overlap. For another of them, give --lattice.`,
+      isShared && !isUnexplained && `${onLattice}, so crystals overlap. For another of them, give --lattice.`,
     ]),
   };
 }

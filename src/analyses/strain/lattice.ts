@@ -187,7 +187,7 @@ function middlemost(bases: readonly Matrix[]): Matrix {
   return bases[distances.indexOf(Math.min(...distances))];
 }
 
-function isNear(basis: Matrix, other: Matrix): boolean {
+export function isNear(basis: Matrix, other: Matrix): boolean {
   return Math.hypot(...basis.map((part, i) => part - other[i])) < NEAR_SHARE * shortestPx(other);
 }
 

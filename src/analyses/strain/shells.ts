@@ -6,9 +6,11 @@ import { FORGIVEN, type Patterns, tolerancePx } from "./fit.ts";
 import { type Fits, matrixAt } from "./grains.ts";
 
 /** A disk on its pattern's lattice. */
-interface Sighting {
+export interface Sighting {
   /** The same for one reflection throughout a grain. */
   readonly reflection: number;
+  /** That of its Friedel partner. */
+  readonly opposite: number;
   readonly placePx: Pair;
   readonly missPx: [number, number];
   readonly weight: number;
@@ -32,10 +34,16 @@ const BELIEVED_PATTERNS = 2;
 /** Disks that agree better than this have the same error in every pattern, as in a simulation without noise. */
 const LEAST_FACTOR = 0.5;
 
-function sampleOf({ peaks }: Patterns, fits: Fits, positions: ArrayLike<number>, scatterPx: number): Witnesses {
+function sampleOf(
+  { peaks }: Patterns,
+  fits: Fits,
+  positions: ArrayLike<number>,
+  scatterPx: number,
+  most: number,
+): Witnesses {
   const { values, errorsPx, offsets } = peaks;
   const witnesses = new Map<number, Sighting[]>();
-  const count = Math.min(SAMPLED_POSITIONS, positions.length);
+  const count = Math.min(most, positions.length);
   for (let i = 0; i < count; i++) {
     const position = positions[Math.floor(((i + 0.5) * positions.length) / count)];
     const basis = matrixAt(fits.bases, position);
@@ -52,8 +60,8 @@ function sampleOf({ peaks }: Patterns, fits: Fits, positions: ArrayLike<number>,
       const offPx = Math.hypot(missPx[0], missPx[1]);
       if (!(offPx < tolerancePx({ basis, scatterPx }, errorsPx[peak]))) continue;
       const weight = 1 / (errorsPx[peak] ** 2 + scatterPx ** 2 + offPx ** 2 / FORGIVEN);
-      const reflection = (fits.grains[position] * 1024 + h) * 1024 + k;
-      sightings.push({ reflection, placePx, missPx, weight, noiseWeight: (weight * errorsPx[peak]) ** 2 });
+      const [reflection, opposite] = [1, -1].map((sign) => (fits.grains[position] * 1024 + sign * h) * 1024 + sign * k);
+      sightings.push({ reflection, opposite, placePx, missPx, weight, noiseWeight: (weight * errorsPx[peak]) ** 2 });
     }
     witnesses.set(
       position,
@@ -70,8 +78,9 @@ export function witnessesAmong(
   fitted: ArrayLike<number>,
   references: readonly number[],
   scatterPx: number,
+  most = SAMPLED_POSITIONS,
 ): Witnesses {
-  const [witnesses, unstrained] = [fitted, references].map((some) => sampleOf(patterns, fits, some, scatterPx));
+  const [witnesses, unstrained] = [fitted, references].map((some) => sampleOf(patterns, fits, some, scatterPx, most));
   const usual = new Map<number, Pair>();
   for (const [reflection, same] of Map.groupBy([...unstrained.values()].flat(), ({ reflection }) => reflection))
     if (same.length >= LEAST_SIGHTINGS) usual.set(reflection, meanOf(same, "missPx"));
@@ -80,7 +89,7 @@ export function witnessesAmong(
   return witnesses;
 }
 
-const lengthOf = ({ placePx }: Sighting): number => Math.sqrt(placePx[0] ** 2 + placePx[1] ** 2);
+export const lengthOf = ({ placePx }: Sighting): number => Math.sqrt(placePx[0] ** 2 + placePx[1] ** 2);
 
 function meanOf(sightings: readonly Sighting[], key: "placePx" | "missPx"): Pair {
   let [row, col, total] = [0, 0, 0];

@@ -25,9 +25,11 @@ import { vectorsOf } from "./lattice.ts";
 import { mapsIn, reflectionImage } from "./maps.ts";
 import { wanderOf } from "./misses.ts";
 import type { StrainOptions } from "./options.ts";
+import { shareOfLattices } from "./overlaps.ts";
 import { firstGrainIn, referGrains } from "./references.ts";
 import { understatement } from "./roughness.ts";
 import { witnessesAmong } from "./shells.ts";
+import { allowForSwelling, hasBlurredRim, SWELLING_POSITIONS } from "./swelling.ts";
 
 interface StrainFindings extends disks.DisksFindings {
   /** g1 and g2 of the reference, in detector pixels. */
@@ -168,6 +170,8 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
     const toAxes = multiply(orientationMatrix(-axisDeg, false), toScan);
     Object.assign(images, mapsIn(fits, references, witnesses, toAxes, ["strain_uu", "strain_vv", "strain_uv"]));
   }
+  if (found.results.edge !== "soft" && hasBlurredRim(found.arrays.template))
+    allowForSwelling(images, witnessesAmong(patterns, fits, fitted, unstrained, lattice.scatterPx, SWELLING_POSITIONS));
   const { factor, isRough } = understatement(images, fits, scanShape[1]);
   for (const name of Object.keys(images).filter((each) => factor > 1 && each.endsWith("_error")))
     images[name] = images[name].map((error) => factor * error);
@@ -188,6 +192,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
       ...{ lattice, grains, typicalError, worseError: Math.max(...errors), radiusPx: disk.radiusPx },
       ...{ positions: area(scanShape), fitted: fitted.length, inReference: inReference.length },
       isRough: isRough && found.results.edge !== "soft",
+      explainedShare: () => shareOfLattices(patterns, watched, lattice),
       wanderPx: () => wanderOf(patterns, watched, lattice),
     },
     { ...options, ellipse: givenEllipse },
@@ -207,6 +212,7 @@ export async function run(input: Dataset | disks.WithDisks, options: StrainOptio
     backend: found.backend,
     results: {
       ...found.results,
+      ellipse: givenEllipse ?? ellipse,
       confidence: doubts.length > 0 || found.results.misplacedPx ? "low" : "high",
       latticePx: vectorsOf(reference),
       frame: options.rotationDeg === undefined ? "detector" : "scan",

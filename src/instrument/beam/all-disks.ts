@@ -1,9 +1,9 @@
 // Every disk of a pattern. They are all images of one aperture, so they share a size and a shape.
-import type { Pair } from "../../core/geometry.ts";
-import { sum } from "../../core/maths.ts";
+import { distance, type Pair } from "../../core/geometry.ts";
+import { median, sum } from "../../core/maths.ts";
 import { type Edge, edgesOf } from "./gradient.ts";
 import type { Outline } from "./outline.ts";
-import { type Pattern, radialProfile } from "./pattern.ts";
+import { type Pattern, radialProfile, sampleOf } from "./pattern.ts";
 import { traceRim } from "./trace-rim.ts";
 import { type Ballot, ballotOf, type Spot, type Stretch } from "./votes.ts";
 
@@ -17,6 +17,8 @@ export interface Disks {
   readonly loneRing: boolean;
   /** The share of all the edges that the disks account for. */
   readonly explained: number;
+  /** Whether the fringes in the disks have more edge than their rims, so that no one disk shows its size. */
+  readonly isFringed?: boolean;
 }
 
 const ROUND: Stretch = { u: 0, v: 0 };
@@ -27,6 +29,13 @@ const OBLONG_PIXELS: Stretch[] = [
 ];
 /** Where disks account for this share of the edges, none is left for a ring. */
 export const ALL_DISKS = 0.55;
+/**
+ * Rims so many times as wide are not the same spots', and so many are no chance. They hold only a share of the fringes, as
+ * the most fringed disks get no votes, and are taken to account for enough of the edges to be trusted.
+ */
+const HOLDER = { radii: 2, mostRadii: 8, disks: 6, share: 0.2, explained: 0.3 };
+/** A logarithm would bring out the noise under this level. */
+const FOOT_SIGMAS = 10;
 
 /** The votes give a radius roughly. The steepest fall near it, the outer of a bullseye's, gives it well. */
 function sharpened(pattern: Pattern, rough: Outline): Outline {
@@ -110,6 +119,41 @@ function trialsOf(spotsOf: Ballot, { u, v }: Stretch, total: number, [leastPx, m
   return trials;
 }
 
+/** Whether rims repeat at this radius, and do not only echo a smaller one that fits better. */
+function isOwnSize({ rough, spots, weight }: Trial, trials: readonly Trial[]): boolean {
+  const isEchoed = (other: Trial): boolean =>
+    other.weight > weight && other.rough.radiusPx < rough.radiusPx && other.rough.radiusPx > 0.6 * rough.radiusPx;
+  return countComplete(spots, 0.35) >= HOLDER.disks && !trials.some(isEchoed);
+}
+
+/** A disk holds no other, so spots that lie in wider rims, and not at their middles, are those disks' fringes. */
+function holdsFringes({ rough, spots }: Trial, inner: Trial): boolean {
+  if (rough.radiusPx < HOLDER.radii * inner.rough.radiusPx) return false;
+  const held = inner.spots.filter((spot) => {
+    const offPx = Math.min(...spots.map(({ point }) => distance(point, spot.point)));
+    return offPx > inner.rough.radiusPx / 2 && offPx < rough.radiusPx;
+  });
+  return weightOf(held) > HOLDER.share * inner.weight;
+}
+
+function holderAmong(trials: readonly Trial[], inner: Trial): Trial | undefined {
+  return trials.find((trial) => holdsFringes(trial, inner) && isOwnSize(trial, trials));
+}
+
+/** Wider than `inner`, weightiest first. Deep fringes bend a rim at half its height and hardly at its foot, which a logarithm brings out. */
+function trialsOfFeet({ values, shape, noiseAt }: Pattern, inner: Trial, blind: Uint8Array | undefined): Trial[] {
+  const floor = Math.max(median(sampleOf(values)), FOOT_SIGMAS * noiseAt(0));
+  if (!(floor > 0)) return [];
+  const logarithms: Pattern = {
+    values: values.map((value) => Math.log1p(Math.max(0, value) / floor)),
+    shape,
+    noiseAt: (level) => noiseAt(floor * Math.expm1(level)) / (floor * Math.exp(level)),
+  };
+  const radii: Pair = [HOLDER.radii * inner.rough.radiusPx, HOLDER.mostRadii * inner.rough.radiusPx];
+  const trials = trialsOf(ballotOf(edgesOf(logarithms, blind), shape), ROUND, Number.POSITIVE_INFINITY, radii);
+  return trials.sort((a, b) => b.weight - a.weight);
+}
+
 /** `hint` is a shape to try besides the circle. No edge counts where `blind` is set. `known` is a disk, if one has been measured. Radii about `likelyPx` are tried first. */
 export function findAllDisks(
   pattern: Pattern,
@@ -135,7 +179,17 @@ export function findAllDisks(
     : trialsWithin(anyPx);
   if (trials.every(({ weight }) => weight < 0.4 * total))
     trials.push(...OBLONG_PIXELS.flatMap((stretch) => trialsOf(spotsOf, stretch, total, anyPx)));
-  for (const { rough, spots, weight } of trials.sort((a, b) => b.weight - a.weight).slice(0, 30)) {
+  trials.sort((a, b) => b.weight - a.weight);
+  const [best] = trials;
+  const holder =
+    best?.spots.length >= 2 * HOLDER.disks &&
+    (holderAmong(trials, best) ??
+      (best.weight < ALL_DISKS * total && holderAmong(trialsOfFeet(pattern, best, blind), best)));
+  if (holder) {
+    const model = sharpened(pattern, holder.rough);
+    return { model, edges, spots: holder.spots, loneRing: false, explained: HOLDER.explained, isFringed: true };
+  }
+  for (const { rough, spots, weight } of trials.slice(0, 30)) {
     const model = sharpened(pattern, rough);
     const kind = countComplete(spots, 0.5) >= 3 ? "disk" : kindOf(pattern, model);
     if (!kind) continue;

@@ -1,6 +1,6 @@
 // The direct beam of a pattern that holds more than one disk. Rings place it best, then the glow, then the other disks.
 import { placesOf } from "../../core/arrays.ts";
-import type { Pair } from "../../core/geometry.ts";
+import { distance, type Pair } from "../../core/geometry.ts";
 import { median } from "../../core/maths.ts";
 import { ALL_DISKS, type Disks, findAllDisks } from "./all-disks.ts";
 import { backgroundOf, coveredBy } from "./background.ts";
@@ -14,7 +14,7 @@ import { findSoftSpots } from "./soft-spots.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
 import { grown, penumbraPx, SHADOW, shadowOf, withoutLeaks } from "./stop/shadow.ts";
 import { stopAcrossGlow, WIDEST_DISK } from "./stop/stop.ts";
-import { traceRim } from "./trace-rim.ts";
+import { isSharedShape, traceRim } from "./trace-rim.ts";
 
 export interface Beam {
   readonly outline: Outline;
@@ -103,6 +103,14 @@ function trusted(disks: Disks | undefined): Disks | undefined {
 }
 
 const hasSeveral = (disks: Disks | undefined): boolean => (disks?.spots.length ?? 0) >= 3;
+
+/** Disks that overlap cut each other's rims, and cannot speak against the beam's. */
+function withSharedShape({ values, shape }: Pattern, outline: Outline, disks: Disks | undefined): Outline {
+  if (!(outline.u || outline.v) || !disks || !hasSeveral(disks)) return outline;
+  const places = disks.spots.map(({ point }) => point);
+  const areApart = places.slice(1).every((place) => distance(place, places[0]) > 2 * outline.radiusPx);
+  return areApart && !isSharedShape(values, shape, outline, places) ? { ...outline, ...ROUND } : outline;
+}
 
 /** Neither a disk's own rim is a ring, nor the disks around it. Spots are too small to pass for one, and a powder's rings have them. */
 function ringsAbout(
@@ -254,12 +262,14 @@ export function beamAmongOthers(recorded: Pattern, brightest: Outline | undefine
     // Nothing is smaller than the other disks, but noise.
     return hasDisks && spot && spot.outline.radiusPx < model.radiusPx ? undefined : spot;
   };
-  const seen =
-    !hidden && (isChosen && choice.seen ? measureAt(pattern, isModel ? model : placed(model, point)) : unvoted());
+  const measured = (rough: Outline): Measured =>
+    disks?.isFringed ? { outline: { ...rough, ...ROUND }, edge: "sharp" } : measureAt(pattern, rough);
+  const seen = !hidden && (isChosen && choice.seen ? measured(isModel ? model : placed(model, point)) : unvoted());
   const unseen = (): Measured =>
-    hasDisks ? measureAt(pattern, model) : { outline: { ...POINT, radiusPx: Math.max(1, stopPx) }, edge: "none" };
+    hasDisks ? measured(model) : { outline: { ...POINT, radiusPx: Math.max(1, stopPx) }, edge: "none" };
   const { outline, edge } = seen || unseen();
   if (edge === "none" && !hidden && !rings) return undefined;
   const doubtful = !rings && (choice?.doubtful ?? !seen);
-  return { outline: shapedBy(rings, seen ? outline : placed(outline, point)), edge, hidden, doubtful, shadow, rings };
+  const tested = withSharedShape(pattern, seen ? outline : placed(outline, point), trusted(disks));
+  return { outline: shapedBy(rings, tested), edge, hidden, doubtful, shadow, rings };
 }

@@ -92,3 +92,19 @@ export function traceRim(pattern: Float64Array, shape: Pair, rough: Outline, rea
     radiusPx * Math.hypot(u - rough.u, v - rough.v);
   return movedPx < 0.1 ? first : traceOnce(pattern, shape, first.outline, reachPx);
 }
+
+/** An ellipse must be so many times as large as what the usual disk departs from it by. */
+const OVER_SHADING = 2;
+const WITNESSES = 9;
+
+/**
+ * Whether the disks at these places, clearest first, have the outline's shape. A lens stretches them all alike. Fringes
+ * bend each in its own way, and the mean of those bends is no more 0 than the crystal is round.
+ */
+export function isSharedShape(pattern: Float64Array, shape: Pair, outline: Outline, places: readonly Pair[]): boolean {
+  const departures = places.slice(0, WITNESSES).flatMap(([row, col]) => {
+    const own = traceRim(pattern, shape, { ...outline, row, col }, 2);
+    return own && own.seen >= 0.75 ? [Math.hypot(own.outline.u - outline.u, own.outline.v - outline.v)] : [];
+  });
+  return departures.length === 0 || OVER_SHADING * median(departures) < Math.hypot(outline.u, outline.v);
+}
