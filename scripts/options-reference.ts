@@ -68,7 +68,7 @@ export function optionsReference(): string {
     ),
     section(
       "Selecting",
-      "These choose a part of the data. In a script, give them to `open` or `dataset.select`; in a batch step or a job, put them under `select`.",
+      "These choose a part of the data. In a script, give them to `open` or `dataset.select`; in a batch step or a job, put them under `select`. A command also takes `--random N`, with `--seed`, for N positions drawn at random.",
       SELECTION,
     ),
     section(

@@ -43,7 +43,7 @@ export function checkRegion(region: Region | undefined, shape: Pair, what: "scan
   if (fits(region.rows, shape[0]) && fits(region.cols, shape[1]))
     return { rows: [...region.rows], cols: [...region.cols] };
   const written = `${region.rows?.join?.(":")},${region.cols?.join?.(":")}`;
-  throw invalidOption(`the region ${written} is empty or lies outside the ${formatShape(shape)} ${what}`);
+  throw invalidOption(`the region ${written} is empty or reaches outside the ${formatShape(shape)} ${what}`);
 }
 
 /** The signed frequency index at each place of a transform, in NumPy's `fftfreq` order. */

@@ -123,7 +123,8 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
   const { scanShape, detectorShape } = stored;
   const asked = parameters(stored, options);
   const { calibration } = asked;
-  if (stored.positions) throw invalidOption("this needs a raster of positions, not scattered ones");
+  if (stored.positions)
+    throw invalidOption("this needs a raster of positions, not scattered ones: choose a part with --region");
   checkRegion(options.reference, scanShape, "scan");
   checkVacuum(stored, options.vacuum);
   const chosen = await chooseBackend(options);

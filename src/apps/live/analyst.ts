@@ -9,6 +9,7 @@ import { within } from "../../core/options.ts";
 import { type OpenOptions, open, viewOf } from "../../dataset/dataset.ts";
 import { CALIBRATION } from "../../dataset/options.ts";
 import { isCalibrated } from "../../instrument/bright-field/bright-field.ts";
+import { OthersBundle } from "../../output/bundle/owner.ts";
 import { saveBundle } from "../../output/bundle/save.ts";
 import { problemsOf } from "../batch/item.ts";
 import { nameOf } from "../batch/pipeline.ts";
@@ -89,9 +90,9 @@ export class Analyst {
         if (task) this.#runPipeline(path, options);
       }
     } catch (error) {
-      // Advice to wait for the rest of the scan would be wrong here.
-      const problem =
-        error instanceof StemkitError && error.code === "incomplete" ? `${error.reason}.` : messageOf(error);
+      // Advice to wait for the rest of the scan, or to overwrite, would be wrong here.
+      const isIncomplete = error instanceof StemkitError && error.code === "incomplete";
+      const problem = isIncomplete || error instanceof OthersBundle ? `${error.reason}.` : messageOf(error);
       found.problem = run.signal?.aborted ? "stemkit was stopped before it had analysed this scan." : problem;
     }
     return found;

@@ -41,7 +41,8 @@ const LEAST_DESCAN_PX = 0.1;
 
 /** Throws, naming the flags, unless the voltage, the semiangle and the scan step are all known. */
 export function requireCalibration(view: View, options: CalibrationOptions): Calibration {
-  if (view.positions) throw invalidOption("this needs a raster of positions, not scattered ones");
+  if (view.positions)
+    throw invalidOption("this needs a raster of positions, not scattered ones: choose a part with --region");
   const calibration = view.calibration(options);
   const needed = [
     [calibration.voltageKv, "voltage", "--voltage KV"],
