@@ -36,6 +36,7 @@ function describe(detector: DetectorFindings): string | undefined {
     readNoise.value && `read noise ${shown(readNoise, 2)}`,
     blurPx.value && `blur ${shown(blurPx, 2)} px${glow ? " with a long tail" : ""}`,
     detector.gamma && `gamma ${formatNumber(detector.gamma, 2)}`,
+    detector.softSaturation && `saturation takes ${formatPercent(detector.softSaturation)} of the contrast`,
     afterglow && `afterglow ${formatPercent(afterglow.share)}`,
     missedShare && `dead time loses ${formatPercent(missedShare)}`,
     threshold.value && `zero under ${formatNumber(threshold.value)}`,

@@ -15,7 +15,7 @@ import { linesOf } from "../beam/faults/lines.ts";
 import { seamsAmong } from "../beam/faults/seams.ts";
 import { offsetOf } from "../detector/dark/drift.ts";
 import { type Frame, MOST_VALUES, readFrames, sampleFrames } from "../detector/frame-sample.ts";
-import { type Response, raised, UNKNOWN, unknown } from "../detector/model.ts";
+import { type Response, straightened, UNKNOWN, unknown } from "../detector/model.ts";
 import type { Survey } from "../survey/survey.ts";
 
 /** With more counts than this, a binomial draw is as good as a normal one. */
@@ -112,11 +112,11 @@ export async function remadeFrames(
   isDiskGiven: boolean,
 ): Promise<{ view: View; warning: string; response?: Partial<Response> } | undefined> {
   if (gamma) {
-    const { black, height, power, noiseUnits, readNoise } = gamma;
+    const { black, height, power, knee, noiseUnits, readNoise } = gamma;
     return {
       view: remadeView(view, backend, view.detectorShape, lastingMask(view), (frame, out) => {
         for (let pixel = 0; pixel < out.length; pixel++)
-          out[pixel] = raised((frame[pixel] - black) / height, 1 / power);
+          out[pixel] = straightened((frame[pixel] - black) / height, gamma);
       }),
       // The read noise now differs with the level, so no fit to it holds. The rim gives the blur.
       response: {
@@ -127,7 +127,9 @@ export async function remadeFrames(
         glow: undefined,
         isNonlinear: false,
       },
-      warning: `The camera has a gamma of about ${formatNumber(power, 2)}, which was undone. That leaves the phase's scale uncertain by a tenth or so. Set the gamma to 1.`,
+      warning: knee
+        ? "The camera begins to saturate in the disk, which was undone. That leaves the phase's scale uncertain by a tenth or so. Record with less current."
+        : `The camera has a gamma of about ${formatNumber(power, 2)}, which was undone. That leaves the phase's scale uncertain by a tenth or so. Set the gamma to 1.`,
     };
   }
   if (darkDrift)

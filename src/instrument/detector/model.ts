@@ -20,8 +20,11 @@ export interface Afterglow {
   readonly decay: number;
 }
 
-/** A value is `black + height * signal ** power`, for a signal that is 1 in the disk. The noise is that signal's, there. */
-export type Gamma = Readonly<Record<"power" | "black" | "height" | "noiseUnits" | "readNoise", number>>;
+/** A bent response: a gamma's `power`, or a `knee` above 0 where the bright end saturates softly. */
+export type Curve = Readonly<Record<"power" | "knee", number>>;
+
+/** A value is `black + height * level`, for a level and a signal that are 1 in the disk. The noise is that signal's, there. */
+export type Gamma = Curve & Readonly<Record<"black" | "height" | "noiseUnits" | "readNoise", number>>;
 
 /** Some dim pixels and their usual levels, which show a frame's own dark level. Its changes are this `share` of a frame's signal. */
 export interface DarkDrift {
@@ -139,6 +142,8 @@ export interface Faults {
   readonly edgeExposures?: readonly [number, number];
   readonly badFrames: ReadonlyMap<number, FrameFault>;
   readonly missedTriggers?: MissedTriggers;
+  /** Of the frames, those that are copies of the one before. */
+  readonly repeatedShare?: number;
   /** In the order of the scan. */
   readonly spikes: readonly Spike[];
   /** Neither list has pixels that are masked already. */
@@ -179,5 +184,10 @@ export function faintestMean({ noiseUnits, readNoise }: DetectorModel, frames: n
   return noiseUnits / frames + readNoise.value / Math.sqrt(frames) / 3;
 }
 
-/** A power that keeps the sign, and so gives noise about 0 no bias. */
-export const raised = (level: number, power: number): number => Math.sign(level) * Math.abs(level) ** power;
+/** The signal behind a level. It keeps the sign, and so gives noise about 0 no bias. */
+export const straightened = (level: number, { power, knee }: Curve): number =>
+  (Math.sign(level) * Math.abs(level) ** (1 / power) * (1 + knee * level * level)) / (1 + knee);
+
+/** How much the level changes with the signal. In the disk, that is the share of the contrast that is left. */
+export const slopeOf = ({ power, knee }: Curve, level = 1): number =>
+  (power * level ** (1 - 1 / power) * (1 + knee)) / (1 + 3 * knee * level * level);

@@ -5,7 +5,7 @@ import { dot, sum } from "../../core/maths.ts";
 import type { View } from "../../dataset/view.ts";
 import { bandMask, type Disk } from "../beam/bands.ts";
 import { withoutPixels } from "../beam/faults/clean-pattern.ts";
-import { type DetectorModel, type Faults, type FrameFault, isKnown, type Quantity } from "./model.ts";
+import { type DetectorModel, type Faults, type FrameFault, isKnown, type Quantity, slopeOf } from "./model.ts";
 
 export interface RecordedQuantity {
   /** Null if it is unknown. */
@@ -41,6 +41,8 @@ export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQu
   readonly isNonlinear?: boolean;
   /** The power of the electrons that the values go with. Present if it was measured, and is not 1. */
   readonly gamma?: number;
+  /** The share of the disk's contrast that a soft saturation takes. Present if it was measured. */
+  readonly softSaturation?: number;
   /** How much the dark level changes from frame to frame, as a share of a frame's signal. Present if that is harmful. */
   readonly darkDrift?: number;
   /** The lists end at 1,000. */
@@ -49,6 +51,8 @@ export interface DetectorFindings extends Readonly<Record<Quantities, RecordedQu
     readonly badFrames: readonly { readonly position: Pair; readonly fault: FrameFault }[];
     /** Roughly the row of each trigger that the camera missed, and whether the later frames were put back. */
     readonly missedTriggers?: { readonly rows: readonly number[]; readonly undone: boolean };
+    /** Of the frames, roughly the share that are copies of the one before. Present if any were seen. */
+    readonly repeatedShare?: number;
     readonly spikes: number;
     readonly deadPixels: readonly Pair[];
     readonly hotPixels: readonly Pair[];
@@ -97,6 +101,7 @@ function faultsOf({ scanShape, detectorShape }: View, faults: Faults): DetectorF
         undone: Boolean(missed.isUndone),
       },
     }),
+    ...(faults.repeatedShare && { repeatedShare: faults.repeatedShare }),
     spikes: faults.spikes.filter(({ isPeak }) => isPeak).length,
     deadPixels: pixels(faults.deadPixels),
     hotPixels: pixels(faults.hotPixels),
@@ -154,7 +159,8 @@ function clippingOf(
 
 /** For `results.detector`. What was given, the saturation and the threshold are in the units of the file's values. */
 export function recordDetector(view: View, detector: DetectorModel, surveyed?: Surveyed): DetectorFindings {
-  const { kind, glow, afterglow, missedShare, clipped, wrapsAfter, wrapsNegatives, isNonlinear, stored } = detector;
+  const { kind, gamma, glow, afterglow, missedShare, clipped, wrapsAfter, wrapsNegatives, isNonlinear, stored } =
+    detector;
   const { dark, unitsPerElectron } = view.given ?? {};
   return {
     kind,
@@ -174,7 +180,7 @@ export function recordDetector(view: View, detector: DetectorModel, surveyed?: S
     ...(wrapsNegatives && { wrapsNegatives }),
     ...(isNonlinear && { isNonlinear }),
     ...(detector.darkDrift && { darkDrift: detector.darkDrift.share }),
-    ...(detector.gamma && { gamma: detector.gamma.power }),
+    ...(gamma && (gamma.knee ? { softSaturation: 1 - slopeOf(gamma) } : { gamma: gamma.power })),
     ...(surveyed && { electronsPerFrame: doseOf(view, detector, surveyed), faults: faultsOf(view, surveyed.faults) }),
   };
 }

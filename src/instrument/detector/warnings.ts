@@ -18,6 +18,9 @@ export const MOST_MISSED = 0.15;
 /** A threshold hides the dark level, which may be anything under it, and weakens the contrast by its share of the disk. */
 const MOST_THRESHOLD_SHARE = 0.2;
 
+/** A copy lies one position astray. So many blur the finest detail by about a tenth. */
+const MOST_REPEATED = 0.2;
+
 export function listPlaces(places: readonly Pair[], count = places.length): string {
   const listed = places.slice(0, LISTED).map(([row, col]) => `(${row}, ${col})`);
   return `${listed.join(", ")}${count > listed.length ? " and more" : ""}`;
@@ -67,10 +70,22 @@ export function wrappingWarning({ wrapsAfter, wrapsNegatives }: DetectorFindings
 const describeMisses = ({ rows, undone }: { rows: readonly number[]; undone: boolean }): string =>
   `The camera missed ${plural(rows.length, "trigger")}${undone ? "" : " or more"}, or dropped as many frames, near ${new Set(rows).size === 1 ? "row" : "rows"} ${[...new Set(rows)].slice(0, LISTED).join(", ")}`;
 
+const describeRepeats = (share: number): string =>
+  `About ${formatPercent(share)} of the frames are copies of the one before, which blurs every image along its rows. The scan may be faster than the camera.`;
+
 /** Of what weakens every phase and cannot be undone. */
 export function lossWarnings(detector: DetectorFindings): string[] {
-  const { threshold, thresholdShare = 0, afterglow, darkDrift, gamma, isNonlinear = false, faults } = detector;
-  const missed = faults?.missedTriggers;
+  const {
+    threshold,
+    thresholdShare = 0,
+    afterglow,
+    darkDrift,
+    gamma,
+    softSaturation,
+    isNonlinear = false,
+    faults,
+  } = detector;
+  const { missedTriggers: missed, repeatedShare = 0 } = faults ?? {};
   return [
     missed?.undone === false &&
       `${describeMisses(missed)}, so the later frames lie too early in their rows, and every image is sheared there. Give a --region that ends before the first of those rows, and check the trigger.`,
@@ -78,14 +93,17 @@ export function lossWarnings(detector: DetectorFindings): string[] {
       `The dark level changes between frames by ${formatPercent(darkDrift)} of their signal, which shows in the virtual images and spoils DPC. ssb, parallax and ptycho take it out. Let the camera settle, and take a new dark reference.`,
     gamma !== undefined &&
       `The camera has a gamma of about ${formatNumber(gamma, 2)}, so intensities are not in proportion, and contrasts are too ${gamma < 1 ? "weak" : "strong"}. ssb, parallax and ptycho undo that. For anything else, set the camera's gamma to 1.`,
+    softSaturation !== undefined &&
+      `The camera begins to saturate in the disk, which loses about ${formatPercent(softSaturation)} of its contrast. ssb, parallax and ptycho undo that. For anything else, record with less current or a shorter exposure.`,
     isNonlinear &&
-      gamma === undefined &&
-      "The camera's noise does not grow in step with its signal, as with a gamma, so intensities are not in proportion, and contrasts may be far too weak. Check that the gamma is 1, and that the contrast is not enhanced. A screen with a strong glow can look the same.",
+      (gamma ?? softSaturation) === undefined &&
+      "The camera's noise does not grow in step with its signal, as with a gamma or a soft saturation, so intensities are not in proportion, and contrasts may be far too weak. Check that the gamma is 1 and the contrast is not enhanced, and try less current. A screen with a strong glow can look the same.",
     thresholdShare > MOST_THRESHOLD_SHARE &&
       `The camera sets values under ${formatNumber(threshold.value ?? 0)} to 0, and that is ${formatPercent(thresholdShare)} of the disk's level. It hides the dark level and the dark field, so DPC and any phase may be too weak by as much. Record without the threshold, or with more current.`,
     afterglow !== undefined &&
       afterglow.share > MOST_AFTERGLOW &&
       `About ${formatPercent(afterglow.share)} of each frame's signal lies in the frames after it. That is too much to undo, so DPC and any phase are smeared along the rows. Record with a longer exposure, and check that the camera does not average or repeat frames.`,
+    repeatedShare > MOST_REPEATED && describeRepeats(repeatedShare),
   ].filter((warning) => warning !== false);
 }
 
@@ -109,7 +127,7 @@ function isPatch(places: readonly Pair[]): boolean {
 
 function frameWarnings({ faults }: DetectorFindings, isBeamHidden: boolean): string[] {
   if (!faults) return [];
-  const { badFrameCount, badFrames, edgeExposures, missedTriggers } = faults;
+  const { badFrameCount, badFrames, edgeExposures, missedTriggers, repeatedShare } = faults;
   const kinds = ["empty", "garbage", "torn"].flatMap((kind) => {
     const places = badFrames.filter(({ fault }) => fault === kind).map(({ position }) => position);
     return places.length > 0 ? [`${kind} at ${listPlaces(places)}`] : [];
@@ -125,6 +143,7 @@ function frameWarnings({ faults }: DetectorFindings, isBeamHidden: boolean): str
     others.push(
       `${describeMisses(missedTriggers)}. The later frames are put back in their places, in every image of this result.`,
     );
+  if (repeatedShare && repeatedShare <= MOST_REPEATED) others.push(describeRepeats(repeatedShare));
   if (badFrameCount === 0) return others;
   const places = badFrames.map(({ position }) => position);
   if (isBeamHidden && badFrames.every(({ fault }) => fault === "empty") && isPatch(places))

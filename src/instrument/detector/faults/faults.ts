@@ -12,7 +12,7 @@ import { massesOf } from "../../dpc/center-of-mass.ts";
 import { type DetectorModel, type Faults, type FrameFault, lessDark, type Moments } from "../model.ts";
 import type { Examined } from "./examine.ts";
 import { edgeExposures, flickerOf } from "./exposure.ts";
-import { findSuspects, jumpsEarly } from "./suspects.ts";
+import { findSuspects, jumpsEarly, repeatedShareOf } from "./suspects.ts";
 
 /** What a pass gave, as it was recorded. */
 export interface Passed {
@@ -172,7 +172,16 @@ export async function mend(
   const mayLack = empty.has(totals.length - 1) || (!view.positions && jumpsEarly(moments, shape));
   const missed =
     mayLack && (await import("./missed-triggers.ts")).missedTriggers(massesOf(moments).centres, shape, badFrames);
-  const faults = { exposure, badFrames, spikes, edgeExposures: edges, ...(missed && { missedTriggers: missed }) };
+  const isNoisy = detector.kind === "counting" || detector.kind === "integrating";
+  const repeatedShare = isNoisy ? repeatedShareOf(moments, LEAST_ELECTRONS * detector.noiseUnits) : undefined;
+  const faults = {
+    exposure,
+    badFrames,
+    spikes,
+    repeatedShare,
+    edgeExposures: edges,
+    ...(missed && { missedTriggers: missed }),
+  };
   if (isSound) return { faults, moments, signalPattern: usual };
 
   const [frames, good] = [totals.length, totals.length - badFrames.size];

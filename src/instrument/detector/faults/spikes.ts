@@ -9,6 +9,8 @@ const LEAST_ELECTRONS = 12;
 const LEAST_READ_NOISES = 6;
 /** Over the pixel's own mean and over its surroundings. Full speckle reaches this once in three million pixels. */
 const CONTRAST = 15;
+/** With this blur, even a point lights the next pixels. An X-ray that hits the sensor itself does not. */
+const LIGHTING_BLUR_PX = 0.6;
 
 function square([rows, cols]: Pair, pixel: number, reach: number): { pixel: number; apart: number }[] {
   const [row, col] = [Math.floor(pixel / cols), pixel % cols];
@@ -39,8 +41,10 @@ export function removeSpikes(
   beamRadiusPx: number,
 ): Omit<Spike, "position">[] {
   const blurReach = 1 + Math.ceil(2 * blurPx.value);
-  const reach = beamRadiusPx > 3 ? Math.max(2, blurReach) : blurReach;
-  if (kind === "noiseless" || kind === "unknown" || !(beamRadiusPx > reach + 0.5)) return [];
+  // Any spot of the beam's still lights the ring of pixels this far from its peak.
+  const litReach = Math.max(Math.ceil(beamRadiusPx - 1.5), Number(blurPx.value > LIGHTING_BLUR_PX));
+  const reach = Math.min(litReach, beamRadiusPx > 3 ? Math.max(2, blurReach) : blurReach);
+  if (kind === "noiseless" || kind === "unknown" || !(reach > 0)) return [];
   const peak = Math.max(...blurWeights(blurPx.value)) ** 2 * (1 - (glow?.share ?? 0));
   const least = LEAST_ELECTRONS * peak * unitsPerElectron.value + LEAST_READ_NOISES * readNoise.value;
   // A blur lowers a spike, and evens out speckle alike.

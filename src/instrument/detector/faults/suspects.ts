@@ -16,6 +16,8 @@ export interface Suspect {
 const LEAST_ODDNESS = 5;
 /** So many positions show the usual difference. */
 const SAMPLED = 300;
+/** Chance does not give so many. */
+const LEAST_COPIES = 3;
 const MOST_MISSES = 32;
 /** A fifth of the scan's rows are glanced at, within these limits. */
 const [LEAST_ROWS, MOST_ROWS] = [10, 24];
@@ -129,6 +131,16 @@ export function findSuspects(totals: Float64Array, sums: readonly Float64Array[]
     }
   }
   return suspects.sort((a, b) => b.oddness - a.oddness || a.position - b.position);
+}
+
+/** Of a sample of the frames, the share whose sums are just those of the frame before, and are over `least`. */
+export function repeatedShareOf({ total, row, col }: Moments, least: number): number | undefined {
+  const stride = Math.floor(total.length / SAMPLED) | 1;
+  let copies = 0;
+  for (let at = 1; at < total.length; at += stride)
+    if (total[at] === total[at - 1] && row[at] === row[at - 1] && col[at] === col[at - 1] && total[at] > least)
+      copies++;
+  return copies >= LEAST_COPIES ? (copies * stride) / total.length : undefined;
 }
 
 /** How many lost frames are looked for. */

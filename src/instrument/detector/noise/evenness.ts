@@ -1,7 +1,7 @@
 // A specimen only adds to the differences between frames. So counts that are more even than Poisson's law allows are the
 // counter's doing: dead time evens out each pixel, and an electron that counts in several evens out only neighbours.
 import { percentile } from "../../../core/robust.ts";
-import type { FrameSample } from "../frame-sample.ts";
+import type { Frame, FrameSample } from "../frame-sample.ts";
 import { counterOf, measured, type Response } from "../model.ts";
 import type { Levels } from "../response/levels.ts";
 import { stencil } from "./curvature.ts";
@@ -26,6 +26,8 @@ export const POISSON_TOLERANCE = 0.15;
 export const MOST_COARSE_NOISE = 1.4;
 const CHANCE_STEP = 2 ** -9;
 
+const differ = (one: Frame, other: Frame): boolean => one.some((value, pixel) => Math.abs(value - other[pixel]) > 0);
+
 /** The variance in the bright pixels, or the others, over Poisson's, by the curvature over `reachPx`, and its standard error. */
 function varianceRatio(
   { frames, bad, shape: [rows, cols] }: Sample,
@@ -48,11 +50,13 @@ function varianceRatio(
     }
   }
   const usual = (total * spacing ** 2) / (rows * cols);
+  // A frame that the camera repeated has no noise of its own.
+  const seconds = [...frames.keys()].filter((at) => at % 2 && differ(frames[at - 1], frames[at]));
   const ratios: number[] = [];
   const expected: number[] = [];
   for (const pixel of places) {
     if (frames[0][pixel] + last[pixel] < usual === ofBright || stencil(bad, pixel, down, reachPx, 1) > 0) continue;
-    for (let at = 1; at < frames.length; at += 2) {
+    for (const at of seconds) {
       const before = frames[at - 1];
       const after = frames[at];
       const poisson = step * (stencil(before, pixel, down, reachPx, 4) + stencil(after, pixel, down, reachPx, 4));

@@ -7,7 +7,16 @@ import { mean, median } from "../../../core/maths.ts";
 import type { View } from "../../../dataset/view.ts";
 import { findDisk } from "../../beam/find-disk.ts";
 import { farLevel, radiiOf, ringsOf } from "../../beam/soft-disk.ts";
-import { blurCovariance, blurWeights, type DetectorModel, isKnown, lessDark, unknown } from "../model.ts";
+import {
+  blurCovariance,
+  blurWeights,
+  type DetectorModel,
+  isKnown,
+  lessDark,
+  slopeOf,
+  unknown,
+  unsharedNoise,
+} from "../model.ts";
 import { sharedNoiseOf } from "../noise/shared-noise.ts";
 import { gammaOf, type Neighbours } from "./gamma.ts";
 
@@ -17,6 +26,7 @@ const REACH_PX = 7;
 const MOST_PAIRS = 2500;
 const FAR_PAIRS = 400;
 const APART_PX = 5;
+const EDGE_PX = 0.7;
 /** Of the disk's shot noise. More in the dark field is a gamma's doing, and does not lie under the disk too. */
 const MOST_FLOOR_NOISE = 0.05;
 /** A direct detector spreads charge no further than this, and has no gamma. */
@@ -28,8 +38,12 @@ const MOST_CLIPPED_PIXELS = 0.5;
 const [FOOT, SHOULDER, PLATEAU] = [0.3, 0.75, 0.9];
 /** Of the disk's level: how well the noise places its zero. */
 const ZERO_ERROR = 0.05;
+/** Of the logarithm of the disk's noise. Linear cameras are within this of their fit. */
+const MOST_MISFIT = 0.2;
 /** In electrons. No camera that films a screen is quieter. */
 const LEAST_READ_NOISE = 0.2;
+
+const fitsDimPixels = ({ blurPx, readNoise }: DetectorModel): boolean => isKnown(blurPx) && isKnown(readNoise);
 
 /** The level at which the shot noise would vanish. */
 function zeroOf(pairs: readonly Neighbours[]): number {
@@ -41,6 +55,24 @@ function zeroOf(pairs: readonly Neighbours[]): number {
     return { level: mean(own.map(({ levels }) => mean(levels))), noise: mean(own.map(({ noise }) => noise)) };
   });
   return rim.level - (rim.noise * (inside.level - rim.level)) / (inside.noise - rim.noise);
+}
+
+/**
+ * The fit rests mostly on dim pixels, where a smear or a flare adds signal without its noise. So it must foretell the
+ * disk's `noises` for each unit of signal too: a pixel's own, or what it shares with the next.
+ */
+function withUnitsChecked(detector: DetectorModel, noises: readonly number[]): DetectorModel {
+  const { unitsPerElectron: units, noiseUnits, blurPx, clipped } = detector;
+  if (!fitsDimPixels(detector) || clipped) return detector;
+  const [same, next] = [0, 1].map((offset) => blurCovariance(blurWeights(blurPx.value), offset));
+  const own = noiseUnits * unsharedNoise(detector);
+  const [misfit] = [noises[0] / own, (noises[1] * same) / (own * next)]
+    .map(Math.log)
+    .filter(Number.isFinite)
+    .sort((a, b) => Math.abs(a) - Math.abs(b));
+  if (!(Math.abs(misfit) > MOST_MISFIT)) return detector;
+  const value = units.value * Math.exp(misfit);
+  return { ...detector, unitsPerElectron: { ...unknown(value), uncertainty: Math.abs(value - units.value) } };
 }
 
 /**
@@ -97,9 +129,17 @@ export async function withRimResponse(
   const apart = far
     .map(([pixel, next]) => [pixel, pixel + APART_PX * (next - pixel)])
     .filter(([, other]) => radii[other] > farPx && !bad[other]);
-  const noises = await sharedNoiseOf(view, backend, [...near, ...selves, ...far, ...apart], levels, control);
+  const isOnEdge = ([pixel]: number[]): boolean => Math.abs(radii[pixel] - disk.radiusPx) < EDGE_PX;
+  const mirrored = (pixel: number): number =>
+    Math.round(2 * disk.row - Math.floor(pixel / shape[1])) * shape[1] + Math.round(2 * disk.col - (pixel % shape[1]));
+  const across = near
+    .filter(isOnEdge)
+    .map(([pixel]) => [pixel, mirrored(pixel)])
+    .filter(([, other]) => bad[other] === 0);
+  const groups = [near, selves, far, apart, across];
+  const noises = await sharedNoiseOf(view, backend, groups.flat(), levels, control);
   if (!noises) return detector;
-  const [ofNear, ofSelves, ofFar, ofApart] = [near, selves, far, apart].map(({ length }) => noises.splice(0, length));
+  const [ofNear, ofSelves, ofFar, ofApart, ofAcross] = groups.map(({ length }) => noises.splice(0, length));
   const [inside, common] = [ofNear.filter((_, at) => isFlat(near[at])), ofApart].map((own) => mean(own) || 0);
   const ofFloor = Math.min(mean(ofFar), common + MOST_FLOOR_NOISE * inside);
   const pairs = near.map((pair, at) => ({
@@ -121,15 +161,21 @@ export async function withRimResponse(
   const seen = ringsOf(levels, radii, bad).filter(
     ({ radius, level }) => isNear(radius) && !(zeroed && level < 1.5 * threshold),
   );
-  const bend = gammaOf(seen, pairs, disk.radiusPx, dtype === "uint8");
-  if (!bend?.isNonlinear) return { ...detector, ...bend };
+  const opposite = mean(ofAcross) / mean(ofNear.filter((_, at) => isOnEdge(near[at])));
+  const bend = gammaOf(seen, pairs, disk.radiusPx, {
+    isVideo: dtype === "uint8",
+    opposite: detector.clipped ? Number.NaN : opposite,
+    isDimStraight: fitsDimPixels(detector),
+  });
+  const inPlateau = [mean(ofSelves) - detector.readNoise.value ** 2, inside - common].map((noise) => noise / height);
+  if (!bend?.isNonlinear) return { ...(zeroed ? detector : withUnitsChecked(detector, inPlateau)), ...bend };
   const bent = { ...detector, isNonlinear: true, unitsPerElectron: unknown(detector.unitsPerElectron.value) };
-  const { power, softPx } = bend;
-  if (!power || !softPx) return bent;
-  const [shared, own] = [inside, mean(ofSelves)].map((noise) => (noise - common) / (height * power) ** 2);
+  const { curve, softPx } = bend;
+  if (!curve || !softPx) return bent;
+  const [shared, own] = [inside, mean(ofSelves)].map((noise) => (noise - common) / (height * slopeOf(curve)) ** 2);
   const [same, next] = [0, 1].map((offset) => blurCovariance(blurWeights(softPx), offset));
   const noiseUnits = shared / (same * next);
   const readNoise = Math.sqrt(Math.max(own - noiseUnits * same ** 2, (LEAST_READ_NOISE * noiseUnits) ** 2));
   const black = floor + (detector.dark && !zeroed ? mean(detector.dark) : 0);
-  return { ...bent, gamma: { power, black, height, noiseUnits, readNoise } };
+  return { ...bent, gamma: { ...curve, black, height, noiseUnits, readNoise } };
 }
