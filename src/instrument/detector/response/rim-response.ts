@@ -70,7 +70,7 @@ function withUnitsChecked(detector: DetectorModel, noises: readonly number[]): D
     .map(Math.log)
     .filter(Number.isFinite)
     .sort((a, b) => Math.abs(a) - Math.abs(b));
-  if (!(Math.abs(misfit) > MOST_MISFIT)) return detector;
+  if (!(Math.abs(misfit) > Math.max(MOST_MISFIT, (units.uncertainty ?? 0) / units.value))) return detector;
   const value = units.value * Math.exp(misfit);
   return { ...detector, unitsPerElectron: { ...unknown(value), uncertainty: Math.abs(value - units.value) } };
 }
