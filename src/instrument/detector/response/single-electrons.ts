@@ -83,6 +83,8 @@ export function withSpread<Own extends Response>(response: Own, sample: FrameSam
   const weights = blurWeights(blurPx.value);
   const caught = sum(weights.filter((_, at) => Math.abs(at - (weights.length >> 1)) <= 1)) ** 2;
   const value = mean(near) / caught;
-  const agrees = Math.abs(value - units.value) < 3 * units.uncertainty;
+  // What is left of the specimen only adds to the noise, so the peak may lie further under its units than over them.
+  const excess = value - units.value;
+  const agrees = Math.abs(excess) < 3 * units.uncertainty || (excess < 0 && value * UNSEEN.value > units.value);
   return agrees ? { ...response, spread: undefined, unitsPerElectron: { ...units, value } } : response;
 }
