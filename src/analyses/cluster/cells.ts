@@ -6,6 +6,8 @@ import type { Disk } from "../../instrument/beam/bands.ts";
 
 /** Enough to tell two lattices that are turned by a few degrees. */
 const MOST_CELLS_ACROSS = 40;
+/** Cells of whole pixels come about as near to that from either side. */
+export const MOST_WHOLE_CELLS = 48;
 /** The beam's own glow and its wander reach this far past its rim, in radii. */
 const BEAM_REACH = 1.3;
 /** A beam that leaves less than this share of the cells is itself what there is to compare. */
@@ -37,17 +39,23 @@ export type CellSetting = CellGrid & {
   readonly basis: Float32Array;
 };
 
-export function gridOf(detectorShape: Pair, beam: Disk | undefined): CellGrid {
-  const side = Math.max(1, Math.max(...detectorShape) / MOST_CELLS_ACROSS);
+/**
+ * The pattern wanders by up to `wanderPx` either way. What stays on the detector would then seem to move: its sides, and the
+ * moiré of cells that are no whole number of pixels.
+ */
+export function gridOf(detectorShape: Pair, beam: Disk | undefined, wanderPx: Pair = [0, 0]): CellGrid {
+  const longest = Math.max(...detectorShape);
+  const side =
+    Math.max(...wanderPx) > 0 ? Math.ceil(longest / MOST_WHOLE_CELLS) : Math.max(1, longest / MOST_CELLS_ACROSS);
   const [rows, cols] = detectorShape.map((length) => Math.ceil(length / side - 1e-9));
   const middleOf = (cell: number): number => (cell + 0.5) * side - 0.5;
-  const used = Float64Array.from({ length: rows * cols }, (_, cell) =>
-    Number(
-      !beam ||
-        Math.hypot(middleOf(Math.floor(cell / cols)) - beam.row, middleOf(cell % cols) - beam.col) >
-          BEAM_REACH * beam.radiusPx + side + 1,
-    ),
-  );
+  const staysOn = (place: number, axis: number): boolean =>
+    !wanderPx[axis] || Math.min(place + 1, detectorShape[axis] - place) >= side + wanderPx[axis];
+  const used = Float64Array.from({ length: rows * cols }, (_, cell) => {
+    const [row, col] = [middleOf(Math.floor(cell / cols)), middleOf(cell % cols)];
+    const isClear = !beam || Math.hypot(row - beam.row, col - beam.col) > BEAM_REACH * beam.radiusPx + side + 1;
+    return Number(isClear && staysOn(row, 0) && staysOn(col, 1));
+  });
   return { side, shape: [rows, cols], used: dot(used, used) < LEAST_SHARE_OUTSIDE * used.length ? used.fill(1) : used };
 }
 

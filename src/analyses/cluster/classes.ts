@@ -3,6 +3,7 @@ import type { Pair } from "../../core/geometry.ts";
 import { dot, median, sum } from "../../core/maths.ts";
 import type { Random } from "../../core/random.ts";
 import { percentile } from "../../core/robust.ts";
+import { joinedKinds } from "./bends.ts";
 import { redrawBorders } from "./borders.ts";
 import { centresOf, nearestOf, smallGroups } from "./k-means.ts";
 import { type Evidence, Group, gapBetween, kindsAmong } from "./kinds.ts";
@@ -85,11 +86,16 @@ function centresOfGroups(groups: readonly Group[], width: number): Rows {
   return centres;
 }
 
-function rivalsOf(kinds: readonly Group[], points: Rows): Classes["rivals"] {
-  return kinds.map((kind) => {
-    const likenesses = kinds.map((other) => (other === kind ? Number.NEGATIVE_INFINITY : kind.likenessTo(other)));
-    const label = likenesses.indexOf(Math.max(...likenesses));
-    return kinds.length > 1 ? { label, gap: gapBetween(kind, kinds[label], points) } : undefined;
+/** A class of several pieces, such as a bent grain, is as near to another as their most alike pieces are. */
+function rivalsOf(pieces: readonly Group[], labels: readonly number[], points: Rows): Classes["rivals"] {
+  const labelled = pieces.map((group, at) => ({ group, label: labels[at] })).filter(({ label }) => label >= 0);
+  return Array.from({ length: Math.max(...labels) + 1 }, (_, own) => {
+    const others = labelled.filter(({ label }) => label !== own);
+    const [nearest] = labelled
+      .filter(({ label }) => label === own)
+      .flatMap(({ group }) => others.map((other) => ({ group, other, likeness: group.likenessTo(other.group) })))
+      .sort((a, b) => b.likeness - a.likeness);
+    return nearest && { label: nearest.other.label, gap: gapBetween(nearest.group, nearest.other.group, points) };
   });
 }
 
@@ -176,7 +182,11 @@ export async function classesOf(
   const { index } = await nearestOf(all, centresOfGroups(kinds, all.width), multiply);
   const kindOf = new Int32Array(all.count).fill(-1);
   for (const at of good) kindOf[at] = index[at];
+  const joined = scanShape && !wanted ? joinedKinds(kindOf, all, kinds.length, scanShape) : undefined;
   if (scanShape) redrawBorders(kindOf, all, kinds.length, scanShape);
+  // How a bent grain's pieces differ is explained. How the two ends of a slow change in the mixture do is not.
+  const pieceOf = kindOf.map((kind) => (joined?.isBent[kind] ? kind : (joined?.first[kind] ?? kind)));
+  for (const at of good) kindOf[at] = joined?.first[kindOf[at]] ?? kindOf[at];
 
   const sizes = new Int32Array(kinds.length);
   for (const at of good) sizes[kindOf[at]]++;
@@ -188,14 +198,15 @@ export async function classesOf(
       groups.flatMap(({ members }) => members),
       all,
       beside,
-      kindOf,
+      pieceOf,
     ),
     label: kindOf.map((kind) => rankOf[kind] ?? -1),
     likeness: Float32Array.from(kindOf, (kind, at) =>
       kind < 0 ? Number.NaN : dot(rowAt(all, at), rowAt(centres, kind)),
     ),
     rivals: rivalsOf(
-      order.map((kind) => kinds[kind]),
+      kinds,
+      kinds.map((_, piece) => rankOf[joined?.first[piece] ?? piece]),
       all,
     ),
   };

@@ -19,6 +19,7 @@ import type { Confidence } from "../../instrument/dpc/polarity.ts";
 import { type Corrections, correctionsOf, measureGeometry } from "../../instrument/geometry/geometry.ts";
 import { surveyBytes } from "../../instrument/survey/budget.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
+import { MOST_WHOLE_CELLS } from "./cells.ts";
 import { classesOf } from "./classes.ts";
 import { DIRECTIONS, MOST_SAMPLED, type Scene, scoresToSort, scoresToSplit, settingOf } from "./compress.ts";
 import { nonNegativeFactors, type Parts, principalComponents } from "./decompose.ts";
@@ -58,7 +59,7 @@ export type ClusterResult = Result<"cluster", ClusterFindings, ClusterArrays>;
 /** The survey's images, and the scores as the pass gives them, as directions, and with their products. */
 const BYTES_PER_POSITION = 300 + 16 * DIRECTIONS;
 /** The sample's cells as read, and evened by rows and by columns, with the pass's copies. */
-const BYTES_PER_SAMPLE = 1600 * 24;
+const BYTES_PER_SAMPLE = MOST_WHOLE_CELLS ** 2 * 24;
 const LEAST_DESCAN_PX = 0.2;
 
 export function parameters(view: View, options: ClusterOptions): Result["parameters"] {

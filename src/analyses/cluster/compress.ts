@@ -7,6 +7,7 @@ import { dot, mean, sum } from "../../core/maths.ts";
 import type { Random } from "../../core/random.ts";
 import { streamOf } from "../../dataset/stream.ts";
 import type { View } from "../../dataset/view.ts";
+import { eveningOf } from "../../instrument/beam/faults/seams.ts";
 import { unusablePixels } from "../../instrument/beam/find-disk.ts";
 import { descanAt } from "../../instrument/geometry/descan.ts";
 import type { PatternGeometry } from "../../instrument/geometry/geometry.ts";
@@ -32,18 +33,22 @@ const ANSCOMBE_FLOOR = 3 / 8;
 export function settingOf(view: View, found: Survey, { disk, descan }: PatternGeometry, hasBeam: boolean): CellSetting {
   const { scanShape, detectorShape } = view;
   const { detector, faults, search } = found;
-  const grid = gridOf(detectorShape, hasBeam ? disk : undefined);
-  const unusable = unusablePixels(search, view.badInView(), detectorShape);
+  const unusable = unusablePixels({ ...search, gaps: [] }, view.badInView(), detectorShape);
+  // Left out, a seam would be a dark line that descan moves through the pattern.
+  const evening = eveningOf(found.signalPattern, detectorShape, search.gaps ?? []);
   for (const pixel of faults.deadPixels) unusable[pixel] = 1;
   const units = detector.noiseUnits || Math.abs(sum(found.signalPattern)) / NOISELESS_DOSE || 1;
   const offsets = new Float64Array(2 * area(scanShape));
   for (let at = 0; descan && at < area(scanShape); at++)
     offsets.set(descanAt(descan, scanShape, [Math.floor(at / scanShape[1]), at % scanShape[1]]), 2 * at);
+  const furthest = (axis: number): number =>
+    offsets.reduce((most, own, at) => (at % 2 === axis ? Math.max(most, Math.abs(own)) : most), 0);
+  const grid = gridOf(detectorShape, hasBeam ? disk : undefined, [furthest(0), furthest(1)]);
   return {
     ...grid,
     offsets,
     dark: detector.dark ?? new Float64Array(unusable.length),
-    gain: Float64Array.from(unusable, (isOut) => (isOut ? 0 : 1 / units)),
+    gain: Float64Array.from(unusable, (isOut, pixel) => (isOut ? 0 : evening[pixel] / units)),
     floor: ANSCOMBE_FLOOR + ((grid.side * detector.readNoise.value) / units) ** 2 + detector.threshold.value / units,
     flattening: FLATTENING,
     reach: REACH_CELLS,

@@ -7,7 +7,7 @@ import type { SpotTest } from "./spots.ts";
 /** Patterns as alike as this differ only as thickness, dose or a slight tilt makes them. */
 const SAME_LIKENESS = 0.95;
 /** For that, what is usual counts for more, or the slightest change in a film would be all that there is to compare. */
-const USUAL_WEIGHT = 2.5;
+export const USUAL_WEIGHT = 2.5;
 /** Patterns less alike than this have different spots, even if overlapping grains lead from one to the other. */
 const LEAST_LIKENESS = 0.55;
 /** Groups that do not meet in the scan are no bent grain, so less of a difference parts them. */

@@ -20,6 +20,9 @@ interface Measurement {
   /** Root mean squares: of what shading adds to the shift, and of the whole shift. */
   readonly leakPx: number;
   readonly fieldPx: number;
+  /** Of each part of the shift: what its curl and the vacuum's wobble show beyond the noise, and that noise. */
+  readonly errorPx: number;
+  readonly noisePx: number;
   readonly isIncomplete: boolean;
   readonly badFrames: number;
   readonly lost: readonly number[];
@@ -38,6 +41,8 @@ const [MOST_FOLLOWING, ERRORS] = [2.5, 5];
 const HARMLESS_SHADING_PX = 0.05;
 /** Shading that gets into the edge is harmless under this size, or this share of the field. */
 const [HARMLESS_LEAK_PX, MOST_LEAK] = [0.02, 0.2];
+/** Of the field, for each part of any other error: as much as the zero may be off. */
+const MOST_ERROR = 0.1;
 
 /** How far the edge seems to move if the centre of mass does not bear that out, and otherwise 0. */
 export function shadingOf(edges: VectorField, masses: VectorField, scanShape: Pair): number {
@@ -64,7 +69,7 @@ export function doubtsOfMeasurement(
   measurement: Measurement,
   options: FieldsOptions,
 ): Record<"doubts" | "notes", string[]> {
-  const { outline, lost, badFrames, detector, calibration, pixelMicrorad, leakPx, fieldPx } = measurement;
+  const { outline, lost, badFrames, detector, calibration, pixelMicrorad, leakPx, errorPx, fieldPx } = measurement;
   const { semiangleMrad } = calibration;
   const positions = scanShape[0] * scanShape[1];
   const gaps = [
@@ -81,11 +86,19 @@ export function doubtsOfMeasurement(
     measurement.shadingPx > 0 &&
     !isAtomic &&
     "The centre of mass does not move with the edge, as it would in a field. So the maps' detail is what is left of the disk's shading by diffraction. Tilt a crystal away from its zone axis.";
+  const sized = (px: number): string =>
+    pixelMicrorad ? `${formatNumber(px * pixelMicrorad, 2)} µrad` : `${formatNumber(px, 2)} px`;
+  const isPlain = !(isShaded || isAtomic || isSpot(outline));
+  const leaks = leakPx > Math.max(HARMLESS_LEAK_PX, MOST_LEAK * fieldPx);
   const doubts = [
     isShaded && shading,
-    leakPx > Math.max(HARMLESS_LEAK_PX, MOST_LEAK * fieldPx) &&
-      !(isShaded || isAtomic || isSpot(outline)) &&
-      `The grains' shading of the disk gets into its edge, and adds about ${pixelMicrorad ? `${formatNumber(leakPx * pixelMicrorad, 2)} µrad` : `${formatNumber(leakPx, 2)} px`} to the deflection, beside the noise. Use a longer camera length, so that the disk is larger against the camera's blur, or tilt the specimen to where it diffracts less.`,
+    isPlain &&
+      !leaks &&
+      errorPx > Math.max(HARMLESS_LEAK_PX, MOST_ERROR * fieldPx, measurement.noisePx) &&
+      `The deflection is off by about ${sized(errorPx)} beside the noise, going by its curl, which no field has, or by the vacuum scan's wobble. The beam may drift, or the mains shake it. Let it settle, or start each row in step with the mains, and check --rotation.`,
+    isPlain &&
+      leaks &&
+      `The grains' shading of the disk gets into its edge, and adds about ${sized(leakPx)} to the deflection, beside the noise. Use a longer camera length, so that the disk is larger against the camera's blur, or tilt the specimen to where it diffracts less.`,
     measurement.isIncomplete &&
       !isShaded &&
       !isAtomic &&

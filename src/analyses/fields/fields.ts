@@ -39,7 +39,7 @@ import { surveyInPlace } from "../../instrument/survey/in-place.ts";
 import { checkDisk, survey } from "../../instrument/survey/survey.ts";
 import { withDetail } from "./detail.ts";
 import { doubtsOfMeasurement, shadingOf } from "./doubts.ts";
-import { leakOf } from "./leak.ts";
+import { curlErrorPx, leakOf } from "./leak.ts";
 import type { FieldsOptions } from "./options.ts";
 import { type ReadingName, readingsOf } from "./readings.ts";
 import { straysOf } from "./strays.ts";
@@ -60,7 +60,7 @@ interface FieldsFindings {
   readonly rotationDeg: number;
   readonly transposed: boolean;
   readonly pixelMicrorad?: number;
-  /** The standard deviation of each part of the shift, at each position. */
+  /** The standard deviation of each part of the shift, at each position: the counts' noise, and any drift or wobble of the beam. */
   readonly noisePx: number;
   /** The shortest period that keeps half of its strength, beside the probe's own blur. Absent in an older bundle. */
   readonly resolutionSteps?: number;
@@ -188,6 +188,10 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
   const leakPx = await stage("fields", () =>
     orientation.doubts.length > 0 ? 0 : leakOf(shift, toScanFrame(found.centres, orientation), scanShape, input.aspect),
   );
+  const ofCurlPx = await stage("fields", () =>
+    orientation.doubts.length > 0 ? 0 : curlErrorPx(shift, scanShape, input.aspect, backend.fourier),
+  );
+  const errorPx = Math.max(ofCurlPx, vacuum?.wobblePx ?? 0);
   const fieldPx = lengthOf(blockMap(shift, scanShape, MAP_SIDE).sightings.map(({ centre }) => centre));
   const pixelMicrorad = pixelMicroradOf(calibration, isSpot(outline) ? undefined : outline.radiusPx);
   const readings = await stage("fields", () =>
@@ -204,6 +208,8 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
       outline,
       shadingPx,
       leakPx,
+      errorPx,
+      noisePx: detail.noisePx,
       fieldPx,
       isIncomplete: detail.isIncomplete,
       lost,
@@ -229,7 +235,7 @@ export async function run(dataset: Dataset, options: FieldsOptions): Promise<Fie
       rotationDeg: orientation.rotationDeg,
       transposed: orientation.transposed,
       pixelMicrorad,
-      noisePx: detail.noisePx,
+      noisePx: Math.hypot(detail.noisePx, errorPx),
       resolutionSteps: detail.resolutionSteps,
       lostPositions: lost.length,
       units: options.thicknessNm

@@ -4,7 +4,7 @@ import { combination, type NdArray, toFloat64 } from "../../core/arrays.ts";
 import type { Control } from "../../core/control.ts";
 import { invalidOption } from "../../core/errors.ts";
 import { formatShape, type Pair, sameShape } from "../../core/geometry.ts";
-import { mean, sum } from "../../core/maths.ts";
+import { dot, mean, sum } from "../../core/maths.ts";
 import { spreadOf } from "../../core/robust.ts";
 import { filtered } from "../../core/smoothing.ts";
 import { isOpenDataset, viewOf } from "../../dataset/dataset.ts";
@@ -25,6 +25,7 @@ import {
 } from "../../instrument/geometry/shift-map.ts";
 import { sumCells } from "../../instrument/survey/sample.ts";
 import type { Survey } from "../../instrument/survey/survey.ts";
+import { noiseOf } from "./detail.ts";
 import type { FieldsOptions } from "./options.ts";
 
 export interface VacuumPath {
@@ -34,6 +35,8 @@ export interface VacuumPath {
   readonly scanShape: Pair;
   /** The size of any steps or kinks, which a specimen would give. */
   readonly fieldPx: number;
+  /** How far each part of the beam's place wobbles about that path, beyond the noise, as the mains make it. */
+  readonly wobblePx: number;
   /** The signal in one frame. Unknown if only the centres were given. */
   readonly total?: number;
 }
@@ -43,6 +46,11 @@ const WILD = 6;
 /** Of the variance that noise would leave in a mean. Less than twice that is taken as noise. */
 const CHANCE = 2;
 const SAMPLE_SIDE = 6;
+/** Means reach one in so many parts of the scan to either side: to follow slow waves, and to tell quick ones from descan. */
+const [WAVE_PARTS, QUICK_PARTS] = [32, 12];
+
+const boxesOf = (shape: Pair, parts: number): number[][] =>
+  shape.map((length) => 2 * Math.ceil(length / parts) + 1).map((taps) => new Array(taps).fill(1 / taps));
 
 export function checkVacuum({ detectorShape }: View, vacuum: FieldsOptions["vacuum"]): void {
   if (typeof vacuum === "string") throw unresolved("the vacuum as a dataset, or", vacuum);
@@ -70,9 +78,7 @@ function beyondNoise(residual: Float64Array, shape: Pair): Float64Array {
   const columns = new Float64Array(cols);
   for (let at = 0; at < tame.length; at++) columns[at % cols] += tame[at] / rows;
   const offsets = trusted(columns, rows);
-  const [down, across] = shape
-    .map((length) => 2 * Math.ceil(length / 32) + 1)
-    .map((taps) => new Array(taps).fill(1 / taps));
+  const [down, across] = boxesOf(shape, WAVE_PARTS);
   const waves = trusted(
     filtered(
       tame.map((own, at) => own - offsets[at % cols]),
@@ -83,6 +89,16 @@ function beyondNoise(residual: Float64Array, shape: Pair): Float64Array {
     down.length * across.length,
   );
   return waves.map((own, at) => own + offsets[at % cols]);
+}
+
+/** What no scan repeats: all but each column's offset and waves as long as the scan. NaN counts as 0. */
+function quickPart(residual: Float64Array, shape: Pair): Float64Array {
+  const [rows, cols] = shape;
+  const columns = new Float64Array(cols);
+  for (let at = 0; at < residual.length; at++) columns[at % cols] += residual[at] / rows || 0;
+  const left = residual.map((own, at) => own - columns[at % cols] || 0);
+  const [down, across] = boxesOf(shape, QUICK_PARTS);
+  return combination(1, left, -1, filtered(left, shape, down, across));
 }
 
 interface Centres {
@@ -116,7 +132,7 @@ async function measure(
     control,
   );
   const total = sum(pattern) - sum(survey.detector.dark ?? []);
-  return { measured: await finder.centres(outline, control), scanShape: view.scanShape, total };
+  return { measured: await finder.centresBy(outline, own, control), scanShape: view.scanShape, total };
 }
 
 function unpacked({ data, shape }: NdArray): Centres {
@@ -155,16 +171,19 @@ export async function vacuumPath(
   const [row, col] = [measured.row, measured.col].map((part) => part.map((own, at) => (isTame(at) ? own : Number.NaN)));
   const { centre, descan, path: left } = levelled({ row, col });
   const smooth = descanImages(descan, view.scanShape);
-  const [down, across] = (["row", "col"] as const).map((part, axis) => {
-    const rest =
-      sameShape(scanShape, view.scanShape) &&
-      beyondNoise(
-        left[part].map((own) => own - centre[axis]),
-        scanShape,
-      );
-    return smooth[part].map((own, at) => centre[axis] + own + (rest ? rest[at] : 0));
-  });
+  const residuals = [left.row, left.col].map((part, axis) => part.map((own) => own - centre[axis]));
+  const rests = residuals.map((residual) => beyondNoise(residual, scanShape));
+  const isAlike = sameShape(scanShape, view.scanShape);
+  const [down, across] = [smooth.row, smooth.col].map((part, axis) =>
+    part.map((own, at) => centre[axis] + own + (isAlike ? rests[axis][at] : 0)),
+  );
+  // The specimen's scan has a wobble of its own, and is given what was kept of the vacuum's.
+  const [shaken, kept] = [residuals, isAlike ? rests : []].map((parts) =>
+    parts.map((part) => quickPart(part, scanShape)),
+  );
+  const variance = sum([...shaken, ...kept].map((part) => dot(part, part) / part.length)) / 2;
+  const wobblePx = Math.sqrt(variance - noiseOf({ row: shaken[0], col: shaken[1] }, scanShape) ** 2) || 0;
   const map = blockMap(measured, scanShape, MAP_SIDE);
   const fieldPx = separateField(map)?.descan ? structurePx(residualsOf(map, descan), map.shape) : 0;
-  return { centres: { row: down, col: across }, descan, scanShape, fieldPx, total };
+  return { centres: { row: down, col: across }, descan, scanShape, fieldPx, wobblePx, total };
 }

@@ -10,6 +10,8 @@ const COVALENT_RADII =
 203 201 199 198 198 196 194 192 192 189 190 187 187 175 170 162 151 144 141 136 136 132 145 146 148 140 150 150 260 221
 215 206 200 196 190 187 180 169`.split(/\s/);
 
+const NETWORK_FORMERS = "N O F Si P S Cl Ge As Se Br Sb Te I".split(" ");
+
 /** A pair with less than this share of the scattering makes no peak to speak of. */
 const LEAST_WEIGHT = 0.02;
 /** The Q, in 1/Å, at which pairs are weighed: in the middle of the range that is usually measured. */
@@ -29,6 +31,8 @@ export interface Atoms {
   repeated(q: number, events: number): number;
   /** In Å, the sums of the covalent radii of the pairs that scatter enough to show. */
   readonly bonds: readonly number[];
+  /** Whether most atoms form open networks, as in silica or silicon, whose first halo lies further in than a dense solid's. */
+  readonly isOpen: boolean;
 }
 
 function between(table: Float64Array, q: number): number {
@@ -78,5 +82,6 @@ export function atomsOf(composition: Composition): Atoms {
       return level;
     },
     bonds: pairs.filter(({ weight }) => weight >= least).map(({ bond }) => bond),
+    isOpen: sum(NETWORK_FORMERS.map((element) => composition[element] ?? 0)) > 0.5,
   };
 }

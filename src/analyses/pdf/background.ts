@@ -30,6 +30,8 @@ const BEND = 0.06;
 const ROUGHNESS = 0.01;
 /** The background bends over this span of log(1 + Q), so faster near the beam. */
 const BEND_SPAN = 0.55;
+/** S(Q) where the range starts, and how far from that it may be. An open network's first halo may have begun there. */
+const [START_FACTOR, START_SPREADS] = [0.4, { dense: 0.1, open: 0.5 }];
 /** If the atoms make less of the profile than this, N is lost in the background. */
 const LEAST_SHARE = 0.1;
 /** The thicknesses that are tried, in elastic mean free paths. Thin specimens are taken to be likelier, by e for each path. */
@@ -60,7 +62,7 @@ export function separate(profile: Profile, atoms: Atoms, closest: number): Separ
   const logs = q.map(Math.log1p);
   const beyond = (apart: number): number =>
     (Math.cos(apart * closest) - apart * ORDER_REACH * Math.sin(apart * closest)) / (1 + (apart * ORDER_REACH) ** 2);
-  const ofStructure = Array.from(q, (a, i) =>
+  const ofAny = Array.from(q, (a, i) =>
     q.map((b, j) => {
       const ripples = fading[i] * fading[j] * (beyond(a - b) - beyond(a + b));
       return (
@@ -68,6 +70,10 @@ export function separate(profile: Profile, atoms: Atoms, closest: number): Separ
       );
     }),
   );
+  // The range starts in the trough before the first halo. That keeps the background from soaring above the profile there.
+  const atStart = ofAny[0][0] + (START_SPREADS[atoms.isOpen ? "open" : "dense"] * q[0]) ** 2;
+  const expected = ofAny[0].map((own) => (own * (START_FACTOR - 1) * q[0]) / atStart);
+  const ofStructure = ofAny.map((row) => row.map((own, j) => own - (row[0] * ofAny[0][j]) / atStart));
   const factor = choleskyFactor(
     ofStructure.map((row, i) =>
       row.map((own, j) => {
@@ -80,7 +86,7 @@ export function separate(profile: Profile, atoms: Atoms, closest: number): Separ
 
   const measured = inF(intensity);
   function atomsAt(events: number): { shape: Float64Array; weights: number[] } {
-    const shape = inF(q.map((own) => level * atoms.repeated(own, events)));
+    const shape = inF(q.map((own) => level * atoms.repeated(own, events))).map((own, i) => own + expected[i]);
     const solved = solveFactored(factor as Float64Array[], shape);
     const size = dot(solved, shape);
     return { shape, weights: solved.map((weight) => weight / size) };
@@ -108,7 +114,7 @@ export function separate(profile: Profile, atoms: Atoms, closest: number): Separ
         factor,
         own.map((value, i) => value - amount * shape[i]),
       );
-      return Float64Array.from(ofStructure, (row) => dot(row, pulls) / share);
+      return Float64Array.from(ofStructure, (row, i) => (dot(row, pulls) + amount * expected[i]) / share);
     },
   };
 }

@@ -9,18 +9,25 @@ const HYDROGEN_BOND = 1.15;
 /** A dense solid's first halo lies at Q r = 7.7 for its bond r, and rises from about here. The second ends at the next. */
 const FIRST_HALO = 6.8;
 const SECOND_HALO = 16;
+/** In 1/Å. The first halo of an open network lies at 1.5 for silica, and at this for silicon. */
+const NETWORK_HALO_Q = 2;
 /** In 1/Å. With less, the window makes peaks wider than the 0.7 Å that parts one shell from the next. */
 const LEAST_END_Q = 7.5;
 /** Here over two fifths of the scattered electrons are scattered again. */
 const MOST_EVENTS = 1;
-/** Of the highest peak's rise. The window's own ripples reach a third of this. */
-const MOST_STRAY = 0.2;
+/** Of the highest peak's rise. Small-angle and inelastic scattering smear a powder's rings into humps that leave up to 0.3, and wrong atoms leave over 0.45. */
+const MOST_STRAY = 0.35;
 /** In Å. The bonds of neighbouring elements differ by about this. */
 const USEFUL_ERROR = 0.08;
 
 export const NO_SCATTERING = "Its profile holds no scattering by atoms.";
 
-export function structureDoubts(structure: Structure, q: Float64Array, { bonds }: Atoms, formula: string): string[] {
+export function structureDoubts(
+  structure: Structure,
+  q: Float64Array,
+  { bonds, isOpen }: Atoms,
+  formula: string,
+): string[] {
   const { peaks, events, stray, isFitted, closest } = structure;
   if (peaks.length === 0)
     return ["No peak of G(r) stands clear of the noise. Check that there is a specimen, and record more electrons."];
@@ -36,7 +43,7 @@ export function structureDoubts(structure: Structure, q: Float64Array, { bonds }
       `The usable range ends at Q = ${end.toFixed(1)} Å⁻¹, so shells of neighbours merge and their distances move. Reach ${endNeeded.toFixed(1)} Å⁻¹ or more, with a shorter camera length, or with more electrons if noise ends the range.`,
     isLong || bond < BOND_SHARES[0] * shortest
       ? `The first distance, ${bond.toFixed(2)} Å, is no bond of ${formula}, which should be near ${[...new Set([shortest, longest].map((own) => own.toFixed(1)))].join(" to ")} Å. ${causes}`
-      : start * bond > FIRST_HALO
+      : start * bond > FIRST_HALO || (isOpen && start > NETWORK_HALO_Q)
         ? `The pattern is hidden or clipped out to Q = ${start.toFixed(1)} Å⁻¹, which takes in the first halo. Use a smaller beam or stop, or a shorter exposure.`
         : stray > MOST_STRAY &&
           `G(r) has structure under ${closest.toFixed(1)} Å, where no two atoms of ${formula} can be. ${causes}`,

@@ -77,7 +77,9 @@ export function structureOf(profile: Profile, { atoms, blurQ, scaleError }: Sett
     ({ at }) => near[at] > closest && near[at] < FURTHEST_PEAK,
   );
   const rise = Math.max(0, ...maxima.map(({ prominence }) => prominence));
-  const clear = maxima.filter(({ at, prominence }) => prominence > Math.max(RIPPLE * rise, SIGNIFICANT * noise[at]));
+  const risen = maxima.filter(({ at, prominence }) => prominence > Math.max(RIPPLE * rise, SIGNIFICANT * noise[at]));
+  // The nearest neighbours are denser than the mean, so a maximum below zero before them is a ripple.
+  const clear = risen.filter((_, rank) => risen.slice(0, rank + 1).some(({ at }) => pdf[at] > 0));
 
   // The first peak's own foot, as the window widens it, is no fault.
   const foot = (clear[0]?.at ?? near.length) * STEP_ANGSTROM - (2 * Math.PI) / end;

@@ -74,7 +74,12 @@ export function fluctuationsOf(
   const alongRing = 1 / blurCovariance(blurWeights(detector.blurPx.value), 0);
   const inMean = (ring: number, level: number): number => (read + shot * level * alongRing) / darks[ring].pixels;
   const betweenOf = (ring: number, level: number): number => profiles.betweenPositions[ring] - inMean(ring, level);
-  const error = relative((ring, level) => Math.hypot(errors[ring], readError, shotError * level) / level ** 2);
+  // An error in the dark level changes the signal, whose square the specimen's variance is measured against.
+  const darkError = detector.pedestal.uncertainty ?? pedestal;
+  const error = relative((ring, level) => {
+    const ofDark = (2 * darkError * (variances[ring] - read - shot * level)) / level;
+    return Math.hypot(errors[ring], readError, shotError * level, ofDark) / level ** 2;
+  });
   return {
     dark: Float64Array.from(darks, ({ mean }) => mean),
     clipped,

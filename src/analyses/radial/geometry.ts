@@ -105,7 +105,15 @@ export async function measureRings(
     );
     meanPattern = toFloat64(pattern as TypedArray).map((sum) => sum / positions);
   }
-  const maskedInMean = descan ? maskOf(penumbraPx(shape) + Math.ceil(wanderPx(descan) / 2)) : masked;
+  let maskedInMean = masked;
+  if (descan) {
+    // Moving the frames spreads a hot pixel or a seam too, by the shift and the interpolation's reach.
+    const smearPx = Math.ceil(wanderPx(descan) / 2);
+    const glaring = unusablePixels({ ...search, shadow: undefined }, new Uint8Array(bad.length), shape);
+    for (const pixel of found.faults.hotPixels) glaring[pixel] = 1;
+    const smeared = grown(glaring, shape, smearPx + 1);
+    maskedInMean = maskOf(penumbraPx(shape) + smearPx).map((isOut, pixel) => isOut | smeared[pixel]);
+  }
   const given = options.ellipse ?? view.calibration(options).ellipse?.value;
   const start = {
     ...outlineOf(steady.disk, given ?? steady.ellipse),

@@ -1,5 +1,6 @@
 // Finds the bright-field disk in a mean pattern. Most patterns have one disk that stands alone, and are quick.
 import type { Pair } from "../../core/geometry.ts";
+import { median } from "../../core/maths.ts";
 import { type Beam, beamAmongOthers, LARGEST_SPOT_PX } from "./among-others.ts";
 import type { Disk } from "./bands.ts";
 import { type BrightestDisk, blurOf, brightestDisk, standsAlone } from "./brightest-disk.ts";
@@ -10,7 +11,7 @@ import { linesOf } from "./faults/lines.ts";
 import { seamsAmong } from "./faults/seams.ts";
 import { bareSpikes, hasLoneSpot, hasPartner, latticeSpikes, possibleSlivers } from "./faults/sharp-spots.ts";
 import { type Ellipse, ellipseOf } from "./outline.ts";
-import { patternOf, smoothed } from "./pattern.ts";
+import { patternOf, smoothed, valuesAround } from "./pattern.ts";
 import { hasSharpEdge, spotAt } from "./spot.ts";
 import { WIDEST_DISK } from "./stop/stop.ts";
 import { traceRim } from "./trace-rim.ts";
@@ -19,6 +20,8 @@ import { traceRim } from "./trace-rim.ts";
 const LEAST_COUNTS = 60;
 /** Of its height, what is left just outside an aperture's rim, for each pixel of radius up to 20. A Gaussian spot has more. */
 const ORDINARY_OUTSIDE = 0.03;
+/** Times the level around it. A specimen's shading brightens the middle of a disk by less. */
+const BRIGHT_CORE = 2;
 
 export interface DiskSearch extends Omit<Beam, "outline" | "edge">, Partial<Pick<Beam, "edge">> {
   /** The direct beam. Absent if the pattern shows none. */
@@ -65,13 +68,18 @@ function findBeam(values: Float64Array, shape: Pair, countStep: number, isThorou
   const isLone = plain && alone && brightest.share > 0.9;
   if (isLone && !isThorough && plain.edge === "sharp" && plain.outline.radiusPx > LARGEST_SPOT_PX)
     return { ...plain, isGlance: true };
-  const beam = beamAmongOthers(patternOf(values, shape, countStep), plain?.round ? plain.outline : undefined);
+  const pattern = patternOf(values, shape, countStep);
+  const beam = beamAmongOthers(pattern, plain?.round ? plain.outline : undefined);
   if (!plain || !beam) return beam ? { ...beam, round: true, height: extremesOf(values)[1] } : plain;
   // What a stop leaves of the glow, or one spot among faint ones, can seem to stand alone.
   const isClear = isLone && !(beam.hidden && beam.shadow && plain.outline.radiusPx < WIDEST_DISK * Math.min(...shape));
   const [own, other] = [plain.outline, beam.outline];
   const apartPx = Math.hypot(own.row - other.row, own.col - other.col, (own.radiusPx - other.radiusPx) / 3);
-  if (isClear && apartPx > own.radiusPx) return beam.rings ? { ...beam, round: true, height: plain.height } : plain;
+  // An aperture's disk has a flat top. Dead time leaves a strong beam so little above the first halo that both make one patch.
+  const levelAt = (radiusPx: number): number => median(valuesAround(pattern, other, radiusPx));
+  const isCore = 2 * other.radiusPx < own.radiusPx && levelAt(1) > BRIGHT_CORE * levelAt(own.radiusPx / 2);
+  if (isClear && (apartPx > own.radiusPx || isCore))
+    return beam.rings ? { ...beam, round: true, height: plain.height } : plain;
   // The same disk, so that a sample of the scan and the whole give the same answer whichever way they went.
   const { u, v } = isClear && !beam.rings ? own : other;
   const isSame = isClear || (plain.round && apartPx < 0.1);

@@ -15,7 +15,7 @@ import { type Descan, descanImages } from "../geometry/descan.ts";
 import { positionsByCell, sumCells } from "../survey/sample.ts";
 import type { Survey } from "../survey/survey.ts";
 import { bandShift } from "./band-shift.ts";
-import { type EdgeShape, fitEdge } from "./fit-edge.ts";
+import { type EdgeShape, edgeResponse, fitEdge, PLACES } from "./fit-edge.ts";
 
 /** A pixel's own width blurs the sharpest rim by this much. */
 const LEAST_WIDTH_PX = 0.3;
@@ -30,6 +30,8 @@ const MOST_ROUNDS = 8;
 const FRAMES_PER_CELL = 4;
 /** In widths of the rim. */
 const SETTLED = 0.04;
+/** Steps that are too long or short by a smaller share leave under a hundredth of a pixel. */
+const HARMLESS_GAIN = 0.08;
 /** A rounder disk is taken as round. */
 const LEAST_STRETCH = 1.005;
 
@@ -62,15 +64,21 @@ export class EdgeFinder {
     this.#offsets = descanImages(descan, view.scanShape);
   }
 
-  async #fit(shape: EdgeShape, refines: boolean, control: Control, positions?: Int32Array): Promise<FrameResults> {
+  async #fit(
+    shape: EdgeShape,
+    refines: boolean,
+    control: Control,
+    positions?: Int32Array,
+    from?: VectorField,
+  ): Promise<FrameResults> {
     const { disk, faults } = this.#seen;
     const listed = positions ?? indices(area(this.#view.scanShape));
     const placeOf = (position: number): number => positions?.indexOf(position) ?? position;
     const spikes = faults.spikes.map(({ position, pixel }) => [placeOf(position), pixel]).filter(([at]) => at >= 0);
     const [startRow, startCol] = [new Float64Array(listed.length), new Float64Array(listed.length)];
     for (let i = 0; i < listed.length; i++) {
-      startRow[i] = disk.row + this.#offsets.row[listed[i]];
-      startCol[i] = disk.col + this.#offsets.col[listed[i]];
+      startRow[i] = from?.row[i] || disk.row + this.#offsets.row[listed[i]];
+      startCol[i] = from?.col[i] || disk.col + this.#offsets.col[listed[i]];
     }
     const work = fitEdge({
       outline: [shape.radiusPx, shape.widthPx, ...shape.ovalPx],
@@ -174,8 +182,8 @@ export class EdgeFinder {
   }
 
   /** On the detector, at some positions or all. NaN for a bad frame, and where no disk is found. */
-  async centres(shape: EdgeShape, control: Control, positions?: Int32Array): Promise<VectorField> {
-    const { starts, values } = await this.#fit(shape, false, control, positions);
+  async centres(shape: EdgeShape, control: Control, positions?: Int32Array, from?: VectorField): Promise<VectorField> {
+    const { starts, values } = await this.#fit(shape, false, control, positions, from);
     const [row, col] = [0, 1].map(() => new Float64Array(starts.length - 1).fill(Number.NaN));
     const { badFrames } = this.#seen.faults;
     for (let i = 0; i < row.length; i++) {
@@ -183,6 +191,24 @@ export class EdgeFinder {
       row[i] = values[starts[i]];
       col[i] = values[starts[i] + 1];
     }
+    return { row, col };
+  }
+
+  /**
+   * The centres by another scan's outline, where these frames have their `own`. A rim that is sharper than the outline
+   * makes each step of the fit too long. So it starts from the centres by their own, and its one step is scaled back.
+   */
+  async centresBy(shape: EdgeShape, own: EdgeShape, control: Control): Promise<VectorField> {
+    const gain = edgeResponse(shape.widthPx, own.widthPx)(1 / PLACES) * PLACES;
+    if (isSpot(shape) || Math.abs(gain - 1) < HARMLESS_GAIN) return await this.centres(shape, control);
+    const first = await this.centres(own, control);
+    const second = await this.centres(shape, control, undefined, first);
+    const [row, col] = (["row", "col"] as const).map((part) =>
+      first[part].map((start, at) => {
+        const place = Math.floor(start * PLACES + 0.5) / PLACES;
+        return place + (second[part][at] - place) / gain || start;
+      }),
+    );
     return { row, col };
   }
 

@@ -30,7 +30,7 @@ export type EdgeParameters = {
 };
 
 /** The model is made linear about the nearest of so many places to a pixel, so that its terms can be kept. */
-const PLACES = 8;
+export const PLACES = 8;
 const [SLOPE, HEIGHT, SHIFT, OUTLINE] = [1, 3, 6, 8];
 /** Of the disk's height. Pixels are weighted by their shot noise, as if on this background. */
 const BACKGROUND = 0.2;
@@ -50,15 +50,18 @@ const reachOf = (widthPx: number): number => 2.5 * widthPx + 2;
 const weightOf = (beyond: number, step: number, reach: number): number =>
   clamp(reach - Math.abs(beyond), 0, 1) / (step + BACKGROUND);
 
-/** The shift that the fit finds if the disk is faintly brightened to some depth within its rim, over that brightening. It starts as the depth. */
-export function edgeResponse(widthPx: number): (depthPx: number) => number {
+/**
+ * The shift that the fit finds if the disk is faintly brightened to some depth within its rim, over that brightening.
+ * It starts as the depth, if the rim is as wide as the fit takes it to be.
+ */
+export function edgeResponse(widthPx: number, trueWidthPx: number = widthPx): (depthPx: number) => number {
   const [reach, places] = [reachOf(widthPx), 20];
   return (depthPx) => {
     const fit = new LeastSquares(3);
     for (let i = -places; i <= places; i++) {
       const beyond = (reach * i) / places;
       const step = blurredStep(beyond / widthPx);
-      const brightening = step - blurredStep((beyond + depthPx) / widthPx);
+      const brightening = blurredStep(beyond / trueWidthPx) - blurredStep((beyond + depthPx) / trueWidthPx);
       fit.add([fallOf(beyond / widthPx, step) / widthPx, step, 1], brightening, weightOf(beyond, step, reach));
     }
     return fit.solve()?.[0] ?? 0;

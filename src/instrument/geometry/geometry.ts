@@ -6,6 +6,7 @@ import type { Matrix } from "../../core/linear-algebra.ts";
 import type { CalibrationOptions } from "../../dataset/calibration.ts";
 import type { View } from "../../dataset/view.ts";
 import type { Disk } from "../beam/bands.ts";
+import { eveningOf } from "../beam/faults/seams.ts";
 import { findDisk, unusablePixels } from "../beam/find-disk.ts";
 import type { Ellipse } from "../beam/outline.ts";
 import { followRings, ringPatternOf } from "../beam/rings.ts";
@@ -55,6 +56,8 @@ export type Sighted = Pick<Survey, "disk" | "meanPattern" | "search" | "cells"> 
 
 /** Past this, the wander blurs the mean pattern enough to mislead the disk finder. */
 const BLURRING_PX = 2;
+/** Seams can cross most of a smaller beam's rim, so they are evened and not left out. */
+const SEAM_HIDES_PX = 6;
 
 /** Takes offsets on the detector to those of a round disk of the same area; with `power` -1, back again. */
 export function roundingMatrix(ellipse: Ellipse | undefined, power: 1 | -1 = 1): Matrix {
@@ -88,7 +91,7 @@ function slopeOfCenterOfMass({ scanShape }: View, { totals, centres }: Sighted):
 /** Where the rim lies in each part of the scan. Rings show it better beside a small beam, and behind a stop. */
 function sightingsOf(
   view: View,
-  { disk, search, cells }: Sighted,
+  { disk, search, cells, meanPattern }: Sighted,
   ellipse: Ellipse | undefined,
   isGiven: boolean,
 ): Sighting[] {
@@ -107,13 +110,17 @@ function sightingsOf(
     );
     if (hidden || byRings.length === cells.length) return byRings;
   }
+  const evening = search.gaps && disk.radiusPx < SEAM_HIDES_PX ? eveningOf(meanPattern, shape, search.gaps) : undefined;
+  const gaps = evening ? search.gaps?.filter(({ lackingPx }) => !lackingPx) : search.gaps;
+  const evened = (pattern: ArrayLike<number>): ArrayLike<number> =>
+    evening?.map((factor, pixel) => factor * pattern[pixel]) ?? pattern;
   const rim = {
     disk,
     distortion: roundingMatrix(ellipse, -1),
     shape,
-    bad: search.gaps ? unusablePixels(search, bad, shape) : bad,
+    bad: gaps ? unusablePixels({ ...search, gaps }, bad, shape) : bad,
   };
-  return hidden && !isGiven ? [] : sighted((pattern) => followRim(pattern, rim));
+  return hidden && !isGiven ? [] : sighted((pattern) => followRim(evened(pattern), rim));
 }
 
 /** It takes any smooth move of the disk for descan. A wander under `leastPx` is left alone unless it is asked for. */

@@ -24,3 +24,26 @@ test("a reference that varies after a vacuum scan points to drift", async () => 
   expect(warnings.join()).toContain("drifted during the scan");
   expect(warnings.join()).not.toContain("--vacuum");
 });
+
+test.each([
+  ["drift", (row) => [0, 0.15 * (row + 0.5)], () => [0, 0]],
+  [
+    "wobble",
+    (row, col) => [0.08 * Math.sin(31 * row + 10 * col), 0],
+    (row, col) => [0.08 * Math.cos(31 * row + 10 * col), 0],
+  ],
+])("the stated noise takes in the beam's %s", async (_, descan, inVacuum) => {
+  const { scan, truth } = deflected({ ...SMALL, field: stripes, descan });
+  const vacuum = deflected({ ...SMALL, descan: inVacuum }).scan;
+  const { arrays, results, warnings } = await fields(scan, { ...UPRIGHT, vacuum });
+  expect((Math.SQRT2 * results.noisePx) / missOf([arrays.shift_row, arrays.shift_col], truth)).toBeWithin(0.7, 1.4);
+  expect([results.confidence, warnings.join().includes("going by its curl")]).toEqual(["low", true]);
+});
+
+test("a vacuum whose rim is sharper than the specimen's gives the same descan", async () => {
+  const given = { ...SMALL, size: 40, radius: 11, side: 16, descan: (_, col) => [0, 0.16 * col] };
+  const vacuum = deflected({ ...given, width: 0.35 }).scan;
+  const { arrays } = await fields(deflected({ ...given, width: 0.9 }).scan, { ...UPRIGHT, vacuum });
+  const still = new Float64Array(16 * 16);
+  expect(missOf([arrays.shift_row, arrays.shift_col], [still, still])).toBeLessThan(0.006);
+});

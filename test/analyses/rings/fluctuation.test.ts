@@ -51,6 +51,24 @@ for (const camera of ["empad", "scintillator"])
     expect(found[1] / TRUTH).toBeWithin(camera === "empad" ? 0.85 : 0.6, 1.05);
   });
 
+test("a seam that counts double is no fluctuation, though a small beam outshines it", async () => {
+  const array = glassAt(50);
+  array.data = array.data.map((count, at) => {
+    const [row, col] = [Math.floor(at / SIDE) % SIDE, at % SIDE];
+    const beam = Math.hypot(row - 31.3, col - 32.4) < 2.5 ? 2e4 : 0;
+    return (count + beam) * (row >> 1 === 16 ? 2 : 1) * (col >> 1 === 16 ? 2 : 1);
+  });
+  expect(onHalo((await radial(wrap(array))).arrays.fluctuation) / TRUTH).toBeWithin(0.92, 1.08);
+});
+
+withPython("at half an electron a pixel and with no dark frame, the error covers the truth", async () => {
+  const [counts, frames] = ["counts.npy", "frames.npy"].map((name) => join(scratch(), name));
+  writeFileSync(counts, Buffer.concat([encodeNpy(glassAt(0.5))].flat()));
+  succeed([python, simulator("camera"), counts, frames, "undarkened"]);
+  const { fluctuation, fluctuation_error: error } = (await radial(await open(frames))).arrays;
+  expect(Math.abs(onHalo(fluctuation) - TRUTH)).toBeLessThan(2 * onHalo(error));
+});
+
 test("the peaks are gold's spacings, and the report gives them, the polar axes and one account of descan", async () => {
   const { scan } = powder(1, { scanShape: [4, 4], dose: 100, shiftAt: (row) => [0.5 * row, 0] });
   const result = await radial(scan, { calibration: { pixelPerAngstrom: 1 / (25 * 2.355) } });

@@ -1,7 +1,9 @@
 // Rows and columns that count too much, as the wide pixels do where a detector's chips meet. Where two cross in the
 // disk, they look like a small, bright disk of their own.
+import type { Pair } from "../../../core/geometry.ts";
+import { median } from "../../../core/maths.ts";
 import type { Gap } from "./gaps.ts";
-import { type Lines, valuesOf } from "./lines.ts";
+import { type Lines, linesOf, valuesOf } from "./lines.ts";
 
 /** Two wide pixels, and a masked gap between them that was filled from them. */
 const MOST_WIDTH_PX = 6;
@@ -13,6 +15,8 @@ const LEAST_GAIN = 1.5;
 const LEAST_LENGTH_PX = 8;
 /** Of the brightest place beside the line: only there is the gain beyond noise. */
 const LIT_SHARE = 0.2;
+/** A line is tried at so many places. Noise raises under a third of them, and spots or a stop spoil a few. */
+const [PLACES, MOST_MISSES] = [32, 8];
 
 function standsOut(pattern: Float64Array, lines: Lines, first: number, last: number): boolean {
   const [before, firstLine, lastLine, after] = [first - 1, first, last, last + 1].map((line) =>
@@ -28,19 +32,57 @@ function standsOut(pattern: Float64Array, lines: Lines, first: number, last: num
   return run === LEAST_LENGTH_PX;
 }
 
+/** Whether a line outshines its neighbour nearly all along. That shows a seam in the dark field, beside a beam that outweighs the totals. */
+function isRaised(pattern: Float64Array, { length, pixelAt, totals }: Lines, line: number, beside: number): boolean {
+  if (length < PLACES || beside >= totals.length) return false;
+  for (let place = 0, misses = 0; place < PLACES; place++) {
+    const along = Math.floor(((place + 0.5) * length) / PLACES);
+    const gain = pattern[pixelAt(line, along)] / pattern[pixelAt(beside, along)];
+    if (!(gain > LEAST_GAIN && gain < MOST_WIDE_GAIN) && ++misses > MOST_MISSES) return false;
+  }
+  return true;
+}
+
+/** How many times too much a line of a seam counts, going by the lines to either side of the seam. */
+function gainOf(pattern: Float64Array, lines: Lines, { first, last }: Gap, line: number): number {
+  const [before, own, after] = [first - 1, line, last + 1].map((each) => valuesOf(pattern, lines, each));
+  const share = (line - first + 1) / (last - first + 2);
+  const gains = own.map((value, along) => value / (before[along] + share * (after[along] - before[along])));
+  return median(gains.filter(Number.isFinite));
+}
+
 export function seamsAmong(pattern: Float64Array, lines: Lines): Gap[] {
   const { axis, totals } = lines;
   const seams: Gap[] = [];
   for (let first = 1; first < totals.length; first++) {
-    if (!(totals[first] > LEAST_GAIN * totals[first - 1])) continue;
-    for (let last = first; last < first + MOST_WIDTH_PX; last++) {
-      if (!(totals[last] > LEAST_GAIN * totals[last + 1] && standsOut(pattern, lines, first, last))) continue;
-      const gain = (totals[first] + totals[last]) / (totals[first - 1] + totals[last + 1]);
+    const risesInAll = totals[first] > LEAST_GAIN * totals[first - 1];
+    const risesAlong = isRaised(pattern, lines, first, first - 1);
+    for (let last = first; (risesInAll || risesAlong) && last < first + MOST_WIDTH_PX; last++) {
+      const isLong = risesAlong && isRaised(pattern, lines, last, last + 1);
+      const isLit = risesInAll && totals[last] > LEAST_GAIN * totals[last + 1];
+      if (!(isLong || (isLit && standsOut(pattern, lines, first, last)))) continue;
+      const seam = { axis, first, last };
+      const gain = isLong
+        ? gainOf(pattern, lines, seam, first)
+        : (totals[first] + totals[last]) / (totals[first - 1] + totals[last + 1]);
       const isWide = last === first + 1 && gain < MOST_WIDE_GAIN;
-      seams.push({ axis, first, last, lackingPx: isWide ? 2 * (Math.round(gain) - 1) : 0 });
+      seams.push({ ...seam, lackingPx: isWide ? 2 * (Math.round(gain) - 1) : 0 });
       first = last;
       break;
     }
   }
   return seams;
+}
+
+/** What to multiply each pixel by so that seams count as the rest do. It is 1 elsewhere, and 0 in a line that is dead or hot. */
+export function eveningOf(pattern: Float64Array, shape: Pair, gaps: readonly Gap[]): Float64Array {
+  const factors = new Float64Array(pattern.length).fill(1);
+  for (const lines of gaps.length > 0 ? linesOf(pattern, shape) : [])
+    for (const gap of gaps.filter(({ axis }) => axis === lines.axis))
+      for (let line = gap.first; line <= gap.last; line++) {
+        const gain = gainOf(pattern, lines, gap, line);
+        const factor = Math.max(gain, 1 / gain) < MOST_WIDE_GAIN && gain > 0 ? 1 / gain : 0;
+        for (let along = 0; along < lines.length; along++) factors[lines.pixelAt(line, along)] *= factor;
+      }
+  return factors;
 }
