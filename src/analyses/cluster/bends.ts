@@ -6,10 +6,14 @@ import { dot, mean, median, sum } from "../../core/maths.ts";
 import { Group, USUAL_WEIGHT } from "./kinds.ts";
 import { type Rows, rowAt } from "./rows.ts";
 
-/** Of the squared distance between two classes, the change across their border. A step has all of it, and an overlap three positions wide a third. */
-const MOST_OF_DISTANCE = 0.25;
-/** Patterns to either side of a border that are less alike have different spots. */
-const LEAST_LIKENESS = 0.8;
+/**
+ * A border has no step if the patterns to either side are this alike, and change by under this share of the squared distance
+ * between the classes. A step has all of it, and an overlap of four positions a fifth. So less alike patterns must change more slowly.
+ */
+const GRADUAL = [
+  { leastLikeness: 0.92, mostOfDistance: 0.25 },
+  { leastLikeness: 0.8, mostOfDistance: 0.15 },
+];
 /** Of the power at a border, what no sum of the two classes gives. Tilt lights spots that neither has, and an overlap leaves half of this. */
 const LEAST_OF_ITS_OWN = 0.08;
 /** A shorter border says little, and of a longer one so many places are enough. */
@@ -42,11 +46,12 @@ function borderOf(crossings: readonly Crossing[], pair: readonly Group[], points
   const usual = points.width - 2;
   const shared = (i: number, j: number): number =>
     mean(lines.map((line) => dot(line[i], line[j]) + (USUAL_WEIGHT ** 2 - 1) * line[i][usual] * line[j][usual]));
-  if (!(shared(0, 3) > LEAST_LIKENESS * Math.sqrt(shared(0, 1) * shared(2, 3)))) return "step";
+  const likeness = shared(0, 3) / Math.sqrt(shared(0, 1) * shared(2, 3));
   const [one, other] = pair.map(({ sum: total, members }) => total.map((part) => part / members.length));
   const apart = one.map((part, at) => part - other[at]);
   const change = median(lines.map(([p, q, r, s]) => dot(r, s) - dot(r, p) - dot(q, s) + dot(q, p)));
-  if (!(change < MOST_OF_DISTANCE * dot(apart, apart))) return "step";
+  const ofDistance = change / dot(apart, apart);
+  if (!GRADUAL.some((own) => likeness > own.leastLikeness && ofDistance < own.mostOfDistance)) return "step";
   const along = dot(one, other) / dot(one, one);
   const axes = [one, other.map((part, at) => part - along * one[at])];
   const ofBoth = mean(

@@ -98,29 +98,33 @@ function sightingsOf(
   const shape = view.detectorShape;
   const bad = view.badInView();
   const { rings, shadow, hidden } = search;
+  const evening = search.gaps && disk.radiusPx < SEAM_HIDES_PX ? eveningOf(meanPattern, shape, search.gaps) : undefined;
+  const gaps = evening ? search.gaps?.filter(({ lackingPx }) => !lackingPx) : search.gaps;
+  const evened = (pattern: ArrayLike<number>): ArrayLike<number> =>
+    evening?.map((factor, pixel) => factor * pattern[pixel]) ?? pattern;
   const sighted = (centreOf: (pattern: ArrayLike<number>) => Pair | undefined): Sighting[] =>
     cells.flatMap(({ pattern, position }) => {
-      const centre = centreOf(pattern);
+      const centre = centreOf(evened(pattern));
       return centre ? [{ position, centre }] : [];
     });
   if (rings && cells.length > 1) {
-    const masked = unusablePixels({ ...search, shadow: shadow && grown(shadow, shape, penumbraPx(shape)) }, bad, shape);
+    const masked = unusablePixels(
+      { ...search, gaps, shadow: shadow && grown(shadow, shape, penumbraPx(shape)) },
+      bad,
+      shape,
+    );
     const byRings = sighted((pattern) =>
       followRings(ringPatternOf(pattern, shape, masked, hidden ? 0 : disk.radiusPx), rings),
     );
     if (hidden || byRings.length === cells.length) return byRings;
   }
-  const evening = search.gaps && disk.radiusPx < SEAM_HIDES_PX ? eveningOf(meanPattern, shape, search.gaps) : undefined;
-  const gaps = evening ? search.gaps?.filter(({ lackingPx }) => !lackingPx) : search.gaps;
-  const evened = (pattern: ArrayLike<number>): ArrayLike<number> =>
-    evening?.map((factor, pixel) => factor * pattern[pixel]) ?? pattern;
   const rim = {
     disk,
     distortion: roundingMatrix(ellipse, -1),
     shape,
     bad: gaps ? unusablePixels({ ...search, gaps }, bad, shape) : bad,
   };
-  return hidden && !isGiven ? [] : sighted((pattern) => followRim(evened(pattern), rim));
+  return hidden && !isGiven ? [] : sighted((pattern) => followRim(pattern, rim));
 }
 
 /** It takes any smooth move of the disk for descan. A wander under `leastPx` is left alone unless it is asked for. */

@@ -21,7 +21,7 @@ async function sorted(levelAt, { descanPx = 0, seamGain = 1 } = {}) {
     const [y, x, col] = [Math.floor(at / SIDE) % SIDE, at % SIDE, Math.floor(at / SIDE ** 2) % COLS];
     const [down, across] = [y - 20.3, x - 19.6 - descanPx * (col / COLS - 0.5)];
     const glow = 30 / (1 + (Math.hypot(down, across) / 10) ** 2);
-    const gain = [y, x].reduce((own, line) => (line >> 1 === 15 ? own * seamGain : own), 1);
+    const gain = [y, x].reduce((own, line) => (line >> 1 === 10 ? own * seamGain : own), 1);
     return poisson(random, gain * (3000 * spot(down, across) + glow + 200 * levelAt(down, across, col)));
   });
   const { arrays, results } = await cluster(wrap({ data, shape: [ROWS, COLS, SIDE, SIDE] }));
@@ -30,12 +30,12 @@ async function sorted(levelAt, { descanPx = 0, seamGain = 1 } = {}) {
 
 const GRAINS = Int32Array.from({ length: ROWS * COLS }, (_, at) => Number(at % COLS >= 22));
 
-test("a bent grain is one class though its ends share few spots, and its neighbour is another", async () => {
-  const bent = (col) => (h, k) => Math.exp(-0.5 * ((h + 0.3 * k - (col - 10) / 11) / 0.6) ** 2);
-  const { label } = await sorted((down, across, col) =>
+test("a bent grain is one class though other spots are bright at either end, and its neighbour is another", async () => {
+  const bent = (col) => (h, k) => Math.exp(-0.5 * (h + 0.3 * k - (col - 10) / 10) ** 2);
+  const { label, confidence } = await sorted((down, across, col) =>
     col < 22 ? lattice(down, across, 0.1, bent(col)) : lattice(down, across, 0.7),
   );
-  expect(adjustedRandIndex(label, GRAINS)).toBe(1);
+  expect([adjustedRandIndex(label, GRAINS), confidence]).toEqual([1, "high"]);
 });
 
 test("two crystals that overlap across the whole scan are not one class with high confidence", async () => {
@@ -46,8 +46,14 @@ test("two crystals that overlap across the whole scan are not one class with hig
   expect(classes.length > 1 || confidence === "low").toBe(true);
 });
 
-test("a seam that counts double makes no class of a film", async () => {
+test("descan is followed though a small beam lies on seams, and they split no grain", async () => {
+  const grains = (down, across, col) => lattice(down, across, col < 22 ? 0.1 : 0.7);
+  const { label, corrected } = await sorted(grains, { descanPx: 2, seamGain: 2 });
+  expect([adjustedRandIndex(label, GRAINS), corrected.descan.acrossScanPx[1]]).toEqual([1, expect.closeTo(1.93, 0.7)]);
+});
+
+test("descan makes no class of a film's glow, which runs off the detector's sides", async () => {
   const halo = (down, across) => 0.3 * Math.exp(-(((Math.hypot(down, across) - 13) / 3) ** 2));
-  const { classes, confidence } = await sorted(halo, { descanPx: 3, seamGain: 2 });
+  const { classes, confidence } = await sorted(halo, { descanPx: 3 });
   expect([classes.length, confidence]).toEqual([1, "high"]);
 });
