@@ -47,7 +47,8 @@ test("two crystals that overlap across the whole scan are not one class with hig
 });
 
 test("descan is followed though a small beam lies on seams, and they split no grain", async () => {
-  const grains = (down, across, col) => lattice(down, across, col < 22 ? 0.45 : 0.9);
+  const grains = (down, across, col) =>
+    lattice(down, across, col < 22 ? 0.45 : 0.9, (h, k) => Number(h % 2 === 0 && k % 2 === 0));
   const { label, corrected } = await sorted(grains, { descanPx: 2, seamGain: 2 });
   expect([adjustedRandIndex(label, GRAINS), corrected.descan.acrossScanPx[1]]).toEqual([1, expect.closeTo(1.93, 0.7)]);
 });

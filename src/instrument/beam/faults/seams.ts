@@ -15,8 +15,8 @@ const LEAST_GAIN = 1.5;
 const LEAST_LENGTH_PX = 8;
 /** Of the brightest place beside the line: only there is the gain beyond noise. */
 const LIT_SHARE = 0.2;
-/** A line is tried at so many places. Noise raises under a third of them, and spots or a stop spoil a few. */
-const [PLACES, MOST_MISSES] = [32, 8];
+/** A line is tried at so many places. Noise raises under a quarter of them, and spots or a stop spoil some. */
+const [PLACES, MOST_MISSES] = [32, 10];
 
 function standsOut(pattern: Float64Array, lines: Lines, first: number, last: number): boolean {
   const [before, firstLine, lastLine, after] = [first - 1, first, last, last + 1].map((line) =>
@@ -32,15 +32,28 @@ function standsOut(pattern: Float64Array, lines: Lines, first: number, last: num
   return run === LEAST_LENGTH_PX;
 }
 
-/** Whether a line outshines its neighbour nearly all along. That shows a seam in the dark field, beside a beam that outweighs the totals. */
-function isRaised(pattern: Float64Array, { length, pixelAt, totals }: Lines, line: number, beside: number): boolean {
-  if (length < PLACES || beside >= totals.length) return false;
-  for (let place = 0, misses = 0; place < PLACES; place++) {
-    const along = Math.floor(((place + 0.5) * length) / PLACES);
-    const gain = pattern[pixelAt(line, along)] / pattern[pixelAt(beside, along)];
-    if (!(gain > LEAST_GAIN && gain < MOST_WIDE_GAIN) && ++misses > MOST_MISSES) return false;
-  }
+/** Whether a test holds at all but so many of the places along a line. */
+function holdsAlong({ length }: Lines, mostMisses: number, holds: (along: number) => boolean): boolean {
+  if (length < PLACES) return false;
+  for (let place = 0, misses = 0; place < PLACES; place++)
+    if (!holds(Math.floor(((place + 0.5) * length) / PLACES)) && ++misses > mostMisses) return false;
   return true;
+}
+
+/** Whether a line mostly outshines its neighbour. That shows a seam in the dark field, beside a beam that outweighs the totals. */
+function isRaised(pattern: Float64Array, lines: Lines, line: number, beside: number): boolean {
+  const outshines = (along: number): boolean =>
+    pattern[lines.pixelAt(line, along)] > LEAST_GAIN * pattern[lines.pixelAt(beside, along)];
+  return beside < lines.totals.length && holdsAlong(lines, PLACES / 2, outshines);
+}
+
+/** Against both sides at once, so that the flank of a spot cancels. */
+function hasWideGain(pattern: Float64Array, lines: Lines, first: number, last: number): boolean {
+  return holdsAlong(lines, MOST_MISSES, (along) => {
+    const at = (line: number): number => Math.max(0, pattern[lines.pixelAt(line, along)]);
+    const gain = Math.sqrt((at(first) * at(last)) / (at(first - 1) * at(last + 1)));
+    return gain > LEAST_GAIN && gain < MOST_WIDE_GAIN;
+  });
 }
 
 /** How many times too much a line of a seam counts, going by the lines to either side of the seam. */
@@ -58,7 +71,7 @@ export function seamsAmong(pattern: Float64Array, lines: Lines): Gap[] {
     const risesInAll = totals[first] > LEAST_GAIN * totals[first - 1];
     const risesAlong = isRaised(pattern, lines, first, first - 1);
     for (let last = first; (risesInAll || risesAlong) && last < first + MOST_WIDTH_PX; last++) {
-      const isLong = risesAlong && isRaised(pattern, lines, last, last + 1);
+      const isLong = risesAlong && isRaised(pattern, lines, last, last + 1) && hasWideGain(pattern, lines, first, last);
       const isLit = risesInAll && totals[last] > LEAST_GAIN * totals[last + 1];
       if (!(isLong || (isLit && standsOut(pattern, lines, first, last)))) continue;
       const seam = { axis, first, last };
