@@ -6,7 +6,7 @@ import type { Disk } from "../../instrument/beam/bands.ts";
 
 /** Enough to tell two lattices that are turned by a few degrees. */
 const MOST_CELLS_ACROSS = 40;
-/** Cells of whole pixels come about as near to that from either side. */
+/** Cells of whole pixels come about as near to that from either side. They are two wide if they can be, or a shift would blur a spot. */
 export const MOST_WHOLE_CELLS = 48;
 /** The beam's own glow and its wander reach this far past its rim, in radii. */
 const BEAM_REACH = 1.3;
@@ -46,7 +46,9 @@ export type CellSetting = CellGrid & {
 export function gridOf(detectorShape: Pair, beam: Disk | undefined, wanderPx: Pair = [0, 0]): CellGrid {
   const longest = Math.max(...detectorShape);
   const side =
-    Math.max(...wanderPx) > 0 ? Math.ceil(longest / MOST_WHOLE_CELLS) : Math.max(1, longest / MOST_CELLS_ACROSS);
+    Math.max(...wanderPx) > 0
+      ? Math.ceil(Math.max(longest / MOST_WHOLE_CELLS, Math.min(2, longest / MOST_CELLS_ACROSS)))
+      : Math.max(1, longest / MOST_CELLS_ACROSS);
   const [rows, cols] = detectorShape.map((length) => Math.ceil(length / side - 1e-9));
   const middleOf = (cell: number): number => (cell + 0.5) * side - 0.5;
   const staysOn = (place: number, axis: number): boolean =>

@@ -36,7 +36,7 @@ export function settingOf(view: View, found: Survey, { disk, descan }: PatternGe
   const unusable = unusablePixels({ ...search, gaps: [] }, view.badInView(), detectorShape);
   // Left out, a seam would be a dark line that descan moves through the pattern.
   const evening = eveningOf(found.signalPattern, detectorShape, search.gaps ?? []);
-  for (const pixel of faults.deadPixels) unusable[pixel] = 1;
+  for (const pixel of faults.deadPixels) if (evening[pixel] === 1) unusable[pixel] = 1;
   const units = detector.noiseUnits || Math.abs(sum(found.signalPattern)) / NOISELESS_DOSE || 1;
   const offsets = new Float64Array(2 * area(scanShape));
   for (let at = 0; descan && at < area(scanShape); at++)
