@@ -39,7 +39,7 @@ describe("12 nm of silicon", () => {
 
   test("is shown with its evidence, and a section whose axes are labelled", async () => {
     const { facts, evidence, panels } = present(await blind());
-    expect(facts.find(({ label }) => label === "Thickness").note).toBe("found");
+    expect(facts.find(({ label }) => label === "Thickness").note).toMatch(/^found, to about [\d.]+ nm$/);
     expect(evidence.map(({ label }) => label)).toContain("Best slab");
     const { marks, note } = panels.find(({ name }) => name === "depth_section");
     expect(marks.map(({ text }) => text).join()).toMatch(/nm deep.* Å/);

@@ -13,12 +13,19 @@ export function factsOf(result: PtychoResult): Fact[] {
   const [slices] = arrays.object.shape;
   const originOf = (name: string): string =>
     results.fitted.includes(name) ? "fitted" : name in (parameters.given as object) ? "given" : "taken as 0";
-  const foundUnless = (name: string): string =>
-    name in (parameters.given as object) ? "given" : sounding ? "found" : "taken as 0";
+  const errors = sounding?.errors;
+  const foundUnless = (name: string, error: number | undefined, unit: string): string => {
+    if (name in (parameters.given as object)) return "given";
+    return sounding ? `found${error ? `, to about ${formatNumber(error, 1)} ${unit}` : ""}` : "taken as 0";
+  };
   const facts: (Fact | false | undefined)[] = [
     ...probeFacts(result, originOf),
     { label: "Pixel", value: formatLength(results.pixelAngstrom) },
-    slices > 1 && { label: "Thickness", value: `${formatNumber(thicknessNm)} nm`, note: foundUnless("depth") },
+    slices > 1 && {
+      label: "Thickness",
+      value: `${formatNumber(thicknessNm)} nm`,
+      note: foundUnless("depth", errors?.thicknessNm, "nm"),
+    },
     slices > 1 && {
       label: "Slices",
       value: `${slices}`,
@@ -27,7 +34,7 @@ export function factsOf(result: PtychoResult): Fact[] {
     slices > 1 && {
       label: "Tilt",
       value: `${tiltMrad.map((part) => part.toFixed(1)).join(", ")} mrad`,
-      note: foundUnless("tiltRow"),
+      note: foundUnless("tiltRow", errors?.tiltMrad, "mrad"),
     },
     modeShares.length > 1 && {
       label: "Probe modes",
@@ -38,7 +45,7 @@ export function factsOf(result: PtychoResult): Fact[] {
       scan && {
         label: "Refined step",
         value: `${scan.stepAngstrom.map((step) => formatNumber(step, 3)).join(" × ")} Å`,
-        note: `sheared by ${(100 * scan.shear).toFixed(1)}%`,
+        note: `sheared by ${(100 * scan.shear).toFixed(1)}%${errors ? `; both to about ${formatNumber(100 * errors.shape, 1)}%` : ""}`,
       },
     !parameters.fixedPositions && {
       label: "Positions moved",

@@ -12,6 +12,10 @@ import type { Start } from "../start/start.ts";
 
 /** Right slabs of crystals have a skewness of 2 to 4.5. Those that are stuck, or on the wrong branch, have under 1.6. */
 export const SHARP_COLUMNS = 1.8;
+/** A wide source can blunt a light crystal's columns nearly to this. A glass has about half. */
+const FAINT_COLUMNS = 1.2;
+/** In radians. Lower columns do not stick, and at a low dose the filter against noise blunts them. */
+const STICKING_PEAK = 2 * Math.PI;
 const LEAST_SHARE = { slab: 0.7, result: 0.85 };
 /** Of the slab's skewness and of its peak. A result with less has columns that are stuck as rings. */
 const LEAST_OF_SLAB = 0.7;
@@ -73,7 +77,8 @@ export function doubtsOfStart(
   if (!sounding) return doubts;
   if (!verdict.hasStrongContrast && sounding.peakRad <= HEAVY_COLUMN) {
     const isGuess = !("depth" in request.given) && !hasSharpColumns(start);
-    return isGuess && verdict.explainedShare < LEAST_SHARE.result ? [NO_COLUMNS, ...doubts] : doubts;
+    const isGlass = sounding.skewness < FAINT_COLUMNS || verdict.explainedShare < LEAST_SHARE.result;
+    return isGuess && isGlass ? [NO_COLUMNS, ...doubts] : doubts;
   }
   if (!hasSharpColumns(start)) {
     // A specimen that changes with depth fits no slab. But it needs none, if its thickness was given.
@@ -88,8 +93,9 @@ export function doubtsOfStart(
     return [
       `The data fits a thickness of ${formatNumber(sounding.thicknessNm, 2)} nm, not the ${formatNumber(depth)} nm that was given. Check --thickness, or leave it out.`,
     ];
-  if (verdict.skewness < LEAST_OF_SLAB * sounding.skewness || peakOf(phase.data) < LEAST_OF_SLAB * sounding.peakRad)
-    return [STUCK];
+  const isBlunter =
+    verdict.skewness < LEAST_OF_SLAB * sounding.skewness || peakOf(phase.data) < LEAST_OF_SLAB * sounding.peakRad;
+  if (isBlunter && sounding.peakRad > STICKING_PEAK) return [STUCK];
   if (verdict.explainedShare < OF_SLAB_SHARE * sounding.explainedShare) return [WORSE_THAN_SLAB];
   return verdict.explainedShare > LEAST_SHARE.result ? [] : doubts;
 }

@@ -16,6 +16,7 @@ import { HEAVY_COLUMN } from "../start/columns.ts";
 import type { Start } from "../start/start.ts";
 import { MOST_DISTORTION, overstretched, strainOf } from "./doubts.ts";
 import { choosePatch, extentFor, Patch } from "./patch.ts";
+import { asDetermined, errorsOf } from "./precision.ts";
 import { SURELY_THICK, searchSlabs } from "./search.ts";
 import { SHEET, type Slab, SlabTrial, STEPS_ALONE } from "./trial.ts";
 
@@ -89,7 +90,9 @@ export async function sound(
     await last.advance(AGAIN.steps, AGAIN.tolerance);
   }
 
-  const slab = rotation === undefined && !request.fixedProbe ? squaredUp(last.slab(sign)) : last.slab(sign);
+  const errors = errorsOf(last);
+  const mayTurn = rotation === undefined && !request.fixedProbe;
+  const slab = asDetermined(mayTurn ? squaredUp(last.slab(sign)) : last.slab(sign), errors);
   const { side, subpixels } = last.patch.problem.layout;
   const radian = radianNm(field.aperture, 1);
   const thicknessNm = radian * Math.abs(last.thickness);
@@ -120,6 +123,7 @@ export async function sound(
       patterns: last.patch.positions.length,
       explainedShare,
       thicknessNm,
+      errors,
       skewness: slab.skewness,
       peakRad: slab.peak,
       trials: trials.map((trial) => ({

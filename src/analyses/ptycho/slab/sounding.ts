@@ -5,6 +5,8 @@ export interface Sounding {
   readonly explainedShare: number;
   /** Also if another was given. */
   readonly thicknessNm: number;
+  /** Rough standard errors. That of the scan's step and shear is a share. */
+  readonly errors?: { readonly thicknessNm: number; readonly tiltMrad: number; readonly shape: number };
   readonly skewness: number;
   readonly peakRad: number;
   /** The thickness that each descent started from and ended at, and its loss for each electron. */

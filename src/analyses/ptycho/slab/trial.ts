@@ -28,8 +28,8 @@ export const STEPS_ALONE = 3;
 const OVERSHOOT = 1.1;
 /** How many steps must together gain too little before a descent ends. */
 const PATIENCE = 4;
-/** The shape has settled when a round of steps changes its shear and aspect by less. */
-const SETTLING = { rounds: 3, steps: 9, change: 0.001 };
+/** The shape has settled when a round of steps changes its shear and aspect by less, or if it is still so near what was given. */
+const SETTLING = { rounds: 3, steps: 9, change: 0.001, fromGiven: 0.0025 };
 /** A thinner slab is a sheet: its thickness and tilt hardly show, and one slice serves. */
 export const SHEET = 0.6;
 /** A descent may cross a thickness of 0 on its way to the other branch, but does not stay for this many steps. */
@@ -214,14 +214,13 @@ export class SlabTrial {
 
   /** The scan's shape hardly shows in the loss, so after columns were put it is watched itself, for some more steps. */
   async settleShape(): Promise<void> {
-    const strain = (): number[] => {
-      const [a, b, c, d] = this.#descent.point.subarray(AT.warp, AT.shapes);
-      return [a - d, b + c].map((part) => part * this.patch.warpUnit);
-    };
-    for (let round = 0; this.#height && this.#objective.free[AT.warp] && round < SETTLING.rounds; round++) {
-      const before = strain();
+    let before = [0, 0];
+    for (let round = 0; this.#height && round < SETTLING.rounds; round++) {
+      const [a, b, c, d] = this.#descent.point.slice(AT.warp, AT.shapes).map((entry) => entry * this.patch.warpUnit);
+      const change = Math.hypot(a - d - before[0], b + c - before[1]);
+      if (change < (round ? SETTLING.change : SETTLING.fromGiven)) return;
+      before = [a - d, b + c];
       await this.advance(SETTLING.steps);
-      if (Math.hypot(...strain().map((part, at) => part - before[at])) < SETTLING.change) return;
     }
   }
 
