@@ -2,6 +2,8 @@
 import { expect, test } from "bun:test";
 import { slicesFor } from "../../../src/analyses/ptycho/finish/depth.ts";
 import { doubtsOfShape } from "../../../src/analyses/ptycho/slab/doubts.ts";
+import { asDetermined } from "../../../src/analyses/ptycho/slab/precision.ts";
+import type { Slab } from "../../../src/analyses/ptycho/slab/trial.ts";
 import { type Course, hasTakenShape, planEnd } from "../../../src/analyses/ptycho/solve/schedule.ts";
 import type { Aperture } from "../../../src/compute/spectral.ts";
 
@@ -32,4 +34,14 @@ test("behind a blur, the shape is doubted if the whole scan shears the slab's by
 test("3 nm of MoS2 at 80 kV gets more slices than its thickness alone asks for, and a sheet keeps one", () => {
   const aperture = { wavelengthAngstrom: 0.0418, radius: 0.025 / 0.0418 } as Aperture;
   expect([slicesFor(3, aperture), slicesFor(3, aperture, 5.2), slicesFor(0, aperture, 5.2)]).toEqual([2, 4, 1]);
+});
+
+test("a slab's tilt and shear stay if they are determined, and otherwise fall back", () => {
+  const slab = { setting: { values: { tiltRow: 10, tiltCol: 0 } }, distortion: [1, 0, 0.04, 1] } as unknown as Slab;
+  const sure = asDetermined(slab, { thicknessNm: 0.5, tiltMrad: 0.3, shape: 0.003 });
+  const unsure = asDetermined(slab, { thicknessNm: 2, tiltMrad: 12, shape: 0.04 });
+  expect(sure.setting.values.tiltRow).toBeCloseTo(10, 2);
+  expect(sure.distortion[2]).toBeCloseTo(0.04, 3);
+  expect(unsure.setting.values.tiltRow).toBeLessThan(0.5);
+  expect(unsure.distortion[2]).toBeLessThan(0.001);
 });
