@@ -1,13 +1,10 @@
 // Rows and columns that count nothing or too little, as between a detector's chips. They cut the disk into pieces.
 // Unlike the shadow of a beam stop or the space between disks, a gap's edge is dark along the whole line.
 import type { Pair } from "../../../core/geometry.ts";
-import { quantile } from "../pattern.ts";
-import { type Lines, valuesOf } from "./lines.ts";
+import { type Lines, leastStepOf, valuesOf } from "./lines.ts";
 
 /** The line outside a gap's edge over the line inside. */
 const LEAST_CONTRAST = 1.5;
-/** Of the lower quartile of the steps between lines: six standard deviations of the stripes in a dark level. */
-const LEAST_STEP = 20;
 /** Of the detector's side. */
 const WIDEST = 1 / 5;
 /** An edge is judged in pieces so long, each of which is lit if it holds so many counts, and this share of the brightest. */
@@ -60,10 +57,9 @@ function isEdge(pattern: Float64Array, lines: Lines, inner: number, outward: 1 |
   const dimPixels = outerLine.map((level, along) => isDim(innerLine[along], level, floor / PIECE_PX));
   const { totals } = lines;
   const [step, stepBeyond] = [1, 2].map((apart) => totals[inner + apart * outward] - totals[inner]);
-  const steps = totals.subarray(1).map((total, line) => Math.abs(total - totals[line]));
   const isCut = step > LEAST_FULLNESS * stepBeyond && lengthOf(dimPixels) >= LEAST_LENGTH_PX;
   const isWhole = dimPixels.filter(Boolean).length > MOSTLY * lines.length && lit.length > MOSTLY * outside.length;
-  return (isCut || isWhole) && dim.length > LEAST_DIM_SHARE * lit.length && step >= LEAST_STEP * quantile(steps, 0.25);
+  return (isCut || isWhole) && dim.length > LEAST_DIM_SHARE * lit.length && step >= leastStepOf(lines);
 }
 
 /** `countStep` is what one count adds to a pixel's mean, or 0 for data that is not counts. */

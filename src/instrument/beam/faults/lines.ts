@@ -1,5 +1,9 @@
 // A pattern's rows and columns, whose sums show a fault of a whole line.
 import type { Pair } from "../../../core/geometry.ts";
+import { quantile } from "../pattern.ts";
+
+/** Of the lower quartile of the steps between lines: six standard deviations of the stripes in a dark level. */
+const LEAST_STEP = 20;
 
 export interface Lines {
   readonly axis: "rows" | "columns";
@@ -10,6 +14,12 @@ export interface Lines {
 
 export function valuesOf(pattern: Float64Array, { length, pixelAt }: Lines, line: number): number[] {
   return Array.from({ length }, (_, along) => pattern[pixelAt(line, along)]);
+}
+
+/** From one line's total to the next, for it to be more than a stripe. */
+export function leastStepOf({ totals }: Lines): number {
+  const steps = totals.subarray(1).map((total, line) => Math.abs(total - totals[line]));
+  return LEAST_STEP * quantile(steps, 0.25);
 }
 
 function sumLines(ofRows: Float64Array, ofCols: Float64Array, pattern: Float64Array): void {

@@ -3,7 +3,7 @@
 import type { Pair } from "../../../core/geometry.ts";
 import { median } from "../../../core/maths.ts";
 import type { Gap } from "./gaps.ts";
-import { type Lines, linesOf, valuesOf } from "./lines.ts";
+import { type Lines, leastStepOf, linesOf, valuesOf } from "./lines.ts";
 
 /** Two wide pixels, and a masked gap between them that was filled from them. */
 const MOST_WIDTH_PX = 6;
@@ -74,6 +74,8 @@ export function seamsAmong(pattern: Float64Array, lines: Lines): Gap[] {
       const isLong = risesAlong && isRaised(pattern, lines, last, last + 1) && hasWideGain(pattern, lines, first, last);
       const isLit = risesInAll && totals[last] > LEAST_GAIN * totals[last + 1];
       if (!(isLong || (isLit && standsOut(pattern, lines, first, last)))) continue;
+      // The offsets of whole rows make stripes everywhere, and a seam stands far above those.
+      if (Math.max(totals[first] - totals[first - 1], totals[last] - totals[last + 1]) < leastStepOf(lines)) continue;
       const seam = { axis, first, last };
       const gain = isLong
         ? gainOf(pattern, lines, seam, first)
