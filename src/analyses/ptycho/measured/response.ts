@@ -40,6 +40,10 @@ export interface Spread {
   readonly glowShare: number;
 }
 
+/** Of a screen that a camera looks at. A thick crystal's speckle can hide that from the measurement of its noise. */
+export const USUAL_SPREAD: Spread = { blurPx: 1.3, glowShare: 0.25 };
+const USUAL_GLOW_PX = 6;
+
 export function spreadOf({ blurPx, glow }: DetectorModel): Spread {
   return { blurPx: blurPx.value, glowShare: glow?.share ?? 0 };
 }
@@ -52,9 +56,9 @@ export function blurOf(
   subpixels: number,
   spread: Spread = spreadOf(model),
 ): Blur | undefined {
-  if (!isBlurred(model)) return undefined;
+  if (!isBlurred(model) && !spread.glowShare) return undefined;
   const share = spread.glowShare;
-  const [core, glow] = [spread.blurPx, model.glow?.blurPx ?? 0].map((blurPx) => {
+  const [core, glow] = [spread.blurPx, model.glow?.blurPx ?? USUAL_GLOW_PX].map((blurPx) => {
     // The blur was measured between whole pixels, so its taps lie that far apart.
     const taps = gaussianTaps(blurPx);
     return Float64Array.from({ length: side }, (_, at) =>

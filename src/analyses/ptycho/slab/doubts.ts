@@ -35,7 +35,7 @@ const NOT_FOUND =
 const NO_COLUMNS =
   "The specimen shows depth, but no sharp columns that run through it. So the thickness that was found may be far too small, and fine detail may be wrong. Give --thickness if you know it.";
 const UNKNOWN_BLUR =
-  "The camera's blur could not be measured, so it is not in the model. In a specimen this strong, that can weaken the phase and distort the scan. Give --dark, --gain and --units-per-electron, or include a thin area in the scan.";
+  "The camera's blur could not be measured, so it is only guessed from the patterns. In a specimen this strong, that can weaken the phase and distort the scan. Give --dark, --gain and --units-per-electron, or include a thin area in the scan.";
 const WORSE_THAN_SLAB =
   "The whole scan is explained less well than the part that gave the thickness, so some columns may be wrong. Leave out any --iterations. If the specimen varies, give a --region in which it does not.";
 const STUCK =

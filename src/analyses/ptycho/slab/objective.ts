@@ -4,7 +4,7 @@ import { dot, sum } from "../../../core/maths.ts";
 import type { Objective } from "../../../core/optimise/lbfgs.ts";
 import { slopesOf } from "../finish/resample.ts";
 import { TALLIES } from "../gradient/model.ts";
-import { blurOf, type Spread, spreadOf } from "../measured/response.ts";
+import { blurOf, type Spread } from "../measured/response.ts";
 import type { Patch, Specimen } from "./patch.ts";
 import { type Lie, Preconditioner, type Stage } from "./preconditioner.ts";
 import { ABSORPTION_UNIT, AT } from "./unknowns.ts";
@@ -51,7 +51,7 @@ export class SlabObjective implements Objective {
   }
 
   spreadAt(point: Float64Array): Spread {
-    const { blurPx, glowShare } = spreadOf(this.#patch.problem.field.detector);
+    const { blurPx, glowShare } = this.#patch.problem.spread;
     return { blurPx: blurPx * Math.exp(point[AT.blur]), glowShare: glowShare * Math.exp(point[AT.glow]) };
   }
 

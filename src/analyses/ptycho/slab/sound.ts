@@ -10,6 +10,7 @@ import { PEAKED } from "../../../instrument/probe/branch.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
 import { slicesFor } from "../finish/depth.ts";
 import type { Counts } from "../measured/counts.ts";
+import { USUAL_SPREAD } from "../measured/response.ts";
 import type { Request } from "../request.ts";
 import type { Configuration, Problem } from "../solve/problem.ts";
 import { HEAVY_COLUMN } from "../start/columns.ts";
@@ -68,8 +69,10 @@ export async function sound(
   if (!extent) return start;
   using held = new DisposableStack();
   const counts = held.use(await readCounts(choosePatch(problem, extent)));
-  const rivals = start.rivals.map((setting) => pose({ ...start, setting }));
-  const patches = [problem, ...rivals].map((each) => held.use(new Patch(each, counts)));
+  const spreads = field.detector.kind === "unknown" ? [undefined, USUAL_SPREAD] : [undefined];
+  const patches = [start.setting, ...start.rivals].flatMap((setting) =>
+    spreads.map((spread) => held.use(new Patch(pose({ ...start, setting, spread }), counts))),
+  );
   const { best, sign, trials } = await searchSlabs(patches, start, control);
   const explainedShare = await best.explainedShare();
   if (explainedShare < LEAST_SHARE) return start;

@@ -82,13 +82,13 @@ function firstPoint(patch: Patch): Float64Array {
 }
 
 /** What the user gave stays, and what the detector lacks is not looked for. */
-function freeUnknowns({ problem: { request, model, field } }: Patch, isSheet: boolean): Float64Array {
+function freeUnknowns({ problem: { request, model, spread } }: Patch, isSheet: boolean): Float64Array {
   const free = new Float64Array(AT.amplitudes).fill(1);
   if (isSheet) free[AT.thickness] = 0;
   if (isSheet || "tiltRow" in request.given) free.fill(0, AT.lean, AT.aberrations);
   if (request.fixedProbe) free.fill(0, AT.aberrations, AT.absorption).fill(0, AT.shapes);
   if (!model.blur) free[AT.blur] = 0;
-  if (!field.detector.glow) free[AT.glow] = 0;
+  if (!spread.glowShare) free[AT.glow] = 0;
   if (request.fixedPositions) free.fill(0, AT.warp, AT.shapes);
   return free;
 }

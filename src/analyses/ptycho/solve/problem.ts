@@ -7,7 +7,7 @@ import { resolvesColumns } from "../finish/depth.ts";
 import { type Model, NEVER_CLIPS, PLACEMENT } from "../gradient/model.ts";
 import { countDtypeOf } from "../measured/counts.ts";
 import type { Detector } from "../measured/detector.ts";
-import { blurOf, lossFromNoise, type Spread } from "../measured/response.ts";
+import { blurOf, lossFromNoise, type Spread, spreadOf } from "../measured/response.ts";
 import type { Request } from "../request.ts";
 import type { Peak } from "../start/plane.ts";
 import { propagatorOf, supportOf } from "../start/probe.ts";
@@ -52,6 +52,7 @@ export interface Problem {
   /** These are as in its configuration. */
   readonly peak: number;
   readonly cell?: Cell;
+  readonly spread: Spread;
   readonly isDistortionSettled: boolean;
 }
 
@@ -64,7 +65,14 @@ export function poseProblem(
   const { view } = field;
   const { dark, saturation } = field.detector;
   const { noise } = detector;
-  const { setting, slices, modes, peak = 0, isDistortionSettled = false } = configuration;
+  const {
+    setting,
+    slices,
+    modes,
+    peak = 0,
+    isDistortionSettled = false,
+    spread = spreadOf(field.detector),
+  } = configuration;
   const layout = layOut(field, configuration);
   const { side, subpixels, origin, objectShape } = layout;
   const spacingAngstrom = (10 * (setting.values.depth ?? 0)) / slices;
@@ -85,7 +93,7 @@ export function poseProblem(
     saturation: Math.min(saturation.value, NEVER_CLIPS),
     readFloor: noise.readFloor,
     unsharedNoise: noise.unsharedNoise,
-    blur: blurOf(field.detector, noise.noiseShare, side, subpixels, configuration.spread),
+    blur: blurOf(field.detector, noise.noiseShare, side, subpixels, spread),
   };
   const noiseLoss = detector.means.reduce(
     (total, mean) => total + lossFromNoise(mean, request.loss === "poisson", noise),
@@ -103,6 +111,7 @@ export function poseProblem(
     noiseLoss,
     peak,
     cell: configuration.cell,
+    spread,
     isDistortionSettled: isDistortionSettled || request.fixedPositions || !resolvesColumns(field.aperture),
   };
 }
