@@ -118,9 +118,13 @@ export async function searchSlabs(patches: readonly Patch[], start: Start, contr
   const isFound = skewness > SHARP_COLUMNS && peak < HEAVY_COLUMN && plain.left < LITTLE_LEFT;
   const trials = [plain];
   if (isStrong && !isFound) trials.push(...(await searchColumns(plain, guesses, isOpen ? undefined : first, control)));
-  const best = bestOf(trials);
-  best.loosen();
-  await best.advance(STEPS.last, TOLERANCE.steps);
+  const ended = (trial: SlabTrial): Promise<SlabTrial> => trial.loosen().advance(STEPS.last, TOLERANCE.steps);
+  let best = await ended(bestOf(trials));
+  const centred = best.recentred();
+  if (centred) {
+    trials.push(await ended(await sharpened(await centred.advance(STEPS.round))));
+    if (centred.left < best.left + CLEAR_LEAD) best = centred;
+  }
   await best.settleShape();
   const isOpenToPeaks = mayTurn && (start.branchInDoubt || Math.abs(best.thickness) > SURELY_THICK);
   return { best: best.retire(), sign: isOpenToPeaks && best.slab(1).skewness < 0 ? -1 : 1, trials };

@@ -2,21 +2,20 @@
 import type { Control } from "../../../core/control.ts";
 import { area } from "../../../core/geometry.ts";
 import { apply, inverse, type Matrix, multiply } from "../../../core/linear-algebra.ts";
-import { clamp, dot, skewness, sum } from "../../../core/maths.ts";
+import { clamp, skewness } from "../../../core/maths.ts";
 import { toPolar } from "../../../core/optics/aberrations.ts";
 import { Descent } from "../../../core/optimise/lbfgs.ts";
 import { radianNm } from "../../../instrument/probe/parameter-space.ts";
 import { firstOrderParts, otherBranch, type Setting } from "../../../instrument/probe/setting.ts";
 import { MOST_SLICE_PHASE, MOST_SLICES, SLICE_RADIANS } from "../finish/depth.ts";
-import { orthogonalise } from "../finish/finish-probe.ts";
+import { centreOf, orthogonalise } from "../finish/finish-probe.ts";
 import { explainedBy } from "../finish/judge.ts";
 import type { Spread } from "../measured/response.ts";
-import { onGrid } from "../solve/layout.ts";
 import { bluntPhaseOf, columnsIn, completed, detailOf, EVENING, heightOf, peakOf, phaseOf } from "../start/columns.ts";
 import type { Known } from "../start/lattice.ts";
 import type { Peak } from "../start/plane.ts";
-import { idealOpening } from "../start/probe.ts";
 import { SlabObjective } from "./objective.ts";
+import { type Columns, FAINT, firstPoint, freeUnknowns } from "./outset.ts";
 import type { Patch } from "./patch.ts";
 import { AT, MOST_MODES, TERMS } from "./unknowns.ts";
 
@@ -30,12 +29,12 @@ const OVERSHOOT = 1.1;
 const PATIENCE = 4;
 /** The shape has settled when a round of steps changes its shear and aspect by less, or if it is still so near what was given. */
 const SETTLING = { rounds: 3, steps: 9, change: 0.001, fromGiven: 0.0025 };
+/** Less than any two columns lie apart. */
+const MOST_WANDER_ANGSTROM = 0.5;
 /** A thinner slab is a sheet: its thickness and tilt hardly show, and one slice serves. */
 export const SHEET = 0.6;
 /** A descent may cross a thickness of 0 on its way to the other branch, but does not stay for this many steps. */
 const STEPS_AS_SHEET = 8;
-/** A mode or an amplitude that starts at 0 has no slope. */
-const FAINT = { mode: 0.2, rim: 0.03 };
 
 export interface Slab {
   /** With its thickness and tilt. */
@@ -50,13 +49,6 @@ export interface Slab {
   readonly peak: number;
 }
 
-/** To be put at the peaks of some detail. */
-interface Columns {
-  readonly detail: Known;
-  readonly height: number;
-  readonly isBlunt?: boolean;
-}
-
 export interface Outset {
   /** A negative thickness is a slab on the branch 180 degrees away. One of 0 is a single slice, and stays so. */
   readonly thickness: number;
@@ -67,30 +59,6 @@ export interface Outset {
   readonly defocus?: number;
   /** All but the thickness and the phase is then taken from that. */
   readonly earlier?: SlabTrial;
-}
-
-function firstPoint(patch: Patch): Float64Array {
-  const { layout, model, detector } = patch.problem;
-  const { support } = patch.optics;
-  const point = new Float64Array(AT.amplitudes + support.length + layout.side ** 2 + area(patch.objectShape));
-  const opening = idealOpening(layout);
-  const level = Math.sqrt((detector.dose - sum(detector.background?.pattern ?? [])) / dot(opening, opening));
-  for (const [i, index] of support.entries()) point[AT.amplitudes + i] = level * Math.max(FAINT.rim, opening[index]);
-  for (let mode = 0; mode < MOST_MODES; mode++) point[AT.shapes + mode * (2 * TERMS + 1)] = mode ? FAINT.mode : 1;
-  patch.backgroundIn(point).set(onGrid(layout, model.detectorShape, detector.background?.pattern));
-  return point;
-}
-
-/** What the user gave stays, and what the detector lacks is not looked for. */
-function freeUnknowns({ problem: { request, model, spread } }: Patch, isSheet: boolean): Float64Array {
-  const free = new Float64Array(AT.amplitudes).fill(1);
-  if (isSheet) free[AT.thickness] = 0;
-  if (isSheet || "tiltRow" in request.given) free.fill(0, AT.lean, AT.aberrations);
-  if (request.fixedProbe) free.fill(0, AT.aberrations, AT.absorption).fill(0, AT.shapes);
-  if (!model.blur) free[AT.blur] = 0;
-  if (!spread.glowShare) free[AT.glow] = 0;
-  if (request.fixedPositions) free.fill(0, AT.warp, AT.shapes);
-  return free;
 }
 
 export class SlabTrial {
@@ -178,12 +146,35 @@ export class SlabTrial {
     return new SlabTrial(this.patch, outset, this.#control);
   }
 
+  /**
+   * A lattice hides some wrong aberrations. The modes' shapes mend them, but leave the probe warped and off its centre.
+   * This is another with a plain probe where that one has come to. Undefined if it has stayed.
+   */
+  recentred(): SlabTrial | undefined {
+    const { patch, thickness } = this;
+    const { point } = this.#descent;
+    const { modes } = this.outset;
+    const { side, pixelAngstrom } = patch.problem.layout;
+    const [down, across] = centreOf(new Float64Array(patch.optics.probe(point, 1, modes)), side).map(Math.round);
+    if (!this.#height || Math.hypot(down, across) * pixelAngstrom < MOST_WANDER_ANGSTROM) return undefined;
+    const { image, weights } = this.detail();
+    const moved = (values: Float64Array): Float64Array =>
+      values.map((_, at) => values[at + down * patch.objectShape[1] + across] ?? 0);
+    const columns = { detail: { image: moved(image), weights: moved(weights) }, height: this.#height };
+    const trial = new SlabTrial(patch, { thickness, modes, columns }, this.#control);
+    trial.#descent.point.set(point.subarray(0, AT.shapes));
+    for (const [at, part] of patch.optics.aberrationsOfShapes(point, modes).slice(0, 3).entries())
+      trial.#descent.point[AT.aberrations + at] += part;
+    return trial;
+  }
+
   /** Frees the unknowns that would stand in for what is wrong early on: the detector's spread and the scan's shape. */
-  loosen(): void {
+  loosen(): this {
     const objective = this.#objective;
     objective.free.set(freeUnknowns(this.patch, objective.slices === 1));
     objective.stage = this.#height ? "columns" : "late";
     if (objective.free[AT.blur]) this.#descent.refresh();
+    return this;
   }
 
   /** For `most` steps, or until the last few took less than `tolerance` of the signal off the loss. */
