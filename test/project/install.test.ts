@@ -58,7 +58,7 @@ test("a packed release needs no compiler, runs under Deno, and does without libh
   expect(succeed([deno, "run", "-A", "npm:stemkit", "screen", demo], { cwd, env })).toContain("40 × 56");
 
   const assets = `import { viewerAssets } from "./node_modules/stemkit/dist/src/apps/serve/assets.js";
-console.log(viewerAssets().get("/uplot.js").text.includes("uPlot"));`;
+console.log(viewerAssets("apps/viewer/index.html").get("/uplot.js").text.includes("uPlot"));`;
   writeFileSync(join(cwd, "assets.js"), assets);
   expect(succeed([deno, "run", "-A", "assets.js"], { cwd, env: { ...env, NO_COLOR: "1" } })).toBe("true\n");
 

@@ -43,9 +43,31 @@ function connect(command) {
     for (const value of lent) if (ArrayBuffer.isView(value)) receive(bytesOf(value));
     return result === "text" ? text : result === "i32" ? returned.readInt32LE() : returned.readBigUInt64LE();
   };
-  return Object.fromEntries(
-    Object.entries(SYMBOLS).map(([name, [, result]]) => [name, (...values) => call(name, result, values)]),
+  return withCopiesLent(
+    Object.fromEntries(
+      Object.entries(SYMBOLS).map(([name, [, result]]) => [name, (...values) => call(name, result, values)]),
+    ),
   );
+}
+
+/** Another process cannot borrow an array, so it gets a copy, which comes back when its buffer is freed. */
+function withCopiesLent(native) {
+  const lent = new Map();
+  return {
+    ...native,
+    sk_buffer_borrow(device, bytes, memory) {
+      const buffer = native.sk_buffer_create(device, bytes);
+      if (memory) native.sk_buffer_write(buffer, 0, bytes, memory);
+      lent.set(buffer, memory);
+      return buffer;
+    },
+    sk_buffer_free(buffer) {
+      const memory = lent.get(buffer);
+      if (memory) native.sk_buffer_read(buffer, 0, memory.byteLength, memory);
+      lent.delete(buffer);
+      native.sk_buffer_free(buffer);
+    },
+  };
 }
 
 async function remote(label, launcher, options, kernels) {
