@@ -259,7 +259,8 @@ export async function findBrightField(
 export function samplingWarnings({ aperture, step }: BrightField, upsample: number): string[] {
   const coarsest = Math.max(...step);
   const limit = 1 / (4 * aperture.radius);
-  if (coarsest / upsample <= limit) return [];
+  // The step and the semiangle are not known to a percent.
+  if (coarsest / upsample <= 1.01 * limit) return [];
   const factor = UPSAMPLINGS.find((each) => coarsest / each <= limit) ?? 8;
   const advice = factor > upsample ? ` Try --upsample ${factor}.` : "";
   return [
