@@ -7,7 +7,7 @@ import { backgroundOf, coveredBy } from "./background.ts";
 import { extremesOf } from "./contour.ts";
 import { chooseDirectBeam, type DirectBeam } from "./direct-beam.ts";
 import { focusOfSlopes } from "./focus.ts";
-import type { Outline } from "./outline.ts";
+import { ellipseOf, type Outline } from "./outline.ts";
 import { type Pattern, quantile, smoothed, valuesAround } from "./pattern.ts";
 import { fitRings, type Ring, type RingFit, ringPatternOf } from "./rings.ts";
 import { findSoftSpots } from "./soft-spots.ts";
@@ -109,7 +109,9 @@ function withSharedShape({ values, shape }: Pattern, outline: Outline, disks: Di
   if (!(outline.u || outline.v) || !disks || !hasSeveral(disks)) return outline;
   const places = disks.spots.map(({ point }) => point);
   const areApart = places.slice(1).every((place) => distance(place, places[0]) > 2 * outline.radiusPx);
-  return areApart && !isSharedShape(values, shape, outline, places) ? { ...outline, ...ROUND } : outline;
+  if (!areApart || isSharedShape(values, shape, outline, places)) return outline;
+  // Shading has flattened the disk from its dark side, so the long axis is the aperture's.
+  return { ...outline, ...ROUND, radiusPx: outline.radiusPx * Math.sqrt(ellipseOf(outline)?.stretch ?? 1) };
 }
 
 /** Neither a disk's own rim is a ring, nor the disks around it. Spots are too small to pass for one, and a powder's rings have them. */
