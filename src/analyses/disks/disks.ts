@@ -180,7 +180,9 @@ export async function findDisks(
   const speckled = await isSpeckle(peaks, origins, radiusPx, detectorShape, async (position) =>
     toFloat64(await readPositions(view, backend, Int32Array.of(position), { signal: options.signal })),
   );
-  const { errorFactor, shadingPx = 0, offPx } = template.isSpot ? {} : misplacementOf(peaks, origins, radiusPx);
+  const misplacement = radiusPx < SPOT_RADIUS_PX ? {} : misplacementOf(peaks, origins, radiusPx);
+  // Blur and shading can make disks pass for wide spots. True spots are never far off, and state their errors well.
+  const { errorFactor, shadingPx = 0, offPx } = template.isSpot && !misplacement.offPx ? {} : misplacement;
   if (errorFactor)
     for (let peak = 0; peak < count; peak++)
       peaks.errorsPx[peak] = Math.sqrt((errorFactor * peaks.errorsPx[peak]) ** 2 + shadingPx ** 2);
