@@ -34,7 +34,7 @@ const SMEAR = 0.2;
 /** In radii of the aperture. Finer detail moves slowly, or it would stand in for what is still wrong elsewhere. */
 const FINEST = { early: 1.2, late: 2, columns: 3.5 };
 
-/** The last is late too, for a descent that started from columns. */
+/** The last is late too, for a descent that started from columns or from another's end. */
 export type Stage = keyof typeof FINEST;
 
 function gainAt(at: number, isLate: boolean): number {

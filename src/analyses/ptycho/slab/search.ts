@@ -83,6 +83,13 @@ async function searchColumns(
     await plain.advance(STEPS.early, TOLERANCE.steps);
     leader = bestOf([leader, await sharpened(await tryGuess(guess, Math.abs(leader.thickness), true))]);
   }
+  if (leader.left > LITTLE_LEFT && leader.loss > plain.loss) {
+    // By now the plain descent shows the columns better than its first steps did, if only as pits.
+    const branch = Math.sign(plain.thickness);
+    const detail = plain.detail(Math.sign(plain.slab(1).skewness));
+    const late = await tryGuess({ ...guess, patch: plain.patch, branch, detail }, given ?? FROM.middling);
+    leader = bestOf([leader, await sharpened(late)]);
+  }
   while (!given && leader.left > LITTLE_LEFT && Math.abs(leader.thickness) > SHORT.least) {
     const thicker = await leader.thickened(SHORT.factor).advance(STEPS.round);
     trials.push(thicker);

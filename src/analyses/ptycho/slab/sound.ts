@@ -27,7 +27,7 @@ const LEAST_SHARE = 0.4;
 /** A mode with less of the intensity is left out. */
 const LEAST_MODE_SHARE = 0.04;
 /** A thin, light slab shows its tilt only faintly, but is cheap to fit. So it is fitted again, to more patterns. */
-const AGAIN = { mostPeak: 4, patterns: 400, steps: 22, tolerance: 0.0003 };
+const AGAIN = { mostPeak: 4, patterns: 400, steps: 32, tolerance: 0.0001 };
 
 /** Turns the frame so that the scan's rows run along its own, and the distortion is a step down, a shear and a step across. */
 function squaredUp(slab: Slab): Slab {

@@ -172,7 +172,7 @@ export class SlabTrial {
   loosen(): this {
     const objective = this.#objective;
     objective.free.set(freeUnknowns(this.patch, objective.slices === 1));
-    objective.stage = this.#height ? "columns" : "late";
+    objective.stage = this.#height || this.outset.earlier ? "columns" : "late";
     if (objective.free[AT.blur]) this.#descent.refresh();
     return this;
   }
