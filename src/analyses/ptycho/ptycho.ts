@@ -127,23 +127,7 @@ function resultSoFar(
   };
 }
 
-/** Too faint a specimen gets no slab to choose its modes. If one mode then explains little, a wide source's are tried. They are slow to grow. */
-const WIDE_SOURCE = { mostShare: 0.85, modes: 6, iterations: 30, leastGain: 0.05 };
-
 export async function run(dataset: Dataset, options: PtychoOptions): Promise<PtychoResult> {
-  const { result, mayLackModes } = await reconstruct(dataset, options);
-  const { explainedShare = 1 } = result.results;
-  if (!mayLackModes || explainedShare > WIDE_SOURCE.mostShare) return result;
-  const { modes, iterations } = WIDE_SOURCE;
-  const { result: wider } = await reconstruct(dataset, { ...options, modes, iterations });
-  const isBetter = (wider.results.explainedShare ?? 0) > explainedShare + WIDE_SOURCE.leastGain;
-  return isBetter ? { ...wider, parameters: result.parameters } : result;
-}
-
-async function reconstruct(
-  dataset: Dataset,
-  options: PtychoOptions,
-): Promise<{ result: PtychoResult; mayLackModes: boolean }> {
   const stages = new Stages(options);
   const request = requestOf(options);
   const view = viewOf(dataset);
@@ -273,7 +257,7 @@ async function reconstruct(
   ];
   checkUnchanged(view.acquisition);
   checkpoint.remove();
-  const result: PtychoResult = {
+  return {
     ...record,
     results: {
       ...results,
@@ -289,7 +273,4 @@ async function reconstruct(
     metrics: { ...metrics, resumedPasses },
     timing: stages.timing(),
   };
-  const isLeftToUs = !(request.modes || request.iterations || request.fixedProbe || start.sounding);
-  const isWeakAndSharp = !hasStrongContrast && !start.isFaint && !verdict.isFaint && resolvesColumns(field.aperture);
-  return { result, mayLackModes: isLeftToUs && isWeakAndSharp };
 }
