@@ -1,5 +1,6 @@
 """A user's radial variance as a LiberTEM UDF, on a cluster that has already started."""
 
+import dask
 import libertem
 import numpy as np
 from distributed import Scheduler
@@ -22,6 +23,9 @@ class RadialVariance(UDF):
 
 if __name__ == "__main__":
     ring = np.load(JOB["ring"]).astype(np.intp)
+    # Dask has its workers give freed memory back at once. Whether each frame then pays for new pages is chance.
+    keeping = {"MALLOC_TRIM_THRESHOLD_": 2**30, "MALLOC_MMAP_THRESHOLD_": 2**25}
+    dask.config.set({f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in keeping.items()})
     # By default the cluster would listen on every network.
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     workers = cluster_spec(cpus=JOB["threads"], cudas=0, has_cupy=False, options=dict(loopback))
