@@ -18,7 +18,17 @@ function needsNoPreparing({
   frameCount,
 }: FrameStream): boolean {
   const whole = bin === 1 && frameCount === positions && sameShape(shapeOfRegion(window), detectorShape);
-  return whole && !flatField && !dtype.endsWith("int64") && (policy === "keep" || bad.every((isBad) => !isBad));
+  return whole && !flatField && !dtype.endsWith("int64") && (policy !== "median" || !bad.includes(1));
+}
+
+/** The runs of bad pixels in each frame become zeros. */
+function clearBad({ bad, dtype }: FrameStream, out: Uint8Array): void {
+  const size = sizeOf(dtype);
+  for (let first = bad.indexOf(1), end = 0; first >= 0; first = bad.indexOf(1, end)) {
+    for (end = first + 1; bad[end]; ) end++;
+    for (let frame = 0; frame < out.length; frame += bad.length * size)
+      for (let byte = frame + first * size; byte < frame + end * size; byte++) out[byte] = 0;
+  }
 }
 
 function copyBlock(block: FrameBlock, frameBytes: number, out: Uint8Array): boolean {
@@ -54,5 +64,6 @@ export async function readVerbatim(stream: FrameStream, out: TypedArray): Promis
   stream.checkFiles?.();
   for await (const block of stream.blocks()) if (!copyBlock(block, frameBytes, bytesOf(out))) return false;
   stream.checkFiles?.();
+  if (stream.policy === "zero") clearBad(stream, bytesOf(out));
   return !isFloat(stream.dtype) || allFinite(out as ArrayLike<number>);
 }
