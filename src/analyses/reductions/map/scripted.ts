@@ -17,8 +17,8 @@ import { nativeWidening, Workers } from "./workers.ts";
 const MIB = 2 ** 20;
 /** A runtime's thread, its compiled code, and the garbage that it lets pile up. */
 const WORKER_BYTES = 48 * MIB;
-/** Long enough to outweigh its messages. */
-const TASK_BYTES = 4 * MIB;
+/** Long enough to outweigh its messages, and short enough for the frames to stay in cache. */
+const TASK_BYTES = MIB;
 /** A small scan with a slow function still has work for many cores. */
 const LEAST_TASKS = 256;
 /** Frames are read in strips of so many tasks for each worker. They work on one strip while the next is read. */
