@@ -1,8 +1,19 @@
 // Every build of every back end that this machine can run, for the one table of conformance cases.
 import { expect } from "bun:test";
 import { spawn } from "node:child_process";
-import { cpSync, existsSync, openSync, readFileSync, readSync, writeFileSync, writeSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  openSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import { buildInto, buildNative, run } from "../../ffi/build.ts";
 import { cacheFolder } from "../../ffi/cache.ts";
@@ -70,13 +81,27 @@ function withCopiesLent(native) {
   };
 }
 
+/** A claim that is older than any build was left by a run that was killed. */
+const LONGEST_BUILD_MS = 300_000;
+
+/** Test files run side by side, and each would spend minutes on the same build. */
+async function unlessBuilt(built, build) {
+  const claim = `${built}.claim`;
+  const isClaimed = () => Date.now() - statSync(claim, { throwIfNoEntry: false })?.mtimeMs < LONGEST_BUILD_MS;
+  while (!existsSync(built) && isClaimed()) await sleep(200);
+  if (existsSync(built)) return;
+  writeFileSync(claim, "");
+  await build().finally(() => rmSync(claim, { force: true }));
+}
+
 async function remote(label, launcher, options, kernels) {
   const program = join(import.meta.dirname, "remote.cpp");
   const sources = [program, join(import.meta.dirname, "work_peaks.cpp")];
   const checksum = sources.reduce((sum, file) => crc32(readFileSync(file), sum), crc32(JSON.stringify(options)));
   const built = join(cacheFolder(), `${libraryName()}.${label}-${checksum}`);
-  if (!existsSync(built))
-    await buildNative(built, { ...options, program, flags: ["-rdynamic", ...(options.flags ?? [])] });
+  await unlessBuilt(built, () =>
+    buildNative(built, { ...options, program, flags: ["-rdynamic", ...(options.flags ?? [])] }),
+  );
   return new Device(connect([...launcher, built]), 3, kernels);
 }
 
