@@ -1,6 +1,6 @@
 // Frames that are stored just as they are wanted go from their file to the caller, with no pass and its copies between.
 import type { FrameStream } from "../compute/backend.ts";
-import { bytesOf, isFloat, sizeOf, type TypedArray } from "../core/arrays.ts";
+import { bytesOf, isFloat, placesOf, sizeOf, type TypedArray } from "../core/arrays.ts";
 import type { FrameBlock } from "../core/blocks.ts";
 import { InputFile } from "../core/files.ts";
 import { area, sameShape, shapeOfRegion } from "../core/geometry.ts";
@@ -21,13 +21,11 @@ function needsNoPreparing({
   return whole && !flatField && !dtype.endsWith("int64") && (policy !== "median" || !bad.includes(1));
 }
 
-/** The runs of bad pixels in each frame become zeros. */
 function clearBad({ bad, dtype }: FrameStream, out: Uint8Array): void {
   const size = sizeOf(dtype);
-  for (let first = bad.indexOf(1), end = 0; first >= 0; first = bad.indexOf(1, end)) {
-    for (end = first + 1; bad[end]; ) end++;
-    for (let frame = 0; frame < out.length; frame += bad.length * size)
-      for (let byte = frame + first * size; byte < frame + end * size; byte++) out[byte] = 0;
+  for (const pixel of placesOf(bad, 1)) {
+    for (let at = pixel * size; at < out.length; at += bad.length * size)
+      for (let byte = 0; byte < size; byte++) out[at + byte] = 0;
   }
 }
 
